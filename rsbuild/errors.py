@@ -1,0 +1,31 @@
+"""The two ways to fail: a mistake that the user can mend, and a bug in rsbuild."""
+
+from __future__ import annotations
+
+import os
+
+
+class Error(Exception):
+    """Names the place, the fact and the way out. The place may be filled in by a caller that knows it."""
+
+    label = "error"
+
+    def __init__(self, message: str, note: str = "", place: str | os.PathLike[str] = "") -> None:
+        super().__init__(message)
+        self.message = message
+        self.note = note
+        self.place = os.fspath(place)
+
+    def __str__(self) -> str:
+        text = f"{self.place or 'rsbuild'}: {self.label}: {self.message}"
+        return f"{text}\n  note: {self.note}" if self.note else text
+
+
+class InputError(Error):
+    """Something is wrong with what the user gave us."""
+
+
+class InternalError(Error):
+    """Something is wrong with rsbuild, or with a tool that it ships."""
+
+    label = "internal error"

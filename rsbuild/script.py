@@ -1,0 +1,129 @@
+"""What a script exports. Positions in these lists are the slot numbers that generated Java uses."""
+
+from __future__ import annotations
+
+import enum
+from dataclasses import dataclass
+
+
+class Signature(enum.IntFlag):
+    """The parameters that a kernel or accumulator takes."""
+
+    IN = 0x01
+    OUT = 0x02
+    USER_DATA = 0x04
+    X = 0x08
+    Y = 0x10
+    KERNEL = 0x20
+    Z = 0x40
+    CONTEXT = 0x80
+
+
+@dataclass(frozen=True)
+class DataType:
+    """The type of a cell, variable or parameter, as far as the bitcode still tells.
+
+    `scalar` is one of i8 to i64, u8 to u64, f16 to f64, bool, `pointer`, an object or matrix type such as
+    `rs_allocation`, or `struct`. Where signedness is lost, integers are listed as signed and `exact` is false.
+    """
+
+    scalar: str
+    size: int  # in bytes, of the whole; 0 if unknown, as for the cells of a `void *` kernel
+    lanes: int = 1
+    count: int = 0  # elements, if this is an array
+    exact: bool = True
+    name: str = ""  # of a struct, or of what a pointer points at
+
+
+@dataclass(frozen=True)
+class Variable:
+    name: str
+    type: DataType
+    constant: bool = False
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    type: DataType
+    offset: int = 0  # in an invokable's packet
+    space: str = ""  # of an OpenCL pointer: global, constant or local
+
+
+@dataclass(frozen=True)
+class Invokable:
+    name: str
+    symbol: str  # `name` without parameters, else `.helper_NAME`
+    parameters: tuple[Parameter, ...] = ()
+    packet_size: int = 0
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    signature: Signature
+    expanded: bool  # false for the dummy root and for a graphics root
+    inputs: tuple[DataType, ...] = ()
+    output: DataType | None = None
+
+
+@dataclass(frozen=True)
+class Reduction:
+    name: str
+    accumulator_size: int
+    accumulator: str
+    signature: Signature
+    inputs: tuple[DataType, ...]
+    result: DataType
+    initializer: str | None = None
+    combiner: str | None = None  # None: ACCUMULATOR.combiner is synthesized
+    outconverter: str | None = None
+
+    @property
+    def combiner_symbol(self) -> str:
+        return self.combiner or f"{self.accumulator}.combiner"
+
+
+@dataclass(frozen=True)
+class GroupKernel:
+    """An OpenCL kernel."""
+
+    name: str
+    parameters: tuple[Parameter, ...]
+    required_size: tuple[int, int, int] | None = None
+
+
+@dataclass(frozen=True)
+class ScriptInfo:
+    name: str  # the lower-cased base name
+    language: str  # renderscript or opencl
+    triple: str
+    bits: int
+    target_api: int = 0
+    compiler_version: int = 0
+    front_end: str = ""
+    debug_info: bool = False
+    relaxed: bool = False
+    threadable: bool = True
+    has_init: bool = False
+    has_dtor: bool = False
+    graphics_root: bool = False
+    pragmas: tuple[tuple[str, str], ...] = ()
+    variables: tuple[Variable, ...] = ()
+    object_slots: tuple[int, ...] = ()
+    invokables: tuple[Invokable, ...] = ()
+    kernels: tuple[Kernel, ...] = ()
+    reductions: tuple[Reduction, ...] = ()
+    group_kernels: tuple[GroupKernel, ...] = ()
+    imports: tuple[str, ...] = ()
+    warnings: tuple[str, ...] = ()
+
+    def exported_functions(self) -> list[str]:
+        """The functions that the script's object file leaves global."""
+        names = [f.symbol for f in self.invokables]
+        names += [f"{k.name}.expand" for k in self.kernels if k.expanded]
+        names += [f"{k.name}.group" for k in self.group_kernels]
+        for r in self.reductions:
+            names += filter(None, (f"{r.accumulator}.expand", r.initializer, r.combiner_symbol, r.outconverter))
+        optional = {"init": self.has_init, ".rs.dtor": self.has_dtor, "root": self.graphics_root}
+        return list(dict.fromkeys(names + [name for name, present in optional.items() if present]))
