@@ -1,0 +1,1 @@
+"""The one editable model of LLVM IR that every pass shares. It needs no LLVM."""

@@ -1,0 +1,121 @@
+"""LLVM types. They are interned, so `is` compares them."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cache
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Type:
+    kind: str  # int, float, pointer, vector, array, struct, named, or a keyword such as void
+    text: str
+    bits: int = 0  # of an integer or float
+    count: int = 0  # of a vector or array
+    members: tuple[Type, ...] = ()  # a struct's fields, or the one element type
+    packed: bool = False
+
+    def __str__(self) -> str:
+        return self.text
+
+    __repr__ = __str__
+
+    @property
+    def element(self) -> Type:
+        return self.members[0]
+
+    @property
+    def is_vector(self) -> bool:
+        return self.kind == "vector"
+
+    @property
+    def is_aggregate(self) -> bool:
+        return self.kind in ("array", "struct", "named")
+
+    @property
+    def scalar(self) -> Type:
+        """The type of one lane."""
+        return self.members[0] if self.kind == "vector" else self
+
+    @property
+    def lanes(self) -> int:
+        return self.count if self.kind == "vector" else 1
+
+    @property
+    def is_float(self) -> bool:
+        return self.scalar.kind == "float"
+
+    @property
+    def is_int(self) -> bool:
+        return self.scalar.kind == "int"
+
+    @property
+    def is_pointer(self) -> bool:
+        return self.scalar.kind == "pointer"
+
+    @property
+    def suffix(self) -> str:
+        """This type as the name of an overloaded intrinsic spells it."""
+        if self.kind == "vector":
+            return f"v{self.count}{self.element.suffix}"
+        if self.kind == "pointer":
+            return f"p{self.count}"
+        return f"{'f' if self.kind == 'float' else 'i'}{self.bits}"
+
+    def with_scalar(self, scalar: Type) -> Type:
+        """The same number of lanes of another type."""
+        return vector(scalar, self.count) if self.kind == "vector" else scalar
+
+
+@cache
+def integer(bits: int, /) -> Type:
+    return Type("int", f"i{bits}", bits)
+
+
+@cache
+def pointer(address_space: int, /) -> Type:
+    return Type("pointer", f"ptr addrspace({address_space})" if address_space else "ptr", count=address_space)
+
+
+@cache
+def vector(element: Type, count: int, /) -> Type:
+    return Type("vector", f"<{count} x {element}>", count=count, members=(element,))
+
+
+@cache
+def array(element: Type, count: int, /) -> Type:
+    return Type("array", f"[{count} x {element}]", count=count, members=(element,))
+
+
+def struct(members: Iterable[Type], packed: bool = False) -> Type:
+    return _struct(tuple(members), packed)
+
+
+@cache
+def _struct(members: tuple[Type, ...], packed: bool) -> Type:
+    body = f"{{ {', '.join(m.text for m in members)} }}"
+    return Type("struct", f"<{body}>" if packed else body, members=members, packed=packed)
+
+
+@cache
+def named(text: str, /) -> Type:
+    """A reference such as `%struct.Point`; the module holds its body."""
+    return Type("named", text)
+
+
+@cache
+def keyword(text: str, /) -> Type:
+    """A type with no structure that matters here: void, metadata, label, opaque or a target type."""
+    return Type(text.partition("(")[0], text)
+
+
+def lanes_of(element: Type, count: int) -> Type:
+    """A vector, or the element itself for a count of one."""
+    return element if count == 1 else vector(element, count)
+
+
+VOID = keyword("void")
+PTR = pointer(0)
+I1, I8, I16, I32, I64 = (integer(bits) for bits in (1, 8, 16, 32, 64))
+HALF, FLOAT, DOUBLE = Type("float", "half", 16), Type("float", "float", 32), Type("float", "double", 64)

@@ -1,0 +1,81 @@
+"""All use of llvmlite. An LLVM assertion kills the process, so only workers import this module."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import cache
+from typing import Any, Self
+
+import llvmlite.binding as binding
+
+from rsbuild.errors import InternalError
+from rsbuild.target import Target
+
+
+@cache
+def _initialize() -> None:
+    binding.initialize_all_targets()
+    binding.initialize_all_asmprinters()
+    # It would narrow loads and re-form the short vectors that widening takes apart.
+    binding.set_option("rsbuild", "--disable-vector-combine")
+
+
+@cache
+def _machine(triple: str, cpu: str, features: str) -> Any:
+    _initialize()
+    return binding.Target.from_triple(triple).create_target_machine(cpu, features, 2, reloc="pic", codemodel="small")
+
+
+class Unit:
+    """A module in LLVM's hands, with a context of its own so that no build leaves a trace in the next."""
+
+    def __init__(self, source: str | bytes, target: Target | None = None) -> None:
+        """Raises RuntimeError, with LLVM's message, if the text or bitcode is not valid."""
+        self._context = binding.create_context()
+        self._module = self._read(source)
+        self._machine = target and _machine(target.triple, target.cpu, target.features)
+
+    @classmethod
+    def generated(cls, text: str, target: Target) -> Self:
+        """Takes IR that our own passes wrote."""
+        try:
+            return cls(text, target)
+        except RuntimeError as error:
+            raise InternalError(f"a pass wrote invalid IR: {error}") from None
+
+    def _read(self, source: str | bytes) -> Any:
+        module = (binding.parse_assembly if isinstance(source, str) else binding.parse_bitcode)(source, self._context)
+        module.verify()
+        return module
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._module.close()
+        self._context.close()
+
+    def text(self) -> str:
+        return str(self._module)
+
+    def optimize(self, passes: Sequence[str] = (), *, level: int = 0) -> None:
+        """Runs LLVM's standard pipeline at `level`, without its vectorisers, and then the named passes."""
+        with binding.create_pipeline_tuning_options(speed_level=level) as tuning:
+            tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
+            builder = binding.create_pass_builder(self._machine, tuning)
+            with builder, builder.getModulePassManager() if level else binding.create_new_module_pass_manager() as manager:
+                for name in passes:
+                    getattr(manager, f"add_{name}_pass")()
+                manager.run(self._module, builder)
+
+    def object_code(self) -> bytes:
+        assert self._machine
+        return bytes(self._machine.emit_object(self._module))
+
+    def assembly(self) -> str:
+        assert self._machine
+        return str(self._machine.emit_assembly(self._module))
+
+
+def data_layout(target: Target) -> str:
+    return str(_machine(target.triple, target.cpu, target.features).target_data)
