@@ -98,6 +98,10 @@ class Builder:
         self.function.blocks[0].instructions.insert(0, slot)
         return slot
 
+    def local_bytes(self, size: Value, align: int) -> Value:
+        """A stack slot whose size is known only at run time."""
+        return self.emit(Instruction("alloca", PTR, [size], element=I8, align=align))
+
     def offset(self, address: Value, bytes: Value | int) -> Value:
         """Adds a signed number of bytes to an address."""
         if isinstance(bytes, int) and not bytes:

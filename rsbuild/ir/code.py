@@ -9,7 +9,9 @@ from copy import copy
 from rsbuild.ir.types import VOID, Type
 from rsbuild.ir.values import Argument, Symbol, Value
 
-INTEGER_OPS = frozenset({"add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"})
+INTEGER_OPS = frozenset(
+    {"add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"}
+)
 FLOAT_OPS = frozenset({"fadd", "fsub", "fmul", "fdiv", "frem"})
 BINARY_OPS = INTEGER_OPS | FLOAT_OPS
 NUMBER_CASTS = frozenset({"trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp"})

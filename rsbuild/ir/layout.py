@@ -1,4 +1,4 @@
-"""Sizes, alignments and offsets, as ARM and SPIR lay data out. Scripts keep this layout on every target."""
+"""Sizes, alignments and offsets under a module's data layout."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ class Layout:
         self._vector_alignments = {
             int(key[1:]): int(spec.split(":")[0]) // 8 for key, spec in specs.items() if key.startswith("v")
         }
+        self._widest_scalar = int(specs.get("f64", "64").split(":")[0]) // 8
         self._known: dict[Type, tuple[int, int, tuple[int, ...]]] = {}
 
     def body(self, type: Type) -> Type:
@@ -82,5 +83,7 @@ class Layout:
             return round_up(end, largest), largest, tuple(offsets)
         stored = self.stored_size(type)
         natural = 1 << max(stored - 1, 0).bit_length()
-        alignment = self._vector_alignments.get(self.bits(type), natural) if type.is_vector else min(natural, 8)
+        alignment = min(natural, self._widest_scalar)
+        if type.is_vector:
+            alignment = self._vector_alignments.get(self.bits(type), natural)
         return round_up(stored, alignment), alignment, ()

@@ -141,7 +141,9 @@ class BodyReader:
             operands = self._operands() if self._more() else []
             if op == "load":
                 return Instruction(op, type, operands, flags=flags, suffix=self._orderings())
-            return Instruction(op, types.PTR if op == "alloca" else operands[0].type, operands, flags=flags, element=type)
+            return Instruction(
+                op, types.PTR if op == "alloca" else operands[0].type, operands, flags=flags, element=type
+            )
         if op == "phi":
             return self._phi(flags)
         if op == "switch":

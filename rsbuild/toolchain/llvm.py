@@ -63,7 +63,10 @@ class Unit:
         with binding.create_pipeline_tuning_options(speed_level=level) as tuning:
             tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
             builder = binding.create_pass_builder(self._machine, tuning)
-            with builder, builder.getModulePassManager() if level else binding.create_new_module_pass_manager() as manager:
+            with (
+                builder,
+                builder.getModulePassManager() if level else binding.create_new_module_pass_manager() as manager,
+            ):
                 for name in passes:
                     getattr(manager, f"add_{name}_pass")()
                 manager.run(self._module, builder)

@@ -1,0 +1,49 @@
+"""The compile step: every pass between an internalized module and object code, in order."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rsbuild.builtins.provide import adapt_runtime_calls, provide_builtins
+from rsbuild.ir.module import Module
+from rsbuild.ir.text import to_text
+from rsbuild.options import Options
+from rsbuild.passes.debug_lines import add_debug_lines
+from rsbuild.passes.embed_info import embed_info
+from rsbuild.passes.flatten import flatten
+from rsbuild.passes.global_tables import add_global_tables
+from rsbuild.passes.harden import harden
+from rsbuild.passes.retarget import retarget
+from rsbuild.passes.select_features import select_features
+from rsbuild.passes.tag_memory import tag_memory
+from rsbuild.script import ScriptInfo
+from rsbuild.target import Target
+from rsbuild.toolchain import llvm
+
+
+@dataclass(frozen=True)
+class Lowered:
+    object_code: bytes
+    report: str  # what widening did with each kernel
+    exports: tuple[str, ...]
+
+
+def lower(module: Module, info: ScriptInfo, target: Target, options: Options, core_library: Path | None) -> Lowered:
+    if options.global_tables:
+        add_global_tables(module)
+    embed_info(module, info)
+    tables = [name for name, g in module.globals.items() if name.startswith(".rs.") and not g.linkage]
+    exports = (*info.exported_functions(), *(variable.name for variable in info.variables), *tables)
+
+    retarget(module, target, llvm.data_layout(target))
+    harden(module)  # before the builtins arrive, which mean what they say
+    tag_memory(module)
+    provide_builtins(module, info, target)
+    adapt_runtime_calls(module, target)
+    flatten(module)
+    select_features(module, info, target)
+    add_debug_lines(module)
+    with llvm.Unit.generated(to_text(module), target) as unit:
+        unit.optimize(level=2)
+        return Lowered(unit.object_code(), "", exports)

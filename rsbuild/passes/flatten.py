@@ -1,0 +1,28 @@
+"""Marks what cells call for inlining, since a call in the body would keep a row from being widened."""
+
+from __future__ import annotations
+
+from rsbuild.ir.code import Function
+from rsbuild.ir.graph import reverse_postorder
+from rsbuild.ir.module import Module
+from rsbuild.passes.rows import find_rows
+
+# Instructions in a function once all that it calls is inlined. Past this, LLVM's own judgement applies.
+MAX_FLAT_SIZE = 8000
+
+
+def flatten(module: Module) -> None:
+    def callees(function: Function | None) -> list[Function]:
+        if function is None:
+            return [row.cell for row in find_rows(module)]
+        called = (module.functions.get(i.callee) for i in function.instructions() if i.op == "call")
+        return [callee for callee in called if callee and callee.is_defined]
+
+    sizes: dict[Function, int] = {}
+    root: Function | None = None
+    for function in filter(None, reversed(reverse_postorder(root, callees))):
+        # A callee that has no size yet is part of a recursion.
+        size = sum(len(block.instructions) for block in function.blocks)
+        sizes[function] = size + sum(sizes.get(callee, MAX_FLAT_SIZE) for callee in callees(function))
+        if sizes[function] <= MAX_FLAT_SIZE and "cold" not in function.attributes:
+            function.attributes = ["alwaysinline", *(w for w in function.attributes if not w.endswith("inline"))]
