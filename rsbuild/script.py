@@ -5,6 +5,16 @@ from __future__ import annotations
 import enum
 from dataclasses import dataclass
 
+C_SCALARS = {
+    "half": "f16", "float": "f32", "double": "f64", "char": "i8", "short": "i16", "int": "i32", "long": "i64",
+    "uchar": "u8", "ushort": "u16", "uint": "u32", "ulong": "u64", "bool": "bool",
+}  # fmt: skip
+MATRIX_TYPES = ("rs_matrix2x2", "rs_matrix3x3", "rs_matrix4x4")
+OBJECT_TYPES = (
+    "rs_element", "rs_type", "rs_allocation", "rs_sampler", "rs_script", "rs_mesh", "rs_path", "rs_program_fragment",
+    "rs_program_vertex", "rs_program_raster", "rs_program_store", "rs_font",
+)  # fmt: skip
+
 
 class Signature(enum.IntFlag):
     """The parameters that a kernel or accumulator takes."""
@@ -17,6 +27,10 @@ class Signature(enum.IntFlag):
     KERNEL = 0x20
     Z = 0x40
     CONTEXT = 0x80
+
+    @property
+    def words(self) -> str:
+        return ", ".join(str(bit.name).lower().replace("_", " ") for bit in self) or "no parameters"
 
 
 @dataclass(frozen=True)
@@ -33,6 +47,7 @@ class DataType:
     count: int = 0  # elements, if this is an array
     exact: bool = True
     name: str = ""  # of a struct, or of what a pointer points at
+    fields: tuple[Parameter, ...] = ()  # of a struct, where the metadata names them
 
 
 @dataclass(frozen=True)
@@ -46,7 +61,7 @@ class Variable:
 class Parameter:
     name: str
     type: DataType
-    offset: int = 0  # in an invokable's packet
+    offset: int = 0  # in a struct or an invokable's packet, or among OpenCL arguments laid out as a struct
     space: str = ""  # of an OpenCL pointer: global, constant or local
 
 
@@ -65,6 +80,7 @@ class Kernel:
     expanded: bool  # false for the dummy root and for a graphics root
     inputs: tuple[DataType, ...] = ()
     output: DataType | None = None
+    user_data: DataType | None = None
 
 
 @dataclass(frozen=True)
@@ -101,6 +117,7 @@ class ScriptInfo:
     bits: int
     target_api: int = 0
     compiler_version: int = 0
+    optimization_level: int = 3
     front_end: str = ""
     debug_info: bool = False
     relaxed: bool = False

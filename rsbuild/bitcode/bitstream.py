@@ -1,0 +1,216 @@
+"""LLVM's bitstream container: nested blocks of records, each record a code and a list of integers."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple, TypeAlias
+
+from rsbuild.errors import InputError
+
+MAGIC = b"BC\xc0\xde"
+BLOCKINFO_BLOCK, MODULE_BLOCK = 0, 8
+
+_END_BLOCK, _ENTER_SUBBLOCK, _DEFINE_ABBREV, _UNABBREV_RECORD, _FIRST_ABBREV = range(5)
+_LITERAL, _FIXED, _VBR, _ARRAY, _CHAR6, _BLOB = range(6)
+_SETBID = 1
+_CHAR6_ALPHABET = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
+_TOP_LEVEL_WIDTH = 2
+
+_Abbreviation: TypeAlias = list[tuple[int, int]]  # each operand's encoding, with its width or literal value
+
+
+def damaged(fact: str) -> InputError:
+    return InputError(f"the bitcode is damaged: {fact}", "compile the script again, or restore the file")
+
+
+class Record(NamedTuple):
+    code: int
+    operands: list[int]
+
+
+class Block(NamedTuple):
+    """Where a block's entries lie, in bits. They are decoded only when asked for."""
+
+    id: int
+    width: int
+    start: int
+    end: int
+
+
+class _Cursor:
+    __slots__ = ("at", "data", "end")
+
+    def __init__(self, data: bytes, at: int, end: int) -> None:
+        self.data, self.at, self.end = data, at, end
+
+    def fixed(self, width: int) -> int:
+        at = self.at
+        self.at += width
+        if self.at > self.end:
+            raise damaged("it ends in the middle of a block")
+        return int.from_bytes(self.data[at >> 3 : (at >> 3) + 5], "little") >> (at & 7) & (1 << width) - 1
+
+    def vbr(self, width: int) -> int:
+        more = 1 << width - 1
+        value = 0
+        for shift in range(0, 70, width - 1):
+            chunk = self.fixed(width)
+            value |= (chunk & more - 1) << shift
+            if chunk < more:
+                return value
+        raise damaged("a number has more than 64 bits")
+
+    def align(self) -> None:
+        self.at += -self.at % 32
+
+    def scalar(self, encoding: int, argument: int) -> int:
+        if encoding == _LITERAL:
+            return argument
+        if encoding == _CHAR6:
+            return _CHAR6_ALPHABET[self.fixed(6)]
+        return self.fixed(argument) if encoding == _FIXED else self.vbr(argument)
+
+    def subblock(self) -> Block:
+        id, width = self.vbr(8), self.vbr(4)
+        self.align()
+        length = self.fixed(32) * 32
+        if self.at + length > self.end:
+            raise damaged("it ends in the middle of a block")
+        if not 2 <= width <= 32:
+            raise damaged("a block's header is invalid")
+        self.at += length
+        return Block(id, width, self.at - length, self.at)
+
+    def abbreviation(self) -> _Abbreviation:
+        operands = []
+        for _ in range(self.vbr(5)):
+            if self.fixed(1):
+                operands.append((_LITERAL, self.vbr(8)))
+                continue
+            encoding = self.fixed(3)
+            width = self.vbr(5) if encoding in (_FIXED, _VBR) else 6
+            if not _FIXED <= encoding <= _BLOB or width > 32 or (encoding, width) == (_VBR, 1):
+                raise damaged("an abbreviation is invalid")
+            operands.append((encoding, width) if width else (_LITERAL, 0))
+        encodings = [encoding for encoding, _ in operands]
+        if _ARRAY in encodings[-2:-1] and encodings[-1] in (_FIXED, _VBR, _CHAR6):
+            del encodings[-2:]
+        if not encodings or encodings[0] == _BLOB or _ARRAY in encodings:
+            raise damaged("an abbreviation is invalid")
+        return operands
+
+    def abbreviated(self, abbreviation: _Abbreviation) -> Record:
+        values = []
+        for encoding, argument in abbreviation:
+            if encoding == _ARRAY:
+                element, width = abbreviation[-1]
+                values += [self.scalar(element, width) for _ in range(self.vbr(6))]
+                break
+            if encoding == _BLOB:
+                length = self.vbr(6)
+                self.align()
+                values += [self.fixed(8) for _ in range(length)]
+                self.align()
+            else:
+                values.append(self.scalar(encoding, argument))
+        return Record(values.pop(0), values)
+
+
+class Reader:
+    def __init__(self, data: bytes) -> None:
+        self._data = data
+        self._unread_info: list[Block] = []
+        self._shared: defaultdict[int, list[_Abbreviation]] = defaultdict(list)
+
+    def module(self) -> Block:
+        cursor = _Cursor(self._data, 8 * len(MAGIC), 8 * len(self._data))
+        while cursor.fixed(_TOP_LEVEL_WIDTH) == _ENTER_SUBBLOCK:
+            if (block := cursor.subblock()).id == MODULE_BLOCK:
+                return block
+            if block.id == BLOCKINFO_BLOCK:
+                self._unread_info.append(block)
+        raise damaged("it holds no module")
+
+    def entries(self, block: Block) -> Iterator[Record | Block]:
+        """The records and inner blocks of `block`, in order."""
+        while self._unread_info:
+            self._read_info(self._unread_info.pop(0))
+        abbreviations = list(self._shared[block.id])
+        for entry in self._decode(block, abbreviations):
+            if isinstance(entry, list):
+                abbreviations.append(entry)
+            elif isinstance(entry, Block) and entry.id == BLOCKINFO_BLOCK:
+                self._unread_info.append(entry)
+            else:
+                yield entry
+
+    def records(self, block: Block) -> Iterator[Record]:
+        return (entry for entry in self.entries(block) if isinstance(entry, Record))
+
+    def _read_info(self, block: Block) -> None:
+        subject = BLOCKINFO_BLOCK
+        for entry in self._decode(block, []):
+            if isinstance(entry, list):
+                self._shared[subject].append(entry)
+            elif isinstance(entry, Record) and entry.code == _SETBID and entry.operands:
+                subject = entry.operands[0]
+
+    def _decode(self, block: Block, known: list[_Abbreviation]) -> Iterator[Record | Block | _Abbreviation]:
+        cursor = _Cursor(self._data, block.start, block.end)
+        while (kind := cursor.fixed(block.width)) != _END_BLOCK:
+            if kind == _UNABBREV_RECORD:
+                yield Record(cursor.vbr(6), [cursor.vbr(6) for _ in range(cursor.vbr(6))])
+            elif kind == _ENTER_SUBBLOCK:
+                yield cursor.subblock()
+            elif kind == _DEFINE_ABBREV:
+                yield cursor.abbreviation()
+            elif kind - _FIRST_ABBREV < len(known):
+                yield cursor.abbreviated(known[kind - _FIRST_ABBREV])
+            else:
+                raise damaged("a record uses an abbreviation that is not defined")
+
+
+class Writer:
+    """Writes blocks and records with no abbreviations."""
+
+    def __init__(self) -> None:
+        self.data = bytearray(MAGIC)
+        self._pending = self._pending_bits = 0
+
+    @contextmanager
+    def block(self, id: int) -> Iterator[None]:
+        self._fixed(_ENTER_SUBBLOCK, _TOP_LEVEL_WIDTH)
+        self._vbr(id, 8)
+        self._vbr(_TOP_LEVEL_WIDTH, 4)
+        self._align()
+        self._fixed(0, 32)
+        start = len(self.data)
+        yield
+        self._fixed(_END_BLOCK, _TOP_LEVEL_WIDTH)
+        self._align()
+        self.data[start - 4 : start] = ((len(self.data) - start) // 4).to_bytes(4, "little")
+
+    def record(self, code: int, operands: Sequence[int]) -> None:
+        self._fixed(_UNABBREV_RECORD, _TOP_LEVEL_WIDTH)
+        for value in (code, len(operands), *operands):
+            self._vbr(value, 6)
+
+    def _fixed(self, value: int, width: int) -> None:
+        self._pending |= value << self._pending_bits
+        self._pending_bits += width
+        if self._pending_bits >= 32:
+            self.data += (self._pending & 0xFFFFFFFF).to_bytes(4, "little")
+            self._pending >>= 32
+            self._pending_bits -= 32
+
+    def _vbr(self, value: int, width: int) -> None:
+        more = 1 << width - 1
+        while value >= more:
+            self._fixed(value & more - 1 | more, width)
+            value >>= width - 1
+        self._fixed(value, width)
+
+    def _align(self) -> None:
+        self._fixed(0, -self._pending_bits % 32)
