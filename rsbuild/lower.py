@@ -7,6 +7,7 @@ from pathlib import Path
 
 from rsbuild.builtins.provide import adapt_runtime_calls, provide_builtins
 from rsbuild.ir.module import Module
+from rsbuild.ir.parse import parse
 from rsbuild.ir.text import to_text
 from rsbuild.options import Options
 from rsbuild.passes.debug_lines import add_debug_lines
@@ -17,6 +18,7 @@ from rsbuild.passes.harden import harden
 from rsbuild.passes.retarget import retarget
 from rsbuild.passes.select_features import select_features
 from rsbuild.passes.tag_memory import tag_memory
+from rsbuild.passes.widen import keep_rows, widen
 from rsbuild.script import ScriptInfo
 from rsbuild.target import Target
 from rsbuild.toolchain import llvm
@@ -44,6 +46,14 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     flatten(module)
     select_features(module, info, target)
     add_debug_lines(module)
+    if not (options.vectorize and target.vector_bits and keep_rows(module)):
+        with llvm.Unit.generated(to_text(module), target) as unit:
+            unit.optimize(level=2)
+            return Lowered(unit.object_code(), "", exports)
     with llvm.Unit.generated(to_text(module), target) as unit:
-        unit.optimize(level=2)
-        return Lowered(unit.object_code(), "", exports)
+        unit.optimize(["loop_simplify", "lcssa"], level=2)
+        module = parse(unit.text())
+    verdicts = widen(module, target)
+    with llvm.Unit.generated(to_text(module), target) as unit:
+        unit.optimize(["sroa", "simplify_cfg", "aggressive_dce", "global_dead_code_eliminate"])
+        return Lowered(unit.object_code(), "".join(map(str, verdicts)), exports)

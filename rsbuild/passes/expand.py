@@ -12,7 +12,7 @@ from rsbuild.ir.code import Function
 from rsbuild.ir.layout import Layout
 from rsbuild.ir.module import Module
 from rsbuild.ir.types import I8, I32, PTR, VOID, Type
-from rsbuild.ir.values import Argument, Constant, Value, i32
+from rsbuild.ir.values import Argument, Constant, Value, i32, zero
 from rsbuild.passes.rows import Order, add_row
 from rsbuild.script import DataType, Kernel, Reduction, ScriptInfo, Signature
 
@@ -127,10 +127,16 @@ def _alignment(size: int) -> int:
     return min(size & -size, 4) or 1
 
 
+def _padded(type: Type) -> Type:
+    """A cell of three lanes has room for four, and is moved whole."""
+    return types.vector(type.element, 4) if type.lanes == 3 else type
+
+
 def _fetch(builder: Builder, parameter: Argument, cell: _Stream) -> Value:
     """The argument for one input cell. One passed by reference is copied, as the callee may write to it."""
     if parameter.type is not PTR:
-        return builder.load(parameter.type, cell.first, _alignment(cell.size))
+        value = builder.load(_padded(parameter.type), cell.first, _alignment(cell.size))
+        return builder.shuffle(value, range(parameter.type.count)) if value.type.is_vector else value
     size = _step(cell)
     copy = builder.local(types.array(I8, cell.size), 16) if cell.size else builder.local_bytes(size, 16)
     builder.copy_bytes(copy, cell.first, size)
@@ -159,6 +165,8 @@ def _expand_kernel(expansion: _Expansion, kernel: Kernel) -> None:
         cell.call(body, [places[-1].first, *inputs, *special])
     else:
         result = cell.call(body, [*inputs, *special])
+        if result.type.lanes == 3:
+            result = cell.shuffle(result, range(4), zero(result.type))
         if kernel.output:
             cell.store(result, places[-1].first, _alignment(places[-1].size))
     cell.ret()

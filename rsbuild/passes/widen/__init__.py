@@ -1,0 +1,105 @@
+"""Widening: runs N cells of a row at once, one to each lane of the target's vectors."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+
+from rsbuild.ir.code import Function
+from rsbuild.ir.module import Module
+from rsbuild.ir.numbering import is_pure
+from rsbuild.ir.types import FLOAT, HALF
+from rsbuild.passes.rows import Row, find_rows
+from rsbuild.passes.widen.cost import choose_width, estimate_gain
+from rsbuild.passes.widen.memory import Memory
+from rsbuild.passes.widen.plan import Plan, make_plan
+from rsbuild.passes.widen.private import spread_locals
+from rsbuild.passes.widen.promote import promote
+from rsbuild.passes.widen.reductions import separate_totals
+from rsbuild.passes.widen.row import build_row
+from rsbuild.passes.widen.scalarize import scalarize
+from rsbuild.passes.widen.shapes import Cell
+from rsbuild.passes.widen.structure import Structure
+from rsbuild.passes.widen.transfer import is_dense
+from rsbuild.passes.widen.verdict import Obstacle, Verdict
+from rsbuild.target import Target
+
+_LEAST_GAIN = 1.15
+
+
+def keep_rows(module: Module) -> bool:
+    """Has LLVM optimise each cell by itself as well as inside its row, and assume nothing about the row."""
+    rows = list(find_rows(module))
+    for row in rows:
+        row.cell.linkage, row.loop.linkage = "", "weak"
+    return bool(rows)
+
+
+def widen(module: Module, target: Target) -> list[Verdict]:
+    """Follows `keep_rows` and LLVM's optimiser, which must leave loops in simplified and closed form."""
+    verdicts = []
+    for row in list(find_rows(module)):
+        try:
+            verdicts.append(_widen_row(module, row, target))
+        except Obstacle as obstacle:
+            verdicts.append(Verdict(row.name, 1, (str(obstacle),)))
+        row.loop.linkage = "internal"
+        del module.functions[row.cell.name]
+    return verdicts
+
+
+def _widen_row(module: Module, row: Row, target: Target) -> Verdict:
+    function = scalarize(module, row.cell)
+    _require_exact_floats(row.cell, function)
+    promote(module, function)
+    memory = Memory(module, function, target)
+    if totals := separate_totals(function, memory):
+        memory = Memory(module, function, target)
+    width, mask_type = choose_width(function, memory.layout, target)
+    lane_steps = spread_locals(function, memory, width)
+    plan = make_plan(Cell(function, Structure(module, function), memory, width, lane_steps), row.order)
+    if estimate_gain(plan, target) < _LEAST_GAIN:
+        raise Obstacle("that should be faster: " + "; ".join(_remarks(plan) or ["too little of it suits vectors"]))
+
+    scalar = Function(f"{row.name}.scalar", row.loop.result, row.loop.arguments)
+    wide = build_row(row.loop.name, scalar, plan, totals, mask_type, target)
+    row.loop.name = scalar.name
+    module.add(row.loop)
+    module.add(wide)
+    return Verdict(row.name, width, tuple(_remarks(plan)))
+
+
+def _require_exact_floats(cell: Function, function: Function) -> None:
+    """A cell that `select_features` kept off the vector unit may still use it for integers."""
+    if any(word.startswith('"target-features"') for word in cell.attributes) and any(
+        value.type.scalar in (FLOAT, HALF)
+        for instruction in function.instructions()
+        if instruction.op not in ("load", "store", "phi", "select", "bitcast")
+        for value in (instruction, *instruction.operands)
+    ):
+        raise Obstacle("this vector unit flushes subnormal floats to zero, which needs `#pragma rs_fp_relaxed`")
+
+
+def _remarks(plan: Plan) -> list[str]:
+    counts = Counter(_costs(plan))
+    remarks = [f"{count} {one if count == 1 else many}" for (one, many), count in counts.items()]
+    return remarks + ["where its buffers overlap, it runs one cell at a time"] * bool(plan.checks)
+
+
+def _costs(plan: Plan) -> Iterator[tuple[str, str]]:
+    shapes, cell = plan.shapes, plan.shapes.cell
+    for instruction in cell.structure.instructions():
+        access = cell.memory.accesses.get(instruction)
+        if cell.structure.block_of[instruction] in cell.structure.cold or shapes.of(instruction):
+            continue
+        if access and instruction.op == "load" and not is_dense(access, shapes.of(access.address)):
+            yield "read is made lane by lane, as its place varies", "reads are made lane by lane, as their places vary"
+        elif access and access.writes and (instruction in plan.serial or not shapes.of(access.address)):
+            yield "write is made lane by lane, in order", "writes are made lane by lane, in order"
+        elif instruction.op == "call" and not is_pure(instruction):
+            yield (
+                f"call of {instruction.callee} is made lane by lane",
+                f"calls of {instruction.callee} are made lane by lane",
+            )
+    for _ in shapes.divergent_loops:
+        yield "loop runs until its slowest lane is done", "loops run until their slowest lanes are done"

@@ -1,0 +1,109 @@
+"""Chooses a width, and estimates whether it pays. Costs are in simple instructions."""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from rsbuild.ir import types
+from rsbuild.ir.code import Function, Instruction
+from rsbuild.ir.graph import Flow
+from rsbuild.ir.layout import Layout
+from rsbuild.ir.numbering import intrinsic_of, is_pure
+from rsbuild.ir.types import DOUBLE, HALF, Type
+from rsbuild.ir.values import Value
+from rsbuild.passes.widen.memory import Place
+from rsbuild.passes.widen.packing import dependents
+from rsbuild.passes.widen.plan import Plan
+from rsbuild.passes.widen.shapes import DIVISIONS, Stage, can_trap
+from rsbuild.passes.widen.transfer import is_contiguous, is_dense
+from rsbuild.target import Target
+
+_NARROWEST, _WIDEST = 4, 32
+_ROUNDS = 8  # that an inner loop is taken to run
+_CALL = 20
+
+
+def _data(cell: Function) -> list[Instruction]:
+    """The instructions that work on what cells hold, as opposed to where they are."""
+    users, varying = cell.users(), dependents(cell, cell.arguments[0])
+    addressing: set[Value] = set()
+    for instruction in reversed([*cell.instructions()]):
+        feeds_addresses = users[instruction] and addressing.issuperset(users[instruction]) and instruction.op != "load"
+        if instruction.type.is_pointer or feeds_addresses:
+            addressing.add(instruction)
+    return [i for i in cell.instructions() if i in varying and i not in addressing and i.type.scalar.bits > 1]
+
+
+def choose_width(cell: Function, layout: Layout, target: Target) -> tuple[int, Type]:
+    """The number of cells at a time, and the lane type in which masks are kept."""
+    data = _data(cell)
+    sizes = Counter(layout.bits(i.type) for i in data if i.op not in ("load", "insertelement"))
+    usual = max(sizes, key=lambda bits: sizes[bits] * bits, default=32)
+    usual = 1 << (max(usual, 8) - 1).bit_length()
+    # Two registers to a value hide latency and halve the loop's overhead, until the registers run out.
+    roomy = len(data) <= 4 * target.vector_registers or bool(Flow(cell).loops)
+    width = target.vector_bits // usual * (2 if roomy else 1)
+    return min(max(width, _NARROWEST), _WIDEST), types.integer(min(usual, 32))
+
+
+def estimate_gain(plan: Plan, target: Target) -> float:
+    """How many times faster the widened row should be."""
+    shapes, structure = plan.shapes, plan.shapes.cell.structure
+    scalar = wide = 1.0
+    for block in structure.order:
+        if block in structure.cold:
+            continue
+        rounds = _ROUNDS ** len(structure.loops_around(block))
+        chance = 0.7 ** structure.depth[block]
+        for instruction in block.instructions:
+            if shapes.stage(instruction) > Stage.ROW and instruction.op != "phi":
+                scalar += rounds * chance * _scalar_cost(instruction, target) * shapes.cell.width
+                wide += (
+                    rounds
+                    * (chance**0.25 if shapes.is_masked(block) else chance)
+                    * _wide_cost(instruction, plan, target)
+                )
+    return scalar / wide
+
+
+def _is_slow(instruction: Instruction) -> bool:
+    return instruction.op == "fdiv" or intrinsic_of(instruction) == "sqrt"
+
+
+def _scalar_cost(instruction: Instruction, target: Target) -> float:
+    if instruction.op in ("atomicrmw", "cmpxchg", "frem") or (instruction.op == "call" and not is_pure(instruction)):
+        return _CALL
+    if instruction.op in ("getelementptr", "bitcast", "freeze", "sext", "zext", "trunc"):
+        return 0.3
+    return 8 if can_trap(instruction) else 4 if _is_slow(instruction) or instruction.op in DIVISIONS else 1
+
+
+def _wide_cost(instruction: Instruction, plan: Plan, target: Target) -> float:
+    shapes, cell = plan.shapes, plan.shapes.cell
+    alone = _scalar_cost(instruction, target)
+    if shapes.of(instruction):
+        return alone + 2 * len(shapes.bets(instruction))
+    by_lane = cell.width * (alone + 2)
+    if instruction in plan.serial:
+        return cell.width * (alone + (instruction in cell.memory.accesses))
+    operands = [value.type for value in (instruction, *instruction.operands) if not value.type.is_pointer]
+    registers = max(1, max((cell.memory.layout.bits(t) for t in operands), default=0) * cell.width / target.vector_bits)
+    if access := cell.memory.accesses.get(instruction):
+        shape, stream = shapes.of(access.address), plan.streams.get(access)
+        if instruction.op == "load":
+            return registers * (1 if is_contiguous(access, shape) else 3) if is_dense(access, shape) else by_lane * 0.8
+        regular = instruction.op == "store" and (is_contiguous(access, shape) or (stream and stream.cells))
+        return registers * (3 if access.within(Place.PRIVATE) else 1.5) if regular else by_lane
+    if instruction.op in ("br", "switch", "ret", "unreachable"):
+        return 2 * registers * len(instruction.blocks)
+    if instruction.op == "getelementptr":
+        return 0
+    scalars = {type.scalar for type in operands}
+    missing = HALF in scalars or (DOUBLE in scalars and not target.vector_doubles)
+    missing |= _is_slow(instruction) and not target.vector_division
+    missing |= instruction.op in DIVISIONS and (
+        instruction.type.scalar.bits > 32 or (can_trap(instruction) and not target.vector_doubles)
+    )
+    if missing or not is_pure(instruction) or instruction.op == "frem":
+        return by_lane * instruction.type.lanes
+    return registers * alone * (2 if instruction.op in DIVISIONS else 1)

@@ -1,0 +1,243 @@
+"""Emits the code for one chunk of N cells, with masks wherever their paths part."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from functools import reduce
+from itertools import groupby
+
+from rsbuild.ir import types
+from rsbuild.ir.code import Block, Instruction
+from rsbuild.ir.graph import Loop
+from rsbuild.ir.module import Global
+from rsbuild.ir.numbering import is_pure
+from rsbuild.ir.types import I1, I8, VOID
+from rsbuild.ir.values import TRUE, Value, undef, zero
+from rsbuild.passes.widen.arithmetic import widen_arithmetic
+from rsbuild.passes.widen.guards import Guards
+from rsbuild.passes.widen.lanes import Lanes, Mask, Reader, Variable
+from rsbuild.passes.widen.memory import Place, constant_offset
+from rsbuild.passes.widen.plan import Plan, Writing
+from rsbuild.passes.widen.shapes import Stage, can_trap
+from rsbuild.passes.widen.transfer import Transfers
+from rsbuild.target import Target
+
+# Skipping a region that no lane enters costs a test, and sometimes a wrong prediction. Shorter ones just run.
+_WORTH_SKIPPING = 24
+
+
+class Emitter:
+    def __init__(self, lanes: Lanes, plan: Plan, guards: Guards, target: Target) -> None:
+        self._lanes, self._plan, self._guards, self._target = lanes, plan, guards, target
+        self._body, self._shapes = lanes.body, plan.shapes
+        self._structure, self._memory = plan.shapes.cell.structure, plan.shapes.cell.memory
+        self._transfers = Transfers(lanes, plan, guards)
+        self._arrivals: dict[Block, Variable] = {}  # who has come to a block: a flag if all come together, else a mask
+        self._again: dict[Block, Variable] = {}  # likewise, who goes round a loop again
+        self._phis: dict[Instruction, Variable] = {}
+        self._entered: set[Block] = set()
+        self._turns: list[tuple[Instruction, dict[Value, Reader]]] = []
+        self._turn_masks = {
+            self._structure.block_of[i]: None for i in self._structure.instructions() if i in plan.serial
+        }
+        self._present: dict[Block, Variable] = {}
+
+    def prepare(self) -> None:
+        """Emits all that can be computed before the row, or at the top of the chunk."""
+        for instruction in self._structure.instructions():
+            if self._shapes.stage(instruction) < Stage.BODY:
+                self._scalar(instruction)
+        self._guards.check_overlaps()
+
+    def run(self) -> None:
+        for block in self._turn_masks:
+            self._present[block] = self._lanes.variable(self._lanes.wide(I1))
+            self._present[block].set(zero(self._lanes.wide(I1)))
+        self._region(self._structure.order[0], None)
+        self._transfers.finish()
+        self._take_turns()
+
+    # Control flow
+
+    def _region(self, block: Block, mask: Mask, *, in_loop: bool = False) -> None:
+        """Emits a block and all that it dominates. `in_loop`: it is a header, and its loop is already open."""
+        while True:
+            node: Block | Loop = block if in_loop else self._structure.loops.get(block, block)
+            children, in_loop = self._structure.children[node], False
+            for child in children:
+                self._expect(child)
+            if isinstance(node, Loop):
+                self._loop(node, mask)
+            else:
+                self._block(block, mask)
+            for child in children:
+                if child not in self._structure.follows:
+                    self._branch_to(child, mask)
+            if not children or children[-1] not in self._structure.follows:
+                return
+            block = children[-1]
+
+    def _expect(self, block: Block) -> None:
+        lanes = self._lanes
+        if block not in self._structure.follows:
+            self._arrivals[block] = arrival = lanes.variable(I1 if block in self._shapes.together else lanes.wide(I1))
+            arrival.set(zero(arrival.type))
+        for phi in block.phis:
+            self._phis[phi] = variable = lanes.variable(phi.type if self._shapes.of(phi) else lanes.wide(phi.type))
+            variable.set(undef(variable.type))
+
+    def _branch_to(self, block: Block, mask: Mask) -> None:
+        condition = self._arrivals[block].get()
+        if block not in self._shapes.together:
+            if self._can_run_empty(block):
+                self._region(block, condition)
+                return
+            mask, condition = condition, self._lanes.any(condition)
+        with self._body.when(condition, likely=False if block in self._structure.cold else None):
+            self._region(block, mask)
+
+    def _can_run_empty(self, block: Block) -> bool:
+        region = self._structure.region(block)
+        if any(b in self._structure.loops or b in self._structure.cold for b in region):
+            return False
+        work = [
+            i
+            for b in region
+            for i in b.instructions[:-1]
+            if self._shapes.stage(i) is Stage.BODY or self._shapes.bets(i)
+        ]
+        return len(work) < _WORTH_SKIPPING and all(map(self._is_harmless, work))
+
+    def _is_harmless(self, instruction: Instruction) -> bool:
+        """Whether it may run with no lane active."""
+        access = self._memory.accesses.get(instruction)
+        if access is None or instruction in self._plan.serial:
+            safe = instruction.op == "phi" or (is_pure(instruction) and not can_trap(instruction))
+            return (safe or instruction in self._plan.serial) and not self._shapes.bets(instruction)
+        if access.within(Place.PRIVATE):
+            return (
+                constant_offset(access.address)[0] is access.origin
+                and self._shapes.cell.lane_steps[access.origin] == access.size
+            )
+        stream = self._plan.streams.get(access)
+        return self._plan.writing is Writing.GATHERED if access.writes else bool(stream and stream.cells)
+
+    def _loop(self, loop: Loop, mask: Mask) -> None:
+        lanes, body, divergent = self._lanes, self._body, loop in self._shapes.divergent_loops
+        again = self._again[loop.header] = lanes.variable(lanes.wide(I1) if divergent else I1)
+        if divergent:
+            again.set(lanes.both(mask, TRUE))
+        body.jump(top := Block("loop"))
+        body.enter(top)
+        with body.scope():
+            mask = again.get() if divergent else mask
+            again.set(zero(again.type))
+            self._region(loop.header, mask, in_loop=True)
+            body.branch(lanes.any(again.get()) if divergent else again.get(), top, after := Block())
+        body.enter(after)
+
+    def _block(self, block: Block, mask: Mask) -> None:
+        if block in self._present:
+            self._present[block].set(self._lanes.both(mask, TRUE))
+        for instruction in block.instructions[:-1]:
+            self._instruction(instruction, mask)
+        for target, condition in self._edges(block):
+            self._edge(block, target, condition, mask)
+
+    def _edges(self, block: Block) -> Iterator[tuple[Block, Value]]:
+        """Each successor, with the condition under which a lane goes there."""
+        body, terminator = self._body, block.terminator
+        if not terminator.operands:
+            yield from ((successor, TRUE) for successor in block.successors)
+            return
+        uniform = self._shapes.branches_uniformly(block)
+        tested, *cases = map(self._lanes.scalar if uniform else self._lanes.vector, terminator.operands)
+        tested = body.unary("freeze", tested)  # an inactive lane may hold poison
+        if terminator.op == "br":
+            yield from zip(block.successors, (tested, body.op("xor", tested, 1)), strict=True)
+            return
+        hits = [body.compare("eq", tested, case) for case in cases]
+        conditions = [body.op("xor", reduce(lambda a, b: body.op("or", a, b), hits), 1), *hits]
+        for target in dict.fromkeys(block.successors):
+            ways = (c for c, successor in zip(conditions, block.successors, strict=True) if successor is target)
+            yield target, reduce(lambda a, b: body.op("or", a, b), ways)
+
+    def _edge(self, source: Block, target: Block, condition: Value, mask: Mask) -> None:
+        lanes, loop = self._lanes, self._structure.loops.get(target)
+        backward = bool(loop and source in loop.blocks)
+        arrival = (self._again if backward else self._arrivals).get(target)
+        taking = mask if condition == TRUE else lanes.both(mask, condition)
+        if arrival:
+            newcomers = lanes.both(taking, TRUE) if arrival.type.is_vector else condition
+            arrival.set(self._body.op("or", arrival.get(), newcomers))
+        # Lanes that came earlier keep what they brought. Any others will be overwritten if they come at all.
+        earlier = target in self._entered or self._structure.loops_left(source, target)
+        shared = earlier and not backward and target not in self._shapes.together
+        self._entered.add(target)
+        for phi in target.phis:
+            variable, incoming = self._phis[phi], phi.operands[phi.blocks.index(source)]
+            value = lanes.scalar(incoming) if self._shapes.of(phi) else lanes.vector(incoming)
+            variable.set(lanes.blend(taking, value, variable.get()) if shared else value)
+
+    # Instructions
+
+    def _instruction(self, old: Instruction, mask: Mask) -> None:
+        lanes, access = self._lanes, self._memory.accesses.get(old)
+        self._guards.check_bets(old)
+        self._guards.check_access(old, mask)
+        result: Value | None = None
+        if old in self._plan.serial:
+            self._turns.append((old, {v: lanes.reader(v) for v in old.operands if v not in self._plan.serial}))
+        elif old.op == "phi":
+            (lanes.scalars if self._shapes.of(old) else lanes.vectors)[old] = self._phis[old].get()
+        elif self._shapes.of(old):
+            if self._shapes.stage(old) is Stage.BODY:
+                self._scalar(old)
+        elif access and old.op == "load":
+            result = self._transfers.load(access, mask)
+        elif access and old.op == "store":
+            self._transfers.store(access, mask)
+        elif is_pure(old):
+            result = widen_arithmetic(lanes, self._target, old, mask)
+        else:
+            result = lanes.by_lane(old, mask)
+        if result:
+            lanes.vectors[old] = result
+
+    def _scalar(self, old: Instruction) -> None:
+        lanes, stage = self._lanes, self._shapes.stage(old)
+        builder, shaped = lanes.builders[stage], self._shapes.shaped.get(old)
+        if old.op == "alloca":
+            lanes.scalars[old] = builder.local(old.element, old.align)
+        elif shaped and shaped.same_as:
+            lanes.scalars[old] = lanes.scalar(shaped.same_as)
+        else:
+            new = old.copy([lanes.scalar(v) for v in (shaped and shaped.operands) or old.operands])
+            if stage is Stage.ROW and self._memory.is_header(old) and not self._structure.is_unconditional(old):
+                handle, offset = constant_offset(old.operands[0])
+                new.operands = [builder.offset(self._or_blank(lanes.scalar(handle)), offset)]
+            lanes.scalars[old] = builder.emit(new)
+
+    def _or_blank(self, handle: Value) -> Value:
+        """A handle that a script only uses under some condition may be null. Its fields then read as zero."""
+        builder, type = self._lanes.builders[Stage.ROW], types.array(I8, self._memory.allocation.size)
+        blank = builder.module.globals.setdefault(".blank", Global(".blank", type, zero(type), "private", True, 8))
+        return builder.select(builder.compare("ne", handle, zero(handle.type)), handle, blank.symbol)
+
+    def _take_turns(self) -> None:
+        """Runs the serial instructions for one lane after another."""
+        if not self._turns:
+            return
+        lanes, body = self._lanes, self._body
+        masks = {block: present.get() for block, present in self._present.items()}
+        bits = {block: lanes.bits(mask) for block, mask in masks.items()}
+        results = {old: lanes.variable(old.type) for old, _ in self._turns if old.type is not VOID}
+        with lanes.each(reduce(lambda a, b: body.op("or", a, b), masks.values())) as lane:
+            for block, turns in groupby(self._turns, key=lambda turn: self._structure.block_of[turn[0]]):
+                active = body.resize(body.op("lshr", bits[block], lane), I1) if len(masks) > 1 else TRUE
+                with body.when(active):
+                    for old, readers in turns:
+                        operands = [readers[v](lane) if v in readers else results[v].get() for v in old.operands]  # type: ignore[index]
+                        new = body.emit(old.copy(operands))
+                        if old in results:
+                            results[old].set(new)

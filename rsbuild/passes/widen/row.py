@@ -1,0 +1,123 @@
+"""Builds the widened row: the loop over chunks, and the calls to the scalar loop for whatever it leaves."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from copy import copy
+
+from rsbuild.abi import MAX_ALLOCATION_BYTES
+from rsbuild.ir import types
+from rsbuild.ir.builder import Builder
+from rsbuild.ir.code import Block, Function, Instruction
+from rsbuild.ir.numbering import remove_unused
+from rsbuild.ir.types import I1, I32, VOID, Type
+from rsbuild.ir.values import Value, i32
+from rsbuild.passes.widen.emit import Emitter
+from rsbuild.passes.widen.guards import Guards
+from rsbuild.passes.widen.lanes import Lanes, Variable
+from rsbuild.passes.widen.plan import Plan
+from rsbuild.passes.widen.reductions import Total
+from rsbuild.passes.widen.shapes import Stage
+from rsbuild.target import Target
+
+_LONGEST_DETOUR = 64  # cells done by the scalar loop between two attempts, when bets keep being lost
+
+
+def build_row(
+    name: str, scalar: Function, plan: Plan, totals: Sequence[Total], mask_type: Type, target: Target
+) -> Function:
+    cell, width = plan.shapes.cell, plan.shapes.cell.width
+    start, stop, *shared = arguments = [copy(argument) for argument in scalar.arguments]
+    for argument in arguments:
+        argument.attributes = []
+    function = Function(name, VOID, arguments, "internal")
+    function.attributes = ["nounwind"]
+    outer = Builder(cell.memory.module, function)
+    lanes = Lanes(plan.shapes, function, mask_type)
+    guards = Guards(lanes, plan, start, stop)
+    row, chunk, body = (lanes.builders[stage] for stage in Stage)
+    blocks = {stage: builder.block for stage, builder in lanes.builders.items()}
+    more, finish, rest = Block("more"), Block("finish"), Block("rest")
+
+    position, detour = Variable(outer, I32, mask_type), Variable(outer, I32, mask_type)
+    kept = [Variable(outer, lanes.wide(total.type), mask_type) for total in totals]
+    position.set(start)
+    detour.set(i32(1))
+    for total, variable in zip(totals, kept, strict=True):
+        variable.set(lanes.repeat(total.identity, outer))
+    last = outer.op("sub", stop, width)  # the last x at which a chunk can start
+    fits = outer.op("and", outer.compare("ule", start, last), outer.compare("ule", last, MAX_ALLOCATION_BYTES))
+    outer.branch(fits, blocks[Stage.ROW], rest)
+
+    for builder in (row, chunk, body):
+        builder.enter(builder.block)
+    x = chunk.load(I32, position.slot)
+    lanes.scalars.update(zip(cell.function.arguments, [x, *shared], strict=True))
+    emitter = Emitter(lanes, plan, guards, target)
+    emitter.prepare()
+    for total, variable in zip(totals, kept, strict=True):  # a lost bet must leave them as they were
+        body.store(body.load(variable.type, variable.slot), lanes.scalar(total.slot), 1)
+    emitter.run()
+    guards.settle(Stage.ROW, blocks[Stage.CHUNK], rest)
+    guards.settle(Stage.CHUNK, blocks[Stage.BODY], guards.lost)
+
+    outer.block = body.block
+    for total, variable in zip(totals, kept, strict=True):
+        variable.set(outer.load(variable.type, lanes.scalar(total.slot), 1))
+    position.set(outer.op("add", x, width, "nuw", "nsw"))
+    detour.set(i32(1))
+    outer.branch(outer.compare("ule", position.get(), last), blocks[Stage.CHUNK], finish, likely=True)
+
+    if guards.can_lose:  # go on to the next multiple of a step that doubles each time
+        outer.enter(guards.lost)
+        step = detour.get()
+        resume = outer.intrinsic("umin", I32, [outer.op("add", outer.op("or", x, outer.op("sub", step, 1)), 1), stop])
+        outer.call(scalar, [x, resume, *shared])
+        position.set(resume)
+        detour.set(outer.intrinsic("umin", I32, [outer.op("shl", step, 1), i32(_LONGEST_DETOUR)]))
+        outer.jump(more)
+        outer.enter(more)
+        outer.branch(outer.compare("ule", position.get(), last), blocks[Stage.CHUNK], finish)
+
+    outer.enter(finish)
+    for total, variable in zip(totals, kept, strict=True):
+        total.deposit(outer, _across_lanes(outer, total, variable.get()))
+    outer.jump(rest)
+    outer.enter(rest)
+    with outer.when(outer.compare("ult", resume := position.get(), stop)):
+        outer.call(scalar, [resume, stop, *shared])
+    outer.ret()
+    remove_unused(function)
+    _carry_masks_wide(outer, mask_type)
+    return function
+
+
+def _across_lanes(builder: Builder, total: Total, vector: Value) -> Value:
+    while vector.type.count > total.type.lanes:
+        half = vector.type.count // 2
+        vector = total.combine(
+            builder, builder.shuffle(vector, range(half)), builder.shuffle(vector, range(half, 2 * half))
+        )
+    return vector if total.type.is_vector else builder.extract(vector, 0)
+
+
+def _carry_masks_wide(builder: Builder, mask_type: Type) -> None:
+    """Between blocks, LLVM would squeeze a vector of booleans into one register, at a cost on both sides."""
+    function = builder.function
+    home = {
+        i: block for block in function.blocks for i in block.instructions if i.type.is_vector and i.type.element is I1
+    }
+    carried: dict[Instruction, Instruction] = {}
+    for block in function.blocks:
+        instructions, block.instructions, builder.block = block.instructions, [], block
+        local: dict[Value, Value] = {}
+        for instruction in instructions:
+            for n, mask in enumerate(instruction.operands):
+                if isinstance(mask, Instruction) and home.get(mask, block) is not block:
+                    wide = carried.setdefault(
+                        mask, Instruction("sext", types.vector(mask_type, mask.type.count), [mask])
+                    )
+                    local[mask] = instruction.operands[n] = local.get(mask) or builder.compare("slt", wide, 0)
+            builder.emit(instruction)
+    for mask, wide in carried.items():
+        home[mask].instructions.insert(-1, wide)
