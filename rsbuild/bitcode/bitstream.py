@@ -121,8 +121,8 @@ class _Cursor:
 class Reader:
     def __init__(self, data: bytes) -> None:
         self._data = data
-        self._unread_info: list[Block] = []
-        self._shared: defaultdict[int, list[_Abbreviation]] = defaultdict(list)
+        self._info: Block | None = None  # the BLOCKINFO block, whose abbreviations other blocks share
+        self._shared: defaultdict[int, list[_Abbreviation]] | None = None
 
     def module(self) -> Block:
         cursor = _Cursor(self._data, 8 * len(MAGIC), 8 * len(self._data))
@@ -130,32 +130,33 @@ class Reader:
             if (block := cursor.subblock()).id == MODULE_BLOCK:
                 return block
             if block.id == BLOCKINFO_BLOCK:
-                self._unread_info.append(block)
+                self._info = self._info or block
         raise damaged("it holds no module")
 
     def entries(self, block: Block) -> Iterator[Record | Block]:
         """The records and inner blocks of `block`, in order."""
-        while self._unread_info:
-            self._read_info(self._unread_info.pop(0))
-        abbreviations = list(self._shared[block.id])
+        if self._info and self._shared is None:
+            self._shared = self._read_info(self._info)
+        abbreviations = list(self._shared[block.id]) if self._shared else []
         for entry in self._decode(block, abbreviations):
             if isinstance(entry, list):
                 abbreviations.append(entry)
             elif isinstance(entry, Block) and entry.id == BLOCKINFO_BLOCK:
-                self._unread_info.append(entry)
+                self._info = self._info or entry
             else:
                 yield entry
 
     def records(self, block: Block) -> Iterator[Record]:
         return (entry for entry in self.entries(block) if isinstance(entry, Record))
 
-    def _read_info(self, block: Block) -> None:
-        subject = BLOCKINFO_BLOCK
+    def _read_info(self, block: Block) -> defaultdict[int, list[_Abbreviation]]:
+        shared, subject = defaultdict(list), BLOCKINFO_BLOCK
         for entry in self._decode(block, []):
             if isinstance(entry, list):
-                self._shared[subject].append(entry)
+                shared[subject].append(entry)
             elif isinstance(entry, Record) and entry.code == _SETBID and entry.operands:
                 subject = entry.operands[0]
+        return shared
 
     def _decode(self, block: Block, known: list[_Abbreviation]) -> Iterator[Record | Block | _Abbreviation]:
         cursor = _Cursor(self._data, block.start, block.end)

@@ -9,6 +9,7 @@ from rsbuild.errors import InputError
 from rsbuild.ir import types
 from rsbuild.ir.code import Function
 from rsbuild.ir.module import Module
+from rsbuild.ir.parse import Node
 from rsbuild.script import DataType, Kernel, Signature
 
 _NAMES, _SIGNATURES = "#rs_export_foreach_name", "#rs_export_foreach"
@@ -43,7 +44,7 @@ def has_graphics_root(module: Module, kernels: tuple[Kernel, ...]) -> bool:
     return not any(kernel.name == "root" and kernel.expanded for kernel in kernels)
 
 
-def read_signature(text: metadata.Node, what: str) -> Signature:
+def read_signature(text: Node, what: str) -> Signature:
     bits = metadata.integer(text, what)
     if bits > 0xFF:
         raise metadata.malformed(f"{what} is {bits}, which sets bits that have no meaning")

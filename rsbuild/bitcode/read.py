@@ -8,6 +8,7 @@ from rsbuild.bitcode import limits
 from rsbuild.bitcode.bitstream import damaged
 from rsbuild.bitcode.container import Payload, open_payloads, script_name
 from rsbuild.bitcode.exports import describe_script
+from rsbuild.bitcode.legacy import upgrade
 from rsbuild.errors import InputError
 from rsbuild.ir.parse import parse
 from rsbuild.script import ScriptInfo
@@ -21,7 +22,7 @@ def read_script(path: Path, bits: int | None = None) -> tuple[ScriptInfo, str]:
     """
     try:
         payload = _select(open_payloads(path), bits)
-        source = payload.content
+        source = upgrade(payload.content) if isinstance(payload.content, bytes) else payload.content
         text = _print(source)
         module = parse(text)
         if not {"e", "E"} & set(module.data_layout.split("-")) and isinstance(source, str):
