@@ -1,0 +1,5 @@
+import sys
+
+from rsbuild.cli import main
+
+sys.exit(main())

@@ -1,0 +1,23 @@
+"""`rsbuild build`: the checkout's SCons build, from any folder."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("arguments", nargs="*", help="variables, aliases and options, as for scons")
+
+
+def run(args: argparse.Namespace) -> int:
+    import SCons.Script
+
+    sconstruct = Path(__file__).parents[1] / "scons" / "SConstruct"
+    sys.argv = ["scons", "--no-site-dir", "-Q", "-f", str(sconstruct), *args.arguments]
+    try:
+        SCons.Script.main()
+    except SystemExit as end:
+        return int(end.code or 0)
+    return 0

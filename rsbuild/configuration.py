@@ -1,0 +1,71 @@
+"""What a library is built for and with, and the names of the files that this implies."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from rsbuild.errors import InputError
+from rsbuild.options import Options
+from rsbuild.target import Target, suggestion
+
+FLAVORS = ("support", "standalone")
+
+
+def unstripped_path(library: Path) -> Path:
+    return library.with_name(f"{library.name}.debug")
+
+
+def manifest_path(library: Path) -> Path:
+    return library.with_suffix(".json")
+
+
+@dataclass(frozen=True)
+class RuntimeFiles:
+    """The files of a `runtime=` folder that exist and that bear on one target and flavour."""
+
+    core: Path | None = None
+    relaxed_core: Path | None = None  # the variant for a vector unit that flushes subnormals
+    support: Path | None = None
+    compiler_rt: Path | None = None
+
+
+@dataclass(frozen=True)
+class Configuration:
+    """All that shapes a library, apart from its script and the tools."""
+
+    target: Target
+    flavor: str = "support"
+    options: Options = field(default_factory=Options)
+    runtime: Path | None = None
+
+    def __post_init__(self) -> None:
+        if self.flavor not in FLAVORS:
+            raise InputError(f"unknown flavor {self.flavor!r}", suggestion(self.flavor, FLAVORS))
+        if self.runtime:
+            if not self.runtime.is_dir():
+                raise InputError("there is no such folder", "runtime= names one like renderscript/lib", self.runtime)
+            folder, deeper = self.target.runtime_folder, self.runtime / "lib"
+            if not (self.runtime / folder).is_dir() and (deeper / folder).is_dir():
+                raise InputError(f"this folder has no {folder} folder", f"did you mean {deeper}?", self.runtime)
+
+    @property
+    def standalone(self) -> bool:
+        return self.flavor == "standalone"
+
+    def library_name(self, script: str) -> str:
+        return f"lib{script}.so" if self.standalone else f"librs.{script}.so"
+
+    @cached_property
+    def runtime_files(self) -> RuntimeFiles:
+        def present(name: str, wanted: bool = True) -> Path | None:
+            path = self.runtime / self.target.runtime_folder / name if self.runtime and wanted else None
+            return path if path and path.is_file() else None
+
+        return RuntimeFiles(
+            core=present("libclcore.bc"),
+            relaxed_core=present(self.target.core_library, self.target.core_library != "libclcore.bc"),
+            support=present("libRSSupport.so", not self.standalone),
+            compiler_rt=present("libcompiler_rt.a"),
+        )

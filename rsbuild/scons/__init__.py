@@ -1,0 +1,1 @@
+"""rsbuild's SCons tool, named `renderscript`, and the complete build that `scons` and `rsbuild build` run."""

@@ -1,0 +1,184 @@
+"""Declares each step's files and job. A step takes the nodes that the one before returned."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from SCons.Node.FS import Dir, File
+
+from rsbuild import manifest, steps
+from rsbuild.bitcode.container import script_name
+from rsbuild.configuration import Configuration, manifest_path
+from rsbuild.errors import InputError
+from rsbuild.scons.jobs import Job, declare, path_of, tell_once
+from rsbuild.scons.settings import Settings
+from rsbuild.toolchain import pool
+from rsbuild.toolchain.fingerprint import Table, sha1, source_table
+from rsbuild.toolchain.kit import kit_files, write_kit
+
+
+@dataclass(frozen=True)
+class Script:
+    """What every file made from one bitcode carries along, in `attributes.script`."""
+
+    name: str
+    source: File
+    record: File
+    bits: int
+
+    def source_table(self) -> Table:
+        """Empty for generated bitcode, which does not exist yet when scanners run. SCons sees that change."""
+        return {} if self.source.has_builder() else source_table(path_of(self.source), self.bits)
+
+
+class Steps:
+    """The steps for one configuration. `named` replaces the usual name of a step's first file."""
+
+    def __init__(self, settings: Settings, config: Configuration) -> None:
+        self.settings, self.config = settings, config
+        self.shared = ("steps", f"bc{config.target.bits}")  # for the steps that depend on word size alone
+        self.own = ("steps", config.target.name)
+        self._kit: list[File] = []
+
+    def info(self, sources: Sequence[File], named: File | None = None) -> list[File]:
+        source, bits = sources[0], self.config.target.bits
+        name = script_name(Path(source.name))
+        record = named or self.settings.file(*self.shared, "info", f"{name}.json")
+        module = _sibling(record, Path(record.name).with_suffix(".ll").name)
+        script = Script(name, source, record, bits)
+
+        def work() -> None:
+            for warning in _call("info", script, steps.info, source, bits, record, module):
+                tell_once(f"{path_of(source)}: warning: {warning}", key=(name, warning))
+
+        job = Job("info", work, lambda: script.source_table() | self._table("info"))
+        return self._declare(job, script, [record, module], [source])
+
+    def expand(self, sources: Sequence[File], named: File | None = None) -> list[File]:
+        return self._edit("expand", steps.expand, sources, named)
+
+    def internalize(self, sources: Sequence[File], named: File | None = None) -> list[File]:
+        return self._edit("internalize", steps.internalize, sources, named)
+
+    def compile(self, sources: Sequence[File], named: File | None = None) -> list[File]:
+        script, module = self._input(sources)
+        code = named or self.settings.file(*self.own, f"{script.name}.o")
+        folder = named.dir if named else self._library(script).dir
+        report = folder.File(f"./{Path(code.name).stem}.vectorization.txt")
+        job = self._job("compile", script, steps.compile_module, module, script.record, self.config, code, report)
+        return self._declare(job, script, [code, report], [module, script.record])
+
+    def link(self, sources: Sequence[File], named: File | None = None) -> list[File]:
+        script, code = self._input(sources)
+        library = self._library(script)
+        linked = named or self.settings.file(*self.own, f"{library.name}.unchecked")
+        unstripped = _sibling(named or library, f"{(named or library).name}.debug")
+        kit = self.kit()
+        job = self._job("link", script, steps.link, code, script.record, self.config, kit[0].dir, linked, unstripped)
+        return self._declare(job, script, [linked, unstripped], [code, script.record, *kit])
+
+    def check(self, sources: Sequence[File], named: File | None = None) -> list[File]:
+        script, linked = self._input(sources)
+        library = named or self._library(script)
+        library.attributes.configuration = self.config
+        library.attributes.shared = True  # so that Program and SharedLibrary take it as a source
+
+        def work() -> None:
+            _call("check", script, steps.check, linked, script.record, self.config, library)
+            manifest.write_manifest(path_of(library), path_of(script.source), self.config, self.settings.fingerprints)
+
+        job = Job("check", work, lambda: script.source_table() | self._table("check"))
+        outputs = [library, _sibling(library, manifest_path(Path(library.name)).name)]
+        generated = [script.source] if script.source.has_builder() else []
+        nodes = self._declare(job, script, outputs, [linked, script.record, *generated])
+        self._note_origin(library, script)
+        return nodes
+
+    def header(self, sources: Sequence[File], named: File | None = None) -> list[File]:
+        script, _ = self._input(sources)
+        header = named or self.settings.file("include", f"{script.name}.h")
+        if not named and header.has_builder():  # one header serves every target
+            return [header]
+        job = self._job("header", script, steps.header, script.record, header)
+        return self._declare(job, script, [header], [script.record])
+
+    def kit(self) -> list[File]:
+        if not self._kit:
+            target, flavor = self.config.target, self.config.flavor
+            files = [self.settings.file(*self.own, f"kit-{flavor}", name) for name in kit_files(target, flavor)]
+            job = Job(
+                "kit",
+                lambda: pool.run("link kit", target.name, write_kit, path_of(files[0]).parent, target, flavor),
+                lambda: self._table("kit"),
+            )
+            self._kit = declare(self.settings.env, job, files, [])
+        return self._kit
+
+    def _edit(
+        self, step: str, function: Callable[..., None], sources: Sequence[File], named: File | None
+    ) -> list[File]:
+        script, module = self._input(sources)
+        out = named or self.settings.file(*self.shared, step, f"{script.name}.ll")
+        job = self._job(step, script, function, module, script.record, out)
+        return self._declare(job, script, [out], [module, script.record])
+
+    def _input(self, sources: Sequence[File]) -> tuple[Script, File]:
+        """The script that the sources come from, and the first of them that is not its record."""
+        script: Script | None = next((s.attributes.script for s in sources if hasattr(s.attributes, "script")), None)
+        if not script:
+            raise InputError(
+                "this step needs the script's info", "add what RsInfo returned to the sources", str(sources[0])
+            )
+        if script.bits != self.config.target.bits:
+            message = f"this is {script.bits}-bit code, and {self.config.target.name} is not a {script.bits}-bit target"
+            raise InputError(message, "give every step the same RS_TARGET", str(sources[0]))
+        return script, next((source for source in sources if source is not script.record), script.record)
+
+    def _library(self, script: Script) -> File:
+        return self.settings.file(self.config.target.name, self.config.library_name(script.name))
+
+    def _table(self, step: str) -> Table:
+        return self.settings.fingerprints.step(step, self.config)
+
+    def _job(self, step: str, script: Script, function: Callable[..., object], *arguments: object) -> Job:
+        return Job(step, lambda: _call(step, script, function, *arguments), lambda: self._table(step))
+
+    def _declare(self, job: Job, script: Script, targets: list[File], sources: list[File]) -> list[File]:
+        for node in targets:
+            node.attributes.script = script
+        return declare(self.settings.env, job, targets, sources)
+
+    def _note_origin(self, library: File, script: Script) -> None:
+        """Records where the library's dependencies are, for `rsbuild info`. Earlier builds' entries stay."""
+        env, origins = self.settings.env, _sibling(library, manifest.ORIGINS)
+        if not origins.has_builder():
+            entries: dict[str, object] = {}
+            origins.attributes.entries = entries
+
+            def work() -> None:
+                earlier = {}
+                with contextlib.suppress(InputError, KeyError):
+                    earlier = manifest.read_versioned(path_of(origins))["libraries"]
+                manifest.write_versioned(path_of(origins), {"libraries": earlier | entries})
+
+            declare(env, Job("origins", work, lambda: {"origins": sha1(json.dumps(entries))}), [origins], [])
+            env.Precious(env.NoCache(origins))
+            env.Clean(origins, env.fs.File(str(self.settings.memo)))
+        source = Path(env.fs.Top.get_abspath(), path_of(script.source))
+        origins.attributes.entries[library.name] = manifest.origin(source, self.config, self.settings.memo)
+        env.Requires(library, origins)
+
+
+def _sibling(node: File, name: str) -> File:
+    return node.dir.File(f"./{name}")
+
+
+def _call(step: str, script: Script, function: Callable[..., Any], *arguments: object) -> Any:
+    """Runs a step in a worker, with paths in place of nodes."""
+    plain = [path_of(argument) if isinstance(argument, File | Dir) else argument for argument in arguments]
+    return pool.run(step, path_of(script.source), function, *plain)

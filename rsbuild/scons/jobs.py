@@ -1,0 +1,117 @@
+"""Ties a job to SCons: its builder, the scanner that finds its SHA-1s, and what happens when it fails."""
+
+from __future__ import annotations
+
+import sys
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from SCons.Action import Action
+from SCons.Builder import Builder
+from SCons.Environment import Environment
+from SCons.Errors import UserError
+from SCons.Node.FS import File
+from SCons.Node.Python import Value, ValueWithMemo
+from SCons.Scanner import ScannerBase
+
+from rsbuild.errors import Error, InputError
+from rsbuild.scons.outputs import Output
+from rsbuild.toolchain.fingerprint import Table
+
+
+@dataclass
+class Job:
+    step: str
+    work: Callable[[], object]
+    dependencies: Callable[[], Table] = dict  # besides its source files
+    products: list[File] = field(default_factory=list)  # what later jobs make from this one's files
+
+
+def declare(env: Environment, job: Job, targets: Sequence[File], sources: Sequence[File]) -> list[File]:
+    """Tells SCons that the job makes `targets`. Declaring the same job again changes nothing."""
+    if earlier := job_of(targets[0]):
+        if targets[0].sources != list(sources) or earlier.dependencies() != job.dependencies():
+            raise InputError("two different builds would write this file", "give each its own RS_OUT", str(targets[0]))
+        return list(targets)
+    nodes: list[File] = _builder(job.step)(env, list(targets), list(sources))
+    for node in nodes:
+        node.__class__ = Output  # as SCons itself turns an Entry into a File
+        node.attributes.job = job
+    for maker in filter(None, map(job_of, sources)):
+        maker.products += targets
+    return nodes
+
+
+def job_of(node: File) -> Job | None:
+    return getattr(node.attributes, "job", None)
+
+
+def path_of(node: File) -> Path:
+    """Where the node's content is: from the top folder, which is the current one while jobs run."""
+    return Path((node if node.has_builder() else node.srcnode().rfile()).get_internal_path())
+
+
+@cache
+def _builder(step: str) -> Any:
+    return Builder(action=Action(_run, strfunction=_announce), target_scanner=_SCANNER, name=f"Rs{step.title()}")
+
+
+def _announce(target: list[File], source: list[File], env: Environment, executor: object = None) -> str:
+    step = target[0].attributes.job.step
+    if custom := env.get(f"RS{step.upper()}COMSTR"):
+        return str(env.subst_target_source(custom, 0, target, source))
+    return f"{step.title():<11} {target[0]}"
+
+
+def _run(target: list[File], source: list[File], env: Environment) -> int:
+    job = target[0].attributes.job
+    try:
+        job.work()
+    except Error as error:
+        tell_once(str(error))
+        _discard([node for node in target if not node.precious] + job.products)
+        return 1
+    return 0
+
+
+def _discard(nodes: list[File]) -> None:
+    """What an earlier build made from this script must not pass for what this one could not."""
+    for node in set(nodes):
+        Path(node.get_abspath()).unlink(missing_ok=True)
+        _discard(node.attributes.job.products)
+
+
+_told: set[object] = set()
+_told_lock = threading.Lock()
+
+
+def tell_once(message: str, key: object = None) -> None:
+    """One fault in a script shows in each of its targets."""
+    with _told_lock:
+        if (key or message) not in _told:
+            _told.add(key or message)
+            sys.stderr.write(f"{message}\n")
+
+
+def _scan(node: File, env: Environment, path: object) -> list[Value]:
+    try:
+        return [_fingerprint(name, digest) for name, digest in node.attributes.job.dependencies().items()]
+    except (Error, OSError) as error:
+        raise UserError(str(error)) from None
+
+
+@cache
+def _fingerprint(name: str, digest: str) -> Value:
+    """A node with the dependency's name, for --debug=explain and --tree to show, and its SHA-1 beneath it."""
+    node = ValueWithMemo(name)
+    if node.depends:  # another part of this build uses the name for other content
+        node = Value(name)
+    node.add_dependency([ValueWithMemo(digest)])
+    return node
+
+
+_SCANNER = ScannerBase(_scan, name="SHA-1", node_class=None)

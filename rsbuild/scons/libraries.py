@@ -1,0 +1,64 @@
+"""Chains the steps, for every script and every target."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+from SCons.Node import Node
+from SCons.Node.FS import File
+
+from rsbuild.bitcode.container import script_name
+from rsbuild.bitcode.sources import WORD_SIZES, find_scripts, is_opencl
+from rsbuild.errors import InputError
+from rsbuild.scons.builders import Steps
+from rsbuild.scons.jobs import job_of
+from rsbuild.scons.settings import Settings
+
+
+def declare_libraries(settings: Settings, sources: Sequence[Node]) -> list[File]:
+    """Returns the checked libraries. Asking for one builds its manifest and its header too."""
+    chosen = [Steps(settings, config) for config in settings.configurations]
+    standalone = [Steps(settings, dataclasses.replace(c, flavor="standalone")) for c in settings.configurations]
+    libraries = []
+    for files in _scripts(settings, sources).values():
+        modules: dict[int, list[File]] = {}
+        first = next(iter(files.values()))
+        for steps in standalone if not first.has_builder() and is_opencl(Path(first.get_abspath())) else chosen:
+            bits = steps.config.target.bits
+            if bits not in modules:
+                source = files.get(bits, first)  # the info step explains what is missing
+                modules[bits] = steps.internalize(steps.expand(steps.info([source])))
+            library = steps.check(steps.link(steps.compile(modules[bits])))[0]
+            if steps.config.standalone:
+                settings.env.Requires(library, steps.header(modules[bits]))
+            libraries.append(library)
+    return libraries
+
+
+def _scripts(settings: Settings, sources: Sequence[Node]) -> dict[str, dict[int, File]]:
+    """Each script's file for each word size that it has."""
+    scripts: defaultdict[str, dict[int, File]] = defaultdict(dict)
+    for source in sources:
+        for name, files in _search(settings, source).items():
+            for bits, file in files.items():
+                first = scripts[name].setdefault(bits, file)
+                if first is not file and (file.has_builder() or first.get_contents() != file.get_contents()):
+                    raise InputError(f"two different {bits}-bit scripts are named {name!r}:\n    {first}\n    {file}")
+    return scripts
+
+
+def _search(settings: Settings, source: Node) -> dict[str, dict[int, File]]:
+    if isinstance(source, File) and source.has_builder() and not job_of(source):
+        # It may not exist yet, so only llvm-rs-cc's folder names can tell its word size.
+        sizes = [bits for bits in WORD_SIZES if source.dir.name == f"bc{bits}"] or WORD_SIZES
+        return {script_name(Path(source.name)): dict.fromkeys(sizes, source)}
+    path = Path(source.srcnode().get_abspath())
+    shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    found = find_scripts(shown, skip=[settings.memo.parent])
+    return {
+        name: {bits: settings.env.fs.File(str(file.absolute())) for bits, file in files.items()}
+        for name, files in found.items()
+    }

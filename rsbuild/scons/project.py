@@ -1,0 +1,138 @@
+"""The complete build, driven by variables on the command line."""
+
+from __future__ import annotations
+
+import gc
+import json
+import sys
+from pathlib import Path
+
+import SCons.SConsign
+import SCons.Script
+from SCons.Environment import Environment
+
+from rsbuild.errors import Error, InputError
+from rsbuild.files import write_whole
+from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
+from rsbuild.scons.jnilibs import declare_jni_libs
+from rsbuild.scons.libraries import declare_libraries
+from rsbuild.scons.settings import Settings
+from rsbuild.target import BUNDLED, describe_targets, find_targets, suggestion
+
+EXAMPLES = BUNDLED.with_name("examples") / "scripts"
+
+# name: (default, meaning)
+VARIABLES = {
+    "target": ("all", "names from the table below or target files, separated by commas"),
+    "src": ("", "a bitcode file, or a folder to search (default: the bundled examples)"),
+    "out": ("build", "the folder for everything that the build writes"),
+    "flavor": ("support", "support: for libRSSupport.so; standalone: with a C header, for libc and libm alone"),
+    "runtime": ("", "a folder like the SDK's renderscript/lib, whose files replace rsbuild's own definitions"),
+    "vectorize": ("yes", "no gives scalar loops"),
+    "global_tables": ("no", "yes adds the .rs.global_* tables that debuggers read"),
+    "cache": ("", "a folder in which builds share their results"),
+    "baseline": ("", "a committed list of exports that the libraries must match"),
+}
+ALIASES = {
+    "jniLibs": "also fills OUT/jniLibs/ABI/",
+    UPDATE_ALIAS: "writes the libraries' exports to the file that baseline= names",
+}
+
+
+def build() -> None:
+    """Call it from an SConstruct."""
+    gc.set_threshold(200_000)  # nodes live until the end, so looking for garbage among them is wasted time
+    if SCons.Script.GetOption("help"):
+        SCons.Script.Help(_help())
+        return
+    try:
+        _declare(_read_variables())
+    except Error as error:
+        print(error, file=sys.stderr)
+        sys.exit(2)
+
+
+def _help() -> str:
+    lines = ["Builds RenderScript and OpenCL bitcode into libraries.", "", "Variables, as in target=arm64:"]
+    for name, (default, meaning) in VARIABLES.items():
+        lines.append(f"  {name:16} {meaning}{f' (default: {default})' if default else ''}")
+    lines += ["", "Aliases:", *(f"  {name:16} {meaning}" for name, meaning in ALIASES.items())]
+    return "\n".join([*lines, "", "Targets:", describe_targets(), ""])
+
+
+def _read_variables() -> dict[str, str]:
+    """SCons' Variables would expand a `$` in a path."""
+    for name, value in SCons.Script.ARGLIST:
+        if name not in VARIABLES:
+            raise InputError(f"unknown variable {name!r}", suggestion(name, VARIABLES))
+        if not value and name in ("src", "out"):
+            raise InputError(f"{name}= is empty", "give it a path, or leave it out")
+    return {name: SCons.Script.ARGUMENTS.get(name, default) for name, (default, _) in VARIABLES.items()}
+
+
+def _declare(variables: dict[str, str]) -> None:
+    def path(name: str) -> str:
+        return str(Path(SCons.Script.GetLaunchDir(), Path(variables[name]).expanduser()))
+
+    SCons.Script.DefaultEnvironment(tools=[])
+    env = Environment(tools=[])
+    env.fs.chdir(env.fs.Top, change_os_dir=True)  # from the SConstruct's folder, which may be in the package
+    if Path(path("out")).is_file():
+        raise InputError("out= must name a folder, and this is a file", place=variables["out"])
+    env.Replace(
+        RS_TARGET=find_targets(variables["target"]),
+        RS_FLAVOR=variables["flavor"].replace("$", "$$"),
+        RS_OUT=env.fs.Dir(path("out")),
+        RS_RUNTIME=env.fs.Dir(path("runtime")) if variables["runtime"] else None,
+        RS_VECTORIZE=variables["vectorize"],
+        RS_GLOBAL_TABLES=variables["global_tables"],
+    )
+    settings = Settings(env)
+    requested = SCons.Script.COMMAND_LINE_TARGETS
+
+    libraries = declare_libraries(settings, [env.fs.Entry(path("src") if variables["src"] else str(EXAMPLES))])
+    gates = []
+    if variables["baseline"]:
+        gates = declare_baseline(settings, env.fs.File(path("baseline")), libraries, update=UPDATE_ALIAS in requested)
+    elif UPDATE_ALIAS in requested:
+        raise InputError(f"{UPDATE_ALIAS} needs a file to write", "add baseline=FILE")
+    env.Default(libraries, gates)
+    if requested or env.GetOption("clean"):
+        packaged = declare_jni_libs(settings, settings.out.Dir("jniLibs"), libraries)
+        env.Requires(packaged, gates)
+        env.Alias("jniLibs", [*libraries, *packaged])
+        env.Default(packaged)  # reached only when cleaning
+
+    out = Path(settings.out.get_abspath())
+    if not any(map(env.GetOption, ("no_exec", "question", "clean"))):
+        _make_folder(out)
+    SCons.SConsign.File(str(out / ".sconsign"), None if out.is_dir() else _NoDatabase)
+    if variables["cache"] and not env.GetOption("clean"):
+        _use_cache(env, Path(path("cache")))
+
+
+def _make_folder(folder: Path) -> None:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot create this folder: {error.strerror}", place=folder) from None
+
+
+def _use_cache(env: Environment, folder: Path) -> None:
+    """SCons stops at a damaged config file, and two builds that create one at the same time can collide."""
+    try:
+        int(json.loads((folder / "config").read_bytes())["prefix_len"])
+    except (OSError, ValueError, LookupError, TypeError):
+        if env.GetOption("no_exec"):
+            return
+        _make_folder(folder)
+        write_whole(folder / "config", json.dumps({"prefix_len": 2}))
+    env.CacheDir(str(folder).replace("$", "$$"))
+
+
+class _NoDatabase:
+    """Stands in for SCons' database while a dry run or a clean has no folder to keep it in."""
+
+    @staticmethod
+    def open(*_: object) -> dict[str, bytes]:
+        return {}

@@ -1,0 +1,83 @@
+"""The SCons tool: `Environment(tools=["renderscript"], toolpath=[PyPackageDir("rsbuild.scons")])`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import SCons.Script
+from SCons.Environment import Environment
+from SCons.Errors import UserError
+from SCons.Node import Node, NodeList
+from SCons.Node.FS import File
+
+from rsbuild.errors import Error, InputError
+from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
+from rsbuild.scons.builders import Steps
+from rsbuild.scons.jnilibs import declare_jni_libs
+from rsbuild.scons.libraries import declare_libraries
+from rsbuild.scons.settings import DEFAULTS, Settings
+
+Declaration = Callable[[Settings, Any, list[Node]], list[File]]
+
+
+def generate(env: Environment) -> None:
+    env.SetDefault(**DEFAULTS)
+    for step in ("info", "expand", "internalize", "compile", "link", "check", "header"):
+        env.AddMethod(_method(_single_step(step)), f"Rs{step.title()}")
+    env.AddMethod(_method(_library), "RsLibrary")
+    env.AddMethod(_method(_jni_libs), "RsJniLibs")
+    env.AddMethod(_method(_baseline), "RsBaseline")
+
+
+def exists(env: Environment) -> bool:
+    return True
+
+
+def _method(declaration: Declaration) -> Callable[..., NodeList]:
+    """Gives a declaration a builder's arguments: an optional target, the sources, and overrides."""
+
+    def method(env: Environment, target: Any = None, source: Any = None, **overrides: Any) -> NodeList:
+        if source is None:
+            target, source = None, target
+        try:
+            if not (sources := env.arg2nodes(source, env.fs.Entry)):
+                raise InputError("there are no sources")
+            return NodeList(declaration(Settings(env.Override(overrides)), target, sources))
+        except Error as error:
+            raise UserError(str(error)) from None
+
+    return method
+
+
+def _single_step(step: str) -> Declaration:
+    def declaration(settings: Settings, target: Any, sources: list[Node]) -> list[File]:
+        steps = Steps(settings, settings.only_configuration())
+        named = settings.env.arg2nodes(target, settings.env.fs.File)[0] if target else None
+        return list(getattr(steps, step)([settings.env.fs.File(source) for source in sources], named))
+
+    return declaration
+
+
+def _library(settings: Settings, target: Any, sources: list[Node]) -> list[File]:
+    if target:
+        raise InputError("RsLibrary takes only sources: a library is named after its script", "RS_OUT sets the folder")
+    return declare_libraries(settings, sources)
+
+
+def _jni_libs(settings: Settings, target: Any, libraries: list[Node]) -> list[File]:
+    folder = settings.env.Dir(target) if target else settings.out.Dir("jniLibs")
+    return declare_jni_libs(settings, folder, _checked(libraries))
+
+
+def _baseline(settings: Settings, target: Any, libraries: list[Node]) -> list[File]:
+    if not target:
+        raise InputError("RsBaseline needs the baseline's path first, and then the libraries")
+    update = UPDATE_ALIAS in SCons.Script.COMMAND_LINE_TARGETS
+    return declare_baseline(settings, settings.env.File(target), _checked(libraries), update=update)
+
+
+def _checked(libraries: list[Node]) -> list[File]:
+    if found := [node for node in libraries if hasattr(node.attributes, "configuration")]:
+        return found
+    raise InputError("this is not a library that RsLibrary or RsCheck returned", place=str(libraries[0]))

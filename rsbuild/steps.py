@@ -1,0 +1,177 @@
+"""The six steps, each a function from files to files: info, expand, internalize, compile, link, check.
+
+They run in workers. Each imports what it needs when it runs, so that naming one costs a build nothing.
+"""
+
+from __future__ import annotations
+
+import tempfile
+import threading
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rsbuild.configuration import Configuration, unstripped_path
+from rsbuild.errors import InputError
+from rsbuild.files import write_whole
+from rsbuild.options import Options
+from rsbuild.target import Target
+
+if TYPE_CHECKING:
+    from rsbuild.ir.module import Module
+    from rsbuild.script import ScriptInfo
+
+
+def info(source: Path, bits: int, record: Path, module: Path) -> tuple[str, ...]:
+    """Writes what the script exports, and its code as text. Returns the warnings."""
+    from rsbuild.bitcode.read import read_script
+    from rsbuild.bitcode.record import dump_info
+
+    script, text = read_script(source, bits)
+    write_whole(record, dump_info(script))
+    write_whole(module, text)
+    return script.warnings
+
+
+def expand(module: Path, record: Path, out: Path) -> None:
+    from rsbuild.passes.expand import expand
+
+    _edit(expand, module, record, out)
+
+
+def internalize(module: Path, record: Path, out: Path) -> None:
+    from rsbuild.passes.internalize import internalize
+
+    _edit(internalize, module, record, out)
+
+
+def compile_module(module: Path, record: Path, config: Configuration, out: Path, report: Path) -> None:
+    """Writes object code, and what the vectoriser did with each kernel."""
+    from rsbuild.lower import lower
+
+    script = read_record(record)
+    core_library = (script.relaxed and config.runtime_files.relaxed_core) or config.runtime_files.core
+    lowered = lower(_read_module(module), script, config.target, config.options, core_library)
+    write_whole(out, lowered.object_code)
+    write_whole(report, lowered.report)
+
+
+def link(code: Path, record: Path, config: Configuration, kit: Path, out: Path, unstripped: Path) -> None:
+    from rsbuild.toolchain import linker
+
+    script = read_record(record)
+    link_objects = partial(
+        linker.link,
+        out=out,
+        target=config.target,
+        soname=config.library_name(script.name),
+        kit=kit,
+        flavor=config.flavor,
+        runtime=config.runtime_files,
+        unstripped=unstripped,
+    )
+    if config.standalone:
+        from rsbuild.runtime import standalone
+
+        with tempfile.TemporaryDirectory() as scratch:
+            glue = Path(scratch, "glue.o")
+            glue.write_bytes(standalone.glue_object(script, config.target))
+            link_objects([glue, code], exports=standalone.exports(script))
+    elif script.language == "opencl":
+        raise InputError("an OpenCL module can only be a standalone library", 'set RS_FLAVOR="standalone"')
+    else:
+        link_objects([code])
+
+
+def check(linked: Path, record: Path, config: Configuration, out: Path) -> None:
+    """Holds a library to its script's metadata and to Android's rules. Only one that passes is copied to `out`."""
+    from rsbuild.elf.gate import check_library
+
+    script, image = read_record(record), linked.read_bytes()
+    if config.standalone:
+        from rsbuild.runtime import standalone
+
+        check_library(linked, standalone.exports(script), config.target.abi)
+    else:
+        exports = [*script.exported_functions(), *(variable.name for variable in script.variables), ".rs.info"]
+        if config.options.global_tables:
+            exports.append(".rs.global_entries")
+            if script.variables or b".rs.global_names\0" in image:  # the arrays come together, unless they are empty
+                exports += (f".rs.global_{table}" for table in ("names", "addresses", "sizes", "properties"))
+        check_library(linked, exports, config.target.abi, info=script)
+    write_whole(out, image)
+
+
+def header(record: Path, out: Path) -> None:
+    from rsbuild.runtime import standalone
+
+    write_whole(out, standalone.header_text(read_record(record)))
+
+
+def read_record(record: Path) -> ScriptInfo:
+    from rsbuild.bitcode.record import load_info
+
+    return load_info(record.read_text(encoding="utf-8"))
+
+
+def _read_module(path: Path) -> Module:
+    from rsbuild.ir.parse import parse
+
+    return parse(path.read_text(encoding="utf-8"))
+
+
+def _edit(change: Callable[[Module, ScriptInfo], None], path: Path, record: Path, out: Path) -> None:
+    from rsbuild.ir.text import to_text
+
+    module = _read_module(path)
+    change(module, read_record(record))
+    write_whole(out, to_text(module))
+
+
+def build_library(
+    source: Path, target: Target, flavor: str, options: Options, out_dir: Path, runtime: Path | None = None
+) -> Path:
+    """Chains the steps without SCons, and returns the library.
+
+    Beside it go its unstripped copy, NAME.info.json, NAME.vectorization.txt and, if it is standalone, NAME.h.
+    """
+    from rsbuild.toolchain.pool import run
+
+    out_dir.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        record, module, code, report, linked, unstripped = (
+            Path(scratch, name) for name in ("info.json", "code.ll", "code.o", "report", "linked", "unstripped")
+        )
+        run("info", source, info, source, target.bits, record, module)
+        script = read_record(record)
+        config = Configuration(target, "standalone" if script.language == "opencl" else flavor, options, runtime)
+        library = out_dir / config.library_name(script.name)
+        run("expand", source, expand, module, record, module)
+        run("internalize", source, internalize, module, record, module)
+        run("compile", source, compile_module, module, record, config, code, report)
+        run("link", source, link, code, record, config, shared_kit(target, config.flavor), linked, unstripped)
+        if config.standalone:
+            run("header", source, header, record, out_dir / f"{script.name}.h")
+        run("check", source, check, linked, record, config, library)
+        write_whole(unstripped_path(library), unstripped.read_bytes())
+        write_whole(out_dir / f"{script.name}.info.json", record.read_bytes())
+        write_whole(out_dir / f"{script.name}.vectorization.txt", report.read_bytes())
+    return library
+
+
+_kits: dict[tuple[Target, str], tempfile.TemporaryDirectory[str]] = {}
+_kits_lock = threading.Lock()
+
+
+def shared_kit(target: Target, flavor: str) -> Path:
+    """A link kit that lasts as long as this process."""
+    from rsbuild.toolchain.kit import write_kit
+    from rsbuild.toolchain.pool import run
+
+    with _kits_lock:
+        if (target, flavor) not in _kits:
+            folder = tempfile.TemporaryDirectory(prefix="rsbuild-kit-")
+            run("link kit", target.name, write_kit, Path(folder.name), target, flavor)
+            _kits[target, flavor] = folder
+        return Path(_kits[target, flavor].name)

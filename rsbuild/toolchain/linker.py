@@ -1,0 +1,97 @@
+"""Links objects into a library that every Android from 5.0 on loads, and that Google Play accepts."""
+
+from __future__ import annotations
+
+import re
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+
+from rsbuild.configuration import RuntimeFiles
+from rsbuild.errors import InputError
+from rsbuild.files import write_whole
+from rsbuild.target import Target
+from rsbuild.toolchain import zig
+from rsbuild.toolchain.kit import host_libraries, stub_names
+from rsbuild.toolchain.strip import strip
+
+_FLAGS = (
+    "-shared",
+    "-Bsymbolic",  # instances are copies with one SONAME, and each needs its own globals
+    "--no-undefined",
+    "--gc-sections",
+    "--exclude-libs=ALL",
+    "--build-id=sha1",
+    "--eh-frame-hdr",
+    "--hash-style=both",  # before Android 6 the loader knows only DT_HASH
+    "--pack-dyn-relocs=none",
+    "--no-rosegment",  # before Android 10 crash reports cannot unwind past a separate read-only segment
+    "--threads=1",  # builds are parallel by library
+    *("-z", "max-page-size=16384", "-z", "common-page-size=16384"),  # the second pads RELRO to a whole page
+    *("-z", "relro", "-z", "now", "-z", "text", "-z", "noexecstack"),
+)
+
+
+def link(
+    objects: Sequence[Path],
+    out: Path,
+    target: Target,
+    *,
+    soname: str,
+    kit: Path,
+    flavor: str,
+    exports: Sequence[str] | None = None,
+    runtime: RuntimeFiles | None = None,
+    unstripped: Path | None = None,
+) -> None:
+    """Writes `out`, stripped. With `exports` (names or globs) all else becomes local."""
+    runtime = runtime or RuntimeFiles()
+    inputs = [
+        *objects,
+        *([kit / "runtime.o"] if flavor == "standalone" else []),
+        # The first definition wins, and an archive gives only what is still undefined at its turn.
+        kit / "half.o",
+        *filter(None, [runtime.compiler_rt]),
+        kit / "arithmetic.o",
+        *_shared_libraries(kit, target, flavor, runtime),
+    ]
+    arguments = [*_FLAGS, f"--soname={soname}", "-o", "-", *(["--as-needed"] if flavor == "standalone" else [])]
+    arguments += (str(path.absolute()) for path in inputs)
+    if exports is None:
+        outcome = zig.run("ld.lld", arguments)
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            script = Path(scratch, "exports.map")
+            script.write_bytes(_version_script(exports).encode())
+            outcome = zig.run("ld.lld", [*arguments, f"--version-script={script}"])
+    if outcome.status:
+        _blame_input(outcome.messages, runtime)
+    image = outcome.require_success().output
+    if unstripped:
+        write_whole(unstripped, image)
+    write_whole(out, strip(image))
+
+
+def _shared_libraries(kit: Path, target: Target, flavor: str, runtime: RuntimeFiles) -> list[Path]:
+    libraries = {name: kit / f"{name}.stub" for name in stub_names(target, flavor)}
+    if runtime.support:
+        libraries["libRSSupport"] = runtime.support
+    return [*libraries.values(), *(() if target.is_android else host_libraries())]
+
+
+def _version_script(exports: Sequence[str]) -> str:
+    names = "".join(f"{name}; " if name.endswith("*") else f'"{name}"; ' for name in exports)
+    return f"{{ {names} local: *; }};\n"
+
+
+def _blame_input(messages: str, runtime: RuntimeFiles) -> None:
+    """Raises if the fault that lld reports is in something that the user gave."""
+    if missing := re.findall(r"error: undefined (?:\w+ )?symbol: (.*)", messages):
+        searched = f"{runtime.support or 'the runtime'}, libm and libc"
+        raise InputError(
+            f"nothing defines {', '.join(missing)}", f"the library would fail to load; searched {searched}"
+        )
+    for path in filter(None, (runtime.support, runtime.compiler_rt)):
+        if str(path.absolute()) in messages:
+            reason = messages.splitlines()[0].partition("error: ")[2].replace(str(path.absolute()), path.name)
+            raise InputError(f"cannot link with this file: {reason}", "is it whole, and for this target's ABI?", path)

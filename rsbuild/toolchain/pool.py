@@ -1,0 +1,125 @@
+"""Runs functions in persistent worker processes, so that builds use every core and LLVM cannot take us down."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar, TypeVarTuple, cast
+
+from rsbuild.errors import Error, InputError, InternalError
+
+Result = TypeVar("Result")
+Arguments = TypeVarTuple("Arguments")
+
+_LIMITS = {"RSBUILD_STEP_SECONDS": 120, "RSBUILD_STEP_MEGABYTES": 4096}
+_idle: list[_Worker] = []
+
+
+def run(
+    step: str, place: str | os.PathLike[str], function: Callable[[*Arguments], Result], *arguments: *Arguments
+) -> Result:
+    """Calls `function` in a worker, from any thread. Whatever goes wrong there is an Error naming `place`."""
+    seconds = _limit("RSBUILD_STEP_SECONDS")
+    worker = _take_worker()
+    try:
+        outcome = worker.call(pickle.dumps((Path.cwd(), step, function, arguments)), seconds)
+    except (EOFError, OSError, pickle.UnpicklingError):
+        outcome = worker.post_mortem(step, seconds)
+    except BaseException:
+        worker.stop()
+        raise
+    else:
+        _idle.append(worker)
+    if isinstance(outcome, Error):
+        outcome.place = outcome.place or os.fspath(place)
+        raise outcome
+    return cast(Result, outcome)
+
+
+def _limit(name: str) -> int:
+    text = os.environ.get(name, str(_LIMITS[name]))
+    if not text.isdecimal() or not int(text):
+        raise InputError(f"{name} must be a positive whole number, not {text!r}")
+    return int(text)
+
+
+def _take_worker() -> _Worker:
+    while True:
+        try:
+            worker = _idle.pop()
+        except IndexError:
+            return _Worker()
+        if worker.process.poll() is None:
+            return worker
+        worker.stop()
+
+
+class _Worker:
+    def __init__(self) -> None:
+        self.timed_out = False
+        self.log = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
+        search_path = os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)])
+        self.process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "rsbuild.toolchain.worker", str(_limit("RSBUILD_STEP_MEGABYTES"))],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self.log,
+            env={**os.environ, "PYTHONPATH": search_path, "PYTHONHASHSEED": "0"},
+        )
+
+    def call(self, job: bytes, seconds: int) -> object:
+        assert self.process.stdin and self.process.stdout
+        self.log.seek(0)
+        self.log.truncate()
+        alarm = threading.Timer(seconds, self._time_out)
+        alarm.start()
+        try:
+            pickle.dump(job, self.process.stdin)
+            self.process.stdin.flush()
+            return pickle.load(self.process.stdout)
+        finally:
+            alarm.cancel()
+
+    def _time_out(self) -> None:
+        self.timed_out = True
+        self.process.kill()
+
+    def post_mortem(self, step: str, seconds: int) -> Error:
+        status = self.process.wait()
+        self.log.seek(0)
+        last_words = self.log.read(2000).decode(errors="replace").strip()
+        self.stop()
+        if self.timed_out:
+            return Error(f"the {step} step did not finish in {seconds} s", "RSBUILD_STEP_SECONDS raises the limit")
+        if any(sign in last_words for sign in ("out of memory", "bad_alloc", "MemoryError")):
+            return Error(
+                f"the {step} step needs more than {_limit('RSBUILD_STEP_MEGABYTES')} MB of memory",
+                "RSBUILD_STEP_MEGABYTES raises the limit",
+            )
+        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+        kind = InternalError if last_words else Error
+        return kind(f"the {step} step stopped abruptly ({cause})", last_words)
+
+    def stop(self) -> None:
+        self.process.kill()
+        with contextlib.suppress(OSError), self.log, self.process:  # closes the pipes, and waits
+            pass
+
+
+@atexit.register
+def _stop_idle_workers() -> None:
+    while _idle:
+        _idle.pop().stop()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)  # the parent still uses them

@@ -1,0 +1,67 @@
+"""A worker process: reads pickled jobs from standard input, and answers each with a result or an Error."""
+
+from __future__ import annotations
+
+import contextlib
+import gc
+import os
+import pickle
+import queue
+import signal
+import sys
+import threading
+import traceback
+from pathlib import Path
+
+from rsbuild.errors import Error, InputError, InternalError
+
+
+def serve(megabytes: int) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C stops LLVM too, at once
+    if sys.platform == "linux":
+        import resource
+
+        with contextlib.suppress(ValueError):  # a lower limit is in force already
+            resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, megabytes << 20))
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # stray prints must not mix with the answers
+    jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
+    gc.set_threshold(200_000)  # a job builds one large graph and keeps it to the end
+    while True:
+        pickle.dump(_outcome(jobs.get()), answers)
+        answers.flush()
+
+
+def _listen(jobs: queue.SimpleQueue[bytes]) -> None:
+    """Standard input closes when the parent ends, however it ends; then so do we, even in mid-job."""
+    with contextlib.suppress(EOFError, pickle.UnpicklingError), os.fdopen(os.dup(0), "rb") as requests:
+        while True:
+            jobs.put(pickle.load(requests))
+    os._exit(0)
+
+
+def _outcome(job: bytes) -> object:
+    folder, step, function, arguments = pickle.loads(job)
+    try:
+        os.chdir(folder)
+        return function(*arguments)
+    except Error as error:
+        return error
+    except OSError as error:
+        return InputError(f"the {step} step failed: {error.strerror or error}", place=error.filename or "")
+    except MemoryError:
+        os.write(2, b"out of memory")
+        os._exit(1)
+    except Exception as error:
+        if os.environ.get("RSBUILD_TRACEBACK"):
+            return InternalError(f"the {step} step failed", traceback.format_exc())
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        return InternalError(
+            f"the {step} step failed: {type(error).__name__}: {error} ({Path(frame.filename).name}:{frame.lineno})",
+            "please report this, with the input and the output of a run with RSBUILD_TRACEBACK=1",
+        )
+
+
+if __name__ == "__main__":
+    serve(int(sys.argv[1]))
