@@ -58,9 +58,12 @@ class Describer:
         if plain.scalar == "struct" and not plain.name and not plain.count:
             if spelling in OBJECT_TYPES + MATRIX_TYPES:
                 return DataType(spelling, plain.size)
-            if spelling in self.exported_structs:
-                return replace(plain, name=spelling)
+            if spelling in self.exported_structs and spelling.isidentifier() and self.is_struct(type):
+                return self._struct(type, spelling)
         return plain
+
+    def is_struct(self, type: Type) -> bool:
+        return self.layout.body(type).kind == "struct"
 
     def pointee(self, function: Function, position: int) -> Type | None:
         """What a parameter points at, if the bitcode tells and it has a size."""
@@ -79,14 +82,9 @@ class Describer:
         argument = function.arguments[position]
         if argument.type.is_pointer:
             return self.pointed_at(function, position)
-        plain = self.returned(argument.type, argument.attributes)
-        if argument.type.is_int and argument.name.endswith(".coerce"):  # a short vector; its first use restores it
-            for instruction in function.instructions():
-                if instruction.op == "bitcast" and instruction.operands[0] is argument and instruction.type.is_vector:
-                    return replace(self.describe(instruction.type), exact=False)
-        return plain
+        return self.by_value(argument.type, argument.attributes)
 
-    def returned(self, type: Type, attributes: Sequence[str]) -> DataType:
+    def by_value(self, type: Type, attributes: Sequence[str]) -> DataType:
         """A value in registers. An array there stands for a struct, and an extension tells the signedness."""
         plain = self.describe(type)
         if type.kind == "array":
@@ -119,7 +117,7 @@ class Describer:
             element = self.describe(type.element)
             return replace(element, size=size, count=type.count * (element.count or 1))
         if type.is_aggregate:
-            return self._struct(type, size)
+            return self._struct(type, _source_name(type))
         if type.is_pointer:
             return DataType("pointer", size, type.lanes)
         if type.is_float:
@@ -130,9 +128,8 @@ class Describer:
             return DataType(f"i{type.scalar.bits}", size, type.lanes, exact=False)
         return DataType("struct", size, exact=False)
 
-    def _struct(self, type: Type, size: int) -> DataType:
-        found = _STRUCT_NAME.fullmatch(unspell(type.text[1:])) if type.kind == "named" else None
-        name = found[1] if found and found[1].isidentifier() else ""
+    def _struct(self, type: Type, name: str) -> DataType:
+        size = self.layout.size(type)
         if name in OBJECT_TYPES + MATRIX_TYPES:
             return DataType(name, size)
         return DataType("struct", size, name=name, fields=self._fields(type, self.exported_structs.get(name, [])))
@@ -148,3 +145,9 @@ class Describer:
             Parameter(name, self.describe(type, spelling), offset)
             for (name, spelling), (type, offset) in zip(listed, members, strict=True)
         )
+
+
+def _source_name(struct: Type) -> str:
+    """`Point` for `%struct.Point.12`. Early front ends call a struct that only a typedef names `anon`."""
+    found = _STRUCT_NAME.fullmatch(unspell(struct.text[1:])) if struct.kind == "named" else None
+    return found[1] if found and found[1].isidentifier() and found[1] != "anon" else ""

@@ -54,9 +54,9 @@ def _invokable(describer: Describer, symbol: str) -> Invokable:
 def _packet(describer: Describer, helper: Function) -> Type | None:
     """The struct that the helper unpacks. Without typed pointers, only the way it is indexed tells."""
     if pointee := describer.pointee(helper, 0):
-        return pointee if describer.layout.body(pointee).kind == "struct" else None
+        return pointee if describer.is_struct(pointee) else None
     indexed = (i.element for i in helper.users()[helper.arguments[0]] if i.op == "getelementptr")
-    return next((type for type in indexed if describer.layout.body(type).kind == "struct"), None)
+    return next((type for type in indexed if describer.is_struct(type)), None)
 
 
 def _argument_positions(members: tuple[Type, ...], declared: list[Type]) -> list[int]:
@@ -70,7 +70,7 @@ def _argument_positions(members: tuple[Type, ...], declared: list[Type]) -> list
 
 def _argument_type(describer: Describer, member: Type, function: Function | None, position: int) -> DataType:
     argument = function.arguments[position] if function else None
-    type = describer.returned(member, argument.attributes if argument else ())
+    type = describer.by_value(member, argument.attributes if argument else ())
     if member is not _LOWERED_HANDLE or describer.layout.pointer_size != 4:
         return type
     if function and (kind := _object_kind(describer.module, function, position)):

@@ -97,7 +97,7 @@ def _kernel_style(describer: Describer, function: Function, signature: Signature
         raise _mismatch(function, signature)
     has_result_pointer = Signature.OUT in signature and not returns
     inputs = read_inputs(describer, function, signature, int(has_result_pointer))
-    output = describer.returned(function.result, function.qualifiers) if returns else None
+    output = describer.by_value(function.result, function.qualifiers) if returns else None
     if has_result_pointer:
         if not (result := describer.pointee(function, 0)):
             raise _mismatch(function, signature)
