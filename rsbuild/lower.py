@@ -43,17 +43,17 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     tag_memory(module)
     provide_builtins(module, info, target)
     adapt_runtime_calls(module, target)
-    flatten(module)
+    unroll = flatten(module)
     select_features(module, info, target)
     add_debug_lines(module)
     if not (options.vectorize and target.vector_bits and keep_rows(module)):
         with llvm.Unit.generated(to_text(module), target) as unit:
-            unit.optimize(level=2)
+            unit.optimize(level=2, unroll=unroll)
             return Lowered(unit.object_code(), "", exports)
     with llvm.Unit.generated(to_text(module), target) as unit:
-        unit.optimize(["loop_simplify", "lcssa"], level=2)
+        unit.optimize(["loop_simplify", "lcssa"], level=2, unroll=unroll)
         module = parse(unit.text())
     verdicts = widen(module, target)
     with llvm.Unit.generated(to_text(module), target) as unit:
-        unit.optimize(["sroa", "simplify_cfg", "aggressive_dce", "global_dead_code_eliminate"])
+        unit.optimize(["sroa", "jump_threading", "aggressive_dce", "global_dead_code_eliminate"])
         return Lowered(unit.object_code(), "".join(map(str, verdicts)), exports)

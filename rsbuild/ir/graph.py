@@ -86,6 +86,18 @@ class Flow(Dominators[Block]):
             if latches:
                 self._add_loop(header, latches)
 
+    def loops_around(self, block: Block) -> list[Loop]:
+        """From the innermost outwards."""
+        loops, loop = [], self.loop_of.get(block)
+        while loop:
+            loops.append(loop)
+            loop = loop.parent
+        return loops
+
+    def frequency(self, block: Block) -> int:
+        """A guess at how often a block runs, for weighing costs: eight rounds to a loop."""
+        return 1 << 3 * len(self.loops_around(block))
+
     def _add_loop(self, header: Block, latches: list[Block]) -> None:
         members, pending = {header}, list(latches)
         while pending:

@@ -41,6 +41,13 @@ def is_pure(instruction: Instruction) -> bool:
     return instruction.op in _PURE_OPS or intrinsic_of(instruction) in ELEMENTWISE
 
 
+def split_constant(value: Value) -> tuple[Value, int]:
+    """An integer as another plus a constant."""
+    if isinstance(value, Instruction) and value.op == "add" and isinstance(value.operands[1], Int):
+        return value.operands[0], value.operands[1].value
+    return value, 0
+
+
 class Numbering(Builder):
     def __init__(self, module: Module, function: Function, block: Block | None = None) -> None:
         super().__init__(module, function, block)
@@ -98,6 +105,10 @@ class Numbering(Builder):
         left, right = operands
         if isinstance(left, Int) and isinstance(right, Int) and op in _FOLDS:
             return Int(left.type, _FOLDS[op](left.value, right.value))
+        if op == "add" and isinstance(right, Int) and not instruction.flags:
+            base, offset = split_constant(left)
+            if offset:
+                return self.op("add", base, offset + right.value)
         number = number_of(right) if isinstance(right, Constant) else None
         if number == 0 and op in ("and", "mul"):
             return right

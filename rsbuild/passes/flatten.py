@@ -2,16 +2,24 @@
 
 from __future__ import annotations
 
-from rsbuild.ir.code import Function
+from rsbuild.ir.code import Function, Instruction
 from rsbuild.ir.graph import reverse_postorder
+from rsbuild.ir.layout import Layout
 from rsbuild.ir.module import Module
+from rsbuild.ir.pointers import origins
+from rsbuild.ir.values import Constant
 from rsbuild.passes.rows import find_rows
 
 # Instructions in a function once all that it calls is inlined. Past this, LLVM's own judgement applies.
 MAX_FLAT_SIZE = 8000
+# Unrolling the loops over a small local array turns its elements into registers, which repays much more code.
+_UNROLL, _UNROLL_FOR_ARRAYS = 150, 600
+_SMALL_ARRAY = 128
 
 
-def flatten(module: Module) -> None:
+def flatten(module: Module) -> int:
+    """Returns the size up to which loops should be unrolled."""
+
     def callees(function: Function | None) -> list[Function]:
         if function is None:
             return [row.cell for row in find_rows(module)]
@@ -26,3 +34,12 @@ def flatten(module: Module) -> None:
         sizes[function] = size + sum(sizes.get(callee, MAX_FLAT_SIZE) for callee in callees(function))
         if sizes[function] <= MAX_FLAT_SIZE and "cold" not in function.attributes:
             function.attributes = ["alwaysinline", *(w for w in function.attributes if not w.endswith("inline"))]
+    return _UNROLL_FOR_ARRAYS if any(_indexes_small_array(module, function) for function in sizes) else _UNROLL
+
+
+def _indexes_small_array(module: Module, function: Function) -> bool:
+    indexed = (
+        i for i in function.instructions() if i.op == "getelementptr" and not isinstance(i.operands[1], Constant)
+    )
+    slots = (o for i in indexed for o in origins(i) if isinstance(o, Instruction) and o.op == "alloca")
+    return any(Layout(module).size(slot.element) <= _SMALL_ARRAY for slot in slots)

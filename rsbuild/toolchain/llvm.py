@@ -18,6 +18,9 @@ def _initialize() -> None:
     binding.initialize_all_asmprinters()
     # It would narrow loads and re-form the short vectors that widening takes apart.
     binding.set_option("rsbuild", "--disable-vector-combine")
+    # A loop is unrolled whole or not at all: widening gives it enough to do in each round.
+    binding.set_option("rsbuild", "--unroll-runtime=false")
+    binding.set_option("rsbuild", "--unroll-allow-partial=false")
 
 
 @cache
@@ -58,8 +61,12 @@ class Unit:
     def text(self) -> str:
         return str(self._module)
 
-    def optimize(self, passes: Sequence[str] = (), *, level: int = 0) -> None:
-        """Runs LLVM's standard pipeline at `level`, without its vectorisers, and then the named passes."""
+    def optimize(self, passes: Sequence[str] = (), *, level: int = 0, unroll: int = 150) -> None:
+        """Runs LLVM's standard pipeline at `level`, without its vectorisers, and then the named passes.
+
+        `unroll` is the size up to which a loop with a known number of rounds is unrolled.
+        """
+        binding.set_option("rsbuild", f"--unroll-threshold={unroll}")
         with binding.create_pipeline_tuning_options(speed_level=level) as tuning:
             tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
             builder = binding.create_pass_builder(self._machine, tuning)

@@ -9,7 +9,7 @@ from rsbuild.ir.code import Function
 from rsbuild.ir.module import Module
 from rsbuild.ir.numbering import is_pure
 from rsbuild.ir.types import FLOAT, HALF
-from rsbuild.passes.rows import Row, find_rows
+from rsbuild.passes.rows import Order, Row, find_rows
 from rsbuild.passes.widen.cost import choose_width, estimate_gain
 from rsbuild.passes.widen.memory import Memory
 from rsbuild.passes.widen.plan import Plan, make_plan
@@ -20,6 +20,7 @@ from rsbuild.passes.widen.row import build_row
 from rsbuild.passes.widen.scalarize import scalarize
 from rsbuild.passes.widen.shapes import Cell
 from rsbuild.passes.widen.structure import Structure
+from rsbuild.passes.widen.tallies import separate_tallies
 from rsbuild.passes.widen.transfer import is_dense
 from rsbuild.passes.widen.verdict import Obstacle, Verdict
 from rsbuild.target import Target
@@ -48,16 +49,23 @@ def widen(module: Module, target: Target) -> list[Verdict]:
     return verdicts
 
 
-def _widen_row(module: Module, row: Row, target: Target) -> Verdict:
+def _widen_row(module: Module, row: Row, target: Target, *, tally: bool = True) -> Verdict:
     function = scalarize(module, row.cell)
     _require_exact_floats(row.cell, function)
     promote(module, function)
     memory = Memory(module, function, target)
-    if totals := separate_totals(function, memory):
+    totals = separate_totals(function, memory)
+    tallies = separate_tallies(function, memory) if tally and row.order is not Order.INDEPENDENT else []
+    if totals or tallies:
         memory = Memory(module, function, target)
-    width, mask_type = choose_width(function, memory.layout, target)
+    width, mask_type = choose_width(function, memory.layout, target, has_totals=bool(totals))
     lane_steps = spread_locals(function, memory, width)
     plan = make_plan(Cell(function, Structure(module, function), memory, width, lane_steps), row.order)
+    try:
+        for one in tallies:
+            plan.add_tally(one)
+    except Obstacle:
+        return _widen_row(module, row, target, tally=False)
     if estimate_gain(plan, target) < _LEAST_GAIN:
         raise Obstacle("that should be faster: " + "; ".join(_remarks(plan) or ["too little of it suits vectors"]))
 

@@ -49,11 +49,11 @@ def spread(address: Value, shapes: Shapes) -> Spread | None:
         if shapes.is_uniform(step):
             offsets.append(step)
         else:
-            indices.append(_index(step))
+            indices.append(index_of(step))
     return Spread(address, tuple(offsets), tuple(indices))
 
 
-def _index(value: Value) -> Index:
+def index_of(value: Value) -> Index:
     scale = 1
     while (
         isinstance(value, Instruction) and value.op in ("mul", "shl") and isinstance(factor := value.operands[1], Int)
@@ -179,5 +179,5 @@ def _is_cell_address(root: Value, shapes: Shapes) -> bool:
         return False
     x = parts.indices[0].value
     if isinstance(x, Instruction) and x in shapes.shaped and shapes.shaped[x].operands:  # times a step that was guessed
-        x = _index(shapes.shaped[x].operands[0]).value
+        x = index_of(shapes.shaped[x].operands[0]).value
     return x is shapes.cell.function.arguments[0]

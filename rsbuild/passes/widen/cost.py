@@ -19,7 +19,7 @@ from rsbuild.passes.widen.transfer import is_contiguous, is_dense
 from rsbuild.target import Target
 
 _NARROWEST, _WIDEST = 4, 32
-_ROUNDS = 8  # that an inner loop is taken to run
+_SHORT, _LONG = 100, 150  # instructions in a kernel
 _CALL = 20
 
 
@@ -34,16 +34,23 @@ def _data(cell: Function) -> list[Instruction]:
     return [i for i in cell.instructions() if i in varying and i not in addressing and i.type.scalar.bits > 1]
 
 
-def choose_width(cell: Function, layout: Layout, target: Target) -> tuple[int, Type]:
-    """The number of cells at a time, and the lane type in which masks are kept."""
+def choose_width(cell: Function, layout: Layout, target: Target, *, has_totals: bool) -> tuple[int, Type]:
+    """The number of cells at a time, and the lane type in which masks are kept.
+
+    Several registers to a value hide the latency of float arithmetic, and are worth a few spills. Integer arithmetic
+    has little to hide, and values that stay alive round a loop cannot afford to be spilled.
+    """
     data = _data(cell)
     sizes = Counter(layout.bits(i.type) for i in data if i.op not in ("load", "insertelement"))
-    usual = max(sizes, key=lambda bits: sizes[bits] * bits, default=32)
-    usual = 1 << (max(usual, 8) - 1).bit_length()
-    # Two registers to a value hide latency and halve the loop's overhead, until the registers run out.
-    roomy = len(data) <= 4 * target.vector_registers or bool(Flow(cell).loops)
-    width = target.vector_bits // usual * (2 if roomy else 1)
-    return min(max(width, _NARROWEST), _WIDEST), types.integer(min(usual, 32))
+    usual = 1 << (max(max(sizes, key=lambda bits: sizes[bits] * bits, default=32), 8) - 1).bit_length()
+    if 3 * sum(i.type.is_float for i in data) < len(data):
+        registers = 2 if len(data) <= _SHORT else 1
+    else:
+        registers = 2 if has_totals or Flow(cell).loops or len(data) > _LONG else 4
+    lanes = target.vector_bits * min(registers, target.vector_registers // 4) // usual
+    if usual > 64:  # a whole pixel to a register
+        lanes = min(target.vector_registers // 2, 8) * target.vector_bits // usual if Flow(cell).loops else lanes
+    return min(max(lanes, _NARROWEST), _WIDEST if usual < 32 else _WIDEST // 2), types.integer(min(usual, 32))
 
 
 def estimate_gain(plan: Plan, target: Target) -> float:
@@ -53,7 +60,7 @@ def estimate_gain(plan: Plan, target: Target) -> float:
     for block in structure.order:
         if block in structure.cold:
             continue
-        rounds = _ROUNDS ** len(structure.loops_around(block))
+        rounds = structure.flow.frequency(block)
         chance = 0.7 ** structure.depth[block]
         for instruction in block.instructions:
             if shapes.stage(instruction) > Stage.ROW and instruction.op != "phi":
@@ -71,7 +78,9 @@ def _is_slow(instruction: Instruction) -> bool:
 
 
 def _scalar_cost(instruction: Instruction, target: Target) -> float:
-    if instruction.op in ("atomicrmw", "cmpxchg", "frem") or (instruction.op == "call" and not is_pure(instruction)):
+    if instruction.op in ("atomicrmw", "cmpxchg", "tally", "frem") or (
+        instruction.op == "call" and not is_pure(instruction)
+    ):
         return _CALL
     if instruction.op in ("getelementptr", "bitcast", "freeze", "sext", "zext", "trunc"):
         return 0.3
@@ -83,6 +92,8 @@ def _wide_cost(instruction: Instruction, plan: Plan, target: Target) -> float:
     alone = _scalar_cost(instruction, target)
     if shapes.of(instruction):
         return alone + 2 * len(shapes.bets(instruction))
+    if instruction.op == "tally":
+        return 4 * cell.width
     by_lane = cell.width * (alone + 2)
     if instruction in plan.serial:
         return cell.width * (alone + (instruction in cell.memory.accesses))

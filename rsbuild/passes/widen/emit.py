@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import groupby
 
@@ -11,14 +11,16 @@ from rsbuild.ir.code import Block, Instruction
 from rsbuild.ir.graph import Loop
 from rsbuild.ir.module import Global
 from rsbuild.ir.numbering import is_pure
-from rsbuild.ir.types import I1, I8, VOID
-from rsbuild.ir.values import TRUE, Value, undef, zero
+from rsbuild.ir.types import I1, I8, I32, VOID
+from rsbuild.ir.values import TRUE, Constant, Value, constant, undef, zero
+from rsbuild.passes.widen.addresses import upper_bound
 from rsbuild.passes.widen.arithmetic import widen_arithmetic
 from rsbuild.passes.widen.guards import Guards
 from rsbuild.passes.widen.lanes import Lanes, Mask, Reader, Variable
 from rsbuild.passes.widen.memory import Place, constant_offset
 from rsbuild.passes.widen.plan import Plan, Writing
 from rsbuild.passes.widen.shapes import Stage, can_trap
+from rsbuild.passes.widen.tallies import BINS
 from rsbuild.passes.widen.transfer import Transfers
 from rsbuild.target import Target
 
@@ -41,6 +43,7 @@ class Emitter:
             self._structure.block_of[i]: None for i in self._structure.instructions() if i in plan.serial
         }
         self._present: dict[Block, Variable] = {}
+        self._tallied = {t.instruction: [lanes.variable(lanes.wide(I32)) for _ in range(2)] for t in plan.tallies}
 
     def prepare(self) -> None:
         """Emits all that can be computed before the row, or at the top of the chunk."""
@@ -49,13 +52,26 @@ class Emitter:
                 self._scalar(instruction)
         self._guards.check_overlaps()
 
-    def run(self) -> None:
+    def run(self, tables: Sequence[Value]) -> None:
+        """`tables`: one for each of the plan's tallies."""
+        for bins, _ in self._tallied.values():
+            bins.set(constant(bins.type, BINS))
         for block in self._turn_masks:
             self._present[block] = self._lanes.variable(self._lanes.wide(I1))
             self._present[block].set(zero(self._lanes.wide(I1)))
         self._region(self._structure.order[0], None)
         self._transfers.finish()
         self._take_turns()
+        for (tally, (bins, amounts)), table in zip(self._tallied.items(), tables, strict=True):
+            bin = self._lanes.picker(bins.get())
+            for lane in range(self._lanes.width):
+                address = self._lanes.slot_of(table, bin(lane), I32)
+                step = (
+                    tally.operands[1]
+                    if isinstance(tally.operands[1], Constant)
+                    else self._body.extract(amounts.get(), lane)
+                )
+                self._body.store(self._body.op("add", self._body.load(I32, address), step), address)
 
     # Control flow
 
@@ -112,7 +128,7 @@ class Emitter:
         """Whether it may run with no lane active."""
         access = self._memory.accesses.get(instruction)
         if access is None or instruction in self._plan.serial:
-            safe = instruction.op == "phi" or (is_pure(instruction) and not can_trap(instruction))
+            safe = instruction.op in ("phi", "tally") or (is_pure(instruction) and not can_trap(instruction))
             return (safe or instruction in self._plan.serial) and not self._shapes.bets(instruction)
         if access.within(Place.PRIVATE):
             return (
@@ -141,11 +157,11 @@ class Emitter:
             self._present[block].set(self._lanes.both(mask, TRUE))
         for instruction in block.instructions[:-1]:
             self._instruction(instruction, mask)
-        for target, condition in self._edges(block):
+        for target, condition in self._edges(block, mask):
             self._edge(block, target, condition, mask)
 
-    def _edges(self, block: Block) -> Iterator[tuple[Block, Value]]:
-        """Each successor, with the condition under which a lane goes there."""
+    def _edges(self, block: Block, mask: Mask) -> Iterator[tuple[Block, Value]]:
+        """Each successor, with a flag if the active lanes go there together, or else the mask of those that do."""
         body, terminator = self._body, block.terminator
         if not terminator.operands:
             yield from ((successor, TRUE) for successor in block.successors)
@@ -154,25 +170,27 @@ class Emitter:
         tested, *cases = map(self._lanes.scalar if uniform else self._lanes.vector, terminator.operands)
         tested = body.unary("freeze", tested)  # an inactive lane may hold poison
         if terminator.op == "br":
-            yield from zip(block.successors, (tested, body.op("xor", tested, 1)), strict=True)
+            yes = tested if uniform else self._lanes.both(mask, tested)
+            yield from zip(block.successors, (yes, body.op("xor", yes, 1 if uniform else mask or 1)), strict=True)
             return
         hits = [body.compare("eq", tested, case) for case in cases]
         conditions = [body.op("xor", reduce(lambda a, b: body.op("or", a, b), hits), 1), *hits]
         for target in dict.fromkeys(block.successors):
             ways = (c for c, successor in zip(conditions, block.successors, strict=True) if successor is target)
-            yield target, reduce(lambda a, b: body.op("or", a, b), ways)
+            condition = reduce(lambda a, b: body.op("or", a, b), ways)
+            yield target, condition if uniform else self._lanes.both(mask, condition)
 
     def _edge(self, source: Block, target: Block, condition: Value, mask: Mask) -> None:
         lanes, loop = self._lanes, self._structure.loops.get(target)
         backward = bool(loop and source in loop.blocks)
         arrival = (self._again if backward else self._arrivals).get(target)
-        taking = mask if condition == TRUE else lanes.both(mask, condition)
-        if arrival:
-            newcomers = lanes.both(taking, TRUE) if arrival.type.is_vector else condition
-            arrival.set(self._body.op("or", arrival.get(), newcomers))
+        taking = mask if condition == TRUE else condition if condition.type.is_vector else lanes.both(mask, condition)
         # Lanes that came earlier keep what they brought. Any others will be overwritten if they come at all.
         earlier = target in self._entered or self._structure.loops_left(source, target)
         shared = earlier and not backward and target not in self._shapes.together
+        if arrival:
+            newcomers = lanes.both(taking, TRUE) if arrival.type.is_vector else condition
+            arrival.set(self._body.op("or", arrival.get(), newcomers) if shared else newcomers)
         self._entered.add(target)
         for phi in target.phis:
             variable, incoming = self._phis[phi], phi.operands[phi.blocks.index(source)]
@@ -188,6 +206,8 @@ class Emitter:
         result: Value | None = None
         if old in self._plan.serial:
             self._turns.append((old, {v: lanes.reader(v) for v in old.operands if v not in self._plan.serial}))
+        elif old.op == "tally":
+            self._note_tally(old, mask)
         elif old.op == "phi":
             (lanes.scalars if self._shapes.of(old) else lanes.vectors)[old] = self._phis[old].get()
         elif self._shapes.of(old):
@@ -203,6 +223,18 @@ class Emitter:
             result = lanes.by_lane(old, mask)
         if result:
             lanes.vectors[old] = result
+
+    def _note_tally(self, tally: Instruction, mask: Mask) -> None:
+        """The counting waits for the end of the chunk, when no bet can be lost any more."""
+        lanes, body, (bins, amounts) = self._lanes, self._body, self._tallied[tally]
+        index = body.unary("freeze", lanes.vector(tally.operands[0]))
+        if index.type.element.bits < 32:
+            index = body.resize(index, I32, next(t.signed for t in self._plan.tallies if t.instruction is tally))
+        if (upper_bound(tally.operands[0]) or BINS) >= BINS or tally.operands[0].type.bits < 32:
+            outside = lanes.both(mask, body.compare("uge", index, BINS))
+            self._guards.require(body.op("xor", lanes.any(outside), 1), Stage.BODY)
+        bins.set(lanes.blend(mask, body.resize(index, I32), constant(bins.type, BINS)))
+        amounts.set(lanes.vector(tally.operands[1]))
 
     def _scalar(self, old: Instruction) -> None:
         lanes, stage = self._lanes, self._shapes.stage(old)

@@ -6,8 +6,9 @@ from collections import defaultdict
 from dataclasses import dataclass
 from functools import reduce
 
+from rsbuild.abi import MAX_ALLOCATION_BYTES
 from rsbuild.ir.code import Block, Instruction
-from rsbuild.ir.numbering import Numbering
+from rsbuild.ir.numbering import Numbering, split_constant
 from rsbuild.ir.types import I32
 from rsbuild.ir.values import TRUE, Int, Symbol, Value, i32
 from rsbuild.passes.widen.addresses import Stream, spread
@@ -16,6 +17,9 @@ from rsbuild.passes.widen.lanes import Lanes, Mask
 from rsbuild.passes.widen.memory import Access, constant_offset
 from rsbuild.passes.widen.plan import Apart, Footprint, Plan, Whole
 from rsbuild.passes.widen.shapes import Stage
+from rsbuild.passes.widen.tallies import BINS, Tally
+
+_SLACK = 2**31 - 1 - MAX_ALLOCATION_BYTES  # that can be added to any chunk's x without overflow
 
 
 @dataclass(frozen=True)
@@ -31,6 +35,7 @@ class Guards:
         self._memory, self._index = plan.shapes.cell.memory, lanes.layout.index
         self.lost = Block("lost")  # where a chunk goes to be done by the scalar loop
         self.can_lose = False
+        self._x = plan.shapes.cell.function.arguments[0]
         self._conditions: dict[Stage, list[Value]] = {Stage.ROW: [], Stage.CHUNK: []}
         self._in_place: defaultdict[Instruction, list[Apart]] = defaultdict(list)
         self._ahead: list[Apart] = []
@@ -80,7 +85,9 @@ class Guards:
                 return [builder.compare("eq", builder.op("and", scalar(value), period - 1), 0)]
             case NoWrap(value, signed):
                 low, high = self._ends(value, builder)
-                return [] if low is high else [builder.compare("sle" if signed else "ule", low, high)]
+                (base, least), (_, most) = split_constant(low), split_constant(high)
+                near_x = base is scalar(self._x) and -_SLACK * signed <= least <= most <= _SLACK
+                return [] if low is high or near_x else [builder.compare("sle" if signed else "ule", low, high)]
             case Holds(predicate, value, bound):
                 decisive = self._ends(value, builder)[predicate[1] == "l"]
                 ordered = self._conditions_of(NoWrap(value, predicate[0] == "s"), builder)
@@ -114,7 +121,7 @@ class Guards:
     def _stage(self, footprint: Footprint) -> Stage:
         if isinstance(footprint, Stream):
             return Stage.ROW if footprint.cells else self._shapes.stage(footprint.root)
-        return Stage.ROW if isinstance(footprint, Whole) else Stage.BODY
+        return Stage.ROW if isinstance(footprint, Whole | Tally) else Stage.BODY
 
     def check_overlaps(self) -> None:
         """Those that can be checked before the chunk begins."""
@@ -163,6 +170,9 @@ class Guards:
         """The bytes that a footprint covers in a whole row, or in the present chunk."""
         if isinstance(footprint, Whole):
             return self._object_span(footprint.origin)
+        if isinstance(footprint, Tally):
+            builder, pointer = self._lanes.builders[Stage.ROW], self._lanes.scalar(footprint.pointer)
+            return self._lane_span(builder, pointer, footprint.offset, footprint.offset + 4 * BINS)
         assert isinstance(footprint, Stream)
         builder, shape = self._lanes.builders[stage], footprint.shape
         if stage is Stage.ROW and footprint.cells:

@@ -13,6 +13,7 @@ from rsbuild.ir.numbering import Numbering
 from rsbuild.ir.types import I1, I8, I32, Type
 from rsbuild.ir.values import FALSE, Aggregate, Constant, Int, Value, i32, undef
 from rsbuild.passes.widen.addresses import Spread, spread
+from rsbuild.passes.widen.masks import concatenate
 from rsbuild.passes.widen.shapes import Shapes, Stage
 from rsbuild.passes.widen.verdict import Obstacle
 
@@ -68,7 +69,7 @@ class Lanes:
         shape = self.shapes.of(value)
         if shape is None:
             return self.vectors[value]
-        builder = self.builders[Stage.ROW if self.shapes.stage(value) is Stage.ROW else Stage.BODY]
+        builder = self.builders[self.shapes.stage(value)]
         repeated = self.repeat(self.scalar(value), builder)
         if not any(shape):
             return repeated
@@ -78,6 +79,8 @@ class Lanes:
 
     def repeat(self, value: Value, builder: Builder) -> Value:
         type = self.wide(value.type)
+        if value.type.scalar is I1 and not isinstance(value, Constant):
+            return builder.compare("slt", self.repeat(builder.resize(value, self.mask_type, True), builder), 0)
         if not value.type.is_vector:
             return builder.splat(value, self.width)
         if isinstance(value, Constant):
@@ -93,30 +96,29 @@ class Lanes:
             return self.body.shuffle(vector, indices)
         return self.body.compare("slt", self.body.shuffle(self.body.resize(vector, self.mask_type, True), indices), 0)
 
-    def concatenate(self, vectors: Sequence[Value]) -> Value:
-        """Of equal vectors. The result may have spare lanes at its end."""
-        while len(vectors) > 1:
-            pairs = zip(vectors[::2], [*vectors[1::2], undef(vectors[0].type)], strict=False)
-            vectors = [self.body.shuffle(a, range(2 * a.type.count), b) for a, b in pairs]
-        return vectors[0]
-
     def interleave(self, vectors: Sequence[Value]) -> Value:
         indices = [n * self.width + lane for lane in range(self.width) for n in range(len(vectors))]
         if len(vectors) == 1:
             return vectors[0]
         half = 1 << (len(vectors) - 1).bit_length() - 1
         rest = [*vectors[half:], *[undef(vectors[0].type)] * (2 * half - len(vectors))]
-        return self.body.shuffle(self.concatenate(vectors[:half]), indices, self.concatenate(rest))
+        return self.body.shuffle(concatenate(self.body, vectors[:half]), indices, concatenate(self.body, rest))
 
     # Masks
 
     def both(self, mask: Mask, condition: Value) -> Value:
         if not condition.type.is_vector:
-            condition = self.body.splat(condition, self.width)
+            condition = self.repeat(condition, self.body)
         return condition if mask is None else self.body.op("and", mask, condition)
 
     def blend(self, mask: Mask, new: Value, old: Value) -> Value:
-        return new if mask is None else self.body.select(self.stretch(mask, new.type.count // self.width), new, old)
+        body, channels = self.body, new.type.count // self.width
+        if mask is None:
+            return new
+        if channels > 1 and (bits := channels * new.type.element.bits) in (16, 32):  # a whole pixel to a lane
+            pixels = (body.cast("bitcast", v, self.wide(types.integer(bits))) for v in (new, old))
+            return body.cast("bitcast", body.select(mask, *pixels), new.type)
+        return body.select(self.stretch(mask, channels), new, old)
 
     def any(self, mask: Value) -> Value:
         return self.body.intrinsic("vector.reduce.or", I1, [mask], [mask.type])
@@ -157,6 +159,18 @@ class Lanes:
         slot = body.local(self.wide(kept), 16)
         body.store(body.cast("zext", vector, self.wide(kept)), slot, 16)
         return lambda lane: body.cast("trunc", body.load(kept, self.slot_of(slot, lane, kept), 1), type)
+
+    def picker(self, vector: Value) -> Callable[[int], Value]:
+        """For taking every lane in turn. Loads from the stack outrun moves between the two register files."""
+        body, type = self.body, vector.type.element
+        slot = body.local(vector.type, 16)
+        body.emit(Instruction("store", types.VOID, [vector, slot], flags=("volatile",), align=16))
+
+        def pick(lane: int) -> Value:
+            address = body.offset(slot, lane * self.layout.stored_size(type))
+            return body.emit(Instruction("load", type, [address], flags=("volatile",)))
+
+        return pick
 
     def slot_of(self, slot: Value, lane: Value, type: Type) -> Value:
         position = self.body.resize(lane, self.layout.index)

@@ -9,6 +9,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 
 from rsbuild.ir.code import Function, Instruction
+from rsbuild.ir.graph import Flow
 from rsbuild.ir.numbering import is_pure
 from rsbuild.ir.values import Argument, Constant, Int, Value
 
@@ -40,8 +41,13 @@ def dependents(function: Function, x: Argument) -> set[Value]:
     users = function.users()
     pending: list[Value] = [x, *(i for i in function.instructions() if i.op == "alloca")]
     found = set(pending)
+    headers = {loop.header for loop in Flow(function).loops}
+    joins = [phi for block in function.blocks if block not in headers for phi in block.phis]
     while pending:
-        fresh = [user for user in users[pending.pop()] if user not in found]
+        value = pending.pop()
+        fresh = [user for user in users[value] if user not in found]
+        if isinstance(value, Instruction) and value.blocks and value.op != "phi":  # a branch, which decides the joins
+            fresh, joins = [phi for phi in joins if phi not in found], []
         found.update(fresh)
         pending += fresh
     return found
@@ -58,9 +64,14 @@ def splat_source(value: Value) -> Value | None:
 
 def choose_packed(cell: Function) -> set[Value]:
     varying = dependents(cell, cell.arguments[0])
+    flow = Flow(cell)
+    rounds = {i: flow.frequency(block) for block in cell.blocks for i in block.instructions}
     packed: set[Value] = set()
     for web in webs(cell.instructions(), lambda value: value.type.is_vector):
-        if all(map(_can_pack, web)) and sum(_saving(i, varying) for i in web if i in varying) > 0:
+        if not all(map(_can_pack, web)):
+            continue
+        wasted = any(_discards_a_channel(i) for i in web if i in varying)
+        if sum(rounds[i] * _saving(i, varying, wasted) for i in web if i in varying) > 0:
             packed.update(web)
     return packed
 
@@ -77,7 +88,14 @@ def _can_pack(instruction: Instruction) -> bool:
     return op in ("load", "store", "phi") or is_pure(instruction)
 
 
-def _saving(instruction: Instruction, varying: set[Value]) -> float:
+def _discards_a_channel(instruction: Instruction) -> bool:
+    """As in `out.a = 255`, which makes all that was computed for that channel a waste."""
+    if instruction.op == "insertelement":
+        return isinstance(instruction.operands[0], Instruction) and instruction.operands[0].op != "insertelement"
+    return instruction.op == "shufflevector" and max(instruction.indices) >= instruction.operands[0].type.count
+
+
+def _saving(instruction: Instruction, varying: set[Value], wasted: bool) -> float:
     """Roughly, the instructions that packing saves for each register of 32-bit lanes."""
     op, operands = instruction.op, instruction.operands
     type = next(value.type for value in (instruction, *operands) if value.type.is_vector)
@@ -85,12 +103,16 @@ def _saving(instruction: Instruction, varying: set[Value]) -> float:
         return type.count * (2 if type.element.bits >= 16 or op == "store" else 0.25)
     if op == "extractelement":
         return -3
+    if op == "insertelement" and isinstance(operands[0], Constant):  # it starts a splat, or a vector
+        return -type.count
     if op == "insertelement":
-        return -5 if operands[1] in varying or isinstance(operands[0], Constant) else -1
+        return -8 if operands[1] in varying else -1
     if op == "shufflevector":
         in_place = all(index % type.count == lane or index < 0 for lane, index in enumerate(instruction.indices))
         return 0 if splat_source(instruction) else -1 if in_place else -type.count
     if op == "select" and not operands[0].type.is_vector:
         return -type.count
     narrow = max(value.type.scalar.bits for value in (instruction, *operands) if value.type.is_vector) < 32
-    return type.count * (1 - type.element.bits / 32) if narrow and op not in ("bitcast", "phi") else 0
+    if op in ("bitcast", "phi"):
+        return 0
+    return type.count * (1 - type.element.bits / 32) if narrow else -1 if wasted else 0

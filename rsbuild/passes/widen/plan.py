@@ -18,6 +18,7 @@ from rsbuild.passes.rows import Order
 from rsbuild.passes.widen.addresses import Stream, extent_of, find_streams, spread
 from rsbuild.passes.widen.memory import Access, Place
 from rsbuild.passes.widen.shapes import Cell, Shapes, Stage
+from rsbuild.passes.widen.tallies import Tally
 from rsbuild.passes.widen.verdict import Obstacle
 
 _FEW_STREAMS = 2  # with more in one allocation, one check of the whole allocation replaces theirs
@@ -36,7 +37,7 @@ class Whole:
     origin: Value
 
 
-Footprint: TypeAlias = Stream | Whole | Access
+Footprint: TypeAlias = Stream | Whole | Access | Tally
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,20 @@ class Plan:
     serial: set[Instruction]
     committed: set[Instruction]
     checks: dict[Apart, None] = field(default_factory=dict)
+    tallies: list[Tally] = field(default_factory=list)
+
+    def add_tally(self, tally: Tally) -> None:
+        """Its bins change at the end of the row, so nothing else in the row may touch them."""
+        cell = self.shapes.cell
+        if self.shapes.stage(tally.pointer) > Stage.ROW or cell.structure.in_loop(tally.instruction):
+            raise Obstacle("the place of its histogram varies")
+        for access in cell.memory.shared:
+            if cell.memory.may_overlap(tally.access, access):
+                stream = self.streams.get(access)
+                if not (footprint := stream if stream and stream.cells else self.whole(access)):
+                    raise Obstacle("it may read its own histogram")
+                self.checks[Apart(tally, footprint)] = None
+        self.tallies.append(tally)
 
     def whole(self, access: Access) -> Whole | None:
         """The object that an access stays within, if its bounds are known before the loop."""

@@ -15,9 +15,11 @@ from rsbuild.ir.values import Value, i32
 from rsbuild.passes.widen.emit import Emitter
 from rsbuild.passes.widen.guards import Guards
 from rsbuild.passes.widen.lanes import Lanes, Variable
+from rsbuild.passes.widen.masks import split_masks
 from rsbuild.passes.widen.plan import Plan
 from rsbuild.passes.widen.reductions import Total
 from rsbuild.passes.widen.shapes import Stage
+from rsbuild.passes.widen.tallies import SHORTEST_ROW
 from rsbuild.target import Target
 
 _LONGEST_DETOUR = 64  # cells done by the scalar loop between two attempts, when bets keep being lost
@@ -47,6 +49,8 @@ def build_row(
         variable.set(lanes.repeat(total.identity, outer))
     last = outer.op("sub", stop, width)  # the last x at which a chunk can start
     fits = outer.op("and", outer.compare("ule", start, last), outer.compare("ule", last, MAX_ALLOCATION_BYTES))
+    if plan.tallies:
+        fits = outer.op("and", fits, outer.compare("uge", outer.op("sub", stop, start), SHORTEST_ROW))
     outer.branch(fits, blocks[Stage.ROW], rest)
 
     for builder in (row, chunk, body):
@@ -57,7 +61,8 @@ def build_row(
     emitter.prepare()
     for total, variable in zip(totals, kept, strict=True):  # a lost bet must leave them as they were
         body.store(body.load(variable.type, variable.slot), lanes.scalar(total.slot), 1)
-    emitter.run()
+    tables = [tally.open(row) for tally in plan.tallies]
+    emitter.run(tables)
     guards.settle(Stage.ROW, blocks[Stage.CHUNK], rest)
     guards.settle(Stage.CHUNK, blocks[Stage.BODY], guards.lost)
 
@@ -82,13 +87,15 @@ def build_row(
     outer.enter(finish)
     for total, variable in zip(totals, kept, strict=True):
         total.deposit(outer, _across_lanes(outer, total, variable.get()))
+    for tally, table in zip(plan.tallies, tables, strict=True):
+        tally.close(outer, table, lanes.scalar(tally.pointer))
     outer.jump(rest)
     outer.enter(rest)
     with outer.when(outer.compare("ult", resume := position.get(), stop)):
         outer.call(scalar, [resume, stop, *shared])
     outer.ret()
     remove_unused(function)
-    _carry_masks_wide(outer, mask_type)
+    split_masks(cell.memory.module, function, target.vector_bits)
     return function
 
 
@@ -99,25 +106,3 @@ def _across_lanes(builder: Builder, total: Total, vector: Value) -> Value:
             builder, builder.shuffle(vector, range(half)), builder.shuffle(vector, range(half, 2 * half))
         )
     return vector if total.type.is_vector else builder.extract(vector, 0)
-
-
-def _carry_masks_wide(builder: Builder, mask_type: Type) -> None:
-    """Between blocks, LLVM would squeeze a vector of booleans into one register, at a cost on both sides."""
-    function = builder.function
-    home = {
-        i: block for block in function.blocks for i in block.instructions if i.type.is_vector and i.type.element is I1
-    }
-    carried: dict[Instruction, Instruction] = {}
-    for block in function.blocks:
-        instructions, block.instructions, builder.block = block.instructions, [], block
-        local: dict[Value, Value] = {}
-        for instruction in instructions:
-            for n, mask in enumerate(instruction.operands):
-                if isinstance(mask, Instruction) and home.get(mask, block) is not block:
-                    wide = carried.setdefault(
-                        mask, Instruction("sext", types.vector(mask_type, mask.type.count), [mask])
-                    )
-                    local[mask] = instruction.operands[n] = local.get(mask) or builder.compare("slt", wide, 0)
-            builder.emit(instruction)
-    for mask, wide in carried.items():
-        home[mask].instructions.insert(-1, wide)

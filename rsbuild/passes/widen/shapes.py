@@ -138,7 +138,7 @@ class Shapes:
         if instruction.op == "alloca":
             return tuple(self.cell.lane_steps[instruction] * lane for lane in range(self.cell.width))
         operands = inputs(instruction)
-        if instruction in self._serial or instruction.op in ("store", "atomicrmw", "cmpxchg"):
+        if instruction in self._serial or instruction.op in ("store", "atomicrmw", "cmpxchg", "tally"):
             return None
         if any(self._shapes.get(operand, ()) is None for operand in operands):
             return None

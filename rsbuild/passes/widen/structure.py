@@ -63,16 +63,8 @@ class Structure:
     def _below(self, block: Block) -> list[Block]:
         return self.children[block] + (self.children[self.loops[block]] if block in self.loops else [])
 
-    def loops_around(self, block: Block) -> list[Loop]:
-        """From the innermost outwards."""
-        loops, loop = [], self.flow.loop_of.get(block)
-        while loop:
-            loops.append(loop)
-            loop = loop.parent
-        return loops
-
     def loops_left(self, source: Block, target: Block) -> list[Loop]:
-        return [loop for loop in self.loops_around(source) if target not in loop.blocks]
+        return [loop for loop in self.flow.loops_around(source) if target not in loop.blocks]
 
     def _follows(self, block: Block) -> bool:
         start, stop = self.position[self.head(self.parent[block])], self.position[block]
@@ -105,7 +97,7 @@ class Structure:
         if first is None:
             return set()
         instructions = list(self.block_of)
-        if loops := self.loops_around(self.block_of[first]):
+        if loops := self.flow.loops_around(self.block_of[first]):
             return set(instructions[instructions.index(loops[-1].header.instructions[0]) :])
         return set(instructions[instructions.index(first) + 1 :])
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from math import gcd
@@ -15,6 +15,7 @@ from rsbuild.passes.widen.addresses import Spread, Stream, extent_of, spread
 from rsbuild.passes.widen.bets import Offsets
 from rsbuild.passes.widen.guards import Guards
 from rsbuild.passes.widen.lanes import Lanes, Mask, Variable
+from rsbuild.passes.widen.masks import concatenate
 from rsbuild.passes.widen.memory import Access, Place
 from rsbuild.passes.widen.plan import Plan, Writing
 
@@ -111,7 +112,7 @@ class Transfers:
         bits = reduce(lambda a, b: a | b, shape, min(access.instruction.align or 1, 4))
         return bits & -bits
 
-    def _addresses(self, access: Access, mask: Mask) -> list[Value]:
+    def _addresses(self, access: Access, mask: Mask) -> Iterable[Value]:
         """Each lane's address. An inactive lane gets one that can be read."""
         lanes, body = self._lanes, self._body
         shape, parts = self._shapes.of(access.address), spread(access.address, self._shapes)
@@ -121,8 +122,8 @@ class Transfers:
             pointers = self._like_an_active_lane(lanes.vector(access.address), mask)
             return [body.extract(pointers, lane) for lane in range(lanes.width)]
         indices = [self._readable(access, parts, lanes.vector(index.value), mask) for index in parts.indices]
-        base = lanes.base(parts)
-        return [lanes.indexed(base, parts, [body.extract(v, lane) for v in indices]) for lane in range(lanes.width)]
+        base, pickers = lanes.base(parts), list(map(lanes.picker, indices))
+        return (lanes.indexed(base, parts, [pick(lane) for pick in pickers]) for lane in range(lanes.width))
 
     def _readable(self, access: Access, parts: Spread, index: Value, mask: Mask) -> Value:
         if mask is None:
@@ -148,7 +149,7 @@ class Transfers:
             body.load(unit, address, min(access.instruction.align, 4)) for address in self._addresses(access, mask)
         ]
         if unit.is_vector:
-            return self._lanes.concatenate(values)
+            return concatenate(body, values)
         return body.cast("bitcast", body.pack(values), self._lanes.wide(type))
 
     # Stores

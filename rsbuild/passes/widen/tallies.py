@@ -1,0 +1,62 @@
+"""Counts a histogram in a table of the row's own, and makes the atomic additions once for each bin at its end."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from rsbuild.ir import types
+from rsbuild.ir.builder import Builder
+from rsbuild.ir.code import Function, Instruction
+from rsbuild.ir.types import I8, I32, VOID
+from rsbuild.ir.values import FALSE, Int, Value, i32
+from rsbuild.passes.widen.addresses import index_of
+from rsbuild.passes.widen.memory import Access, Memory, constant_offset
+
+BINS = 256  # a chunk with an index past these is left to the scalar loop
+SHORTEST_ROW = 96  # that repays clearing and reading the table
+
+
+@dataclass(frozen=True, eq=False)
+class Tally:
+    """Stands for `rsAtomicAdd(&bins[index], amount)`, whose result nobody reads."""
+
+    instruction: Instruction  # `tally index, amount`
+    access: Access  # the one that it replaces
+    pointer: Value
+    offset: int  # from the pointer to bin 0
+    signed: bool
+
+    def open(self, builder: Builder) -> Value:
+        """A cleared table, with a spare bin for the lanes that are switched off."""
+        table = builder.local(types.array(I32, BINS + 1), 16)
+        builder.intrinsic("memset", VOID, [table, Int(I8, 0), i32(4 * BINS + 4), FALSE], [table.type, I32])
+        return table
+
+    def close(self, builder: Builder, table: Value, pointer: Value) -> None:
+        with builder.loop(i32(0), BINS) as index:
+            offset = builder.op("shl", index, 2, "nuw", "nsw")
+            count = builder.load(I32, builder.offset(table, offset))
+            with builder.when(builder.compare("ne", count, 0)):
+                bin = builder.offset(builder.offset(pointer, self.offset), offset)
+                builder.emit(self.access.instruction.copy([bin, count]))
+
+
+def separate_tallies(cell: Function, memory: Memory) -> list[Tally]:
+    users = cell.users()
+    tallies = {t.access.instruction: t for t in _candidates(memory) if not users[t.access.instruction]}
+    for block in cell.blocks:
+        block.instructions = [tallies[i].instruction if i in tallies else i for i in block.instructions]
+    return list(tallies.values())
+
+
+def _candidates(memory: Memory) -> Iterator[Tally]:
+    for access in memory.writes:
+        atomic, (address, offset) = access.instruction, constant_offset(access.address)
+        if atomic.op != "atomicrmw" or atomic.predicate not in ("add", "sub") or atomic.type is not I32:
+            continue
+        if isinstance(address, Instruction) and address.op == "getelementptr":
+            index = index_of(address.operands[1])
+            if index.scale == 4:
+                tally = Instruction("tally", VOID, [index.value, atomic.operands[1]])
+                yield Tally(tally, access, address.operands[0], offset, index.signed)
