@@ -41,13 +41,17 @@ _WITHOUT_RESULT = frozenset({1, 10, 11, 12, 15, 24, 31, 33, 35})
 def upgrade(bitcode: bytes) -> bytes:
     """Bitcode in any later encoding comes back as it is."""
     reader = Reader(bitcode)
-    blocks = (entry for entry in reader.entries(reader.module()) if isinstance(entry, Block))
-    table = next((block for block in blocks if block.id in (OLD_TYPE_BLOCK, codes.TYPE_BLOCK)), None)
-    if not table or table.id == codes.TYPE_BLOCK:
+    blocks: dict[int, Block] = {}
+    for entry in reader.entries(reader.module()):
+        if isinstance(entry, Block):
+            if entry.id == codes.TYPE_BLOCK:
+                return bitcode
+            blocks[entry.id] = entry
+    if OLD_TYPE_BLOCK not in blocks:
         return bitcode
-    names = [name for block in blocks if block.id == TYPE_NAMES_BLOCK for name in reader.records(block)]
+    names = reader.records(blocks[TYPE_NAMES_BLOCK]) if TYPE_NAMES_BLOCK in blocks else ()
     try:
-        rewriter = _Rewriter(reader, OldTypes(reader.records(table), names))
+        rewriter = _Rewriter(reader, OldTypes(reader.records(blocks[OLD_TYPE_BLOCK]), names))
         rewriter.copy(reader.module())
     except (LookupError, ValueError):
         raise damaged("a record refers to a type or value that does not exist") from None

@@ -23,9 +23,7 @@ _REFERENCES = {
 class OldTypes:
     def __init__(self, records: Iterable[Record], names: Iterable[Record]) -> None:
         self._records = dict(enumerate(record for record in records if record.code != codes.NUMENTRY))
-        self._names = {
-            id: name for _, (id, *name) in names if self._records[id].code in (_OLD_STRUCT, codes.OPAQUE)
-        }  # fmt: skip
+        self._names = {id: name for _, (id, *name) in names if self._records[id].code in (_OLD_STRUCT, codes.OPAQUE)}
         self._new_ids = {old: new for new, old in enumerate(self._order())}
 
     def new_id(self, id: int) -> int:

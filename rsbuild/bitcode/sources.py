@@ -13,6 +13,7 @@ from rsbuild.errors import InputError
 __all__ = ["find_scripts", "is_opencl", "script_name"]
 
 WORD_SIZES = (32, 64)
+STEPS_MARKER = ".rsbuild-tools.json"  # in the folder of any build's intermediate files, which are not sources
 
 
 def find_scripts(src: Path, skip: Iterable[Path] = ()) -> dict[str, dict[int, Path]]:
@@ -56,6 +57,9 @@ def _search(root: Path, seen: set[tuple[int, int]]) -> Iterator[Path]:
         raise InputError(f"cannot search this folder: {error.strerror}", place=error.filename)
 
     for parent, folders, names in os.walk(root, onerror=refuse, followlinks=True):
+        if STEPS_MARKER in names:
+            folders.clear()
+            continue
         visible = sorted(name for name in folders if name[0] != ".")
         folders.clear()
         for name in visible:
