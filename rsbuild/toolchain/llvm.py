@@ -48,7 +48,11 @@ class Unit:
 
     def _read(self, source: str | bytes) -> Any:
         module = (binding.parse_assembly if isinstance(source, str) else binding.parse_bitcode)(source, self._context)
-        module.verify()
+        try:
+            module.verify()
+        except Exception:
+            module.close()  # the collector might free its context first
+            raise
         return module
 
     def __enter__(self) -> Self:
