@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
+import os
 from pathlib import Path
 
 import SCons.Action
@@ -58,6 +60,8 @@ class Output(File):  # type: ignore[misc]
                 write_whole(Path(self.get_abspath()), content)
             except Error:
                 return False  # the step runs, and says what is wrong with the disk
+            with contextlib.suppress(OSError):
+                os.utime(entry)  # for whoever prunes the cache by age
         if SCons.Action.print_actions:
             print(f"Retrieved `{self}' from cache\n", end="")
         return True

@@ -11,6 +11,7 @@ from SCons.Node.FS import Dir, File
 from SCons.Script import GetOption
 from SCons.Util import flatten
 
+from rsbuild.bitcode.sources import STEPS_MARKER
 from rsbuild.configuration import Configuration
 from rsbuild.errors import InputError
 from rsbuild.options import Options
@@ -31,7 +32,7 @@ class Settings:
     def __init__(self, env: Environment) -> None:
         self.env = env
         self.out: Dir = env.Dir(env["RS_OUT"])
-        self.memo = Path(self.file("steps", "tools.json").get_abspath())
+        self.memo = Path(self.file("steps", STEPS_MARKER).get_abspath())
         self.fingerprints = _fingerprints(self.memo)
         names = [option.name for option in dataclasses.fields(Options)]
         options = Options(**{name: _flag(name, env[f"RS_{name.upper()}"]) for name in names})

@@ -22,7 +22,7 @@ Table = dict[str, str]  # name: SHA-1
 UNREADABLE = "unreadable"
 _MEMO_FORMAT = 1
 _PACKAGE = Path(__file__).parents[1]
-_SHARED = ("configuration.py", "errors.py", "files.py", "options.py", "script.py", "steps.py", "bitcode/record.py")
+SHARED_CODE = ("configuration.py", "errors.py", "files.py", "options.py", "script.py", "steps.py", "bitcode/record.py")
 _LINKING = ("toolchain/kit.py", "toolchain/linker.py", "toolchain/strip.py", "toolchain/zig.py")
 _STANDALONE = ("runtime", "abi.py", "ir", "toolchain/llvm.py", "toolchain/zig.py")
 
@@ -137,7 +137,7 @@ def _llvm_library() -> Path:
 
 @cache
 def _code(*parts: str) -> Table:
-    return {f"rsbuild {part}": sha1("".join(map(_tree_sha1, (*_SHARED, *CODE[part])))) for part in parts}
+    return {f"rsbuild {part}": sha1("".join(map(_tree_sha1, (*SHARED_CODE, *CODE[part])))) for part in parts}
 
 
 @cache
