@@ -12,7 +12,7 @@ from rsbuild.ir.code import Function
 from rsbuild.ir.layout import Layout
 from rsbuild.ir.module import Module
 from rsbuild.ir.types import I8, I32, PTR, VOID, Type
-from rsbuild.ir.values import Argument, Constant, Value, i32, zero
+from rsbuild.ir.values import Argument, Int, Value, i32, zero
 from rsbuild.passes.rows import Order, add_row
 from rsbuild.script import DataType, Kernel, Reduction, ScriptInfo, Signature
 
@@ -69,7 +69,7 @@ class _Expansion:
     def row(
         self, signature: Signature, streams: Sequence[_Stream], order: Order, *, check_steps: bool = False
     ) -> tuple[Builder, list[_Stream], list[Value]]:
-        """Finishes `NAME.expand`. Returns a builder for the cell, its place in each stream, and its special arguments."""
+        """Finishes `NAME.expand`. Returns the cell's builder, place in each stream, and special arguments."""
         outer = self._builder
         special: dict[str, Value | None] = {}
         if Signature.USER_DATA in signature and Signature.KERNEL not in signature:
@@ -178,27 +178,35 @@ def _expand_accumulator(expansion: _Expansion, reduction: Reduction) -> None:
     cell, places, special = expansion.row(reduction.signature, streams, Order.REDUCTION)
     inputs = [_fetch(cell, p, place) for p, place in zip(body.arguments[1:], places, strict=False)]
     accumulator = cell.function.arguments[-1]
-    if size <= _SMALL_ACCUMULATOR and _only_named_fields(body):
-        copy = cell.local(types.array(I8, size), 16)
-        cell.copy_bytes(copy, accumulator, size)
-        cell.call(body, [copy, *inputs, *special])
-        cell.copy_bytes(accumulator, copy, size)
-    else:
-        cell.call(body, [accumulator, *inputs, *special])
+    fields = _named_fields(body, expansion.layout) if size <= _SMALL_ACCUMULATOR else {}
+    working = cell.local(types.array(I8, size), 16) if fields else accumulator
+
+    def copy(destination: Value, source: Value) -> None:
+        for offset, type in fields.items():
+            cell.store(cell.load(type, cell.offset(source, offset), 1), cell.offset(destination, offset), 1)
+
+    copy(working, accumulator)
+    cell.call(body, [working, *inputs, *special])
+    copy(accumulator, working)
     cell.ret()
 
 
-def _only_named_fields(accumulate: Function) -> bool:
-    """Whether the function reaches its first argument at constant offsets alone."""
+def _named_fields(accumulate: Function, layout: Layout) -> dict[int, Type]:
+    """The fields that the function uses through its first argument, if it only loads and stores them by name."""
     users = accumulate.users()
-    pending: list[Value] = [accumulate.arguments[0]]
+    fields: dict[int, Type] = {}
+    pending: list[tuple[Value, int]] = [(accumulate.arguments[0], 0)]
     while pending:
-        for user in users[pending.pop()]:
-            if user.op in ("bitcast", "getelementptr") and all(isinstance(i, Constant) for i in user.operands[1:]):
-                pending.append(user)
-            elif user.op not in ("load", "store") and not user.callee.startswith("llvm.mem") and user.op[0] != "#":
-                return False
-    return True
+        address, offset = pending.pop()
+        for user in users[address]:
+            if user.op in ("bitcast", "getelementptr") and all(isinstance(i, Int) for i in user.operands[1:]):
+                pending.append((user, offset + layout.displacement(user.element, user.operands[1:])[0]))
+            elif user.op == "load" or (user.op == "store" and user.operands[0] is not address):
+                type = user.type if user.op == "load" else user.operands[0].type
+                fields[offset] = max(fields.get(offset, type), type, key=layout.stored_size)
+            elif user.op[0] != "#":
+                return {}
+    return fields
 
 
 def _synthesize_combiner(module: Module, reduction: Reduction) -> None:

@@ -12,7 +12,7 @@ from rsbuild.ir.types import FLOAT, HALF
 from rsbuild.passes.rows import Order, Row, find_rows
 from rsbuild.passes.widen.cost import choose_width, estimate_gain
 from rsbuild.passes.widen.memory import Memory
-from rsbuild.passes.widen.plan import Plan, make_plan
+from rsbuild.passes.widen.plan import Plan, make_plans
 from rsbuild.passes.widen.private import spread_locals
 from rsbuild.passes.widen.promote import promote
 from rsbuild.passes.widen.reductions import separate_totals
@@ -25,7 +25,7 @@ from rsbuild.passes.widen.transfer import is_dense
 from rsbuild.passes.widen.verdict import Obstacle, Verdict
 from rsbuild.target import Target
 
-_LEAST_GAIN = 1.15
+_LEAST_GAIN = 1.3
 
 
 def keep_rows(module: Module) -> bool:
@@ -60,15 +60,16 @@ def _widen_row(module: Module, row: Row, target: Target, *, tally: bool = True) 
         memory = Memory(module, function, target)
     width, mask_type = choose_width(function, memory.layout, target, has_totals=bool(totals))
     lane_steps = spread_locals(function, memory, width)
-    plan = make_plan(Cell(function, Structure(module, function), memory, width, lane_steps), row.order)
+    for plan in make_plans(Cell(function, Structure(module, function), memory, width, lane_steps), row.order):
+        if estimate_gain(plan, target) >= _LEAST_GAIN:
+            break
+    else:
+        raise Obstacle("that should be faster: " + "; ".join(_remarks(plan) or ["too little of it suits vectors"]))
     try:
         for one in tallies:
             plan.add_tally(one)
     except Obstacle:
         return _widen_row(module, row, target, tally=False)
-    if estimate_gain(plan, target) < _LEAST_GAIN:
-        raise Obstacle("that should be faster: " + "; ".join(_remarks(plan) or ["too little of it suits vectors"]))
-
     scalar = Function(f"{row.name}.scalar", row.loop.result, row.loop.arguments)
     wide = build_row(row.loop.name, scalar, plan, totals, mask_type, target)
     row.loop.name = scalar.name
@@ -90,8 +91,7 @@ def _require_exact_floats(cell: Function, function: Function) -> None:
 
 def _remarks(plan: Plan) -> list[str]:
     counts = Counter(_costs(plan))
-    remarks = [f"{count} {one if count == 1 else many}" for (one, many), count in counts.items()]
-    return remarks + ["where its buffers overlap, it runs one cell at a time"] * bool(plan.checks)
+    return [f"{count} {one if count == 1 else many}" for (one, many), count in counts.items()]
 
 
 def _costs(plan: Plan) -> Iterator[tuple[str, str]]:

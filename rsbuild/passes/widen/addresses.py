@@ -53,14 +53,11 @@ def spread(address: Value, shapes: Shapes) -> Spread | None:
     return Spread(address, tuple(offsets), tuple(indices))
 
 
-def index_of(value: Value) -> Index:
-    scale = 1
-    while (
-        isinstance(value, Instruction) and value.op in ("mul", "shl") and isinstance(factor := value.operands[1], Int)
-    ):
-        value, scale = value.operands[0], scale * (factor.value if value.op == "mul" else 1 << factor.unsigned % 64)
+def index_of(value: Value, scale: int = 1) -> Index:
     if isinstance(value, Instruction) and value.op in ("zext", "sext"):
         return Index(value.operands[0], scale, value.op == "sext")
+    if isinstance(value, Instruction) and value.op in ("mul", "shl") and isinstance(factor := value.operands[1], Int):
+        return index_of(value.operands[0], scale * (factor.value if value.op == "mul" else 1 << factor.unsigned % 64))
     return Index(value, scale, True)
 
 

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from rsbuild.ir import types
 from rsbuild.ir.code import Instruction
 from rsbuild.ir.numbering import intrinsic_of
 from rsbuild.ir.types import DOUBLE, I1, I32
 from rsbuild.ir.values import Constant, Int, Value, constant, undef
 from rsbuild.passes.widen.lanes import Lanes, Mask
 from rsbuild.passes.widen.packing import splat_source
+from rsbuild.passes.widen.pixels import pack_pixel
 from rsbuild.passes.widen.scalarize import inputs, retyped
 from rsbuild.passes.widen.shapes import can_trap
 from rsbuild.target import Target
@@ -17,6 +19,8 @@ _TAKES_A_FLAG = ("abs", "ctlz", "cttz", "is.fpclass")  # their last argument is 
 
 def widen_arithmetic(lanes: Lanes, target: Target, old: Instruction, mask: Mask) -> Value:
     body, type = lanes.body, lanes.wide(old.type)
+    if pixel := pack_pixel(lanes, old, target.vector_bits):
+        return pixel
     if old.op == "extractelement":
         return _channel(lanes, old.operands[0], _index(old))
     if old.op == "insertelement":
@@ -58,6 +62,10 @@ def _channel(lanes: Lanes, packed: Value, index: int) -> Value:
     count = packed.type.count
     if isinstance(packed, Constant):
         return lanes.body.splat(packed.lane(index), lanes.width)
+    element = packed.type.element
+    if element.kind == "int" and count * element.bits in (16, 32):
+        pixels = lanes.body.cast("bitcast", lanes.vector(packed), lanes.wide(types.integer(count * element.bits)))
+        return lanes.body.resize(lanes.body.op("lshr", pixels, index * element.bits), element)
     return lanes.body.shuffle(lanes.vector(packed), range(index, count * lanes.width, count))
 
 

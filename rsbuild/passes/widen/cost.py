@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections import Counter
 
 from rsbuild.ir import types
-from rsbuild.ir.code import Function, Instruction
+from rsbuild.ir.code import CASTS, Function, Instruction
 from rsbuild.ir.graph import Flow
 from rsbuild.ir.layout import Layout
 from rsbuild.ir.numbering import intrinsic_of, is_pure
-from rsbuild.ir.types import DOUBLE, HALF, Type
+from rsbuild.ir.types import DOUBLE, HALF, I32, Type
 from rsbuild.ir.values import Value
 from rsbuild.passes.widen.memory import Place
 from rsbuild.passes.widen.packing import dependents
@@ -43,13 +43,13 @@ def choose_width(cell: Function, layout: Layout, target: Target, *, has_totals: 
     data = _data(cell)
     sizes = Counter(layout.bits(i.type) for i in data if i.op not in ("load", "insertelement"))
     usual = 1 << (max(max(sizes, key=lambda bits: sizes[bits] * bits, default=32), 8) - 1).bit_length()
-    if 3 * sum(i.type.is_float for i in data) < len(data):
+    if 4 * sum(i.type.is_float for i in data) < len(data):
         registers = 2 if len(data) <= _SHORT else 1
     else:
         registers = 2 if has_totals or Flow(cell).loops or len(data) > _LONG else 4
     lanes = target.vector_bits * min(registers, target.vector_registers // 4) // usual
     if usual > 64:  # a whole pixel to a register
-        lanes = min(target.vector_registers // 2, 8) * target.vector_bits // usual if Flow(cell).loops else lanes
+        lanes = min(target.vector_registers // 2, 8) * target.vector_bits // usual
     return min(max(lanes, _NARROWEST), _WIDEST if usual < 32 else _WIDEST // 2), types.integer(min(usual, 32))
 
 
@@ -84,6 +84,8 @@ def _scalar_cost(instruction: Instruction, target: Target) -> float:
         return _CALL
     if instruction.op in ("getelementptr", "bitcast", "freeze", "sext", "zext", "trunc"):
         return 0.3
+    if instruction.op in ("and", "or", "shl", "lshr") and instruction.type is I32:  # often just a byte's way in or out
+        return 0.6
     return 8 if can_trap(instruction) else 4 if _is_slow(instruction) or instruction.op in DIVISIONS else 1
 
 
@@ -102,7 +104,7 @@ def _wide_cost(instruction: Instruction, plan: Plan, target: Target) -> float:
     if access := cell.memory.accesses.get(instruction):
         shape, stream = shapes.of(access.address), plan.streams.get(access)
         if instruction.op == "load":
-            return registers * (1 if is_contiguous(access, shape) else 3) if is_dense(access, shape) else by_lane * 0.8
+            return registers * (1 if is_contiguous(access, shape) else 3) if is_dense(access, shape) else by_lane * 1.3
         regular = instruction.op == "store" and (is_contiguous(access, shape) or (stream and stream.cells))
         return registers * (3 if access.within(Place.PRIVATE) else 1.5) if regular else by_lane
     if instruction.op in ("br", "switch", "ret", "unreachable"):
@@ -117,4 +119,4 @@ def _wide_cost(instruction: Instruction, plan: Plan, target: Target) -> float:
     )
     if missing or not is_pure(instruction) or instruction.op == "frem":
         return by_lane * instruction.type.lanes
-    return registers * alone * (2 if instruction.op in DIVISIONS else 1)
+    return registers * max(alone, 0.5 if instruction.op in CASTS else 1) * (2 if instruction.op in DIVISIONS else 1)

@@ -101,18 +101,19 @@ def _saving(instruction: Instruction, varying: set[Value], wasted: bool) -> floa
     type = next(value.type for value in (instruction, *operands) if value.type.is_vector)
     if op in ("load", "store"):
         return type.count * (2 if type.element.bits >= 16 or op == "store" else 0.25)
+    is_pixel = type.count * type.element.bits <= 32  # it fits one lane, so it is cheap to take apart and to choose
     if op == "extractelement":
-        return -3
-    if op == "insertelement" and isinstance(operands[0], Constant):  # it starts a splat, or a vector
+        return -0.5 if is_pixel else -3
+    if op == "insertelement" and isinstance(operands[0], Constant) and not is_pixel:  # perhaps the start of a splat
         return -type.count
     if op == "insertelement":
-        return -8 if operands[1] in varying else -1
+        return -12 if operands[1] in varying else -1
     if op == "shufflevector":
         in_place = all(index % type.count == lane or index < 0 for lane, index in enumerate(instruction.indices))
         return 0 if splat_source(instruction) else -1 if in_place else -type.count
-    if op == "select" and not operands[0].type.is_vector:
-        return -type.count
+    if op == "phi" or (op == "select" and not operands[0].type.is_vector):
+        return type.count - 1 if is_pixel else 0 if op == "phi" else -type.count
     narrow = max(value.type.scalar.bits for value in (instruction, *operands) if value.type.is_vector) < 32
-    if op in ("bitcast", "phi"):
+    if op == "bitcast":
         return 0
     return type.count * (1 - type.element.bits / 32) if narrow else -1 if wasted else 0

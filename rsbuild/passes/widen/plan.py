@@ -7,7 +7,7 @@ time. Writes that may well collide, as a histogram's do, wait until the end and 
 from __future__ import annotations
 
 import enum
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import combinations
 from typing import TypeAlias
@@ -28,6 +28,10 @@ class Writing(enum.Enum):
     GATHERED = enum.auto()  # each stream's stores are collected, and made as one at the end
     IN_STEP = enum.auto()  # each is made for all lanes where it stands
     IN_TURN = enum.auto()  # all are made at the end, one lane after another
+
+
+# How to write, and whether a launch whose input is its output must still be widened.
+_ATTEMPTS = ((Writing.GATHERED, True), (Writing.IN_STEP, True), (Writing.GATHERED, False), (Writing.IN_TURN, True))
 
 
 @dataclass(frozen=True)
@@ -79,19 +83,22 @@ class Plan:
         return Whole(origin) if origin and known and self.shapes.stage(origin) is Stage.ROW else None
 
 
-def make_plan(cell: Cell, order: Order) -> Plan:
-    attempts = [Writing.GATHERED, Writing.IN_STEP, Writing.IN_TURN]
-    while True:
+def make_plans(cell: Cell, order: Order) -> Iterator[Plan]:
+    """Each way that is safe, from the most to the least desirable. Raises Obstacle if there is none."""
+    found = False
+    for writing, in_place in _ATTEMPTS:
         try:
-            return _Planner(cell, order, attempts.pop(0)).run()
+            yield _Planner(cell, order, writing, in_place).run()
+            found = True
         except Obstacle:
-            if not attempts:
+            if writing is Writing.IN_TURN and not found:
                 raise
 
 
 class _Planner:
-    def __init__(self, cell: Cell, order: Order, writing: Writing) -> None:
+    def __init__(self, cell: Cell, order: Order, writing: Writing, in_place: bool) -> None:
         self._memory, self._structure, self._order = cell.memory, cell.structure, order
+        self._in_place = in_place
         self._after_a_write = cell.structure.after({access.instruction for access in cell.memory.writes})
         serial = self._serial(cell) if writing is Writing.IN_TURN else set()
         committed = self._after_a_write if writing is Writing.IN_STEP else set()
@@ -156,7 +163,9 @@ class _Planner:
             elif other.writes:
                 conflict = bool(other.places.keys() & stores[0].places.keys())
             else:  # in place, the input is the output
-                conflict = bool(stream and stream.stride == writer.stride) and self._follows_store(other, stores)
+                conflict = bool(self._in_place and stream and stream.stride == writer.stride) and self._follows_store(
+                    other, stores
+                )
             if conflict or writer.stop - writer.start > abs(writer.stride):
                 raise Obstacle("it reads what it has just written")
 
@@ -211,7 +220,8 @@ class _Planner:
         if writing is Writing.IN_STEP or in_order:
             return distances
         # The write is delayed past the read, which was seen to be safe only if the roots coincide.
-        return range(1) if writing is Writing.GATHERED and not other.writes and 0 in distances else range(0)
+        coincident = writing is Writing.GATHERED and self._in_place and not other.writes
+        return range(1) if coincident and 0 in distances else range(0)
 
 
 def _accesses(group: Stream | Access) -> list[Access]:

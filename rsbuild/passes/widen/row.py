@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from copy import copy
 
 from rsbuild.abi import MAX_ALLOCATION_BYTES
-from rsbuild.ir import types
 from rsbuild.ir.builder import Builder
-from rsbuild.ir.code import Block, Function, Instruction
+from rsbuild.ir.code import Block, Function
 from rsbuild.ir.numbering import remove_unused
-from rsbuild.ir.types import I1, I32, VOID, Type
+from rsbuild.ir.types import I32, VOID, Type
 from rsbuild.ir.values import Value, i32
 from rsbuild.passes.widen.emit import Emitter
 from rsbuild.passes.widen.guards import Guards

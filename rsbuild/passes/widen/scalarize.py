@@ -112,6 +112,8 @@ class _Scalarizer:
         new.metadata = {key: node for key, node in old.metadata.items() if key == "!tbaa"}
         new.attributes, new.suffix = ({}, "") if name in ELEMENTWISE else (old.attributes, old.suffix)
         new.op = _exact_op(old)
+        if "samesign" in old.flags and old.predicate[0] == "u":  # x86 only compares vectors as signed
+            new.predicate = "s" + old.predicate[1:]
         return [builder.emit(new)]
 
     def _terminator(self, old: Instruction) -> list[Value]:

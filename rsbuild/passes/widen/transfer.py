@@ -65,7 +65,7 @@ class Transfers:
     def load(self, access: Access, mask: Mask) -> Value:
         lanes, shape = self._lanes, self._shapes.of(access.address)
         stream = self._plan.streams.get(access)
-        if access.within(Place.PRIVATE) and shape or (stream and stream.cells):
+        if (access.within(Place.PRIVATE) and shape) or (stream and stream.cells):
             mask = None
         if shape is None or not is_dense(access, shape):
             return self._gather(access, mask)

@@ -1,0 +1,67 @@
+"""Builds pixels from clamped channels in the form that LLVM turns into saturating pack instructions."""
+
+from __future__ import annotations
+
+from rsbuild.ir import types
+from rsbuild.ir.code import Instruction
+from rsbuild.ir.numbering import intrinsic_of
+from rsbuild.ir.types import I8, I32
+from rsbuild.ir.values import Int, Value, constant, i32
+from rsbuild.passes.widen.addresses import upper_bound
+from rsbuild.passes.widen.lanes import Lanes
+from rsbuild.passes.widen.masks import concatenate
+
+
+def pack_pixel(lanes: Lanes, pixel: Instruction, vector_bits: int) -> Value | None:
+    """For `r | g << 8 | b << 16 | a << 24`, when most of the channels were just clamped to a byte."""
+    channels = _channels(pixel) if pixel.op == "or" and pixel.type is I32 else {}
+    unclamped = [_unclamped(channels[n]) for n in range(4)] if len(channels) == 4 else []
+    if sum(value is not None for value in unclamped) < 3:
+        return None
+    body, group = lanes.body, min(lanes.width, vector_bits // 32)
+    vectors = [lanes.vector(value or channels[n]) for n, value in enumerate(unclamped)]
+    groups = []
+    for start in range(0, lanes.width, group):
+        wide = concatenate(body, [body.shuffle(vector, range(start, start + group)) for vector in vectors])
+        for name, limit in (("smax", 0), ("smin", 255)):
+            wide = body.intrinsic(name, wide.type, [wide, constant(wide.type, limit)])
+        in_order = body.shuffle(body.resize(wide, I8), [n * group + lane for lane in range(group) for n in range(4)])
+        groups.append(body.cast("bitcast", in_order, types.vector(I32, group)))
+    return concatenate(body, groups)
+
+
+def _applied(value: Value, op: str) -> tuple[Value, int] | None:
+    """The operands of `op(v, constant)`."""
+    if isinstance(value, Instruction) and (intrinsic_of(value) or value.op) == op:
+        return (value.operands[0], value.operands[1].value) if isinstance(value.operands[1], Int) else None
+    return None
+
+
+def _channels(pixel: Instruction) -> dict[int, Value]:
+    """The byte that each term of the `or` supplies; nothing unless the terms are all such."""
+    channels: dict[int, Value] = {}
+    terms = list(pixel.operands)
+    while terms:
+        term = terms.pop()
+        if isinstance(term, Instruction) and term.op == "or":
+            terms += term.operands
+            continue
+        value, shift = _applied(term, "shl") or (term, 0)
+        if isinstance(value, Int) and value.value:
+            lowest = (value.unsigned & -value.unsigned).bit_length() - 1 & ~7
+            value, shift = i32(value.unsigned >> lowest), shift + lowest
+        if shift % 8 or shift // 8 in channels or not 0 <= shift < 32 or (upper_bound(value) or 256) > 255:
+            return {}
+        channels[shift // 8] = value
+    return channels
+
+
+def _unclamped(channel: Value) -> Value | None:
+    """The v of `clamp(v, 0, 255)`, in either order."""
+    if (masked := _applied(channel, "and")) and masked[1] == 255:
+        channel = masked[0]
+    for outer, inner in (("smin", "smax"), ("umin", "smax"), ("smax", "smin")):
+        if (first := _applied(channel, outer)) and (second := _applied(first[0], inner)):
+            limits = {outer[1:]: first[1], inner[1:]: second[1]}
+            return second[0] if limits == {"max": 0, "min": 255} else None
+    return None
