@@ -1,0 +1,63 @@
+"""The build's check step: the checks of `rsbuild check`, with any error raised."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from rsbuild.elf.abis import HOST
+from rsbuild.elf.baseline import read_baseline
+from rsbuild.elf.files import read_built_library, read_file
+from rsbuild.elf.judge import applicable, library_faults, sdk_for
+from rsbuild.elf.reports.words import describe
+from rsbuild.elf.result import Finding
+from rsbuild.elf.rules import Sdk
+from rsbuild.errors import InputError
+from rsbuild.script import ScriptInfo
+
+_SYMBOLS_SHOWN = 20
+
+
+def check_library(
+    path: Path,
+    expected_exports: Iterable[str],
+    abi: str,
+    *,
+    info: ScriptInfo | None = None,
+    beside: Sequence[Path] = (),
+) -> None:
+    """Raises unless the library exports just what is expected, and loads on every device from API 21.
+
+    An empty `abi` means a library for the host, whose exports alone are checked. `info` adds the types, sizes and
+    slots of a script library. `beside` are libraries that ship with it, such as the user's own libRSSupport.so.
+    """
+    subject = read_file(path)
+    subject.declared_abi, subject.promised = abi or HOST, frozenset(expected_exports)
+    sdk = sdk_for(subject, Sdk())
+    shipped = {other.name: read_file(other).library for other in beside}
+    faults = applicable(library_faults(subject, sdk, shipped, assume_runtime=True, info=info), subject, sdk)
+    _raise_errors([Finding(subject.place, subject.abi_name, fault) for fault in faults])
+
+
+def check_baseline(baseline: Path, libraries: Sequence[Path]) -> None:
+    recorded = read_baseline(baseline)
+    subjects = map(read_built_library, libraries)
+    _raise_errors([Finding(s.place, s.abi_name, fault) for s in subjects for fault in recorded.compare(s)])
+
+
+def update_baseline(baseline: Path, libraries: Sequence[Path]) -> None:
+    recorded = read_baseline(baseline, missing_ok=True)
+    recorded.record(map(read_built_library, libraries))
+    recorded.save(baseline)
+
+
+def _raise_errors(findings: list[Finding]) -> None:
+    errors = [finding for finding in findings if finding.severity == "error"]
+    lines = []
+    for finding in errors:
+        fact, *diff = describe(finding.fault, _SYMBOLS_SHOWN)
+        place = f"{finding.place}: error: " if lines else ""
+        lines += [f"{place}{fact} [{finding.rule.id}]", *(f"    {line}" for line in diff)]
+    if errors:
+        fixes = dict.fromkeys(finding.rule.fix for finding in errors)
+        raise InputError("\n".join(lines), " ".join(fixes), errors[0].place.path)

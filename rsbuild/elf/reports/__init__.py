@@ -1,0 +1,1 @@
+"""Renderings of a `Result`: each format's module has `render`."""
