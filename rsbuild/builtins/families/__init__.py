@@ -1,0 +1,1 @@
+"""One definition for each builtin, generic in element type and lane count."""

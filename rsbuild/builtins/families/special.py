@@ -1,0 +1,31 @@
+"""The error and gamma functions, which are rare enough to leave to libm."""
+
+from __future__ import annotations
+
+from rsbuild.builtins import libm
+from rsbuild.builtins.catalog import builtin
+from rsbuild.builtins.expr import Expr
+from rsbuild.builtins.memory import Address
+
+
+@builtin("erf", "F")
+def erf(x: Expr) -> Expr:
+    return libm.call("erf", x)
+
+
+@builtin("erfc", "F")
+def erfc(x: Expr) -> Expr:
+    return libm.call("erfc", x)
+
+
+@builtin("tgamma", "F")
+def tgamma(x: Expr) -> Expr:
+    return libm.call("tgamma", x)
+
+
+@builtin("lgamma", "F intN*?")
+def lgamma(x: Expr, sign: Address | None = None) -> Expr:
+    logarithm, signs = libm.call_with_int("lgamma_r", x)  # plain lgamma writes a global
+    if sign:
+        sign.store(signs)
+    return logarithm
