@@ -41,14 +41,13 @@ class Steps:
 
     def __init__(self, settings: Settings, config: Configuration) -> None:
         self.settings, self.config = settings, config
-        self.shared = ("steps", f"bc{config.target.bits}")  # for the steps that depend on word size alone
         self.own = ("steps", config.target.name)
         self._kit: list[File] = []
 
-    def info(self, sources: Sequence[File], named: File | None = None) -> list[File]:
-        source, bits = sources[0], self.config.target.bits
+    def info(self, sources: Sequence[File], named: File | None = None, bits: int = 0) -> list[File]:
+        source, bits = sources[0], bits or self.config.target.bits
         name = script_name(Path(source.name))
-        record = named or self.settings.file(*self.shared, "info", f"{name}.json")
+        record = named or self.settings.file("steps", f"bc{bits}", "info", f"{name}.json")
         module = _sibling(record, Path(record.name).with_suffix(".ll").name)
         script = Script(name, source, record, bits)
 
@@ -100,10 +99,8 @@ class Steps:
         return nodes
 
     def header(self, sources: Sequence[File], named: File | None = None) -> list[File]:
-        script, _ = self._input(sources)
+        script = _script_of(sources)
         header = named or self.settings.file("include", f"{script.name}.h")
-        if not named and header.has_builder():  # one header serves every target
-            return [header]
         job = self._job("header", script, steps.header, script.record, header)
         return self._declare(job, script, [header], [script.record])
 
@@ -123,17 +120,13 @@ class Steps:
         self, step: str, function: Callable[..., None], sources: Sequence[File], named: File | None
     ) -> list[File]:
         script, module = self._input(sources)
-        out = named or self.settings.file(*self.shared, step, f"{script.name}.ll")
+        out = named or self.settings.file("steps", f"bc{script.bits}", step, f"{script.name}.ll")
         job = self._job(step, script, function, module, script.record, out)
         return self._declare(job, script, [out], [module, script.record])
 
     def _input(self, sources: Sequence[File]) -> tuple[Script, File]:
         """The script that the sources come from, and the first of them that is not its record."""
-        script: Script | None = next((s.attributes.script for s in sources if hasattr(s.attributes, "script")), None)
-        if not script:
-            raise InputError(
-                "this step needs the script's info", "add what RsInfo returned to the sources", str(sources[0])
-            )
+        script = _script_of(sources)
         if script.bits != self.config.target.bits:
             message = f"this is {script.bits}-bit code, and {self.config.target.name} is not a {script.bits}-bit target"
             raise InputError(message, "give every step the same RS_TARGET", str(sources[0]))
@@ -172,6 +165,13 @@ class Steps:
         source = Path(env.fs.Top.get_abspath(), path_of(script.source))
         origins.attributes.entries[library.name] = manifest.origin(source, self.config, self.settings.memo)
         env.Requires(library, origins)
+
+
+def _script_of(sources: Sequence[File]) -> Script:
+    for source in sources:
+        if isinstance(script := getattr(source.attributes, "script", None), Script):
+            return script
+    raise InputError("this step needs the script's info", "add what RsInfo returned to the sources", str(sources[0]))
 
 
 def _sibling(node: File, name: str) -> File:

@@ -14,7 +14,6 @@ from rsbuild.bitcode.container import script_name
 from rsbuild.bitcode.sources import WORD_SIZES, find_scripts, is_opencl
 from rsbuild.errors import InputError
 from rsbuild.scons.builders import Steps
-from rsbuild.scons.jobs import job_of
 from rsbuild.scons.settings import Settings
 
 
@@ -33,7 +32,8 @@ def declare_libraries(settings: Settings, sources: Sequence[Node]) -> list[File]
                 modules[bits] = steps.internalize(steps.expand(steps.info([source])))
             library = steps.check(steps.link(steps.compile(modules[bits])))[0]
             if steps.config.standalone:
-                settings.env.Requires(library, steps.header(modules[bits]))
+                # One header serves every target. 32-bit bitcode tells more about vector types.
+                settings.env.Requires(library, steps.header(steps.info([files[min(files)]], bits=min(files))))
             libraries.append(library)
     return libraries
 
@@ -51,10 +51,10 @@ def _scripts(settings: Settings, sources: Sequence[Node]) -> dict[str, dict[int,
 
 
 def _search(settings: Settings, source: Node) -> dict[str, dict[int, File]]:
-    if isinstance(source, File) and source.has_builder() and not job_of(source):
+    if source.has_explicit_builder():
         # It may not exist yet, so only llvm-rs-cc's folder names can tell its word size.
         sizes = [bits for bits in WORD_SIZES if source.dir.name == f"bc{bits}"] or WORD_SIZES
-        return {script_name(Path(source.name)): dict.fromkeys(sizes, source)}
+        return {script_name(Path(source.name)): dict.fromkeys(sizes, settings.env.fs.File(source))}
     path = Path(source.srcnode().get_abspath())
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
     found = find_scripts(shown, skip=[settings.memo.parent])

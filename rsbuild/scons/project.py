@@ -14,6 +14,7 @@ from SCons.Environment import Environment
 from rsbuild.errors import Error, InputError
 from rsbuild.files import write_whole
 from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
+from rsbuild.scons.database import Database
 from rsbuild.scons.jnilibs import declare_jni_libs
 from rsbuild.scons.libraries import declare_libraries
 from rsbuild.scons.settings import Settings
@@ -103,10 +104,9 @@ def _declare(variables: dict[str, str]) -> None:
         env.Alias("jniLibs", [*libraries, *packaged])
         env.Default(packaged)  # reached only when cleaning
 
-    out = Path(settings.out.get_abspath())
     if not any(map(env.GetOption, ("no_exec", "question", "clean"))):
-        _make_folder(out)
-    SCons.SConsign.File(str(out / ".sconsign"), None if out.is_dir() else _NoDatabase)
+        _make_folder(Path(path("out")))
+    SCons.SConsign.File(str(Path(path("out"), ".sconsign")), Database)
     if variables["cache"] and not env.GetOption("clean"):
         _use_cache(env, Path(path("cache")))
 
@@ -128,11 +128,3 @@ def _use_cache(env: Environment, folder: Path) -> None:
         _make_folder(folder)
         write_whole(folder / "config", json.dumps({"prefix_len": 2}))
     env.CacheDir(str(folder).replace("$", "$$"))
-
-
-class _NoDatabase:
-    """Stands in for SCons' database while a dry run or a clean has no folder to keep it in."""
-
-    @staticmethod
-    def open(*_: object) -> dict[str, bytes]:
-        return {}

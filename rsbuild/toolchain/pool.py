@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 
 _LIMITS = {"RSBUILD_STEP_SECONDS": 120, "RSBUILD_STEP_MEGABYTES": 4096}
+_FROM_OUTSIDE = {getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGKILL", "SIGHUP")}
 _idle: list[_Worker] = []
 
 
@@ -99,15 +100,22 @@ class _Worker:
         last_words = self.log.read(2000).decode(errors="replace").strip()
         self.stop()
         if self.timed_out:
-            return Error(f"the {step} step did not finish in {seconds} s", "RSBUILD_STEP_SECONDS raises the limit")
-        if any(sign in last_words for sign in ("out of memory", "bad_alloc", "MemoryError")):
-            return Error(
-                f"the {step} step needs more than {_limit('RSBUILD_STEP_MEGABYTES')} MB of memory",
-                "RSBUILD_STEP_MEGABYTES raises the limit",
+            fate, note = f"did not finish in {seconds} s", "RSBUILD_STEP_SECONDS raises the limit"
+        elif any(sign in last_words for sign in ("out of memory", "bad_alloc")):
+            megabytes = _limit("RSBUILD_STEP_MEGABYTES")
+            fate, note = f"needs more than {megabytes} MB of memory", "RSBUILD_STEP_MEGABYTES raises the limit"
+        else:
+            cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+            fate, note = f"stopped abruptly ({cause})", last_words
+            if -status in _FROM_OUTSIDE:
+                return Error(f"the {step} step {fate}")
+            if step != "info":
+                return InternalError(f"the {step} step {fate}", note)
+        if step == "info":  # LLVM's reader trusts what it reads
+            return InputError(
+                f"the bitcode is damaged: the info step {fate}", "compile the script again, or restore the file"
             )
-        cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        kind = InternalError if last_words else Error
-        return kind(f"the {step} step stopped abruptly ({cause})", last_words)
+        return Error(f"the {step} step {fate}", note)
 
     def stop(self) -> None:
         self.process.kill()

@@ -40,7 +40,7 @@ def test_workers_persist_and_survive_errors():
     ],
 )
 def test_a_crash_a_hang_and_runaway_memory_name_the_file_and_the_step(fresh_pool, monkeypatch, job, limits, message):
-    with monkeypatch.context() as patch, pytest.raises(Error, match=rf"a\.bc: error: the compile step {message}"):
+    with monkeypatch.context() as patch, pytest.raises(Error, match=rf"a\.bc: .*error: the compile step {message}"):
         for name, value in limits.items():
             patch.setenv(name, value)
         pool.run("compile", "a.bc", *job)

@@ -208,6 +208,8 @@ def test_outputs_that_were_not_written_by_the_last_build_are_not_trusted(project
     swap(library, bytes(len(good)))
     assert stale_reasons(library) == ["librs.a.so changed"]
     assert project.build("target=x86").steps == {"check x86 a"}
+    (project.out / ".sconsign.dblite").write_bytes(records[:100])
+    assert "compile x86 a" in project.build("target=x86").steps
     assert library.read_bytes() == good
 
 
