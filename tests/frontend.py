@@ -22,7 +22,7 @@ SPECIAL = {"x": 0x08, "y": 0x10, "z": 0x40, "usrData": 0x04}
 
 def _prelude():
     lines = [
-        '#define RS_KERNEL __attribute__((noinline))\n#define API extern __attribute__((overloadable))',
+        "#define RS_KERNEL __attribute__((noinline))\n#define API extern __attribute__((overloadable))",
         "#define PURE API __attribute__((const))",
         "typedef unsigned char uchar; typedef unsigned short ushort; typedef unsigned uint, uint32_t;",
         "typedef long long int64_t; typedef unsigned long long uint64_t;",
@@ -60,7 +60,9 @@ def _signature(parameters):
     """The special parameters' bits, and the other parameters."""
     declared = [p.strip() for p in parameters.split(",") if p.strip()]
     names = [re.findall(r"\w+", p)[-1] for p in declared]
-    return sum(SPECIAL.get(name, 0) for name in names), [p for p, n in zip(declared, names, strict=True) if n not in SPECIAL]
+    return sum(SPECIAL.get(name, 0) for name in names), [
+        p for p, n in zip(declared, names, strict=True) if n not in SPECIAL
+    ]
 
 
 def _metadata(source, relaxed):
@@ -86,7 +88,9 @@ def _metadata(source, relaxed):
         nodes["rs_export_reduce"].append(entry)
 
     def spell(node):
-        return "null" if node is None else f'!"{node}"' if isinstance(node, str) else f"!{{{', '.join(map(spell, node))}}}"
+        return (
+            "null" if node is None else f'!"{node}"' if isinstance(node, str) else f"!{{{', '.join(map(spell, node))}}}"
+        )
 
     lines, number = [], 900000
     for name, entries in nodes.items():

@@ -86,12 +86,16 @@ class BodyReader:
         op = line.take()
         if op[0] == "#":
             return self._debug_record(op)
+        if "@llvm.experimental.noalias.scope.decl" in line.tokens[:5]:
+            return None
         instruction = self._instruction(line.take() if op in ("tail", "notail", "musttail") else op)
         metadata = {}
         while line.accept(","):
             key = line.take()
             if key == "align":
                 instruction.align = int(line.take())
+            elif key in ("!alias.scope", "!noalias"):  # hints that are void without their declarations
+                line.at += 1
             else:
                 metadata[key] = line.take()
         instruction.metadata = metadata

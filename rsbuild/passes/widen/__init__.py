@@ -26,6 +26,7 @@ from rsbuild.passes.widen.verdict import Obstacle, Verdict
 from rsbuild.target import Target
 
 _LEAST_GAIN = 1.3
+_LARGEST_CELL = 5000
 
 
 def keep_rows(module: Module) -> bool:
@@ -50,6 +51,8 @@ def widen(module: Module, target: Target) -> list[Verdict]:
 
 
 def _widen_row(module: Module, row: Row, target: Target, *, tally: bool = True) -> Verdict:
+    if sum(len(block.instructions) for block in row.cell.blocks) > _LARGEST_CELL:
+        raise Obstacle(f"it is more than {_LARGEST_CELL} instructions long")
     function = scalarize(module, row.cell)
     _require_exact_floats(row.cell, function)
     promote(module, function)

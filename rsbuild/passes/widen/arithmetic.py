@@ -9,7 +9,7 @@ from rsbuild.ir.types import DOUBLE, I1, I32
 from rsbuild.ir.values import Constant, Int, Value, constant, undef
 from rsbuild.passes.widen.lanes import Lanes, Mask
 from rsbuild.passes.widen.packing import splat_source
-from rsbuild.passes.widen.pixels import pack_pixel
+from rsbuild.passes.widen.pixels import PACKING_BITS, pack_pixel
 from rsbuild.passes.widen.scalarize import inputs, retyped
 from rsbuild.passes.widen.shapes import can_trap
 from rsbuild.target import Target
@@ -19,7 +19,7 @@ _TAKES_A_FLAG = ("abs", "ctlz", "cttz", "is.fpclass")  # their last argument is 
 
 def widen_arithmetic(lanes: Lanes, target: Target, old: Instruction, mask: Mask) -> Value:
     body, type = lanes.body, lanes.wide(old.type)
-    if pixel := pack_pixel(lanes, old, target.vector_bits):
+    if target.vector_bits == PACKING_BITS and (pixel := pack_pixel(lanes, old)):
         return pixel
     if old.op == "extractelement":
         return _channel(lanes, old.operands[0], _index(old))

@@ -11,22 +11,25 @@ from rsbuild.passes.widen.addresses import upper_bound
 from rsbuild.passes.widen.lanes import Lanes
 from rsbuild.passes.widen.masks import concatenate
 
+PACKING_BITS = 128  # wider registers pack each half apart, which costs more to undo than it saves
+_GROUP = PACKING_BITS // 32
 
-def pack_pixel(lanes: Lanes, pixel: Instruction, vector_bits: int) -> Value | None:
+
+def pack_pixel(lanes: Lanes, pixel: Instruction) -> Value | None:
     """For `r | g << 8 | b << 16 | a << 24`, when most of the channels were just clamped to a byte."""
     channels = _channels(pixel) if pixel.op == "or" and pixel.type is I32 else {}
     unclamped = [_unclamped(channels[n]) for n in range(4)] if len(channels) == 4 else []
     if sum(value is not None for value in unclamped) < 3:
         return None
-    body, group = lanes.body, min(lanes.width, vector_bits // 32)
+    body = lanes.body
     vectors = [lanes.vector(value or channels[n]) for n, value in enumerate(unclamped)]
     groups = []
-    for start in range(0, lanes.width, group):
-        wide = concatenate(body, [body.shuffle(vector, range(start, start + group)) for vector in vectors])
+    for start in range(0, lanes.width, _GROUP):
+        wide = concatenate(body, [body.shuffle(vector, range(start, start + _GROUP)) for vector in vectors])
         for name, limit in (("smax", 0), ("smin", 255)):
             wide = body.intrinsic(name, wide.type, [wide, constant(wide.type, limit)])
-        in_order = body.shuffle(body.resize(wide, I8), [n * group + lane for lane in range(group) for n in range(4)])
-        groups.append(body.cast("bitcast", in_order, types.vector(I32, group)))
+        in_order = body.shuffle(body.resize(wide, I8), [n * _GROUP + lane for lane in range(_GROUP) for n in range(4)])
+        groups.append(body.cast("bitcast", in_order, types.vector(I32, _GROUP)))
     return concatenate(body, groups)
 
 

@@ -44,6 +44,8 @@ class _Promoter:
         for block in self._function.blocks:
             instructions, block.instructions = block.instructions, []
             self._builder.block = block
+            if block is self._function.blocks[0]:
+                self._wide |= {a: self._builder.resize(a, I32) for a in self._function.arguments if _is_narrow(a)}
             with self._builder.scope():
                 for old in instructions:
                     if old not in self._chosen:

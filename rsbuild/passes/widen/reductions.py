@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from rsbuild.ir import types
 from rsbuild.ir.builder import Builder
 from rsbuild.ir.code import Function, Instruction
 from rsbuild.ir.numbering import intrinsic_of
@@ -64,7 +65,13 @@ class Total:
             operation = next(name for name, kind in _ATOMIC.items() if kind == self.kind)
             builder.emit(Instruction("atomicrmw", self.type, [address, value], predicate=operation, suffix="seq_cst"))
         else:
-            builder.store(self.combine(builder, builder.load(self.type, address, 1), value), address, 1)
+            old = builder.load(self.type, address, 1)
+            new, bits = self.combine(builder, old, value), types.integer(self.type.lanes * self.type.scalar.bits)
+            # Writing back what was read could undo another thread's one update to a global.
+            with builder.when(
+                builder.compare("ne", builder.cast("bitcast", new, bits), builder.cast("bitcast", old, bits))
+            ):
+                builder.store(new, address, 1)
 
 
 def separate_totals(cell: Function, memory: Memory) -> list[Total]:

@@ -20,7 +20,7 @@ from rsbuild.ir.values import Constant, Expression, Int, Value, constant, number
 from rsbuild.passes.widen.packing import choose_packed
 from rsbuild.passes.widen.verdict import Obstacle
 
-_HINTS = ("lifetime.start", "lifetime.end", "assume", "experimental.noalias.scope.decl")
+_HINTS = ("lifetime.start", "lifetime.end", "assume")
 _KEPT_FLAGS = ("volatile", "atomic", "weak", "fastcc", "coldcc", "signext", "zeroext")
 _LARGEST_SPLIT_COPY = 256
 
@@ -112,7 +112,9 @@ class _Scalarizer:
         new.metadata = {key: node for key, node in old.metadata.items() if key == "!tbaa"}
         new.attributes, new.suffix = ({}, "") if name in ELEMENTWISE else (old.attributes, old.suffix)
         new.op = _exact_op(old)
-        if "samesign" in old.flags and old.predicate[0] == "u":  # x86 only compares vectors as signed
+        if (
+            "samesign" in old.flags and old.operands[0].type.scalar.bits >= 32 and old.predicate[0] == "u"
+        ):  # x86 only compares vectors as signed
             new.predicate = "s" + old.predicate[1:]
         return [builder.emit(new)]
 

@@ -60,12 +60,17 @@ class Transfers:
                 written.set(zero(written.type))
                 fields[offset] = _Field(access, value, written)
 
+    def _is_own(self, access: Access) -> bool:
+        """Whether every lane, active or not, is at the same place in its own copy of a local variable."""
+        shape = self._shapes.of(access.address)
+        return access.within(Place.PRIVATE) and all(shape == self._shapes.of(slot) for slot in access.places)
+
     # Loads
 
     def load(self, access: Access, mask: Mask) -> Value:
         lanes, shape = self._lanes, self._shapes.of(access.address)
         stream = self._plan.streams.get(access)
-        if (access.within(Place.PRIVATE) and shape) or (stream and stream.cells):
+        if self._is_own(access) or (stream and stream.cells):
             mask = None
         if shape is None or not is_dense(access, shape):
             return self._gather(access, mask)
@@ -161,7 +166,7 @@ class Transfers:
             self._collect(fields[extent_of(access).start], instruction, mask)
         elif all(map(self._shapes.is_uniform, instruction.operands)):
             body.store(lanes.scalar(value), lanes.scalar(access.address), instruction.align)
-        elif shape and access.within(Place.PRIVATE) and shape == tuple(sorted(shape)) and is_contiguous(access, shape):
+        elif self._is_own(access) and is_contiguous(access, shape):
             address = lanes.scalar(access.address)
             old = body.load(lanes.wide(value.type), address, 1)
             body.store(lanes.blend(mask, lanes.vector(value), old), address, 1)

@@ -1,0 +1,278 @@
+"""Writes seeded random kernels in C. Each is free of undefined behaviour, so it has exactly one right answer."""
+
+import random
+from dataclasses import dataclass
+
+WIDTH, HEIGHT = 131, 3  # of every allocation that a kernel can reach
+CELLS = ("uchar", "uchar4", "uchar4", "int", "ushort", "float", "float4", "short2", "uchar3", "float3")
+
+HEADER = f"""
+#define W {WIDTH}
+#define H {HEIGHT}
+rs_allocation pixels;
+rs_allocation bytes;
+rs_allocation reals;
+rs_allocation extra;
+rs_allocation output;
+int *bound;
+int *counts;
+int table[64];
+int knob;
+int width;
+float scale;
+int counter;
+int peak;
+static const uchar steps[16] = {{3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3}};
+static float tame(float v) {{ return v > -1e4f ? (v < 1e4f ? v : 1e4f) : -1e4f; }}
+static int divide(int a, int b) {{ return b == 0 || b == -1 ? a : a / b; }}
+typedef struct {{ int sum; int least; uint bits; int last; }} Totals;
+"""
+
+
+@dataclass(frozen=True)
+class Kernel:
+    name: str
+    source: str
+    input: str
+    output: str  # `Totals` for a reduction
+
+
+class _Writer:
+    def __init__(self, seed):
+        self.random = random.Random(seed)
+        self.pick, self.chance = self.random.choice, lambda p: self.random.random() < p
+        self.counters = []
+        self.writes = self.chance(0.35)
+        self.has_array = self.chance(0.2)
+        self.input, self.output = self.pick(CELLS), self.pick(CELLS)
+        if self.chance(0.3):
+            self.output = self.input
+        self.style = self.pick(("kernel",) * 5 + ("pointers",) * 3 + ("reduction",))
+        self.cell = "(*in)" if self.style == "pointers" else "in"
+
+    def one_of(self, *makers):
+        return self.pick(makers)()
+
+    def small(self):
+        return self.random.randint(-3, 5)
+
+    def column(self, depth):
+        """An x coordinate that is always inside the allocations."""
+        near = f"(int)x + {self.pick([self.small(), *self.counters, 'knob'])}"
+        return self.one_of(
+            lambda: "x",
+            lambda: f"clamp({near}, 0, width - 1)",
+            lambda: f"min(max({near}, 0), W - 1)",
+            lambda: f"({near} < 0 ? 0 : {near} >= width ? width - 1 : {near})",
+            lambda: "(x > 0 ? x - 1 : 0)",
+            lambda: "(x + 1 < width ? x + 1 : x)",
+            lambda: self.pick(("x / 2", "x / 4", "(x & ~1)", "x % 4", "width - 1 - x", "(x + 7) % width", "knob & 7")),
+            lambda: f"min(x * {self.pick((2, 3, 5))}, (uint)W - 1)",
+            lambda: f"(uint)({self.integer(depth - 1)}) % W",
+        )
+
+    def place(self, depth):
+        return (
+            f"{self.column(depth)}, {self.pick(['y', 'y', '(y + 1) % H', *(f'(uint){c} % H' for c in self.counters)])}"
+        )
+
+    def channel(self, type):
+        return f".{self.pick('xyzw'[: int(type[-1])])}" if type[-1].isdigit() else ""
+
+    def read(self, depth):
+        step = self.pick((1, 2, 5))
+        return self.one_of(
+            lambda: f"rsGetElementAt_uchar(bytes, {self.place(depth)})",
+            lambda: f"rsGetElementAt_uchar4(pixels, {self.place(depth)}).{self.pick('xyzw')}",
+            lambda: f"((const uchar4 *)rsGetElementAt(pixels, {self.place(depth)}))->{self.pick('xyzw')}",
+            lambda: f"(x >= {step} ? rsGetElementAt_uchar(bytes, x - {step}, y) : {self.small()})",
+            lambda: f"(x + {step} < width && {self.test(depth - 1)} ? bound[y * W + x + {step}] : 1)",
+            lambda: f"bound[{self.column(depth)} + y * W]",
+            lambda: f"table[({self.integer(depth - 1)}) & 63]",
+            lambda: f"steps[({self.integer(depth - 1)}) & 15]",
+            lambda: f"(({self.pick('abc')} & 0xfff) < 64 && (uint)a < 64 ? table[a] : 2)",
+            lambda: f"rsGetElementAt_int(extra, {self.place(depth)})" if self.writes else "knob",
+            lambda: self.own_output(depth) if self.chance(0.3) else "width",
+            lambda: f"local[({self.integer(depth - 1)}) & 7]" if self.has_array else "c",
+        )
+
+    def own_output(self, depth):
+        if self.style == "reduction":
+            return "b"
+        return f"(int)tame(rsGetElementAt_{self.output}(output, {self.place(depth)}){self.channel(self.output)})"
+
+    def integer(self, depth):
+        if depth <= 0:
+            cell = f"(int){self.cell}{self.channel(self.input)}"
+            return self.pick(["a", "b", "c", "(int)x", "(int)y", "knob", str(self.small()), cell, cell, *self.counters])
+        left, right = (lambda: self.integer(depth - 1),) * 2
+        return self.one_of(
+            lambda: f"({left()} {self.pick('+-*&|^+')} {right()})",
+            lambda: f"({left()} {self.pick('+-*&|^+')} {right()})",
+            lambda: f"(int)(({self.pick(('int', 'uint'))}){left()} >> ({right()} & 15))",
+            lambda: f"(int)(({self.pick(('int', 'uint'))}){left()} {self.pick('/%')} {self.pick((3, 4, 7, 100))})",
+            lambda: f"divide({left()}, {right()})",
+            lambda: f"(int)({self.pick(('uchar', 'char', 'short', 'ushort'))}){left()}",
+            lambda: f"{self.pick(('min', 'max'))}({left()}, {right()})",
+            lambda: f"clamp({left()}, 0, 255)",
+            lambda: f"({self.test(depth - 1)} ? {left()} : {right()})",
+            lambda: f"(int)(((int64_t){left()} * {right()} + 12345) >> {self.pick((7, 32))})",
+            lambda: f"(int)tame({self.real(depth - 1)})",
+            lambda: f"(int){self.read(depth)}",
+            lambda: f"(int){self.read(depth)}",
+        )
+
+    def real(self, depth):
+        if depth <= 0:
+            return self.pick(("f", "scale", "0.37f", "v.x", "v.w", f"(float){self.cell}{self.channel(self.input)}"))
+        left, right = (lambda: self.real(depth - 1),) * 2
+        return self.one_of(
+            lambda: f"({left()} {self.pick('+-*')} {right()})",
+            lambda: f"({left()} / (fabs({right()}) + 1.0f))",
+            lambda: f"(float)({self.integer(depth - 1)} % 999)",
+            lambda: f"{self.pick(('floor', 'fabs', 'round', 'sin', 'sinh'))}(clamp({left()}, -9.0f, 9.0f))",
+            lambda: f"sqrt(fabs({left()}))",
+            lambda: f"(float)((double){left()} * 0.3 + {right()})",
+            lambda: f"dot(v.xyz, {self.vector(depth - 1)}.xyz)",
+            lambda: f"({self.test(depth - 1)} ? {left()} : {right()})",
+        )
+
+    def vector(self, depth):
+        if depth <= 0:
+            return self.pick(("v", "((float4)f)", "((float4){1.0f, 0.5f, scale, 2.0f})"))
+        inner = lambda: self.vector(depth - 1)  # noqa: E731
+        return self.one_of(
+            lambda: f"({inner()} {self.pick('+-*')} {inner()})",
+            lambda: f"({inner()} * {self.real(0)})",
+            lambda: f"{inner()}.{self.pick(('wzyx', 'xxyz', 'zyxw'))}",
+            lambda: f"convert_float4(rsGetElementAt_uchar4(pixels, {self.place(depth)}))",
+            lambda: f"rsGetElementAt_float4(reals, {self.place(depth)})",
+            lambda: (
+                f"convert_float4({self.pick(('min', 'max'))}(p, rsGetElementAt_uchar4(pixels, {self.place(depth)})))"
+            ),
+        )
+
+    def test(self, depth):
+        return self.one_of(
+            lambda: f"{self.integer(depth)} {self.pick(('<', '>', '==', '!=', '>='))} {self.integer(depth - 1)}",
+            lambda: f"({self.integer(depth)} & {self.pick((1, 3, 8))}) != 0",
+            lambda: f"x {self.pick(('<', '>', '==', '!='))} {self.pick(('knob + 9', 'width - 2', '0', 'width / 2'))}",
+            lambda: f"knob {self.pick('<>')} {self.small()}",
+            lambda: f"{self.real(depth - 1)} < {self.real(0)}",
+        )
+
+    def block(self, depth):
+        return "{ " + " ".join(self.statement(depth) for _ in range(self.random.randint(1, 3))) + " }"
+
+    def loop(self, depth):
+        counter = f"i{len(self.counters)}"
+        start, stop = self.pick(
+            (
+                ("0", "knob + 2"),
+                ("-2", "3"),
+                ("0", f"({self.integer(1)} & 7)"),
+                ("(int)x - 1", "(int)x + 2"),
+                ("-knob", "knob"),
+            )
+        )
+        self.counters.append(counter)
+        body = self.block(depth - 1)
+        self.counters.pop()
+        return f"for (int {counter} = {start}, end = {stop}; {counter} < end; {counter}++) {body}"
+
+    def effect(self):
+        return self.one_of(
+            lambda: f"rsSetElementAt_int(extra, {self.integer(1)}, x, y);",
+            lambda: f"rsSetElementAt_int(extra, {self.integer(1)}, {self.place(1)});",
+            lambda: f"bound[y * W + {self.column(1)}] = {self.integer(1)};",
+            lambda: f"rsAtomicInc(&counts[({self.integer(1)}) & {self.pick((15, 255, 319))}]);",
+            lambda: f"rsAtomicAdd(&{self.pick(('counter', 'table[a & 63]'))}, {self.integer(1)});",
+            lambda: f"counts[({self.integer(1)}) & 15] += {self.integer(0)};",
+            lambda: f"counter += {self.integer(1)};",
+            lambda: self.pick(("a += counter++;", "peak = max(peak, a);", "if (b > peak) peak = b;", "peak = c;")),
+        )
+
+    def statement(self, depth):
+        choices = [
+            lambda: f"{self.pick('abc')} {self.pick(('=', '+=', '^='))} {self.integer(2)};",
+            lambda: f"{self.pick('abc')} += {self.integer(2)};",
+            lambda: f"f = tame({self.real(2)});",
+            lambda: f"v = clamp({self.vector(2)}, -300.0f, 300.0f);",
+            lambda: f"p.{self.pick('xyzw')} = {self.integer(1)};",
+        ]
+        choices += [self.effect] * self.writes
+        choices += [lambda: f"local[({self.integer(0)}) & 7] += {self.integer(1)};"] * self.has_array
+        if self.counters:
+            choices.append(lambda: f"if ({self.test(1)}) {self.pick(('break', 'continue'))};")
+        if depth > 0:
+            choices += [
+                lambda: f"if ({self.test(1)}) {self.block(depth - 1)}",
+                lambda: f"if ({self.test(1)}) {self.block(depth - 1)} else {self.block(depth - 1)}",
+                lambda: f"if ({self.test(1)}) {{ {self.finish(early=True)} }}",
+                lambda: self.loop(depth),
+                lambda: self.switch(depth),
+            ]
+        return self.one_of(*choices)
+
+    def switch(self, depth):
+        cases = (f"case {n}: {self.statement(depth - 1)} {self.pick(('break;', 'break;', ''))}" for n in range(3))
+        return f"switch ({self.integer(1)} & 3) {{ {' '.join(cases)} default: c++; }}"
+
+    def result(self):
+        type = self.output
+        scalar, lanes = (type[:-1], int(type[-1])) if type[-1].isdigit() else (type, 1)
+        if lanes > 2 and self.chance(0.5):
+            value = "v + f" if scalar == "float" else self.pick(("p", "convert_uchar4(clamp(v, 0.0f, 255.0f))"))
+            return f"({value}).{'xyzw'[:lanes]}"
+        numbers = (
+            ("f + (a & 255)", "v.y", "b % 999", "v.z") if scalar == "float" else ("a + b + c", "b + (int)f", "c", "p.x")
+        )
+        wrap = "clamp(%s, 0, 255)" if scalar == "uchar" and self.chance(0.5) else "%s"
+        return f"({type}){{{', '.join(wrap % f'(int)({n})' if scalar != 'float' else n for n in numbers[:lanes])}}}"
+
+    def finish(self, early=False):
+        if self.style == "reduction":
+            steps = ("t->sum += a + b;", "if (c < t->least) t->least = c;", "t->bits ^= (int)f;")
+            ordered = ["t->last = t->last * 3 + a;"] * self.chance(0.15)
+            return " ".join([*self.random.sample(steps, self.random.randint(1, 3)), *ordered, "return;"])
+        if self.style == "kernel":
+            return f"return {self.result()};"
+        if early and self.chance(0.4):
+            return "return;"
+        if self.output[-1].isdigit() and self.chance(0.5):
+            channels = self.random.sample("xyzw"[: int(self.output[-1])], self.random.randint(1, int(self.output[-1])))
+            scalar = self.output[:-1]
+            return (
+                " ".join(f"(({scalar} *)out)[{'xyzw'.index(c)}] = ({self.integer(1)} + a) & 127;" for c in channels)
+                + " return;"
+            )
+        return f"*out = {self.result()}; return;"
+
+    def kernel(self, name):
+        body = [
+            f"int a = {self.cell}{self.channel(self.input)}, b = x * 3, c = y;",
+            f"float f = {self.cell}{self.channel(self.input)}; float4 v = scale; uchar4 p = (uchar)a;",
+            "int local[8] = {1, 2, a, 4, b, 6, 7, 8};" * self.has_array,
+            *(self.statement(2) for _ in range(self.random.randint(1, 4))),
+            "a += (int)(f + v.x + v.y - v.z * v.w) + p.y + p.z * p.w + b - c;" * self.chance(0.6),
+            self.finish(),
+        ]
+        heads = {
+            "kernel": f"{self.output} RS_KERNEL {name}({self.input} in, uint x, uint y) {{",
+            "pointers": f"void {name}(const {self.input} *in, {self.output} *out, uint x, uint y) {{",
+            "reduction": f"ACCUMULATOR({name}, 16)(Totals *t, {self.input} in, uint x, uint y) {{",
+        }
+        source = "\n    ".join([heads[self.style], *body]) + "\n}\n"
+        if self.style != "reduction":
+            return Kernel(name, source, self.input, self.output)
+        merge = "t->sum += u->sum; t->least = min(t->least, u->least); t->bits ^= u->bits; t->last += u->last;"
+        return Kernel(
+            name,
+            f"{source}__attribute__((used)) void {name}_combine(Totals *t, const Totals *u) {{ {merge} }}\n",
+            self.input,
+            "Totals",
+        )
+
+
+def random_kernel(seed):
+    return _Writer(seed).kernel(f"k{seed}")
