@@ -1,4 +1,4 @@
-"""Baselines: the exports and slots that a team has agreed to, as a text file to commit. docs/checks.md has the format."""
+"""Baselines: the exports and slots that a team has agreed to, as a text file. docs/checks.md has the format."""
 
 from __future__ import annotations
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import stat
 from pathlib import Path
 
@@ -9,9 +10,11 @@ from rsbuild.elf.abis import ABIS, HOST
 from rsbuild.elf.subject import Place, Subject
 from rsbuild.errors import InputError
 
+_PROTOTYPE = re.compile(r"^(?!static |typedef )\w[\w ]*[ *](\w+)\(", re.MULTILINE)  # in a header that rsbuild wrote
+
 
 def read_file(path: Path) -> Subject:
-    subject = Subject(Place(str(path)), path.name, path.absolute().parent.as_posix())
+    subject = Subject(Place(str(path)), path.name, path.parent.resolve().as_posix())
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -24,13 +27,20 @@ def read_file(path: Path) -> Subject:
 
 
 def read_built_library(path: Path) -> Subject:
-    """Also learns its ABI, from its manifest or else from its folder's name."""
+    """Also learns its ABI from its manifest or folder, and a standalone library's exports from its header."""
     from rsbuild.manifest import read_manifest
 
     subject = read_file(path)
+    folder = Path(subject.folder)
     try:
-        subject.declared_abi = read_manifest(path).abi or HOST
+        manifest = read_manifest(path)
     except InputError:
-        if (folder := path.absolute().parent.name) in ABIS:
-            subject.declared_abi, subject.in_abi_folder = folder, True
+        if folder.name in ABIS:
+            subject.declared_abi, subject.in_abi_folder = folder.name, True
+        return subject
+    subject.declared_abi, subject.in_target_folder = str(manifest.abi or HOST), True
+    header = f"{path.stem.removeprefix('lib')}.h"
+    for candidate in (folder.parent / "include" / header, folder / header):
+        if manifest.flavor == "standalone" and candidate.is_file():
+            subject.promised = frozenset(_PROTOTYPE.findall(candidate.read_text("utf-8-sig", errors="replace")))
     return subject

@@ -53,7 +53,7 @@ def update_baseline(baseline: Path, libraries: Sequence[Path]) -> None:
 
 def _raise_errors(findings: list[Finding]) -> None:
     errors = [finding for finding in findings if finding.severity == "error"]
-    lines = []
+    lines: list[str] = []
     for finding in errors:
         fact, *diff = describe(finding.fault, _SYMBOLS_SHOWN)
         place = f"{finding.place}: error: " if lines else ""

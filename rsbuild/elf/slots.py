@@ -5,9 +5,9 @@ from __future__ import annotations
 import re
 from dataclasses import dataclass
 
+from rsbuild.bitcode.limits import INFO_LINE_BYTES
 from rsbuild.script import ScriptInfo
 
-MAX_LINE_BYTES = 498  # the runtime reads longer lines in pieces
 _ORDER = ("exportVarCount", "exportFuncCount", "exportForEachCount", "exportReduceCount", "objectSlotCount")
 _KERNEL = re.compile(r"(\d{1,10}) - (\S+)", re.ASCII)
 _REDUCTION = re.compile(r"(\d{1,10}) - (\d{1,10})" + r" - (\S+)" * 6, re.ASCII)
@@ -70,8 +70,8 @@ def parse_slots(text: str) -> Slots:
             raise BadInfo(f"it ends before the {found[1]} lines that {header} announces")
         blocks[header] = lines[start:position]
     for number, line in enumerate(lines[:position], 1):
-        if len(line.encode()) > MAX_LINE_BYTES:
-            raise BadInfo(f"line {number} is longer than {MAX_LINE_BYTES} bytes")
+        if len(line.encode()) > INFO_LINE_BYTES:
+            raise BadInfo(f"line {number} is longer than {INFO_LINE_BYTES} bytes")
     return Slots(
         tuple(blocks["exportVarCount"]),
         tuple(blocks["exportFuncCount"]),

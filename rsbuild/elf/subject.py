@@ -10,6 +10,8 @@ from rsbuild.elf.library import Library
 from rsbuild.elf.read import Malformed, read_library
 from rsbuild.elf.rules import Fault
 
+PackageKind = Literal["file", "folder", "apk", "aab", "aar", "zip"]
+
 
 @dataclass(frozen=True, order=True)
 class Place:
@@ -32,6 +34,7 @@ class Subject:
     folder: str = ""  # with forward slashes; libraries in one folder can need one another
     declared_abi: str = ""  # by its folder or its build; empty if only its header tells
     in_abi_folder: bool = False  # as in jniLibs/x86, where the installer's rules apply
+    in_target_folder: bool = False  # as in out/arm64, with its manifest beside it
     promised: frozenset[str] | None = None  # its exports, according to its build
     compressed: bool = False
     archive_offset: int = 0
@@ -72,7 +75,7 @@ class AppSettings:
 @dataclass
 class Package:
     place: Place
-    kind: Literal["file", "folder", "apk", "aab", "aar", "zip"]
+    kind: PackageKind
     subjects: list[Subject] = field(default_factory=list)
     neighbours: list[Subject] = field(default_factory=list)  # they satisfy imports, but are not checked
     bitcode: dict[Place, int | None] = field(default_factory=dict)  # with its word size, if that can be read

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import re
 
 import pycxxfilt
 
@@ -10,6 +11,7 @@ from rsbuild.elf.rules import Fault
 
 _MAX_MANGLED = 1024  # the demangler recurses, and back-references can double its output again and again
 _MAX_BACK_REFERENCES = 20
+_BACK_REFERENCE = re.compile(r"[ST][0-9A-Z]*_")
 
 
 def printable(text: str) -> str:
@@ -18,7 +20,11 @@ def printable(text: str) -> str:
 
 
 def demangle(name: str) -> str:
-    if name.startswith("_Z") and len(name) <= _MAX_MANGLED and name.count("_") <= _MAX_BACK_REFERENCES:
+    if (
+        name.startswith("_Z")
+        and len(name) <= _MAX_MANGLED
+        and len(_BACK_REFERENCE.findall(name)) <= _MAX_BACK_REFERENCES
+    ):
         with contextlib.suppress(ValueError):
             return pycxxfilt.demangle(name) or name
     return name
