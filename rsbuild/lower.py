@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from pathlib import Path
 
+from rsbuild.builtins.core_library import link_core_library
 from rsbuild.builtins.provide import adapt_runtime_calls, provide_builtins
 from rsbuild.ir.module import Module
 from rsbuild.ir.parse import parse
@@ -41,6 +42,8 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     retarget(module, target, llvm.data_layout(target))
     harden(module)  # before the builtins arrive, which mean what they say
     tag_memory(module)
+    if core_library:
+        link_core_library(module, core_library, target)
     provide_builtins(module, info, target)
     adapt_runtime_calls(module, target)
     unroll = flatten(module)

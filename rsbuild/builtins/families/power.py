@@ -40,7 +40,8 @@ def _wide_power(x: Expr, y: Expr) -> Expr:
 
 def _native_power(x: Expr, y: Expr) -> Expr:
     exponent, excess = near_one(x)
-    return exp2(y * (where(is_zero(x), -(2.0**100), exponent) + log_near_one(excess, 2, Precision.NATIVE)))
+    at_zero = y * -(2.0**100) * 2.0**100  # as good as y times minus infinity, yet 0 ** 0 is 1
+    return exp2(where(is_zero(x), at_zero, y * (exponent + log_near_one(excess, 2, Precision.NATIVE))))
 
 
 def _relaxed_power(x: Expr, y: Expr) -> tuple[Expr, Expr]:

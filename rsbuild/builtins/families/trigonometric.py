@@ -108,7 +108,8 @@ def _in_half_turns(x: Expr) -> tuple[Expr, Expr]:
     size = abs(x)
     size = mad(rint(size * 0.5), -2, size)
     quarters = round_small(size, 2)
-    angle = _Angle.of(quarters.low_bits, mad(quarters.value, -0.5, size) * math.pi)
+    rest = mad(quarters.value, -0.5, size)
+    angle = _Angle.of(quarters.low_bits, mad(rest, math.pi - 4, rest * 4))  # a float is too far from pi for tanpi
     return flip_sign(angle.sine() + 0, x.bits), angle.cosine() + 0
 
 
