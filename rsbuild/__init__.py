@@ -1,3 +1,28 @@
 """Turns RenderScript and OpenCL bitcode into checked, vectorised libraries for every Android ABI."""
 
+import importlib
+
 __version__ = "0.1.0"
+
+# The Python API needs NumPy, so each of its names is imported on first use.
+_HOMES = {
+    "load": "loading", "Script": "script", "Allocation": "arrays", "Element": "objects", "Sampler": "objects",
+    "ArgumentError": "errors", "Fault": "errors", "ScriptError": "errors",
+}  # fmt: skip
+
+TYPE_CHECKING = False  # importing `typing` would cost more than all the rest
+if TYPE_CHECKING:
+    from rsbuild.run.arrays import Allocation as Allocation
+    from rsbuild.run.errors import ArgumentError as ArgumentError
+    from rsbuild.run.errors import Fault as Fault
+    from rsbuild.run.errors import ScriptError as ScriptError
+    from rsbuild.run.loading import load as load
+    from rsbuild.run.objects import Element as Element
+    from rsbuild.run.objects import Sampler as Sampler
+    from rsbuild.run.script import Script as Script
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module 'rsbuild' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"rsbuild.run.{_HOMES[name]}"), name)

@@ -1,0 +1,130 @@
+"""Reads a NumPy array as a grid of cells."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from rsbuild.abi import MAX_ALLOCATION_BYTES
+from rsbuild.run.errors import ArgumentError
+from rsbuild.run.machine import Array
+from rsbuild.run.objects import Element, choose
+
+_YUV = {"": 0, "nv21": 0x11, "yv12": 0x32315659}
+
+
+@dataclass(frozen=True, eq=False)
+class Allocation:
+    """An array, with what its shape leaves open. A plain array will do wherever the defaults are right."""
+
+    array: Array
+    dimensions: int = 0  # how many leading axes are z, y and x; the rest make up a cell
+    element: Element | None = None
+    yuv: str = ""  # nv21 or yv12: the last third of the rows holds the chroma planes
+
+
+class Grid:
+    """An array as the runtime sees it. If the runtime cannot use its layout, `memory` is a copy to keep in step."""
+
+    __slots__ = ("allocation", "array", "cell_size", "memory", "shape", "stride")
+
+    def __init__(self, allocation: Allocation | Array, dimensions: int, label: str) -> None:
+        self.allocation = allocation
+        self.array = self.memory = array = array_of(allocation, label)
+        if not 1 <= dimensions <= min(array.ndim, 3) or not array.size or array.dtype.hasobject:
+            raise ArgumentError(
+                f"{label} is {array.dtype} of shape {array.shape}, which is no grid of cells",
+                "expected a non-empty ([[depth,] height,] width[, lanes])",
+            )
+        if not array.dtype.isnative:
+            raise ArgumentError(f"{label} is big-endian", f"convert it with astype('{array.dtype.name}')")
+        if array.nbytes > MAX_ALLOCATION_BYTES:
+            raise ArgumentError(f"{label} has {array.nbytes:,} bytes, and the limit is {MAX_ALLOCATION_BYTES:,}")
+        self.shape = array.shape[:dimensions]
+        self.cell_size = array.itemsize * math.prod(array.shape[dimensions:])
+        self.stride = self.shape[-1] * self.cell_size
+        if not (array.flags.c_contiguous or self._adopt_stride()) or array.ctypes.data % self._alignment:
+            self.memory, self.stride = array.copy("C"), self.shape[-1] * self.cell_size
+
+    @property
+    def _alignment(self) -> int:
+        return min(self.cell_size & -self.cell_size, 4)
+
+    def _adopt_stride(self) -> bool:
+        """Whether rows are whole, and evenly spaced in rising order."""
+        array, axis = self.array, len(self.shape) - 2
+        if axis < 0 or not array[(0,) * (axis + 1)].flags.c_contiguous:
+            return False
+        row, self.stride = self.stride, array.strides[axis]
+        even = not axis or array.strides[0] == self.stride * self.shape[1]
+        small = self.stride * math.prod(self.shape[:-1]) <= MAX_ALLOCATION_BYTES
+        return even and small and self.stride >= row and not self.stride % self._alignment
+
+    def extent(self) -> tuple[int, int, int]:
+        """Width, height and depth, with 0 for a dimension that it lacks."""
+        width, height, depth = (*reversed(self.shape), 0, 0)[:3]
+        return width, height * 2 // 3 if self.yuv() else height, depth
+
+    def yuv(self) -> int:
+        if not isinstance(self.allocation, Allocation) or not self.allocation.yuv:
+            return 0
+        code = choose(self.allocation.yuv, _YUV, "YUV format")
+        unit = 32 if self.allocation.yuv == "yv12" else 2  # YV12's chroma rows are half as long, and padded to 16
+        if len(self.shape) != 2 or self.shape[0] % 3 or self.shape[1] % 2 or self.stride % unit:
+            raise ArgumentError(
+                f"a {self.allocation.yuv} frame has shape {self.array.shape}",
+                f"expected (height * 3 // 2, width), both even, with rows a multiple of {unit} bytes apart",
+            )
+        return code
+
+    def element(self) -> Element | None:
+        if isinstance(self.allocation, Allocation) and self.allocation.element:
+            return self.allocation.element
+        dtype, lanes = self.array.dtype, self.cell_size // self.array.itemsize
+        if lanes != 1 and (lanes not in (2, 4) or dtype.fields):
+            return None
+        return Element(dtype, lanes, "yuv" if self.yuv() else "rgba" if (dtype, lanes) == (np.uint8, 4) else "")
+
+
+def array_of(given: Allocation | Array, label: str) -> Array:
+    array = given.array if isinstance(given, Allocation) else given
+    if not isinstance(array, np.ndarray):
+        raise ArgumentError(f"{label} must be a NumPy array, not {type(array).__name__}")
+    return array
+
+
+def grid_of_cells(given: Allocation | Array, cell_size: int, label: str) -> Grid:
+    """The cell size decides which trailing axes are lanes."""
+    array = array_of(given, label)
+    dimensions, size = array.ndim, array.itemsize
+    if isinstance(given, Allocation) and given.dimensions:
+        dimensions, size = given.dimensions, size * math.prod(array.shape[given.dimensions :])
+    else:
+        while dimensions > 1 and (size < cell_size or (dimensions == array.ndim > 2 and array.shape[-1] == 1)):
+            dimensions -= 1
+            size *= array.shape[dimensions]
+    if size != cell_size:
+        lanes, rest = divmod(cell_size, array.itemsize)
+        shape = f"(height, width, {lanes})" if lanes > 1 else "(height, width)"
+        note = f"{array.dtype} is too wide" if rest else f"as {array.dtype} that is a shape such as {shape}"
+        raise ArgumentError(
+            f"{label} must have cells of {cell_size} bytes, but is {array.dtype} of shape {array.shape}",
+            note + ("; a 3-vector takes the room of 4 lanes" if array.shape[-1:] == (3,) else ""),
+        )
+    return Grid(given, dimensions, label)
+
+
+def grid_of_shape(given: Allocation | Array, label: str, *, vectors: bool = False) -> Grid:
+    """With no cell size to go by, a short last axis is lanes if there are three axes, or if `vectors` says so."""
+    array = array_of(given, label)
+    if isinstance(given, Allocation) and given.dimensions:
+        return Grid(given, given.dimensions, label)
+    has_lanes = array.ndim > 3 or (array.ndim > (1 if vectors else 2) and array.shape[-1] <= 4)
+    if has_lanes and array.shape[-1] == 3:
+        raise ArgumentError(
+            f"{label} has shape {array.shape}, but a 3-vector takes the room of 4 lanes",
+            "add a fourth lane, or say what is meant with rsbuild.Allocation(array, dimensions=N)",
+        )
+    return Grid(given, array.ndim - has_lanes, label)

@@ -1,0 +1,102 @@
+"""Keeps built libraries, by the content of all that shaped them, for every process of this user."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import filelock
+import platformdirs
+
+from rsbuild import steps
+from rsbuild.configuration import Configuration
+from rsbuild.errors import InputError
+from rsbuild.files import write_whole
+from rsbuild.script import ScriptInfo
+from rsbuild.target import Target
+from rsbuild.toolchain import linker, pool
+from rsbuild.toolchain.fingerprint import Fingerprints, file_sha1, sha1, source_table
+
+_FORMAT = "libraries-1"
+_SEAL = "contents.json"
+_UNUSED_SECONDS = 30 * 24 * 3600
+
+
+def built_library(source: Path, config: Configuration) -> tuple[Path, ScriptInfo]:
+    def build(folder: Path) -> None:
+        steps.build_library(source, config.target, config.flavor, config.options, folder, config.runtime)
+
+    folder = _entry(source_table(source, config.target.bits) | _fingerprints().library(config), build)
+    return next(folder.glob("lib*.so")), steps.read_record(next(folder.glob("*.info.json")))
+
+
+def script_info(source: Path, target: Target) -> ScriptInfo:
+    def build(folder: Path) -> None:
+        pool.run("info", source, steps.info, source, target.bits, folder / "info.json", folder / "module.ll")
+        (folder / "module.ll").unlink()
+
+    key = source_table(source, target.bits) | _fingerprints().step("info", Configuration(target))
+    return steps.read_record(_entry(key, build) / "info.json")
+
+
+def support_runtime(target: Target) -> Path:
+    """Our runtime on its own, in the place of Android's libRSSupport.so."""
+    name, flavor = "libRSSupport.so", "standalone"
+
+    def build(folder: Path) -> None:
+        kit = steps.shared_kit(target, flavor)
+        linker.link([], folder / name, target, soname=name, kit=kit, flavor=flavor, exports=["_Z*", "rsbuild_*"])
+
+    config, fingerprints = Configuration(target, flavor), _fingerprints()
+    return _entry(fingerprints.step("kit", config) | fingerprints.step("link", config), build) / name
+
+
+def _root() -> Path:
+    root = Path(os.environ.get("RSBUILD_CACHE") or platformdirs.user_cache_dir("rsbuild")).absolute() / _FORMAT
+    try:
+        root.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise InputError(f"cannot make the cache: {error.strerror}", "RSBUILD_CACHE moves it", root) from None
+    return root
+
+
+def _fingerprints() -> Fingerprints:
+    return Fingerprints(_root() / "tools.json")
+
+
+def _contents(folder: Path) -> str:
+    return json.dumps({path.name: file_sha1(path) for path in sorted(folder.iterdir()) if path.name != _SEAL})
+
+
+def _entry(key: dict[str, str], build: Callable[[Path], None]) -> Path:
+    """A folder that `build` has filled. One that is unfinished or damaged is made again."""
+    folder = _root() / sha1(json.dumps(key, sort_keys=True))
+    with filelock.FileLock(folder.with_suffix(".lock")):
+        with contextlib.suppress(OSError):
+            if (folder / _SEAL).read_bytes() == _contents(folder).encode():
+                os.utime(folder)
+                return folder
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir()
+        build(folder)
+        write_whole(folder / _SEAL, _contents(folder))
+    _prune(folder.parent)
+    return folder
+
+
+def _prune(root: Path) -> None:
+    """Once a day, removes the entries that have gone unused for a month."""
+    stamp, now = root / "pruned", time.time()
+    with contextlib.suppress(OSError):
+        if stamp.exists() and stamp.stat().st_mtime > now - 24 * 3600:
+            return
+        stamp.touch()
+        for folder in root.iterdir():
+            if folder.is_dir() and folder.stat().st_mtime < now - _UNUSED_SECONDS:
+                shutil.rmtree(folder)
+                folder.with_suffix(".lock").unlink(missing_ok=True)

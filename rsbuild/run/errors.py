@@ -1,0 +1,21 @@
+"""The ways in which running a script fails."""
+
+from rsbuild.errors import Error, InputError
+
+
+class ArgumentError(InputError, ValueError):
+    """A value, shape or cell size that the script cannot take."""
+
+
+class UnknownNameError(ArgumentError, KeyError):
+    """The script exports nothing of that name."""
+
+
+class ScriptError(Error, RuntimeError):
+    """The script made a call that RenderScript forbids, or memory ran out."""
+
+
+class Fault(Error, RuntimeError):
+    """The script's code crashed. `address` is the one that it could not use, or else that of the instruction."""
+
+    address = 0

@@ -1,0 +1,122 @@
+"""One instance in the C runtime, reached by slot number, and the arrays that it has on loan."""
+
+from __future__ import annotations
+
+import itertools
+import struct
+import threading
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+import numpy as np
+
+from rsbuild.errors import Error
+from rsbuild.run.arrays import Grid
+from rsbuild.run.errors import ArgumentError, Fault, ScriptError
+from rsbuild.run.machine import Array, Machine
+
+_OUT_OF_MEMORY = 9  # this status and those after it are no fault of the caller's
+_INT = 0xFFFFFFFF
+
+
+class Instance:
+    """Calls, and the placing of their arguments, happen within `turn`."""
+
+    def __init__(self, machine: Machine, entries: Mapping[str, int], table: int, name: str) -> None:
+        self.machine, self._entries, self._name = machine, entries, name
+        self.buffer_format = struct.Struct(
+            "<PP4IPI{}PP".format("4x" * (machine.word == 8)).replace("P", machine.word_code)
+        )
+        self.messages: list[tuple[int, bytes]] = []
+        self.held: dict[int, Grid] = {}  # by the number that each one's `hold` callback gets
+        self._offered: dict[int, Grid] = {}
+        self.objects: dict[str, object] = {}  # the elements and samplers that variables were last set to
+        self._numbers = itertools.count(1)
+        self._lock = threading.Lock()
+        self.ended = ""  # why no more calls are possible
+        self._hold = machine.callback(self._on_hold, 2)
+        created = machine.place(machine.words([0]), lasting=True)
+        with self.turn("init"):
+            if machine.call(entries["create"], [table, created]) & _INT:
+                raise ScriptError("init failed: it ran out of memory, or made a call that RenderScript forbids")
+            (self.address,) = machine.read_words(created, 1)
+            self.call("on_message", machine.callback(self._on_message, 4), 0)
+
+    def _on_hold(self, number: int, change: int) -> None:
+        if change & _INT == 1:
+            self.held[number] = self._offered[number]
+        else:
+            del self.held[number]
+
+    def _on_message(self, _user: int, id: int, data: int, size: int) -> None:
+        self.messages.append((id & _INT, self.machine.read(data, size)))
+
+    @contextmanager
+    def turn(self, activity: str) -> Iterator[None]:
+        with self._lock:
+            if self.ended:
+                raise ScriptError(f"the script {self.ended}", "load it again", self._name)
+            try:
+                yield
+            except Error as error:
+                error.place = error.place or self._name
+                if isinstance(error, Fault):
+                    self.ended = f"has crashed in {activity}"
+                    error.message = f"{activity} {error.message}"
+                raise
+            finally:
+                self._offered.clear()
+                self.machine.tidy(grid.memory for grid in self.held.values())
+
+    def call(self, entry: str, *arguments: int) -> None:
+        copies = [
+            _Copy(grid) for grid in (*self.held.values(), *self._offered.values()) if grid.memory is not grid.array
+        ]
+        status = self.machine.call(self._entries[entry], (self.address, *arguments)) & _INT
+        for copy in copies:
+            copy.write_back()
+        if status:
+            problem = self.machine.read_text(self.machine.call(self._entries["last_error"], [self.address])).decode()
+            raise (ArgumentError if status < _OUT_OF_MEMORY else ScriptError)(problem)
+
+    def place_buffer(self, grid: Grid) -> int:
+        """Describes memory that only this call uses."""
+        data = self.machine.share(grid.memory)
+        return self.machine.place(
+            self.buffer_format.pack(data, grid.stride, *grid.extent(), grid.cell_size, 0, 0, 0, 0)
+        )
+
+    def place_allocation(self, grid: Grid) -> int:
+        """Describes memory that the script may keep."""
+        self._offered[number := next(self._numbers)] = grid
+        element = grid.element()
+        facts = (grid.stride, *grid.extent(), grid.cell_size, element.place(self.machine) if element else 0, grid.yuv())
+        return self.machine.place(self.buffer_format.pack(self.machine.share(grid.memory), *facts, self._hold, number))
+
+    def allocation_from(self, description: bytes) -> Array | None:
+        """The array that the script was given, or a copy, with bytes for lanes, of one that it made."""
+        data, stride, width, height, depth, cell_size, _, _, _, number = self.buffer_format.unpack(description)
+        if number or not data:
+            return self.held[number].array if data else None
+        rows = np.frombuffer(self.machine.read(data, stride * (height or 1) * (depth or 1)), np.uint8).reshape(
+            -1, stride
+        )
+        return rows[:, : width * cell_size].reshape(*filter(None, (depth, height)), width, cell_size).copy()
+
+    def destroy(self) -> None:
+        if not self.ended:
+            with self.turn(".rs.dtor"):
+                self.call("destroy")
+                self.ended = "is closed"
+
+
+class _Copy:
+    """Keeps an array that the runtime cannot use in step with the copy that it uses instead, for one call."""
+
+    def __init__(self, grid: Grid) -> None:
+        grid.memory[...] = grid.array
+        self._grid, self._before = grid, grid.memory.tobytes()
+
+    def write_back(self) -> None:
+        if self._grid.array.flags.writeable and self._grid.memory.tobytes() != self._before:
+            self._grid.array[...] = self._grid.memory

@@ -1,0 +1,128 @@
+"""`rsbuild.load`: finds a script's bitcode, builds it, and puts the library on a machine."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeAlias
+
+from rsbuild.bitcode.sources import find_scripts
+from rsbuild.configuration import Configuration
+from rsbuild.errors import InputError
+from rsbuild.options import Options
+from rsbuild.run import cache
+from rsbuild.run.errors import ArgumentError
+from rsbuild.run.instance import Instance
+from rsbuild.run.machine import Machine
+from rsbuild.run.native import NativeMachine
+from rsbuild.run.script import Script
+from rsbuild.runtime.interface import functions
+from rsbuild.runtime.tables import ENTRY_POINTS, INTERFACE_VERSION, Table, script_table
+from rsbuild.script import ScriptInfo
+from rsbuild.target import Target, find_target, suggestion
+
+StrPath: TypeAlias = str | os.PathLike[str]
+
+
+def load(
+    source: StrPath,
+    target: str | Target = "host",
+    *,
+    flavor: str = "standalone",
+    vectorize: bool = True,
+    runtime: StrPath | None = None,
+    library: StrPath | None = None,
+    threads: int = 0,
+    guard: str = "end",
+    options: Options | None = None,
+) -> Script:
+    """Makes an instance of a script. `host` runs in this process, and any other target under emulation.
+
+    `source` is a .bc, .ll or *BitCode.java file, a folder with one script, or the .rs file beside such a folder.
+    `library` is one that is already built from it, of either flavour, to run in place of a fresh build.
+    `guard` says whether each array's `end` or `start` touches unmapped memory under emulation.
+    """
+    target = target if isinstance(target, Target) else find_target(target)
+    if guard not in ("start", "end"):
+        raise ArgumentError(f"guard must be 'start' or 'end', not {guard!r}")
+    path = find_bitcode(Path(source), target.bits)
+    if library:
+        built, info = Path(library), cache.script_info(path, target)
+        flavor = "support" if built.name.startswith("librs.") else "standalone"
+        if not built.is_file():
+            raise InputError("there is no such library", place=built)
+    else:
+        config = Configuration(
+            target, flavor, options or Options(vectorize=vectorize), Path(runtime) if runtime else None
+        )
+        built, info = cache.built_library(path, config)
+    machine = _machine(target, guard)
+    connect = _connect_support if flavor == "support" and info.language != "opencl" else _connect_standalone
+    script = Script(Instance(machine, *connect(machine, built, info, target), info.name), info, target, built)
+    if threads:
+        script.use_threads(threads)
+    return script
+
+
+def find_bitcode(source: Path, bits: int) -> Path:
+    """The file for this word size; failing that, one whose reading will say what is wrong."""
+    if source.suffix == ".rs" and source.is_file():
+        scripts, name = find_scripts(source.parent), source.stem.lower()
+        if name not in scripts:
+            raise InputError("there is no bitcode for this script in its folder", "llvm-rs-cc makes it", source)
+    elif source.is_dir():
+        scripts = find_scripts(source)
+        name, *others = scripts
+        if others:
+            raise InputError("this folder holds several scripts", f"name the file of one: {', '.join(scripts)}", source)
+    elif not source.exists():
+        near = [path.name for path in source.parent.glob("*.*")]
+        raise InputError("there is no such file", suggestion(source.name, near) if 0 < len(near) < 12 else "", source)
+    else:
+        folder = source.absolute().parent
+        twin = folder.parent / f"bc{bits}" / source.name
+        return twin if folder.name in ("bc32", "bc64") and folder.name != f"bc{bits}" and twin.is_file() else source
+    return scripts[name].get(bits) or next(iter(scripts[name].values()))
+
+
+def _machine(target: Target, guard: str) -> Machine:
+    if not target.is_android:
+        if target.triple != find_target("host").triple:
+            raise InputError(f"target {target.name} is neither this machine's nor Android's, so it cannot be run")
+        return NativeMachine()
+    from rsbuild.run.emulation.emulator import Emulator
+
+    emulator = Emulator(target)
+    emulator.mirrors.guard = guard
+    return emulator
+
+
+def _require(lookup: Callable[[str], int], name: str, library: Path) -> int:
+    if not (address := lookup(name)):
+        raise InputError(f"this library does not export {name}", "was it built from this script?", library)
+    return address
+
+
+def _connect_standalone(machine: Machine, library: Path, info: ScriptInfo, _: Target) -> tuple[dict[str, int], int]:
+    lookup = machine.load(library)
+    *_others, interface = (_require(lookup, function.name, library) for function in functions(info))
+    version, table, *entries = machine.read_words(machine.call(interface, []), 2 + len(ENTRY_POINTS))
+    if version != INTERFACE_VERSION:
+        raise InputError("another version of rsbuild built this library", "build it again", library)
+    return dict(zip(ENTRY_POINTS, entries, strict=True)), table
+
+
+def _connect_support(machine: Machine, library: Path, info: ScriptInfo, target: Target) -> tuple[dict[str, int], int]:
+    """Does at run time what the glue of a standalone library does at link time."""
+    runtime = machine.load_runtime(cache.support_runtime(target))
+    lookup = machine.load(library)
+
+    def address(word: int | str | Table) -> int:
+        if isinstance(word, int):
+            return word
+        if isinstance(word, str):
+            return _require(lookup, word, library)
+        return machine.place(machine.words([address(entry) for entry in word]), lasting=True)
+
+    return {entry: runtime(f"rsbuild_{entry}") for entry in ENTRY_POINTS}, address(script_table(info))

@@ -1,0 +1,1 @@
+"""The small C runtime of standalone libraries, with their glue and headers."""

@@ -1,0 +1,140 @@
+/* Instances. They take turns: one lock guards the library, and the script's variables are swapped on demand. */
+
+static size_t data_size(const struct script *script) { return (size_t)(script->data_end - script->data); }
+static size_t bss_size(const struct script *script) { return (size_t)(script->bss_end - script->bss); }
+
+static void save_variables(const struct instance *instance) {
+    const struct script *script = instance->script;
+    if (!script->data) return;
+    memcpy(instance->saved, script->data, data_size(script));
+    memcpy(instance->saved + data_size(script), script->bss, bss_size(script));
+}
+
+static void restore_variables(const struct script *script, const char *data, const char *bss) {
+    if (!script->data) return;
+    memcpy(script->data, data, data_size(script));
+    bss ? memcpy(script->bss, bss, bss_size(script)) : memset(script->bss, 0, bss_size(script));
+}
+
+static void switch_to(struct instance *instance) {
+    if (library.current == instance) return;
+    if (library.current) save_variables(library.current);
+    restore_variables(instance->script, instance->saved, instance->saved + data_size(instance->script));
+    library.current = instance;
+}
+
+/* False if this thread is inside the library already. */
+static bool lock(void) {
+    thread_t self = pthread_self();
+    if (LOAD(library.caller) == self || LOAD(library.in_callback) == self) return false;
+    pthread_mutex_lock(&library.mutex);
+    STORE(library.caller, self);
+    return true;
+}
+
+static void unlock(void) {
+    STORE(library.caller, 0);
+    pthread_mutex_unlock(&library.mutex);
+}
+
+/* Every call from the application lies between enter(), if that succeeds, and leave(). */
+static rsbuild_status enter(struct instance *instance) {
+    if (!instance) return RSBUILD_ERROR_NULL;
+    if (!lock()) return STORE(instance->problem, "a callback called the library"), RSBUILD_ERROR_BUSY;
+    switch_to(instance);
+    instance->status = RSBUILD_OK;
+    return RSBUILD_OK;
+}
+
+static rsbuild_status leave(void) {
+    rsbuild_status status = library.current->status;
+    unlock();
+    return status;
+}
+
+static void finish_current(void) {
+    struct instance *instance = library.current;
+    const struct script *script = instance->script;
+    if (script->dtor) script->dtor();
+    for (size_t i = 0; i < script->variable_count; i++) {
+        const struct value *variable = &script->variables[i];
+        release(instance->bound[i]);
+        for (size_t n = 0; variable->kind > POINTER && n < MAX(variable->count, 1); n++)
+            replace((handle *)variable->place + n, NULL);
+    }
+    /* Code from older front ends never returns the references that getters hand out. */
+    while (instance->objects) dispose(instance->objects);
+
+    if (!--library.instances) {
+        stop_pool(&library.pool);
+        restore_variables(script, library.initial_data, NULL);
+        free(library.initial_data);
+    }
+    library.current = NULL;
+    STORE(instance->script, NULL);
+    free(instance->saved);
+    release(instance);
+}
+
+static rsbuild_status serve(struct instance *, const rsbuild_buffer *, const rsbuild_buffer *, struct request);
+
+static struct instance *new_instance(const struct script *script) {
+    size_t bound_size = script->variable_count * sizeof(void *);
+    size_t launchable = script->kernel_count + script->reduction_count + script->group_kernel_count;
+    struct instance *instance = calloc(1, sizeof *instance + bound_size + launchable);
+    char *saved = calloc(1, data_size(script) + bss_size(script) + 1);
+    char *initial_data = library.instances ? library.initial_data : calloc(1, data_size(script) + 1);
+    if (!instance || !saved || !initial_data) {
+        free(instance), free(saved), free(library.instances ? NULL : initial_data);
+        return NULL;
+    }
+    if (!library.instances++ && script->data) memcpy(initial_data, script->data, data_size(script));
+    library.initial_data = initial_data;
+    memcpy(saved, initial_data, data_size(script));
+    instance->object = (struct object){.references = 1, .kind = SCRIPT};
+    instance->serve = serve, instance->script = script, instance->saved = saved;
+    instance->bound = (struct allocation **)(instance + 1);
+    instance->slow = (bool *)instance->bound + bound_size;
+    instance->last_dt = uptime(), instance->problem = "no call has failed";
+    if (library.instances == 1) library.current = instance; /* the initial values are in place */
+    return instance;
+}
+
+rsbuild_status rsbuild_create(const struct script *script, struct instance **result) {
+    if (!result) return RSBUILD_ERROR_NULL;
+    *result = NULL;
+    if (!lock()) return RSBUILD_ERROR_BUSY;
+    struct instance *instance = new_instance(script);
+    if (!instance) return unlock(), RSBUILD_ERROR_MEMORY;
+    switch_to(instance);
+    if (script->init) script->init();
+    rsbuild_status status = instance->status;
+    if (status) finish_current();
+    else *result = instance;
+    return unlock(), status;
+}
+
+rsbuild_status rsbuild_destroy(struct instance *instance) {
+    if (!instance) return RSBUILD_OK;
+    rsbuild_status status = enter(instance);
+    if (!status) finish_current(), unlock();
+    return status;
+}
+
+rsbuild_status rsbuild_use_threads(struct instance *instance, uint32_t count) {
+    rsbuild_status status = enter(instance);
+    if (status) return status;
+    instance->threads = count;
+    return leave();
+}
+
+rsbuild_status rsbuild_on_message(struct instance *instance, rsbuild_message_handler *handler, void *user) {
+    rsbuild_status status = enter(instance);
+    if (status) return status;
+    instance->on_message = handler, instance->user = user;
+    return leave();
+}
+
+const char *rsbuild_last_error(struct instance *instance) {
+    return instance ? LOAD(instance->problem) : "there is no instance";
+}

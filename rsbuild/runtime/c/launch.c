@@ -1,0 +1,164 @@
+/* Launches of kernels and reductions. A task is a row, or in one dimension a piece of the only row. */
+
+enum {
+    PIECE = 64,                /* cells; a multiple of every vector width */
+    SLICE = 1024,              /* the fewest cells that get an accumulator of their own */
+    ACCUMULATOR_ROOM = 1 << 20 /* bytes, beyond which a reduction makes do with fewer slices */
+};
+
+struct launch {
+    const struct kernel *kernel;
+    struct context context; /* with the addresses of cell (0, 0, 0) */
+    size_t strides[MAX_INPUTS + 1];
+    uint32_t begin[3], end[3], tasks;
+    const struct reduction *reduction;
+    char *accumulators;
+    uint32_t slices;
+};
+
+static rsbuild_status choose_cells(struct launch *launch, const rsbuild_range *range) {
+    static const rsbuild_range everything;
+    if (!range) range = &everything;
+    const struct extent *size = &launch->context.size;
+    const uint32_t axes[3][3] = {
+        {range->x_begin, range->x_end, size->x}, {range->y_begin, range->y_end, size->y}, {range->z_begin, range->z_end, size->z}};
+    for (int i = 0; i < 3; i++) {
+        uint32_t limit = MAX(axes[i][2], 1);
+        launch->begin[i] = axes[i][0], launch->end[i] = axes[i][1] ? axes[i][1] : limit;
+        if (launch->begin[i] >= launch->end[i] || launch->end[i] > limit)
+            return fail(RSBUILD_ERROR_RANGE, "a launch range is empty or reaches outside the buffers");
+    }
+    uint32_t rows = (launch->end[1] - launch->begin[1]) * (launch->end[2] - launch->begin[2]);
+    launch->tasks = size->y ? rows : (launch->end[0] - launch->begin[0] + PIECE - 1) / PIECE;
+    return RSBUILD_OK;
+}
+
+/* `buffers` holds the kernel's inputs and then its output. A script's own launches, which RenderScript does not
+ * check, may give an old-style kernel cells of any size, or none. */
+static rsbuild_status plan(struct launch *launch, const struct kernel *kernel, const rsbuild_buffer *const *buffers,
+                           const rsbuild_range *range, bool from_script) {
+    *launch = (struct launch){.kernel = kernel, .context.input_count = (uint32_t)kernel->input_count};
+    struct context *context = &launch->context;
+    if (!kernel->expand) return fail(RSBUILD_ERROR_VALUE, "the script has no such kernel");
+    const rsbuild_buffer *model = NULL;
+    for (size_t i = 0; i < kernel->input_count + kernel->has_output; i++) {
+        const rsbuild_buffer *buffer = buffers[i];
+        size_t cell_size = kernel->old_style && from_script ? 0 : kernel->cell_sizes[i];
+        if (!buffer && kernel->old_style && !cell_size) continue;
+        rsbuild_status status = check_buffer(buffer);
+        if (status) return status;
+        if (cell_size && buffer->cell_size != cell_size)
+            return fail(RSBUILD_ERROR_CELL_SIZE, "a buffer's cells are not of the size that the kernel has");
+        if (!model) model = buffer;
+        if (buffer->width != model->width || MAX(buffer->height, 1) != MAX(model->height, 1) ||
+            MAX(buffer->depth, 1) != MAX(model->depth, 1))
+            return fail(RSBUILD_ERROR_DIMENSIONS, "the buffers of a launch differ in their dimensions");
+        bool input = i < kernel->input_count;
+        *(input ? &context->inputs[i] : context->outputs) = buffer->data;
+        *(input ? &context->input_sizes[i] : context->output_sizes) = buffer->cell_size;
+        launch->strides[input ? i : MAX_INPUTS] = stride_of(buffer);
+    }
+    if (!model) return fail(RSBUILD_ERROR_NULL, "a launch has no buffer");
+    context->size = (struct extent){.x = model->width, .y = model->height, .z = model->depth};
+    return choose_cells(launch, range);
+}
+
+static void visit_row(const struct launch *launch, struct context *context, uint32_t x, uint32_t end, void *accumulator) {
+    const struct context *origin = &launch->context;
+    size_t row = (size_t)context->current.z * origin->size.y + context->current.y;
+    for (uint32_t i = 0; i < origin->input_count; i++)
+        if (origin->inputs[i]) context->inputs[i] = origin->inputs[i] + row * launch->strides[i] + x * origin->input_sizes[i];
+    if (origin->outputs[0])
+        context->outputs[0] = origin->outputs[0] + row * launch->strides[MAX_INPUTS] + x * origin->output_sizes[0];
+    if (accumulator) ((void (*)(void *, uint32_t, uint32_t, void *))launch->kernel->expand)(context, x, end, accumulator);
+    else ((void (*)(void *, uint32_t, uint32_t, uint32_t))launch->kernel->expand)(context, x, end, origin->output_sizes[0]);
+}
+
+static void visit(const struct launch *launch, uint32_t first, uint32_t end, void *accumulator) {
+    struct context context = launch->context;
+    uint32_t left = launch->begin[0], right = launch->end[0], rows = launch->end[1] - launch->begin[1];
+    if (!context.size.y) return visit_row(launch, &context, left + first * PIECE, MIN(left + end * PIECE, right), accumulator);
+    context.current.y = launch->begin[1] + first % rows;
+    context.current.z = launch->begin[2] + first / rows;
+    for (uint32_t task = first; task < end; task++) {
+        visit_row(launch, &context, left, right, accumulator);
+        if (++context.current.y == launch->end[1]) context.current.y = launch->begin[1], context.current.z++;
+    }
+}
+
+static void map_tasks(void *job, uint32_t first, uint32_t end, uint32_t worker) {
+    (void)worker;
+    visit(job, first, end, NULL);
+}
+
+static void for_each(struct request request, bool from_script) {
+    struct instance *instance = library.current;
+    struct launch launch;
+    if (check_slot(request.slot, instance->script->kernel_count)) return;
+    if (plan(&launch, &instance->script->kernels[request.slot], request.buffers, request.range, from_script)) return;
+    void *aligned = NULL;
+    if (!from_script && request.user_data && (uintptr_t)request.user_data % 32) {
+        if (!(aligned = aligned_block(request.user_data_size))) return (void)out_of_memory();
+        request.user_data = memcpy(aligned, request.user_data, request.user_data_size);
+    }
+    launch.context.user_data = request.user_data;
+    launch.context.user_data_size = (uint32_t)request.user_data_size;
+    run_tasks(map_tasks, &launch, launch.tasks, &instance->slow[request.slot]);
+    if (aligned) free(aligned);
+}
+
+rsbuild_status rsbuild_for_each(struct instance *instance, uint32_t slot, const rsbuild_buffer *const *buffers,
+                                const void *user_data, size_t user_data_size, const rsbuild_range *range) {
+    rsbuild_status status = enter(instance);
+    if (status) return status;
+    for_each((struct request){slot, buffers, user_data, user_data_size, range}, false);
+    return leave();
+}
+
+static char *accumulator_of(const struct launch *launch, uint32_t slice) {
+    return launch->accumulators + slice * ROUND_UP(launch->reduction->accumulator_size, CACHE_LINE);
+}
+
+static void accumulate_slices(void *job, uint32_t first, uint32_t end, uint32_t worker) {
+    (void)worker;
+    const struct launch *launch = job;
+    uint32_t share = launch->tasks / launch->slices, longer = launch->tasks % launch->slices;
+    for (uint32_t slice = first; slice < end; slice++) {
+        uint32_t task = slice * share + MIN(slice, longer);
+        if (launch->reduction->initialize) launch->reduction->initialize(accumulator_of(launch, slice));
+        visit(launch, task, task + share + (slice < longer), accumulator_of(launch, slice));
+    }
+}
+
+/* The slices depend on the launch's size alone and are combined in order, so threads never change a result. */
+static void reduce(uint32_t slot, const rsbuild_buffer *const *buffers, void *result, size_t size, const rsbuild_range *range) {
+    const struct script *script = library.current->script;
+    if (check_slot(slot, script->reduction_count)) return;
+    const struct reduction *reduction = &script->reductions[slot];
+    struct launch launch;
+    if (check_plain(&(struct value){.size = reduction->result_size}, result, size)) return;
+    if (plan(&launch, &reduction->accumulate, buffers, range, false)) return;
+
+    size_t spacing = ROUND_UP(reduction->accumulator_size, CACHE_LINE);
+    size_t cells = (size_t)launch.tasks * (launch.context.size.y ? launch.end[0] - launch.begin[0] : PIECE);
+    size_t worthwhile = cells / MAX(SLICE, spacing), affordable = MAX(ACCUMULATOR_ROOM / MAX(spacing, 1), 8);
+    size_t slices = MIN(MIN(worthwhile, affordable), MIN(launch.tasks, MAX_THREADS));
+    launch.slices = (uint32_t)MAX(slices, 1);
+    launch.reduction = reduction;
+    if (!(launch.accumulators = aligned_block(launch.slices * spacing + size))) return (void)out_of_memory();
+
+    run_tasks(accumulate_slices, &launch, launch.slices, &library.current->slow[script->kernel_count + slot]);
+    for (uint32_t slice = 1; slice < launch.slices; slice++) reduction->combine(launch.accumulators, accumulator_of(&launch, slice));
+    char *converted = accumulator_of(&launch, launch.slices);
+    if (reduction->convert) reduction->convert(converted, launch.accumulators);
+    memcpy(result, reduction->convert ? converted : launch.accumulators, size);
+    free(launch.accumulators);
+}
+
+rsbuild_status rsbuild_reduce(struct instance *instance, uint32_t slot, const rsbuild_buffer *const *buffers,
+                              void *result, size_t size, const rsbuild_range *range) {
+    rsbuild_status status = enter(instance);
+    if (status) return status;
+    reduce(slot, buffers, result, size, range);
+    return leave();
+}

@@ -1,0 +1,136 @@
+/* Elements, types, allocations and their reference counts. A maker returns one reference, or NULL after fail(). */
+
+enum { USAGE_SCRIPT = 1, USAGE_TEXTURE = 2, ROW_ALIGNMENT = 16, FIRST_OBJECT_TYPE = 1000 };
+
+static void *new_object(enum kind kind, size_t size) {
+    struct instance *owner = library.current;
+    struct object *object = calloc(1, size);
+    if (!object) return out_of_memory(), NULL;
+    pthread_mutex_lock(&owner->objects_mutex);
+    *object = (struct object){1, kind, owner, owner->objects, &owner->objects};
+    if (object->next) object->next->link = &object->next;
+    owner->objects = object;
+    pthread_mutex_unlock(&owner->objects_mutex);
+    return object;
+}
+
+/* Frees an object, but not those that it refers to. */
+static void dispose(struct object *object) {
+    if (object->owner) {
+        pthread_mutex_lock(&object->owner->objects_mutex);
+        *object->link = object->next;
+        if (object->next) object->next->link = object->link;
+        pthread_mutex_unlock(&object->owner->objects_mutex);
+    }
+    if (object->kind == ALLOCATION) {
+        struct allocation *allocation = (struct allocation *)object;
+        free(allocation->storage);
+        if (allocation->hold) begin_callback(), allocation->hold(allocation->user, -1), end_callback();
+    }
+    free(object);
+}
+
+static void *retain(void *object) {
+    if (object) __atomic_add_fetch(&((struct object *)object)->references, 1, __ATOMIC_RELAXED);
+    return object;
+}
+
+static void release(void *pointer) {
+    struct object *object = pointer;
+    if (!object || __atomic_sub_fetch(&object->references, 1, __ATOMIC_ACQ_REL)) return;
+    if (object->kind == ALLOCATION) release(((struct allocation *)object)->type);
+    if (object->kind == TYPE) release(((struct type *)object)->element);
+    if (object->kind == ELEMENT) {
+        struct element *element = pointer;
+        for (uint32_t i = 0; i < element->field_count; i++) release(element->fields[i]);
+    }
+    dispose(object);
+}
+
+/* Puts a reference that the caller owns into a handle. */
+static void replace(handle *place, void *object) {
+    void *old = place->object;
+    *place = (handle){.object = object};
+    release(old);
+}
+
+static struct element *new_element(uint32_t type, uint32_t kind, uint32_t lanes) {
+    static const uint8_t sizes[] = {0, 2, 4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 1, 2, 2, 2, 64, 36, 16};
+    uint32_t size = type < sizeof sizes ? sizes[type] : type >= FIRST_OBJECT_TYPE ? sizeof(handle) : 0;
+    if (!size || lanes < 1 || lanes > 4) return fail(RSBUILD_ERROR_VALUE, "an element has no valid type or lanes"), NULL;
+    if (type <= RSBUILD_BOOL) size *= lanes == 3 ? 4 : lanes;
+    struct element *element = new_object(ELEMENT, sizeof *element);
+    if (element) element->type = type, element->kind = kind, element->lanes = lanes, element->size = size;
+    return element;
+}
+
+static struct type *new_type(struct element *element, uint32_t width, uint32_t height, uint32_t depth, bool mipmaps,
+                             bool faces, uint32_t yuv) {
+    struct type *type = new_object(TYPE, sizeof *type);
+    if (!type) return NULL;
+    type->element = retain(element);
+    type->width = width, type->height = height, type->depth = depth;
+    type->mipmaps = mipmaps, type->faces = faces, type->yuv = yuv;
+    type->level_count = yuv ? 3 : mipmaps ? (uint32_t)MIN(32 - __builtin_clz(width | height), MAX_LEVELS) : 1;
+    return type;
+}
+
+/* Saturates at a size that no allocation may have. */
+static uint64_t level_size(uint64_t stride, uint32_t height, uint32_t depth) {
+    uint64_t limit = MAX_ALLOCATION_BYTES + UINT64_C(1), slice = MIN(stride, limit) * MAX(height, 1);
+    uint64_t size = MIN(slice, limit) * MAX(depth, 1);
+    return MIN(size, limit);
+}
+
+/* Sets the dimensions and stride of each level, puts its offset in `offsets`, and returns the size of one face. */
+static uint64_t lay_out(struct allocation *allocation, uint64_t stride, uint64_t offsets[MAX_LEVELS]) {
+    const struct type *type = allocation->type;
+    struct level *levels = allocation->levels;
+    levels[0] = (struct level){NULL, (size_t)stride, type->width, type->height, type->depth};
+    uint64_t size = level_size(stride, type->height, type->depth);
+    if (type->yuv) { /* levels 1 and 2 are U and V, and V comes first */
+        bool interleaved = type->yuv == RSBUILD_YUV_NV21;
+        size_t chroma_stride = interleaved ? levels[0].stride : ROUND_UP(levels[0].stride / 2, ROW_ALIGNMENT);
+        uint64_t plane = level_size(chroma_stride, (type->height + 1) / 2, 0);
+        levels[1] = levels[2] = (struct level){NULL, chroma_stride, type->width / 2, type->height / 2, 0};
+        offsets[2] = size, offsets[1] = size + (interleaved ? 1 : plane);
+        allocation->yuv_shift = 1, allocation->yuv_step = interleaved ? 2 : 1;
+        return size + (interleaved ? plane : 2 * plane);
+    }
+    for (uint32_t i = 1; i < type->level_count; i++) {
+        uint32_t width = MAX(type->width >> i, 1), height = MAX(type->height >> i, 1);
+        levels[i] = (struct level){NULL, ROUND_UP(width * allocation->cell_size, ROW_ALIGNMENT), width, height, 0};
+        offsets[i] = size;
+        size += level_size(levels[i].stride, height, 0);
+    }
+    return size;
+}
+
+/* Over `data` if there is any, and otherwise with zeroed storage of its own. */
+static struct allocation *new_allocation(struct type *type, uint32_t usage, char *data, size_t stride) {
+    struct allocation *allocation = new_object(ALLOCATION, sizeof *allocation);
+    if (!allocation) return NULL;
+    allocation->type = retain(type);
+    allocation->usage = usage, allocation->yuv = type->yuv, allocation->cell_size = type->element->size;
+    allocation->mipmaps = type->mipmaps, allocation->faces = type->faces;
+    allocation->level_count = type->level_count, allocation->face_count = type->faces;
+
+    uint64_t offsets[MAX_LEVELS] = {0}, row = (uint64_t)type->width * allocation->cell_size;
+    uint64_t face_size = lay_out(allocation, data ? stride : ROUND_UP(row, ROW_ALIGNMENT), offsets);
+    uint64_t size = type->faces ? 6 * face_size : face_size;
+    if (size > MAX_ALLOCATION_BYTES)
+        return release(allocation), fail(RSBUILD_ERROR_TOO_LARGE, "an allocation is larger than 2 GiB"), NULL;
+    if (!data && !(data = allocation->storage = aligned_block((size_t)size)))
+        return release(allocation), out_of_memory(), NULL;
+    allocation->face_size = (size_t)face_size;
+    for (uint32_t i = 0; i < type->level_count; i++) allocation->levels[i].data = data + offsets[i];
+    return allocation;
+}
+
+static rsbuild_buffer buffer_of(const struct allocation *allocation) {
+    const struct level *level = allocation->levels;
+    return (rsbuild_buffer){
+        .data = level->data, .stride = level->stride, .width = level->width, .height = level->height,
+        .depth = level->depth, .cell_size = allocation->cell_size, .yuv = allocation->yuv,
+        .hold = allocation->hold, .user = allocation->user};
+}

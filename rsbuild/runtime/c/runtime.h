@@ -1,0 +1,248 @@
+/* The runtime's own types. The build defines the capitalised offsets and limits from rsbuild/abi.py. */
+#include "system.h"
+
+#include "rsbuild.h"
+
+/* Gives a function the mangled name by which scripts import it. */
+#define EXPORT(result, mangled, ...) result mangled(__VA_ARGS__)
+#define ALIAS(mangled, original) extern __typeof__(original) mangled __attribute__((alias(#original)));
+
+#define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
+#define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+#define ROUND_UP(size, unit) (((size) + (unit) - 1) / (unit) * (unit))
+
+enum { MAX_THREADS = 64, MAX_LEVELS = 16, CACHE_LINE = 64 };
+
+/* ---- What rsbuild/runtime/tables.py says about a script. Every field is one word. ---- */
+
+enum kind { PLAIN, POINTER, ELEMENT, TYPE, ALLOCATION, SAMPLER, SCRIPT };
+
+struct value {
+    uintptr_t place; /* a variable's address, or a parameter's offset in the packet */
+    size_t size;     /* of a plain value */
+    size_t kind;
+    size_t count; /* of an array of objects; otherwise 0 */
+};
+
+struct kernel {
+    void (*expand)(void);
+    size_t old_style, input_count, has_output;
+    size_t cell_sizes[MAX_INPUTS + 1]; /* inputs, then the output; 0 if any will do */
+};
+
+struct reduction {
+    struct kernel accumulate;
+    size_t accumulator_size, result_size;
+    void (*initialize)(void *accumulator);
+    void (*combine)(void *accumulator, const void *other);
+    void (*convert)(void *result, const void *accumulator);
+};
+
+struct invokable {
+    void (*function)(void *packet, uint32_t size);
+    size_t packet_size, parameter_count;
+    const struct value *parameters;
+};
+
+/* See rsbuild/passes/workgroup/group.py, and GROUP_LAUNCH_FIELDS in rsbuild/abi.py. */
+struct group_launch { uint32_t dimensions, global_size[3], local_size[3], offset[3], groups[3]; };
+typedef uint64_t group_function(const struct group_launch *launch, void *const *arguments, char *scratch, uint32_t first,
+                                uint32_t end, uint32_t y, uint32_t z);
+
+struct group_kernel {
+    group_function *run;
+    size_t argument_count, required_size[3];
+};
+
+struct script {
+    size_t kernel_count;
+    const struct kernel *kernels;
+    size_t reduction_count;
+    const struct reduction *reductions;
+    size_t invokable_count;
+    const struct invokable *invokables;
+    size_t variable_count;
+    const struct value *variables;
+    size_t group_kernel_count; /* an OpenCL module has these and nothing else */
+    const struct group_kernel *group_kernels;
+    void (*init)(void), (*dtor)(void);
+    size_t threadable;
+    char *data, *data_end, *bss, *bss_end; /* all that the script can write to */
+};
+
+/* ---- Objects, laid out as libRSSupport.so has them wherever compiled code looks. ---- */
+
+struct object {
+    uint32_t references, kind;
+    struct instance *owner;
+    struct object *next, **link; /* in the owner's list */
+};
+
+/* A handle is one word on 32-bit targets and four on 64-bit ones. The former return it in a register. */
+#if __SIZEOF_POINTER__ == 8
+typedef struct { void *object, *spare[3]; } handle;
+typedef handle returned_handle;
+#define RETURNED(pointer) ((handle){.object = (pointer)})
+#else
+typedef struct { void *object; } handle;
+typedef void *returned_handle;
+#define RETURNED(pointer) (pointer)
+#endif
+
+#define HEADER(size) union { struct object object; char header[size]; }
+#define STATE_OFFSET (sizeof(void *) == 8 ? 64 : 36)
+
+struct element {
+    HEADER(STATE_OFFSET);
+    uint32_t type, kind, lanes, size;
+    struct element **fields;
+    uint32_t *field_counts;
+    char **field_names;
+    uint32_t *field_name_sizes, *field_offsets;
+    uint32_t field_count;
+};
+
+struct type {
+    HEADER(STATE_OFFSET);
+    struct element *element;
+    uint32_t width, height, depth;
+    void *unused[4];
+    uint32_t level_count, yuv;
+    bool mipmaps, faces;
+};
+
+struct level {
+    char *data;
+    size_t stride;
+    uint32_t width, height, depth;
+};
+
+struct allocation {
+    HEADER(ALLOCATION_STATE_OFFSET);
+    union {
+        struct {
+            struct type *type;
+            uint32_t usage, mipmap_control, yuv, cell_size;
+            bool mipmaps, faces;
+        };
+        char state[ALLOCATION_LEVELS_OFFSET - ALLOCATION_STATE_OFFSET];
+    };
+    struct level levels[MAX_LEVELS];
+    size_t face_size;
+    uint32_t level_count, face_count, yuv_shift, yuv_step;
+    void *storage; /* if the runtime made it */
+    void (*hold)(void *user, int change);
+    void *user;
+};
+_Static_assert(offsetof(struct allocation, yuv_step) == ALLOCATION_YUV_STEP_OFFSET, "differs from rsbuild/abi.py");
+
+struct sampler {
+    HEADER(STATE_OFFSET);
+    uint32_t magnification, minification, wrap_s, wrap_t, wrap_r;
+    float anisotropy;
+};
+
+/* ---- Launches ---- */
+
+struct extent { uint32_t x, y, z, level, face, arrays[4]; };
+
+/* What NAME.expand receives. */
+struct context {
+    char *inputs[MAX_INPUTS];
+    uint32_t input_sizes[MAX_INPUTS], input_count;
+    char *outputs[MAX_INPUTS];
+    uint32_t output_sizes[MAX_INPUTS], output_count;
+    struct extent size, current;
+    const void *user_data;
+    uint32_t user_data_size;
+};
+_Static_assert(offsetof(struct context, user_data) == CONTEXT_USER_DATA_OFFSET, "differs from rsbuild/abi.py");
+
+/* Runs the tasks from `first` up to `end`. No two threads have the same `worker` at once. */
+typedef void task_function(void *job, uint32_t first, uint32_t end, uint32_t worker);
+
+struct pool {
+    mutex_t mutex;
+    condition_t wake, idle;
+    thread_t threads[MAX_THREADS];
+    uint32_t started, seats, busy;
+    int process;
+    bool stopping;
+    task_function *function;
+    void *job;
+    uint32_t next, end, sharers;
+};
+
+/* ---- Instances ---- */
+
+/* What rsForEach asks of a script, which may be another library's. */
+struct request {
+    uint32_t slot;
+    const rsbuild_buffer *const *buffers;
+    const void *user_data;
+    size_t user_data_size;
+    const rsbuild_range *range;
+};
+
+struct instance {
+    struct object object;
+    rsbuild_status (*serve)(struct instance *, const rsbuild_buffer *in, const rsbuild_buffer *out, struct request);
+    const struct script *script; /* NULL once destroyed */
+    char *saved;                 /* the script's variables, while another instance has the library */
+    struct allocation **bound;   /* by variable */
+    bool *slow;                  /* by kernel, then by reduction: was the last launch worth sharing out? */
+    mutex_t objects_mutex;
+    struct object *objects;
+    uint32_t threads, random;
+    int64_t last_dt;
+    rsbuild_message_handler *on_message;
+    void *user;
+    rsbuild_status status; /* of the call in progress */
+    const char *problem;
+};
+
+/* All that the runtime writes to. Its own section keeps it apart from the script's variables. */
+static struct {
+    mutex_t mutex, callback_mutex;
+    thread_t caller, in_callback;
+    struct instance *current; /* whose variables are in place */
+    char *initial_data;
+    uint32_t instances, cores;
+    bool in_kernel;
+    struct pool pool;
+} library __attribute__((section("rsbuild_state")));
+
+/* Records why the call in progress fails; the first reason stands. */
+static rsbuild_status fail(rsbuild_status status, const char *problem) {
+    rsbuild_status none = RSBUILD_OK;
+    if (__atomic_compare_exchange_n(&library.current->status, &none, status, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+        STORE(library.current->problem, problem);
+    return status;
+}
+
+static rsbuild_status out_of_memory(void) { return fail(RSBUILD_ERROR_MEMORY, "out of memory"); }
+
+/* Zeroed, and aligned for any type of a script's. */
+static void *aligned_block(size_t size) {
+    void *block;
+    return posix_memalign(&block, CACHE_LINE, MAX(size, 1)) ? NULL : memset(block, 0, size);
+}
+
+static int64_t uptime(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.seconds * INT64_C(1000000000) + now.nanoseconds;
+}
+
+/* Brackets a call to the application's code, so that such calls come one at a time and cannot re-enter. */
+static void begin_callback(void) {
+    pthread_mutex_lock(&library.callback_mutex);
+    STORE(library.in_callback, pthread_self());
+}
+
+static void end_callback(void) {
+    STORE(library.in_callback, 0);
+    pthread_mutex_unlock(&library.callback_mutex);
+}

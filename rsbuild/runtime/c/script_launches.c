@@ -1,0 +1,101 @@
+/* rsForEach: launches that a script makes, of its own kernels or of another script's root. */
+
+struct script_call {
+    uint32_t strategy;
+    rsbuild_range range;
+};
+
+/* RenderScript cuts a range down to the allocation, and ignores a start that has no end. */
+static void clip(uint32_t *begin, uint32_t *end, uint32_t size) {
+    *end = MIN(*end, size);
+    if (!*end) *begin = 0;
+}
+
+static rsbuild_range clipped(const struct script_call *call, const rsbuild_buffer *buffer) {
+    if (!call || !buffer) return (rsbuild_range){0};
+    rsbuild_range range = call->range;
+    clip(&range.x_begin, &range.x_end, buffer->width);
+    clip(&range.y_begin, &range.y_end, buffer->height);
+    clip(&range.z_begin, &range.z_end, buffer->depth);
+    return range;
+}
+
+static const rsbuild_buffer *describe(handle allocation, rsbuild_buffer *room) {
+    return allocation.object ? (*room = buffer_of(allocation.object), room) : NULL;
+}
+
+EXPORT(void, _Z17rsForEachInternaliP14rs_script_calliiP13rs_allocation, uint32_t slot, const struct script_call *call,
+       int has_output, uint32_t input_count, const handle *allocations) {
+    rsbuild_buffer room[MAX_INPUTS + 1];
+    const rsbuild_buffer *buffers[MAX_INPUTS + 1] = {0};
+    void *held[MAX_INPUTS + 1];
+    if (input_count > MAX_INPUTS) return (void)fail(RSBUILD_ERROR_SCRIPT, "rsForEach got more than 8 inputs");
+    uint32_t count = input_count + !!has_output;
+    for (uint32_t i = 0; i < count; i++) buffers[i] = describe(allocations[i], &room[i]), held[i] = retain(allocations[i].object);
+    rsbuild_range range = clipped(call, buffers[0]);
+    for_each((struct request){slot, buffers, NULL, 0, &range}, true);
+    for (uint32_t i = 0; i < count; i++) release(held[i]);
+}
+
+/* Gives the current instance's root those of `in` and `out` that it takes. */
+static void launch_root(const rsbuild_buffer *in, const rsbuild_buffer *out, struct request request) {
+    const struct script *script = library.current->script;
+    bool takes_input = script->kernel_count && script->kernels[0].input_count;
+    const rsbuild_buffer *buffers[MAX_INPUTS + 1] = {takes_input ? in : out, takes_input ? out : NULL};
+    request.buffers = buffers;
+    for_each(request, true);
+}
+
+/* Runs a root for another library. */
+static rsbuild_status serve(struct instance *instance, const rsbuild_buffer *in, const rsbuild_buffer *out, struct request request) {
+    rsbuild_status status = enter(instance);
+    if (status) return status;
+    launch_root(in, out, request);
+    return leave();
+}
+
+EXPORT(void, _Z9rsForEach9rs_script13rs_allocationS0_PKvjPK14rs_script_call, handle script, handle input, handle output,
+       const void *user_data, uint32_t user_data_size, const struct script_call *call) {
+    struct instance *caller = library.current, *target = script.object;
+    if (!target || !LOAD(target->script))
+        return (void)fail(RSBUILD_ERROR_SCRIPT, "rsForEach got a script that is unset or destroyed");
+    rsbuild_buffer room[2];
+    const rsbuild_buffer *in = describe(input, &room[0]), *out = describe(output, &room[1]);
+    rsbuild_range range = clipped(call, in ? in : out);
+    struct request request = {0, NULL, user_data, user_data_size, &range};
+    if (target == caller) return launch_root(in, out, request);
+
+    rsbuild_status status;
+    if (target->serve != serve) {
+        status = target->serve(target, in, out, request);
+    } else if (library.in_kernel) {
+        return (void)fail(RSBUILD_ERROR_SCRIPT, "a kernel launched another instance of its own script");
+    } else {
+        /* The user data may be one of the caller's variables, which are about to be swapped out. */
+        const struct script *own = caller->script;
+        const char *data = user_data;
+        if (data >= own->data && data < own->data_end) request.user_data = caller->saved + (data - own->data);
+        if (data >= own->bss && data < own->bss_end) request.user_data = caller->saved + data_size(own) + (data - own->bss);
+        switch_to(target);
+        target->status = RSBUILD_OK;
+        launch_root(in, out, request);
+        status = target->status;
+        switch_to(caller);
+    }
+    if (status) fail(status, "a launch of another script failed");
+}
+
+#define FOR_EACH _Z9rsForEach9rs_script13rs_allocationS0_PKvjPK14rs_script_call
+EXPORT(void, _Z9rsForEach9rs_script13rs_allocationS0_, handle script, handle in, handle out) {
+    FOR_EACH(script, in, out, NULL, 0, NULL);
+}
+EXPORT(void, _Z9rsForEach9rs_script13rs_allocationS0_PKv, handle script, handle in, handle out, const void *data) {
+    FOR_EACH(script, in, out, data, 0, NULL);
+}
+EXPORT(void, _Z9rsForEach9rs_script13rs_allocationS0_PKvj, handle script, handle in, handle out, const void *data, uint32_t size) {
+    FOR_EACH(script, in, out, data, size, NULL);
+}
+EXPORT(void, _Z9rsForEach9rs_script13rs_allocationS0_PKvPK14rs_script_call, handle script, handle in, handle out,
+       const void *data, const struct script_call *call) {
+    FOR_EACH(script, in, out, data, 0, call);
+}

@@ -1,0 +1,98 @@
+/* What scripts do with objects: assign, create and copy. */
+
+static void set_object(handle *place, handle source) { replace(place, retain(source.object)); }
+static void clear_object(handle *place) { replace(place, NULL); }
+static bool is_object(handle source) { return source.object; }
+
+#define OBJECT_FUNCTIONS(type) \
+    ALIAS(_Z11rsSetObjectP##type##S_, set_object) ALIAS(_Z13rsClearObjectP##type, clear_object) ALIAS(_Z10rsIsObject##type, is_object)
+OBJECT_FUNCTIONS(10rs_element)
+OBJECT_FUNCTIONS(7rs_type)
+OBJECT_FUNCTIONS(13rs_allocation)
+OBJECT_FUNCTIONS(10rs_sampler)
+OBJECT_FUNCTIONS(9rs_script)
+OBJECT_FUNCTIONS(7rs_mesh)
+OBJECT_FUNCTIONS(7rs_font)
+OBJECT_FUNCTIONS(19rs_program_fragment)
+OBJECT_FUNCTIONS(17rs_program_vertex)
+OBJECT_FUNCTIONS(17rs_program_raster)
+OBJECT_FUNCTIONS(16rs_program_store)
+
+/* Arguments that RenderScript refuses give a null handle and no error: scripts test for it with rsIsObject. */
+
+EXPORT(returned_handle, _Z15rsCreateElementiibj, uint32_t type, uint32_t kind, bool normalized, uint32_t lanes) {
+    (void)normalized;
+    return RETURNED(new_element(type, kind, lanes));
+}
+
+EXPORT(returned_handle, _Z12rsCreateType10rs_elementjjjbb13rs_yuv_format, handle element, uint32_t width,
+       uint32_t height, uint32_t depth, bool mipmaps, bool faces, uint32_t yuv) {
+    enum { YUV_420_888 = 0x23 };
+    bool known_yuv = !yuv || yuv == RSBUILD_YUV_NV21 || yuv == RSBUILD_YUV_YV12 || yuv == YUV_420_888;
+    bool flat = height && !depth, shaped = (width || !height) && (height || !depth);
+    if (!element.object || !known_yuv || !shaped || ((mipmaps || faces || yuv) && !flat) || (yuv && (mipmaps || faces)))
+        return RETURNED(NULL);
+    return RETURNED(new_type(element.object, width, height, depth, mipmaps, faces, yuv));
+}
+
+EXPORT(returned_handle, _Z18rsCreateAllocation7rs_type28rs_allocation_mipmap_controljPv, handle type,
+       uint32_t mipmap_control, uint32_t usage, void *unused) {
+    (void)unused;
+    if (!type.object || usage & ~(uint32_t)(USAGE_SCRIPT | USAGE_TEXTURE)) return RETURNED(NULL);
+    struct allocation *allocation = new_allocation(type.object, usage, NULL, 0);
+    if (allocation) allocation->mipmap_control = mipmap_control;
+    return RETURNED(allocation);
+}
+
+EXPORT(returned_handle, _Z15rsGetAllocationPKv, const void *pointer) {
+    const struct instance *instance = library.current;
+    for (size_t i = 0; i < instance->script->variable_count; i++)
+        if (instance->bound[i] && instance->bound[i]->levels[0].data == pointer) return RETURNED(retain(instance->bound[i]));
+    return RETURNED(NULL);
+}
+
+struct box {
+    const struct allocation *allocation;
+    uint32_t x, y, level, face;
+};
+
+/* The first cell of a box that is `width` by `height`, or NULL if it does not lie within its allocation. */
+static char *corner(struct box box, uint32_t width, uint32_t height) {
+    const struct allocation *allocation = box.allocation;
+    if (!allocation || box.level >= allocation->level_count || box.face >= (allocation->faces ? 6u : 1u)) return NULL;
+    const struct level *level = &allocation->levels[box.level];
+    if ((uint64_t)box.x + width > level->width || (uint64_t)box.y + height > MAX(level->height, 1)) return NULL;
+    return level->data + box.face * allocation->face_size + box.y * level->stride + box.x * allocation->cell_size;
+}
+
+static void copy_box(struct box to, struct box from, uint32_t width, uint32_t height) {
+    if (library.in_kernel) return (void)fail(RSBUILD_ERROR_SCRIPT, "a kernel called rsAllocationCopy");
+    char *target = corner(to, width, height), *source = corner(from, width, height);
+    if (!target || !source || to.allocation->cell_size != from.allocation->cell_size)
+        return (void)fail(RSBUILD_ERROR_SCRIPT, "rsAllocationCopy got a range outside an allocation, or unlike cells");
+    for (uint32_t i = 0; i < height; i++) {
+        uint32_t y = target > source ? height - 1 - i : i; /* the boxes may overlap */
+        memmove(target + y * to.allocation->levels[to.level].stride, source + y * from.allocation->levels[from.level].stride,
+                (size_t)width * to.allocation->cell_size);
+    }
+}
+
+EXPORT(void, _Z23rsAllocationCopy1DRange13rs_allocationjjjS_jj, handle to, uint32_t to_x, uint32_t to_level,
+       uint32_t count, handle from, uint32_t from_x, uint32_t from_level) {
+    copy_box((struct box){to.object, to_x, 0, to_level, 0}, (struct box){from.object, from_x, 0, from_level, 0}, count, 1);
+}
+
+EXPORT(void, _Z23rsAllocationCopy2DRange13rs_allocationjjj26rs_allocation_cubemap_facejjS_jjjS0_, handle to, uint32_t to_x,
+       uint32_t to_y, uint32_t to_level, uint32_t to_face, uint32_t width, uint32_t height, handle from,
+       uint32_t from_x, uint32_t from_y, uint32_t from_level, uint32_t from_face) {
+    copy_box((struct box){to.object, to_x, to_y, to_level, to_face},
+             (struct box){from.object, from_x, from_y, from_level, from_face}, width, height);
+}
+
+/* Every allocation is plain memory that the application sees at once, so there is no Surface to exchange it with. */
+static void exchange(handle allocation) {
+    (void)allocation;
+    if (library.in_kernel) fail(RSBUILD_ERROR_SCRIPT, "a kernel called rsAllocationIoSend or rsAllocationIoReceive");
+}
+ALIAS(_Z18rsAllocationIoSend13rs_allocation, exchange)
+ALIAS(_Z21rsAllocationIoReceive13rs_allocation, exchange)
