@@ -38,3 +38,14 @@ class AllocationLayout:
         self.yuv_shift = self.data + 16 * self.level_size + 8 + word
         self.yuv_step = self.yuv_shift + 4
         self.size = self.yuv_step + 4  # of the part that compiled code reads
+
+
+# OpenCL
+
+MAX_GROUP_ITEMS = 1024
+PRINT_FUNCTION = "rsbuild_print"
+# The 32-bit words that describe a launch to `NAME.group`.
+GROUP_LAUNCH_FIELDS = (
+    "dimensions",
+    *(f"{field}_{axis}" for field in ("global_size", "local_size", "offset", "groups") for axis in "xyz"),
+)

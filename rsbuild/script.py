@@ -63,6 +63,7 @@ class Parameter:
     type: DataType
     offset: int = 0  # in a struct or an invokable's packet, or among OpenCL arguments laid out as a struct
     space: str = ""  # of an OpenCL pointer: global, constant or local
+    read_only: bool = False  # of an OpenCL pointer: it points to const
 
 
 @dataclass(frozen=True)

@@ -78,7 +78,7 @@ def _kernel(describer: Describer, function: Function, properties: dict[Node, tup
         if space:
             type = replace(type, name=spelling.removesuffix("*").strip())
         offset = round_up(end, describer.layout.alignment(stored))
-        parameters.append(Parameter(label, type, offset, space))
+        parameters.append(Parameter(label, type, offset, space, bool(space) and "const" in text("type_qual", n)))
         end = offset + type.size
     return GroupKernel(name, tuple(parameters), _required_size(name, properties.get("reqd_work_group_size")))
 

@@ -7,6 +7,7 @@ A definition lists its parameters as words, with `|` between alternatives and `?
     V       T, if it is a vector
     t       T's element
     intN    an int for each lane of T
+    signed  an integer of the same size for each lane of T; likewise `unsigned`
     R       the type that ends the function's name, which the definition receives first
 
 Any other word is a type as scripts spell it, and `*` after a word makes it a pointer.
@@ -20,7 +21,7 @@ from importlib import import_module
 from itertools import zip_longest
 from typing import Any, NamedTuple, TypeVar
 
-from rsbuild.builtins.expr import FLOATS, INTEGERS
+from rsbuild.builtins.expr import FLOATS, INTEGERS, SIGNED
 from rsbuild.builtins.mangling import CType, Prototype
 
 Formula = TypeVar("Formula", bound=Callable[..., Any])
@@ -32,7 +33,10 @@ FAMILIES = {
         "allocation", "conversion", *_MATHS, "atomic", "context", "debug", "objects", "matrix", "quaternion",
         "sampler",
     ),
-    "opencl": ("conversion", *_MATHS),
+    "opencl": (
+        "opencl_maths", "conversion", *_MATHS, "opencl_memory", "opencl_integer", "opencl_relational",
+        "opencl_conversion",
+    ),
 }  # fmt: skip
 _ROUGH_PREFIXES = ("native", "half", "fast")
 _LANES = {"": 1, "2": 2, "3": 3, "4": 4, "8": 8, "16": 16}
@@ -100,6 +104,8 @@ def _fits(pattern: list[str], parameters: tuple[CType, ...], named_type: CType |
     if generic := max(numbers, key=lambda type: type.lanes, default=None):  # the first of the widest
         meanings |= {"T": generic.plain, "F" if generic.name in FLOATS else "I": generic.plain, "t": generic.name}
         meanings |= {"intN": CType("int", generic.lanes).plain, "V": generic.plain if generic.lanes > 1 else ""}
+        signed = next(name for name, type in SIGNED.items() if type.bits == (FLOATS | INTEGERS)[generic.name].bits)
+        meanings |= {"signed": CType(signed, generic.lanes).plain, "unsigned": CType(f"u{signed}", generic.lanes).plain}
 
     def allows(word: str, type: str) -> bool:
         if not type:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from rsbuild.abi import PRINT_FUNCTION
 from rsbuild.builtins import catalog
 from rsbuild.builtins.calling import Item, deliver, native_passing, receive
 from rsbuild.builtins.expr import Body, Expr, Precision
@@ -21,7 +22,7 @@ _MOST_NAMED = 12
 
 def provide_builtins(module: Module, info: ScriptInfo, target: Target) -> None:
     """Afterwards the module imports only intrinsics, libm and libRSSupport's functions."""
-    from_runtime = runtime_functions(target.bits) if info.language == "renderscript" else frozenset()
+    from_runtime = runtime_functions(target.bits) if info.language == "renderscript" else {PRINT_FUNCTION}
     missing = [name for name, variable in module.globals.items() if variable.linkage == "external"]
     for function in [f for f in module.functions.values() if not f.is_defined and not f.name.startswith("llvm.")]:
         prototype = prototype_of(function.name) or _UNMANGLED.get(function.name)
@@ -29,6 +30,8 @@ def provide_builtins(module: Module, info: ScriptInfo, target: Target) -> None:
             continue
         if prototype and (match := catalog.find(prototype, info.language)):
             precision = Precision.NATIVE if match.rough else Precision.RELAXED if info.relaxed else Precision.FULL
+            if match.rough and info.language == "opencl":  # its half_ functions hold over a wider range
+                precision = Precision.RELAXED
             _define(Body(Builder(module, function), target, precision), prototype, match)
         else:
             missing.append(function.name)

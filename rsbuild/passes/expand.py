@@ -21,6 +21,10 @@ _SMALL_ACCUMULATOR = 128
 
 
 def expand(module: Module, info: ScriptInfo) -> None:
+    if info.group_kernels:
+        from rsbuild.passes.workgroup import expand_groups  # it needs LLVM, which RenderScript's kernels do not
+
+        expand_groups(module, info)
     for kernel in {k.name: k for k in info.kernels if k.expanded}.values():
         style = _expand_kernel if Signature.KERNEL in kernel.signature else _expand_old_kernel
         style(_Expansion(module, kernel.name, Argument(I32, "outstep")), kernel)

@@ -29,7 +29,7 @@ _STANDALONE = ("runtime", "abi.py", "ir", "toolchain/llvm.py", "toolchain/zig.py
 # The files and folders of rsbuild that each step runs. A test holds this to what the steps really import.
 CODE = {
     "info": ("bitcode", "abi.py", "ir", "toolchain/llvm.py"),
-    "expand": ("passes", "abi.py", "ir"),
+    "expand": ("passes", "builtins", "abi.py", "ir", "toolchain/llvm.py"),
     "internalize": ("passes/internalize.py", "ir"),
     "compile": ("lower.py", "passes", "builtins", "bitcode", "abi.py", "ir", "toolchain/llvm.py"),
     "kit": (*_LINKING, "toolchain/helpers", "elf"),

@@ -1,0 +1,178 @@
+"""Writes a row for each region, and the function that the runtime calls:
+
+    uint64_t NAME.group(const uint32_t launch[], void *const arguments[], char *scratch,
+                        uint32_t first, uint32_t end, uint32_t group_y, uint32_t group_z)
+
+It runs the groups from `first` up to `end` along x, and returns the bytes of scratch memory that it needs. `arguments`
+holds the address of each argument's value, which for a `local` pointer is its size in bytes.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import copy
+
+from rsbuild.abi import GROUP_LAUNCH_FIELDS
+from rsbuild.ir import types
+from rsbuild.ir.builder import Builder
+from rsbuild.ir.code import Block, Function, Instruction
+from rsbuild.ir.graph import reverse_postorder
+from rsbuild.ir.layout import round_up
+from rsbuild.ir.types import I8, I32, I64, PTR, VOID
+from rsbuild.ir.values import Argument, Int, Value, i32, undef
+from rsbuild.passes.rows import Order, Row, add_row
+from rsbuild.passes.workgroup.item import AXES, Item
+from rsbuild.passes.workgroup.regions import DONE, Regions
+from rsbuild.passes.workgroup.scratch import ALIGNMENT, Scratch
+
+_ABSURD_SIZE = 1 << 40  # sizes are cut to this, so that their sum cannot wrap
+
+
+def add_group_function(item: Item, scratch: Scratch, regions: Regions) -> None:
+    item.function.linkage, item.function.attributes = "internal", ["alwaysinline", "nounwind"]
+    _Group(item, scratch, regions, [_add_region_row(item, regions, n) for n in range(len(regions.following))]).run()
+
+
+def _add_region_row(item: Item, regions: Regions, number: int) -> Row:
+    name = item.kernel.name if len(regions.following) == 1 else f"{item.kernel.name}.region{number}"
+    used = _used_by(item.function, number)
+    passed = [a for a in item.function.arguments if a in used and a.name not in ("x", "region")]
+    row = add_row(item.module, name, [*map(copy, passed)], Order.INDEPENDENT)
+    row.cell.attributes.remove("alwaysinline")  # `flatten` puts it back, once the cell holds its region
+    given: dict[str, Value] = {argument.name: argument for argument in row.cell.arguments} | {"region": i32(number)}
+    builder = Builder(item.module, row.cell)
+    builder.call(item.function, [given.get(a.name) or undef(a.type) for a in item.function.arguments])
+    builder.ret()
+    return row
+
+
+def _used_by(function: Function, region: int) -> set[Value]:
+    """All that the effects of one region depend on."""
+    blocks = reverse_postorder(function.blocks[0].successors[region], lambda block: block.successors)
+    local = {instruction for block in (function.blocks[0], *blocks) for instruction in block.instructions}
+    root = Instruction("", VOID, [i for block in blocks for i in block.instructions])
+    start: Value = root
+    return set(
+        reverse_postorder(
+            start, lambda v: v.operands if isinstance(v, Instruction) and (v in local or v is root) else ()
+        )
+    )
+
+
+class _Group:
+    def __init__(self, item: Item, scratch: Scratch, regions: Regions, rows: list[Row]) -> None:
+        self._item, self._scratch, self._regions, self._rows = item, scratch, regions, rows
+        arguments = [Argument(PTR, name) for name in ("launch", "arguments", "scratch")]
+        arguments += [Argument(I32, name) for name in ("first", "end", "group_y", "group_z")]
+        function = item.module.add(Function(f"{item.kernel.name}.group", I64, arguments))
+        function.attributes = ["nounwind"]
+        self._builder = Builder(item.module, function)
+        self._known: dict[str, Value] = {a.name: a for a in arguments}  # by the names of the item's parameters
+
+    def run(self) -> None:
+        builder, known = self._builder, self._known
+        for position, name in enumerate(GROUP_LAUNCH_FIELDS):
+            known[name] = builder.load(I32, builder.offset(known["launch"], 4 * position), 4)
+        for axis, size in zip(AXES, self._item.kernel.required_size or (), strict=False):
+            known[f"local_size_{axis}"] = i32(size)
+        known["notes"] = builder.local(types.array(I8, self._regions.notes_size), 16)
+        needed = self._read_arguments()
+        if self._can_merge_groups():
+            self._locate(known["first"])
+            count = builder.op("sub", known["end"], known["first"])
+            with builder.when(builder.compare("ne", count, 0)):
+                self._run_region(0, builder.op("mul", count, known["local_size_x"]))
+        else:
+            with builder.loop(known["first"], known["end"]) as group:
+                self._locate(group)
+                self._follow_regions() if self._regions.together else self._sweep_regions()
+        builder.ret(needed)
+
+    def _read_arguments(self) -> Value:
+        """Also shares out the scratch memory, and returns its size."""
+        item, builder, known = self._item, self._builder, self._known
+        end: Value = Int(I64, round_up(self._scratch.fixed_size, ALIGNMENT))
+
+        def reserve(size: Value) -> Value:
+            nonlocal end
+            start = builder.offset(known["scratch"], builder.resize(end, item.layout.index))
+            size = builder.intrinsic("umin", I64, [size, Int(I64, _ABSURD_SIZE)])
+            end = builder.op("add", end, builder.op("and", builder.op("add", size, ALIGNMENT - 1), -ALIGNMENT))
+            return start
+
+        x, y, z = (builder.resize(known[f"local_size_{axis}"], I64) for axis in AXES)
+        private_size = min(self._scratch.private_size, _ABSURD_SIZE)
+        known["private"] = reserve(builder.op("mul", builder.op("mul", builder.op("mul", x, y), z), private_size))
+        for n, (argument, parameter) in enumerate(zip(item.kernel_arguments, item.kernel.parameters, strict=True)):
+            value = builder.load(PTR, builder.offset(known["arguments"], n * item.layout.pointer_size), 4)
+            if parameter.space == "local":
+                value = reserve(builder.resize(builder.load(item.layout.index, value, 1), I64))
+            elif parameter.space or argument.type is not PTR:  # a struct is passed by its address
+                value = builder.load(argument.type, value, 1)
+            known[argument.name] = value
+        return end
+
+    def _can_merge_groups(self) -> bool:
+        """Where nothing tells neighbouring groups apart, one long row serves them all."""
+        item = self._item
+        has_memory = self._scratch.fixed_size or self._scratch.private_size
+        return (
+            len(self._rows) == 1
+            and not (has_memory or any(parameter.space == "local" for parameter in item.kernel.parameters))
+            and item.queries.isdisjoint({("get_local_id", 0), ("get_group_id", 0)})
+        )
+
+    def _locate(self, group_x: Value) -> None:
+        builder, known = self._builder, self._known
+        known["group_x"] = group_x
+        for axis in AXES:
+            before = builder.op("mul", known[f"group_{axis}"], known[f"local_size_{axis}"])
+            known[f"origin_{axis}"] = builder.op("add", before, known[f"offset_{axis}"])
+
+    def _run_region(self, number: int, width: Value) -> None:
+        builder, known, row = self._builder, self._known, self._rows[number]
+        for parameter, offset in self._regions.shared.items():
+            known[parameter.name] = builder.load(parameter.type, builder.offset(known["notes"], offset), 4)
+        with self._along("z") as z, self._along("y") as y:
+            line = builder.op("add", builder.op("mul", z, known["local_size_y"]), y)
+            known["row"] = builder.op("mul", line, known["local_size_x"])
+            builder.call(row.loop, [i32(0), width, *(known[a.name] for a in row.cell.arguments[1:])])
+
+    @contextmanager
+    def _along(self, axis: str) -> Iterator[Value]:
+        with self._builder.loop(i32(0), self._known[f"local_size_{axis}"]) as self._known[axis]:
+            yield self._known[axis]
+
+    def _follow_regions(self) -> None:
+        """The work-items agree on where to go next."""
+        builder, done = self._builder, Block("done")
+        blocks = [Block(f"region{number}") for number in range(len(self._rows))]
+        builder.jump(blocks[0])
+        for number, block in enumerate(blocks):
+            builder.enter(block)
+            self._run_region(number, self._known["local_size_x"])
+            following = self._regions.following[number] or [DONE]
+            choice = builder.load(I32, self._known["notes"], 4)
+            targets = [done if n == DONE else blocks[n] for n in following]
+            builder.emit(Instruction("switch", VOID, [choice, *map(i32, following[1:])], blocks=targets))
+        builder.enter(done)
+
+    def _sweep_regions(self) -> None:
+        """Gives each region that anyone waits for its turn, until nobody waits. So no misuse can leave one stuck."""
+        builder, width = self._builder, self._known["local_size_x"]
+        flags = {n: builder.offset(self._known["notes"], 4 * n) for n in range(1, len(self._rows))}
+        for flag in flags.values():
+            builder.store(i32(0), flag, 4)
+        self._run_region(0, width)
+        builder.jump(sweep := Block("sweep"))
+        builder.enter(sweep)
+        for number, flag in flags.items():
+            with builder.when(builder.compare("ne", builder.load(I32, flag, 4), 0)):
+                builder.store(i32(0), flag, 4)
+                self._run_region(number, width)
+        waiting: Value = i32(0)
+        for flag in flags.values():
+            waiting = builder.op("or", waiting, builder.load(I32, flag, 4))
+        builder.branch(builder.compare("ne", waiting, 0), sweep, done := Block("done"))
+        builder.enter(done)
