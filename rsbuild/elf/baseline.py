@@ -14,7 +14,6 @@ from urllib.parse import quote, unquote
 from rsbuild.elf.abis import ABIS, HOST
 from rsbuild.elf.library import Library
 from rsbuild.elf.rules import Fault
-from rsbuild.elf.slots import BadInfo, parse_slots
 from rsbuild.elf.subject import Subject
 from rsbuild.errors import InputError
 from rsbuild.files import write_whole
@@ -184,10 +183,7 @@ def _encode(name: str) -> str:
 
 def _entries(library: Library) -> set[Entry]:
     entries = {Entry(_KIND_OF_TYPE.get(s.type, "symbol"), -1, _encode(name)) for name, s in library.exports.items()}
-    try:
-        slots = parse_slots(library.script_text or "").numbered()
-    except BadInfo:
-        slots = []  # no script, or one that the visibility check reports
+    slots = library.slots.numbered() if library.slots else []
     return entries | {Entry(kind, number, _encode(name)) for kind, number, name in slots}
 
 

@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
+from rsbuild.elf.slots import BadInfo, Slots, parse_slots
+
 PF_X, PF_W = 1, 2
 
 
@@ -72,6 +74,7 @@ class Library:
     hash_tables: list[str] = field(default_factory=list)  # the tags of those that are usable
     symbols: list[Symbol] = field(default_factory=list)
     relocation_types: set[int] = field(default_factory=set)
+    relocated_symbols: set[int] | None = None  # by index; None where the tables that were read do not tell
     arm_attributes: dict[str, int] = field(default_factory=dict)
     script_text: str | None = None  # the contents of the symbol .rs.info
 
@@ -89,5 +92,15 @@ class Library:
 
     @cached_property
     def imports(self) -> list[Symbol]:
-        """The symbols without which the library does not load."""
-        return [s for s in self.symbols if not s.defined and s.binding == "GLOBAL" and s.name]
+        """The symbols without which it does not load. The loader looks up only those that a relocation names."""
+        used = self.relocated_symbols
+        wanted = (s for index, s in enumerate(self.symbols) if used is None or index in used)
+        return [s for s in wanted if not s.defined and s.binding == "GLOBAL" and s.name]
+
+    @cached_property
+    def slots(self) -> Slots | None:
+        """None if this is no script, or its `.rs.info` cannot be read."""
+        try:
+            return parse_slots(self.script_text or "")
+        except BadInfo:
+            return None

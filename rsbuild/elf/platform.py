@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cache
 
 from rsbuild.elf.abis import ABIS
 from rsbuild.elf.rules import DATA
 
 RUNTIME = "libRSSupport.so"
-PRIVATE = -1  # in place of an API level: exported, but no part of the NDK
+NEVER = 10_000  # the API level of a symbol that is exported, but no part of the NDK
 
 PUBLIC_LIBRARIES = {
     f"lib{name}.so": api
@@ -45,20 +46,30 @@ DEPENDENCIES = {"libdl.so": (), "libc.so": ("libdl.so",), RUNTIME: ("libc.so", "
 VERSION_LEVELS = {"LIBC_N": 24, "LIBC_O": 26}
 
 
-@cache
-def symbol_levels(architecture: str) -> dict[str, dict[str, int]]:
-    """For each library whose symbols are known, the API level at which each appeared."""
-    libraries: dict[str, dict[str, int]] = {}
-    for block in (DATA / "platform.txt").read_text("utf-8").split("\n\n")[1:]:
+def _blocks(architecture: str) -> Iterator[tuple[str, int, list[str]]]:
+    for block in (DATA / "platform.txt").read_text("utf-8").split("\n\n")[1:] if architecture else ():
         heading, _, names = block.partition("\n")
         library, level, *architectures = heading.strip("[]").split()
-        if architecture and (not architectures or architecture in architectures):
-            number = PRIVATE if level == "private" else int(level)
-            libraries.setdefault(library, {}).update(dict.fromkeys(names.split(), number))
+        if not architectures or architecture in architectures:
+            yield library, NEVER if level == "private" else int(level), names.split()
+
+
+@cache
+def symbol_levels(architecture: str) -> dict[str, dict[str, int]]:
+    """For each library whose symbols are known, the API level at which each became public."""
+    libraries: dict[str, dict[str, int]] = {}
+    for library, level, names in sorted(_blocks(architecture), key=lambda block: -block[1]):
+        libraries.setdefault(library, {}).update(dict.fromkeys(names, level))
     return libraries
+
+
+@cache
+def private_symbols(architecture: str) -> frozenset[str]:
+    """Those that devices export even below their level."""
+    return frozenset(name for _, level, names in _blocks(architecture) if level == NEVER for name in names)
 
 
 def platform_symbols(library: str, abi: str, api: int) -> frozenset[str]:
     """The public symbols of libc, libm, libdl, liblog or libstdc++, or those that libRSSupport offers to scripts."""
     levels = symbol_levels(ABIS[abi].architecture)[library]
-    return frozenset(name for name, level in levels.items() if PRIVATE < level <= api)
+    return frozenset(name for name, level in levels.items() if level <= api)

@@ -81,7 +81,10 @@ class _Reader:
             tag for tag in ("DT_HASH", "DT_GNU_HASH") if tag in dynamic and self._words(dynamic[tag], 1)[0]
         ]
         library.symbols = list(self._symbols())
-        library.relocation_types = self._relocation_types()
+        relocations = self._relocations()
+        library.relocation_types = {type for type, _ in relocations}
+        if library.header.e_machine != "EM_MIPS" and not dynamic.keys() & {"DT_ANDROID_REL", "DT_ANDROID_RELA"}:
+            library.relocated_symbols = {symbol for _, symbol in relocations}
         library.script_text = self._script_text()
         return library
 
@@ -235,11 +238,12 @@ class _Reader:
             raise Malformed("dynamic-table", "its version table runs past the end of its segment") from None
         return [names.get(index, "") for index in indices]
 
-    def _relocation_types(self) -> set[int]:
+    def _relocations(self) -> set[tuple[int, int]]:
+        """The distinct pairs of type and symbol index, outside packed tables."""
         dynamic = self.result.dynamic
         word = 8 if self.wide else 4
         plt_words = 3 if _TAGS.get(dynamic.get("DT_PLTREL", 0)) == "DT_RELA" else 2
-        types: set[int] = set()
+        infos: set[tuple[int]] = set()
         for tag, size_tag, words in (
             ("DT_REL", "DT_RELSZ", 2),
             ("DT_RELA", "DT_RELASZ", 3),
@@ -248,9 +252,9 @@ class _Reader:
             stride = words * word
             if tag in dynamic and (count := dynamic.get(size_tag, 0) // stride):
                 table = self._at(dynamic[tag], count * stride, "relocation table")
-                layout = f"<8xI{stride - 12}x" if self.wide else f"<4xB{stride - 5}x"
-                types.update(number for (number,) in set(struct.iter_unpack(layout, table)))
-        return types
+                infos.update(struct.iter_unpack(f"<{word}x{'Q' if self.wide else 'I'}{stride - 2 * word}x", table))
+        type_bits = 32 if self.wide else 8
+        return {(r_info & (1 << type_bits) - 1, r_info >> type_bits) for (r_info,) in infos}
 
     def _arm_attributes(self) -> dict[str, int]:
         """The numeric attributes of the whole file, as far as they can be read: the loader ignores them."""

@@ -11,7 +11,6 @@ from rsbuild.elf import platform
 from rsbuild.elf.abis import Abi
 from rsbuild.elf.library import Library, Symbol
 from rsbuild.elf.rules import Fault, Sdk
-from rsbuild.elf.slots import BadInfo, parse_slots
 
 _REDUCING_RUNTIME = "rsScriptReduce"  # exported by the runtimes that read the line exportReduceCount
 
@@ -57,8 +56,8 @@ def _system_library(name: str, sdk: Sdk) -> Iterator[Fault]:
 
 def _scope(library: Library, abi: Abi, shipped: Mapping[str, Library | None]) -> _Scope:
     known = dict(platform.symbol_levels(abi.architecture))
-    if library.script_text is None:
-        known.pop(platform.RUNTIME, None)  # only the part that scripts use is listed
+    if not (library.slots and library.slots.has_reduce_line):
+        known.pop(platform.RUNTIME, None)  # all that is listed is what today's runtime offers to scripts
     scope = _Scope()
     queue = [_base_name(entry) for entry in library.needed]
     seen = set()
@@ -83,22 +82,20 @@ def _level(symbol: Symbol, scope: _Scope) -> int | None:
     if any(symbol.name in library.exports for library in scope.shipped):
         return 0
     levels = [table[symbol.name] for table in scope.system if symbol.name in table]
-    if not levels:
-        return None
-    public = [level for level in levels if level != platform.PRIVATE]
-    return max(min(public), platform.VERSION_LEVELS.get(symbol.version, 0)) if public else platform.PRIVATE
+    return min(levels, default=None)
 
 
 def _resolve(library: Library, scope: _Scope, abi: Abi, sdk: Sdk) -> Iterator[Fault]:
     faults: dict[tuple[str, str], list[str]] = defaultdict(list)
     for symbol in library.imports:
         level = _level(symbol, scope)
+        version_level = platform.VERSION_LEVELS.get(symbol.version, 0)
         if level is None:
             faults[_unresolved(symbol.name, scope, abi)].append(symbol.name)
-        elif level == platform.PRIVATE:
+        elif level > sdk.minimum >= version_level and symbol.name in platform.private_symbols(abi.architecture):
             faults["import-private", "imports what the platform exports but does not promise"].append(symbol.name)
-        elif level > sdk.minimum:
-            fact = f"imports what appeared in API {level}, while the minimum is {sdk.minimum}"
+        elif (needed := max(level, version_level)) > sdk.minimum:
+            fact = f"imports what appeared in API {needed}, while the minimum is {sdk.minimum}"
             faults["import-missing", fact].append(symbol.name)
     for (rule, fact), names in sorted(faults.items()):
         yield Fault(rule, fact, tuple(sorted(names)))
@@ -117,10 +114,9 @@ def _unresolved(name: str, scope: _Scope, abi: Abi) -> tuple[str, str]:
 
 
 def _runtime_format(library: Library, runtime: Library | None) -> Iterator[Fault]:
-    try:
-        has_line = parse_slots(library.script_text or "").has_reduce_line
-    except BadInfo:
-        return  # no script, or one that the visibility check reports
+    if library.slots is None:
+        return
+    has_line = library.slots.has_reduce_line
     if runtime is None:
         if not has_line:
             fact = "its .rs.info lacks exportReduceCount, which today's runtime demands"

@@ -13,7 +13,6 @@ from rsbuild.elf.checks.loader import LARGE_PAGE, PAGE
 from rsbuild.elf.checks.visibility import differences
 from rsbuild.elf.library import Library
 from rsbuild.elf.rules import Fault
-from rsbuild.elf.slots import BadInfo, parse_slots
 from rsbuild.elf.subject import Package, Place, Subject
 
 Located = tuple[Place, str, Fault]  # with the ABI that it concerns, if any
@@ -105,10 +104,7 @@ def _is_jni(name: str) -> bool:
 
 
 def _interface(library: Library) -> list[str]:
-    try:
-        return parse_slots(library.script_text or "").lines()
-    except BadInfo:
-        return sorted(filter(_is_jni, library.exports))
+    return library.slots.lines() if library.slots else sorted(filter(_is_jni, library.exports))
 
 
 def _plain_exports(library: Library) -> set[str]:

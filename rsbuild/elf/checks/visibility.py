@@ -53,11 +53,12 @@ def differences(old: list[str], new: list[str]) -> tuple[str, ...]:
 
 
 def _common_promises() -> dict[str, Promise]:
-    return {".rs.info": Promise("OBJECT")} | dict.fromkeys(_GLOBAL_TABLES, Promise("OBJECT", required=False))
+    tables = dict.fromkeys(_GLOBAL_TABLES, Promise("OBJECT", required=False))
+    return {".rs.info": Promise("OBJECT"), "root": Promise("FUNC", required=False)} | tables
 
 
 def _promises_of_slots(slots: Slots, bits: int) -> dict[str, Promise]:
-    promises = _common_promises() | dict.fromkeys(("root", "init", ".rs.dtor"), Promise("FUNC", required=False))
+    promises = _common_promises() | dict.fromkeys(("init", ".rs.dtor"), Promise("FUNC", required=False))
     objects = set(slots.objects)
     for number, name in enumerate(slots.variables):
         promises[name] = Promise("OBJECT", _HANDLE_BYTES[bits] if number in objects else 0)
