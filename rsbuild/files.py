@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import threading
 from pathlib import Path
 
 from rsbuild.errors import InputError
@@ -11,7 +10,7 @@ from rsbuild.errors import InputError
 
 def write_whole(path: Path, content: bytes | str) -> None:
     """Afterwards `path` holds all of `content`, or what it held before. Text is UTF-8 with \\n on every host."""
-    partial = path.with_name(f".{os.getpid()}-{threading.get_ident()}.partial")
+    partial = path.with_name(f".{os.urandom(8).hex()}.partial")
     try:
         partial.write_bytes(content.encode() if isinstance(content, str) else content)
         partial.replace(path)

@@ -36,6 +36,7 @@ class Target:
     aliases: tuple[str, ...] = ()
     in_all: bool = False
     full_precision_features: str = ""  # replaces `features` where the vector unit flushes subnormals
+    linker_flags: str = ""  # for lld, separated by spaces
     core_library: str = "libclcore.bc"
     handles_on_stack: bool = False  # the runtime takes object handles by value
     vector_bits: int = 0
@@ -178,6 +179,8 @@ def _user_target(path: Path, children: tuple[Path, ...]) -> Target:
     target = _derive(path, parent, data)
     if (target.abi or target.is_android) and target.abi not in _LIBRARY_FOLDERS:
         raise InputError(f"unknown ABI {target.abi!r}", suggestion(target.abi, _LIBRARY_FOLDERS), path)
+    if not target.is_android and target.triple != _host().triple:
+        raise InputError(f"cannot link for {target.triple}", f"use an Android triple, or {_host().triple}", path)
     verify_machine(target, path)
     return target
 

@@ -9,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from SCons.Node.FS import Dir, File
+from SCons.Util import hash_file_signature
 
 from rsbuild.errors import InputError
 from rsbuild.files import write_whole
@@ -36,7 +37,7 @@ def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[File])
     def prepare() -> None:
         if problems:  # raised here, since they matter only to a build that asks for the folder
             raise InputError(problems[0], "name one target for each ABI, or `all`", str(folder))
-        _remove_leftovers(path_of(folder), path_of(ledger), list(plan))
+        _remove_leftovers(folder, path_of(ledger), list(plan))
 
     declare(env, Job("ledger", prepare, lambda: {"jniLibs": sha1(json.dumps([*plan, *problems]))}), [ledger], [])
     env.Precious(env.NoCache(ledger))
@@ -60,13 +61,24 @@ def _written(ledger: Path) -> list[str]:
     return []
 
 
-def _remove_leftovers(folder: Path, ledger: Path, plan: list[str]) -> None:
+def _remove_leftovers(folder: Dir, ledger: Path, plan: list[str]) -> None:
     """Runs before any copy, so that a killed build leaves nothing unlisted. Other ABIs keep the scripts that remain."""
     names = {Path(entry).name for entry in plan}
     kept = []
     for entry in _written(ledger):
         if Path(entry).name in names:
             kept.append(entry)
-        else:
-            (folder / entry).unlink(missing_ok=True)
+        elif not _was_replaced(folder, entry):
+            (path_of(folder) / entry).unlink(missing_ok=True)
     write_versioned(ledger, {"files": sorted({*kept, *plan})})
+
+
+def _was_replaced(folder: Dir, entry: str) -> bool:
+    """Whether someone has put a file of their own where SCons remembers ours."""
+    abi, name = entry.split("/")
+    try:
+        return bool(
+            folder.Dir(abi).sconsign().get_entry(name).ninfo.csig != hash_file_signature(path_of(folder) / entry)
+        )
+    except (KeyError, AttributeError, OSError):
+        return False

@@ -27,6 +27,9 @@ class Output(File):  # type: ignore[misc]
         """SCons does not read again an old file whose timestamp is unchanged."""
         return ""
 
+    def get_stored_implicit(self) -> None:
+        """The scanner must run even with --implicit-cache, since it is what reads the SHA-1s."""
+
     def is_up_to_date(self) -> bool:
         """A build that is killed leaves new files with old records, and would pass if the inputs went back."""
         return bool(super().is_up_to_date()) and self._is_intact()

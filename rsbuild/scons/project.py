@@ -73,7 +73,7 @@ def _read_variables() -> dict[str, str]:
 
 def _declare(variables: dict[str, str]) -> None:
     def path(name: str) -> str:
-        return str(Path(SCons.Script.GetLaunchDir(), Path(variables[name]).expanduser()))
+        return str(Path(SCons.Script.Dir("#").get_abspath(), Path(variables[name]).expanduser()))
 
     SCons.Script.DefaultEnvironment(tools=[])
     env = Environment(tools=[])

@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from rsbuild.errors import InputError
 from rsbuild.files import write_whole
 from rsbuild.target import Target, bundled_targets
 from rsbuild.toolchain import zig
@@ -30,9 +31,11 @@ def stub_names(target: Target, flavor: str) -> list[str]:
 @cache
 def host_libraries() -> tuple[Path, ...]:
     """This machine's C and maths libraries. Stubs would lack glibc's symbol versions, and get its oldest code."""
-    mapped = {Path(line.split(maxsplit=5)[-1]) for line in Path("/proc/self/maps").read_text().splitlines()}
-    system = re.compile(r"(lib(c|m|pthread)|ld-musl)(-.+)?\.so[.\d]*")
-    return tuple(sorted((path for path in mapped if system.fullmatch(path.name)), reverse=True))
+    mapped = (Path(line.split(maxsplit=5)[-1]) for line in Path("/proc/self/maps").read_text().splitlines())
+    libc = next((path for path in mapped if re.fullmatch(r"(libc|ld-musl)(-.+)?\.so[.\d]*", path.name)), None)
+    if not libc:
+        raise InputError("target host needs a C library to link with, and this Python uses none")
+    return (*(path for name in ("libm.so.6", "libpthread.so.0") if (path := libc.with_name(name)).exists()), libc)
 
 
 def write_kit(folder: Path, target: Target, flavor: str) -> None:

@@ -55,7 +55,8 @@ def link(
         kit / "arithmetic.o",
         *_shared_libraries(kit, target, flavor, runtime),
     ]
-    arguments = [*_FLAGS, f"--soname={soname}", "-o", "-", *(["--as-needed"] if flavor == "standalone" else [])]
+    arguments = [*_FLAGS, *target.linker_flags.split(), f"--soname={soname}", "-o", "-"]
+    arguments += ["--as-needed"] if flavor == "standalone" else []
     arguments += (str(path.absolute()) for path in inputs)
     if exports is None:
         outcome = zig.run("ld.lld", arguments)

@@ -68,7 +68,9 @@ class _Worker:
     def __init__(self) -> None:
         self.timed_out = False
         self.log = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
-        search_path = os.pathsep.join([str(Path(__file__).parents[2]), *filter(None, sys.path)])
+        search_path = os.pathsep.join(
+            [*(str(Path(entry).absolute()) for entry in sys.path), str(Path(__file__).parents[2])]
+        )
         self.process = subprocess.Popen(
             [sys.executable, "-P", "-m", "rsbuild.toolchain.worker", str(_limit("RSBUILD_STEP_MEGABYTES"))],
             stdin=subprocess.PIPE,

@@ -65,13 +65,12 @@ def machine_flags(triple: str, cpu: str, features: str) -> list[str]:
 def compile_c(source: Path, out: Path, target: Target, flags: Sequence[str] = ()) -> None:
     """Compiles one of our own freestanding C files. Its symbols are hidden unless it says otherwise."""
     features = target.full_precision_features or target.features
-    if target.triple.startswith("aarch64"):
-        features += ",-outline-atomics"
     arguments = [
         *machine_flags(target.triple, target.cpu, features),
         *("-std=c11", "-O2", "-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"),
         *("-ffreestanding", "-nostdinc", "-isystem", str(executable().parent / "lib" / "include")),
         *("-fno-stack-protector", "-fno-ident", "-ffp-contract=off", f"-ffile-prefix-map={source.parent}=."),
+        *("-mno-outline-atomics", "-Wno-option-ignored"),  # they would need helpers on arm64
         *(*flags, "-c", str(source), "-o", "-"),
     ]
     write_whole(out, run("clang", arguments).require_success().output)

@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import pytest
-from projects import ROOT, Project, make_old, script_text, steps, swap
+from projects import ROOT, TRIPLES, Project, make_old, script_text, steps, swap
 
 from rsbuild.bitcode.sources import STEPS_MARKER
 from rsbuild.manifest import read_manifest, stale_reasons
@@ -27,7 +27,8 @@ def project(tmp_path):
 
 def core_library(value):
     """Bitcode that defines a function which no script here calls. Its size does not depend on the value."""
-    text = f'target triple = "armv7-none-linux-gnueabi"\ndefine i32 @unused() {{ ret i32 {value} }}'
+    text = f'target datalayout = "e-p:32:32-i64:64"\ntarget triple = "{TRIPLES[32]}"\n'
+    text += f"define i32 @unused() {{ ret i32 {value} }}"
     with Unit(text) as unit:
         return unit._module.as_bitcode()
 
@@ -70,7 +71,7 @@ def test_runtime_libraries(project, tmp_path):
 
     swap(support, stub + b"2")
     assert stale_reasons(neon) == ["arm/libRSSupport.so changed"]
-    run = build("--debug=explain", "--tree=prune")
+    run = build("--debug=explain", "--tree=prune", "--implicit-cache")
     assert run.steps == steps("link check", "armv7 armv7-neon")
     assert "because `arm/libRSSupport.so' changed" in run.out
     assert "+-arm/libRSSupport.so" in run.out
@@ -94,7 +95,10 @@ def test_runtime_libraries(project, tmp_path):
     assert build("runtime=moved").steps == set()
 
     project.write("moved/x86/libRSSupport.so", stub)
-    assert "libRSSupport.so: error: cannot link with this file" in build("runtime=moved", ok=False).err
+    assert (
+        "libRSSupport.so: error: cannot link with this file"
+        in project.build("target=x86", "runtime=moved", ok=False).err
+    )
 
 
 def test_options_and_target_files(project):
@@ -134,7 +138,7 @@ def test_tools(tmp_path):
         return project.build("target=x86").steps
 
     assert after_editing("rsbuild/cli/info.py") == set()
-    assert after_editing("rsbuild/builtins/provide.py") == steps("compile check", "x86")
+    assert after_editing("rsbuild/lower.py") == steps("compile check", "x86")
     assert after_editing("rsbuild/toolchain/linker.py") == steps("link check", "x86") | {"kit x86"}
     assert after_editing("ziglang/zig") == steps("link check", "x86") | {"kit x86"}
 
@@ -214,16 +218,17 @@ def test_outputs_that_were_not_written_by_the_last_build_are_not_trusted(project
 
 
 def test_jni_libs_follow_the_sources_and_spare_other_files(project):
-    project.add("b")
+    project.add("b").add("c")
     theirs = {"x86/libtheirs.so": b"1", "x86/librs.theirs.so": b"2"}
     for name, content in theirs.items():
         project.write(f"build/jniLibs/{name}", content)
     packaged = lambda: project.files(folder=project.out / "jniLibs")  # noqa: E731
     project.build("target=x86,arm64-v8a", "jniLibs")
-    assert packaged().keys() - theirs.keys() == {f"{abi}/librs.{s}.so" for abi in ("x86", "arm64-v8a") for s in "ab"}
+    assert packaged().keys() - theirs.keys() == {f"{abi}/librs.{s}.so" for abi in ("x86", "arm64-v8a") for s in "abc"}
     assert packaged()["arm64-v8a/librs.b.so"] == (project.out / "arm64" / "librs.b.so").read_bytes()
 
-    for path in project.src.rglob("b.ll"):
+    theirs["x86/librs.c.so"] = project.write("build/jniLibs/x86/librs.c.so", b"3").read_bytes()
+    for path in project.src.rglob("[bc].ll"):
         path.unlink()
     assert project.build("target=x86", "jniLibs").steps == set()
     assert packaged().keys() - theirs.keys() == {"x86/librs.a.so", "arm64-v8a/librs.a.so"}

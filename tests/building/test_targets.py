@@ -62,6 +62,7 @@ def test_a_file_as_people_save_it(tmp_path):
         ('extends = "x86_64"\nfeatures = "avx2"', "write +avx2 or -avx2"),
         ('extends = "armv7-neon"\nfull_precision_features = "-noen"', "has no feature '-noen'"),
         ('extends = "x86"\ntriple = "nonsense-android"', "LLVM refuses this target"),
+        ('extends = "x86"\ntriple = "i686-pc-windows-msvc"', "use an Android triple"),
         ('cpu = "generic"', "lacks abi, bits"),
         ("cpu = generic", "line 1"),
     ],
