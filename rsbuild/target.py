@@ -195,7 +195,7 @@ def _read(path: Path) -> dict[str, Any]:
     except tomllib.TOMLDecodeError as error:
         raise InputError(f"this target file is not valid TOML: {error}", place=path) from None
     if (version := data.pop("format", FORMAT)) != FORMAT:
-        raise InputError(f"this target file has format {version!r}, and rsbuild reads format {FORMAT}", place=path)
+        raise InputError(f"this target file has format {version!r}, and rsbuild reads `format = {FORMAT}`", place=path)
     if not isinstance(data.get("extends", ""), str):
         raise InputError("`extends` must be a string", 'for example: extends = "arm64"', path)
     return data

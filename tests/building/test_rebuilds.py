@@ -116,7 +116,7 @@ def test_options_and_target_files(project):
     assert build("global_tables=yes").steps == steps(BACK, "mine arm64")
     assert build("vectorize=no").steps == steps(BACK, "mine arm64")
     ran = build("vectorize=no", "flavor=standalone").steps
-    assert ran == steps("link check", "mine arm64") | {"kit mine", "kit arm64", "header include a"}
+    assert ran == steps("link check", "mine arm64") | {"kit mine", "kit arm64", "info bc32 a", "header include a"}
 
 
 def test_tools(tmp_path):
