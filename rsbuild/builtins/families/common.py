@@ -126,7 +126,7 @@ def divide(a: Expr, b: Expr) -> Expr:
     return a / b
 
 
-@builtin("nan", "I")
+@builtin("nan", "|".join(f"{name}{lanes}" for name in ("uint", "ulong") for lanes in ("", 2, 3, 4, 8, 16)))
 def nan(payload: Expr) -> Expr:
     return (payload | payload.floating.like(math.nan).bits).floating
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rsbuild.builtins import libm
 from rsbuild.builtins.catalog import builtin
-from rsbuild.builtins.expr import Expr, vector, where
+from rsbuild.builtins.expr import FLOATS, Expr, vector, where
 from rsbuild.builtins.families.common import sign
 from rsbuild.builtins.floats import format_of, is_native, loose_mad, sqrt
 
@@ -17,10 +17,13 @@ def dot(a: Expr, b: Expr) -> Expr:
     return total
 
 
-@builtin("cross", "half3|half4|float3|float4|double3|double4 F")
 def cross(a: Expr, b: Expr) -> Expr:
     product = a.pick(1, 2, 0) * b.pick(2, 0, 1) - a.pick(2, 0, 1) * b.pick(1, 2, 0)
     return product if a.lanes == 3 else vector([*product, 0])
+
+
+for _type in (f"{name}{lanes}" for name in FLOATS for lanes in (3, 4)):
+    builtin("cross", f"{_type} {_type}")(cross)
 
 
 @builtin("length", "F", rough=True)

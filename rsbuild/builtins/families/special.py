@@ -25,7 +25,8 @@ def tgamma(x: Expr) -> Expr:
 
 @builtin("lgamma", "F intN*?")
 def lgamma(x: Expr, sign: Address | None = None) -> Expr:
-    logarithm, signs = libm.call_with_int("lgamma_r", x)  # plain lgamma writes a global
+    """In doubles, as Android's lgammaf loses its digits near the negative roots. Plain lgamma writes a global."""
+    logarithm, signs = libm.call_with_int("lgamma_r", x.to("double"))
     if sign:
         sign.store(signs)
-    return logarithm
+    return logarithm.to(x.scalar)
