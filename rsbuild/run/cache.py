@@ -35,25 +35,28 @@ def built_library(source: Path, config: Configuration) -> tuple[Path, ScriptInfo
     return next(folder.glob("lib*.so")), steps.read_record(next(folder.glob("*.info.json")))
 
 
-def script_info(source: Path, target: Target) -> ScriptInfo:
+def script_info(source: Path, target: Target) -> tuple[ScriptInfo, Path]:
+    """What the script exports, and the file with its code as text."""
+
     def build(folder: Path) -> None:
         pool.run("info", source, steps.info, source, target.bits, folder / "info.json", folder / "module.ll")
-        (folder / "module.ll").unlink()
 
     key = source_table(source, target.bits) | _fingerprints().step("info", Configuration(target))
-    return steps.read_record(_entry(key, build) / "info.json")
+    folder = _entry(key, build)
+    return steps.read_record(folder / "info.json"), folder / "module.ll"
 
 
-def support_runtime(target: Target) -> Path:
-    """Our runtime on its own, in the place of Android's libRSSupport.so."""
-    name, flavor = "libRSSupport.so", "standalone"
+def system_library(name: str, target: Target, exports: list[str]) -> Path:
+    """Stands in for one of Android's libraries, with as much of our runtime as `exports` asks for."""
+    flavor = "standalone"
 
     def build(folder: Path) -> None:
         kit = steps.shared_kit(target, flavor)
-        linker.link([], folder / name, target, soname=name, kit=kit, flavor=flavor, exports=["_Z*", "rsbuild_*"])
+        linker.link([], folder / name, target, soname=name, kit=kit, flavor=flavor, exports=exports)
 
     config, fingerprints = Configuration(target, flavor), _fingerprints()
-    return _entry(fingerprints.step("kit", config) | fingerprints.step("link", config), build) / name
+    key = {name: " ".join(exports)} | fingerprints.step("kit", config) | fingerprints.step("link", config)
+    return _entry(key, build) / name
 
 
 def _root() -> Path:

@@ -15,7 +15,7 @@ from rsbuild.run.arrays import Grid
 from rsbuild.run.errors import ArgumentError, Fault, ScriptError
 from rsbuild.run.machine import Array, Machine
 
-_OUT_OF_MEMORY = 9  # this status and those after it are no fault of the caller's
+_OUT_OF_MEMORY = 10  # this status and those after it are no fault of the caller's
 _INT = 0xFFFFFFFF
 
 

@@ -34,6 +34,7 @@ def load(
     runtime: StrPath | None = None,
     library: StrPath | None = None,
     threads: int = 0,
+    native: bool = False,
     guard: str = "end",
     options: Options | None = None,
 ) -> Script:
@@ -41,6 +42,7 @@ def load(
 
     `source` is a .bc, .ll or *BitCode.java file, a folder with one script, or the .rs file beside such a folder.
     `library` is one that is already built from it, of either flavour, to run in place of a fresh build.
+    `native` runs an Android target in this process too, if the processor has its instructions.
     `guard` says whether each array's `end` or `start` touches unmapped memory under emulation.
     """
     target = target if isinstance(target, Target) else find_target(target)
@@ -48,7 +50,7 @@ def load(
         raise ArgumentError(f"guard must be 'start' or 'end', not {guard!r}")
     path = find_bitcode(Path(source), target.bits)
     if library:
-        built, info = Path(library), cache.script_info(path, target)
+        built, info = Path(library), cache.script_info(path, target)[0]
         flavor = "support" if built.name.startswith("librs.") else "standalone"
         if not built.is_file():
             raise InputError("there is no such library", place=built)
@@ -57,7 +59,7 @@ def load(
             target, flavor, options or Options(vectorize=vectorize), Path(runtime) if runtime else None
         )
         built, info = cache.built_library(path, config)
-    machine = _machine(target, guard)
+    machine = _native_machine(target) if native or not target.is_android else _emulator(target, guard)
     connect = _connect_support if flavor == "support" and info.language != "opencl" else _connect_standalone
     script = Script(Instance(machine, *connect(machine, built, info, target), info.name), info, target, built)
     if threads:
@@ -86,11 +88,31 @@ def find_bitcode(source: Path, bits: int) -> Path:
     return scripts[name].get(bits) or next(iter(scripts[name].values()))
 
 
-def _machine(target: Target, guard: str) -> Machine:
-    if not target.is_android:
-        if target.triple != find_target("host").triple:
-            raise InputError(f"target {target.name} is neither this machine's nor Android's, so it cannot be run")
-        return NativeMachine()
+def target_of(library: Path) -> Target:
+    """The Android target that can run a library."""
+    from rsbuild.run.emulation.image import read_image
+    from rsbuild.run.emulation.processors import PROCESSORS
+
+    machine = read_image(library).machine
+    for abi, processor in PROCESSORS.items():
+        if processor.machine == machine:
+            return find_target(abi)
+    raise InputError(f"this library is for {machine}, which is none of Android's ABIs", place=library)
+
+
+def _native_machine(target: Target) -> Machine:
+    host = find_target("host")
+    needed = {feature for feature in target.features.split(",") if feature.startswith("+") and "reserve" not in feature}
+    if target.runtime_folder != host.runtime_folder or not needed <= set(host.features.split(",")):
+        raise InputError(f"this machine's processor cannot run target {target.name}")
+    machine = NativeMachine(android=target.is_android)
+    if target.is_android:
+        for name in ("libc.so", "libm.so"):  # the functions themselves are found in this process
+            machine.load_runtime(cache.system_library(name, host, []))
+    return machine
+
+
+def _emulator(target: Target, guard: str) -> Machine:
     from rsbuild.run.emulation.emulator import Emulator
 
     emulator = Emulator(target)
@@ -115,7 +137,8 @@ def _connect_standalone(machine: Machine, library: Path, info: ScriptInfo, _: Ta
 
 def _connect_support(machine: Machine, library: Path, info: ScriptInfo, target: Target) -> tuple[dict[str, int], int]:
     """Does at run time what the glue of a standalone library does at link time."""
-    runtime = machine.load_runtime(cache.support_runtime(target))
+    target = find_target("host") if isinstance(machine, NativeMachine) else target
+    runtime = machine.load_runtime(cache.system_library("libRSSupport.so", target, ["_Z*", "rsbuild_*"]))
     lookup = machine.load(library)
 
     def address(word: int | str | Table) -> int:

@@ -31,7 +31,7 @@ class Machine(abc.ABC):
         """Returns what looks up the library's exports, giving 0 for a missing one."""
 
     def load_runtime(self, library: Path) -> Callable[[str], int]:
-        """Loads the libRSSupport.so from which the next library imports."""
+        """Loads a library that the script's own needs, such as libRSSupport.so."""
         return self.load(library)
 
     @abc.abstractmethod

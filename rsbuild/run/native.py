@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import _ctypes
 import ctypes
+import io
 import os
 import tempfile
 import threading
@@ -13,16 +14,19 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from rsbuild.errors import InputError
 from rsbuild.run.machine import Array, Machine
 
-_runtime: list[tuple[NativeMachine, Callable[[str], int]]] = []
+_runtime: dict[str, tuple[NativeMachine, Callable[[str], int]]] = {}
 _runtime_lock = threading.Lock()
 
 
 class NativeMachine(Machine):
-    def __init__(self) -> None:
+    def __init__(self, *, android: bool = False) -> None:
         super().__init__(8 * ctypes.sizeof(ctypes.c_void_p))
+        self._android = android
         self._passing: list[object] = []
         self._lasting: list[object] = []
         self._functions: dict[int, Callable[..., int]] = {}
@@ -31,7 +35,7 @@ class NativeMachine(Machine):
         """Loads a copy, so that each script has its own lock, and a rebuilt file is never mistaken for the old one."""
         with tempfile.TemporaryDirectory(prefix="rsbuild-") as scratch:
             copy = Path(scratch, library.name)
-            copy.write_bytes(library.read_bytes())
+            copy.write_bytes(_without_versions(library.read_bytes()) if self._android else library.read_bytes())
             try:
                 loaded = ctypes.CDLL(str(copy), os.RTLD_NOW | os.RTLD_LOCAL)
             except OSError as error:
@@ -50,9 +54,9 @@ class NativeMachine(Machine):
     def load_runtime(self, library: Path) -> Callable[[str], int]:
         """The system's loader binds every script to the first library of that name, so there can be only one."""
         with _runtime_lock:
-            if not _runtime:
-                _runtime.append((owner := NativeMachine(), owner.load(library)))
-        return _runtime[0][1]
+            if library.name not in _runtime:
+                _runtime[library.name] = (owner := NativeMachine(), owner.load(library))
+        return _runtime[library.name][1]
 
     def call(self, function: int, arguments: Sequence[int]) -> int:
         if function not in self._functions:
@@ -79,6 +83,19 @@ class NativeMachine(Machine):
 
     def tidy(self, held: Iterable[Array]) -> None:
         self._passing.clear()
+
+
+def _without_versions(content: bytes) -> bytes:
+    """Android's symbol versions mean nothing to this machine's libc. DT_DEBUG, which a library ignores, hides them."""
+    from elftools.elf.elffile import ELFFile
+    from elftools.elf.enums import ENUM_D_TAG
+
+    image, elf = bytearray(content), ELFFile(io.BytesIO(content))
+    hidden = [ENUM_D_TAG[name] for name in ("DT_VERSYM", "DT_VERNEED", "DT_VERNEEDNUM")]
+    for segment in elf.iter_segments("PT_DYNAMIC"):
+        tags = np.frombuffer(image, np.uint64, segment["p_filesz"] // 8, segment["p_offset"])[::2]
+        tags[np.isin(tags, hidden)] = ENUM_D_TAG["DT_DEBUG"]
+    return bytes(image)
 
 
 @cache

@@ -14,6 +14,7 @@ import numpy as np
 
 from rsbuild.run.arrays import Allocation, Grid, array_of, grid_of_cells, grid_of_shape
 from rsbuild.run.errors import ArgumentError, UnknownNameError
+from rsbuild.run.groups import Sizes, place_arguments, place_range
 from rsbuild.run.instance import Instance
 from rsbuild.run.machine import Array
 from rsbuild.run.objects import Element, Sampler
@@ -63,6 +64,7 @@ class Script:
         self._invokables = _Slots("invokable", info.invokables)
         self._kernels = _Slots("kernel", info.kernels, [kernel.name for kernel in info.kernels if not kernel.expanded])
         self._reductions = _Slots("reduction", info.reductions)
+        self._group_kernels = _Slots("OpenCL kernel", info.group_kernels)
         self._scripts: dict[str, list[Script]] = {}  # those that this one may launch
         self._finalizer = weakref.finalize(self, instance.destroy)
         self._finalizer.atexit = False
@@ -154,6 +156,18 @@ class Script:
             return unpack(reduction.result if reduction.result.size else _bytes_type(size), data)
         out.reshape(-1).view(np.uint8)[:] = np.frombuffer(data, np.uint8, out.nbytes)
         return out
+
+    def launch(
+        self, name: str, global_size: Sizes, local_size: Sizes | None, *arguments: object, offset: Sizes | None = None
+    ) -> None:
+        """Runs an OpenCL kernel. Sizes start with x; a local size of None lets the library choose.
+
+        A buffer is an array or None, and a `local` pointer is its size in bytes.
+        """
+        with self._instance.turn(f"kernel {name}"):
+            slot, kernel = self._group_kernels.find(name)
+            items = place_range(self._machine, global_size, local_size, offset)
+            self._instance.call("launch", slot, items, place_arguments(self._machine, kernel, arguments))
 
     def _buffers(self, grids: Sequence[Grid]) -> int:
         return self._machine.place(self._machine.words([self._instance.place_buffer(grid) for grid in grids]))

@@ -30,10 +30,7 @@ _C_TYPES = {"f16": "uint16_t", "f32": "float", "f64": "double", "bool": "bool"} 
 _DESCRIPTIONS = {Kind.ELEMENT: "rsbuild_element", Kind.SAMPLER: "rsbuild_sampler", Kind.SCRIPT: "void"}
 # Words that C99 lets a script use for a parameter, and that C++ or a common header does not.
 _RESERVED = frozenset(
-    "alignas alignof and and_eq asm bitand bitor catch char16_t char32_t char8_t class compl concept consteval "
-    "constexpr constinit decltype delete errno explicit export friend linux mutable namespace new noexcept not "
-    "not_eq nullptr operator or or_eq private protected public requires script template this throw try typeid "
-    "typename typeof unix using virtual xor xor_eq".split()
+    ["alignas", "alignof", "and", "and_eq", "asm", "bitand", "bitor", "catch", "char16_t", "char32_t", "char8_t", "class", "compl", "concept", "consteval", "constexpr", "constinit", "decltype", "delete", "errno", "explicit", "export", "friend", "linux", "mutable", "namespace", "new", "noexcept", "not", "not_eq", "nullptr", "operator", "or", "or_eq", "private", "protected", "public", "requires", "script", "template", "this", "throw", "try", "typeid", "typename", "typeof", "unix", "using", "virtual", "xor", "xor_eq"]
 )
 
 

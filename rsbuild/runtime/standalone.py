@@ -43,7 +43,7 @@ def compile_runtime(target: Target, out: Path) -> None:
         SOURCE,
         out,
         target,
-        [*definitions(target), "-fvisibility=default", "-fno-strict-aliasing", "-Os", "-mno-outline-atomics"],
+        [*definitions(target), "-fvisibility=default", "-fno-strict-aliasing", "-Os"],
     )
 
 

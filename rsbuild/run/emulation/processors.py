@@ -31,7 +31,12 @@ class Processor:
     float_results_in_memory: bool = False  # `returns` loads them from where the result register points
 
 
-_X86_SETUP = {x86.UC_X86_REG_FPCW: 0x37F, x86.UC_X86_REG_FPTAG: 0xFFFF, x86.UC_X86_REG_MXCSR: 0x1F80}
+_X86_SETUP = {
+    x86.UC_X86_REG_CR4: 0x600,
+    x86.UC_X86_REG_FPCW: 0x37F,
+    x86.UC_X86_REG_FPTAG: 0xFFFF,
+    x86.UC_X86_REG_MXCSR: 0x1F80,
+}
 
 PROCESSORS = {
     "armeabi-v7a": Processor(

@@ -12,10 +12,10 @@ typedef enum rsbuild_status {
     RSBUILD_ERROR_TOO_LARGE,  /* a buffer spans more than 2 GiB less 64 KiB */
     RSBUILD_ERROR_RANGE,      /* a launch range is empty or reaches outside the buffers */
     RSBUILD_ERROR_VALUE,      /* some other argument makes no sense */
+    RSBUILD_ERROR_GROUP_SIZE, /* see rsbuild_ndrange */
     RSBUILD_ERROR_MEMORY,     /* out of memory */
     RSBUILD_ERROR_BUSY,       /* called from one of the library's own callbacks */
-    RSBUILD_ERROR_SCRIPT,     /* the script made a call that RenderScript forbids */
-    RSBUILD_ERROR_GROUP_SIZE  /* see rsbuild_ndrange */
+    RSBUILD_ERROR_SCRIPT      /* the script made a call that RenderScript forbids */
 } rsbuild_status;
 
 /* The values of rs_data_type, rs_data_kind, rs_yuv_format and rs_sampler_value. */

@@ -1,0 +1,65 @@
+"""`rsbuild run`: one kernel, on a picture or an array."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from pathlib import Path
+
+from rsbuild.cli.job_options import add_job_arguments
+from rsbuild.errors import InputError
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_job_arguments(parser)
+    parser.add_argument("-o", "--output", type=Path, help="the .png, .jpg or .npy file to write")
+    parser.add_argument("--get", metavar="NAME", help="write or print this variable, in place of the kernel's output")
+    parser.add_argument("-t", "--target", default="host", help="any but `host` is emulated (default: host)")
+    parser.add_argument("--threads", type=int, default=0, metavar="N", help="default: one for each core")
+    parser.add_argument("--scalar", action="store_true", help="build as with vectorize=no")
+    parser.add_argument("--library", type=Path, help="run this library, built from the script, instead of a new one")
+
+
+def run(args: argparse.Namespace) -> int:
+    from rsbuild.run import pictures
+    from rsbuild.run.errors import Fault
+    from rsbuild.run.isolation import in_child
+    from rsbuild.run.job import Job, find_kernel, parse_size
+    from rsbuild.run.loading import load
+    from rsbuild.run.progress import progress_bar
+    from rsbuild.script import Kernel
+
+    if args.output:
+        pictures.check_destination(args.output)
+    script = load(
+        args.script, args.target, flavor=args.flavor, vectorize=not args.scalar, library=args.library, threads=args.threads
+    )  # fmt: skip
+    kernel = find_kernel(script.info, args.kernel)
+    if args.get:
+        script.vars[args.get]  # a mistyped name fails now, not after the work
+    elif isinstance(kernel, Kernel) and not (kernel.output and args.output):
+        fact = "has an output" if kernel.output else "has no output"
+        raise InputError(
+            f"{kernel.name} {fact}", "name a file with -o" if kernel.output else "name a variable with --get"
+        )
+    job = Job(script.info, kernel, args.inputs, args.steps, parse_size(args.size) if args.size else None)
+
+    def work() -> None:
+        with progress_bar(1, kernel.name) as progress:
+            out = job.run(script, progress if script.target.is_android else None)
+        for id, data in script.messages:
+            print(f"message {id} {data.hex()}".rstrip(), file=sys.stderr)
+        result = script.vars[args.get] if args.get else out
+        if args.output:
+            pictures.write_cells(args.output, result)
+        else:
+            print(result.tolist() if hasattr(result, "tolist") else result, flush=True)
+
+    try:
+        work() if script.target.is_android else in_child(work, kernel.name)
+    except Fault as fault:
+        fault.place = fault.place or script.info.name
+        if unset := job.unset_allocations():
+            fault.note = f"nothing has set {', '.join(unset)}; try --set {unset[0]}=in"
+        raise
+    return 0

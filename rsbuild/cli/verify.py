@@ -1,0 +1,113 @@
+"""`rsbuild verify`: the same job on every ABI, vector and scalar."""
+
+from __future__ import annotations
+
+import argparse
+import math
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rsbuild.cli.job_options import add_job_arguments
+from rsbuild.errors import InputError
+
+if TYPE_CHECKING:
+    from rsbuild.run.verification import Build, Verdict
+
+_SIZE = "259x9"  # no vector length divides it, and a table of 256 fits in a row
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_job_arguments(parser)
+    parser.add_argument("-t", "--target", help="a comma list (default: each Android target that there is bitcode for)")
+    parser.add_argument("--library", type=Path, action="append", default=[], help="also try this built library")
+    parser.add_argument("--tolerance", type=float, metavar="N", help="allow this difference, whatever the precision")
+    parser.add_argument("--outliers", type=float, default=0, metavar="FRACTION", help="let so many numbers exceed it")
+    parser.add_argument("--diff", type=Path, metavar="PICTURE", help="draw where the results differ")
+
+
+def run(args: argparse.Namespace) -> int:
+    from rsbuild.bitcode.sources import find_scripts
+    from rsbuild.run.pictures import check_destination
+
+    if args.diff:
+        check_destination(args.diff)
+    if not 0 <= args.outliers < 1 or not (args.tolerance or 0) >= 0:
+        raise InputError("--outliers must be at least 0 and less than 1, and --tolerance at least 0")
+    sources = [args.script]
+    if args.script.is_dir() and len(scripts := find_scripts(args.script)) > 1:
+        if args.kernel or args.steps or args.library or args.diff:
+            raise InputError("this folder holds several scripts", "name one, to use these options", args.script)
+        sources = [next(iter(files.values())) for files in scripts.values()]
+    passed = [verdict for source in sources for verdict in _verify_script(source, args)]
+    if not passed:
+        raise InputError("there is no kernel to run", place=args.script)
+    print(f"{sum(passed)} of {len(passed)} comparisons agree")
+    return 0 if all(passed) else 1
+
+
+def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool]:
+    from rsbuild.ir.parse import parse
+    from rsbuild.run import cache, pictures
+    from rsbuild.run.errors import Fault
+    from rsbuild.run.job import Job, find_kernel, launchable, parse_size
+    from rsbuild.run.loading import find_bitcode
+    from rsbuild.run.precision import allowed_ulps
+    from rsbuild.run.progress import progress_bar
+    from rsbuild.run.verification import Limits, verify
+    from rsbuild.script import Reduction
+
+    builds = _builds(source, args)
+    narrowest = min((build.target for build in builds), key=lambda target: target.bits)  # it keeps the truest types
+    info, text = cache.script_info(find_bitcode(source, narrowest.bits), narrowest)
+    module = parse(text.read_text(encoding="utf-8"))
+    size = parse_size(args.size or _SIZE) if args.size or not args.inputs else None
+    for kernel in [find_kernel(info, args.kernel)] if args.kernel or args.diff else launchable(info).values():
+        job = Job(info, kernel, args.inputs, args.steps, size, invent=True)
+        ulps = allowed_ulps(info, module, math.prod(job.shape()) if isinstance(kernel, Reduction) else 0)
+        try:
+            with progress_bar(len(builds), f"{info.name}: {kernel.name}") as progress:
+                outcome = verify(
+                    source, job, builds, Limits(ulps, args.tolerance, args.outliers), args.flavor, progress
+                )
+        except Fault as fault:
+            fault.note = "give the script the variables and allocations that it expects, with --set and --invoke"
+            raise
+        cells, precision = "x".join(map(str, reversed(job.shape()))), "relaxed" if info.relaxed else "full"
+        print(
+            f"{info.name}: {kernel.name}, {cells} cells, {precision} precision, against {builds[0].target.name} scalar"
+        )
+        print(_table([_row(verdict) for verdict in outcome.verdicts]), end="\n\n", flush=True)
+        if args.diff:
+            if (picture := outcome.picture()) is None:
+                raise InputError("--diff needs a launch with two dimensions")
+            pictures.write_cells(args.diff, picture)
+        yield from (verdict.passed for verdict in outcome.verdicts)
+
+
+def _builds(source: Path, args: argparse.Namespace) -> list[Build]:
+    """The first is the reference."""
+    from rsbuild.bitcode.container import open_payloads
+    from rsbuild.run.loading import find_bitcode, target_of
+    from rsbuild.run.verification import Build
+    from rsbuild.target import bundled_targets, find_targets
+
+    sizes = [bits for bits in (32, 64) if bits in open_payloads(find_bitcode(source, bits))]
+    targets = find_targets(args.target) if args.target else [t for t in bundled_targets() if t.bits in sizes]
+    fresh = [Build(target, vectorize) for target in targets for vectorize in (False, True)]
+    return [*fresh, *(Build(target_of(library), library=library) for library in args.library)]
+
+
+def _row(verdict: Verdict) -> list[str]:
+    start, difference = [verdict.build.target.name, verdict.build.label], verdict.difference
+    if not difference:
+        return [*start, "", "", "", "", "ok" if verdict.passed else f"FAILED: {verdict.failure}"]
+    amounts = (f"{amount:.4g} {difference.unit}".rstrip() for amount in (difference.largest, difference.allowed))
+    outcome = "ok" if verdict.passed else f"FAILED: {difference.exceeds.sum()} too far"
+    return [*start, verdict.result, f"{difference.differs.sum()}/{difference.differs.size}", *amounts, outcome]
+
+
+def _table(rows: Sequence[Sequence[str]]) -> str:
+    rows = [("target", "build", "result", "differing", "largest", "allowed", ""), *rows]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return "\n".join(f"  {'  '.join(map(str.ljust, row, widths))}".rstrip() for row in rows)
