@@ -21,6 +21,7 @@ Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 
 _LIMITS = {"RSBUILD_STEP_SECONDS": 120, "RSBUILD_STEP_MEGABYTES": 4096}
+_CALLS_PER_WORKER = 2000  # LLVM keeps a little memory from each compilation
 _FROM_OUTSIDE = {getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGKILL", "SIGHUP")}
 _idle: list[_Worker] = []
 
@@ -39,7 +40,10 @@ def run(
         worker.stop()
         raise
     else:
-        _idle.append(worker)
+        if worker.calls < _CALLS_PER_WORKER:
+            _idle.append(worker)
+        else:
+            worker.stop()
     if isinstance(outcome, Error):
         outcome.place = outcome.place or os.fspath(place)
         raise outcome
@@ -66,6 +70,7 @@ def _take_worker() -> _Worker:
 
 class _Worker:
     def __init__(self) -> None:
+        self.calls = 0
         self.timed_out = False
         self.log = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
         search_path = os.pathsep.join(
@@ -81,6 +86,7 @@ class _Worker:
 
     def call(self, job: bytes, seconds: int) -> object:
         assert self.process.stdin and self.process.stdout
+        self.calls += 1
         self.log.seek(0)
         self.log.truncate()
         alarm = threading.Timer(seconds, self._time_out)

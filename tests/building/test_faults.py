@@ -31,6 +31,12 @@ def test_workers_persist_and_survive_errors():
     assert pool.run("compile", "a.bc", os.getpid) == worker
 
 
+def test_workers_retire(fresh_pool, monkeypatch):
+    monkeypatch.setattr(pool, "_CALLS_PER_WORKER", 2)
+    first, second, third = (pool.run("compile", "a.bc", os.getpid) for _ in range(3))
+    assert first == second != third
+
+
 @pytest.mark.parametrize(
     ("job", "limits", "message"),
     [
