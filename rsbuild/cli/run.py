@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import sys
 from pathlib import Path
+from typing import Any
 
 from rsbuild.cli.job_options import add_job_arguments
 from rsbuild.errors import InputError
@@ -22,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from rsbuild.run import pictures
-    from rsbuild.run.errors import Fault
+    from rsbuild.run.errors import Fault, UnsetError
     from rsbuild.run.isolation import in_child
     from rsbuild.run.job import Job, find_kernel, parse_size
     from rsbuild.run.loading import load
@@ -31,9 +32,8 @@ def run(args: argparse.Namespace) -> int:
 
     if args.output:
         pictures.check_destination(args.output)
-    script = load(
-        args.script, args.target, flavor=args.flavor, vectorize=not args.scalar, library=args.library, threads=args.threads
-    )  # fmt: skip
+    choices = {"flavor": args.flavor, "vectorize": not args.scalar, "library": args.library, "threads": args.threads}
+    script = load(args.script, args.target, **choices)
     kernel = find_kernel(script.info, args.kernel)
     if args.get:
         script.vars[args.get]  # a mistyped name fails now, not after the work
@@ -42,6 +42,8 @@ def run(args: argparse.Namespace) -> int:
         raise InputError(
             f"{kernel.name} {fact}", "name a file with -o" if kernel.output else "name a variable with --get"
         )
+    if len(args.inputs) > max(len(kernel.inputs), 1):
+        raise InputError(f"{kernel.name} takes {len(kernel.inputs)} input(s)", "give other files with --set NAME=FILE")
     job = Job(script.info, kernel, args.inputs, args.steps, parse_size(args.size) if args.size else None)
 
     def work() -> None:
@@ -49,7 +51,7 @@ def run(args: argparse.Namespace) -> int:
             out = job.run(script, progress if script.target.is_android else None)
         for id, data in script.messages:
             print(f"message {id} {data.hex()}".rstrip(), file=sys.stderr)
-        result = script.vars[args.get] if args.get else out
+        result: Any = script.vars[args.get] if args.get else out
         if args.output:
             pictures.write_cells(args.output, result)
         else:
@@ -57,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
 
     try:
         work() if script.target.is_android else in_child(work, kernel.name)
-    except Fault as fault:
+    except (Fault, UnsetError) as fault:
         fault.place = fault.place or script.info.name
         if unset := job.unset_allocations():
             fault.note = f"nothing has set {', '.join(unset)}; try --set {unset[0]}=in"

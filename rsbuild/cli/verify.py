@@ -77,7 +77,10 @@ def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool]:
         print(
             f"{info.name}: {kernel.name}, {cells} cells, {precision} precision, against {builds[0].target.name} scalar"
         )
-        print(_table([_row(verdict) for verdict in outcome.verdicts]), end="\n\n", flush=True)
+        print(_table([_row(verdict) for verdict in outcome.verdicts]))
+        if outcome.is_blank:
+            print("  note: all cells of the output are alike; set the script up with --set or --invoke to test more")
+        print(flush=True)
         if args.diff:
             if (picture := outcome.picture()) is None:
                 raise InputError("--diff needs a launch with two dimensions")

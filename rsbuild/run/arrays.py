@@ -85,7 +85,7 @@ class Grid:
         dtype, lanes = self.array.dtype, self.cell_size // self.array.itemsize
         if lanes != 1 and (lanes not in (2, 4) or dtype.fields):
             return None
-        return Element(dtype, lanes, "yuv" if self.yuv() else "rgba" if (dtype, lanes) == (np.uint8, 4) else "")
+        return Element(dtype, lanes, "yuv" if self.yuv() else "rgba" if (dtype.name, lanes) == ("uint8", 4) else "")
 
 
 def array_of(given: Allocation | Array, label: str) -> Array:

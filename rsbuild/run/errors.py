@@ -11,6 +11,10 @@ class UnknownNameError(ArgumentError, KeyError):
     """The script exports nothing of that name."""
 
 
+class UnsetError(ArgumentError):
+    """A call needs an allocation that no variable holds."""
+
+
 class ScriptError(Error, RuntimeError):
     """The script made a call that RenderScript forbids, or memory ran out."""
 

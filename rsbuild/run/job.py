@@ -66,7 +66,7 @@ class Job:
         return (grid_of_cells(array, cell.size, label) if cell.size else grid_of_shape(array, label)).shape
 
     def run(self, script: Script, progress: Callable[[float], object] | None = None) -> Array | None:
-        """Returns the kernel's output or the reduction's result. `progress` gets each part of the whole as it is done."""
+        """Returns the output or result. `progress` gets each part of the whole as it is done."""
         out = self._blank(self.kernel.output) if isinstance(self.kernel, Kernel) else None
         for name in self.unset_allocations() if self.invent else ():
             script.vars[name] = Allocation(self._noise(_FLOAT4, name), len(self.shape()))

@@ -16,6 +16,7 @@ from rsbuild.run.errors import ArgumentError
 from rsbuild.run.instance import Instance
 from rsbuild.run.machine import Machine
 from rsbuild.run.native import NativeMachine
+from rsbuild.run.needs import Needs
 from rsbuild.run.script import Script
 from rsbuild.runtime.interface import functions
 from rsbuild.runtime.tables import ENTRY_POINTS, INTERFACE_VERSION, Table, script_table
@@ -61,7 +62,8 @@ def load(
         built, info = cache.built_library(path, config)
     machine = _native_machine(target) if native or not target.is_android else _emulator(target, guard)
     connect = _connect_support if flavor == "support" and info.language != "opencl" else _connect_standalone
-    script = Script(Instance(machine, *connect(machine, built, info, target), info.name), info, target, built)
+    needs = Needs(info, cache.script_info(path, target)[1] if isinstance(machine, NativeMachine) else None)
+    script = Script(Instance(machine, *connect(machine, built, info, target), info.name), info, target, built, needs)
     if threads:
         script.use_threads(threads)
     return script

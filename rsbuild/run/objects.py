@@ -14,7 +14,7 @@ from rsbuild.run.errors import ArgumentError
 from rsbuild.run.machine import Machine
 from rsbuild.target import suggestion
 
-_TYPES = {np.dtype(code): n for n, code in enumerate(["f2", "f4", "f8", "i1", "i2", "i4", "i8", "u1", "u2", "u4", "u8", "?"], 1)}
+_TYPES = {np.dtype(code): n for n, code in enumerate("efdbhiqBHIQ?", 1)}
 _KINDS = {"": 0} | {kind: n for n, kind in enumerate(("l", "a", "la", "rgb", "rgba", "depth", "yuv"), 7)}
 _FILTERS = {"nearest": 0, "linear": 1, "linear_mip_linear": 2, "linear_mip_nearest": 5}
 _WRAPS = {"wrap": 3, "clamp": 4, "mirrored_repeat": 6}

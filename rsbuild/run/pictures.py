@@ -6,7 +6,7 @@ import io
 from pathlib import Path
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, UnidentifiedImageError
 
 from rsbuild.errors import InputError
 from rsbuild.files import write_whole
@@ -28,7 +28,7 @@ def read_cells(path: Path, cell: DataType) -> Array:
         with Image.open(path, formats=["PNG", "JPEG"]) as picture:
             ImageOps.exif_transpose(picture, in_place=True)
             return _cells(picture, cell, path)
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise InputError("this is not a PNG or JPEG picture", "an array's name must end in .npy", path) from None
     except (OSError, ValueError, EOFError, SyntaxError, MemoryError, Image.DecompressionBombError) as error:
         raise InputError(f"cannot read this file: {getattr(error, 'strerror', None) or error}", place=path) from None

@@ -17,6 +17,7 @@ from rsbuild.run.errors import ArgumentError, UnknownNameError
 from rsbuild.run.groups import Sizes, place_arguments, place_range
 from rsbuild.run.instance import Instance
 from rsbuild.run.machine import Array
+from rsbuild.run.needs import Needs
 from rsbuild.run.objects import Element, Sampler
 from rsbuild.run.values import dtype_of, pack, unpack
 from rsbuild.runtime.interface import spelling
@@ -56,8 +57,8 @@ class _Slots(Generic[Export]):
 class Script:
     """An instance of a script, with variables of its own. `rsbuild.load` makes one."""
 
-    def __init__(self, instance: Instance, info: ScriptInfo, target: Target, library: Path) -> None:
-        self.info, self.target, self.library = info, target, library
+    def __init__(self, instance: Instance, info: ScriptInfo, target: Target, library: Path, needs: Needs) -> None:
+        self.info, self.target, self.library, self._needs = info, target, library, needs
         self.messages = instance.messages  # the id and data of each rsSendToClient, until you clear the list
         self._instance, self._machine = instance, instance.machine
         self._variables = _Slots("variable", info.variables)
@@ -107,6 +108,7 @@ class Script:
                 raise ArgumentError(f"{name}({listed}) got {_count(len(arguments), 'argument')}")
             pairs = zip(invokable.parameters, arguments, strict=True)
             words = [word for p, value in pairs for word in self._place(p.type, value, f"{p.name} of {name}")]
+            self._needs.check(name)
             self._instance.call("invoke", slot, self._machine.place(self._machine.words(words)))
 
     def foreach(
@@ -126,6 +128,7 @@ class Script:
                 raise ArgumentError(f"{name} has no output, but got out=")
             data = _user_data(name, kernel.user_data, user_data)
             place = self._machine.place(data) if data else 0
+            self._needs.check(name)
             self._instance.call("for_each", slot, self._buffers(grids), place, len(data), self._range(grids, x, y, z))
             if not kernel.output:
                 return None
@@ -150,6 +153,7 @@ class Script:
                         f"but got {out.dtype} of shape {out.shape}"
                     )
             result = self._machine.place(bytes(size))
+            self._needs.check(reduction.accumulator)
             self._instance.call("reduce", slot, self._buffers(grids), result, size, self._range(grids, x, y, z))
             data = self._machine.read(result, size)
         if out is None:
@@ -178,7 +182,7 @@ class Script:
         bounds: list[int] = []
         for axis, span, size in zip("xyz", spans, grids[0].extent(), strict=True):
             ends = (span.start, span.stop) if isinstance(span, range) and span.step == 1 else span
-            if ends is not None and (len(ends) != 2 or not 0 <= ends[0] < ends[1] <= max(size, 1)):
+            if ends is not None and (np.shape(ends) != (2,) or not 0 <= ends[0] < ends[1] <= max(size, 1)):
                 raise ArgumentError(f"{axis} must be (begin, end) with 0 <= begin < end <= {max(size, 1)}, not {span}")
             bounds += ends or (0, 0)
         return self._machine.place(struct.pack("<6I", *bounds))
@@ -205,8 +209,9 @@ class Script:
             )
         if not isinstance(value, wanted):
             raise ArgumentError(f"{label} is {type.scalar}, and takes a rsbuild.{wanted.__name__}")
-        if not isinstance(value, Script):
-            return int(value.place(self._machine))
+        if isinstance(value, Element | Sampler):
+            return value.place(self._machine)
+        assert isinstance(value, Script)
         if value is not self:
             if not self.target.name == value.target.name == "host" or value._instance.ended:
                 raise ArgumentError(f"{label} must be this script itself, or on `host` another that is open")
@@ -261,7 +266,8 @@ class Variables(Mapping[str, Any]):
             if variable.constant:
                 raise ArgumentError(f"{name} is const")
             self._instance.call("set", slot, *self._script._place(variable.type, value, name))
-            if isinstance(value, Element | Sampler):
+            self._script._needs.note(name, value)
+            if kind_of(variable.type) in (Kind.ELEMENT, Kind.SAMPLER):
                 self._instance.objects[name] = value
 
     def update(self, values: Mapping[str, object] | None = None, /, **more: object) -> None:

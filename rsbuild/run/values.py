@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import numbers
 from collections.abc import Mapping
 from typing import Any
 
@@ -68,7 +67,7 @@ def pack(type: DataType, value: object, label: str) -> bytes:
 
 
 def _number(item: Any, lane: np.dtype[Any], type: DataType, label: str) -> float:
-    if not isinstance(item, numbers.Real | np.bool_):
+    if not isinstance(item, int | float | np.integer | np.floating | np.bool_):
         raise ArgumentError(f"{label} is {spelling(type)}, but got {item!r}")
     if lane.kind == "f":
         return float(item)

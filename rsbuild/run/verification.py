@@ -60,6 +60,15 @@ class Verification:
     reference: dict[str, Array]
     shape: tuple[int, ...]
 
+    @property
+    def is_blank(self) -> bool:
+        """Whether every cell of the output is the same, so that agreement shows little."""
+        out = self.reference.get(OUTPUT)
+        if out is None or out.shape[: len(self.shape)] != self.shape or math.prod(self.shape) == 1:
+            return False
+        cells = np.ascontiguousarray(out).reshape(math.prod(self.shape), -1).view(np.uint8)
+        return bool((cells == cells[0]).all())
+
     def picture(self) -> Array | None:
         """The reference's output, dimmed: yellow where a build differs within the bound, and red beyond it."""
         if len(self.shape) != 2:
@@ -89,9 +98,9 @@ def verify(
             done += part
             progress(part)
 
-        options = {"flavor": flavor, "vectorize": build.vectorize, "library": build.library}
+        script = load(source, build.target, flavor=flavor, vectorize=build.vectorize, library=build.library, threads=1)
         try:
-            with load(source, build.target, threads=1, **options) as script:  # type: ignore[arg-type]
+            with script:
                 if build.target.is_android:
                     return _results(job, script, advance)
                 return in_child(lambda: _results(job, script, None), job.kernel.name)

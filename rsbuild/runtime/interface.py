@@ -29,9 +29,12 @@ _C_TYPES = {"f16": "uint16_t", "f32": "float", "f64": "double", "bool": "bool"} 
 }
 _DESCRIPTIONS = {Kind.ELEMENT: "rsbuild_element", Kind.SAMPLER: "rsbuild_sampler", Kind.SCRIPT: "void"}
 # Words that C99 lets a script use for a parameter, and that C++ or a common header does not.
-_RESERVED = frozenset(
-    ["alignas", "alignof", "and", "and_eq", "asm", "bitand", "bitor", "catch", "char16_t", "char32_t", "char8_t", "class", "compl", "concept", "consteval", "constexpr", "constinit", "decltype", "delete", "errno", "explicit", "export", "friend", "linux", "mutable", "namespace", "new", "noexcept", "not", "not_eq", "nullptr", "operator", "or", "or_eq", "private", "protected", "public", "requires", "script", "template", "this", "throw", "try", "typeid", "typename", "typeof", "unix", "using", "virtual", "xor", "xor_eq"]
-)
+_RESERVED = """
+    alignas alignof and and_eq asm bitand bitor catch char16_t char32_t char8_t class compl concept consteval constexpr
+    constinit decltype delete errno explicit export friend linux mutable namespace new noexcept not not_eq nullptr
+    operator or or_eq private protected public requires script template this throw try typeid typename typeof unix
+    using virtual xor xor_eq
+"""
 
 
 @dataclass(frozen=True, eq=False)
@@ -162,7 +165,7 @@ def _accessors(script: CParameter, slot: int, variable: Variable) -> Iterator[CF
 
 
 def _invoker(script: CParameter, slot: int, invokable: Invokable) -> CFunction:
-    reserved = [*_RESERVED, *(f"{parameter.name}_size" for parameter in invokable.parameters)]
+    reserved = [*_RESERVED.split(), *(f"{parameter.name}_size" for parameter in invokable.parameters)]
     names = _distinct((parameter.name for parameter in invokable.parameters), reserved)
     values = [_value(name, p.type, value_size(p.type)) for name, p in zip(names, invokable.parameters, strict=True)]
     comment = f"Calls {invokable.name}({', '.join(f'{spelling(p.type)} {p.name}' for p in invokable.parameters)})."

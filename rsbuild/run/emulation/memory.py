@@ -77,7 +77,7 @@ class _Mirror:
 
 
 class Mirrors:
-    """Copies of NumPy arrays. Views of one array overlap as they do here; its end, or start, touches unmapped memory."""
+    """Copies of arrays. Views of one array overlap as they do here; its end, or start, touches unmapped memory."""
 
     def __init__(self, memory: Memory) -> None:
         self._memory = memory

@@ -54,7 +54,8 @@ def _host_libm() -> ctypes.CDLL:
 
 def _maths(emulator: Emulator, name: str) -> Service:
     """This machine's libm stands in for Android's."""
-    result, *codes = signature = _MATHS_SIGNATURES[name]
+    signature = _MATHS_SIGNATURES[name]
+    result, codes = signature[0], signature[1:]
 
     def call(*values: Any) -> Any:
         function = getattr(_host_libm(), name)

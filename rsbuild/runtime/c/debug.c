@@ -7,7 +7,7 @@ struct line {
 
 #define APPEND(line, format, value) \
     do { \
-        size_t room = sizeof (line)->text - (line)->length; \
+        size_t room = sizeof(line)->text - (line)->length; \
         size_t wanted = (size_t)snprintf((line)->text + (line)->length, room, format, value); \
         (line)->length += MIN(wanted, room - 1); \
     } while (0)
@@ -42,7 +42,11 @@ static void append_hex(struct line *line, const void *lanes, size_t count, size_
 
 static void append_reals(struct line *line, const void *lanes, size_t count, size_t size, const char *separator) {
     for (size_t i = 0; i < count; i++) {
-        union { unsigned long long bits; float single; double twice; } lane = {lane_bits(lanes, i, size)};
+        union {
+            unsigned long long bits;
+            float single;
+            double twice;
+        } lane = {lane_bits(lanes, i, size)};
         append(line, i ? separator : "");
         APPEND(line, "%f", size == sizeof(float) ? lane.single : lane.twice);
     }

@@ -109,8 +109,10 @@ rsbuild_status rsbuild_create(const struct script *script, struct instance **res
     switch_to(instance);
     if (script->init) script->init();
     rsbuild_status status = instance->status;
-    if (status) finish_current();
-    else *result = instance;
+    if (status)
+        finish_current();
+    else
+        *result = instance;
     return unlock(), status;
 }
 

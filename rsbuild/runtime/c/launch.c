@@ -20,8 +20,9 @@ static rsbuild_status choose_cells(struct launch *launch, const rsbuild_range *r
     static const rsbuild_range everything;
     if (!range) range = &everything;
     const struct extent *size = &launch->context.size;
-    const uint32_t axes[3][3] = {
-        {range->x_begin, range->x_end, size->x}, {range->y_begin, range->y_end, size->y}, {range->z_begin, range->z_end, size->z}};
+    const uint32_t axes[3][3] = {{range->x_begin, range->x_end, size->x},
+                                 {range->y_begin, range->y_end, size->y},
+                                 {range->z_begin, range->z_end, size->z}};
     for (int i = 0; i < 3; i++) {
         uint32_t limit = MAX(axes[i][2], 1);
         launch->begin[i] = axes[i][0], launch->end[i] = axes[i][1] ? axes[i][1] : limit;
@@ -63,21 +64,27 @@ static rsbuild_status plan(struct launch *launch, const struct kernel *kernel, c
     return choose_cells(launch, range);
 }
 
-static void visit_row(const struct launch *launch, struct context *context, uint32_t x, uint32_t end, void *accumulator) {
+static void visit_row(const struct launch *launch, struct context *context, uint32_t x, uint32_t end,
+                      void *accumulator) {
     const struct context *origin = &launch->context;
     size_t row = (size_t)context->current.z * origin->size.y + context->current.y;
     for (uint32_t i = 0; i < origin->input_count; i++)
-        if (origin->inputs[i]) context->inputs[i] = origin->inputs[i] + row * launch->strides[i] + x * origin->input_sizes[i];
+        if (origin->inputs[i])
+            context->inputs[i] = origin->inputs[i] + row * launch->strides[i] + x * origin->input_sizes[i];
     if (origin->outputs[0])
         context->outputs[0] = origin->outputs[0] + row * launch->strides[MAX_INPUTS] + x * origin->output_sizes[0];
-    if (accumulator) ((void (*)(void *, uint32_t, uint32_t, void *))launch->kernel->expand)(context, x, end, accumulator);
-    else ((void (*)(void *, uint32_t, uint32_t, uint32_t))launch->kernel->expand)(context, x, end, origin->output_sizes[0]);
+    if (accumulator)
+        ((void (*)(void *, uint32_t, uint32_t, void *))launch->kernel->expand)(context, x, end, accumulator);
+    else
+        ((void (*)(void *, uint32_t, uint32_t, uint32_t))launch->kernel->expand)(context, x, end,
+                                                                                 origin->output_sizes[0]);
 }
 
 static void visit(const struct launch *launch, uint32_t first, uint32_t end, void *accumulator) {
     struct context context = launch->context;
     uint32_t left = launch->begin[0], right = launch->end[0], rows = launch->end[1] - launch->begin[1];
-    if (!context.size.y) return visit_row(launch, &context, left + first * PIECE, MIN(left + end * PIECE, right), accumulator);
+    if (!context.size.y)
+        return visit_row(launch, &context, left + first * PIECE, MIN(left + end * PIECE, right), accumulator);
     context.current.y = launch->begin[1] + first % rows;
     context.current.z = launch->begin[2] + first / rows;
     for (uint32_t task = first; task < end; task++) {
@@ -131,7 +138,8 @@ static void accumulate_slices(void *job, uint32_t first, uint32_t end, uint32_t 
 }
 
 /* The slices depend on the launch's size alone and are combined in order, so threads never change a result. */
-static void reduce(uint32_t slot, const rsbuild_buffer *const *buffers, void *result, size_t size, const rsbuild_range *range) {
+static void reduce(uint32_t slot, const rsbuild_buffer *const *buffers, void *result, size_t size,
+                   const rsbuild_range *range) {
     const struct script *script = library.current->script;
     if (check_slot(slot, script->reduction_count)) return;
     const struct reduction *reduction = &script->reductions[slot];
@@ -148,7 +156,8 @@ static void reduce(uint32_t slot, const rsbuild_buffer *const *buffers, void *re
     if (!(launch.accumulators = aligned_block(launch.slices * spacing + size))) return (void)out_of_memory();
 
     run_tasks(accumulate_slices, &launch, launch.slices, &library.current->slow[script->kernel_count + slot]);
-    for (uint32_t slice = 1; slice < launch.slices; slice++) reduction->combine(launch.accumulators, accumulator_of(&launch, slice));
+    for (uint32_t slice = 1; slice < launch.slices; slice++)
+        reduction->combine(launch.accumulators, accumulator_of(&launch, slice));
     char *converted = accumulator_of(&launch, launch.slices);
     if (reduction->convert) reduction->convert(converted, launch.accumulators);
     memcpy(result, reduction->convert ? converted : launch.accumulators, size);

@@ -1,12 +1,18 @@
 /* The matrix functions that RenderScript keeps in its runtime. Matrices are column-major, as in OpenGL. */
 
-typedef struct { float at[4][4]; } matrix; /* [column][row] */
+typedef struct {
+    float at[4][4];
+} matrix; /* [column][row] */
 
 #define RADIANS_PER_DEGREE 0.017453292519943295f
 
-static matrix scaling(float x, float y, float z) { return (matrix){{{x, 0, 0, 0}, {0, y, 0, 0}, {0, 0, z, 0}, {0, 0, 0, 1}}}; }
+static matrix scaling(float x, float y, float z) {
+    return (matrix){{{x, 0, 0, 0}, {0, y, 0, 0}, {0, 0, z, 0}, {0, 0, 0, 1}}};
+}
 
-static matrix translation(float x, float y, float z) { return (matrix){{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {x, y, z, 1}}}; }
+static matrix translation(float x, float y, float z) {
+    return (matrix){{{1, 0, 0, 0}, {0, 1, 0, 0}, {0, 0, 1, 0}, {x, y, z, 1}}};
+}
 
 /* Rodrigues' formula. */
 static matrix rotation(float degrees, float x, float y, float z) {
@@ -49,7 +55,8 @@ static void transpose(float *cells, int order) {
 static float cofactor(const matrix *m, int column, int row) {
     const float *a = m->at[(column + 1) % 4], *b = m->at[(column + 2) % 4], *c = m->at[(column + 3) % 4];
     int i = (row + 1) % 4, j = (row + 2) % 4, k = (row + 3) % 4;
-    float minor = a[i] * (b[j] * c[k] - b[k] * c[j]) - b[i] * (a[j] * c[k] - a[k] * c[j]) + c[i] * (a[j] * b[k] - a[k] * b[j]);
+    float minor =
+        a[i] * (b[j] * c[k] - b[k] * c[j]) - b[i] * (a[j] * c[k] - a[k] * c[j]) + c[i] * (a[j] * b[k] - a[k] * b[j]);
     return (column + row) % 2 ? -minor : minor;
 }
 
@@ -72,9 +79,15 @@ EXPORT(void, _Z17rsMatrixTransposeP12rs_matrix3x3, float *m) { transpose(m, 3); 
 EXPORT(void, _Z17rsMatrixTransposeP12rs_matrix4x4, float *m) { transpose(m, 4); }
 
 EXPORT(void, _Z17rsMatrixLoadScaleP12rs_matrix4x4fff, matrix *m, float x, float y, float z) { *m = scaling(x, y, z); }
-EXPORT(void, _Z13rsMatrixScaleP12rs_matrix4x4fff, matrix *m, float x, float y, float z) { multiply(m, scaling(x, y, z)); }
-EXPORT(void, _Z21rsMatrixLoadTranslateP12rs_matrix4x4fff, matrix *m, float x, float y, float z) { *m = translation(x, y, z); }
-EXPORT(void, _Z17rsMatrixTranslateP12rs_matrix4x4fff, matrix *m, float x, float y, float z) { multiply(m, translation(x, y, z)); }
+EXPORT(void, _Z13rsMatrixScaleP12rs_matrix4x4fff, matrix *m, float x, float y, float z) {
+    multiply(m, scaling(x, y, z));
+}
+EXPORT(void, _Z21rsMatrixLoadTranslateP12rs_matrix4x4fff, matrix *m, float x, float y, float z) {
+    *m = translation(x, y, z);
+}
+EXPORT(void, _Z17rsMatrixTranslateP12rs_matrix4x4fff, matrix *m, float x, float y, float z) {
+    multiply(m, translation(x, y, z));
+}
 
 EXPORT(void, _Z18rsMatrixLoadRotateP12rs_matrix4x4ffff, matrix *m, float degrees, float x, float y, float z) {
     *m = rotation(degrees, x, y, z);
@@ -96,7 +109,8 @@ EXPORT(void, _Z19rsMatrixLoadFrustumP12rs_matrix4x4ffffff, matrix *m, float left
     *m = frustum(left, right, bottom, top, near, far);
 }
 
-EXPORT(void, _Z23rsMatrixLoadPerspectiveP12rs_matrix4x4ffff, matrix *m, float degrees, float aspect, float near, float far) {
+EXPORT(void, _Z23rsMatrixLoadPerspectiveP12rs_matrix4x4ffff, matrix *m, float degrees, float aspect, float near,
+       float far) {
     float top = near * tanf(degrees * RADIANS_PER_DEGREE / 2);
     *m = frustum(-top * aspect, top * aspect, -top, top, near, far);
 }

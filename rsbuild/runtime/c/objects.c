@@ -57,7 +57,8 @@ static void replace(handle *place, void *object) {
 static struct element *new_element(uint32_t type, uint32_t kind, uint32_t lanes) {
     static const uint8_t sizes[] = {0, 2, 4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 1, 2, 2, 2, 64, 36, 16};
     uint32_t size = type < sizeof sizes ? sizes[type] : type >= FIRST_OBJECT_TYPE ? sizeof(handle) : 0;
-    if (!size || lanes < 1 || lanes > 4) return fail(RSBUILD_ERROR_VALUE, "an element has no valid type or lanes"), NULL;
+    if (!size || lanes < 1 || lanes > 4)
+        return fail(RSBUILD_ERROR_VALUE, "an element has no valid type or lanes"), NULL;
     if (type <= RSBUILD_BOOL) size *= lanes == 3 ? 4 : lanes;
     struct element *element = new_object(ELEMENT, sizeof *element);
     if (element) element->type = type, element->kind = kind, element->lanes = lanes, element->size = size;
@@ -129,8 +130,13 @@ static struct allocation *new_allocation(struct type *type, uint32_t usage, char
 
 static rsbuild_buffer buffer_of(const struct allocation *allocation) {
     const struct level *level = allocation->levels;
-    return (rsbuild_buffer){
-        .data = level->data, .stride = level->stride, .width = level->width, .height = level->height,
-        .depth = level->depth, .cell_size = allocation->cell_size, .yuv = allocation->yuv,
-        .hold = allocation->hold, .user = allocation->user};
+    return (rsbuild_buffer){.data = level->data,
+                            .stride = level->stride,
+                            .width = level->width,
+                            .height = level->height,
+                            .depth = level->depth,
+                            .cell_size = allocation->cell_size,
+                            .yuv = allocation->yuv,
+                            .hold = allocation->hold,
+                            .user = allocation->user};
 }

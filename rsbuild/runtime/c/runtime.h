@@ -47,9 +47,11 @@ struct invokable {
 };
 
 /* See rsbuild/passes/workgroup/group.py, and GROUP_LAUNCH_FIELDS in rsbuild/abi.py. */
-struct group_launch { uint32_t dimensions, global_size[3], local_size[3], offset[3], groups[3]; };
-typedef uint64_t group_function(const struct group_launch *launch, void *const *arguments, char *scratch, uint32_t first,
-                                uint32_t end, uint32_t y, uint32_t z);
+struct group_launch {
+    uint32_t dimensions, global_size[3], local_size[3], offset[3], groups[3];
+};
+typedef uint64_t group_function(const struct group_launch *launch, void *const *arguments, char *scratch,
+                                uint32_t first, uint32_t end, uint32_t y, uint32_t z);
 
 struct group_kernel {
     group_function *run;
@@ -82,16 +84,24 @@ struct object {
 
 /* A handle is one word on 32-bit targets and four on 64-bit ones. The former return it in a register. */
 #if __SIZEOF_POINTER__ == 8
-typedef struct { void *object, *spare[3]; } handle;
+typedef struct {
+    void *object, *spare[3];
+} handle;
 typedef handle returned_handle;
 #define RETURNED(pointer) ((handle){.object = (pointer)})
 #else
-typedef struct { void *object; } handle;
+typedef struct {
+    void *object;
+} handle;
 typedef void *returned_handle;
 #define RETURNED(pointer) (pointer)
 #endif
 
-#define HEADER(size) union { struct object object; char header[size]; }
+#define HEADER(size) \
+    union { \
+        struct object object; \
+        char header[size]; \
+    }
 #define STATE_OFFSET (sizeof(void *) == 8 ? 64 : 36)
 
 struct element {
@@ -146,7 +156,9 @@ struct sampler {
 
 /* ---- Launches ---- */
 
-struct extent { uint32_t x, y, z, level, face, arrays[4]; };
+struct extent {
+    uint32_t x, y, z, level, face, arrays[4];
+};
 
 /* What NAME.expand receives. */
 struct context {

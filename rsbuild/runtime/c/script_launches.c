@@ -31,7 +31,8 @@ EXPORT(void, _Z17rsForEachInternaliP14rs_script_calliiP13rs_allocation, uint32_t
     void *held[MAX_INPUTS + 1];
     if (input_count > MAX_INPUTS) return (void)fail(RSBUILD_ERROR_SCRIPT, "rsForEach got more than 8 inputs");
     uint32_t count = input_count + !!has_output;
-    for (uint32_t i = 0; i < count; i++) buffers[i] = describe(allocations[i], &room[i]), held[i] = retain(allocations[i].object);
+    for (uint32_t i = 0; i < count; i++)
+        buffers[i] = describe(allocations[i], &room[i]), held[i] = retain(allocations[i].object);
     rsbuild_range range = clipped(call, buffers[0]);
     for_each((struct request){slot, buffers, NULL, 0, &range}, true);
     for (uint32_t i = 0; i < count; i++) release(held[i]);
@@ -47,7 +48,8 @@ static void launch_root(const rsbuild_buffer *in, const rsbuild_buffer *out, str
 }
 
 /* Runs a root for another library. */
-static rsbuild_status serve(struct instance *instance, const rsbuild_buffer *in, const rsbuild_buffer *out, struct request request) {
+static rsbuild_status serve(struct instance *instance, const rsbuild_buffer *in, const rsbuild_buffer *out,
+                            struct request request) {
     rsbuild_status status = enter(instance);
     if (status) return status;
     launch_root(in, out, request);
@@ -75,7 +77,8 @@ EXPORT(void, _Z9rsForEach9rs_script13rs_allocationS0_PKvjPK14rs_script_call, han
         const struct script *own = caller->script;
         const char *data = user_data;
         if (data >= own->data && data < own->data_end) request.user_data = caller->saved + (data - own->data);
-        if (data >= own->bss && data < own->bss_end) request.user_data = caller->saved + data_size(own) + (data - own->bss);
+        if (data >= own->bss && data < own->bss_end)
+            request.user_data = caller->saved + data_size(own) + (data - own->bss);
         switch_to(target);
         target->status = RSBUILD_OK;
         launch_root(in, out, request);
@@ -92,7 +95,8 @@ EXPORT(void, _Z9rsForEach9rs_script13rs_allocationS0_, handle script, handle in,
 EXPORT(void, _Z9rsForEach9rs_script13rs_allocationS0_PKv, handle script, handle in, handle out, const void *data) {
     FOR_EACH(script, in, out, data, 0, NULL);
 }
-EXPORT(void, _Z9rsForEach9rs_script13rs_allocationS0_PKvj, handle script, handle in, handle out, const void *data, uint32_t size) {
+EXPORT(void, _Z9rsForEach9rs_script13rs_allocationS0_PKvj, handle script, handle in, handle out, const void *data,
+       uint32_t size) {
     FOR_EACH(script, in, out, data, size, NULL);
 }
 EXPORT(void, _Z9rsForEach9rs_script13rs_allocationS0_PKvPK14rs_script_call, handle script, handle in, handle out,

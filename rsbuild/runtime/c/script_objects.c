@@ -5,7 +5,9 @@ static void clear_object(handle *place) { replace(place, NULL); }
 static bool is_object(handle source) { return source.object; }
 
 #define OBJECT_FUNCTIONS(type) \
-    ALIAS(_Z11rsSetObjectP##type##S_, set_object) ALIAS(_Z13rsClearObjectP##type, clear_object) ALIAS(_Z10rsIsObject##type, is_object)
+    ALIAS(_Z11rsSetObjectP##type##S_, set_object) \
+    ALIAS(_Z13rsClearObjectP##type, clear_object) \
+    ALIAS(_Z10rsIsObject##type, is_object)
 OBJECT_FUNCTIONS(10rs_element)
 OBJECT_FUNCTIONS(7rs_type)
 OBJECT_FUNCTIONS(13rs_allocation)
@@ -47,7 +49,8 @@ EXPORT(returned_handle, _Z18rsCreateAllocation7rs_type28rs_allocation_mipmap_con
 EXPORT(returned_handle, _Z15rsGetAllocationPKv, const void *pointer) {
     const struct instance *instance = library.current;
     for (size_t i = 0; i < instance->script->variable_count; i++)
-        if (instance->bound[i] && instance->bound[i]->levels[0].data == pointer) return RETURNED(retain(instance->bound[i]));
+        if (instance->bound[i] && instance->bound[i]->levels[0].data == pointer)
+            return RETURNED(retain(instance->bound[i]));
     return RETURNED(NULL);
 }
 
@@ -72,18 +75,19 @@ static void copy_box(struct box to, struct box from, uint32_t width, uint32_t he
         return (void)fail(RSBUILD_ERROR_SCRIPT, "rsAllocationCopy got a range outside an allocation, or unlike cells");
     for (uint32_t i = 0; i < height; i++) {
         uint32_t y = target > source ? height - 1 - i : i; /* the boxes may overlap */
-        memmove(target + y * to.allocation->levels[to.level].stride, source + y * from.allocation->levels[from.level].stride,
-                (size_t)width * to.allocation->cell_size);
+        memmove(target + y * to.allocation->levels[to.level].stride,
+                source + y * from.allocation->levels[from.level].stride, (size_t)width * to.allocation->cell_size);
     }
 }
 
 EXPORT(void, _Z23rsAllocationCopy1DRange13rs_allocationjjjS_jj, handle to, uint32_t to_x, uint32_t to_level,
        uint32_t count, handle from, uint32_t from_x, uint32_t from_level) {
-    copy_box((struct box){to.object, to_x, 0, to_level, 0}, (struct box){from.object, from_x, 0, from_level, 0}, count, 1);
+    copy_box((struct box){to.object, to_x, 0, to_level, 0}, (struct box){from.object, from_x, 0, from_level, 0}, count,
+             1);
 }
 
-EXPORT(void, _Z23rsAllocationCopy2DRange13rs_allocationjjj26rs_allocation_cubemap_facejjS_jjjS0_, handle to, uint32_t to_x,
-       uint32_t to_y, uint32_t to_level, uint32_t to_face, uint32_t width, uint32_t height, handle from,
+EXPORT(void, _Z23rsAllocationCopy2DRange13rs_allocationjjj26rs_allocation_cubemap_facejjS_jjjS0_, handle to,
+       uint32_t to_x, uint32_t to_y, uint32_t to_level, uint32_t to_face, uint32_t width, uint32_t height, handle from,
        uint32_t from_x, uint32_t from_y, uint32_t from_level, uint32_t from_face) {
     copy_box((struct box){to.object, to_x, to_y, to_level, to_face},
              (struct box){from.object, from_x, from_y, from_level, from_face}, width, height);

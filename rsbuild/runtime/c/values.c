@@ -6,7 +6,8 @@ static rsbuild_status check_slot(uint32_t slot, size_t count) {
 
 static rsbuild_status check_plain(const struct value *value, const void *data, size_t size) {
     if (!data) return fail(RSBUILD_ERROR_NULL, "a value is NULL");
-    return size == value->size ? RSBUILD_OK : fail(RSBUILD_ERROR_CELL_SIZE, "a value is not of the size that the script has");
+    return size == value->size ? RSBUILD_OK
+                               : fail(RSBUILD_ERROR_CELL_SIZE, "a value is not of the size that the script has");
 }
 
 /* `source` is a plain value, the description of an object, or an array of pointers to descriptions.
@@ -21,7 +22,8 @@ static void store(const struct value *value, void *place, const void *source, si
     void **objects = calloc(count, sizeof *objects);
     if (!objects) return (void)out_of_memory();
     for (size_t i = 0; descriptions && i < count; i++) objects[i] = described_object(value->kind, descriptions[i]);
-    for (size_t i = 0; i < count; i++) library.current->status ? release(objects[i]) : replace((handle *)place + i, objects[i]);
+    for (size_t i = 0; i < count; i++)
+        library.current->status ? release(objects[i]) : replace((handle *)place + i, objects[i]);
     free(objects);
 }
 
@@ -39,8 +41,10 @@ rsbuild_status rsbuild_set(struct instance *instance, uint32_t slot, const void 
     if (status) return status;
     if (check_slot(slot, instance->script->variable_count)) return leave();
     const struct value *variable = &instance->script->variables[slot];
-    if (variable->kind == POINTER) bind_pointer(slot, (void **)variable->place, source);
-    else store(variable, (void *)variable->place, source, size);
+    if (variable->kind == POINTER)
+        bind_pointer(slot, (void **)variable->place, source);
+    else
+        store(variable, (void *)variable->place, source, size);
     return leave();
 }
 

@@ -1,0 +1,98 @@
+"""Finds the variables that a function is sure to use, so that leaving one unset is an error and not a crash."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+
+from rsbuild.ir.code import Block, Function, Instruction
+from rsbuild.ir.module import Module
+from rsbuild.ir.parse import parse
+from rsbuild.ir.values import Expression, Symbol, Value
+from rsbuild.run.errors import UnsetError
+from rsbuild.runtime.tables import Kind, kind_of
+from rsbuild.script import ScriptInfo
+
+_ACCESSOR = re.compile(r"_Z\d+rs([GS]etElementAt|AllocationGetDim|AllocationV)")
+_FOLLOWED = ("load", "getelementptr", "bitcast", "inttoptr", "ptrtoint")
+
+
+class Needs:
+    """Emulation turns any crash into an exception, so only native scripts give it their `code` to look at."""
+
+    def __init__(self, info: ScriptInfo, code: Path | None) -> None:
+        kinds = (Kind.ALLOCATION, Kind.POINTER)
+        self._watched = {v.name for v in info.variables if code and kind_of(v.type) in kinds and not v.type.count}
+        self._unset = set(self._watched)
+        module = cache(lambda: parse(code.read_text(encoding="utf-8") if code else ""))
+        self._needed = cache(lambda function: needed_variables(module(), function))
+
+    def note(self, variable: str, value: object) -> None:
+        if variable in self._watched:
+            (self._unset.add if value is None else self._unset.discard)(variable)
+
+    def check(self, function: str) -> None:
+        if self._unset and (missing := sorted(self._unset & self._needed(function))):
+            raise UnsetError(f"{function} uses {', '.join(missing)}, which nothing has set", "give it an array first")
+
+
+def needed_variables(module: Module, name: str) -> set[str]:
+    """The allocations and bound pointers that every path through a function uses, and that only a caller can set."""
+    needed: set[str] = set()
+    waiting, seen = [name], {name}
+    while waiting:
+        if not (function := module.functions.get(waiting.pop())) or not function.is_defined:
+            continue
+        copies = {i.operands[0]: i.operands[1] for i in function.instructions() if i.callee.startswith("llvm.memcpy")}
+        for block in function.blocks:
+            used = {variable for instruction in block.instructions for variable in _used(instruction, copies)}
+            callees = {instruction.callee for instruction in block.instructions} - seen - {""}
+            if (used - needed or callees) and _is_unavoidable(function, block):
+                needed |= used
+                seen |= callees
+                waiting += callees
+    return needed - _assigned(module)
+
+
+def _used(instruction: Instruction, copies: dict[Value, Value]) -> Iterator[str]:
+    if _ACCESSOR.match(instruction.callee):
+        handle = instruction.operands["sret" in "".join(instruction.attributes.get(0, ()))]
+        yield from _origin(copies.get(handle, handle))
+    elif instruction.op in ("load", "store"):
+        address = instruction.operands[-1]
+        while isinstance(address, Instruction) and address.op == "getelementptr":
+            address = address.operands[0]
+        if isinstance(address, Instruction) and address.op == "load" and isinstance(address.operands[0], Symbol):
+            yield address.operands[0].name
+
+
+def _origin(value: Value) -> Iterator[str]:
+    """The variable that a value is, or was read from."""
+    while isinstance(value, Instruction | Expression) and value.op in (*_FOLLOWED, "insertvalue"):
+        value = value.operands[value.op == "insertvalue"]
+    if isinstance(value, Symbol):
+        yield value.name
+
+
+def _assigned(module: Module) -> set[str]:
+    return {
+        name
+        for function in module.definitions()
+        for i in function.instructions()
+        if i.op == "store" or "rsSetObject" in i.callee or i.callee.startswith("llvm.mem")
+        if not isinstance(place := i.operands[i.op == "store"], Instruction)
+        for name in _origin(place)
+    }
+
+
+def _is_unavoidable(function: Function, block: Block) -> bool:
+    waiting, seen = [function.blocks[0]], {block}
+    while waiting:
+        if (reached := waiting.pop()) not in seen:
+            if reached.terminator.op == "ret":
+                return False
+            seen.add(reached)
+            waiting += reached.successors
+    return True
