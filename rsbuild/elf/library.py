@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from rsbuild.elf.slots import BadInfo, Slots, parse_slots
+from rsbuild.elf.symbols import Symbol, SymbolTable
 
 PF_X, PF_W = 1, 2
 
@@ -51,17 +52,6 @@ class Section(NamedTuple):
     sh_link: int
 
 
-class Symbol(NamedTuple):
-    name: str
-    type: str  # FUNC, OBJECT and so on
-    binding: str
-    visibility: str
-    size: int
-    address: int
-    defined: bool
-    version: str = ""  # that an import asks for
-
-
 @dataclass
 class Library:
     size: int
@@ -72,9 +62,9 @@ class Library:
     soname: str = ""
     needed: list[str] = field(default_factory=list)
     hash_tables: list[str] = field(default_factory=list)  # the tags of those that are usable
-    symbols: list[Symbol] = field(default_factory=list)
+    symbols: SymbolTable = field(default_factory=SymbolTable)
+    imports: list[Symbol] = field(default_factory=list)  # those without which it does not load
     relocation_types: set[int] = field(default_factory=set)
-    relocated_symbols: set[int] | None = None  # by index; None where the tables that were read do not tell
     arm_attributes: dict[str, int] = field(default_factory=dict)
     script_text: str | None = None  # the contents of the symbol .rs.info
 
@@ -87,15 +77,7 @@ class Library:
 
     @cached_property
     def exports(self) -> dict[str, Symbol]:
-        """What `dlsym` finds. The loader goes by binding alone, whatever the visibility."""
-        return {s.name: s for s in self.symbols if s.defined and s.binding in ("GLOBAL", "WEAK") and s.name}
-
-    @cached_property
-    def imports(self) -> list[Symbol]:
-        """The symbols without which it does not load. The loader looks up only those that a relocation names."""
-        used = self.relocated_symbols
-        wanted = (s for index, s in enumerate(self.symbols) if used is None or index in used)
-        return [s for s in wanted if not s.defined and s.binding == "GLOBAL" and s.name]
+        return {symbol.name: symbol for symbol in self.symbols if symbol.is_export}
 
     @cached_property
     def slots(self) -> Slots | None:

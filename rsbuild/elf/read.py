@@ -9,6 +9,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import io
+import itertools
 import struct
 from collections.abc import Iterator
 from functools import cache
@@ -19,7 +20,8 @@ from elftools.elf import enums
 from elftools.elf.sections import ARMAttribute
 from elftools.elf.structs import ELFStructs
 
-from rsbuild.elf.library import Header, Library, Section, Segment, Symbol
+from rsbuild.elf.library import Header, Library, Section, Segment
+from rsbuild.elf.symbols import ENTRY_BYTES, Symbol, SymbolTable, string_at
 
 MAGIC = b"\x7fELF"
 MAX_TABLE_BYTES = 128 << 20
@@ -27,9 +29,6 @@ MAX_SYMBOLS = 2_000_000
 MAX_DYNAMIC_TAGS = 4096
 MAX_SCRIPT_INFO_BYTES = 4 << 20
 
-_TYPES = {0: "NOTYPE", 1: "OBJECT", 2: "FUNC", 3: "SECTION", 4: "FILE", 5: "COMMON", 6: "TLS", 10: "IFUNC"}
-_BINDINGS = {0: "LOCAL", 1: "GLOBAL", 2: "WEAK", 10: "UNIQUE"}
-_VISIBILITIES = ("DEFAULT", "INTERNAL", "HIDDEN", "PROTECTED")
 _TAGS = {number: name for name, number in enums.ENUM_D_TAG_COMMON.items()}
 
 
@@ -61,8 +60,7 @@ class _Reader:
         self.wide = header.bits == 64
         self.structs = _structs(header.bits, header.e_machine)
         self.result = Library(size, header, self._segments(header))
-        self.strings = b""
-        self.name_budget = MAX_TABLE_BYTES  # names may overlap, so their total can dwarf the table
+        self.strings, self.last_nul, self.name_bytes = b"", -1, 0
 
     def library(self) -> Library:
         """Reads far parts first and in file order, since a step back in a compressed stream starts it afresh."""
@@ -75,16 +73,16 @@ class _Reader:
             if tag not in dynamic:
                 raise Malformed("dynamic-table", f"has no {tag}")
         self.strings = self._at(dynamic["DT_STRTAB"], dynamic["DT_STRSZ"], "string table")
+        self.last_nul = self.strings.rfind(0)
         library.needed = [self._string(value) for tag, value in tags if tag == "DT_NEEDED"]
         library.soname = self._string(dynamic["DT_SONAME"]) if "DT_SONAME" in dynamic else ""
         library.hash_tables = [
             tag for tag in ("DT_HASH", "DT_GNU_HASH") if tag in dynamic and self._words(dynamic[tag], 1)[0]
         ]
-        library.symbols = list(self._symbols())
+        library.symbols = self._symbols()
         relocations = self._relocations()
         library.relocation_types = {type for type, _ in relocations}
-        if library.header.e_machine != "EM_MIPS" and not dynamic.keys() & {"DT_ANDROID_REL", "DT_ANDROID_RELA"}:
-            library.relocated_symbols = {symbol for _, symbol in relocations}
+        library.imports = self._imports({symbol for _, symbol in relocations})
         library.script_text = self._script_text()
         return library
 
@@ -119,13 +117,18 @@ class _Reader:
         return struct.unpack(f"<{count}I", self._at(address, 4 * count, "hash table"))
 
     def _string(self, offset: int) -> str:
-        end = self.strings.find(b"\0", offset) if offset < len(self.strings) else -1
-        if end < 0:
-            raise Malformed("dynamic-table", f"the name at offset {offset} lies outside its string table")
-        self.name_budget -= end - offset
-        if self.name_budget < 0:
-            raise Malformed("dynamic-table", f"its names take more than the limit of {MAX_TABLE_BYTES} bytes")
-        return self.strings[offset:end].decode(errors="backslashreplace")
+        self._check_names([offset])
+        return string_at(self.strings, offset)
+
+    def _check_names(self, offsets: list[int]) -> None:
+        """Names may overlap, so their total can dwarf the table."""
+        if (last := max(offsets, default=0)) > self.last_nul:
+            raise Malformed("dynamic-table", f"the name at offset {last} lies outside its string table")
+        for start in range(0, len(offsets), 256):
+            batch = offsets[start : start + 256]
+            self.name_bytes += sum(map(self.strings.index, itertools.repeat(0), batch)) - sum(batch)
+            if self.name_bytes > MAX_TABLE_BYTES:
+                raise Malformed("dynamic-table", f"its names take more than the limit of {MAX_TABLE_BYTES} bytes")
 
     def _records(self, layout: Any, offset: int, count: int, what: str, rule: str) -> list[Any]:
         table = io.BytesIO(self._bytes(offset, count * layout.sizeof(), what, rule))
@@ -200,28 +203,30 @@ class _Reader:
         chain = self._up_to(buckets + 4 * (bucket_count + last - first), 1 << 16, "hash table")
         return last + 1 + next((index for index, low_byte in enumerate(chain[::4]) if low_byte & 1), 0)
 
-    def _symbols(self) -> Iterator[Symbol]:
-        entry = struct.Struct("<IBBHQQ" if self.wide else "<IIIBBH")
-        count = self._symbol_count(entry.size)
+    def _symbols(self) -> SymbolTable:
+        dynamic, bits = self.result.dynamic, self.result.header.bits
+        count = self._symbol_count(ENTRY_BYTES[bits])
         if count > MAX_SYMBOLS:
             raise Malformed("dynamic-table", f"has {count} dynamic symbols, and the limit is {MAX_SYMBOLS}")
-        rows = entry.iter_unpack(self._at(self.result.dynamic["DT_SYMTAB"], count * entry.size, "symbol table"))
-        for row, version in zip(rows, self._versions(count), strict=True):
-            if self.wide:
-                name, info, other, section, address, size = row
-            else:
-                name, address, size, info, other, section = row
-            kind, binding = _TYPES.get(info & 15, "UNKNOWN"), _BINDINGS.get(info >> 4, "UNKNOWN")
-            yield Symbol(
-                self._string(name), kind, binding, _VISIBILITIES[other & 3], size, address, section != 0, version
-            )
-
-    def _versions(self, count: int) -> list[str]:
-        """For each symbol, the version that it asks of another library, if any."""
-        dynamic = self.result.dynamic
+        table = SymbolTable(
+            bits, self._at(dynamic["DT_SYMTAB"], count * ENTRY_BYTES[bits], "symbol table"), self.strings
+        )
+        self._check_names([name for name, _ in table.rows()])
         if "DT_VERSYM" not in dynamic or "DT_VERNEED" not in dynamic:
-            return [""] * count
-        indices = struct.unpack(f"<{count}H", self._at(dynamic["DT_VERSYM"], 2 * count, "version table"))
+            return table
+        indices = self._at(dynamic["DT_VERSYM"], 2 * count, "version table")
+        return dataclasses.replace(table, version_indices=indices, versions=self._needed_versions())
+
+    def _imports(self, relocated: set[int]) -> list[Symbol]:
+        """The loader looks up only what a relocation names. In packed tables and on MIPS, all count."""
+        library = self.result
+        opaque = library.header.e_machine == "EM_MIPS" or library.dynamic.keys() & {"DT_ANDROID_REL", "DT_ANDROID_RELA"}
+        undefined = [index for index, (name, section) in enumerate(library.symbols.rows()) if not section and name]
+        wanted = (library.symbols[index] for index in undefined if opaque or index in relocated)
+        return [symbol for symbol in wanted if symbol.binding == "GLOBAL"]
+
+    def _needed_versions(self) -> dict[int, str]:
+        dynamic = self.result.dynamic
         table = self._up_to(dynamic["DT_VERNEED"], 1 << 16, "version table")
         names: dict[int, str] = {}
         need = 0
@@ -236,7 +241,7 @@ class _Reader:
                 need += vn_next
         except struct.error:
             raise Malformed("dynamic-table", "its version table runs past the end of its segment") from None
-        return [names.get(index, "") for index in indices]
+        return names
 
     def _relocations(self) -> set[tuple[int, int]]:
         """The distinct pairs of type and symbol index, outside packed tables."""
@@ -271,7 +276,7 @@ class _Reader:
         return found
 
     def _script_text(self) -> str | None:
-        symbol = self.result.exports.get(".rs.info")
+        symbol = self.result.exports.get(".rs.info") if b".rs.info\0" in self.strings else None
         if symbol is None:
             return None
         data = self._up_to(symbol.address, MAX_SCRIPT_INFO_BYTES, ".rs.info")

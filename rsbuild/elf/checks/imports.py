@@ -9,8 +9,9 @@ from dataclasses import dataclass, field
 
 from rsbuild.elf import platform
 from rsbuild.elf.abis import Abi
-from rsbuild.elf.library import Library, Symbol
+from rsbuild.elf.library import Library
 from rsbuild.elf.rules import Fault, Sdk
+from rsbuild.elf.symbols import Symbol
 
 _REDUCING_RUNTIME = "rsScriptReduce"  # exported by the runtimes that read the line exportReduceCount
 

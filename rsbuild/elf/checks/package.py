@@ -6,6 +6,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterator
+from itertools import filterfalse
 from pathlib import Path
 
 from rsbuild.elf.abis import ABIS, HOST
@@ -93,7 +94,7 @@ def _across_abis(subjects: list[Subject], in_baseline: bool) -> Iterator[Located
             fact = f"its interface (+) differs from that for {first.abi_name} (-)"
             yield subject.place, subject.abi_name, Fault("abi-interface", fact, diff=diff)
     if len(readable) > 1 and not in_baseline and not subjects[0].is_script:
-        exports = [_plain_exports(library) for _, library in readable]
+        exports = [set(filterfalse(_is_jni, library.symbols.plain_exports())) for _, library in readable]
         if uneven := set.union(*exports) - set.intersection(*exports):
             fault = Fault("abi-exports", "some ABIs export what others do not", tuple(sorted(uneven)))
             yield _sibling(subjects[0], "*", subjects[0].name), "", fault
@@ -104,12 +105,7 @@ def _is_jni(name: str) -> bool:
 
 
 def _interface(library: Library) -> list[str]:
-    return library.slots.lines() if library.slots else sorted(filter(_is_jni, library.exports))
-
-
-def _plain_exports(library: Library) -> set[str]:
-    """Mangled names and the toolchain's own, which all start with an underscore, differ between ABIs by nature."""
-    return {name for name in library.exports if not name.startswith("_") and not _is_jni(name)}
+    return library.slots.lines() if library.slots else sorted(filter(_is_jni, library.symbols.plain_exports()))
 
 
 def _bitcode(package: Package) -> Iterator[Located]:

@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from rsbuild.elf.library import Library, Symbol
+from rsbuild.elf.library import Library
 from rsbuild.elf.rules import Fault
 from rsbuild.elf.slots import BadInfo, Slots, parse_slots, slots_of
 from rsbuild.elf.subject import Subject
+from rsbuild.elf.symbols import Symbol
 from rsbuild.script import ScriptInfo
 
 _HANDLE_BYTES = {32: 4, 64: 32}
