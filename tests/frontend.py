@@ -73,6 +73,7 @@ def _metadata(source, relaxed):
         for type, star, name, array in variables
     ]
     nodes["rs_object_slots"] = [(str(n),) for n, v in enumerate(variables) if v[0] == "rs_allocation"]
+    nodes["rs_export_func"] = [(name,) for name in re.findall(r"^void (\w+)\(\) {", source, re.M)]
     kernels = {"root": 0}
     for result, style, name, parameters in re.findall(r"^(\w+) (RS_KERNEL )?(\w+)\((.+)\) {", source, re.M):
         bits, cells = _signature(parameters)

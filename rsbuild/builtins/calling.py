@@ -76,8 +76,9 @@ def _decode(body: Body, value: Value, type: CType) -> Item:
 
 def _object_of(body: Body, handle: Value) -> Address:
     builder = body.builder
-    if handle.type is _SMALL_HANDLE:
-        return runtime_object(body, builder.cast("inttoptr", builder.field(handle, 0), PTR))
+    if handle.type in (_SMALL_HANDLE, I32):
+        number = handle if handle.type is I32 else builder.field(handle, 0)
+        return runtime_object(body, builder.cast("inttoptr", number, PTR))
     if handle.type is not PTR:
         raise _mismatch(builder.function)
     return held_object(Address(body, handle))
@@ -96,6 +97,8 @@ def deliver(body: Body, result: Item | None) -> None:
         value = None
     elif isinstance(result, Address) and function.result is _SMALL_HANDLE:
         value = _handle_of(body, result.value)
+    elif isinstance(result, Address) and function.result is I32:  # as stock clang returns a handle
+        value = builder.cast("ptrtoint", result.value, I32)
     if function.result is not (value.type if value else VOID):
         raise _mismatch(function)
     builder.ret(value)

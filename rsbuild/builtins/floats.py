@@ -108,10 +108,13 @@ def power_of_two(exponent: Expr) -> Expr:
 
 
 def normalized(x: Expr) -> tuple[Expr, Expr]:
-    """Scales a positive subnormal up to a normal number, and also gives the power of two that it took."""
-    form = format_of(x)
-    small, shift = x < form.tiny, form.fraction_bits + 1
-    return where(small, x * 2.0**shift, x), where(small, x.bits.like(shift), 0)
+    """Scales a positive subnormal up to a normal number, and also gives the power of two that it took.
+
+    Converting the bits does so without arithmetic on a subnormal, which some processors flush and others crawl at.
+    """
+    form, bits = format_of(x), x.bits
+    small = bits < 1 << form.fraction_bits
+    return where(small, (bits + bits).to(x.scalar), x), where(small, bits.like(form.bias + form.fraction_bits), 0)
 
 
 def split(number: Fraction, widths: Iterable[int]) -> list[float]:

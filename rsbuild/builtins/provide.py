@@ -59,7 +59,7 @@ def make_inline(function: Function) -> None:
 
 
 def _is_mended(symbol: str, target: Target) -> bool:
-    """The 32-bit runtime was compiled with a 32-bit `long`, and with another way of passing vectors than x86 IR's."""
+    """The 32-bit runtime's `long` has 32 bits, so these forms of rsDebug go by way of others that keep the value."""
     return target.bits == 32 and symbol.startswith(("_Z7rsDebugPKcl", "_Z7rsDebugPKcm", "_Z7rsDebugPKcDv"))
 
 

@@ -22,7 +22,7 @@ def _parts(x: Expr) -> tuple[Expr, Expr]:
 
 
 def _is_ordinary(x: Expr) -> Expr:
-    return (abs(x) > 0) & (abs(x) < math.inf)
+    return (abs(x).bits > 0) & (abs(x) < math.inf)
 
 
 @builtin("frexp", "F intN*")
@@ -35,12 +35,12 @@ def frexp(x: Expr, exponent: Address) -> Expr:
 
 @builtin("ilogb", "F")
 def ilogb(x: Expr) -> Expr:
-    return where(x.equals(0), _INT_MIN, where(abs(x) < math.inf, _parts(x)[1], _INT_MAX))
+    return where(abs(x).bits.equals(0), _INT_MIN, where(abs(x) < math.inf, _parts(x)[1], _INT_MAX))
 
 
 @builtin("logb", "F")
 def logb(x: Expr) -> Expr:
-    return where(x.equals(0), -math.inf, where(abs(x) < math.inf, _parts(x)[1].to(x.scalar), abs(x)))
+    return where(abs(x).bits.equals(0), -math.inf, where(abs(x) < math.inf, _parts(x)[1].to(x.scalar), abs(x)))
 
 
 @builtin("ldexp", "F intN|int")

@@ -97,5 +97,5 @@ def cbrt(x: Expr) -> Expr:
     for _ in range(3 if is_full(x) else 2):
         root = mad(scaled / (root * root) - root, 1 / 3, root)
     if shift is not None:
-        root = where(shift.equals(0), root, root * 2.0**-8)
+        root = where(shift.equals(0), root, root * 2.0**-50)
     return copysign(where(is_zero(size), 0, where(size < math.inf, root, size)), x)

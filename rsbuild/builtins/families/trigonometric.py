@@ -15,6 +15,7 @@ from rsbuild.builtins.families.rounding import rint
 from rsbuild.builtins.floats import (
     copysign,
     flip_sign,
+    is_full,
     is_native,
     mad,
     polynomial,
@@ -109,7 +110,8 @@ def _in_half_turns(x: Expr) -> tuple[Expr, Expr]:
     size = mad(rint(size * 0.5), -2, size)
     quarters = round_small(size, 2)
     rest = mad(quarters.value, -0.5, size)
-    angle = _Angle.of(quarters.low_bits, mad(rest, math.pi - 4, rest * 4))  # a float is too far from pi for tanpi
+    radians = mad(rest, math.pi - 4, rest * 4) if is_full(x) else rest * math.pi  # tanpi needs more than a float's pi
+    angle = _Angle.of(quarters.low_bits, radians)
     return flip_sign(angle.sine() + 0, x.bits), angle.cosine() + 0
 
 
