@@ -62,7 +62,7 @@ def _cospi(x):
 
 def _rootn(x, n):
     root = abs(x) ** (1 / n)
-    return np.where((n == 0) | ((x < 0) & (n % 2 == 0)), np.nan, np.where(n % 2 == 1, np.copysign(root, x), root))
+    return np.select([n == 0, n % 2 == 1, x < 0], [np.inf, np.copysign(root, x), np.nan], root)
 
 
 def _logb(x):

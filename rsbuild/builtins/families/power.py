@@ -82,9 +82,10 @@ def pown(x: Expr, n: Expr) -> Expr:
 
 @builtin("rootn", "F intN", rough=True)
 def rootn(x: Expr, n: Expr) -> Expr:
+    """RenderScript has it that every zeroth root is infinite."""
     odd = (n & 1).differs(0)
     size = _native_power(abs(x), 1 / n.to("float")) if is_native(x) else _wide_power(abs(x), 1 / n.to("double"))
-    return where(n.equals(0) | ((x < 0) & ~odd), math.nan, _signed_if(odd, size, x))
+    return where(n.equals(0), math.inf, where((x < 0) & ~odd, math.nan, _signed_if(odd, size, x)))
 
 
 @builtin("cbrt", "F", rough=True)
