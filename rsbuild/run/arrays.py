@@ -9,7 +9,7 @@ import numpy as np
 
 from rsbuild.abi import MAX_ALLOCATION_BYTES
 from rsbuild.run.errors import ArgumentError
-from rsbuild.run.machine import Array
+from rsbuild.run.machine import Array, address_of
 from rsbuild.run.objects import Element, choose
 
 _YUV = {"": 0, "nv21": 0x11, "yv12": 0x32315659}
@@ -33,7 +33,7 @@ class Grid:
     def __init__(self, allocation: Allocation | Array, dimensions: int, label: str) -> None:
         self.allocation = allocation
         self.array = self.memory = array = array_of(allocation, label)
-        if not 1 <= dimensions <= min(array.ndim, 3) or not array.size or array.dtype.hasobject:
+        if not 1 <= dimensions <= 3 or dimensions > array.ndim or not array.size or array.dtype.hasobject:
             raise ArgumentError(
                 f"{label} is {array.dtype} of shape {array.shape}, which is no grid of cells",
                 "expected a non-empty ([[depth,] height,] width[, lanes])",
@@ -43,9 +43,9 @@ class Grid:
         if array.nbytes > MAX_ALLOCATION_BYTES:
             raise ArgumentError(f"{label} has {array.nbytes:,} bytes, and the limit is {MAX_ALLOCATION_BYTES:,}")
         self.shape = array.shape[:dimensions]
-        self.cell_size = array.itemsize * math.prod(array.shape[dimensions:])
+        self.cell_size = array.nbytes // math.prod(self.shape)
         self.stride = self.shape[-1] * self.cell_size
-        if not (array.flags.c_contiguous or self._adopt_stride()) or array.ctypes.data % self._alignment:
+        if not (array.flags.c_contiguous or self._adopt_stride()) or address_of(array) % self._alignment:
             self.memory, self.stride = array.copy("C"), self.shape[-1] * self.cell_size
 
     @property
@@ -64,8 +64,8 @@ class Grid:
 
     def extent(self) -> tuple[int, int, int]:
         """Width, height and depth, with 0 for a dimension that it lacks."""
-        width, height, depth = (*reversed(self.shape), 0, 0)[:3]
-        return width, height * 2 // 3 if self.yuv() else height, depth
+        depth, height, width = ((0, 0) + self.shape)[-3:]  # noqa: RUF005 - launches are timed
+        return width, height * 2 // 3 if self.allocation is not self.array and self.yuv() else height, depth
 
     def yuv(self) -> int:
         if not isinstance(self.allocation, Allocation) or not self.allocation.yuv:

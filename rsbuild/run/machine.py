@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import ctypes
 import struct
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -11,6 +12,14 @@ from typing import Any, TypeAlias
 from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
+
+
+def address_of(array: Array) -> int:
+    """The first way is several times as fast, and works for the usual array."""
+    try:
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+    except (TypeError, ValueError):
+        return array.ctypes.data
 
 
 class Machine(abc.ABC):

@@ -17,7 +17,7 @@ from typing import Any
 import numpy as np
 
 from rsbuild.errors import InputError
-from rsbuild.run.machine import Array, Machine
+from rsbuild.run.machine import Array, Machine, address_of
 
 _runtime: dict[str, tuple[NativeMachine, Callable[[str], int]]] = {}
 _runtime_lock = threading.Lock()
@@ -79,7 +79,7 @@ class NativeMachine(Machine):
         return ctypes.addressof(ctypes.c_char.from_buffer(copy))
 
     def share(self, array: Array) -> int:
-        return array.ctypes.data
+        return address_of(array)
 
     def tidy(self, held: Iterable[Array]) -> None:
         self._passing.clear()

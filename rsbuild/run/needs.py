@@ -16,7 +16,7 @@ from rsbuild.runtime.tables import Kind, kind_of
 from rsbuild.script import ScriptInfo
 
 _ACCESSOR = re.compile(r"_Z\d+rs([GS]etElementAt|AllocationGetDim|AllocationV)")
-_FOLLOWED = ("load", "getelementptr", "bitcast", "inttoptr", "ptrtoint")
+_TRANSPARENT = ("getelementptr", "bitcast", "inttoptr", "ptrtoint", "insertvalue")
 
 
 class Needs:
@@ -45,7 +45,9 @@ def needed_variables(module: Module, name: str) -> set[str]:
     while waiting:
         if not (function := module.functions.get(waiting.pop())) or not function.is_defined:
             continue
-        copies = {i.operands[0]: i.operands[1] for i in function.instructions() if i.callee.startswith("llvm.memcpy")}
+        copies = {
+            _base(i.operands[0]): i.operands[1] for i in function.instructions() if i.callee.startswith("llvm.memcpy")
+        }
         for block in function.blocks:
             used = {variable for instruction in block.instructions for variable in _used(instruction, copies)}
             callees = {instruction.callee for instruction in block.instructions} - seen - {""}
@@ -57,33 +59,36 @@ def needed_variables(module: Module, name: str) -> set[str]:
 
 
 def _used(instruction: Instruction, copies: dict[Value, Value]) -> Iterator[str]:
+    """A 64-bit handle is passed as the address of a copy, and a 32-bit one by value."""
     if _ACCESSOR.match(instruction.callee):
-        handle = instruction.operands["sret" in "".join(instruction.attributes.get(0, ()))]
-        yield from _origin(copies.get(handle, handle))
-    elif instruction.op in ("load", "store"):
-        address = instruction.operands[-1]
-        while isinstance(address, Instruction) and address.op == "getelementptr":
-            address = address.operands[0]
-        if isinstance(address, Instruction) and address.op == "load" and isinstance(address.operands[0], Symbol):
-            yield address.operands[0].name
+        handle = _base(instruction.operands["sret" in "".join(instruction.attributes.get(0, ()))])
+        source = _base(copies[handle]) if handle in copies else _loaded_from(handle) or handle
+    elif instruction.op in ("load", "store") or "rsAtomic" in instruction.callee:
+        source = _loaded_from(_base(instruction.operands[instruction.op == "store"])) or instruction
+    else:
+        return
+    if isinstance(source, Symbol):
+        yield source.name
 
 
-def _origin(value: Value) -> Iterator[str]:
-    """The variable that a value is, or was read from."""
-    while isinstance(value, Instruction | Expression) and value.op in (*_FOLLOWED, "insertvalue"):
+def _base(value: Value) -> Value:
+    """What a value is, but for casts, offsets and wrapping."""
+    while isinstance(value, Instruction | Expression) and value.op in _TRANSPARENT:
         value = value.operands[value.op == "insertvalue"]
-    if isinstance(value, Symbol):
-        yield value.name
+    return value
+
+
+def _loaded_from(value: Value) -> Value | None:
+    return _base(value.operands[0]) if isinstance(value, Instruction) and value.op == "load" else None
 
 
 def _assigned(module: Module) -> set[str]:
     return {
-        name
+        place.name
         for function in module.definitions()
         for i in function.instructions()
         if i.op == "store" or "rsSetObject" in i.callee or i.callee.startswith("llvm.mem")
-        if not isinstance(place := i.operands[i.op == "store"], Instruction)
-        for name in _origin(place)
+        if isinstance(place := _base(i.operands[i.op == "store"]), Symbol)
     }
 
 

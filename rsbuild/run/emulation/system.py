@@ -105,9 +105,10 @@ def _libc(emulator: Emulator) -> dict[str, Service]:
         return (read(left, size) > read(right, size)) - (read(left, size) < read(right, size))
 
     def snprintf(to: int, room: int, pattern: int) -> int:
-        """Knows the one conversion a call that the runtime's debug.c makes."""
+        """Knows the one conversion a call that the runtime's debug.c and print.c make."""
         form = emulator.read_text(pattern)
-        value = emulator.arguments("PPP" + {"s": "P", "f": "d", "d": "q"}.get(chr(form[-1]), "Q"))[3]
+        codes = {"s": "P", "c": "i", **dict.fromkeys("di", "q"), **dict.fromkeys("eEfFgG", "d")}
+        value = emulator.arguments("PPP" + codes.get(chr(form[-1]), "Q"))[3]
         text = form.replace(b"ll", b"") % (emulator.read_text(value) if form.endswith(b"s") else value)
         write(to, text[: room - 1] + b"\0")
         return len(text)

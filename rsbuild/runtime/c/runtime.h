@@ -217,7 +217,7 @@ struct instance {
 
 /* All that the runtime writes to. Its own section keeps it apart from the script's variables. */
 static struct {
-    mutex_t mutex, callback_mutex;
+    mutex_t mutex, callback_mutex, sharing_mutex;
     thread_t caller, in_callback;
     struct instance *current; /* whose variables are in place */
     char *initial_data;

@@ -20,11 +20,32 @@ OBJECT_FUNCTIONS(17rs_program_vertex)
 OBJECT_FUNCTIONS(17rs_program_raster)
 OBJECT_FUNCTIONS(16rs_program_store)
 
+/* Front ends never release an element or type that is only a temporary. Sharing equal ones, as RenderScript does,
+ * keeps that from adding up. This takes a new object, and returns it or its older twin. */
+static void *shared(void *made, size_t size) {
+    struct object *object = made, *twin;
+    if (!object) return NULL;
+    pthread_mutex_lock(&object->owner->objects_mutex);
+    for (twin = object->next; twin; twin = twin->next) {
+        uint32_t count = LOAD(twin->references);
+        if (twin->kind != object->kind || !count) continue;
+        if (memcmp((char *)twin + STATE_OFFSET, (char *)object + STATE_OFFSET, size - STATE_OFFSET)) continue;
+        if (__atomic_compare_exchange_n(&twin->references, &count, count + 1, false, __ATOMIC_RELAXED,
+                                        __ATOMIC_RELAXED))
+            break;
+    }
+    pthread_mutex_unlock(&object->owner->objects_mutex);
+    return twin ? (release(object), twin) : object;
+}
+
 /* Arguments that RenderScript refuses give a null handle and no error: scripts test for it with rsIsObject. */
 
 EXPORT(returned_handle, _Z15rsCreateElementiibj, uint32_t type, uint32_t kind, bool normalized, uint32_t lanes) {
     (void)normalized;
-    return RETURNED(new_element(type, kind, lanes));
+    pthread_mutex_lock(&library.sharing_mutex);
+    void *element = shared(new_element(type, kind, lanes), sizeof(struct element));
+    pthread_mutex_unlock(&library.sharing_mutex);
+    return RETURNED(element);
 }
 
 EXPORT(returned_handle, _Z12rsCreateType10rs_elementjjjbb13rs_yuv_format, handle element, uint32_t width,
@@ -34,7 +55,10 @@ EXPORT(returned_handle, _Z12rsCreateType10rs_elementjjjbb13rs_yuv_format, handle
     bool flat = height && !depth, shaped = (width || !height) && (height || !depth);
     if (!element.object || !known_yuv || !shaped || ((mipmaps || faces || yuv) && !flat) || (yuv && (mipmaps || faces)))
         return RETURNED(NULL);
-    return RETURNED(new_type(element.object, width, height, depth, mipmaps, faces, yuv));
+    pthread_mutex_lock(&library.sharing_mutex);
+    void *type = shared(new_type(element.object, width, height, depth, mipmaps, faces, yuv), sizeof(struct type));
+    pthread_mutex_unlock(&library.sharing_mutex);
+    return RETURNED(type);
 }
 
 EXPORT(returned_handle, _Z18rsCreateAllocation7rs_type28rs_allocation_mipmap_controljPv, handle type,

@@ -9,6 +9,7 @@ void free(void *block);
 void *memcpy(void *to, const void *from, size_t size);
 void *memmove(void *to, const void *from, size_t size);
 void *memset(void *to, int byte, size_t size);
+int memcmp(const void *left, const void *right, size_t size);
 size_t strlen(const char *text);
 int snprintf(char *to, size_t size, const char *format, ...);
 int dprintf(int file, const char *format, ...);

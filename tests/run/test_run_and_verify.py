@@ -1,0 +1,156 @@
+"""`rsbuild run` and `rsbuild verify`."""
+
+import shutil
+
+import numpy as np
+import pytest
+from frontend import compile_script
+from PIL import Image
+from places import CONFORMANCE, EXAMPLES, KERNELS
+
+import rsbuild
+from rsbuild.cli import main
+from rsbuild.run.precision import compare
+
+SCRIPTS = EXAMPLES / "scripts"
+PICTURE = np.random.default_rng(4).integers(0, 256, (11, 35, 4), np.uint8)
+
+
+@pytest.fixture
+def command(tmp_path, monkeypatch, capfd):
+    """Runs in a folder that has in.png, and returns the status, the output and the errors."""
+    monkeypatch.chdir(tmp_path)
+    Image.fromarray(PICTURE).save("in.png")
+    return lambda *words: (
+        main([part for word in words for part in (word.split() if isinstance(word, str) else [str(word)])]),
+        *capfd.readouterr(),
+    )
+
+
+@pytest.mark.parametrize("name", ["host", "armv7-neon"])
+def test_run_writes_a_picture(command, name):
+    assert command("run", CONFORMANCE / "launch_ranges.rs", f"in.png -k pixels -o out.png -t {name}") == (0, "", "")
+    np.testing.assert_array_equal(Image.open("out.png"), np.roll(PICTURE, -1, -1) + np.uint8([1, 2, 3, 4]))
+
+
+def test_run_sets_up_in_order(command):
+    steps = "--set picture=in --invoke prepare=3 --pass blurRows=halfway"
+    assert command("run", SCRIPTS / "soft_blur.rs", "in.png -k blurColumns -o out.npy", steps)[0] == 0
+    weights = np.exp(-(np.arange(-3, 4) ** 2) / (2 * 1.2**2))
+    windows = np.lib.stride_tricks.sliding_window_view(
+        np.pad(PICTURE, ((3, 3), (3, 3), (0, 0)), "edge"), (7, 7), (0, 1)
+    )
+    assert np.abs(np.load("out.npy") - windows @ weights @ weights / weights.sum() ** 2).max() < 0.501
+
+
+def test_run_reads_and_writes_jpeg_upright(command):
+    exif = Image.Exif()
+    exif[0x0112] = 6  # turned a quarter
+    Image.new("RGB", (16, 8), (200, 100, 50)).save("in.jpg", exif=exif)
+    assert command("run", SCRIPTS / "sepia_fade.rs", "in.jpg -o out.jpg --set gAmount=0")[0] == 0
+    assert np.asarray(Image.open("out.jpg")).shape == (16, 8, 3)
+    assert np.abs(np.asarray(Image.open("out.jpg")) - [200, 100, 50]).max() <= 3
+
+
+def test_run_prints_a_reduction_or_a_variable(command):
+    np.save("in.npy", np.float32([[1, 3], [5, 7]]))
+    assert command("run", SCRIPTS / "depth_stats.rs", "in.npy") == (0, "[1.0, 7.0, 4.0, 5.0]\n", "")
+    assert (
+        command("run", KERNELS / "luma_histogram.rs", "in.png --set bins=zeros:int:256 --get bins -o bins.npy")[0] == 0
+    )
+    assert np.load("bins.npy").sum() == np.count_nonzero(PICTURE[..., 3])
+
+
+@pytest.mark.parametrize(
+    ("script", "words", "message"),
+    [
+        ("sepia_fade", "no.png -o o.png", "no.png: error: cannot read"),
+        ("sepia_fade", "cut.png -o o.png", "cut.png: error: cannot read"),
+        ("sepia_fade", "text.png -o o.png", "not a PNG or JPEG"),
+        ("sepia_fade", "text.npy -o o.png", "text.npy: error: cannot read"),
+        ("sepia_fade", "in.png", "name a file with -o"),
+        ("sepia_fade", "in.png -o o.gif", "end it with .npy, .png"),
+        ("sepia_fade", "in.png -o no/o.png", "no such folder"),
+        ("sepia_fade", "in.png in.png -o o.png", "takes 1 input"),
+        ("sepia_fade", "in.png -o o.png --set gAmont=1", "did you mean gAmount"),
+        ("sepia_fade", "in.png -o o.png --set gAmount=much", "takes numbers"),
+        ("sepia_fade", "in.png -o o.png --threads -1", "whole numbers from 0"),
+        ("julia_set", "-o o.png", "--size"),
+        ("julia_set", "-o o.png --size 0x3", "not a size"),
+        ("julia_set", "-o o.png --size 99999x99999", "more than"),
+        ("soft_blur", "in.png -o o.png", "name one with -k"),
+        ("soft_blur", "in.png -o o.png -k blurRows", "try --set picture=in"),
+        ("soft_blur", "in.png -o o.png -k blurRows -t x86", "try --set picture=in"),
+        ("soft_blur", "in.png -o o.png -k blurRows --invoke prepare=1,2", "got 2 arguments"),
+    ],
+)
+def test_run_explains_and_writes_nothing(command, tmp_path, script, words, message):
+    (tmp_path / "cut.png").write_bytes((tmp_path / "in.png").read_bytes()[:200])
+    for name in ("text.png", "text.npy"):
+        (tmp_path / name).write_text("hello")
+    status, _, errors = command("run", SCRIPTS / f"{script}.rs", words)
+    assert (status, "Traceback" in errors, list(tmp_path.glob("o.*"))) == (1, False, [])
+    assert message in errors
+
+
+def test_run_survives_a_native_crash(command, tmp_path):
+    source = compile_script(tmp_path / "wild.ll", "int RS_KERNEL wild(uint x) { return *(int *)(x + 8L); }", 64)
+    status, _, errors = command("run", source, "--size 4 -o o.npy")
+    assert (status, "wild crashed (Segmentation fault)" in errors) == (1, True)
+
+
+def test_verify_passes_on_the_examples(command):
+    status, output, _ = command("verify", EXAMPLES, "--size 35x3")
+    assert (status, output.splitlines()[-1]) == (0, "45 of 45 comparisons agree")
+
+
+def test_verify_fails_on_a_miscompiled_library_and_draws_where(command, tmp_path):
+    library = tmp_path / "libsepia_fade.so"
+    shutil.copy(rsbuild.load(SCRIPTS / "sepia_fade.rs", "x86").library, library)
+    words = ("verify", SCRIPTS / "sepia_fade.rs", "in.png -t arm64 --diff where.png --library", library)
+    assert command(*words)[0] == 0
+    right, wrong = np.float32(0.587).tobytes(), np.float32(0.6).tobytes()
+    assert right in library.read_bytes()
+    library.write_bytes(library.read_bytes().replace(right, wrong))
+    status, output, _ = command(*words)
+    assert (status, output.count("FAILED"), output.splitlines()[-1]) == (1, 1, "1 of 2 comparisons agree")
+    red = (np.asarray(Image.open("where.png")) == (255, 0, 0, 255)).all(axis=2)
+    assert red.any()
+    assert PICTURE[red][:, 1].min() > 50  # only much green can move a level by two
+    assert command(*words, "--tolerance 5")[0] == 0
+
+
+@pytest.mark.parametrize(
+    ("body", "failure"),
+    [
+        ("total = 2; return v;", "variable total"),
+        ("total = 1; return v ^ 1;", "output"),
+        ("return *(int *)8;", "read from 0x8"),
+    ],
+)
+def test_verify_holds_integers_exactly_and_sees_variables_and_faults(command, tmp_path, body, failure):
+    def script(text):
+        return compile_script(tmp_path / "k.ll", f"int total;\nint RS_KERNEL k(int v) {{ {text} }}", 64)
+
+    library = rsbuild.load(script(body), "arm64", flavor="support").library
+    status, output, _ = command("verify", script("total = 1; return v;"), "-t x86_64 --library", library)
+    assert (status, failure in next(line for line in output.splitlines() if "FAILED" in line)) == (1, True)
+
+
+@pytest.mark.parametrize(
+    ("actual", "expected", "ulps", "exceeds"),
+    [
+        (np.float32([1 + 2**-19, 1 + 2**-18]), np.float32([1, 1]), 16, [False, True]),
+        (
+            np.float32([np.nan, np.nan, 1, np.inf, 3e38]),
+            np.float32([np.nan, 1, np.nan, np.inf, np.inf]),
+            16,
+            [0, 1, 1, 0, 1],
+        ),
+        (np.float32([1e-45]), np.float32([0]), 0, [True]),
+        (np.uint8([0, 0, 255]), np.uint8([1, 2, 0]), 16, [False, True, True]),
+        (np.int64([2**62 + 1, -(2**63), -1]), np.int64([2**62, 2**63 - 1, -1]), 0, [True, True, False]),
+    ],
+)
+def test_bounds(actual, expected, ulps, exceeds):
+    assert compare(actual, expected, ulps).exceeds.tolist() == exceeds
