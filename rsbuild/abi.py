@@ -43,6 +43,7 @@ class AllocationLayout:
 # OpenCL
 
 MAX_GROUP_ITEMS = 1024
+SCRATCH_MARGIN = 512  # unused bytes at each end of the scratch memory of a work-group, which idle lanes may touch
 PRINT_FUNCTION = "rsbuild_print"
 # The 32-bit words that describe a launch to `NAME.group`.
 GROUP_LAUNCH_FIELDS = (

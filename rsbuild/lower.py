@@ -16,6 +16,7 @@ from rsbuild.passes.embed_info import embed_info
 from rsbuild.passes.flatten import flatten
 from rsbuild.passes.global_tables import add_global_tables
 from rsbuild.passes.harden import harden
+from rsbuild.passes.inline_rows import inline_rows
 from rsbuild.passes.retarget import retarget
 from rsbuild.passes.select_features import select_features
 from rsbuild.passes.tag_memory import tag_memory
@@ -57,6 +58,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
         unit.optimize(["loop_simplify", "lcssa"], level=2, unroll=unroll)
         module = parse(unit.text())
     verdicts = widen(module, target)
+    inline_rows(module, info)
     with llvm.Unit.generated(to_text(module), target) as unit:
-        unit.optimize(["sroa", "jump_threading", "aggressive_dce", "global_dead_code_eliminate"])
+        unit.optimize(["always_inliner", "sroa", "jump_threading", "aggressive_dce", "global_dead_code_eliminate"])
         return Lowered(unit.object_code(), "".join(map(str, verdicts)), exports)

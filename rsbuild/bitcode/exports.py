@@ -9,7 +9,7 @@ from rsbuild.bitcode.container import Payload
 from rsbuild.bitcode.datatypes import Describer
 from rsbuild.bitcode.invokables import read_invokables
 from rsbuild.bitcode.kernels import has_graphics_root, read_kernels
-from rsbuild.bitcode.opencl import read_group_kernels
+from rsbuild.bitcode.opencl import allows_relaxed_maths, read_group_kernels
 from rsbuild.bitcode.pragmas import is_relaxed, read_pragmas
 from rsbuild.bitcode.reductions import read_reductions
 from rsbuild.bitcode.threadable import is_threadable
@@ -36,7 +36,7 @@ def describe_script(name: str, payload: Payload, module: Module, bitcode: bytes 
         imports=tuple(sorted(n for n, f in module.functions.items() if not f.is_defined and not n.startswith("llvm."))),
     )
     if info.language == "opencl":
-        info = replace(info, group_kernels=read_group_kernels(describer))
+        info = replace(info, group_kernels=read_group_kernels(describer), relaxed=allows_relaxed_maths(module))
     else:
         info = _with_renderscript_exports(info, describer)
     _check_generated_names(module, info)

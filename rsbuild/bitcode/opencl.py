@@ -21,6 +21,11 @@ _UNSUPPORTED = ("image", "sampler_t", "queue_t", "clk_event_t", "reserve_id_t")
 
 def read_group_kernels(describer: Describer) -> tuple[GroupKernel, ...]:
     module = describer.module
+    if any(name.startswith("__enqueue_kernel") for name in module.functions):  # its blocks would pass for kernels
+        raise InputError(
+            "this module calls 'enqueue_kernel', but there is no support for device-side enqueue",
+            "launch each kernel from the host",
+        )
     listed = _listed_kernels(module)
     kernels = tuple(
         _kernel(describer, function, listed.get(function.name) or _attachments(module, function))
@@ -30,6 +35,14 @@ def read_group_kernels(describer: Describer) -> tuple[GroupKernel, ...]:
     if not kernels:
         raise InputError("this OpenCL module defines no kernels", "mark the entry points with `kernel`")
     return kernels
+
+
+def allows_relaxed_maths(module: Module) -> bool:
+    """Whether it was compiled with -cl-fast-relaxed-math or -cl-unsafe-math-optimizations, which leave these marks."""
+    functions = list(module.definitions())
+    return all('"no-signed-zeros-fp-math"="true"' in function.attributes for function in functions) and any(
+        flag in ("afn", "fast") for function in functions for i in function.instructions() for flag in i.flags
+    )
 
 
 def _listed_kernels(module: Module) -> dict[str, dict[Node, tuple[Node, ...]]]:

@@ -47,6 +47,11 @@ def powr(x: Expr, y: Expr) -> Expr:
     return where(~(x >= 0) | is_nan(y) | no_product, math.nan, result)
 
 
+@builtin("rootn", "F intN")
+def rootn(x: Expr, n: Expr) -> Expr:
+    return where(n.equals(0), math.nan, power.rootn(x, n))
+
+
 @builtin("lgamma_r", "F intN*")
 def lgamma_r(x: Expr, sign: Address) -> Expr:
     return special.lgamma(x, sign)

@@ -16,6 +16,7 @@ from rsbuild.passes.workgroup.group import add_group_function
 from rsbuild.passes.workgroup.induction import share_counters
 from rsbuild.passes.workgroup.inline import inline_calls, wrap_kernels
 from rsbuild.passes.workgroup.item import Item, answer_queries
+from rsbuild.passes.workgroup.offsets import bound_offsets
 from rsbuild.passes.workgroup.printing import pack_printf_arguments
 from rsbuild.passes.workgroup.regions import form_regions
 from rsbuild.passes.workgroup.scratch import Scratch, place_local_variables, place_private_arrays
@@ -37,6 +38,7 @@ def expand_groups(module: Module, info: ScriptInfo) -> None:
         pack_printf_arguments(item)
         answer_queries(item)
         place_local_variables(item, scratch, variables)
+        bound_offsets(item.function)
         isolate_barriers(item.function)
         share_counters(item)
         divergence = Divergence(item)  # while private arrays can still be told from other memory

@@ -9,11 +9,11 @@ holds the address of each argument's value, which for a `local` pointer is its s
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from copy import copy
+from itertools import chain
 
-from rsbuild.abi import GROUP_LAUNCH_FIELDS
+from rsbuild.abi import GROUP_LAUNCH_FIELDS, SCRATCH_MARGIN
 from rsbuild.ir import types
 from rsbuild.ir.builder import Builder
 from rsbuild.ir.code import Block, Function, Instruction
@@ -21,7 +21,7 @@ from rsbuild.ir.graph import reverse_postorder
 from rsbuild.ir.layout import round_up
 from rsbuild.ir.types import I8, I32, I64, PTR, VOID
 from rsbuild.ir.values import Argument, Int, Value, i32, undef
-from rsbuild.passes.rows import Order, Row, add_row
+from rsbuild.passes.rows import Order, add_row
 from rsbuild.passes.workgroup.item import AXES, Item
 from rsbuild.passes.workgroup.regions import DONE, Regions
 from rsbuild.passes.workgroup.scratch import ALIGNMENT, Scratch
@@ -31,37 +31,44 @@ _ABSURD_SIZE = 1 << 40  # sizes are cut to this, so that their sum cannot wrap
 
 def add_group_function(item: Item, scratch: Scratch, regions: Regions) -> None:
     item.function.linkage, item.function.attributes = "internal", ["alwaysinline", "nounwind"]
-    _Group(item, scratch, regions, [_add_region_row(item, regions, n) for n in range(len(regions.following))]).run()
+    _Group(item, scratch, regions, [_RegionRow(item, regions, n) for n in range(len(regions.following))]).run()
 
 
-def _add_region_row(item: Item, regions: Regions, number: int) -> Row:
-    name = item.kernel.name if len(regions.following) == 1 else f"{item.kernel.name}.region{number}"
-    used = _used_by(item.function, number)
-    passed = [a for a in item.function.arguments if a in used and a.name not in ("x", "region")]
-    row = add_row(item.module, name, [*map(copy, passed)], Order.INDEPENDENT)
-    row.cell.attributes.remove("alwaysinline")  # `flatten` puts it back, once the cell holds its region
-    given: dict[str, Value] = {argument.name: argument for argument in row.cell.arguments} | {"region": i32(number)}
-    builder = Builder(item.module, row.cell)
-    builder.call(item.function, [given.get(a.name) or undef(a.type) for a in item.function.arguments])
-    builder.ret()
-    return row
+class _RegionRow:
+    """Takes only the item's parameters that its region uses. Widening wants scalars, so a vector comes in lanes."""
+
+    def __init__(self, item: Item, regions: Regions, number: int) -> None:
+        used = _used_by(item.function, number)
+        self._passed = [a for a in item.function.arguments if a in used and a.name not in ("x", "region")]
+        lanes = {a: [Argument(a.type.scalar, a.name) for _ in range(a.type.lanes)] for a in self._passed}
+        name = item.kernel.name if len(regions.following) == 1 else f"{item.kernel.name}.region{number}"
+        self._row = row = add_row(item.module, name, [*chain(*lanes.values())], Order.INDEPENDENT)
+        row.cell.attributes.remove("alwaysinline")  # `flatten` puts it back, once the cell holds its region
+        builder = Builder(item.module, row.cell)
+        given = {a.name: builder.pack(parts) if a.type.is_vector else parts[0] for a, parts in lanes.items()}
+        given |= {"x": row.cell.arguments[0], "region": i32(number)}
+        builder.call(item.function, [given.get(a.name) or undef(a.type) for a in item.function.arguments])
+        builder.ret()
+
+    def call(self, builder: Builder, width: Value, known: Mapping[str, Value]) -> None:
+        values = (known[argument.name] for argument in self._passed)
+        lanes = [builder.extract(v, n) if v.type.is_vector else v for v in values for n in range(v.type.lanes)]
+        builder.call(self._row.loop, [i32(0), width, *lanes])
 
 
 def _used_by(function: Function, region: int) -> set[Value]:
-    """All that the effects of one region depend on."""
-    blocks = reverse_postorder(function.blocks[0].successors[region], lambda block: block.successors)
-    local = {instruction for block in (function.blocks[0], *blocks) for instruction in block.instructions}
-    root = Instruction("", VOID, [i for block in blocks for i in block.instructions])
-    start: Value = root
-    return set(
-        reverse_postorder(
-            start, lambda v: v.operands if isinstance(v, Instruction) and (v in local or v is root) else ()
-        )
-    )
+    """The operands of one region, and theirs in the preamble."""
+    preamble = function.blocks[0]
+    blocks = reverse_postorder(preamble.successors[region], lambda block: block.successors)
+    used = {operand for block in blocks for instruction in block.instructions for operand in instruction.operands}
+    for instruction in reversed(preamble.instructions):
+        if instruction in used:
+            used.update(instruction.operands)
+    return used
 
 
 class _Group:
-    def __init__(self, item: Item, scratch: Scratch, regions: Regions, rows: list[Row]) -> None:
+    def __init__(self, item: Item, scratch: Scratch, regions: Regions, rows: list[_RegionRow]) -> None:
         self._item, self._scratch, self._regions, self._rows = item, scratch, regions, rows
         arguments = [Argument(PTR, name) for name in ("launch", "arguments", "scratch")]
         arguments += [Argument(I32, name) for name in ("first", "end", "group_y", "group_z")]
@@ -111,12 +118,12 @@ class _Group:
             elif parameter.space or argument.type is not PTR:  # a struct is passed by its address
                 value = builder.load(argument.type, value, 1)
             known[argument.name] = value
-        return end
+        return builder.op("add", end, SCRATCH_MARGIN)
 
     def _can_merge_groups(self) -> bool:
         """Where nothing tells neighbouring groups apart, one long row serves them all."""
         item = self._item
-        has_memory = self._scratch.fixed_size or self._scratch.private_size
+        has_memory = self._scratch.fixed_size > SCRATCH_MARGIN or self._scratch.private_size
         return (
             len(self._rows) == 1
             and not (has_memory or any(parameter.space == "local" for parameter in item.kernel.parameters))
@@ -131,13 +138,13 @@ class _Group:
             known[f"origin_{axis}"] = builder.op("add", before, known[f"offset_{axis}"])
 
     def _run_region(self, number: int, width: Value) -> None:
-        builder, known, row = self._builder, self._known, self._rows[number]
+        builder, known = self._builder, self._known
         for parameter, offset in self._regions.shared.items():
             known[parameter.name] = builder.load(parameter.type, builder.offset(known["notes"], offset), 4)
         with self._along("z") as z, self._along("y") as y:
             line = builder.op("add", builder.op("mul", z, known["local_size_y"]), y)
             known["row"] = builder.op("mul", line, known["local_size_x"])
-            builder.call(row.loop, [i32(0), width, *(known[a.name] for a in row.cell.arguments[1:])])
+            self._rows[number].call(builder, width, known)
 
     @contextmanager
     def _along(self, axis: str) -> Iterator[Value]:

@@ -44,7 +44,10 @@ def wrap_kernels(module: Module, info: ScriptInfo) -> None:
         module.globals.pop(name, None)
     for kernel in info.group_kernels:
         body = module.functions[kernel.name]
-        arguments = [Argument(argument.type, f"argument{n}") for n, argument in enumerate(body.arguments)]
+        arguments = [  # widening knows scratch memory by its name
+            Argument(argument.type, f"{'scratch' if parameter.space == 'local' else 'argument'}{n}")
+            for n, (argument, parameter) in enumerate(zip(body.arguments, kernel.parameters, strict=True))
+        ]
         item = module.add(Function(item_name(kernel.name), VOID, arguments))
         item.attributes = ["convergent", "nounwind"]
         builder = Builder(module, item)

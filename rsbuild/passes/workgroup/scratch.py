@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 
+from rsbuild.abi import SCRATCH_MARGIN
 from rsbuild.errors import InputError
 from rsbuild.ir.code import Block, Instruction
 from rsbuild.ir.graph import Flow, reverse_postorder
@@ -27,7 +28,7 @@ _LARGEST_ON_STACK = 32 * 1024
 class Scratch:
     def __init__(self, item: Item) -> None:
         self._item = item
-        self.fixed_size = 0
+        self.fixed_size = SCRATCH_MARGIN
         self.private_size = 0  # for each work-item
 
     def reserve(self, size: int, alignment: int) -> Value:

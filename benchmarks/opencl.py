@@ -1,0 +1,139 @@
+"""Races OpenCL kernels against pocl: on this machine, on one thread, taking turns, and keeping each side's best time.
+
+    python benchmarks/opencl.py [--rounds N] [NAME...]
+
+It needs pyopencl and pocl. pocl's time is that of its own profiling events, which leave out queueing and copies.
+rsbuild's is that of the whole Python call. To race other kernels, give `main` a list of your own.
+"""
+
+from __future__ import annotations
+
+import argparse
+import os
+import statistics
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+import rsbuild
+
+FIXTURES = Path(__file__).parents[1] / "tests" / "fixtures" / "opencl"
+TOLERANCE = 1e-5  # of a buffer's largest number: the two compilers fuse and approximate differently
+
+
+@dataclass(frozen=True)
+class Case:
+    source: Path
+    bitcode: Path
+    kernel: str
+    global_size: tuple[int, ...]
+    local_size: tuple[int, ...]
+    arguments: Sequence[Any]  # arrays, NumPy scalars, and for a local pointer its size as an int
+    options: Sequence[str] = ()  # those that the bitcode was compiled with
+
+
+def classics() -> Iterator[Case]:
+    random, count, side, square = np.random.default_rng(1), 1 << 22, 2048, 256
+
+    def floats(size: int) -> Any:
+        return random.random(size, np.float32)
+
+    def case(kernel: str, global_size: tuple[int, ...], local_size: tuple[int, ...], *arguments: Any) -> Case:
+        return Case(FIXTURES / "classics.cl", FIXTURES / "bc64/classics.bc", kernel, global_size, local_size, arguments)
+
+    yield case("add", (count,), (256,), floats(count), floats(count), floats(count))
+    yield case("group_sum", (count,), (256,), floats(count), floats(count // 256))
+    yield case("scan", (count,), (256,), random.integers(0, 99, count, np.int32), np.zeros(count, np.int32))
+    yield case("matmul", (square, square), (16, 16), *(floats(square**2) for _ in range(3)), np.int32(square))
+    yield case("transpose", (side, side), (16, 16), floats(side**2), floats(side**2), np.int32(side))
+    yield case("smooth", (count,), (256,), floats(count), floats(count), np.int32(8))
+
+
+def aligned_copy(array: Any) -> Any:
+    """On a 128-byte boundary, as OpenCL's buffers are."""
+    room = np.empty(array.nbytes + 128, np.uint8)
+    copy = room[-room.ctypes.data % 128 :][: array.nbytes].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
+
+
+class Ours:
+    def __init__(self, case: Case) -> None:
+        self.case, self.script = case, rsbuild.load(case.bitcode, target="host", threads=1)
+        self.arguments = [aligned_copy(a) if isinstance(a, np.ndarray) else a for a in case.arguments]
+
+    def run(self) -> float:
+        start = time.perf_counter()
+        self.script.launch(self.case.kernel, self.case.global_size, self.case.local_size, *self.arguments)
+        return time.perf_counter() - start
+
+    def result(self, position: int) -> Any:
+        return self.arguments[position]
+
+
+class Pocl:
+    def __init__(self, case: Case, cl: Any, queue: Any) -> None:
+        def passed(argument: Any) -> Any:
+            if isinstance(argument, np.ndarray):
+                return cl.Buffer(queue.context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=argument)
+            return cl.LocalMemory(argument) if isinstance(argument, int) else argument
+
+        self.case, self.cl, self.queue = case, cl, queue
+        program = cl.Program(queue.context, case.source.read_text()).build(list(case.options))
+        self.kernel, self.arguments = cl.Kernel(program, case.kernel), [*map(passed, case.arguments)]
+
+    def run(self) -> float:
+        event = self.kernel(self.queue, self.case.global_size, self.case.local_size, *self.arguments)
+        event.wait()
+        return float(event.profile.end - event.profile.start) / 1e9
+
+    def result(self, position: int) -> Any:
+        array = np.empty_like(self.case.arguments[position])
+        self.cl.enqueue_copy(self.queue, array, self.arguments[position])
+        return array
+
+
+def agree(ours: Any, theirs: Any) -> bool:
+    tolerance = TOLERANCE * np.abs(theirs).max() if theirs.dtype.kind == "f" else 0
+    return bool(np.allclose(ours, theirs, rtol=0, atol=tolerance))
+
+
+def main(cases: Sequence[Case]) -> int:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("names", nargs="*", metavar="NAME", help="the kernels to race; all by default")
+    parser.add_argument("--rounds", type=int, default=25)
+    options = parser.parse_args()
+    if unknown := set(options.names) - {case.kernel for case in cases}:
+        parser.error(f"no such kernel: {', '.join(sorted(unknown))}")
+    os.environ["POCL_CPU_MAX_CU_COUNT"] = "1"
+    import pyopencl as cl  # type: ignore[import-not-found,unused-ignore]
+
+    (platform,) = (p for p in cl.get_platforms() if p.name == "Portable Computing Language")
+    device = platform.get_devices(cl.device_type.CPU)[0]
+    queue = cl.CommandQueue(cl.Context([device]), properties=cl.command_queue_properties.PROFILING_ENABLE)
+    print(f"{platform.version}\n{device.name}, {device.max_compute_units} thread\n")
+    print(f"{'kernel':26}{'rsbuild ms':>12}{'pocl ms':>10}{'ratio':>8}")
+    ratios, all_agree = [], True
+    for case in (case for case in cases if case.kernel in options.names or not options.names):
+        ours, pocl = Ours(case), Pocl(case, cl, queue)
+        ours.run(), pocl.run()
+        buffers = (n for n, argument in enumerate(case.arguments) if isinstance(argument, np.ndarray))
+        same = all(agree(ours.result(n), pocl.result(n)) for n in buffers)
+        times = [(min(ours.run(), ours.run()), min(pocl.run(), pocl.run())) for _ in range(options.rounds)]
+        mine, theirs = map(min, zip(*times, strict=True))
+        print(
+            f"{case.kernel:26}{mine * 1e3:12.3f}{theirs * 1e3:10.3f}{mine / theirs:8.2f}{'' if same else '  DIFFERS'}"
+        )
+        ratios.append(mine / theirs)
+        all_agree &= same
+    print(f"\ngeometric mean {statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")
+    return 0 if all_agree else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main([*classics()]))
