@@ -18,24 +18,16 @@ from rsbuild.script import ScriptInfo
 _SYMBOLS_SHOWN = 20
 
 
-def check_library(
-    path: Path,
-    expected_exports: Iterable[str],
-    abi: str,
-    *,
-    info: ScriptInfo | None = None,
-    beside: Sequence[Path] = (),
-) -> None:
+def check_library(path: Path, expected_exports: Iterable[str], abi: str, *, info: ScriptInfo | None = None) -> None:
     """Raises unless the library exports just what is expected, and loads on every device from API 21.
 
     An empty `abi` means a library for the host, whose exports alone are checked. `info` adds the types, sizes and
-    slots of a script library. `beside` are libraries that ship with it, such as the user's own libRSSupport.so.
+    slots of a script library.
     """
     subject = read_file(path)
     subject.declared_abi, subject.promised = abi or HOST, frozenset(expected_exports)
     sdk = sdk_for(subject, Sdk())
-    shipped = {other.name: read_file(other).library for other in beside}
-    faults = applicable(library_faults(subject, sdk, shipped, assume_runtime=True, info=info), subject, sdk)
+    faults = applicable(library_faults(subject, sdk, {}, assume_runtime=True, info=info), subject, sdk)
     _raise_errors([Finding(subject.place, subject.abi_name, fault) for fault in faults])
 
 

@@ -80,9 +80,9 @@ def versioned_memcpy():
     return library(ARM, calling("__aeabi_memcpy"), needs=(libc,))
 
 
-def old_script_with_new_runtime():
-    script = library(ARM64, script_source(reduce=""))
-    runtime = library(ARM64, defining("rsScriptReduce"), name="libRSSupport.so")
+def with_runtime(source, *exports):
+    script = library(ARM64, source)
+    runtime = library(ARM64, defining("rsScriptForEach", *exports), name="libRSSupport.so")
     return apk({"lib/arm64-v8a/librs.x.so": script, "lib/arm64-v8a/libRSSupport.so": runtime})
 
 
@@ -105,7 +105,8 @@ CASES = [
     Case("export-binding", lambda: Editor(built()).symbol(handle(), st_info={"bind": "STB_LOCAL"}), SCRIPT),
     Case("export-visibility", lambda: Editor(built()).symbol(handle(), st_other={"visibility": "STV_HIDDEN"}), SCRIPT),
     Case("script-info", lambda: library(ARM64, script_source()).replace(b"exportFuncCount", b"exportFunkCount")),
-    Case("script-runtime", old_script_with_new_runtime, "a.apk"),
+    Case("script-runtime", lambda: with_runtime(script_source(reduce=""), "rsScriptReduce"), "a.apk"),
+    Case("script-runtime", lambda: with_runtime(script_source()), "a.apk"),
     Case("abi-interface", lambda: pair(script_source(("a", "b")), script_source(("b", "a"))), "a.apk"),
     Case("abi-interface", lambda: pair(defining("Java_A_f", "Java_A_g"), defining("Java_A_f")), "a.apk"),
     Case("abi-exports", lambda: pair(defining("f", "g"), defining("f", "_Z1hl")), "a.apk"),

@@ -57,7 +57,7 @@ def test_the_runtime_is_blamed_for_16_kb_and_only_on_64_bit(tmp_path):
     for abi in ABIS:
         script = put(tmp_path / "script", built(abi))
         provided = [s.name for s in read_file(script).library.imports if s.name.startswith("_Z")]
-        runtime = library(abi, defining("rsScriptReduce", *provided), name="libRSSupport.so", ld=PAGES_4K)
+        runtime = library(abi, defining(*provided), name="libRSSupport.so", ld=PAGES_4K)
         members |= {f"lib/{abi}/librs.object_lifetime.so": built(abi), f"lib/{abi}/libRSSupport.so": runtime}
     report = Report(apk(tmp_path, members))
     assert report.members == {("page-size-16k", f"lib/{abi}/libRSSupport.so") for abi in (ARM64, X64)}

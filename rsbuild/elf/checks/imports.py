@@ -13,7 +13,8 @@ from rsbuild.elf.library import Library
 from rsbuild.elf.rules import Fault, Sdk
 from rsbuild.elf.symbols import Symbol
 
-_REDUCING_RUNTIME = "rsScriptReduce"  # exported by the runtimes that read the line exportReduceCount
+_ANY_RUNTIME = "rsScriptForEach"  # exported by every release of the runtime
+_REDUCING_RUNTIME = "rsScriptReduce"  # and by those that read the line exportReduceCount
 
 
 @dataclass
@@ -118,7 +119,7 @@ def _runtime_format(library: Library, runtime: Library | None) -> Iterator[Fault
     if library.slots is None:
         return
     has_line = library.slots.has_reduce_line
-    if runtime is None:
+    if runtime is None or _ANY_RUNTIME not in runtime.exports:
         if not has_line:
             fact = "its .rs.info lacks exportReduceCount, which today's runtime demands"
             yield Fault("script-runtime", fact, certain=False)
