@@ -43,6 +43,13 @@ class Target:
     vector_registers: int = 0
     vector_doubles: bool = False
     vector_division: bool = False  # float division and square root have vector instructions
+    saturating_packs: bool = False  # LLVM narrows clamped lanes with them
+    stepwise_extension: bool = False  # an instruction only doubles the size of a lane
+    scaled_conversion: bool = False  # converting an integer to a float can also divide by a power of two
+    masks_by_sign: bool = False  # blends and tests read only the top bit of each lane
+    memory_operands: bool = False  # arithmetic can read the stack and constants, so running out of registers is cheap
+    byte_shuffles: bool = False  # one instruction rearranges 16 bytes, but LLVM must be asked to use it
+    ordered_extremes: bool = False  # a float minimum or maximum is one instruction, if no operand is NaN
     rounding: bool = False  # floor, ceil, trunc and rint are instructions
     fma: bool = False
     float_minimum: bool = False  # IEEE 754's minimum and minNum are instructions

@@ -24,7 +24,7 @@ ELEMENTWISE = frozenset({
 })  # fmt: skip
 _FOLDS: dict[str, Callable[[int, int], int]] = {
     "add": operator.add, "sub": operator.sub, "mul": operator.mul,
-    "and": operator.and_, "or": operator.or_, "xor": operator.xor,
+    "and": operator.and_, "or": operator.or_, "xor": operator.xor, "shl": lambda a, b: a << b % 128,
 }  # fmt: skip
 _IDENTITIES = {"add": 0, "sub": 0, "or": 0, "xor": 0, "shl": 0, "lshr": 0, "ashr": 0, "mul": 1, "and": -1}
 _COMMUTATIVE = ("add", "mul", "and", "or", "xor")

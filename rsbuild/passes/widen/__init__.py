@@ -4,17 +4,20 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
 
 from rsbuild.ir.code import Function
 from rsbuild.ir.module import Module
 from rsbuild.ir.numbering import is_pure
-from rsbuild.ir.types import FLOAT, HALF
+from rsbuild.ir.types import FLOAT, HALF, Type
 from rsbuild.passes.rows import Order, Row, find_rows
 from rsbuild.passes.widen.cost import choose_width, estimate_gain
 from rsbuild.passes.widen.memory import Memory
 from rsbuild.passes.widen.plan import Plan, make_plans
 from rsbuild.passes.widen.private import spread_locals
 from rsbuild.passes.widen.promote import promote
+from rsbuild.passes.widen.ranges import drop_idle_limits
 from rsbuild.passes.widen.reductions import separate_totals
 from rsbuild.passes.widen.row import build_row
 from rsbuild.passes.widen.scalarize import scalarize
@@ -56,6 +59,7 @@ def _widen_row(module: Module, row: Row, target: Target, *, tally: bool = True) 
     function = scalarize(module, row.cell)
     _require_exact_floats(row.cell, function)
     promote(module, function)
+    drop_idle_limits(function)
     memory = Memory(module, function, target)
     totals = separate_totals(function, memory)
     tallies = separate_tallies(function, memory) if tally and row.order is not Order.INDEPENDENT else []
@@ -74,11 +78,25 @@ def _widen_row(module: Module, row: Row, target: Target, *, tally: bool = True) 
     except Obstacle:
         return _widen_row(module, row, target, tally=False)
     scalar = Function(f"{row.name}.scalar", row.loop.result, row.loop.arguments)
-    wide = build_row(row.loop.name, scalar, plan, totals, mask_type, target)
+    careful = _add_careful_row(row, scalar, plan, mask_type, target) if row.order is Order.INDEPENDENT else None
+    wide = build_row(row.loop.name, careful or scalar, plan, totals, mask_type, target, fallback_is_wide=bool(careful))
     row.loop.name = scalar.name
     module.add(row.loop)
     module.add(wide)
     return Verdict(row.name, width, tuple(_remarks(plan)))
+
+
+def _add_careful_row(row: Row, scalar: Function, plan: Plan, mask_type: Type, target: Target) -> Function | None:
+    """A work-group's rows are short and mostly edge. What the wide row leaves goes to one a register wide, with masks."""
+    cell = plan.shapes.cell
+    width = min(cell.width, max(target.vector_bits // mask_type.bits, 4))
+    if cell.lane_steps or len(cell.structure.block_of) > _LARGEST_CELL // 5:
+        return None
+    with suppress(Obstacle):
+        for careful in make_plans(replace(cell, width=width, bold=False), row.order):
+            if estimate_gain(careful, target) >= 1:
+                return cell.memory.module.add(build_row(f"{row.name}.careful", scalar, careful, [], mask_type, target))
+    return None
 
 
 def _require_exact_floats(cell: Function, function: Function) -> None:

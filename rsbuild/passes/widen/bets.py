@@ -67,14 +67,14 @@ class Shaped:
 
 class Rules:
     def __init__(
-        self, cell: Function, structure: Structure, memory: Memory, shape: Callable[[Value], Offsets | None]
+        self, cell: Function, structure: Structure, memory: Memory, shape: Callable[[Value], Offsets | None], bold: bool
     ) -> None:
         self._x, self._structure, self._memory, self._shape = cell.arguments[0], structure, memory, shape
-        self._users = cell.users()
+        self._users, self._bold = cell.users(), bold
         # A bet is only worth its check if it keeps an address regular or a branch uniform.
-        self._addressing = _sources(access.address for access in memory.accesses.values())
+        self._addressing = sources(access.address for access in memory.accesses.values())
         exiting = {source for loop in structure.loops.values() for source, _ in loop.exits()}
-        self._branching = _sources(v for b in structure.order if b not in exiting for v in b.terminator.operands[:1])
+        self._branching = sources(v for b in structure.order if b not in exiting for v in b.terminator.operands[:1])
 
     def apply(self, instruction: Instruction, early: bool) -> Shaped | None:
         """For an instruction whose operands all have shapes. `early`: they depend on x and the row alone."""
@@ -120,6 +120,8 @@ class Rules:
 
     def _likely(self, instruction: Instruction, op: str) -> Shaped | None:
         operands = instruction.arguments if instruction.op == "call" else instruction.operands
+        if not self._bold and op not in ("zext", "sext"):
+            return None
         if op == "select":
             return self._choice(instruction)
         moving = [v for v in operands if any(self._offsets(v))]
@@ -154,7 +156,7 @@ class Rules:
         condition, yes, no = select.operands
         if any(self._offsets(condition)) or (any(self._offsets(yes)) and any(self._offsets(no))):
             return None
-        if not any(any(self._shape(v) or ()) for v in _sources([condition])):
+        if not any(any(self._shape(v) or ()) for v in sources([condition])):
             return None  # it does not depend on where in the row we are
         winner = yes if any(self._offsets(yes)) else no
         return Shaped(self._offsets(winner), (Holds("eq", condition, Int(condition.type, winner is yes)),), winner)
@@ -182,13 +184,13 @@ class Rules:
         is_size = isinstance(factor, Argument) and factor.name.startswith("step")
         if isinstance(factor, Instruction) and self._memory.is_header(factor):
             is_size = constant_offset(factor.operands[0])[1] == self._memory.allocation.cell_size
-        accesses = [a for a in self._memory.accesses.values() if is_size and product in _sources([a.address])]
+        accesses = [a for a in self._memory.accesses.values() if is_size and product in sources([a.address])]
         ends = (round_up(constant_offset(a.address)[1] + a.size, a.instruction.align or 1) for a in accesses)
         size = max(ends, default=0)
         return {3: 4, 12: 16}.get(size, max(size, 0))
 
 
-def _sources(values: Iterable[Value]) -> set[Value]:
+def sources(values: Iterable[Value]) -> set[Value]:
     """The values and all that they are computed from, as far back as memory."""
     pending = list(values)
     found = set(pending)

@@ -9,8 +9,9 @@ from rsbuild.ir.code import CASTS, Function, Instruction
 from rsbuild.ir.graph import Flow
 from rsbuild.ir.layout import Layout
 from rsbuild.ir.numbering import intrinsic_of, is_pure
-from rsbuild.ir.types import DOUBLE, HALF, I32, Type
+from rsbuild.ir.types import DOUBLE, HALF, I8, I32, Type
 from rsbuild.ir.values import Value
+from rsbuild.passes.widen.bets import sources
 from rsbuild.passes.widen.memory import Place
 from rsbuild.passes.widen.packing import dependents
 from rsbuild.passes.widen.plan import Plan
@@ -19,7 +20,7 @@ from rsbuild.passes.widen.transfer import is_contiguous, is_dense
 from rsbuild.target import Target
 
 _NARROWEST, _WIDEST = 4, 32
-_SHORT, _LONG = 100, 150  # instructions in a kernel
+_TINY, _SHORT, _LONG = 50, 100, 150  # instructions in a kernel
 _CALL = 20
 
 
@@ -34,6 +35,12 @@ def _data(cell: Function) -> list[Instruction]:
     return [i for i in cell.instructions() if i in varying and i not in addressing and i.type.scalar.bits > 1]
 
 
+def _has_lookups(data: list[Instruction]) -> bool:
+    """Whether some load's address comes from another load."""
+    loads = [i for i in data if i.op == "load"]
+    return not sources(load.operands[0] for load in loads).isdisjoint(loads)
+
+
 def choose_width(cell: Function, layout: Layout, target: Target, *, has_totals: bool) -> tuple[int, Type]:
     """The number of cells at a time, and the lane type in which masks are kept.
 
@@ -43,13 +50,22 @@ def choose_width(cell: Function, layout: Layout, target: Target, *, has_totals: 
     data = _data(cell)
     sizes = Counter(layout.bits(i.type) for i in data if i.op not in ("load", "insertelement"))
     usual = 1 << (max(max(sizes, key=lambda bits: sizes[bits] * bits, default=32), 8) - 1).bit_length()
-    if 4 * sum(i.type.is_float for i in data) < len(data):
+    looping = has_totals or bool(Flow(cell).loops)
+    if 4 * sum(i.type.is_float for i in data) < len(data) and not looping:
         registers = 2 if len(data) <= _SHORT else 1
     else:
-        registers = 2 if has_totals or Flow(cell).loops or len(data) > _LONG else 4
+        registers = 2 if looping or len(data) > _LONG else 4
+    if not target.memory_operands:  # every spill and every constant without a register costs instructions
+        registers = min(registers, 1 if len(data) > _TINY and target.vector_registers < 32 else 2)
+    if any(i.op == "load" and i.type is I8 for i in data) and len(data) <= _TINY and not _has_lookups(data):
+        registers = 4  # so that bytes fill a register
     lanes = target.vector_bits * min(registers, target.vector_registers // 4) // usual
     if usual > 64:  # a whole pixel to a register
-        lanes = min(target.vector_registers // 2, 8) * target.vector_bits // usual
+        lanes = (
+            (target.vector_registers // 2 if looping and not target.memory_operands else 8)
+            * target.vector_bits
+            // usual
+        )
     return min(max(lanes, _NARROWEST), _WIDEST if usual < 32 else _WIDEST // 2), types.integer(min(usual, 32))
 
 
@@ -113,10 +129,11 @@ def _wide_cost(instruction: Instruction, plan: Plan, target: Target) -> float:
         return 0
     scalars = {type.scalar for type in operands}
     missing = HALF in scalars or (DOUBLE in scalars and not target.vector_doubles)
-    missing |= _is_slow(instruction) and not target.vector_division
     missing |= instruction.op in DIVISIONS and (
         instruction.type.scalar.bits > 32 or (can_trap(instruction) and not target.vector_doubles)
     )
+    if _is_slow(instruction) and not target.vector_division:
+        return cell.width * alone * instruction.type.lanes
     if missing or not is_pure(instruction) or instruction.op == "frem":
         return by_lane * instruction.type.lanes
     return registers * max(alone, 0.5 if instruction.op in CASTS else 1) * (2 if instruction.op in DIVISIONS else 1)

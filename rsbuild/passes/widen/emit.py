@@ -13,12 +13,12 @@ from rsbuild.ir.module import Global
 from rsbuild.ir.numbering import is_pure
 from rsbuild.ir.types import I1, I8, I32, VOID
 from rsbuild.ir.values import TRUE, Constant, Value, constant, undef, zero
-from rsbuild.passes.widen.addresses import upper_bound
 from rsbuild.passes.widen.arithmetic import widen_arithmetic
 from rsbuild.passes.widen.guards import Guards
 from rsbuild.passes.widen.lanes import Lanes, Mask, Reader, Variable
 from rsbuild.passes.widen.memory import Place, constant_offset
 from rsbuild.passes.widen.plan import Plan, Writing
+from rsbuild.passes.widen.ranges import Ranges
 from rsbuild.passes.widen.shapes import Stage, can_trap
 from rsbuild.passes.widen.tallies import BINS
 from rsbuild.passes.widen.transfer import Transfers
@@ -38,6 +38,7 @@ class Emitter:
         self._again: dict[Block, Variable] = {}  # likewise, who goes round a loop again
         self._phis: dict[Instruction, Variable] = {}
         self._entered: set[Block] = set()
+        self._outer: list[tuple[set[Block], Value]] = []  # the regions that run unmasked, each with its true mask
         self._turns: list[tuple[Instruction, dict[Value, Reader]]] = []
         self._turn_masks = {
             self._structure.block_of[i]: None for i in self._structure.instructions() if i in plan.serial
@@ -103,14 +104,51 @@ class Emitter:
             variable.set(undef(variable.type))
 
     def _branch_to(self, block: Block, mask: Mask) -> None:
-        condition = self._arrivals[block].get()
-        if block not in self._shapes.together:
-            if self._can_run_empty(block):
-                self._region(block, condition)
-                return
-            mask, condition = condition, self._lanes.any(condition)
-        with self._body.when(condition, likely=False if block in self._structure.cold else None):
+        arrived, likely = self._arrivals[block].get(), False if block in self._structure.cold else None
+        if block in self._shapes.together:
+            with self._body.when(arrived, likely):
+                self._region(block, mask)
+        elif self._can_run_empty(block) or (mask is None and not self._outer and self._is_never_empty(block)):
+            self._masked_region(block, arrived)
+        else:
+            with self._body.when(self._lanes.any(arrived), likely):
+                self._masked_region(block, arrived)
+
+    def _masked_region(self, block: Block, mask: Value) -> None:
+        """Mere arithmetic runs as if every lane were active. The mask only matters on the way out."""
+        region = self._structure.region(block)
+        work = (
+            i
+            for b in region
+            for i in b.instructions[:-1]
+            if self._shapes.stage(i) is Stage.BODY or self._shapes.bets(i)
+        )
+        if any(b in self._structure.loops for b in region) or not all(map(self._is_arithmetic, work)):
             self._region(block, mask)
+            return
+        self._outer.append((set(region), mask))
+        self._region(block, None)
+        self._outer.pop()
+
+    def _is_arithmetic(self, instruction: Instruction) -> bool:
+        pure = instruction.op == "phi" or (is_pure(instruction) and not can_trap(instruction))
+        return pure and not self._shapes.bets(instruction) and instruction not in self._plan.serial
+
+    def _is_never_empty(self, block: Block) -> bool:
+        """Whether the block is entered on a test such as `i != x`, which turns away one lane at most."""
+        source, *others = self._structure.flow.predecessors[block]
+        test = source.terminator.operands[0] if len(source.successors) == 2 and not others else None
+        if (
+            not isinstance(test, Instruction)
+            or test.op != "icmp"
+            or source.terminator.op != "br"
+            or self._structure.parent[block] is not source
+        ):
+            return False
+        left, right = map(self._shapes.of, test.operands)
+        unequal = {"ne": 0, "eq": 1}.get(test.predicate)
+        differing = bool(left and right and left[1] != right[1])
+        return differing and unequal is not None and source.successors[unequal] is block
 
     def _can_run_empty(self, block: Block) -> bool:
         region = self._structure.region(block)
@@ -127,9 +165,10 @@ class Emitter:
     def _is_harmless(self, instruction: Instruction) -> bool:
         """Whether it may run with no lane active."""
         access = self._memory.accesses.get(instruction)
-        if access is None or instruction in self._plan.serial:
-            safe = instruction.op in ("phi", "tally") or (is_pure(instruction) and not can_trap(instruction))
-            return (safe or instruction in self._plan.serial) and not self._shapes.bets(instruction)
+        if instruction in self._plan.serial or instruction.op == "tally":
+            return True
+        if access is None:
+            return self._is_arithmetic(instruction)
         if access.within(Place.PRIVATE):
             return (
                 constant_offset(access.address)[0] is access.origin
@@ -168,7 +207,8 @@ class Emitter:
             return
         uniform = self._shapes.branches_uniformly(block)
         tested, *cases = map(self._lanes.scalar if uniform else self._lanes.vector, terminator.operands)
-        tested = body.unary("freeze", tested)  # an inactive lane may hold poison
+        if mask or self._outer:  # an inactive lane may hold poison
+            tested = body.unary("freeze", tested)
         if terminator.op == "br":
             yes = tested if uniform else self._lanes.both(mask, tested)
             yield from zip(block.successors, (yes, body.op("xor", yes, 1 if uniform else mask or 1)), strict=True)
@@ -185,6 +225,8 @@ class Emitter:
         backward = bool(loop and source in loop.blocks)
         arrival = (self._again if backward else self._arrivals).get(target)
         taking = mask if condition == TRUE else condition if condition.type.is_vector else lanes.both(mask, condition)
+        for region, outer in self._outer:
+            taking = taking if target in region else lanes.both(taking, outer)
         # Lanes that came earlier keep what they brought. Any others will be overwritten if they come at all.
         earlier = target in self._entered or self._structure.loops_left(source, target)
         shared = earlier and not backward and target not in self._shapes.together
@@ -230,7 +272,7 @@ class Emitter:
         index = body.unary("freeze", lanes.vector(tally.operands[0]))
         if index.type.element.bits < 32:
             index = body.resize(index, I32, next(t.signed for t in self._plan.tallies if t.instruction is tally))
-        if (upper_bound(tally.operands[0]) or BINS) >= BINS or tally.operands[0].type.bits < 32:
+        if not Ranges().fits(tally.operands[0], 0, BINS - 1):
             outside = lanes.both(mask, body.compare("uge", index, BINS))
             self._guards.require(body.op("xor", lanes.any(outside), 1), Stage.BODY)
         bins.set(lanes.blend(mask, body.resize(index, I32), constant(bins.type, BINS)))

@@ -13,7 +13,7 @@ from rsbuild.ir.numbering import Numbering
 from rsbuild.ir.types import I1, I8, I32, Type
 from rsbuild.ir.values import FALSE, Aggregate, Constant, Int, Value, i32, undef
 from rsbuild.passes.widen.addresses import Spread, spread
-from rsbuild.passes.widen.masks import concatenate
+from rsbuild.passes.widen.masks import as_mask, concatenate
 from rsbuild.passes.widen.shapes import Shapes, Stage
 from rsbuild.passes.widen.verdict import Obstacle
 
@@ -40,7 +40,7 @@ class Variable:
         if self._last and self._last[0] is builder.block:
             return self._last[1]
         value = builder.load(self._stored, self.slot)
-        return value if self._stored is self.type else builder.compare("slt", value, 0)
+        return value if self._stored is self.type else as_mask(builder, value)
 
 
 class Lanes:
@@ -80,7 +80,7 @@ class Lanes:
     def repeat(self, value: Value, builder: Builder) -> Value:
         type = self.wide(value.type)
         if value.type.scalar is I1 and not isinstance(value, Constant):
-            return builder.compare("slt", self.repeat(builder.resize(value, self.mask_type, True), builder), 0)
+            return as_mask(builder, self.repeat(builder.resize(value, self.mask_type, True), builder))
         if not value.type.is_vector:
             return builder.splat(value, self.width)
         if isinstance(value, Constant):
@@ -94,7 +94,7 @@ class Lanes:
         indices = [lane for lane in range(vector.type.count) for _ in range(times)]
         if vector.type.element is not I1 or times == 1:
             return self.body.shuffle(vector, indices)
-        return self.body.compare("slt", self.body.shuffle(self.body.resize(vector, self.mask_type, True), indices), 0)
+        return as_mask(self.body, self.body.shuffle(self.body.resize(vector, self.mask_type, True), indices))
 
     def interleave(self, vectors: Sequence[Value]) -> Value:
         indices = [n * self.width + lane for lane in range(self.width) for n in range(len(vectors))]
@@ -166,11 +166,7 @@ class Lanes:
         slot = body.local(vector.type, 16)
         body.emit(Instruction("store", types.VOID, [vector, slot], flags=("volatile",), align=16))
 
-        def pick(lane: int) -> Value:
-            address = body.offset(slot, lane * self.layout.stored_size(type))
-            return body.emit(Instruction("load", type, [address], flags=("volatile",)))
-
-        return pick
+        return lambda lane: body.load(type, body.offset(slot, lane * self.layout.stored_size(type)))
 
     def slot_of(self, slot: Value, lane: Value, type: Type) -> Value:
         position = self.body.resize(lane, self.layout.index)

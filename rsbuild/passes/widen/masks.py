@@ -1,4 +1,4 @@
-"""Cuts vectors of booleans into pieces of one register, and carries them between blocks as whole lanes.
+"""Turns vectors of booleans into integers of all ones or zeros, a register at a time.
 
 Left alone, LLVM squeezes a long mask into one register of narrow lanes, and pays to unpack it at every use.
 """
@@ -6,7 +6,8 @@ Left alone, LLVM squeezes a long mask into one register of narrow lanes, and pay
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
+from itertools import repeat
 
 from rsbuild.ir import types
 from rsbuild.ir.builder import Builder
@@ -14,8 +15,9 @@ from rsbuild.ir.code import Block, Function, Instruction
 from rsbuild.ir.module import Module
 from rsbuild.ir.numbering import Numbering, intrinsic_of, remove_unused
 from rsbuild.ir.types import I1, Type
-from rsbuild.ir.values import Aggregate, Constant, Value, undef
+from rsbuild.ir.values import Aggregate, Constant, Int, Value, number_of, undef
 from rsbuild.passes.widen.packing import webs
+from rsbuild.target import Target
 
 _LANE_BY_LANE = ("icmp", "fcmp", "and", "or", "xor", "freeze", "select", "zext", "sext", "trunc", "uitofp", "sitofp")
 
@@ -32,20 +34,25 @@ def _is_mask(value: Value) -> bool:
     return value.type.is_vector and value.type.element is I1
 
 
-def split_masks(module: Module, function: Function, vector_bits: int) -> None:
-    _Splitter(module, function, vector_bits).run()
+def as_mask(builder: Builder, lanes: Value) -> Value:
+    """Integers that are each 0 or -1, as booleans."""
+    return builder.emit(Instruction("trunc", lanes.type.with_scalar(I1), [lanes], flags=("nsw",)))
+
+
+def split_masks(module: Module, function: Function, target: Target) -> None:
+    _Splitter(module, function, target).run()
 
 
 class _Splitter:
-    def __init__(self, module: Module, function: Function, vector_bits: int) -> None:
-        self._function, self._vector_bits = function, vector_bits
+    def __init__(self, module: Module, function: Function, target: Target) -> None:
+        self._function, self._target = function, target
         self._builder = Numbering(module, function, function.blocks[0])
         self._lane_type: dict[Instruction, Type] = {}
         for web in webs(function.instructions(), _is_mask):
             sizes = (v.type.element.bits or 32 for i in web for v in (i, *i.operands) if v.type.is_vector)
             self._lane_type |= dict.fromkeys(web, types.integer(max(8, min(max(sizes), 32))))
-        self._pieces: dict[Value, tuple[Block, list[Value]]] = {}
-        self._carried: dict[Value, Instruction] = {}
+        self._pieces: dict[Value, list[Value]] = {}
+        self._home: dict[Value, Block] = {}  # of the masks that LLVM can trace to their comparisons
         self._replacements: dict[Value, Value] = {}
 
     def run(self) -> None:
@@ -55,57 +62,94 @@ class _Splitter:
             with builder.scope():
                 for old in instructions:
                     if old in self._lane_type:
-                        self._rewrite(old)
+                        self._rewrite(old, self._lane_type[old])
                     else:
                         block.instructions.append(old)
         self._function.substitute(self._replacements)
         remove_unused(self._function)
 
-    def _cut(self, value: Value, lanes: int, lane_type: Type) -> list[Value]:
-        builder, starts = self._builder, range(0, value.type.count, lanes)
-        if isinstance(value, Constant):
-            type = types.vector(value.type.element, lanes)
-            return [Aggregate(type, [value.lane(start + n) for n in range(lanes)]) for start in starts]
-        if value not in self._pieces:
-            return [builder.shuffle(value, range(start, start + lanes)) for start in starts]
-        home, pieces = self._pieces[value]
-        if home is builder.block or not _is_mask(value):
-            return (
-                pieces if pieces[0].type.count == lanes else self._cut(concatenate(builder, pieces), lanes, lane_type)
-            )
-        for piece in pieces:
-            if piece not in self._carried:
-                self._carried[piece] = Instruction("sext", piece.type.with_scalar(lane_type), [piece])
-                home.instructions.insert(-1, self._carried[piece])
-        return [builder.compare("slt", self._carried[piece], 0) for piece in pieces]
+    def _cut(self, value: Value, lane_type: Type) -> list[Value]:
+        """A register's worth of lanes at a time. Those of a mask are integers."""
+        if value in self._pieces:
+            return self._pieces[value]
+        count = value.type.count
+        lanes = count if count & count - 1 else min(count, self._target.vector_bits // lane_type.bits)
+        spans = [range(start, start + lanes) for start in range(0, count, lanes)]
+        if not isinstance(value, Constant):
+            wide = self._builder.resize(value, lane_type, True) if _is_mask(value) else value
+            return [self._builder.shuffle(wide, span) for span in spans]
+        elements = [value.lane(n) for n in range(count)]
+        if _is_mask(value):
+            elements = [Int(lane_type, -bool(number_of(element))) for element in elements]
+        return [Aggregate(types.vector(elements[0].type, lanes), [elements[n] for n in span]) for span in spans]
 
-    def _rewrite(self, old: Instruction) -> None:
-        builder, lane_type = self._builder, self._lane_type[old]
-        count = next(value.type.count for value in (old, *old.operands) if _is_mask(value))
-
-        def piece_size(count: int) -> int:
-            return count if count & count - 1 else min(count, self._vector_bits // lane_type.bits)
-
-        lanes = piece_size(count)
+    def _rewrite(self, old: Instruction, lane_type: Type) -> None:
+        builder = self._builder
         if old.op in _LANE_BY_LANE:
-            columns = [
-                self._cut(v, lanes, lane_type) if v.type.is_vector else [v] * (count // lanes) for v in old.operands
-            ]
-            type = types.vector(old.type.element, lanes)
-            pieces = [builder.emit(old.copy(row, type)) for row in zip(*columns, strict=True)]
+            columns = [self._cut(v, lane_type) if v.type.is_vector else repeat(v) for v in old.operands]
+            pieces = [self._piece(old, row, lane_type) for row in zip(*columns, strict=False)]
         elif (name := intrinsic_of(old)).startswith("vector.reduce."):
-            op = name.rpartition(".")[2]
-            joined = reduce(lambda a, b: builder.op(op, a, b), self._cut(old.operands[0], lanes, lane_type))
-            self._replacements[old] = builder.intrinsic(name, I1, [joined], [joined.type])
-            return
+            joined = reduce(partial(builder.op, name.rpartition(".")[2]), self._cut(old.operands[0], lane_type))
+            pieces = [self._test(joined, name)]
         else:
-            whole = (
-                concatenate(builder, self._cut(v, piece_size(v.type.count), lane_type)) if _is_mask(v) else v
+            wholes = (
+                self._booleans(concatenate(builder, self._cut(v, lane_type))) if _is_mask(v) else v
                 for v in old.operands
             )
-            new = builder.emit(old.copy(list(whole)))
-            pieces = self._cut(new, piece_size(new.type.count), lane_type) if _is_mask(new) else [new]
+            new = builder.emit(old.copy(list(wholes)))
+            pieces = self._cut(new, lane_type) if _is_mask(new) else [new]
         if _is_mask(old):
-            self._pieces[old] = builder.block, pieces
+            self._pieces[old] = pieces
         else:
             self._replacements[old] = concatenate(builder, pieces)
+
+    def _booleans(self, lanes: Value) -> Value:
+        return self._builder.compare("slt", lanes, 0)
+
+    def _test(self, lanes: Value, reduction: str) -> Value:
+        builder = self._builder
+        if self._target.masks_by_sign:
+            return builder.intrinsic(reduction, I1, [booleans := self._booleans(lanes)], [booleans.type])
+        op, bits = reduction.rpartition(".")[2], lanes.type.count * lanes.type.element.bits
+        if bits > 64:
+            half = lanes.type.count // 2
+            lanes, bits = (
+                builder.op(op, builder.shuffle(lanes, range(half)), builder.shuffle(lanes, range(half, 2 * half))),
+                bits // 2,
+            )
+        word = builder.cast("bitcast", lanes, types.integer(bits))
+        return builder.compare("ne", word, 0) if op == "or" else builder.compare("eq", word, -1)
+
+    def _piece(self, old: Instruction, row: Sequence[Value], lane_type: Type) -> Value:
+        builder, first = self._builder, row[0]
+        if old.op == "sext" or (old.op == "trunc" and old.flags):
+            return builder.resize(first, lane_type if _is_mask(old) else old.type.element, True)
+        if old.op in ("and", "or", "xor", "freeze"):
+            new = builder.emit(old.copy(row, first.type))
+            if all(isinstance(v, Constant) or self._home.get(v) is builder.block for v in row):
+                self._home[new] = builder.block
+            return new
+        if old.op == "select":
+            return self._choose(*row)
+        operands = [self._booleans(v) if _is_mask(was) else v for v, was in zip(row, old.operands, strict=True)]
+        new = builder.emit(old.copy(operands, first.type.with_scalar(old.type.element)))
+        if _is_mask(new):
+            self._home[new := builder.resize(new, lane_type, True)] = builder.block
+        return new
+
+    def _choose(self, mask: Value, yes: Value, no: Value) -> Value:
+        builder = self._builder
+        if not mask.type.is_vector:
+            return builder.select(mask, yes, no)
+        local = self._home.get(mask) is builder.block
+        if local and isinstance(mask, Instruction) and mask.op == "sext":  # LLVM may see a minimum in it
+            return builder.select(mask.operands[0], yes, no)
+        if local or self._target.masks_by_sign or yes.type.element.bits != mask.type.element.bits:
+            return builder.select(self._booleans(mask), yes, no)
+        # Frozen, as a lane that is not chosen may be poison.
+        a, b = (
+            builder.cast("bitcast", v if isinstance(v, Constant) else builder.unary("freeze", v), mask.type)
+            for v in (yes, no)
+        )
+        chosen = builder.op("or", builder.op("and", a, mask), builder.op("and", b, builder.op("xor", mask, -1)))
+        return builder.cast("bitcast", chosen, yes.type)

@@ -27,10 +27,11 @@ class Place(enum.Enum):
     ACCUMULATOR = enum.auto()
     CELLS = enum.auto()  # an input or output of the launch
     ALLOCATION = enum.auto()  # reached through its handle, so its extent is known
+    SCRATCH = enum.auto()  # a work-group's memory, which no other thread uses, and which has margins at both ends
     LOOSE = enum.auto()  # behind any other pointer
 
 
-_BUFFERS = {Place.CELLS, Place.ALLOCATION, Place.LOOSE}
+_BUFFERS = {Place.CELLS, Place.ALLOCATION, Place.SCRATCH, Place.LOOSE}
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +98,7 @@ class Memory:
         if isinstance(origin, Symbol) and origin.name in self.module.globals:
             return Place.FIXED if self.module.globals[origin.name].constant else Place.GLOBAL
         if isinstance(origin, Argument):
-            return {"cells": Place.CELLS, "accumulator": Place.ACCUMULATOR}.get(
+            return {"cells": Place.CELLS, "accumulator": Place.ACCUMULATOR, "scratch": Place.SCRATCH}.get(
                 origin.name.rstrip("0123456789"), Place.LOOSE
             )
         if isinstance(origin, Instruction) and self.is_header(origin):

@@ -1,15 +1,15 @@
-"""Builds pixels from clamped channels in the form that LLVM turns into saturating pack instructions."""
+"""Takes pixels apart and puts them together in the forms that LLVM turns into the best instructions."""
 
 from __future__ import annotations
 
 from rsbuild.ir import types
 from rsbuild.ir.code import Instruction
 from rsbuild.ir.numbering import intrinsic_of
-from rsbuild.ir.types import I8, I32
-from rsbuild.ir.values import Int, Value, constant, i32
-from rsbuild.passes.widen.addresses import upper_bound
+from rsbuild.ir.types import FLOAT, I8, I32
+from rsbuild.ir.values import Int, Value, constant, i32, zero
 from rsbuild.passes.widen.lanes import Lanes
 from rsbuild.passes.widen.masks import concatenate
+from rsbuild.passes.widen.ranges import Ranges
 
 PACKING_BITS = 128  # wider registers pack each half apart, which costs more to undo than it saves
 _GROUP = PACKING_BITS // 32
@@ -33,6 +33,35 @@ def pack_pixel(lanes: Lanes, pixel: Instruction) -> Value | None:
     return concatenate(body, groups)
 
 
+def _middle_channel(value: Value) -> tuple[Value, int] | None:
+    """The pixel and the shift in `pixel >> 8 & 255` or `pixel >> 16 & 255`, which take two instructions."""
+    masked = _applied(value, "and") if value.type is I32 else None
+    shifted = _applied(masked[0], "lshr") if masked and masked[1] == 255 else None
+    return shifted if shifted and shifted[1] in (8, 16) else None
+
+
+def shuffle_channel(lanes: Lanes, channel: Instruction) -> Value | None:
+    """One byte shuffle does the same."""
+    if not (found := _middle_channel(channel)):
+        return None
+    body, (pixel, shift) = lanes.body, found
+    words, groups = lanes.vector(pixel), []
+    for start in range(0, lanes.width, _GROUP):
+        octets = body.cast("bitcast", body.shuffle(words, range(start, start + _GROUP)), types.vector(I8, 4 * _GROUP))
+        indices = [4 * _GROUP if n % 4 else n + shift // 8 for n in range(4 * _GROUP)]
+        groups.append(body.cast("bitcast", body.shuffle(octets, indices, zero(octets.type)), types.vector(I32, _GROUP)))
+    return concatenate(body, groups)
+
+
+def convert_channel(lanes: Lanes, cast: Instruction) -> Value | None:
+    """Converting it to a float needs no shift, if the conversion itself can scale."""
+    if cast.op != "sitofp" or cast.type is not FLOAT or not (found := _middle_channel(cast.operands[0])):
+        return None
+    body, (pixel, shift) = lanes.body, found
+    channel = body.cast("sitofp", body.op("and", lanes.vector(pixel), 255 << shift), lanes.wide(FLOAT))
+    return body.op("fmul", channel, 2.0**-shift)
+
+
 def _applied(value: Value, op: str) -> tuple[Value, int] | None:
     """The operands of `op(v, constant)`."""
     if isinstance(value, Instruction) and (intrinsic_of(value) or value.op) == op:
@@ -53,7 +82,7 @@ def _channels(pixel: Instruction) -> dict[int, Value]:
         if isinstance(value, Int) and value.value:
             lowest = (value.unsigned & -value.unsigned).bit_length() - 1 & ~7
             value, shift = i32(value.unsigned >> lowest), shift + lowest
-        if shift % 8 or shift // 8 in channels or not 0 <= shift < 32 or (upper_bound(value) or 256) > 255:
+        if shift % 8 or shift // 8 in channels or not 0 <= shift < 32 or not Ranges().fits(value, 0, 255):
             return {}
         channels[shift // 8] = value
     return channels

@@ -25,7 +25,14 @@ _LONGEST_DETOUR = 64  # cells done by the scalar loop between two attempts, when
 
 
 def build_row(
-    name: str, scalar: Function, plan: Plan, totals: Sequence[Total], mask_type: Type, target: Target
+    name: str,
+    scalar: Function,
+    plan: Plan,
+    totals: Sequence[Total],
+    mask_type: Type,
+    target: Target,
+    *,
+    fallback_is_wide: bool = False,
 ) -> Function:
     cell, width = plan.shapes.cell, plan.shapes.cell.width
     start, stop, *shared = arguments = [copy(argument) for argument in scalar.arguments]
@@ -43,7 +50,7 @@ def build_row(
     position, detour = Variable(outer, I32, mask_type), Variable(outer, I32, mask_type)
     kept = [Variable(outer, lanes.wide(total.type), mask_type) for total in totals]
     position.set(start)
-    detour.set(i32(1))
+    detour.set(shortest := i32(width if fallback_is_wide else 1))
     for total, variable in zip(totals, kept, strict=True):
         variable.set(lanes.repeat(total.identity, outer))
     last = outer.op("sub", stop, width)  # the last x at which a chunk can start
@@ -69,7 +76,7 @@ def build_row(
     for total, variable in zip(totals, kept, strict=True):
         variable.set(outer.load(variable.type, lanes.scalar(total.slot), 1))
     position.set(outer.op("add", x, width, "nuw", "nsw"))
-    detour.set(i32(1))
+    detour.set(shortest)
     outer.branch(outer.compare("ule", position.get(), last), blocks[Stage.CHUNK], finish, likely=True)
 
     if guards.can_lose:  # go on to the next multiple of a step that doubles each time
@@ -94,7 +101,7 @@ def build_row(
         outer.call(scalar, [resume, stop, *shared])
     outer.ret()
     remove_unused(function)
-    split_masks(cell.memory.module, function, target.vector_bits)
+    split_masks(cell.memory.module, function, target)
     return function
 
 

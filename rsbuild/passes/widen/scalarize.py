@@ -51,6 +51,16 @@ class _Scalarizer:
         self._function = Function(cell.name, cell.result, cell.arguments)
         self._blocks = {block: Block(block.name) for block in Flow(cell).order if block.terminator.op != "unreachable"}
         self._builder = Numbering(module, self._function, Block())
+        # Pixels that are only chosen between and stored cross their joins as one integer.
+        users = cell.users()
+        joins = [
+            i for i in cell.instructions() if i.op == "phi" and self._splits(i) and self._layout.bits(i.type) == 32
+        ]
+        self._pixels: set[Value] = set()
+        for phi in reversed(joins):
+            if all(user.op == "store" or user in self._pixels for user in users[phi]):
+                self._pixels.add(phi)
+        self._sources: dict[tuple[Value, ...], Value] = {}  # the integer that these channels were cut from
         self._parts: dict[Value, list[Value]] = {}  # one for each lane of a split vector, else one
 
     def run(self) -> Function:
@@ -63,16 +73,23 @@ class _Scalarizer:
                     phis += [old] * (old.op == "phi")
         for old in phis:
             incoming = {self._blocks[b]: v for v, b in zip(old.operands, old.blocks, strict=True) if b in self._blocks}
-            for lane, phi in enumerate(self._parts[old]):
+            columns = [self._brought(old, value, block) for block, value in incoming.items()]
+            for phi, operands in zip(self._parts[old], zip(*columns, strict=True), strict=True):
                 assert isinstance(phi, Instruction)
-                phi.blocks = list(incoming)
-                phi.operands = [
-                    (self._split(v) if self._splits(old) else [self._whole(v)])[lane] for v in incoming.values()
-                ]
+                phi.blocks, phi.operands = list(incoming), list(operands)
         if not self._blocks:
             raise Obstacle("what it does is undefined")
         remove_unused(self._function)
         return self._function
+
+    def _brought(self, phi: Instruction, value: Value, source: Block) -> list[Value]:
+        if phi not in self._pixels:
+            return self._split(value) if self._splits(phi) else [self._whole(value)]
+        self._builder.block, terminator = source, source.instructions.pop()
+        with self._builder.scope():
+            pixel = self._regroup(self._split(value), I32)
+        source.instructions.append(terminator)
+        return pixel
 
     def _splits(self, value: Value) -> bool:
         return value.type.is_vector and value not in self._packed
@@ -92,6 +109,8 @@ class _Scalarizer:
         builder, op, name = self._builder, old.op, intrinsic_of(old)
         if op[0] == "#" or name in _HINTS:
             return []
+        if old in self._pixels:
+            return [builder.emit(Instruction(op, I32))]
         if op == "phi":
             type, count = (old.type.element, old.type.count) if self._splits(old) else (old.type, 1)
             return [builder.emit(Instruction(op, type)) for _ in range(count)]
@@ -105,6 +124,11 @@ class _Scalarizer:
             return self._load(old) if op == "load" else self._store(old)
         if old not in self._packed and any(value.type.is_vector for value in (old, *old.operands)):
             return self._vector(old)
+        if op == "extractelement" and self._layout.bits(old.operands[0].type) in (16, 32) and old.type.bits >= 8:
+            pixel, index = self._whole(old.operands[0]), old.operands[1]
+            assert isinstance(index, Int)
+            whole = builder.cast("bitcast", pixel, types.integer(self._layout.bits(pixel.type)))
+            return [self._regroup([whole], pixel.type)[index.unsigned % pixel.type.count]]
         if op == "icmp" and (test := self._test_of_lanes(old)):
             return [test]
         new = old.copy([self._whole(operand) for operand in old.operands])
@@ -186,6 +210,8 @@ class _Scalarizer:
         builder, source = self._builder, parts[0].type
         if source is type.scalar:
             return parts
+        if (whole := self._sources.get(tuple(parts))) and whole.type is type:
+            return [whole]
         old_bits, new_bits = source.bits, type.scalar.bits
         if not old_bits or not new_bits or (old_bits % new_bits and new_bits % old_bits):
             raise Obstacle(f"it reinterprets a value as {type}")
@@ -194,6 +220,8 @@ class _Scalarizer:
         if old_bits >= new_bits:
             shifted = (builder.op("lshr", p, shift) for p in pieces for shift in range(0, old_bits, new_bits))
             lanes = [builder.resize(piece, new_type) for piece in shifted]
+            if len(parts) == 1:
+                self._sources[tuple(lanes)] = parts[0]
         else:
             count = new_bits // old_bits
             placed = [

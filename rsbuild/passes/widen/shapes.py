@@ -42,6 +42,7 @@ class Cell:
     memory: Memory
     width: int
     lane_steps: dict[Value, int]  # the distance between two lanes' copies of each local variable
+    bold: bool = True  # it may bet that a chunk is clear of the row's edges
 
 
 def stride_of(shape: Shape) -> int | None:
@@ -66,7 +67,7 @@ class Shapes:
         self.divergent_loops: set[Loop] = set()
         self.together: set[Block] = set()  # whichever lanes arrive, they all come by one edge
         self._owner: dict[Block, Block] = {}  # the block that decides which lanes are active
-        self._rules = Rules(cell.function, cell.structure, cell.memory, self.of)
+        self._rules = Rules(cell.function, cell.structure, cell.memory, self.of, cell.bold)
         while self._sweep() and cell.structure.loops:
             pass
 

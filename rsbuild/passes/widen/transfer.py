@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from functools import reduce
 from math import gcd
 
+from rsbuild.abi import SCRATCH_MARGIN
 from rsbuild.ir import types
 from rsbuild.ir.code import Block, Instruction
 from rsbuild.ir.types import I1, Type
@@ -34,6 +35,11 @@ def is_contiguous(access: Access, shape: Offsets | None) -> bool:
     return shape is not None and sorted(shape) == [
         *range(min(shape), min(shape) + access.size * len(shape), access.size)
     ]
+
+
+def _is_padded(access: Access, shape: Offsets | None) -> bool:
+    """Whether, if one lane is active, the others may read and put back the bytes at their addresses."""
+    return access.within(Place.SCRATCH) and shape is not None and max(shape) - min(shape) <= SCRATCH_MARGIN
 
 
 @dataclass
@@ -70,12 +76,12 @@ class Transfers:
     def load(self, access: Access, mask: Mask) -> Value:
         lanes, shape = self._lanes, self._shapes.of(access.address)
         stream = self._plan.streams.get(access)
-        if self._is_own(access) or (stream and stream.cells):
+        if self._is_own(access) or _is_padded(access, shape) or (stream and stream.cells):
             mask = None
         if shape is None or not is_dense(access, shape):
             return self._gather(access, mask)
         if mask is None:
-            return self._read(access, shape)
+            return self._read(access, shape, access.instruction.type)
         address, whole = lanes.scalar(access.address), self._plan.whole(access)
         safe = self._guards.exists(whole, address, min(shape), max(shape) + access.size) if whole else lanes.all(mask)
         result, at_once, by_lane, after = lanes.variable(lanes.wide(access.instruction.type)), Block(), Block(), Block()
@@ -83,16 +89,20 @@ class Transfers:
         for block in (at_once, by_lane):
             self._body.enter(block)
             with self._body.scope():
-                value = self._read(access, shape) if block is at_once else lanes.by_lane(access.instruction, mask)
+                value = (
+                    self._read(access, shape, access.instruction.type)
+                    if block is at_once
+                    else lanes.by_lane(access.instruction, mask)
+                )
                 assert value
                 result.set(value)
                 self._body.jump(after)
         self._body.enter(after)
         return result.get()
 
-    def _read(self, access: Access, shape: Offsets) -> Value:
+    def _read(self, access: Access, shape: Offsets, type: Type) -> Value:
         """Reads no byte before the lowest lane's or after the highest's, unless it is part of their cells."""
-        lanes, body, type = self._lanes, self._body, access.instruction.type
+        lanes, body = self._lanes, self._body
         address, align = lanes.scalar(access.address), self._alignment(access, shape)
         stream = self._plan.streams.get(access)
         if stream and stream.cells and type.kind == "int" and access.size < shape[1] in (2, 4):
@@ -181,6 +191,9 @@ class Transfers:
         elif mask is None:
             for lane, address in enumerate(self._addresses(access, None)):
                 body.store(self._lane(vector, type, lane), address, 1)
+        elif shape and _is_padded(access, shape) and is_contiguous(access, shape):
+            with body.when(lanes.any(mask), likely=True):
+                self._write(access, lanes.blend(mask, vector, self._read(access, shape, type)), None)
         elif is_contiguous(access, shape):
             with body.when(everyone := lanes.all(mask), likely=True):
                 self._write(access, vector, None)

@@ -1,0 +1,176 @@
+"""Times the emitted kernels on one thread, or counts the instructions that they execute on ARM.
+
+The baseline is `vectorize=no`, unless --baseline names a folder of another back end's x86_64 librs.NAME.so files.
+"""
+
+import argparse
+import re
+import sys
+import time
+from functools import partial
+from pathlib import Path
+from statistics import geometric_mean
+
+import numpy as np
+from PIL import Image
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+
+from commands import Session
+from places import KERNELS
+
+import rsbuild
+from rsbuild.target import find_target
+
+SIZES = {"own": None, "small": (160, 120), "full-hd": (1920, 1080), "24mp": (6000, 4000)}
+COUNTED_ROWS = 4  # of the kernel's own width
+QUADRATIC = {"nbody_gravity"}  # each cell visits its whole row, so these keep their own size
+BUDGET = 0.3  # seconds of repeats for each build of each kernel
+
+
+class Prepared(Session):
+    """Sets a case up, and keeps its timed block for `repeat`."""
+
+    def __init__(self, load, text, size, smooth):
+        self.smooth = smooth
+        sizes = {"W": size[0], "H": size[1], "BYTES": size[0] * size[1] * 3 // 2} if size else {}
+        super().__init__(load, **sizes)
+        before, _, rest = text.partition("\ntime ")
+        self.block = rest.partition("\n")[2].partition("\nend")[0]
+        self.run(before)
+        self.cells = int(self.definitions["W"]) * int(self.definitions["H"])
+
+    def do_fill(self, name, _how, seed, low=0, high=256):
+        """Noise, or with `smooth` what a photograph is more like: broad shapes and a little grain."""
+        array, random = self.named[name].array, np.random.default_rng(int(seed))
+        rows = array if array.ndim == 3 else array.reshape(1, -1, array.shape[-1])
+        for channel in range(rows.shape[2]):
+            height, width = rows.shape[:2]
+            values = random.random((height, width), np.float32)
+            if self.smooth:
+                shapes = Image.fromarray(random.random((height // 96 + 2, width // 96 + 2), np.float32))
+                values = 0.98 * np.asarray(shapes.resize((width, height), Image.Resampling.BILINEAR)) + 0.02 * values
+            rows[..., channel] = float(low) + (float(high) - float(low)) * 0.9999 * values
+
+    def repeat(self):
+        self.run(self.block)
+
+
+def least_time(job):
+    times = []
+    while len(times) < 2 or sum(times) < BUDGET:
+        start = time.thread_time()
+        job()
+        times.append(time.thread_time() - start)
+    return min(times)
+
+
+def prepare(case, target, size, smooth=False, **options):
+    source = KERNELS / f"bc{find_target(target).bits}" / f"{case.stem}.bc"
+    load = partial(rsbuild.load, source, target, flavor="support", threads=1, **options)
+    return Prepared(load, case.read_text(), size, smooth)
+
+
+def copy_time(session):
+    """For a kernel that turns one picture into another of the same size, the time to copy it."""
+    if not {"In", "Out"} <= session.named.keys() or "rsGetElementAt" in "".join(session.script.info.imports):
+        return None
+    source, copy = session.named["In"].array, session.named["Out"].array
+    return least_time(partial(np.copyto, copy, source)) if source.shape == copy.shape else None
+
+
+def time_case(case, size, smooth, baseline):
+    """Nanoseconds a cell for each build."""
+    builds = {"scalar": ("x86_64", {"vectorize": False}), "x86_64": ("x86_64", {}), "host": ("host", {})}
+    if baseline:
+        builds = {"baseline": ("x86_64", {"library": baseline / f"librs.{case.stem}.so"}), **builds}
+    times = {}
+    for label, (target, options) in builds.items():
+        session = prepare(case, target, None if case.stem in QUADRATIC else size, smooth, native=True, **options)
+        times[label] = least_time(session.repeat) / session.cells * 1e9
+    copy = copy_time(session)
+    return times, copy and copy / session.cells * 1e9
+
+
+def report_times(cases, arguments):
+    reference = "baseline" if arguments.baseline else "scalar"
+    against = arguments.baseline or "vectorize=no"
+    print(f"Size {arguments.size}, {arguments.input} input. Nanoseconds a cell, and speed-up over {against}.\n")
+    speedups = {}
+    for case in cases:
+        times, copy = time_case(case, SIZES[arguments.size], arguments.input == "smooth", arguments.baseline)
+        if not speedups:
+            print(f"| Kernel | {' | '.join(times)} | memcpy |\n|---|{'---:|' * (len(times) + 1)}")
+        speedups[case.stem] = {label: times[reference] / t for label, t in times.items() if label != reference}
+        columns = [f"{times[reference]:.2f}", *(f"{times[k]:.2f} ({v:.1f}x)" for k, v in speedups[case.stem].items())]
+        print(f"| {case.stem} | {' | '.join(columns)} | {f'{copy:.2f}' if copy else ''} |", flush=True)
+    means = {label: geometric_mean(row[label] for row in speedups.values()) for label in speedups[cases[0].stem]}
+    print(f"| **geometric mean** | | {' | '.join(f'**{mean:.1f}x**' for mean in means.values())} | |")
+    if arguments.chart:
+        draw_chart(
+            arguments.chart, speedups | {"geometric mean": means}, "bcc_compat" if arguments.baseline else against
+        )
+
+
+def draw_chart(path, speedups, against):
+    import matplotlib.pyplot as pyplot
+
+    figure, axes = pyplot.subplots(figsize=(7, 6), layout="constrained")
+    rows = np.arange(len(speedups))
+    for label, shift, colour in (("x86_64", -0.2, "#2a6fb0"), ("host", 0.2, "#e0a030")):
+        ratios = np.array([row[label] for row in speedups.values()])
+        bars = axes.barh(rows + shift, ratios - 1, 0.4, left=1, color=colour, label=label)
+        axes.bar_label(bars, [f"{ratio:.1f}" for ratio in ratios], padding=2, fontsize=7)
+    axes.set(xscale="log", xlabel=f"times as fast as {against}, one thread", xlim=(1, 64))
+    axes.set_xticks([1, 2, 4, 8, 16, 32, 64], ["1", "2", "4", "8", "16", "32", "64"])
+    axes.set_yticks(rows, list(speedups))
+    axes.minorticks_off()
+    axes.invert_yaxis()
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.legend(frameon=False, loc="lower right")
+    figure.savefig(path, dpi=110)
+
+
+def count_instructions(case, target, vectorize):
+    size = int(re.search(r"let W (\d+)", case.read_text())[1]), 1 if case.stem in QUADRATIC else COUNTED_ROWS
+    session = prepare(case, target, size, vectorize=vectorize)
+    if target == "armv7-neon" and not session.script.info.relaxed:
+        return None
+    with session.script.counting() as count:
+        session.repeat()
+    return count.instructions / session.cells
+
+
+def report_counts(cases):
+    print("Instructions executed for each cell: vectorize=no, vectorised, and their ratio.\n")
+    print("| Kernel | arm64 | armv7-neon, relaxed kernels |\n|---|---:|---:|")
+    ratios = {"arm64": [], "armv7-neon": []}
+    for case in cases:
+        columns = []
+        for target, found in ratios.items():
+            scalar, vector = (count_instructions(case, target, vectorize) for vectorize in (False, True))
+            found += [vector / scalar] if scalar else []
+            columns.append(f"{scalar:.1f} to {vector:.1f} ({vector / scalar:.2f})" if scalar else "")
+        print(f"| {case.stem} | {' | '.join(columns)} |", flush=True)
+    print(
+        f"| **geometric mean** | {' | '.join(f'**{geometric_mean(r):.2f}**' if r else '' for r in ratios.values())} |"
+    )
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", help="kernels to run; all by default")
+    parser.add_argument("--baseline", type=Path, metavar="DIR")
+    parser.add_argument("--size", choices=SIZES, default="own", help="`own` is the one in each kernel's .cmd file")
+    parser.add_argument("--input", choices=("noise", "smooth"), default="noise")
+    parser.add_argument("--count", action="store_true", help="count ARM instructions under emulation")
+    parser.add_argument("--chart", type=Path, metavar="PNG", help="also draw the speed-ups; needs matplotlib")
+    arguments = parser.parse_args()
+    cases = [case for case in sorted(KERNELS.glob("*.cmd")) if case.stem in arguments.names or not arguments.names]
+    if not cases:
+        parser.error(f"no such kernel in {KERNELS}")
+    report_counts(cases) if arguments.count else report_times(cases, arguments)
+
+
+if __name__ == "__main__":
+    main()
