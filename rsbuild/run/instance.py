@@ -61,10 +61,11 @@ class Instance:
             except Error as error:
                 error.place = error.place or self._name
                 if isinstance(error, Fault):
-                    self.ended = f"has crashed in {activity}"
                     error.message = f"{activity} {error.message}"
                 raise
             finally:
+                if self.machine.stuck:
+                    self.ended = f"crashed or was interrupted in {activity}"
                 self._offered.clear()
                 self.machine.tidy(grid.memory for grid in self.held.values())
 

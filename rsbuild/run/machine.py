@@ -26,6 +26,7 @@ class Machine(abc.ABC):
     """An address space with one script in it. Addresses, arguments and results are unsigned integers."""
 
     def __init__(self, bits: int) -> None:
+        self.stuck = False  # a call was cut short, and has left the script's memory in no known state
         self.word = bits // 8
         self.word_code = "Q" if bits == 64 else "I"
 

@@ -7,6 +7,7 @@ import sys
 import weakref
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -226,7 +227,7 @@ def test_fault_names_the_kernel_and_the_address(scripted, name, guard, index):
     with pytest.raises(rsbuild.Fault, match=rf"kernel peek read from 0x\w+.* libown.so\+0x\w+ on {name}") as fault:
         script.foreach("peek", np.int32([index]))
     assert hex(fault.value.address) in str(fault.value)
-    with pytest.raises(rsbuild.ScriptError, match="crashed in kernel peek"):
+    with pytest.raises(rsbuild.ScriptError, match="crashed or was interrupted in kernel peek"):
         script.vars["table"]
 
 
@@ -285,3 +286,34 @@ def test_cache_goes_by_content_and_distrusts_damage(tmp_path):
 def test_what_cannot_be_loaded(source, options, message):
     with pytest.raises(InputError, match=message):
         rsbuild.load(CONFORMANCE / source, **options)
+
+
+@pytest.mark.parametrize("offset", [4, 8, 12])
+@pytest.mark.parametrize("vectorize", [False, True])
+def test_vectors_need_only_the_alignment_of_a_float(scripted, offset, vectorize):
+    script = scripted(
+        "rs_allocation table;\nfloat4 *bound;\n"
+        "void root(const float4 *in, float4 *out, uint x) { *out = *in + bound[x] * rsGetElementAt_float4(table, x); }",
+        vectorize=vectorize,
+    )
+    storage = np.arange(4 * 4 * 40 + 8, dtype=np.float32)
+    start = (offset - storage.ctypes.data) % 16 // 4
+    source, table, bound, out = storage[start:][: 4 * 4 * 40].reshape(4, 40, 4)
+    script.vars.update(table=table, bound=bound)
+    script.foreach("root", rsbuild.Allocation(source, dimensions=1), out=out)  # textual IR has no pointee types
+    np.testing.assert_array_equal(out, source + bound * table)
+
+
+@pytest.mark.parametrize(
+    ("name", "kernel", "cells", "helpers"),
+    [("instances", "apply", 1 << 22, 2), ("instances", "apply", 64, 0), ("get_dt", "stamp", 1 << 22, 0)],
+    ids=["large", "small", "not threadable"],
+)
+def test_only_large_threadable_launches_start_threads(name, kernel, cells, helpers):
+    with conformance(name, threads=3) as script:
+        before = set(Path("/proc/self/task").iterdir())
+        script.foreach(kernel, np.zeros(cells, np.int32))
+        started = set(Path("/proc/self/task").iterdir()) - before
+        script.foreach(kernel, np.zeros(cells, np.int32))
+        assert set(Path("/proc/self/task").iterdir()) - before == started
+    assert len(started) == helpers

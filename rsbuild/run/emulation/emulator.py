@@ -129,6 +129,7 @@ class Emulator(Machine):
         self.write(top, self.words(stacked))
         engine.reg_write(processor.stack_pointer, top)
         self.mirrors.copy_in()
+        self.stuck = True
         try:
             engine.emu_start(function, self._stubs)
         except unicorn.UcError as error:
@@ -136,6 +137,7 @@ class Emulator(Machine):
                 raise self.fault(f"trapped: {error}", self._register("program_counter")) from None
             access, address = self._refused
             raise self.fault(f"{_VERBS.get(access, 'jumped to')} {address:#x}, which it may not", address) from None
+        self.stuck = False
         self.mirrors.copy_out()
         return int(engine.reg_read(processor.results[0]))
 
