@@ -17,7 +17,7 @@ Array: TypeAlias = NDArray[Any]
 def address_of(array: Array) -> int:
     """The first way is several times as fast, and works for the usual array."""
     try:
-        return ctypes.addressof(ctypes.c_char.from_buffer(array))
+        return ctypes.addressof(ctypes.c_char.from_buffer(array))  # type: ignore[arg-type, unused-ignore]
     except (TypeError, ValueError):
         return array.ctypes.data
 

@@ -7,7 +7,7 @@ static void *new_object(enum kind kind, size_t size) {
     struct object *object = calloc(1, size);
     if (!object) return out_of_memory(), NULL;
     pthread_mutex_lock(&owner->objects_mutex);
-    *object = (struct object){1, kind, owner, owner->objects, &owner->objects};
+    *object = (struct object){1, kind, owner, owner->objects, &owner->objects, false};
     if (object->next) object->next->link = &object->next;
     owner->objects = object;
     pthread_mutex_unlock(&owner->objects_mutex);

@@ -80,6 +80,7 @@ struct object {
     uint32_t references, kind;
     struct instance *owner;
     struct object *next, **link; /* in the owner's list */
+    bool shareable;
 };
 
 /* A handle is one word on 32-bit targets and four on 64-bit ones. The former return it in a register. */

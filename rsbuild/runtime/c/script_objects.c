@@ -26,9 +26,10 @@ static void *shared(void *made, size_t size) {
     struct object *object = made, *twin;
     if (!object) return NULL;
     pthread_mutex_lock(&object->owner->objects_mutex);
+    object->shareable = true;
     for (twin = object->next; twin; twin = twin->next) {
         uint32_t count = LOAD(twin->references);
-        if (twin->kind != object->kind || !count) continue;
+        if (!twin->shareable || twin->kind != object->kind || !count) continue;
         if (memcmp((char *)twin + STATE_OFFSET, (char *)object + STATE_OFFSET, size - STATE_OFFSET)) continue;
         if (__atomic_compare_exchange_n(&twin->references, &count, count + 1, false, __ATOMIC_RELAXED,
                                         __ATOMIC_RELAXED))
