@@ -18,9 +18,11 @@ from rsbuild.passes.global_tables import add_global_tables
 from rsbuild.passes.harden import harden
 from rsbuild.passes.inline_rows import inline_rows
 from rsbuild.passes.retarget import retarget
+from rsbuild.passes.rows import find_rows
 from rsbuild.passes.select_features import select_features
 from rsbuild.passes.tag_memory import tag_memory
 from rsbuild.passes.widen import keep_rows, widen
+from rsbuild.passes.widen.report import Verdict
 from rsbuild.script import ScriptInfo
 from rsbuild.target import Target
 from rsbuild.toolchain import llvm
@@ -30,16 +32,12 @@ from rsbuild.toolchain import llvm
 class Lowered:
     object_code: bytes
     report: str  # what widening did with each kernel
-    exports: tuple[str, ...]
 
 
 def lower(module: Module, info: ScriptInfo, target: Target, options: Options, core_library: Path | None) -> Lowered:
     if options.global_tables:
-        add_global_tables(module)
+        add_global_tables(module)  # while the script's own types are still there
     embed_info(module, info)
-    tables = [name for name, g in module.globals.items() if name.startswith(".rs.") and not g.linkage]
-    exports = (*info.exported_functions(), *(variable.name for variable in info.variables), *tables)
-
     retarget(module, target, llvm.data_layout(target))
     harden(module)  # before the builtins arrive, which mean what they say
     tag_memory(module)
@@ -50,15 +48,16 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     unroll = flatten(module)
     select_features(module, info, target)
     add_debug_lines(module)
-    if not (options.vectorize and target.vector_bits and keep_rows(module)):
-        with llvm.Unit.generated(to_text(module), target) as unit:
-            unit.optimize(level=2, unroll=unroll)
-            return Lowered(unit.object_code(), "", exports)
+    widening = options.vectorize and target.vector_bits > 0 and keep_rows(module)
     with llvm.Unit.generated(to_text(module), target) as unit:
-        unit.optimize(["loop_simplify", "lcssa"], level=2, unroll=unroll)
+        unit.optimize(["loop_simplify", "lcssa"] * widening, level=2, unroll=unroll)
+        if not widening:
+            why = "`vectorize=no` asks for that" if target.vector_bits else f"{target.name} has no vector unit"
+            return Lowered(unit.object_code(), "".join(str(Verdict(row.name, 1, (why,))) for row in find_rows(module)))
         module = parse(unit.text())
     verdicts = widen(module, target)
     inline_rows(module, info)
     with llvm.Unit.generated(to_text(module), target) as unit:
+        # Not the standard pipeline, which would undo the forms that widening chose.
         unit.optimize(["always_inliner", "sroa", "jump_threading", "aggressive_dce", "global_dead_code_eliminate"])
-        return Lowered(unit.object_code(), "".join(map(str, verdicts)), exports)
+        return Lowered(unit.object_code(), "".join(map(str, verdicts)))

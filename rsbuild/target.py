@@ -19,6 +19,7 @@ from rsbuild.errors import InputError
 FORMAT = 1
 _PACKAGE = Path(__file__).parent
 BUNDLED = _PACKAGE / "targets" if (_PACKAGE / "targets").is_dir() else _PACKAGE.parent / "targets"
+IDIOMS = ("saturating-pack", "byte-shuffle", "scaled-conversion", "stepwise-extension", "ordered-extreme")
 
 
 @dataclass(frozen=True)
@@ -43,13 +44,9 @@ class Target:
     vector_registers: int = 0
     vector_doubles: bool = False
     vector_division: bool = False  # float division and square root have vector instructions
-    saturating_packs: bool = False  # LLVM narrows clamped lanes with them
-    stepwise_extension: bool = False  # an instruction only doubles the size of a lane
-    scaled_conversion: bool = False  # converting an integer to a float can also divide by a power of two
+    idioms: tuple[str, ...] = ()  # those of passes/widen/idioms.py that suit it
     masks_by_sign: bool = False  # blends and tests read only the top bit of each lane
     memory_operands: bool = False  # arithmetic can read the stack and constants, so running out of registers is cheap
-    byte_shuffles: bool = False  # one instruction rearranges 16 bytes, but LLVM must be asked to use it
-    ordered_extremes: bool = False  # a float minimum or maximum is one instruction, if no operand is NaN
     rounding: bool = False  # floor, ceil, trunc and rint are instructions
     fma: bool = False
     float_minimum: bool = False  # IEEE 754's minimum and minNum are instructions
@@ -188,6 +185,8 @@ def _user_target(path: Path, children: tuple[Path, ...]) -> Target:
         raise InputError(f"unknown ABI {target.abi!r}", suggestion(target.abi, _LIBRARY_FOLDERS), path)
     if not target.is_android and target.triple != _host().triple:
         raise InputError(f"cannot link for {target.triple}", f"use an Android triple, or {_host().triple}", path)
+    if unknown := [idiom for idiom in target.idioms if idiom not in IDIOMS]:
+        raise InputError(f"unknown idiom {unknown[0]!r}", suggestion(unknown[0], IDIOMS), path)
     verify_machine(target, path)
     return target
 
@@ -221,9 +220,9 @@ def _derive(path: Path, parent: Target | None, data: dict[str, Any]) -> Target:
 def _checked(key: str, value: object, path: Path) -> object:
     if key not in _FIELDS:
         raise InputError(f"unknown key {key!r}", suggestion(key, [*_FIELDS, "extends", "format"]), path)
-    if key == "aliases":
-        if not isinstance(value, list) or not all(isinstance(alias, str) for alias in value):
-            raise InputError(f"`aliases` must be a list of strings, not {value!r}", place=path)
+    if key in ("aliases", "idioms"):
+        if not isinstance(value, list) or not all(isinstance(word, str) for word in value):
+            raise InputError(f"`{key}` must be a list of strings, not {value!r}", place=path)
         return tuple(value)
     kind, wording = _KINDS[str(_FIELDS[key].type)]
     if type(value) is not kind or (isinstance(value, int) and value < 0):

@@ -189,6 +189,7 @@ class _Writer:
             lambda: f"rsAtomicAdd(&{self.pick(('counter', 'table[a & 63]'))}, {self.integer(1)});",
             lambda: f"counts[({self.integer(1)}) & 15] += {self.integer(0)};",
             lambda: f"counter += {self.integer(1)};",
+            lambda: f"if (({self.integer(1)} & 31) == 7) {{ *(volatile int *)&peak += counter; table[a & 63] = b; }}",
             lambda: self.pick(("a += counter++;", "peak = max(peak, a);", "if (b > peak) peak = b;", "peak = c;")),
         )
 

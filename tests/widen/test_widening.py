@@ -61,8 +61,23 @@ uchar4 RS_KERNEL saturate(int in) {
     return (uchar4){clamp(in, 0, 255), clamp(in * 3, 0, 255), clamp(200 - in, 0, 255), 255};
 }
 int RS_KERNEL chatty(int in) {
-    if (in == 12345678) rsDebug("found", in);
+    rsDebug("cell", in);
     return in;
+}
+int RS_KERNEL wary(int in) {
+    if (total == 0) {
+        rsDebug("nothing to divide by", 0);
+        return 0;
+    }
+    return in * in + in / 3 + width / total + rsGetElementAt_int(unset, 0);
+}
+int RS_KERNEL watchful(int in) {
+    if (in > 590) {
+        rsDebug("large", in);
+        enabled += total;
+    }
+    total += in & 3;
+    return in * in + in / 3 + enabled;
 }
 """
 
@@ -159,6 +174,18 @@ def test_a_launch_in_place_changes_each_cell_once(script, cells):
 def test_clamped_channels_saturate(script, cells):
     want = np.stack([cells, cells * 3, 200 - cells, np.full_like(cells, 255)], axis=-1).clip(0, 255)
     assert np.array_equal(run(script, "saturate", cells, out=np.zeros((H, W, 4), np.uint8)), want)
+
+
+def test_a_rare_call_costs_only_its_neighbours_their_speed(script, cells):
+    flat = cells.reshape(-1)
+    total_before = np.cumsum(flat & 3) - (flat & 3)
+    enabled = 3 + np.cumsum(np.where(flat > 590, total_before, 0))
+    assert enabled[-1] > 3
+    assert np.array_equal(run(script, "watchful", cells).reshape(-1), flat * flat + np.trunc(flat / 3) + enabled)
+
+
+def test_what_an_error_path_guards_is_not_run_ahead_of_it(script, cells):
+    assert not run(script, "wary", cells).any()
 
 
 def test_the_report_names_what_prevents_widening(script):

@@ -2,30 +2,28 @@
 
 from __future__ import annotations
 
-from collections import Counter
-from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
 from rsbuild.ir.code import Function
 from rsbuild.ir.module import Module
-from rsbuild.ir.numbering import is_pure
-from rsbuild.ir.types import FLOAT, HALF, Type
+from rsbuild.ir.types import FLOAT, HALF, VOID, Type
 from rsbuild.passes.rows import Order, Row, find_rows
 from rsbuild.passes.widen.cost import choose_width, estimate_gain
+from rsbuild.passes.widen.detours import cut_detours
 from rsbuild.passes.widen.memory import Memory
+from rsbuild.passes.widen.obstacle import Obstacle
 from rsbuild.passes.widen.plan import Plan, make_plans
 from rsbuild.passes.widen.private import spread_locals
 from rsbuild.passes.widen.promote import promote
 from rsbuild.passes.widen.ranges import drop_idle_limits
-from rsbuild.passes.widen.reductions import separate_totals
-from rsbuild.passes.widen.row import build_row
+from rsbuild.passes.widen.reductions import Total, separate_totals
+from rsbuild.passes.widen.report import Verdict, remarks
+from rsbuild.passes.widen.row import RowBuilder
 from rsbuild.passes.widen.scalarize import scalarize
 from rsbuild.passes.widen.shapes import Cell
 from rsbuild.passes.widen.structure import Structure
-from rsbuild.passes.widen.tallies import separate_tallies
-from rsbuild.passes.widen.transfer import is_dense
-from rsbuild.passes.widen.verdict import Obstacle, Verdict
+from rsbuild.passes.widen.tallies import MisplacedTally, separate_tallies
 from rsbuild.target import Target
 
 _LEAST_GAIN = 1.3
@@ -53,41 +51,47 @@ def widen(module: Module, target: Target) -> list[Verdict]:
     return verdicts
 
 
-def _widen_row(module: Module, row: Row, target: Target, *, tally: bool = True) -> Verdict:
+def _widen_row(module: Module, row: Row, target: Target) -> Verdict:
     if sum(len(block.instructions) for block in row.cell.blocks) > _LARGEST_CELL:
         raise Obstacle(f"it is more than {_LARGEST_CELL} instructions long")
+    detours = cut_detours(module, row.cell)
+    try:
+        plan, totals, mask_type = _analyse(module, row, target, tally=row.order is not Order.INDEPENDENT)
+    except MisplacedTally:
+        plan, totals, mask_type = _analyse(module, row, target, tally=False)
+
+    scalar = Function(f"{row.name}.scalar", VOID, row.loop.arguments)
+    careful = _add_careful_row(row, scalar, plan, mask_type, target) if row.order is Order.INDEPENDENT else None
+    width = plan.shapes.cell.width
+    wide = RowBuilder(row.loop.name, careful or scalar, plan, mask_type, target).build(totals, width if careful else 1)
+    row.loop.name = scalar.name
+    module.add(row.loop)
+    module.add(wide)
+    return Verdict(row.name, width, (*remarks(plan), *(f"scalar where it {detour}" for detour in detours)))
+
+
+def _analyse(module: Module, row: Row, target: Target, *, tally: bool) -> tuple[Plan, list[Total], Type]:
     function = scalarize(module, row.cell)
     _require_exact_floats(row.cell, function)
     promote(module, function)
     drop_idle_limits(function)
     memory = Memory(module, function, target)
     totals = separate_totals(function, memory)
-    tallies = separate_tallies(function, memory) if tally and row.order is not Order.INDEPENDENT else []
+    tallies = separate_tallies(function, memory) if tally else []
     if totals or tallies:
         memory = Memory(module, function, target)
     width, mask_type = choose_width(function, memory.layout, target, has_totals=bool(totals))
-    lane_steps = spread_locals(function, memory, width)
+    lane_steps = spread_locals(function, memory, width)  # before the structure is read, as it adds instructions
     for plan in make_plans(Cell(function, Structure(module, function), memory, width, lane_steps), row.order):
         if estimate_gain(plan, target) >= _LEAST_GAIN:
-            break
-    else:
-        raise Obstacle("that should be faster: " + "; ".join(_remarks(plan) or ["too little of it suits vectors"]))
-    try:
-        for one in tallies:
-            plan.add_tally(one)
-    except Obstacle:
-        return _widen_row(module, row, target, tally=False)
-    scalar = Function(f"{row.name}.scalar", row.loop.result, row.loop.arguments)
-    careful = _add_careful_row(row, scalar, plan, mask_type, target) if row.order is Order.INDEPENDENT else None
-    wide = build_row(row.loop.name, careful or scalar, plan, totals, mask_type, target, fallback_is_wide=bool(careful))
-    row.loop.name = scalar.name
-    module.add(row.loop)
-    module.add(wide)
-    return Verdict(row.name, width, tuple(_remarks(plan)))
+            for one in tallies:
+                plan.add_tally(one)
+            return plan, totals, mask_type
+    raise Obstacle("that should be faster: " + "; ".join(remarks(plan) or ["too little of it suits vectors"]))
 
 
 def _add_careful_row(row: Row, scalar: Function, plan: Plan, mask_type: Type, target: Target) -> Function | None:
-    """A work-group's rows are short and mostly edge. What the wide row leaves goes to one a register wide, with masks."""
+    """A work-group's rows are short and mostly edge. What the wide row leaves goes to a narrow one that uses masks."""
     cell = plan.shapes.cell
     width = min(cell.width, max(target.vector_bits // mask_type.bits, 4))
     if cell.lane_steps or len(cell.structure.block_of) > _LARGEST_CELL // 5:
@@ -95,7 +99,9 @@ def _add_careful_row(row: Row, scalar: Function, plan: Plan, mask_type: Type, ta
     with suppress(Obstacle):
         for careful in make_plans(replace(cell, width=width, bold=False), row.order):
             if estimate_gain(careful, target) >= 1:
-                return cell.memory.module.add(build_row(f"{row.name}.careful", scalar, careful, [], mask_type, target))
+                return cell.memory.module.add(
+                    RowBuilder(f"{row.name}.careful", scalar, careful, mask_type, target).build()
+                )
     return None
 
 
@@ -107,28 +113,4 @@ def _require_exact_floats(cell: Function, function: Function) -> None:
         if instruction.op not in ("load", "store", "phi", "select", "bitcast")
         for value in (instruction, *instruction.operands)
     ):
-        raise Obstacle("this vector unit flushes subnormal floats to zero, which needs `#pragma rs_fp_relaxed`")
-
-
-def _remarks(plan: Plan) -> list[str]:
-    counts = Counter(_costs(plan))
-    return [f"{count} {one if count == 1 else many}" for (one, many), count in counts.items()]
-
-
-def _costs(plan: Plan) -> Iterator[tuple[str, str]]:
-    shapes, cell = plan.shapes, plan.shapes.cell
-    for instruction in cell.structure.instructions():
-        access = cell.memory.accesses.get(instruction)
-        if cell.structure.block_of[instruction] in cell.structure.cold or shapes.of(instruction):
-            continue
-        if access and instruction.op == "load" and not is_dense(access, shapes.of(access.address)):
-            yield "read is made lane by lane, as its place varies", "reads are made lane by lane, as their places vary"
-        elif access and access.writes and (instruction in plan.serial or not shapes.of(access.address)):
-            yield "write is made lane by lane, in order", "writes are made lane by lane, in order"
-        elif instruction.op == "call" and not is_pure(instruction):
-            yield (
-                f"call of {instruction.callee} is made lane by lane",
-                f"calls of {instruction.callee} are made lane by lane",
-            )
-    for _ in shapes.divergent_loops:
-        yield "loop runs until its slowest lane is done", "loops run until their slowest lanes are done"
+        raise Obstacle("this vector unit flushes subnormal floats to zero, which only relaxed precision allows")

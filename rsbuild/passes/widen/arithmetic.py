@@ -4,29 +4,24 @@ from __future__ import annotations
 
 from rsbuild.ir.code import Instruction
 from rsbuild.ir.numbering import intrinsic_of
-from rsbuild.ir.types import DOUBLE, I1, I8, I16, I32, Type
-from rsbuild.ir.values import Constant, Int, Value, constant, number_of, undef
+from rsbuild.ir.types import DOUBLE, I1, I32
+from rsbuild.ir.values import Constant, Int, Value, constant, undef
+from rsbuild.passes.widen.idioms import IDIOMS
 from rsbuild.passes.widen.lanes import Lanes, Mask
 from rsbuild.passes.widen.masks import concatenate
 from rsbuild.passes.widen.packing import splat_source
-from rsbuild.passes.widen.pixels import PACKING_BITS, convert_channel, pack_pixel, shuffle_channel
-from rsbuild.passes.widen.ranges import Ranges, extreme
 from rsbuild.passes.widen.scalarize import inputs, retyped
 from rsbuild.passes.widen.shapes import DIVISIONS, can_trap
 from rsbuild.target import Target
 
-_EXTENSIONS = ("zext", "sext", "uitofp", "sitofp")
 _TAKES_A_FLAG = ("abs", "ctlz", "cttz", "is.fpclass")  # their last argument is a constant, not a lane's value
 
 
 def widen_arithmetic(lanes: Lanes, target: Target, old: Instruction, mask: Mask) -> Value:
     body, type = lanes.body, lanes.wide(old.type)
-    if target.saturating_packs and target.vector_bits == PACKING_BITS and (pixel := pack_pixel(lanes, old)):
-        return pixel
-    if target.scaled_conversion and (channel := convert_channel(lanes, old)):
-        return channel
-    if target.byte_shuffles and (channel := shuffle_channel(lanes, old)):
-        return channel
+    for idiom in target.idioms:
+        if better := IDIOMS[idiom](lanes, old):
+            return better
     if old.op == "extractelement":
         return _channel(lanes, old.operands[0], _index(old))
     if old.op == "insertelement":
@@ -37,20 +32,8 @@ def widen_arithmetic(lanes: Lanes, target: Target, old: Instruction, mask: Mask)
         flag = old.arguments[1]
         return retyped(body, old, [lanes.vector(old.operands[0]), Int(I1, 0) if flag.type is I1 else flag], type)
     operands = [lanes.vector(operand) for operand in inputs(old)]
-    if target.ordered_extremes and old.op == "select" and (limit := extreme(old)) and Ranges().of(limit[1]):
-        if (bound := number_of(limit[2])) is not None and (bound or limit[0] == "max"):  # no NaN, nor a tie of zeros
-            return body.intrinsic(f"{limit[0]}imum", type, operands[1:])
     if old.op == "select" and not old.operands[0].type.is_vector:
         return lanes.blend(*operands)
-    if (
-        target.stepwise_extension
-        and old.op in _EXTENSIONS
-        and operands[0].type.element is I8
-        and type.element.bits >= 32
-    ):
-        signed = old.op in ("sext", "sitofp")
-        words = _in_pieces(lanes, _in_pieces(lanes, operands[0], I16, signed), I32, signed)
-        return body.cast("sitofp" if type.is_float else old.op, words, type)
     if old.op in DIVISIONS and not can_trap(old):  # by a constant, which LLVM only does well within one register
         count = min(type.count, target.vector_bits // type.element.bits)
         pieces = (body.shuffle(operands[0], range(start, start + count)) for start in range(0, type.count, count))
@@ -58,15 +41,6 @@ def widen_arithmetic(lanes: Lanes, target: Target, old: Instruction, mask: Mask)
     if can_trap(old):
         return _divide(lanes, target, old, operands[0], lanes.blend(mask, operands[1], constant(type, 1)))
     return retyped(body, old, operands, type)
-
-
-def _in_pieces(lanes: Lanes, vector: Value, wider: Type, signed: bool) -> Value:
-    """Doubles the size of each lane, 64 bits of them at a time."""
-    body, count, step = lanes.body, vector.type.count, 64 // vector.type.element.bits
-    halves = (
-        body.shuffle(vector, [n if n < count else -1 for n in range(at, at + step)]) for at in range(0, count, step)
-    )
-    return body.shuffle(concatenate(body, [body.resize(half, wider, signed) for half in halves]), range(count))
 
 
 def _divide(lanes: Lanes, target: Target, old: Instruction, dividend: Value, divisor: Value) -> Value:

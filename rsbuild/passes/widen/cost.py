@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from rsbuild.ir import types
-from rsbuild.ir.code import CASTS, Function, Instruction
+from rsbuild.ir.code import CASTS, TERMINATORS, Function, Instruction
 from rsbuild.ir.graph import Flow
 from rsbuild.ir.layout import Layout
 from rsbuild.ir.numbering import intrinsic_of, is_pure
@@ -42,31 +42,36 @@ def _has_lookups(data: list[Instruction]) -> bool:
 
 
 def choose_width(cell: Function, layout: Layout, target: Target, *, has_totals: bool) -> tuple[int, Type]:
-    """The number of cells at a time, and the lane type in which masks are kept.
-
-    Several registers to a value hide the latency of float arithmetic, and are worth a few spills. Integer arithmetic
-    has little to hide, and values that stay alive round a loop cannot afford to be spilled.
-    """
+    """The number of cells at a time, and the lane type in which masks are kept."""
     data = _data(cell)
     sizes = Counter(layout.bits(i.type) for i in data if i.op not in ("load", "insertelement"))
     usual = 1 << (max(max(sizes, key=lambda bits: sizes[bits] * bits, default=32), 8) - 1).bit_length()
-    looping = has_totals or bool(Flow(cell).loops)
-    if 4 * sum(i.type.is_float for i in data) < len(data) and not looping:
-        registers = 2 if len(data) <= _SHORT else 1
+    in_loops = {i for block in Flow(cell).loop_of for i in block.instructions}
+    if usual > 64:  # a whole pixel to a register, and few such values at once
+        registers = target.vector_registers // 2 if in_loops and not target.memory_operands else 8
     else:
-        registers = 2 if looping or len(data) > _LONG else 4
-    if not target.memory_operands:  # every spill and every constant without a register costs instructions
-        registers = min(registers, 1 if len(data) > _TINY and target.vector_registers < 32 else 2)
-    if any(i.op == "load" and i.type is I8 for i in data) and len(data) <= _TINY and not _has_lookups(data):
-        registers = 4  # so that bytes fill a register
-    lanes = target.vector_bits * min(registers, target.vector_registers // 4) // usual
-    if usual > 64:  # a whole pixel to a register
-        lanes = (
-            (target.vector_registers // 2 if looping and not target.memory_operands else 8)
-            * target.vector_bits
-            // usual
-        )
-    return min(max(lanes, _NARROWEST), _WIDEST if usual < 32 else _WIDEST // 2), types.integer(min(usual, 32))
+        registers = min(_registers(data, in_loops, has_totals, target), target.vector_registers // 4)
+    width = max(target.vector_bits * registers // usual, _NARROWEST)
+    return min(width, _WIDEST if usual < 32 else _WIDEST // 2), types.integer(min(usual, 32))
+
+
+def _registers(data: list[Instruction], in_loops: set[Instruction], has_totals: bool, target: Target) -> int:
+    """How many to give each value.
+
+    Several hide the latency of float arithmetic, and are worth a few spills. Integer arithmetic has little to hide,
+    and values that stay alive round a loop cannot afford to be spilled.
+    """
+    looping, lookups = has_totals or bool(in_loops), _has_lookups(data)
+    if len(data) <= _TINY and not lookups and any(i.op == "load" and i.type is I8 for i in data):
+        return 4  # so that bytes fill a register
+    if 4 * sum(i.type.is_float for i in data) < len(data) and not looping:
+        wanted = 2 if len(data) <= _SHORT else 1
+    else:
+        wanted = 2 if looping or len(data) > _LONG else 4
+    if target.memory_operands:
+        return wanted
+    crowded = lookups or any(map(_is_slow, in_loops)) or (len(data) > _TINY and not looping)
+    return min(wanted, 1 if crowded and target.vector_registers < 32 else 2)
 
 
 def estimate_gain(plan: Plan, target: Target) -> float:
@@ -115,6 +120,8 @@ def _wide_cost(instruction: Instruction, plan: Plan, target: Target) -> float:
     by_lane = cell.width * (alone + 2)
     if instruction in plan.serial:
         return cell.width * (alone + (instruction in cell.memory.accesses))
+    if instruction.op == "store" and all(map(shapes.is_uniform, instruction.operands)):
+        return alone
     operands = [value.type for value in (instruction, *instruction.operands) if not value.type.is_pointer]
     registers = max(1, max((cell.memory.layout.bits(t) for t in operands), default=0) * cell.width / target.vector_bits)
     if access := cell.memory.accesses.get(instruction):
@@ -123,8 +130,8 @@ def _wide_cost(instruction: Instruction, plan: Plan, target: Target) -> float:
             return registers * (1 if is_contiguous(access, shape) else 3) if is_dense(access, shape) else by_lane * 1.3
         regular = instruction.op == "store" and (is_contiguous(access, shape) or (stream and stream.cells))
         return registers * (3 if access.within(Place.PRIVATE) else 1.5) if regular else by_lane
-    if instruction.op in ("br", "switch", "ret", "unreachable"):
-        return 2 * registers * len(instruction.blocks)
+    if instruction.op in (*TERMINATORS, "expect"):
+        return 2 * registers * len(instruction.blocks or instruction.operands)
     if instruction.op == "getelementptr":
         return 0
     scalars = {type.scalar for type in operands}

@@ -248,6 +248,8 @@ class Emitter:
         result: Value | None = None
         if old in self._plan.serial:
             self._turns.append((old, {v: lanes.reader(v) for v in old.operands if v not in self._plan.serial}))
+        elif old.op == "expect":
+            self._expect_all(old.operands[0], mask)
         elif old.op == "tally":
             self._note_tally(old, mask)
         elif old.op == "phi":
@@ -266,6 +268,12 @@ class Emitter:
         if result:
             lanes.vectors[old] = result
 
+    def _expect_all(self, condition: Value, mask: Mask) -> None:
+        if self._shapes.is_uniform(condition):
+            self._guards.require(self._lanes.scalar(condition), Stage.BODY)
+        else:
+            self._guards.require_of_none(self._body.op("xor", self._lanes.vector(condition), 1), mask)
+
     def _note_tally(self, tally: Instruction, mask: Mask) -> None:
         """The counting waits for the end of the chunk, when no bet can be lost any more."""
         lanes, body, (bins, amounts) = self._lanes, self._body, self._tallied[tally]
@@ -273,8 +281,7 @@ class Emitter:
         if index.type.element.bits < 32:
             index = body.resize(index, I32, next(t.signed for t in self._plan.tallies if t.instruction is tally))
         if not Ranges().fits(tally.operands[0], 0, BINS - 1):
-            outside = lanes.both(mask, body.compare("uge", index, BINS))
-            self._guards.require(body.op("xor", lanes.any(outside), 1), Stage.BODY)
+            self._guards.require_of_none(body.compare("uge", index, BINS), mask)
         bins.set(lanes.blend(mask, body.resize(index, I32), constant(bins.type, BINS)))
         amounts.set(lanes.vector(tally.operands[1]))
 
@@ -287,7 +294,7 @@ class Emitter:
             lanes.scalars[old] = lanes.scalar(shaped.same_as)
         else:
             new = old.copy([lanes.scalar(v) for v in (shaped and shaped.operands) or old.operands])
-            if stage is Stage.ROW and self._memory.is_header(old) and not self._structure.is_unconditional(old):
+            if stage is Stage.ROW and self._memory.is_header(old) and not self._structure.is_certain(old):
                 handle, offset = constant_offset(old.operands[0])
                 new.operands = [builder.offset(self._or_blank(lanes.scalar(handle)), offset)]
             lanes.scalars[old] = builder.emit(new)

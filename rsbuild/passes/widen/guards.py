@@ -54,6 +54,10 @@ class Guards:
         else:
             self._conditions[stage].append(condition)
 
+    def require_of_none(self, condition: Value, mask: Mask) -> None:
+        lanes, body = self._lanes, self._lanes.body
+        self.require(body.op("xor", lanes.any(lanes.both(mask, body.unary("freeze", condition))), 1), Stage.BODY)
+
     def settle(self, stage: Stage, won: Block, lost: Block) -> None:
         """Ends the code of an early stage with all that it had to check."""
         builder = self._lanes.builders[stage]
@@ -157,8 +161,7 @@ class Guards:
                     step = body.resize(lanes.vector(index.value), I32, index.signed)
                     distance = body.op("add", distance, body.op("mul", step, index.scale))
                 limit = body.splat(body.op("add", body.resize(theirs.length, I32), access.size - 1), lanes.width)
-                inside = lanes.both(mask, body.unary("freeze", body.compare("ult", distance, limit)))
-                self.require(body.op("xor", lanes.any(inside), 1), Stage.BODY)
+                self.require_of_none(body.compare("ult", distance, limit), mask)
                 continue
             self.require(_disjoint(body, ours, theirs), Stage.BODY)
 

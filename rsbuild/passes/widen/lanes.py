@@ -14,8 +14,8 @@ from rsbuild.ir.types import I1, I8, I32, Type
 from rsbuild.ir.values import FALSE, Aggregate, Constant, Int, Value, i32, undef
 from rsbuild.passes.widen.addresses import Spread, spread
 from rsbuild.passes.widen.masks import as_mask, concatenate
+from rsbuild.passes.widen.obstacle import Obstacle
 from rsbuild.passes.widen.shapes import Shapes, Stage
-from rsbuild.passes.widen.verdict import Obstacle
 
 Mask: TypeAlias = Value | None  # None: every lane is active
 Reader: TypeAlias = Callable[[Value], Value]  # from a lane's number to its value

@@ -126,7 +126,7 @@ class _Splitter:
             return builder.resize(first, lane_type if _is_mask(old) else old.type.element, True)
         if old.op in ("and", "or", "xor", "freeze"):
             new = builder.emit(old.copy(row, first.type))
-            if all(isinstance(v, Constant) or self._home.get(v) is builder.block for v in row):
+            if old.op == "freeze" and self._home.get(first) is builder.block:
                 self._home[new] = builder.block
             return new
         if old.op == "select":

@@ -16,7 +16,7 @@ from rsbuild.ir.numbering import is_pure
 from rsbuild.ir.pointers import accessed, derived_from, is_local, origins
 from rsbuild.ir.tags import Tags
 from rsbuild.ir.values import Aggregate, Argument, Expression, Int, Symbol, Value
-from rsbuild.passes.widen.verdict import Obstacle
+from rsbuild.passes.widen.obstacle import Obstacle
 from rsbuild.target import Target
 
 
@@ -72,7 +72,7 @@ class Memory:
         for instruction in cell.instructions():
             if instruction.op in ("load", "store", "atomicrmw", "cmpxchg"):
                 self.accesses[instruction] = self._access(instruction)
-            elif instruction.op in ("call", "fence") and not is_pure(instruction):
+            elif instruction.op == "call" and not is_pure(instruction):
                 self._screen_call(instruction)
             if instruction.op in ("store", "ptrtoint") and any(map(is_local, origins(instruction.operands[0]))):
                 raise Obstacle("it keeps the address of a local variable")
@@ -82,8 +82,6 @@ class Memory:
     def _access(self, instruction: Instruction) -> Access:
         (address,) = accessed(instruction)
         type = instruction.type if instruction.op == "load" else instruction.operands[instruction.op != "store"].type
-        if instruction.op in ("load", "store") and instruction.flags:
-            raise Obstacle("it uses a volatile variable")
         places = {o: Place.FIXED if self.is_header(instruction) else self._place(o) for o in origins(address)}
         if Place.PRIVATE in places.values() and len(set(places.values())) > 1:
             raise Obstacle("one of its pointers is sometimes to a local variable and sometimes not")
@@ -106,18 +104,11 @@ class Memory:
         return Place.LOOSE
 
     def _screen_call(self, call: Instruction) -> None:
-        """A call may run lane by lane if it touches nothing but the lane's own variables and constants."""
-        callee = self.module.functions.get(call.callee)
-        effects = next((word for word in callee.attributes if word.startswith("memory(")), "") if callee else ""
-        pointers = [o for argument in call.arguments if argument.type.is_pointer for o in origins(argument)]
-        own = all(self._place(origin) in (Place.PRIVATE, Place.FIXED) for origin in pointers)
-        if effects == "memory(none)" or (effects.startswith("memory(argmem") and "," not in effects and own):
-            return
-        if call.callee.startswith("llvm.mem"):
-            raise Obstacle("it copies a large block of memory")
-        raise Obstacle(
-            f"it calls {demangle(call.callee)}" if call.callee else "it makes a call or fence of unknown effect"
-        )
+        """The calls that remain reach memory only through their arguments, which must be the lane's own."""
+        pointers = (o for argument in call.arguments if argument.type.is_pointer for o in origins(argument))
+        if not all(self._place(origin) in (Place.PRIVATE, Place.FIXED) for origin in pointers):
+            copying = call.callee.startswith("llvm.mem")
+            raise Obstacle("it copies a large block of memory" if copying else f"it calls {demangle(call.callee)}")
 
     def global_size(self, origin: Value | None) -> int:
         """0 for anything but a global variable."""

@@ -17,9 +17,9 @@ from rsbuild.ir.values import Symbol, Value
 from rsbuild.passes.rows import Order
 from rsbuild.passes.widen.addresses import Stream, extent_of, find_streams, spread
 from rsbuild.passes.widen.memory import Access, Place
+from rsbuild.passes.widen.obstacle import Obstacle
 from rsbuild.passes.widen.shapes import Cell, Shapes, Stage
-from rsbuild.passes.widen.tallies import Tally
-from rsbuild.passes.widen.verdict import Obstacle
+from rsbuild.passes.widen.tallies import MisplacedTally, Tally
 
 _FEW_STREAMS = 2  # with more in one allocation, one check of the whole allocation replaces theirs
 
@@ -67,12 +67,12 @@ class Plan:
         """Its bins change at the end of the row, so nothing else in the row may touch them."""
         cell = self.shapes.cell
         if self.shapes.stage(tally.pointer) > Stage.ROW or cell.structure.in_loop(tally.instruction):
-            raise Obstacle("the place of its histogram varies")
+            raise MisplacedTally
         for access in cell.memory.shared:
             if cell.memory.may_overlap(tally.access, access):
                 stream = self.streams.get(access)
                 if not (footprint := stream if stream and stream.cells else self.whole(access)):
-                    raise Obstacle("it may read its own histogram")
+                    raise MisplacedTally
                 self.checks[Apart(tally, footprint)] = None
         self.tallies.append(tally)
 
@@ -109,6 +109,8 @@ class _Planner:
         plan = self._plan
         groups = dict.fromkeys(plan.streams.get(access, access) for access in self._memory.shared)
         writers = [group for group in groups if group.writes]
+        if any(instruction.op == "expect" for instruction in plan.committed | plan.serial):
+            raise Obstacle("it may call out of the script after it has written to memory")
         if plan.writing is Writing.GATHERED:
             for writer in writers:
                 self._require_gatherable(writer)

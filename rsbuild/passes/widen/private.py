@@ -11,7 +11,7 @@ from rsbuild.ir.pointers import is_local, origins
 from rsbuild.ir.types import I8
 from rsbuild.ir.values import Int, Value, number_of
 from rsbuild.passes.widen.memory import Memory
-from rsbuild.passes.widen.verdict import Obstacle
+from rsbuild.passes.widen.obstacle import Obstacle
 
 _LARGEST_FRAME = 32 * 1024
 

@@ -131,13 +131,15 @@ def extreme(value: Value) -> tuple[str, Value, Value] | None:
 
 def drop_idle_limits(function: Function) -> None:
     """Removes the clamps and masks that cannot change their operand, as when a clamped colour is packed."""
-    ranges, replacements = Ranges(), {}
-    for instruction in function.instructions():
-        if (limit := extreme(instruction)) and (a := ranges.of(limit[1])) and (b := ranges.of(limit[2])):
-            if a.high < b.low if limit[0] == "min" else a.low > b.high:
-                replacements[instruction] = limit[1]
-        elif instruction.op == "and" and (mask := int(number_of(instruction.operands[1]) or 0)) > 0:
-            if not mask & mask + 1 and ranges.fits(instruction.operands[0], 0, mask):
-                replacements[instruction] = instruction.operands[0]
-    function.substitute(replacements)
+    ranges = Ranges()
+    function.substitute({i: operand for i in function.instructions() if (operand := _unchanged(i, ranges))})
     remove_unused(function)
+
+
+def _unchanged(instruction: Instruction, ranges: Ranges) -> Value | None:
+    if limit := extreme(instruction):
+        kind, a, b = limit[0], ranges.of(limit[1]), ranges.of(limit[2])
+        return limit[1] if a and b and (a.high < b.low if kind == "min" else a.low > b.high) else None
+    mask = int(number_of(instruction.operands[1]) or 0) if instruction.op == "and" else 0
+    idle = mask > 0 and not mask & mask + 1 and ranges.fits(instruction.operands[0], 0, mask)
+    return instruction.operands[0] if idle else None

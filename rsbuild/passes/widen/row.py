@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from copy import copy
 
 from rsbuild.abi import MAX_ALLOCATION_BYTES
 from rsbuild.ir.builder import Builder
 from rsbuild.ir.code import Block, Function
 from rsbuild.ir.numbering import remove_unused
 from rsbuild.ir.types import I32, VOID, Type
-from rsbuild.ir.values import Value, i32
+from rsbuild.ir.values import Argument, Value, i32
 from rsbuild.passes.widen.emit import Emitter
 from rsbuild.passes.widen.guards import Guards
 from rsbuild.passes.widen.lanes import Lanes, Variable
@@ -24,85 +23,92 @@ from rsbuild.target import Target
 _LONGEST_DETOUR = 64  # cells done by the scalar loop between two attempts, when bets keep being lost
 
 
-def build_row(
-    name: str,
-    scalar: Function,
-    plan: Plan,
-    totals: Sequence[Total],
-    mask_type: Type,
-    target: Target,
-    *,
-    fallback_is_wide: bool = False,
-) -> Function:
-    cell, width = plan.shapes.cell, plan.shapes.cell.width
-    start, stop, *shared = arguments = [copy(argument) for argument in scalar.arguments]
-    for argument in arguments:
-        argument.attributes = []
-    function = Function(name, VOID, arguments, "internal")
-    function.attributes = ["nounwind"]
-    outer = Builder(cell.memory.module, function)
-    lanes = Lanes(plan.shapes, function, mask_type)
-    guards = Guards(lanes, plan, start, stop)
-    row, chunk, body = (lanes.builders[stage] for stage in Stage)
-    blocks = {stage: builder.block for stage, builder in lanes.builders.items()}
-    more, finish, rest = Block("more"), Block("finish"), Block("rest")
+class RowBuilder:
+    """Alternates between runs of whole chunks and calls to `fallback`, a row that can do any cells."""
 
-    position, detour = Variable(outer, I32, mask_type), Variable(outer, I32, mask_type)
-    kept = [Variable(outer, lanes.wide(total.type), mask_type) for total in totals]
-    position.set(start)
-    detour.set(shortest := i32(width if fallback_is_wide else 1))
-    for total, variable in zip(totals, kept, strict=True):
-        variable.set(lanes.repeat(total.identity, outer))
-    last = outer.op("sub", stop, width)  # the last x at which a chunk can start
-    fits = outer.op("and", outer.compare("ule", start, last), outer.compare("ule", last, MAX_ALLOCATION_BYTES))
-    if plan.tallies:
-        fits = outer.op("and", fits, outer.compare("uge", outer.op("sub", stop, start), SHORTEST_ROW))
-    outer.branch(fits, blocks[Stage.ROW], rest)
+    def __init__(self, name: str, fallback: Function, plan: Plan, mask_type: Type, target: Target) -> None:
+        self._fallback, self._plan, self._target = fallback, plan, target
+        self._module, self._width = plan.shapes.cell.memory.module, plan.shapes.cell.width
+        arguments = [Argument(argument.type, argument.name) for argument in fallback.arguments]
+        self._start, self._stop, *self._shared = arguments
+        self._function = Function(name, VOID, arguments, "internal")
+        self._function.attributes = ["nounwind"]
+        self._builder = Builder(self._module, self._function)
+        self._lanes = Lanes(plan.shapes, self._function, mask_type)
+        # The next cell; where the fallback is to stop; and how far it goes the next time that a bet is lost.
+        self._position, self._until, self._detour = (Variable(self._builder, I32, mask_type) for _ in range(3))
 
-    for builder in (row, chunk, body):
-        builder.enter(builder.block)
-    x = chunk.load(I32, position.slot)
-    lanes.scalars.update(zip(cell.function.arguments, [x, *shared], strict=True))
-    emitter = Emitter(lanes, plan, guards, target)
-    emitter.prepare()
-    for total, variable in zip(totals, kept, strict=True):  # a lost bet must leave them as they were
-        body.store(body.load(variable.type, variable.slot), lanes.scalar(total.slot), 1)
-    tables = [tally.open(row) for tally in plan.tallies]
-    emitter.run(tables)
-    guards.settle(Stage.ROW, blocks[Stage.CHUNK], rest)
-    guards.settle(Stage.CHUNK, blocks[Stage.BODY], guards.lost)
+    def build(self, totals: Sequence[Total] = (), shortest_detour: int = 1) -> Function:
+        builder, attempt, fall_back, done = self._builder, Block("attempt"), Block("fall_back"), Block("done")
+        self._position.set(self._start)
+        self._detour.set(i32(shortest_detour))
+        builder.jump(attempt)
 
-    outer.block = body.block
-    for total, variable in zip(totals, kept, strict=True):
-        variable.set(outer.load(variable.type, lanes.scalar(total.slot), 1))
-    position.set(outer.op("add", x, width, "nuw", "nsw"))
-    detour.set(shortest)
-    outer.branch(outer.compare("ule", position.get(), last), blocks[Stage.CHUNK], finish, likely=True)
+        builder.enter(attempt)
+        self._until.set(self._stop)
+        last = builder.op("sub", self._stop, self._width)  # the last x at which a chunk can start
+        latest = builder.op("sub", self._stop, SHORTEST_ROW) if self._plan.tallies else last
+        fits = (
+            builder.compare("ule", self._position.get(), latest),
+            builder.compare("ule", latest, MAX_ALLOCATION_BYTES - SHORTEST_ROW),
+        )
+        builder.branch(builder.op("and", *fits), self._lanes.builders[Stage.ROW].block, fall_back)
+        self._chunks(last, totals, shortest_detour, fall_back)
 
-    if guards.can_lose:  # go on to the next multiple of a step that doubles each time
-        outer.enter(guards.lost)
-        step = detour.get()
-        resume = outer.intrinsic("umin", I32, [outer.op("add", outer.op("or", x, outer.op("sub", step, 1)), 1), stop])
-        outer.call(scalar, [x, resume, *shared])
-        position.set(resume)
-        detour.set(outer.intrinsic("umin", I32, [outer.op("shl", step, 1), i32(_LONGEST_DETOUR)]))
-        outer.jump(more)
-        outer.enter(more)
-        outer.branch(outer.compare("ule", position.get(), last), blocks[Stage.CHUNK], finish)
+        builder.enter(fall_back)
+        position, until = self._position.get(), self._until.get()
+        with builder.when(builder.compare("ult", position, until)):
+            builder.call(self._fallback, [position, until, *self._shared])
+        self._position.set(until)
+        builder.branch(builder.compare("ult", until, self._stop), attempt, done, likely=False)
+        builder.enter(done)
+        builder.ret()
+        remove_unused(self._function)
+        split_masks(self._module, self._function, self._target)
+        return self._function
 
-    outer.enter(finish)
-    for total, variable in zip(totals, kept, strict=True):
-        total.deposit(outer, _across_lanes(outer, total, variable.get()))
-    for tally, table in zip(plan.tallies, tables, strict=True):
-        tally.close(outer, table, lanes.scalar(tally.pointer))
-    outer.jump(rest)
-    outer.enter(rest)
-    with outer.when(outer.compare("ult", resume := position.get(), stop)):
-        outer.call(scalar, [resume, stop, *shared])
-    outer.ret()
-    remove_unused(function)
-    split_masks(cell.memory.module, function, target)
-    return function
+    def _chunks(self, last: Value, totals: Sequence[Total], shortest_detour: int, fall_back: Block) -> None:
+        """A run of chunks. It leaves memory up to date, and what the fallback does is seen by the next run."""
+        builder, lanes, plan, finish = self._builder, self._lanes, self._plan, Block("finish")
+        guards = Guards(lanes, plan, self._start, self._stop)
+        row, chunk, body = (lanes.builders[stage] for stage in Stage)
+        top, rest_of_chunk = chunk.block, body.block
+        for stage in (row, chunk, body):
+            stage.enter(stage.block)
+        x = chunk.load(I32, self._position.slot)
+        lanes.scalars.update(zip(plan.shapes.cell.function.arguments, [x, *self._shared], strict=True))
+        emitter = Emitter(lanes, plan, guards, self._target)
+        emitter.prepare()
+        kept = {total: row.local(lanes.wide(total.type)) for total in totals}
+        for total, slot in kept.items():  # the chunk works on a copy, so that a lost bet leaves them as they were
+            row.store(lanes.repeat(total.identity, row), slot)
+            body.store(body.load(lanes.wide(total.type), slot), lanes.scalar(total.slot), 1)
+        tables = {tally: tally.open(row) for tally in plan.tallies}
+        emitter.run(list(tables.values()))
+        guards.settle(Stage.ROW, top, fall_back)
+        guards.settle(Stage.CHUNK, rest_of_chunk, guards.lost)
+
+        builder.block = body.block
+        for total, slot in kept.items():
+            builder.store(builder.load(lanes.wide(total.type), lanes.scalar(total.slot), 1), slot)
+        self._position.set(builder.op("add", x, self._width, "nuw", "nsw"))
+        self._detour.set(i32(shortest_detour))
+        builder.branch(builder.compare("ule", self._position.get(), last), top, finish, likely=True)
+
+        if guards.can_lose:  # fall back as far as the next multiple of a step that doubles each time
+            builder.enter(guards.lost)
+            step = self._detour.get()
+            multiple = builder.op("add", builder.op("or", x, builder.op("sub", step, 1)), 1)
+            self._until.set(builder.intrinsic("umin", I32, [multiple, self._stop]))
+            self._detour.set(builder.intrinsic("umin", I32, [builder.op("shl", step, 1), i32(_LONGEST_DETOUR)]))
+            builder.jump(finish)
+
+        builder.enter(finish)
+        for total, slot in kept.items():
+            total.deposit(builder, _across_lanes(builder, total, builder.load(lanes.wide(total.type), slot)))
+        for tally, table in tables.items():
+            tally.close(builder, table, lanes.scalar(tally.pointer))
+        builder.jump(fall_back)
 
 
 def _across_lanes(builder: Builder, total: Total, vector: Value) -> Value:

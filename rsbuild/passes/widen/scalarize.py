@@ -17,11 +17,11 @@ from rsbuild.ir.module import Module
 from rsbuild.ir.numbering import ELEMENTWISE, Numbering, intrinsic_of, is_pure, remove_unused
 from rsbuild.ir.types import I1, I8, I32, Type
 from rsbuild.ir.values import Constant, Expression, Int, Value, constant, number_of, undef
+from rsbuild.passes.widen.detours import HINTS
+from rsbuild.passes.widen.obstacle import Obstacle
 from rsbuild.passes.widen.packing import choose_packed
-from rsbuild.passes.widen.verdict import Obstacle
 
-_HINTS = ("lifetime.start", "lifetime.end", "assume")
-_KEPT_FLAGS = ("volatile", "atomic", "weak", "fastcc", "coldcc", "signext", "zeroext")
+_KEPT_FLAGS = ("volatile", "weak", "fastcc", "coldcc", "signext", "zeroext")
 _LARGEST_SPLIT_COPY = 256
 
 
@@ -107,7 +107,7 @@ class _Scalarizer:
 
     def _translate(self, old: Instruction) -> list[Value]:
         builder, op, name = self._builder, old.op, intrinsic_of(old)
-        if op[0] == "#" or name in _HINTS:
+        if op[0] == "#" or name in HINTS:
             return []
         if old in self._pixels:
             return [builder.emit(Instruction(op, I32))]
@@ -120,7 +120,7 @@ class _Scalarizer:
             return [self._address(old)]
         if name in ("memcpy", "memmove", "memset") and self._split_copy(old):
             return []
-        if op in ("load", "store") and old not in self._packed and not old.flags:
+        if op in ("load", "store") and old not in self._packed:
             return self._load(old) if op == "load" else self._store(old)
         if old not in self._packed and any(value.type.is_vector for value in (old, *old.operands)):
             return self._vector(old)
@@ -136,10 +136,8 @@ class _Scalarizer:
         new.metadata = {key: node for key, node in old.metadata.items() if key == "!tbaa"}
         new.attributes, new.suffix = ({}, "") if name in ELEMENTWISE else (old.attributes, old.suffix)
         new.op = _exact_op(old)
-        if (
-            "samesign" in old.flags and old.operands[0].type.scalar.bits >= 32 and old.predicate[0] == "u"
-        ):  # x86 only compares vectors as signed
-            new.predicate = "s" + old.predicate[1:]
+        if "samesign" in old.flags and old.operands[0].type.scalar.bits >= 32:
+            new.predicate = old.predicate.replace("u", "s")  # x86 only compares vectors as signed
         return [builder.emit(new)]
 
     def _terminator(self, old: Instruction) -> list[Value]:

@@ -139,7 +139,7 @@ class Shapes:
         if instruction.op == "alloca":
             return tuple(self.cell.lane_steps[instruction] * lane for lane in range(self.cell.width))
         operands = inputs(instruction)
-        if instruction in self._serial or instruction.op in ("store", "atomicrmw", "cmpxchg", "tally"):
+        if instruction in self._serial or instruction.op in ("store", "atomicrmw", "cmpxchg", "tally", "expect"):
             return None
         if any(self._shapes.get(operand, ()) is None for operand in operands):
             return None
@@ -154,10 +154,10 @@ class Shapes:
         return shaped.offsets
 
     def _can_move(self, instruction: Instruction) -> bool:
-        memory, unconditional = self.cell.memory, self._structure.is_unconditional(instruction)
+        memory, certain = self.cell.memory, self._structure.is_certain(instruction)
         if instruction.op != "load":
             # What depends on x may rest on a bet, which is not yet settled at the top of the loop.
-            settled = unconditional and all(self.stage(v) is Stage.ROW for v in inputs(instruction))
+            settled = certain and all(self.stage(v) is Stage.ROW for v in inputs(instruction))
             if instruction.op == "call" and not intrinsic_of(instruction):
                 return settled and not any(v.type.is_pointer for v in instruction.arguments)
             return is_pure(instruction) and (settled or not can_trap(instruction))
@@ -166,7 +166,7 @@ class Shapes:
         base, offset = constant_offset(instruction.operands[0])
         if memory.is_header(instruction):  # the handle may be null, which the emitter allows for
             is_handle = isinstance(base, Argument) or (isinstance(base, Instruction) and base.op != "getelementptr")
-            return unconditional or (is_handle and 0 <= offset < memory.allocation.size)
+            return certain or (is_handle and 0 <= offset < memory.allocation.size)
         access = memory.accesses[instruction]
         size = memory.global_size(base) if access.within(Place.FIXED, Place.GLOBAL) else 0
-        return unconditional or 0 <= offset <= size - access.size
+        return certain or 0 <= offset <= size - access.size

@@ -14,7 +14,7 @@ from rsbuild.ir.graph import Flow, Loop
 from rsbuild.ir.module import Module
 from rsbuild.ir.parse import read_node
 from rsbuild.ir.values import Int
-from rsbuild.passes.widen.verdict import Obstacle
+from rsbuild.passes.widen.obstacle import Obstacle
 
 _DEEPEST = 100
 
@@ -49,6 +49,7 @@ class Structure:
             self.depth[block] = self.depth[self.head(self.parent[block])] + (block not in self.follows)
         if max(self.depth.values()) > _DEEPEST:
             raise Obstacle("its branches nest too deeply")
+        self._after_detour = self.after({instruction for instruction in self.block_of if instruction.op == "expect"})
         self.cold: set[Block] = set()  # rarely reached, by the word of the builtin that they come from
         for block in self.order:
             self.cold.update(b for rare in _rare_successors(module, block) for b in self._only_by_way_of(rare))
@@ -87,6 +88,10 @@ class Structure:
 
     def is_unconditional(self, instruction: Instruction) -> bool:
         return not self.depth[self.block_of[instruction]]
+
+    def is_certain(self, instruction: Instruction) -> bool:
+        """Whether the script runs it for every cell, counting the cells that take a detour."""
+        return self.is_unconditional(instruction) and instruction not in self._after_detour
 
     def in_loop(self, instruction: Instruction) -> bool:
         return self.block_of[instruction] in self.flow.loop_of

@@ -17,6 +17,10 @@ BINS = 256  # a chunk with an index past these is left to the scalar loop
 SHORTEST_ROW = 96  # that repays clearing and reading the table
 
 
+class MisplacedTally(Exception):
+    """The additions turned out not to be to one histogram that nothing else touches."""
+
+
 @dataclass(frozen=True, eq=False)
 class Tally:
     """Stands for `rsAtomicAdd(&bins[index], amount)`, whose result nobody reads."""

@@ -1,18 +1,20 @@
-"""Takes pixels apart and puts them together in the forms that LLVM turns into the best instructions."""
+"""Other ways to write an operation, which LLVM turns into better instructions on the targets that list them.
+
+Each gives exactly the same bits, or nothing if the instruction is not its kind.
+"""
 
 from __future__ import annotations
 
 from rsbuild.ir import types
 from rsbuild.ir.code import Instruction
 from rsbuild.ir.numbering import intrinsic_of
-from rsbuild.ir.types import FLOAT, I8, I32
-from rsbuild.ir.values import Int, Value, constant, i32, zero
+from rsbuild.ir.types import FLOAT, I8, I16, I32, Type
+from rsbuild.ir.values import Int, Value, constant, i32, number_of, zero
 from rsbuild.passes.widen.lanes import Lanes
 from rsbuild.passes.widen.masks import concatenate
-from rsbuild.passes.widen.ranges import Ranges
+from rsbuild.passes.widen.ranges import Ranges, extreme
 
-PACKING_BITS = 128  # wider registers pack each half apart, which costs more to undo than it saves
-_GROUP = PACKING_BITS // 32
+_GROUP = 4  # pixels that one pack or shuffle of 16 bytes makes
 
 
 def pack_pixel(lanes: Lanes, pixel: Instruction) -> Value | None:
@@ -62,6 +64,35 @@ def convert_channel(lanes: Lanes, cast: Instruction) -> Value | None:
     return body.op("fmul", channel, 2.0**-shift)
 
 
+def extend_stepwise(lanes: Lanes, cast: Instruction) -> Value | None:
+    """From bytes to 32 bits or more, by instructions that only double the size of a lane."""
+    source, type = cast.operands[0], lanes.wide(cast.type)
+    if cast.op not in ("zext", "sext", "uitofp", "sitofp") or source.type.scalar is not I8 or type.element.bits < 32:
+        return None
+    signed = cast.op in ("sext", "sitofp")
+    words = _in_pieces(lanes, _in_pieces(lanes, lanes.vector(source), I16, signed), I32, signed)
+    return lanes.body.cast("sitofp" if type.is_float else cast.op, words, type)
+
+
+def _in_pieces(lanes: Lanes, vector: Value, wider: Type, signed: bool) -> Value:
+    """Doubles the size of each lane, 64 bits of them at a time."""
+    body, count, step = lanes.body, vector.type.count, 64 // vector.type.element.bits
+    halves = (
+        body.shuffle(vector, [n if n < count else -1 for n in range(at, at + step)]) for at in range(0, count, step)
+    )
+    return body.shuffle(concatenate(body, [body.resize(half, wider, signed) for half in halves]), range(count))
+
+
+def ordered_extreme(lanes: Lanes, select: Instruction) -> Value | None:
+    """A float minimum or maximum is one instruction when no NaN, and no tie of two zeros, can make it differ."""
+    limit = extreme(select) if select.op == "select" else None
+    bound = number_of(limit[2]) if limit else None
+    if not limit or bound is None or select.type.scalar is not FLOAT or not Ranges().of(limit[1]):
+        return None
+    operands = [lanes.vector(value) for value in limit[1:]]
+    return lanes.body.intrinsic(f"{limit[0]}imum", operands[0].type, operands) if bound else None
+
+
 def _applied(value: Value, op: str) -> tuple[Value, int] | None:
     """The operands of `op(v, constant)`."""
     if isinstance(value, Instruction) and (intrinsic_of(value) or value.op) == op:
@@ -97,3 +128,12 @@ def _unclamped(channel: Value) -> Value | None:
             limits = {outer[1:]: first[1], inner[1:]: second[1]}
             return second[0] if limits == {"max": 0, "min": 255} else None
     return None
+
+
+IDIOMS = {
+    "saturating-pack": pack_pixel,
+    "byte-shuffle": shuffle_channel,
+    "scaled-conversion": convert_channel,
+    "stepwise-extension": extend_stepwise,
+    "ordered-extreme": ordered_extreme,
+}
