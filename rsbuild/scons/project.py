@@ -35,6 +35,7 @@ VARIABLES = {
     "baseline": ("", "a committed list of exports that the libraries must match"),
 }
 ALIASES = {
+    "libraries": "builds and checks every library (the default)",
     "jniLibs": "also fills OUT/jniLibs/ABI/",
     UPDATE_ALIAS: "writes the libraries' exports to the file that baseline= names",
 }
@@ -97,12 +98,11 @@ def _declare(variables: dict[str, str]) -> None:
         gates = declare_baseline(settings, env.fs.File(path("baseline")), libraries, update=UPDATE_ALIAS in requested)
     elif UPDATE_ALIAS in requested:
         raise InputError(f"{UPDATE_ALIAS} needs a file to write", "add baseline=FILE")
-    env.Default(libraries, gates)
+    env.Default(env.Alias("libraries", [*libraries, *gates]))  # SCons' time is quadratic in its default targets
     if requested or env.GetOption("clean"):
         packaged = declare_jni_libs(settings, settings.out.Dir("jniLibs"), libraries)
         env.Requires(packaged, gates)
-        env.Alias("jniLibs", [*libraries, *packaged])
-        env.Default(packaged)  # reached only when cleaning
+        env.Default(env.Alias("jniLibs", [*libraries, *packaged]))  # defaults count here only when cleaning
 
     if not any(map(env.GetOption, ("no_exec", "question", "clean"))):
         _make_folder(Path(path("out")))

@@ -88,6 +88,7 @@ class Project:
     def __init__(self, folder, package=ROOT):
         self.folder, self.src, self.out = folder, folder / "src", folder / "build"
         self.env = {**os.environ, "PYTHONPATH": str(package)}
+        self.env.pop("PYTHONDONTWRITEBYTECODE", None)  # else each of many workers compiles the package again
         self.src.mkdir(parents=True)
         (self.out / "steps").mkdir(parents=True)
         (self.out / "steps" / STEPS_MARKER).write_bytes(_tool_memo())  # saves reading LLVM and lld in every test
