@@ -19,7 +19,15 @@ from rsbuild.errors import InputError
 FORMAT = 1
 _PACKAGE = Path(__file__).parent
 BUNDLED = _PACKAGE / "targets" if (_PACKAGE / "targets").is_dir() else _PACKAGE.parent / "targets"
-IDIOMS = ("saturating-pack", "byte-shuffle", "scaled-conversion", "stepwise-extension", "ordered-extreme")
+IDIOMS = (
+    "saturating-pack",
+    "byte-shuffle",
+    "scaled-conversion",
+    "stepwise-extension",
+    "ordered-extreme",
+    "narrow-division",
+    "lane-factor",
+)
 
 
 @dataclass(frozen=True)
@@ -37,6 +45,7 @@ class Target:
     aliases: tuple[str, ...] = ()
     in_all: bool = False
     full_precision_features: str = ""  # replaces `features` where the vector unit flushes subnormals
+    crowded_features: str = ""  # replaces `features` in vector loops that are short of registers
     linker_flags: str = ""  # for lld, separated by spaces
     core_library: str = "libclcore.bc"
     handles_on_stack: bool = False  # the runtime takes object handles by value

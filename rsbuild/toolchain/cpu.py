@@ -25,7 +25,9 @@ def this_cpu(triple: str, native_flag: str) -> tuple[str, list[str]]:
 def verify_machine(target: Target, path: Path) -> None:
     """LLVM ignores a processor or feature that it does not know, or aborts. A trial compilation finds them first."""
     trial = f'_Static_assert(sizeof(void *) * 8 == {target.bits}, "word size"); void f(void) {{}}'
-    for features in dict.fromkeys([target.features, target.full_precision_features or target.features]):
+    for features in dict.fromkeys(
+        [target.features, *filter(None, (target.full_precision_features, target.crowded_features))]
+    ):
         for feature in filter(None, features.split(",")):
             if feature[0] not in "+-":
                 raise InputError(f"feature {feature!r} has no sign", f"write +{feature} or -{feature}", path)

@@ -18,6 +18,8 @@ def _initialize() -> None:
     binding.initialize_all_asmprinters()
     # It would narrow loads and re-form the short vectors that widening takes apart.
     binding.set_option("rsbuild", "--disable-vector-combine")
+    # Where a function's features turn LLVM's scheduler off, its instructions keep the order that we gave them.
+    binding.set_option("rsbuild", "--pre-RA-sched=source")
     # A loop is unrolled whole or not at all: widening gives it enough to do in each round.
     binding.set_option("rsbuild", "--unroll-runtime=false")
     binding.set_option("rsbuild", "--unroll-allow-partial=false")

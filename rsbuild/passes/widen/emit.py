@@ -33,7 +33,7 @@ class Emitter:
         self._lanes, self._plan, self._guards, self._target = lanes, plan, guards, target
         self._body, self._shapes = lanes.body, plan.shapes
         self._structure, self._memory = plan.shapes.cell.structure, plan.shapes.cell.memory
-        self._transfers = Transfers(lanes, plan, guards)
+        self._transfers = Transfers(lanes, plan, guards, target)
         self._arrivals: dict[Block, Variable] = {}  # who has come to a block: a flag if all come together, else a mask
         self._again: dict[Block, Variable] = {}  # likewise, who goes round a loop again
         self._phis: dict[Instruction, Variable] = {}

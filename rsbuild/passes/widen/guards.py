@@ -66,10 +66,26 @@ class Guards:
                 reduce(lambda a, b: builder.op("and", a, b), self._conditions[stage]), won, lost, likely=True
             )
             return
-        for condition in self._conditions[stage]:
+        for condition in self._tightest(self._conditions[stage]):
             builder.branch(condition, following := Block(), lost, likely=True)
             builder.enter(following)
         builder.jump(won)
+
+    def _tightest(self, conditions: list[Value]) -> list[Value]:
+        """Of a stencil's many `x + k <= limit` or `x + k >= limit`, the one that implies the rest."""
+        kept: dict[object, tuple[int, Value]] = {}
+        for condition in conditions:
+            key: object = condition
+            strictness = 0
+            if isinstance(condition, Instruction) and condition.predicate in ("sle", "sge"):
+                (base, offset), limit = split_constant(condition.operands[0]), condition.operands[1]
+                if base is self._lanes.scalar(self._x) and abs(offset) <= _SLACK:
+                    strictness = offset - (limit.value if isinstance(limit, Int) else 0)
+                    strictness *= 1 if condition.predicate == "sle" else -1
+                    key = (condition.predicate, isinstance(limit, Int) or limit)
+            if key not in kept or strictness > kept[key][0]:
+                kept[key] = strictness, condition
+        return [condition for _, condition in kept.values()]
 
     # Bets
 

@@ -8,11 +8,12 @@ from __future__ import annotations
 from rsbuild.ir import types
 from rsbuild.ir.code import Instruction
 from rsbuild.ir.numbering import intrinsic_of
-from rsbuild.ir.types import FLOAT, I8, I16, I32, Type
+from rsbuild.ir.types import FLOAT, I8, I16, I32, I64, Type
 from rsbuild.ir.values import Int, Value, constant, i32, number_of, zero
 from rsbuild.passes.widen.lanes import Lanes
 from rsbuild.passes.widen.masks import concatenate
 from rsbuild.passes.widen.ranges import Ranges, extreme
+from rsbuild.passes.widen.shapes import Stage
 
 _GROUP = 4  # pixels that one pack or shuffle of 16 bytes makes
 
@@ -93,6 +94,35 @@ def ordered_extreme(lanes: Lanes, select: Instruction) -> Value | None:
     return lanes.body.intrinsic(f"{limit[0]}imum", operands[0].type, operands) if bound else None
 
 
+def divide_by_multiplying(lanes: Lanes, division: Instruction) -> Value | None:
+    """Signed division by a constant, with the shifts done on 32-bit lanes where LLVM would use 64."""
+    found = division.type is I32 and (_applied(division, "sdiv") or _applied(division, "srem"))
+    if not found or found[1] < 3 or not found[1] & found[1] - 1:
+        return None
+    body, dividend, divisor = lanes.body, lanes.vector(found[0]), found[1]
+    factors = ((shift, (1 << 32 + shift) // divisor + 1) for shift in range(divisor.bit_length()))
+    exact = [(s, m) for s, m in factors if m < 2**31 and m * divisor - (1 << 32 + s) <= 2 << s]  # Granlund, Montgomery
+    if not exact:
+        return None
+    shift, factor = exact[0]
+    pieces = (body.shuffle(dividend, range(start, start + _GROUP)) for start in range(0, lanes.width, _GROUP))
+    highs = [body.resize(body.op("lshr", body.op("mul", body.resize(p, I64, True), factor), 32), I32) for p in pieces]
+    high = concatenate(body, [body.emit(Instruction("freeze", piece.type, [piece])) for piece in highs])
+    quotient = body.op("add", body.op("ashr", high, shift), body.op("lshr", dividend, 31))
+    return quotient if division.op == "sdiv" else body.op("sub", dividend, body.op("mul", quotient, divisor))
+
+
+def multiply_by_lane(lanes: Lanes, product: Instruction) -> Value | None:
+    """Keeps four unchanging factors in one register, where a multiplication can pick a lane for itself."""
+    shapes = lanes.shapes
+    fixed = [v for v in product.operands if shapes.stage(v) is Stage.ROW] if product.op == "fmul" else []
+    if not fixed or product.type is not FLOAT:
+        return None
+    (other,) = (operand for operand in product.operands if operand is not fixed[0])
+    bank, index = lanes.banked(lanes.scalar(fixed[0]))
+    return lanes.body.op("fmul", lanes.vector(other), lanes.body.shuffle(bank, [index] * lanes.width))
+
+
 def _applied(value: Value, op: str) -> tuple[Value, int] | None:
     """The operands of `op(v, constant)`."""
     if isinstance(value, Instruction) and (intrinsic_of(value) or value.op) == op:
@@ -136,4 +166,6 @@ IDIOMS = {
     "scaled-conversion": convert_channel,
     "stepwise-extension": extend_stepwise,
     "ordered-extreme": ordered_extreme,
+    "lane-factor": multiply_by_lane,
+    "narrow-division": divide_by_multiplying,
 }

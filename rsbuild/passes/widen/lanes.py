@@ -53,6 +53,7 @@ class Lanes:
         self.body = self.builders[Stage.BODY]
         self.scalars: dict[Value, Value] = {}
         self.vectors: dict[Value, Value] = {}
+        self._banked: dict[Value, tuple[Instruction, int]] = {}
 
     def wide(self, type: Type) -> Type:
         if type.is_aggregate:
@@ -86,6 +87,21 @@ class Lanes:
         if isinstance(value, Constant):
             return Aggregate(type, [value.lane(n) for n in range(value.type.count)] * self.width)
         return builder.shuffle(value, [*range(value.type.count)] * self.width)
+
+    def banked(self, value: Value) -> tuple[Value, int]:
+        """A vector that is loaded before the row, and the lane of it that holds this 32-bit value."""
+        row = self.builders[Stage.ROW]
+        if value not in self._banked:
+            index, type = len(self._banked) % 4, types.vector(value.type, 4)
+            if index:
+                bank, _ = next(reversed(self._banked.values()))
+                row.block.instructions.remove(bank)
+            else:  # volatile, or LLVM would give each value a register of its own again
+                bank = Instruction("load", type, [row.local(type)], flags=("volatile",))
+            row.store(value, row.offset(bank.operands[0], 4 * index))
+            row.emit(bank)
+            self._banked[value] = bank, index
+        return self._banked[value]
 
     # Rearranging
 

@@ -10,7 +10,7 @@ from rsbuild.ir.numbering import intrinsic_of, remove_unused
 from rsbuild.ir.values import Constant, Value, number_of
 
 _DEPTH = 12  # instructions that are looked through
-_ROUNDING = 2**-9  # more than any float type's relative error in one operation
+_ROUNDING = {16: 2**-9, 32: 2**-21, 64: 2**-21}  # more than the relative error of one operation
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,8 @@ def _rounded(exact: Range | None, value: Value) -> Range | None:
     if not exact.within(-6e4, 6e4):  # it could overflow a half
         return None
     tiny = 1e-4  # and a subnormal result may be flushed to zero
-    low, high = exact.low - abs(exact.low) * _ROUNDING, exact.high + abs(exact.high) * _ROUNDING
+    error = _ROUNDING[value.type.scalar.bits]
+    low, high = exact.low - abs(exact.low) * error, exact.high + abs(exact.high) * error
     return Range(0 if 0 < low < tiny else low, 0 if -tiny < high < 0 else high)
 
 
@@ -132,8 +133,18 @@ def extreme(value: Value) -> tuple[str, Value, Value] | None:
 def drop_idle_limits(function: Function) -> None:
     """Removes the clamps and masks that cannot change their operand, as when a clamped colour is packed."""
     ranges = Ranges()
+    for cast in (i for i in function.instructions() if i.op == "fptosi"):
+        cast.operands[0] = _before_truncation(cast.operands[0], ranges)
     function.substitute({i: operand for i in function.instructions() if (operand := _unchanged(i, ranges))})
     remove_unused(function)
+
+
+def _before_truncation(value: Value, ranges: Ranges) -> Value:
+    """`(int)min(v, 255.0f)` is `(int)v` for any v below 256."""
+    limit = extreme(value)
+    top = number_of(limit[2]) if limit and limit[0] == "min" else None
+    idle = limit and top is not None and 0 <= top < 2**16 and ranges.fits(limit[1], -math.inf, math.floor(top) + 0.99)
+    return limit[1] if limit and idle else value
 
 
 def _unchanged(instruction: Instruction, ranges: Ranges) -> Value | None:

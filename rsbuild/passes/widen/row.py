@@ -33,6 +33,8 @@ class RowBuilder:
         self._start, self._stop, *self._shared = arguments
         self._function = Function(name, VOID, arguments, "internal")
         self._function.attributes = ["nounwind"]
+        if target.crowded_features and self._width * mask_type.bits <= target.vector_bits:
+            self._function.attributes.append(f'"target-features"="{target.crowded_features}"')
         self._builder = Builder(self._module, self._function)
         self._lanes = Lanes(plan.shapes, self._function, mask_type)
         # The next cell; where the fallback is to stop; and how far it goes the next time that a bet is lost.

@@ -19,6 +19,7 @@ from rsbuild.passes.widen.lanes import Lanes, Mask, Variable
 from rsbuild.passes.widen.masks import concatenate
 from rsbuild.passes.widen.memory import Access, Place
 from rsbuild.passes.widen.plan import Plan, Writing
+from rsbuild.target import Target
 
 _SPARSEST = 8  # a load reads what lies between its lanes if that is at most this many times what it wants
 
@@ -54,7 +55,9 @@ class _Field:
 
 
 class Transfers:
-    def __init__(self, lanes: Lanes, plan: Plan, guards: Guards) -> None:
+    def __init__(self, lanes: Lanes, plan: Plan, guards: Guards, target: Target) -> None:
+        # Where a load into a lane cannot add an index, adding in the vector is cheaper, if addresses fit its lanes.
+        self._whole_addresses = target.bits == 32 and not target.memory_operands
         self._lanes, self._plan, self._guards, self._body = lanes, plan, guards, lanes.body
         self._shapes, self._memory = plan.shapes, plan.shapes.cell.memory
         self._fields: dict[Stream, dict[int, _Field]] = {}
@@ -137,6 +140,9 @@ class Transfers:
             pointers = self._like_an_active_lane(lanes.vector(access.address), mask)
             return [body.extract(pointers, lane) for lane in range(lanes.width)]
         indices = [self._readable(access, parts, lanes.vector(index.value), mask) for index in parts.indices]
+        if self._whole_addresses:
+            addresses = lanes.indexed(lanes.repeat(lanes.base(parts), body), parts, indices)
+            return map(lanes.picker(addresses), range(lanes.width))
         base, pickers = lanes.base(parts), list(map(lanes.picker, indices))
         return (lanes.indexed(base, parts, [pick(lane) for pick in pickers]) for lane in range(lanes.width))
 
