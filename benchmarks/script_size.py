@@ -1,6 +1,6 @@
 """How a build's CPU time and peak memory grow with the size of one script. Needs Linux.
 
-python benchmarks/script_size.py [--target arm64] [--instructions 3600 36000 360000] [--shapes ...]
+python benchmarks/script_size.py [--target arm64] [--instructions 120 3600 36000] [--shapes ...]
 """
 
 import argparse
@@ -69,7 +69,7 @@ def measure(source, target):
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--target", default="arm64")
-    parser.add_argument("--instructions", type=int, nargs="+", default=[3600, 36000, 360000])
+    parser.add_argument("--instructions", type=int, nargs="+", default=[120, 3600, 36000])
     parser.add_argument("--shapes", nargs="+", choices=SHAPES, default=list(SHAPES))
     args = parser.parse_args()
     print("| Shape | IR instructions | CPU s | Peak MB |\n|---|---|---|---|")
