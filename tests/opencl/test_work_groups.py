@@ -112,9 +112,9 @@ def reversed_blocks(data, x, y, z):
     return 1000 * data + blocks[:, ::-1, :, ::-1, :, ::-1].reshape(data.shape)
 
 
-@pytest.mark.parametrize("local", [(24, 6, 4), (8, 2, 2), (1, 3, 1), (12, 3, 2)])
+@pytest.mark.parametrize("local", [(48, 3, 4), (16, 2, 2), (8, 6, 1), (1, 3, 1), (12, 3, 2)])
 def test_groups_of_three_dimensions(script, local):
-    data = np.arange(4 * 6 * 24, dtype=np.int32).reshape(4, 6, 24)
+    data = np.arange(4 * 6 * 48, dtype=np.int32).reshape(4, 6, 48)
     expected = reversed_blocks(data, *local)
     script.launch("reverse_block", data.shape[::-1], local, data, data.nbytes)
     np.testing.assert_array_equal(data, expected)
@@ -122,7 +122,7 @@ def test_groups_of_three_dimensions(script, local):
 
 def test_required_size(script):
     for local in ((12, 3, 2), None):
-        data = np.arange(4 * 6 * 24, dtype=np.int32).reshape(4, 6, 24)
+        data = np.arange(4 * 6 * 48, dtype=np.int32).reshape(4, 6, 48)
         expected = reversed_blocks(data, 12, 3, 2)
         script.launch("reverse_fixed_block", data.shape[::-1], local, data)
         np.testing.assert_array_equal(data, expected)

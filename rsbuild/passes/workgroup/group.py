@@ -27,6 +27,8 @@ from rsbuild.passes.workgroup.regions import DONE, Regions
 from rsbuild.passes.workgroup.scratch import ALIGNMENT, Scratch
 
 _ABSURD_SIZE = 1 << 40  # sizes are cut to this, so that their sum cannot wrap
+# Tiles are mostly 16 wide. Where a region is so short that its loop is half the work, that width gets its own copy.
+_USUAL_TILE, _SHORT_REGION = 16, 80
 
 
 def add_group_function(item: Item, scratch: Scratch, regions: Regions) -> None:
@@ -38,7 +40,9 @@ class _RegionRow:
     """Takes only the item's parameters that its region uses. Widening wants scalars, so a vector comes in lanes."""
 
     def __init__(self, item: Item, regions: Regions, number: int) -> None:
-        used = _used_by(item.function, number)
+        blocks = reverse_postorder(item.function.blocks[0].successors[number], lambda block: block.successors)
+        self.size = sum(len(block.instructions) for block in blocks)
+        used = _used_by(blocks, item.function.blocks[0])
         self._passed = [a for a in item.function.arguments if a in used and a.name not in ("x", "region")]
         lanes = {a: [Argument(a.type.scalar, a.name) for _ in range(a.type.lanes)] for a in self._passed}
         name = item.kernel.name if len(regions.following) == 1 else f"{item.kernel.name}.region{number}"
@@ -56,10 +60,8 @@ class _RegionRow:
         builder.call(self._row.loop, [i32(0), width, *lanes])
 
 
-def _used_by(function: Function, region: int) -> set[Value]:
+def _used_by(blocks: list[Block], preamble: Block) -> set[Value]:
     """The operands of one region, and theirs in the preamble."""
-    preamble = function.blocks[0]
-    blocks = reverse_postorder(preamble.successors[region], lambda block: block.successors)
     used = {operand for block in blocks for instruction in block.instructions for operand in instruction.operands}
     for instruction in reversed(preamble.instructions):
         if instruction in used:
@@ -141,10 +143,21 @@ class _Group:
         builder, known = self._builder, self._known
         for parameter, offset in self._regions.shared.items():
             known[parameter.name] = builder.load(parameter.type, builder.offset(known["notes"], offset), 4)
+        row, is_tiled = self._rows[number], ("get_local_id", 1) in self._item.queries
+        if isinstance(width, Int) or not is_tiled or row.size > _SHORT_REGION:
+            self._run_rows(row, width)
+            return
+        with builder.when(builder.compare("eq", width, _USUAL_TILE)):
+            self._run_rows(row, i32(_USUAL_TILE))
+        with builder.when(builder.compare("ne", width, _USUAL_TILE)):
+            self._run_rows(row, width)
+
+    def _run_rows(self, row: _RegionRow, width: Value) -> None:
+        builder, known = self._builder, self._known
         with self._along("z") as z, self._along("y") as y:
             line = builder.op("add", builder.op("mul", z, known["local_size_y"]), y)
             known["row"] = builder.op("mul", line, known["local_size_x"])
-            self._rows[number].call(builder, width, known)
+            row.call(builder, width, known)
 
     @contextmanager
     def _along(self, axis: str) -> Iterator[Value]:
