@@ -184,6 +184,7 @@ def test_relations_and_floats(tmp_path, target):
 
     cases += [
         ("sign", "float", ["float"], 16, lambda a: (a > 0) - (a < 0)),
+        ("nan", "half", ["ushort"], 2, lambda a: math.nan),
         ("fma", "float", ["float"] * 3, 1, fused),
         ("maxmag", "double", ["double"] * 2, 3, by_magnitude(max)),
         ("minmag", "float", ["float"] * 2, 1, by_magnitude(min)),

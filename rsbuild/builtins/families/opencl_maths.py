@@ -17,6 +17,12 @@ def sign(x: Expr) -> Expr:
     return where(is_nan(x), 0, common.sign(x))
 
 
+@builtin("nan", "I")
+def nan(payload: Expr) -> Expr:
+    """Also for halves."""
+    return common.nan(payload)
+
+
 @builtin("smoothstep", "F|t F|t F")
 def smoothstep(low: Expr, high: Expr, x: Expr) -> Expr:
     t = common.clamp((x - low) / (high - low), 0, 1)
