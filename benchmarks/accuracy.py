@@ -12,7 +12,7 @@ from collections import defaultdict
 from itertools import product
 from pathlib import Path
 
-from rsbuild.target import find_targets
+from rsbuild.target_files import find_targets, spelling
 
 TESTS = Path(__file__).parents[1] / "tests"
 sys.path[:0] = [str(TESTS), str(TESTS / "builtins")]
@@ -30,7 +30,7 @@ def measure(cases, targets, count):
         print(f"{target.name}, {mode} precision", file=sys.stderr)
         tried = [case for case in cases if relaxed or not case.native]
         with tempfile.TemporaryDirectory() as folder:
-            script = load(Path(folder), precision.source(tried), target.spelling, relaxed=relaxed)
+            script = load(Path(folder), precision.source(tried), spelling(target), relaxed=relaxed)
         for case in tried:
             arguments = precision.arguments(case, count // 10 if target.is_android else count, seed=1)
             (error, worst), bound = precision.worst_error(script, case, arguments), getattr(case, mode)

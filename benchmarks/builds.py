@@ -22,7 +22,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rsbuild.bitcode.sources import find_scripts
-from rsbuild.target import find_targets
+from rsbuild.target_files import find_targets
 
 ROOT = Path(__file__).resolve().parents[1]
 TARGETS = find_targets("all")

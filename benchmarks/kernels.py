@@ -20,7 +20,7 @@ from commands import Session
 from places import KERNELS
 
 import rsbuild
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 
 SIZES = {"own": None, "small": (160, 120), "full-hd": (1920, 1080), "24mp": (6000, 4000)}
 COUNTED_ROWS = 4  # of the kernel's own width

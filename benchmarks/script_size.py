@@ -11,15 +11,15 @@ import sys
 import tempfile
 from pathlib import Path
 
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 
 TRIPLES = {32: "armv7-none-linux-gnueabi", 64: "aarch64-none-linux-gnueabi"}
 STEP_INSTRUCTIONS = 6
 # The number of instructions in each function, and whether the functions are kernels. None puts all in one.
 SHAPES = {"many-kernels": (120, True), "many-invokables": (120, False), "one-invokable": (None, False)}
 BUILD = """
-import sys, pathlib, rsbuild.options, rsbuild.steps, rsbuild.target
-source, target = pathlib.Path(sys.argv[1]), rsbuild.target.find_target(sys.argv[2])
+import sys, pathlib, rsbuild.options, rsbuild.steps, rsbuild.target_files
+source, target = pathlib.Path(sys.argv[1]), rsbuild.target_files.find_target(sys.argv[2])
 rsbuild.steps.build_library(source, target, "support", rsbuild.options.Options(), source.parent)
 """
 

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from rsbuild.errors import InputError
 from rsbuild.options import Options
-from rsbuild.target import Target, suggestion
+from rsbuild.target import Target
+from rsbuild.wording import suggestion
 
 FLAVORS = ("support", "standalone")
 

@@ -15,7 +15,7 @@ from rsbuild.configuration import Configuration, manifest_path
 from rsbuild.errors import InputError
 from rsbuild.files import write_whole
 from rsbuild.options import Options
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target, spelling
 from rsbuild.toolchain.fingerprint import UNREADABLE, Fingerprints, Table, file_sha1, source_table
 
 FORMAT = 1
@@ -66,7 +66,7 @@ def read_manifest(path: Path) -> Manifest:
 def origin(source: Path, config: Configuration, memo: Path) -> dict[str, str]:
     """Where to look for a library's dependencies: its entry in the folder's ORIGINS."""
     runtime = str(config.runtime.absolute()) if config.runtime else ""
-    return {"source": str(source.absolute()), "target": config.target.spelling, "runtime": runtime, "memo": str(memo)}
+    return {"source": str(source.absolute()), "target": spelling(config.target), "runtime": runtime, "memo": str(memo)}
 
 
 def stale_reasons(path: Path) -> list[str]:

@@ -6,7 +6,6 @@ They run in workers. Each imports what it needs when it runs, so that naming one
 from __future__ import annotations
 
 import tempfile
-import threading
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -136,6 +135,7 @@ def build_library(
 
     Beside it go its unstripped copy, NAME.info.json, NAME.vectorization.txt and, if it is standalone, NAME.h.
     """
+    from rsbuild.kit import shared_kit
     from rsbuild.toolchain.pool import run
 
     out_dir.mkdir(parents=True, exist_ok=True)
@@ -158,20 +158,3 @@ def build_library(
         write_whole(out_dir / f"{script.name}.info.json", record.read_bytes())
         write_whole(out_dir / f"{script.name}.vectorization.txt", report.read_bytes())
     return library
-
-
-_kits: dict[tuple[Target, str], tempfile.TemporaryDirectory[str]] = {}
-_kits_lock = threading.Lock()
-
-
-def shared_kit(target: Target, flavor: str) -> Path:
-    """A link kit that lasts as long as this process."""
-    from rsbuild.toolchain.kit import write_kit
-    from rsbuild.toolchain.pool import run
-
-    with _kits_lock:
-        if (target, flavor) not in _kits:
-            folder = tempfile.TemporaryDirectory(prefix="rsbuild-kit-")
-            run("link kit", target.name, write_kit, Path(folder.name), target, flavor)
-            _kits[target, flavor] = folder
-        return Path(_kits[target, flavor].name)

@@ -13,6 +13,7 @@ from rsbuild.errors import InputError
 from rsbuild.ir.parse import parse
 from rsbuild.script import ScriptInfo
 from rsbuild.toolchain.llvm import Unit
+from rsbuild.wording import printable
 
 
 def read_script(path: Path, bits: int | None = None) -> tuple[ScriptInfo, str]:
@@ -65,4 +66,4 @@ def _reason(error: Exception) -> str:
     message = error.object.decode(errors="replace") if isinstance(error, UnicodeDecodeError) else str(error)
     line = next((line for line in message.split("\n") if line and not line.endswith("parsing error")), "unknown fault")
     line = line.replace("<string>:", "line ", 1).replace(" error:", "", 1)
-    return "".join(c if c.isprintable() else "?" for c in line[:300])
+    return printable(line[:300])

@@ -15,6 +15,7 @@ from rsbuild.ir.module import Module
 from rsbuild.ir.types import FLOAT, HALF
 from rsbuild.script import ScriptInfo
 from rsbuild.target import Target
+from rsbuild.wording import printable
 
 _UNMANGLED = {"rsUnpackColor8888": Prototype("rsUnpackColor8888", (CType("uchar", 4),))}
 _MOST_NAMED = 12
@@ -93,5 +94,5 @@ def _refusal(symbols: list[str]) -> InputError:
 
 
 def _listed(names: list[str]) -> str:
-    shown = ", ".join(name if name.isprintable() else ascii(name) for name in names[:_MOST_NAMED])
+    shown = ", ".join(map(printable, names[:_MOST_NAMED]))
     return shown if len(names) <= _MOST_NAMED else f"{shown} and {len(names) - _MOST_NAMED} more"

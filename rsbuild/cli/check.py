@@ -73,7 +73,7 @@ def _render(result: Result, format: str) -> str:
 
 def _print_text(result: Result) -> None:
     from rsbuild.elf.reports import text
-    from rsbuild.elf.reports.words import printable
+    from rsbuild.wording import printable
 
     for error in result.unusable:
         print(InputError(*map(printable, (error.message, error.note, error.place))), file=sys.stderr)
@@ -90,7 +90,7 @@ def _level(text: str) -> int:
 
 
 def _waiver(text: str) -> tuple[str, str]:
-    from rsbuild.target import suggestion
+    from rsbuild.wording import suggestion
 
     rule, _, pattern = text.partition(":")
     if rule not in RULES:

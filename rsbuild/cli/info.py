@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rsbuild.errors import InputError
 from rsbuild.script import DataType, Kernel, Parameter, ScriptInfo, Signature
+from rsbuild.wording import printable
 
 _SPECIAL = (Signature.CONTEXT, Signature.X, Signature.Y, Signature.Z)
 
@@ -29,10 +30,10 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _show_script(path: Path, bits: int | None, as_json: bool) -> None:
+    from rsbuild.bitcode.isolated import read_info
     from rsbuild.bitcode.record import dump_info
-    from rsbuild.toolchain import pool
 
-    info = pool.run("info", path, _read_in_worker, path, bits)
+    info = read_info(path, bits)
     if as_json:
         print(dump_info(info), end="")
         return
@@ -41,12 +42,6 @@ def _show_script(path: Path, bits: int | None, as_json: bool) -> None:
     _print_table("", list(_summary(info)))
     for title, rows in _sections(info).items():
         _print_table(title, rows)
-
-
-def _read_in_worker(path: Path, bits: int | None) -> ScriptInfo:
-    from rsbuild.bitcode.read import read_script
-
-    return read_script(path, bits)[0]
 
 
 def _show_library(path: Path, as_json: bool) -> None:
@@ -146,7 +141,7 @@ def _yes(flag: bool) -> str:
 
 def _print_table(title: str, rows: Sequence[Sequence[object]]) -> None:
     """Text from the file stays text: control characters are shown as escapes."""
-    cells = [["".join(c if c.isprintable() else ascii(c)[1:-1] for c in str(cell)) for cell in row] for row in rows]
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     if title and rows:
         print(f"\n{title}")

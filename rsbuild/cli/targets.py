@@ -15,14 +15,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import json
 
-    from rsbuild.target import describe_targets, find_targets
+    from rsbuild.target_files import describe_targets, find_targets, spelling
 
     if not args.json:
         print(describe_targets(find_targets(args.targets) if args.targets else None))
         return 0
     here = f"{Path.cwd()}{os.sep}"  # another job's checkout is elsewhere
     rows = [
-        {"target": target.spelling.removeprefix(here), "name": target.name, "abi": target.abi, "bits": target.bits}
+        {"target": spelling(target).removeprefix(here), "name": target.name, "abi": target.abi, "bits": target.bits}
         for target in find_targets(args.targets or "all")
     ]
     print(json.dumps({"include": rows}))

@@ -93,7 +93,7 @@ def _builds(source: Path, args: argparse.Namespace) -> list[Build]:
     from rsbuild.bitcode.container import open_payloads
     from rsbuild.run.loading import find_bitcode, target_of
     from rsbuild.run.verification import Build
-    from rsbuild.target import bundled_targets, find_targets
+    from rsbuild.target_files import bundled_targets, find_targets
 
     sizes = [bits for bits in (32, 64) if bits in open_payloads(find_bitcode(source, bits))]
     targets = find_targets(args.target) if args.target else [t for t in bundled_targets() if t.bits in sizes]

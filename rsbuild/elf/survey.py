@@ -118,7 +118,7 @@ class _Survey:
     def _script_info(self, subject: Subject) -> ScriptInfo | None:
         if not (self.request.bitcode and subject.is_script and subject.library):
             return None
-        from rsbuild.toolchain import pool
+        from rsbuild.bitcode.isolated import read_info
 
         name, bits = subject.name.removeprefix("librs.").removesuffix(".so"), subject.library.header.bits
         source = self._sources.get(name, {}).get(bits)
@@ -127,14 +127,8 @@ class _Survey:
             self.result.unusable.append(InputError(message, "--bitcode takes what src= does", str(subject.place)))
             return None
         if (source, bits) not in self.infos:
-            self.infos[source, bits] = pool.run("info", source, _read_in_worker, source, bits)
+            self.infos[source, bits] = read_info(source, bits)
         return self.infos[source, bits]
-
-
-def _read_in_worker(source: Path, bits: int) -> ScriptInfo:
-    from rsbuild.bitcode.read import read_script
-
-    return read_script(source, bits)[0]
 
 
 def _reach(subject: Subject, package: Package) -> tuple[str, str]:

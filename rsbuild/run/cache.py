@@ -17,6 +17,7 @@ from rsbuild import steps
 from rsbuild.configuration import Configuration
 from rsbuild.errors import InputError
 from rsbuild.files import write_whole
+from rsbuild.kit import shared_kit
 from rsbuild.script import ScriptInfo
 from rsbuild.target import Target
 from rsbuild.toolchain import linker, pool
@@ -51,7 +52,7 @@ def system_library(name: str, target: Target, exports: list[str]) -> Path:
     flavor = "standalone"
 
     def build(folder: Path) -> None:
-        kit = steps.shared_kit(target, flavor)
+        kit = shared_kit(target, flavor)
         linker.link([], folder / name, target, soname=name, kit=kit, flavor=flavor, exports=exports)
 
     config, fingerprints = Configuration(target, flavor), _fingerprints()

@@ -22,7 +22,7 @@ from rsbuild.run.pictures import read_cells
 from rsbuild.run.script import Script, cell_dtype
 from rsbuild.runtime.tables import Kind, kind_of
 from rsbuild.script import DataType, Kernel, Reduction, ScriptInfo
-from rsbuild.target import suggestion
+from rsbuild.wording import suggestion
 
 _PIXEL, _FLOAT4 = DataType("u8", 4, 4), DataType("f32", 16, 4)
 _READ = re.compile(r"_Z\d+rsGetElementAt_([a-z]+\d?)13rs_allocation")

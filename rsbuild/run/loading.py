@@ -21,7 +21,9 @@ from rsbuild.run.script import Script
 from rsbuild.runtime.interface import functions
 from rsbuild.runtime.tables import ENTRY_POINTS, INTERFACE_VERSION, Table, script_table
 from rsbuild.script import ScriptInfo
-from rsbuild.target import Target, find_target, suggestion
+from rsbuild.target import Target
+from rsbuild.target_files import find_target
+from rsbuild.wording import suggestion
 
 StrPath: TypeAlias = str | os.PathLike[str]
 

@@ -12,7 +12,7 @@ from numpy.typing import DTypeLike
 
 from rsbuild.run.errors import ArgumentError
 from rsbuild.run.machine import Machine
-from rsbuild.target import suggestion
+from rsbuild.wording import suggestion
 
 _TYPES = {np.dtype(code): n for n, code in enumerate("efdbhiqBHIQ?", 1)}
 _KINDS = {"": 0} | {kind: n for n, kind in enumerate(("l", "a", "la", "rgb", "rgba", "depth", "yuv"), 7)}

@@ -23,7 +23,8 @@ from rsbuild.run.values import dtype_of, pack, unpack
 from rsbuild.runtime.interface import spelling
 from rsbuild.runtime.tables import Kind, kind_of, result_size, value_size
 from rsbuild.script import C_SCALARS, DataType, ScriptInfo
-from rsbuild.target import Target, suggestion
+from rsbuild.target import Target
+from rsbuild.wording import suggestion
 
 if TYPE_CHECKING:
     from rsbuild.run.emulation.emulator import Count

@@ -34,6 +34,6 @@ def declare_baseline(settings: Settings, baseline: File, libraries: Sequence[Fil
 
 
 def _apply(baseline: Path, libraries: list[Path], update: bool) -> None:
-    from rsbuild.elf import gate
+    from rsbuild.elf.gate import check_baseline, update_baseline
 
-    (gate.update_baseline if update else gate.check_baseline)(baseline, libraries)
+    (update_baseline if update else check_baseline)(baseline, libraries)

@@ -15,11 +15,11 @@ from rsbuild import manifest, steps
 from rsbuild.bitcode.container import script_name
 from rsbuild.configuration import Configuration, manifest_path
 from rsbuild.errors import InputError
+from rsbuild.kit import kit_files, write_kit
 from rsbuild.scons.jobs import Job, declare, path_of, tell_once
 from rsbuild.scons.settings import Settings
 from rsbuild.toolchain import pool
 from rsbuild.toolchain.fingerprint import Table, sha1, source_table
-from rsbuild.toolchain.kit import kit_files, write_kit
 
 
 @dataclass(frozen=True)

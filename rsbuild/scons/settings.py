@@ -15,7 +15,8 @@ from rsbuild.bitcode.sources import STEPS_MARKER
 from rsbuild.configuration import Configuration
 from rsbuild.errors import InputError
 from rsbuild.options import Options
-from rsbuild.target import Target, find_targets
+from rsbuild.target import Target
+from rsbuild.target_files import find_targets
 from rsbuild.toolchain.fingerprint import Fingerprints
 
 DEFAULTS = {

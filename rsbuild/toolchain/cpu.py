@@ -6,13 +6,11 @@ import itertools
 import re
 import shlex
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rsbuild.errors import InputError
+from rsbuild.target import Target
 from rsbuild.toolchain import zig
-
-if TYPE_CHECKING:
-    from rsbuild.target import Target
+from rsbuild.wording import suggestion
 
 
 def this_cpu(triple: str, native_flag: str) -> tuple[str, list[str]]:
@@ -38,8 +36,6 @@ def verify_machine(target: Target, path: Path) -> None:
 
 
 def _explain(complaint: str, target: Target, path: Path) -> InputError:
-    from rsbuild.target import suggestion
-
     if known := re.search(r"valid target CPU values are: (.*)", complaint):
         note = suggestion(target.cpu, known[1].split(", "))
         return InputError(f"{target.triple} has no cpu {target.cpu!r}", note, path)

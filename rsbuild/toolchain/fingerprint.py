@@ -15,7 +15,7 @@ from rsbuild.configuration import Configuration
 from rsbuild.errors import InputError
 from rsbuild.files import write_whole
 from rsbuild.toolchain import zig
-from rsbuild.toolchain.kit import host_libraries
+from rsbuild.toolchain.linker import host_libraries
 
 Table = dict[str, str]  # name: SHA-1
 
@@ -23,16 +23,16 @@ UNREADABLE = "unreadable"
 _MEMO_FORMAT = 1
 _PACKAGE = Path(__file__).parents[1]
 SHARED_CODE = ("configuration.py", "errors.py", "files.py", "options.py", "script.py", "steps.py", "bitcode/record.py")
-_LINKING = ("toolchain/kit.py", "toolchain/linker.py", "toolchain/strip.py", "toolchain/zig.py")
+_LINKING = ("toolchain/linker.py", "toolchain/strip.py", "toolchain/zig.py")
 _STANDALONE = ("runtime", "abi.py", "ir", "toolchain/llvm.py", "toolchain/zig.py")
 
 # The files and folders of rsbuild that each step runs. A test holds this to what the steps really import.
 CODE = {
     "info": ("bitcode", "abi.py", "ir", "toolchain/llvm.py"),
-    "expand": ("passes", "builtins", "abi.py", "ir", "toolchain/llvm.py"),
+    "expand": ("passes", "builtins", "demangling.py", "abi.py", "ir", "toolchain/llvm.py"),
     "internalize": ("passes/internalize.py", "ir"),
-    "compile": ("lower.py", "passes", "builtins", "bitcode", "abi.py", "ir", "toolchain/llvm.py"),
-    "kit": (*_LINKING, "toolchain/helpers", "elf"),
+    "compile": ("lower.py", "passes", "builtins", "demangling.py", "bitcode", "abi.py", "ir", "toolchain/llvm.py"),
+    "kit": ("kit.py", *_LINKING, "toolchain/helpers", "elf"),
     "link": _LINKING,
     "standalone": _STANDALONE,
     "check": ("elf", "manifest.py"),
@@ -51,11 +51,6 @@ def file_sha1(path: Path) -> str:
             return hashlib.file_digest(file, lambda: hashlib.sha1(usedforsecurity=False)).hexdigest()
     except OSError:
         return UNREADABLE
-
-
-def toolchain_digest(memo: Path) -> str:
-    """One SHA-1 for rsbuild's code, LLVM and the linker."""
-    return sha1(json.dumps([_code(*CODE), Fingerprints(memo).tools]))
 
 
 def source_table(source: Path, bits: int) -> Table:
@@ -85,9 +80,9 @@ class Fingerprints:
         runtime = config.runtime_files
         own_runtime = _code("standalone") | llvm if config.standalone else {}
         match step:
-            case "info":
+            case "info" | "expand":  # LLVM inlines the calls in OpenCL kernels
                 return _code(step) | llvm
-            case "expand" | "internalize":
+            case "internalize":
                 return _code(step)
             case "compile":
                 options = {"options": sha1(json.dumps(vars(config.options)))}

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import tempfile
 from collections.abc import Sequence
+from functools import cache
 from pathlib import Path
 
 from rsbuild.configuration import RuntimeFiles
@@ -12,7 +13,6 @@ from rsbuild.errors import InputError
 from rsbuild.files import write_whole
 from rsbuild.target import Target
 from rsbuild.toolchain import zig
-from rsbuild.toolchain.kit import host_libraries, stub_names
 from rsbuild.toolchain.strip import strip
 
 _FLAGS = (
@@ -71,6 +71,21 @@ def link(
     if unstripped:
         write_whole(unstripped, image)
     write_whole(out, strip(image))
+
+
+def stub_names(target: Target, flavor: str) -> list[str]:
+    own = ["libRSSupport"] if flavor == "support" else ["liblog"] if target.is_android else []
+    return [*own, "libm", "libc"] if target.is_android else own
+
+
+@cache
+def host_libraries() -> tuple[Path, ...]:
+    """This machine's C and maths libraries. Stubs would lack glibc's symbol versions, and get its oldest code."""
+    mapped = (Path(line.split(maxsplit=5)[-1]) for line in Path("/proc/self/maps").read_text().splitlines())
+    libc = next((path for path in mapped if re.fullmatch(r"(libc|ld-musl)(-.+)?\.so[.\d]*", path.name)), None)
+    if not libc:
+        raise InputError("target host needs a C library to link with, and this Python uses none")
+    return (*(path for name in ("libm.so.6", "libpthread.so.0") if (path := libc.with_name(name)).exists()), libc)
 
 
 def _shared_libraries(kit: Path, target: Target, flavor: str, runtime: RuntimeFiles) -> list[Path]:

@@ -11,6 +11,8 @@ import llvmlite.binding as binding
 from rsbuild.errors import InternalError
 from rsbuild.target import Target
 
+_ANY_MACHINE = ("aarch64-unknown-linux-android", "generic", "")  # llvmlite runs no pass without one
+
 
 @cache
 def _initialize() -> None:
@@ -41,7 +43,7 @@ class Unit:
         self._machine = target and _machine(target.triple, target.cpu, target.features)
 
     @classmethod
-    def generated(cls, text: str, target: Target) -> Self:
+    def generated(cls, text: str, target: Target | None = None) -> Self:
         """Takes IR that our own passes wrote."""
         try:
             return cls(text, target)
@@ -75,7 +77,7 @@ class Unit:
         binding.set_option("rsbuild", f"--unroll-threshold={unroll}")
         with binding.create_pipeline_tuning_options(speed_level=level) as tuning:
             tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
-            builder = binding.create_pass_builder(self._machine, tuning)
+            builder = binding.create_pass_builder(self._machine or _machine(*_ANY_MACHINE), tuning)
             with (
                 builder,
                 builder.getModulePassManager() if level else binding.create_new_module_pass_manager() as manager,

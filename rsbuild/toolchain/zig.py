@@ -10,13 +10,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from rsbuild.errors import InputError, InternalError
 from rsbuild.files import write_whole
-
-if TYPE_CHECKING:
-    from rsbuild.target import Target
+from rsbuild.target import Target
 
 _REINSTALL = "run `pip install --force-reinstall ziglang` in rsbuild's environment"
 

@@ -11,7 +11,7 @@ from rsbuild.bitcode.legacy import upgrade
 from rsbuild.errors import InputError
 from rsbuild.options import Options
 from rsbuild.steps import build_library
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 
 SAMPLES = {
     "encodings/api11/linked_list.bc": "x86",

@@ -5,7 +5,7 @@ import pytest
 from projects import TRIPLES
 
 import rsbuild
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 
 LLVM_TYPES = {"f2": "half", "f4": "float", "f8": "double", "i4": "i32", "u4": "i32", "i8": "i64", "u8": "i64"}
 DIVISIONS = [(f"{'s' if t[0] == 'i' else 'u'}{op}", t) for op in ("div", "rem") for t in ("i4", "u4", "i8", "u8")]

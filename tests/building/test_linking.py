@@ -9,8 +9,9 @@ from projects import FIXTURES
 from rsbuild import steps
 from rsbuild.configuration import RuntimeFiles, unstripped_path
 from rsbuild.errors import InputError
+from rsbuild.kit import shared_kit
 from rsbuild.options import Options
-from rsbuild.target import bundled_targets, find_target
+from rsbuild.target_files import bundled_targets, find_target
 from rsbuild.toolchain import linker, zig
 
 every_target = pytest.mark.parametrize("target", bundled_targets(), ids=lambda target: target.name)
@@ -28,7 +29,7 @@ def elf(path):
 def link_c(code, target, folder, **keywords):
     (folder / "a.c").write_text(code)
     zig.compile_c(folder / "a.c", folder / "a.o", target, ["-fvisibility=default"])
-    kit = steps.shared_kit(target, "support")
+    kit = shared_kit(target, "support")
     linker.link([folder / "a.o"], folder / "a.so", target, soname="a.so", kit=kit, flavor="support", **keywords)
     return (folder / "a.so").read_bytes()
 

@@ -10,10 +10,10 @@ import pytest
 from projects import ROOT, TRIPLES, Project, make_old, script_text, steps, swap
 
 from rsbuild.bitcode.sources import STEPS_MARKER
+from rsbuild.kit import write_kit
 from rsbuild.manifest import read_manifest, stale_reasons
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 from rsbuild.toolchain import fingerprint, zig
-from rsbuild.toolchain.kit import write_kit
 from rsbuild.toolchain.llvm import Unit
 
 FRONT = "info expand internalize"
@@ -144,7 +144,7 @@ def test_tools(tmp_path):
 
     memo = project.out / "steps" / STEPS_MARKER
     memo.write_text(memo.read_text().replace(fingerprint.Fingerprints(memo, read_only=True).tools["LLVM"], "0" * 40))
-    assert project.build("target=x86").steps == {"info bc32 a"} | steps("compile check", "x86")
+    assert project.build("target=x86").steps == {"info bc32 a", "expand bc32 a"} | steps("compile check", "x86")
 
     linker.write_bytes(b"\x7fELF for some other machine")
     error = project.build("target=x86", "-k", ok=False).err
@@ -160,8 +160,8 @@ import json, sys
 from pathlib import Path
 from rsbuild import steps
 from rsbuild.configuration import Configuration
-from rsbuild.target import find_target
-from rsbuild.toolchain.kit import write_kit
+from rsbuild.target_files import find_target
+from rsbuild.kit import write_kit
 config = Configuration(find_target("arm64"), "{flavor}")
 source = Path({str(ROOT / "examples/scripts/bc64/sepia_fade.bc")!r})
 record, module, code, linked, other = map(Path, "abcde")

@@ -7,7 +7,8 @@ import pytest
 
 from rsbuild.cli import main
 from rsbuild.errors import InputError
-from rsbuild.target import Target, find_target, find_targets
+from rsbuild.target import Target
+from rsbuild.target_files import find_target, find_targets
 
 
 def test_names_aliases_and_lists():

@@ -3,7 +3,7 @@
 from frontend import compile_script
 
 import rsbuild
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 
 
 def load(folder, source, target, *, relaxed=False, vectorize=True):

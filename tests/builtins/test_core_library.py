@@ -12,7 +12,7 @@ from rsbuild.ir.parse import parse
 from rsbuild.ir.text import to_text
 from rsbuild.ir.values import number_of
 from rsbuild.script import ScriptInfo
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 from rsbuild.toolchain import llvm
 
 LIBRARY = """

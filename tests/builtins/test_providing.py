@@ -16,7 +16,7 @@ from rsbuild.errors import InputError
 from rsbuild.ir.parse import parse
 from rsbuild.ir.text import to_text
 from rsbuild.script import ScriptInfo
-from rsbuild.target import bundled_targets, find_target
+from rsbuild.target_files import bundled_targets, find_target
 from rsbuild.toolchain import llvm
 
 

@@ -16,7 +16,7 @@ from rsbuild import cli
 from rsbuild.elf.rules import DATA
 from rsbuild.options import Options
 from rsbuild.steps import build_library
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 from rsbuild.toolchain import zig
 
 FIXTURES = Path(__file__).parents[1] / "fixtures"

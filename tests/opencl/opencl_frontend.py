@@ -7,7 +7,7 @@ from pathlib import Path
 import ziglang
 
 import rsbuild
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 
 ZIG = Path(ziglang.__file__).with_name("zig")
 NUMBERS = ("char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double")

@@ -12,7 +12,7 @@ from rsbuild.ir.parse import parse
 from rsbuild.ir.values import unquote
 from rsbuild.options import Options
 from rsbuild.passes.global_tables import add_global_tables
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 
 LOOSE_C = """
 int RS_KERNEL wraps(float in) {

@@ -9,7 +9,7 @@ from elftools.elf.elffile import ELFFile
 from places import CONFORMANCE, KERNELS, TARGETS
 
 import rsbuild
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 
 CASES = [
     (path.stem, target)

@@ -18,7 +18,7 @@ from places import ANDROID_TARGETS, CONFORMANCE, KERNELS
 
 import rsbuild
 from rsbuild.errors import InputError
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 
 
 def conformance(name, target="host", **options):

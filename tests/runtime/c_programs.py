@@ -5,7 +5,7 @@ import subprocess
 
 from rsbuild.configuration import Configuration
 from rsbuild.run.cache import built_library
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 from rsbuild.toolchain import zig
 
 STRICT = ("-Wall", "-Wextra", "-Werror")

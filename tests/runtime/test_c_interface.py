@@ -19,11 +19,12 @@ import rsbuild
 from rsbuild import steps
 from rsbuild.configuration import Configuration
 from rsbuild.errors import InputError
+from rsbuild.kit import shared_kit
 from rsbuild.run.cache import script_info
 from rsbuild.run.emulation.emulator import Emulator
 from rsbuild.runtime import standalone
 from rsbuild.script import DataType, Invokable, Parameter, Variable
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 from rsbuild.toolchain import pool, zig
 
 HERE = Path(__file__).parent
@@ -185,7 +186,7 @@ def test_runtime_is_clean_under_sanitizers(objects, tmp_path, sanitizer, cycles)
         "-o",
         runtime,
     )
-    helpers = steps.shared_kit(host, "standalone") / "half.o"
+    helpers = shared_kit(host, "standalone") / "half.o"
     for name in EXERCISED:
         parts = (objects / f"{name}.glue.o", objects / f"{name}.o", runtime, helpers, "-lm")
         cc(*flags, "-shared", *parts, f"-Wl,--version-script={objects / name}.map", "-o", tmp_path / f"lib{name}.so")

@@ -11,7 +11,7 @@ import rsbuild
 from rsbuild.builtins.imports import runtime_functions
 from rsbuild.run.cache import system_library
 from rsbuild.run.emulation.image import read_image
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 
 SOURCE = """
 typedef struct rs_script { const int *p[sizeof(void *) == 8 ? 4 : 1]; } rs_script;

@@ -14,7 +14,7 @@ from random_kernels import HEADER, HEIGHT, WIDTH, random_kernel
 
 import rsbuild
 from rsbuild import Allocation
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 
 VECTOR_TARGETS = ("armv7-neon", "arm64", "x86", "x86_64", "host")
 DTYPES = {"uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "float": "f4"}

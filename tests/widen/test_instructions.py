@@ -8,7 +8,7 @@ from elftools.elf.elffile import ELFFile
 from places import KERNELS
 
 import rsbuild
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 
 RELAXED = ("sepia_fade", "unsharp5", "nv21_preview")
 NEON_FLOATS = re.compile(r"v\w+\.f32 q\d+")

@@ -7,7 +7,7 @@ from frontend import compile_script
 
 import rsbuild
 from rsbuild import Allocation
-from rsbuild.target import find_target
+from rsbuild.target_files import find_target
 
 W, H = 203, 2
 SOURCE = """

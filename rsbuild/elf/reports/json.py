@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from rsbuild.elf.reports.words import demangle
+from rsbuild.demangling import demangle
 from rsbuild.elf.result import Finding, Result, count
 from rsbuild.elf.subject import Place
 

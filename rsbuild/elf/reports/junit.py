@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from rsbuild.elf.reports.words import describe, printable
+from rsbuild.elf.reports.words import describe
 from rsbuild.elf.result import Finding, Result
 from rsbuild.elf.subject import Place
+from rsbuild.wording import printable
 
 
 def render(result: Result) -> str:

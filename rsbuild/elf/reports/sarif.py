@@ -9,9 +9,10 @@ from pathlib import Path
 from urllib.parse import quote
 
 from rsbuild import __version__
-from rsbuild.elf.reports.words import describe, printable
+from rsbuild.elf.reports.words import describe
 from rsbuild.elf.result import Finding, Result
 from rsbuild.elf.rules import Rule
+from rsbuild.wording import printable
 
 
 def render(result: Result) -> str:

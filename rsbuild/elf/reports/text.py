@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from rsbuild.elf.reports.words import describe, printable
+from rsbuild.elf.reports.words import describe
 from rsbuild.elf.result import Finding, Result, count
+from rsbuild.wording import printable
 
 _SYMBOLS_SHOWN = 10
 _STYLES = {"error": "1;31", "warning": "1;33", "note": "1;36", "-": "31", "+": "32", "passed": "1;32", "failed": "1;31"}

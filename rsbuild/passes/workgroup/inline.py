@@ -11,7 +11,6 @@ from rsbuild.ir.types import VOID
 from rsbuild.ir.values import Argument
 from rsbuild.passes.debug_lines import add_debug_lines
 from rsbuild.script import ScriptInfo
-from rsbuild.target import find_target
 from rsbuild.toolchain import llvm
 
 _PASSES = (
@@ -58,6 +57,6 @@ def wrap_kernels(module: Module, info: ScriptInfo) -> None:
 def inline_calls(module: Module) -> None:
     """Inlines what is marked for it, and tidies up. No pass here copies a loop's body or consults the machine."""
     add_debug_lines(module)
-    with llvm.Unit.generated(to_text(module), find_target("arm64")) as unit:
+    with llvm.Unit.generated(to_text(module)) as unit:
         unit.optimize(_PASSES)
         vars(module).update(vars(parse(unit.text())))

@@ -2,20 +2,22 @@
 
 from __future__ import annotations
 
-import re
 import tempfile
+import threading
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 
-from rsbuild.errors import InputError
 from rsbuild.files import write_whole
-from rsbuild.target import Target, bundled_targets
-from rsbuild.toolchain import zig
+from rsbuild.target import Target
+from rsbuild.target_files import bundled_targets
+from rsbuild.toolchain import pool, zig
+from rsbuild.toolchain.linker import stub_names
 
 OLDEST_API = 21
-_HERE = Path(__file__).parent
+_SOURCES = Path(__file__).with_name("toolchain") / "helpers"
 _HELPERS = ("half", "arithmetic")
+_kits: dict[tuple[Target, str], tempfile.TemporaryDirectory[str]] = {}
+_kits_lock = threading.Lock()
 
 
 def kit_files(target: Target, flavor: str) -> list[str]:
@@ -23,26 +25,11 @@ def kit_files(target: Target, flavor: str) -> list[str]:
     return [*(f"{name}.o" for name in objects), *(f"{name}.stub" for name in stub_names(target, flavor))]
 
 
-def stub_names(target: Target, flavor: str) -> list[str]:
-    own = ["libRSSupport"] if flavor == "support" else ["liblog"] if target.is_android else []
-    return [*own, "libm", "libc"] if target.is_android else own
-
-
-@cache
-def host_libraries() -> tuple[Path, ...]:
-    """This machine's C and maths libraries. Stubs would lack glibc's symbol versions, and get its oldest code."""
-    mapped = (Path(line.split(maxsplit=5)[-1]) for line in Path("/proc/self/maps").read_text().splitlines())
-    libc = next((path for path in mapped if re.fullmatch(r"(libc|ld-musl)(-.+)?\.so[.\d]*", path.name)), None)
-    if not libc:
-        raise InputError("target host needs a C library to link with, and this Python uses none")
-    return (*(path for name in ("libm.so.6", "libpthread.so.0") if (path := libc.with_name(name)).exists()), libc)
-
-
 def write_kit(folder: Path, target: Target, flavor: str) -> None:
     from rsbuild.elf.platform import platform_symbols
 
     for name in _HELPERS:
-        zig.compile_c(_HERE / "helpers" / f"{name}.c", folder / f"{name}.o", target)
+        zig.compile_c(_SOURCES / f"{name}.c", folder / f"{name}.o", target)
     abi = target.abi or next(t.abi for t in bundled_targets() if t.runtime_folder == target.runtime_folder)
     for name in stub_names(target, flavor):
         _write_stub(folder, name, platform_symbols(f"{name}.so", abi, OLDEST_API))
@@ -50,6 +37,16 @@ def write_kit(folder: Path, target: Target, flavor: str) -> None:
         from rsbuild.runtime import standalone
 
         standalone.compile_runtime(target, folder / "runtime.o")
+
+
+def shared_kit(target: Target, flavor: str) -> Path:
+    """A link kit that lasts as long as this process."""
+    with _kits_lock:
+        if (target, flavor) not in _kits:
+            folder = tempfile.TemporaryDirectory(prefix="rsbuild-kit-")
+            pool.run("link kit", target.name, write_kit, Path(folder.name), target, flavor)
+            _kits[target, flavor] = folder
+        return Path(_kits[target, flavor].name)
 
 
 def _write_stub(folder: Path, name: str, symbols: Iterable[str]) -> None:

@@ -1,0 +1,18 @@
+"""Puts what users wrote into messages."""
+
+from __future__ import annotations
+
+import difflib
+from collections.abc import Iterable
+
+
+def printable(text: str) -> str:
+    """Spells out line breaks, escape sequences, direction overrides and undecodable bytes."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def suggestion(word: str, choices: Iterable[str]) -> str:
+    """The note for a mistyped name."""
+    by_case = {choice.lower(): choice for choice in choices}
+    close = difflib.get_close_matches(word.lower(), by_case, n=1)
+    return f"did you mean {by_case[close[0]]}?" if close else f"choose from {', '.join(by_case.values())}"
