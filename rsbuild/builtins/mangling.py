@@ -6,15 +6,20 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from rsbuild import demangling
+
 CODES = {
     "void": "v", "bool": "b", "char": "c", "uchar": "h", "short": "s", "ushort": "t", "int": "i", "uint": "j",
     "long": "l", "ulong": "m", "half": "Dh", "float": "f", "double": "d", "...": "z",
 }  # fmt: skip
-_SCALARS = {code: name for name, code in CODES.items()} | {"a": "char", "x": "long", "y": "ulong"}
-_QUALIFIERS = {"r": "restrict", "V": "volatile", "K": "const"}
+_NAMES = {
+    "signed char": "char", "long long": "long", "unsigned long long": "ulong",
+    **{f"unsigned {name}": f"u{name}" for name in ("char", "short", "int", "long")},
+}  # fmt: skip
 _SPACES = {"AS0": "private", "AS1": "global", "AS2": "constant", "AS3": "local", "AS4": "generic"}
-_TOKEN = re.compile(r"Dv[0-9]+_|Dh|S[0-9A-Z]*_|[0-9]+|.")
-_LONGEST = 256  # bounds the recursion
+# What LLVM's demangler prints for C: `vload4(unsigned long, float vector[4] const AS1*)`.
+_DECLARATION = re.compile(r"([\w$]+)\((.*)\)")
+_ELEMENT = re.compile(rf"({'|'.join(_NAMES)}|[\w$]+|\.\.\.)(?: vector\[([0-9]+)\])?((?:[ *]\w*)*)")
 
 
 class CType(NamedTuple):
@@ -47,63 +52,22 @@ class Prototype(NamedTuple):
 @lru_cache(maxsize=4096)
 def prototype_of(symbol: str) -> Prototype | None:
     """None for a plain C name, and for anything that takes C++ to declare."""
-    if not symbol.startswith("_Z") or len(symbol) > _LONGEST:
+    declaration = _DECLARATION.fullmatch(demangling.demangle(symbol)) if re.match(r"_Z[0-9]", symbol) else None
+    if not declaration:
         return None
-    try:
-        return _Reader(symbol[2:]).prototype()
-    except (ValueError, LookupError):
-        return None
+    spelt = [_ELEMENT.fullmatch(parameter) for parameter in declaration[2].split(", ") if parameter]
+    return Prototype(declaration[1], tuple(map(_type, filter(None, spelt)))) if all(spelt) else None
 
 
 def demangle(symbol: str) -> str:
-    """The prototype that a symbol stands for, or else the symbol."""
-    return str(prototype_of(symbol) or symbol)
+    """The prototype that a symbol stands for, in C++'s words if ours will not do."""
+    return str(prototype_of(symbol) or demangling.demangle(symbol))
 
 
-class _Reader:
-    def __init__(self, text: str) -> None:
-        self._rest = text
-        self._seen: list[CType] = []  # what S_, S0_, S1_ and so on refer to
-
-    def prototype(self) -> Prototype:
-        name = self._identifier(self._token())
-        parameters = [self._type()]
-        while self._rest:
-            parameters.append(self._type())
-        return Prototype(name, () if parameters == [CType("void")] else tuple(parameters))
-
-    def _take(self, count: int) -> str:
-        if not 0 < count <= len(self._rest):
-            raise ValueError("the name is cut short")
-        taken, self._rest = self._rest[:count], self._rest[count:]
-        return taken
-
-    def _token(self) -> str:
-        match = _TOKEN.match(self._rest)
-        return self._take(match.end() if match else 0)
-
-    def _identifier(self, length: str) -> str:
-        return self._take(int(length))
-
-    def _qualifiers(self) -> tuple[str, ...]:
-        words = []
-        while self._rest[:1] in ("U", *_QUALIFIERS):
-            word = _QUALIFIERS.get(self._token()) or self._identifier(self._token())
-            words.append(_SPACES.get(word, word))
-        return tuple(words)
-
-    def _type(self) -> CType:
-        if qualifiers := self._qualifiers():
-            type = self._type()._replace(qualifiers=qualifiers)
-        elif (token := self._token()) in _SCALARS:
-            return CType(_SCALARS[token])
-        elif token[0] == "S" and token[-1] == "_":
-            return self._seen[int(token[1:-1], 36) + 1 if token[1:-1] else 0]
-        elif token == "P":
-            type = CType("", pointee=self._type())
-        elif token.startswith("Dv"):
-            type = CType(_SCALARS[self._token()], int(token[2:-1]))
-        else:
-            type = CType(self._identifier(token))
-        self._seen.append(type)
-        return type
+def _type(spelt: re.Match[str]) -> CType:
+    name, lanes, rest = spelt.groups()
+    levels = [tuple(_SPACES.get(word, word) for word in reversed(words.split())) for words in rest.split("*")]
+    type = CType(_NAMES.get(name, name), int(lanes or 1), qualifiers=levels[0])
+    for qualifiers in levels[1:]:
+        type = CType("", pointee=type, qualifiers=qualifiers)
+    return type

@@ -25,12 +25,19 @@ def test_prototypes(symbol, prototype):
     assert demangle(symbol) == prototype
 
 
-@pytest.mark.parametrize(
-    "symbol", ["sinf", "_Z", "_Z3sin", "_Z9sinf", "_Z3sinS_", "_ZN3foo3barEv", "_Z1f" + "P" * 5000]
-)
+@pytest.mark.parametrize("symbol", ["sinf", "_Z", "_Z9sinf", "_Z3sinS_", "_Z1f" + "P" * 5000])
 def test_other_names_stay_as_they_are(symbol):
     assert prototype_of(symbol) is None
     assert demangle(symbol) == symbol
+
+
+@pytest.mark.parametrize(
+    ("symbol", "declaration"),
+    [("_ZN3foo3barEv", "foo::bar()"), ("_Z3sinRf", "sin(float&)"), ("_Z3sinIfEvT_", "void sin<float>(float)")],
+)
+def test_what_only_cpp_can_declare_is_named_but_is_no_builtin(symbol, declaration):
+    assert prototype_of(symbol) is None
+    assert demangle(symbol) == declaration
 
 
 def test_every_function_of_the_runtime_has_a_prototype():
@@ -44,4 +51,4 @@ def test_damaged_names_are_read_or_left_alone():
         letters[chance.randrange(2, len(letters))] = chance.choice(["", *"PKUSDv_019²\n"])
         symbol = "".join(letters)
         prototype = prototype_of(symbol)
-        assert prototype.name in symbol if prototype else demangle(symbol) == symbol
+        assert not prototype or prototype.name in symbol
