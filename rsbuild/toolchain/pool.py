@@ -10,7 +10,6 @@ import signal
 import subprocess
 import sys
 import tempfile
-import threading
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeVar, TypeVarTuple, cast
@@ -20,7 +19,9 @@ from rsbuild.errors import Error, InputError, InternalError
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 
-_LIMITS = {"RSBUILD_STEP_SECONDS": 120, "RSBUILD_STEP_MEGABYTES": 4096}
+_SECONDS = 600  # of CPU time, so that a busy machine builds all that an idle one does
+_SECONDS_BY_STEP = {"info": 60}  # reading is quick, unless damage sends LLVM round in circles
+_MEGABYTES = 4096
 _CALLS_PER_WORKER = 2000  # LLVM keeps a little memory from each compilation
 _FROM_OUTSIDE = {getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGKILL", "SIGHUP")}
 _idle: list[_Worker] = []
@@ -30,10 +31,10 @@ def run(
     step: str, place: str | os.PathLike[str], function: Callable[[*Arguments], Result], *arguments: *Arguments
 ) -> Result:
     """Calls `function` in a worker, from any thread. Whatever goes wrong there is an Error naming `place`."""
-    seconds = _limit("RSBUILD_STEP_SECONDS")
+    seconds = _limit("RSBUILD_STEP_SECONDS", _SECONDS_BY_STEP.get(step, _SECONDS))
     worker = _take_worker()
     try:
-        outcome = worker.call(pickle.dumps((Path.cwd(), step, function, arguments)), seconds)
+        outcome = worker.call(pickle.dumps((Path.cwd(), step, seconds, function, arguments)))
     except (EOFError, OSError, pickle.UnpicklingError):
         outcome = worker.post_mortem(step, seconds)
     except BaseException:
@@ -50,8 +51,8 @@ def run(
     return cast(Result, outcome)
 
 
-def _limit(name: str) -> int:
-    text = os.environ.get(name, str(_LIMITS[name]))
+def _limit(name: str, default: int) -> int:
+    text = os.environ.get(name, str(default))
     if not text.isdecimal() or not int(text):
         raise InputError(f"{name} must be a positive whole number, not {text!r}")
     return int(text)
@@ -71,47 +72,37 @@ def _take_worker() -> _Worker:
 class _Worker:
     def __init__(self) -> None:
         self.calls = 0
-        self.timed_out = False
+        self.megabytes = _limit("RSBUILD_STEP_MEGABYTES", _MEGABYTES)
         self.log = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
         search_path = os.pathsep.join(
             [*(str(Path(entry).absolute()) for entry in sys.path), str(Path(__file__).parents[2])]
         )
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "rsbuild.toolchain.worker", str(_limit("RSBUILD_STEP_MEGABYTES"))],
+            [sys.executable, "-P", "-m", "rsbuild.toolchain.worker", str(self.megabytes)],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
             env={**os.environ, "PYTHONPATH": search_path, "PYTHONHASHSEED": "0"},
         )
 
-    def call(self, job: bytes, seconds: int) -> object:
+    def call(self, job: bytes) -> object:
         assert self.process.stdin and self.process.stdout
         self.calls += 1
         self.log.seek(0)
         self.log.truncate()
-        alarm = threading.Timer(seconds, self._time_out)
-        alarm.start()
-        try:
-            pickle.dump(job, self.process.stdin)
-            self.process.stdin.flush()
-            return pickle.load(self.process.stdout)
-        finally:
-            alarm.cancel()
-
-    def _time_out(self) -> None:
-        self.timed_out = True
-        self.process.kill()
+        pickle.dump(job, self.process.stdin)
+        self.process.stdin.flush()
+        return pickle.load(self.process.stdout)
 
     def post_mortem(self, step: str, seconds: int) -> Error:
         status = self.process.wait()
         self.log.seek(0)
         last_words = self.log.read(2000).decode(errors="replace").strip()
         self.stop()
-        if self.timed_out:
-            fate, note = f"did not finish in {seconds} s", "RSBUILD_STEP_SECONDS raises the limit"
+        if -status == getattr(signal, "SIGPROF", None) or "Timeout (" in last_words:
+            fate, note = f"did not finish in {seconds} s of CPU time", "RSBUILD_STEP_SECONDS raises the limit"
         elif any(sign in last_words for sign in ("out of memory", "bad_alloc")):
-            megabytes = _limit("RSBUILD_STEP_MEGABYTES")
-            fate, note = f"needs more than {megabytes} MB of memory", "RSBUILD_STEP_MEGABYTES raises the limit"
+            fate, note = f"needs more than {self.megabytes} MB of memory", "RSBUILD_STEP_MEGABYTES raises the limit"
         else:
             cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
             fate, note = f"stopped abruptly ({cause})", last_words

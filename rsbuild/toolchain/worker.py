@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import faulthandler
 import gc
 import os
 import pickle
@@ -14,6 +15,8 @@ import traceback
 from pathlib import Path
 
 from rsbuild.errors import Error, InputError, InternalError
+
+_LONGEST_TIMER = 10**6  # seconds
 
 
 def serve(megabytes: int) -> None:
@@ -41,8 +44,18 @@ def _listen(jobs: queue.SimpleQueue[bytes]) -> None:
     os._exit(0)
 
 
+def _end_after(seconds: int) -> None:
+    """Neither timer needs the interpreter, which a hung call may be holding."""
+    if sys.platform == "win32":  # which has none for CPU time
+        faulthandler.dump_traceback_later(seconds, exit=True)
+    else:
+        signal.signal(signal.SIGPROF, signal.SIG_DFL)
+        signal.setitimer(signal.ITIMER_PROF, seconds)
+
+
 def _outcome(job: bytes) -> object:
-    folder, step, function, arguments = pickle.loads(job)
+    folder, step, seconds, function, arguments = pickle.loads(job)
+    _end_after(min(seconds, _LONGEST_TIMER))
     try:
         os.chdir(folder)
         return function(*arguments)

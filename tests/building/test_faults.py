@@ -41,7 +41,7 @@ def test_workers_retire(fresh_pool, monkeypatch):
     ("job", "limits", "message"),
     [
         ((os.abort,), {}, r"stopped abruptly \(Abort"),
-        ((time.sleep, 600), {"RSBUILD_STEP_SECONDS": "1"}, "did not finish in 1 s"),
+        ((sum, range(1 << 60)), {"RSBUILD_STEP_SECONDS": "1"}, "did not finish in 1 s of CPU time"),
         ((bytearray, 1 << 30), {"RSBUILD_STEP_MEGABYTES": "300"}, "needs more than 300 MB"),
     ],
 )
@@ -51,6 +51,11 @@ def test_a_crash_a_hang_and_runaway_memory_name_the_file_and_the_step(fresh_pool
             patch.setenv(name, value)
         pool.run("compile", "a.bc", *job)
     assert pool.run("compile", "b.bc", abs, -1) == 1
+
+
+def test_time_spent_waiting_does_not_count_against_a_step(fresh_pool, monkeypatch):
+    monkeypatch.setenv("RSBUILD_STEP_SECONDS", "1")
+    assert pool.run("compile", "a.bc", time.sleep, 1.5) is None
 
 
 def test_bad_scripts_get_one_error_each_and_the_others_build(tmp_path):
