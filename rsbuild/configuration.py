@@ -12,6 +12,7 @@ from rsbuild.target import Target
 from rsbuild.wording import suggestion
 
 FLAVORS = ("support", "standalone")
+_RUNTIME_FOLDERS = ("arm", "arm64", "x86", "x86_64")
 
 
 def unstripped_path(library: Path) -> Path:
@@ -47,9 +48,10 @@ class Configuration:
         if self.runtime:
             if not self.runtime.is_dir():
                 raise InputError("there is no such folder", "runtime= names one like renderscript/lib", self.runtime)
-            folder, deeper = self.target.runtime_folder, self.runtime / "lib"
-            if not (self.runtime / folder).is_dir() and (deeper / folder).is_dir():
-                raise InputError(f"this folder has no {folder} folder", f"did you mean {deeper}?", self.runtime)
+            if not any((self.runtime / folder).is_dir() for folder in (*_RUNTIME_FOLDERS, self.target.runtime_folder)):
+                deeper = [*self.runtime.glob("lib/arm"), *self.runtime.glob("*/lib/arm")]
+                note = f"did you mean {deeper[0].parent}?" if deeper else "runtime= names one like renderscript/lib"
+                raise InputError(f"this folder has none of {', '.join(_RUNTIME_FOLDERS)}", note, self.runtime)
 
     @property
     def standalone(self) -> bool:

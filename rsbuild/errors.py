@@ -9,6 +9,7 @@ class Error(Exception):
     """Names the place, the fact and the way out. The place may be filled in by a caller that knows it."""
 
     label = "error"
+    exit_status = 2  # the command could not do its job; 1 says that it did, and found fault
 
     def __init__(self, message: str, note: str = "", place: str | os.PathLike[str] = "") -> None:
         super().__init__(message)

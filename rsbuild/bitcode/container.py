@@ -39,7 +39,7 @@ class Payload(NamedTuple):
 
 def suffix_of(file_name: str) -> str:
     """Which of `SUFFIXES` the name ends in, if any."""
-    if file_name.endswith(java.SUFFIX) and file_name != java.SUFFIX:
+    if file_name[1:].lower().endswith(java.SUFFIX.lower()):
         return java.SUFFIX
     ending = file_name[-3:].lower()
     return ending if ending in SUFFIXES else ""

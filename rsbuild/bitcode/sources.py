@@ -37,6 +37,11 @@ def find_scripts(src: Path, skip: Iterable[Path] = ()) -> dict[str, dict[int, Pa
     return {name: _choose(name, paths) for name, paths in sorted(files.items())}
 
 
+def find_script(folder: Path, name: str) -> dict[int, Path]:
+    """The files of one script, which may be none, whatever is amiss with the folder's other scripts."""
+    return _choose(name, [path for path in _search(folder, {_identity(folder)}) if script_name(path) == name])
+
+
 def is_opencl(path: Path) -> bool:
     """False for a file that cannot be read, which fails later with the reason."""
     try:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import argparse
 import importlib
+import io
 import os
 import sys
+import warnings
 from collections.abc import Sequence
 
 from rsbuild import __version__
-from rsbuild.errors import Error
+from rsbuild.errors import Error, InputError
 
 _COMMANDS = {
     "build": "build libraries from bitcode; takes the arguments of scons",
@@ -23,21 +25,30 @@ _COMMANDS = {
 
 def main(argv: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # the terminal may lack a letter of a name
     try:
-        status = _dispatch(arguments)
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_, **__: print(f"rsbuild: warning: {message}", file=sys.stderr)
+            status = _dispatch(arguments)
         sys.stdout.flush()
         return status
     except Error as error:
         print(error, file=sys.stderr)
-        return 2 if arguments[0] == "check" else 1  # from `check`, 1 means that it found errors
+        return error.exit_status
+    except MemoryError:
+        print(Error("there is not enough memory"), file=sys.stderr)
+        return Error.exit_status
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as in `rsbuild info FILE | head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 1
+        return 141
 
 
 def _dispatch(arguments: list[str]) -> int:
+    if arguments[:1] == ["help"]:
+        arguments = [*arguments[1:], "--help"]
     parser = argparse.ArgumentParser(
         prog="rsbuild", description="Turns RenderScript and OpenCL bitcode into checked, vectorised Android libraries."
     )
@@ -48,7 +59,12 @@ def _dispatch(arguments: list[str]) -> int:
         if arguments[:1] == [name]:  # only the command that runs is imported
             command = importlib.import_module(f"rsbuild.cli.{name}")
             command.add_arguments(subparser)
-    if arguments[:1] == ["build"]:
-        arguments.insert(1, "--")  # its options, -h too, are SCons' own
-    parsed = parser.parse_args(arguments)
-    return int(command.run(parsed))
+            if name == "build":  # its options, -h too, are SCons' own
+                return int(command.run(subparser.parse_args(["--", *arguments[1:]])))
+            return int(command.run(subparser.parse_intermixed_args(arguments[1:])))
+    if arguments and not arguments[0].startswith("-"):
+        from rsbuild.wording import suggestion
+
+        raise InputError(f"unknown command {arguments[0]!r}", suggestion(arguments[0], _COMMANDS))
+    parser.parse_args(arguments or ["--help"])
+    parser.error("name the command first")

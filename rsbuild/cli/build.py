@@ -6,6 +6,8 @@ import argparse
 import sys
 from pathlib import Path
 
+from rsbuild.errors import InputError
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("arguments", nargs="*", help="variables, aliases and options, as for scons")
@@ -14,6 +16,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import SCons.Script
 
+    from rsbuild.scons.project import VARIABLES
+
+    for word in args.arguments:
+        name, _, value = word.removeprefix("--").partition("=")
+        if word.startswith("--") and name in VARIABLES:
+            raise InputError(f"unknown option --{name}", f"a build takes variables: write {name}={value or 'VALUE'}")
     sconstruct = Path(__file__).parents[1] / "scons" / "SConstruct"
     sys.argv = ["scons", "--no-site-dir", "-Q", "-f", str(sconstruct), *args.arguments]
     try:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import argparse
 import importlib
-import io
 import os
 import sys
 from pathlib import Path
@@ -77,8 +76,6 @@ def _print_text(result: Result) -> None:
 
     for error in result.unusable:
         print(InputError(*map(printable, (error.message, error.note, error.place))), file=sys.stderr)
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(errors="backslashreplace")
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
     print(text.render(result, colour), end="")
 

@@ -16,16 +16,21 @@ _SPECIAL = (Signature.CONTEXT, Signature.X, Signature.Y, Signature.Z)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="a .bc, .ll or *BitCode.java; or a library or manifest")
+    parser.add_argument("file", type=Path, metavar="FILE", help="bitcode, its .rs file or a folder; or a library")
     parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.add_argument("--bits", type=int, choices=(32, 64), help="which module of a *BitCode.java (default: 64)")
+    parser.add_argument("--bits", type=int, choices=(32, 64), help="the word size, if there are both (default: 64)")
 
 
 def run(args: argparse.Namespace) -> int:
     if args.file.suffix in (".so", ".json"):
         _show_library(args.file, args.json)
-    else:
-        _show_script(args.file, args.bits, args.json)
+        return 0
+    from rsbuild.bitcode.locate import each_script, find_bitcode
+
+    exact = args.file.is_file() and args.file.suffix != ".rs"
+    for number, path in enumerate([args.file] if args.json else each_script(args.file)):
+        print(end="\n" * bool(number))
+        _show_script(path if exact else find_bitcode(path, args.bits or 64), args.bits, args.json)
     return 0
 
 

@@ -44,11 +44,15 @@ def run(args: argparse.Namespace) -> int:
         )
     if len(args.inputs) > max(len(kernel.inputs), 1):
         raise InputError(f"{kernel.name} takes {len(kernel.inputs)} input(s)", "give other files with --set NAME=FILE")
-    job = Job(script.info, kernel, args.inputs, args.steps, parse_size(args.size) if args.size else None)
+    size, native = parse_size(args.size) if args.size else None, not script.target.is_android
+    job = Job(script.info, kernel, args.inputs, args.steps, size, fence=native)
+    advice = job.advice(script)
 
     def work() -> None:
         with progress_bar(1, kernel.name) as progress:
-            out = job.run(script, progress if script.target.is_android else None)
+            out = job.run(script, None if native else progress)
+        if not args.get and job.is_blank(out):
+            print(f"{script.info.name}: warning: all cells of the output are alike\n  note: {advice}", file=sys.stderr)
         for id, data in script.messages:
             print(f"message {id} {data.hex()}".rstrip(), file=sys.stderr)
         result: Any = script.vars[args.get] if args.get else out
@@ -58,10 +62,9 @@ def run(args: argparse.Namespace) -> int:
             print(result.tolist() if hasattr(result, "tolist") else result, flush=True)
 
     try:
-        work() if script.target.is_android else in_child(work, kernel.name)
+        in_child(work, kernel.name) if native else work()
     except (Fault, UnsetError) as fault:
         fault.place = fault.place or script.info.name
-        if unset := job.unset_allocations():
-            fault.note = f"nothing has set {', '.join(unset)}; try --set {unset[0]}=in"
+        fault.note = f"{advice}; {fault.note}" if fault.note and isinstance(fault, Fault) else advice
         raise
     return 0

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import argparse
 import math
+import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rsbuild.cli.job_options import add_job_arguments
-from rsbuild.errors import InputError
+from rsbuild.errors import Error, InputError
 
 if TYPE_CHECKING:
     from rsbuild.run.verification import Build, Verdict
@@ -27,34 +28,51 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from rsbuild.bitcode.sources import find_scripts
+    from rsbuild.bitcode.locate import each_script
     from rsbuild.run.pictures import check_destination
 
     if args.diff:
         check_destination(args.diff)
     if not 0 <= args.outliers < 1 or not (args.tolerance or 0) >= 0:
         raise InputError("--outliers must be at least 0 and less than 1, and --tolerance at least 0")
-    sources = [args.script]
-    if args.script.is_dir() and len(scripts := find_scripts(args.script)) > 1:
-        if args.kernel or args.steps or args.library or args.diff:
-            raise InputError("this folder holds several scripts", "name one, to use these options", args.script)
-        sources = [next(iter(files.values())) for files in scripts.values()]
-    passed = [verdict for source in sources for verdict in _verify_script(source, args)]
-    if not passed:
+    sources = each_script(args.script)
+    if len(sources) > 1 and (args.kernel or args.steps or args.library or args.diff):
+        raise InputError("this folder holds several scripts", "name one, to use these options", args.script)
+    passed: list[bool] = []
+    failures: list[Error] = []
+    for source in sources:
+        for outcome in _outcomes(source, args):
+            if isinstance(outcome, Error):
+                print(outcome, end="\n\n", file=sys.stderr, flush=True)
+                failures.append(outcome)
+            else:
+                passed.append(outcome)
+    if not passed and not failures:
         raise InputError("there is no kernel to run", place=args.script)
-    print(f"{sum(passed)} of {len(passed)} comparisons agree")
-    return 0 if all(passed) else 1
+    if passed:
+        print(f"{sum(passed)} of {len(passed)} comparisons agree", end="")
+        print(f", and {len(failures)} kernel(s) or script(s) could not be compared" if failures else "")
+    return max([0 if all(passed) else 1, *(failure.exit_status for failure in failures)])
 
 
-def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool]:
+def _outcomes(source: Path, args: argparse.Namespace) -> Iterator[bool | Error]:
+    """One script's trouble does not keep the others from being tried."""
+    try:
+        yield from _verify_script(source, args)
+    except Error as error:
+        yield error
+
+
+def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool | Error]:
+    from rsbuild.bitcode.locate import find_bitcode
     from rsbuild.ir.parse import parse
     from rsbuild.run import cache, pictures
-    from rsbuild.run.errors import Fault
+    from rsbuild.run.errors import Fault, ScriptError
     from rsbuild.run.job import Job, find_kernel, launchable, parse_size
-    from rsbuild.run.loading import find_bitcode
+    from rsbuild.run.loading import load
     from rsbuild.run.precision import allowed_ulps
     from rsbuild.run.progress import progress_bar
-    from rsbuild.run.verification import Limits, verify
+    from rsbuild.run.verification import OUTPUT, Limits, verify
     from rsbuild.script import Reduction
 
     builds = _builds(source, args)
@@ -62,24 +80,29 @@ def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool]:
     info, text = cache.script_info(find_bitcode(source, narrowest.bits), narrowest)
     module = parse(text.read_text(encoding="utf-8"))
     size = parse_size(args.size or _SIZE) if args.size or not args.inputs else None
+    native = any(not build.target.is_android for build in builds)
+    untouched = load(source, builds[0].target, flavor=args.flavor, vectorize=False)
     for kernel in [find_kernel(info, args.kernel)] if args.kernel or args.diff else launchable(info).values():
-        job = Job(info, kernel, args.inputs, args.steps, size, invent=True)
+        job = Job(info, kernel, args.inputs, args.steps, size, invent=True, fence=native)
         ulps = allowed_ulps(info, module, math.prod(job.shape()) if isinstance(kernel, Reduction) else 0)
         try:
             with progress_bar(len(builds), f"{info.name}: {kernel.name}") as progress:
                 outcome = verify(
                     source, job, builds, Limits(ulps, args.tolerance, args.outliers), args.flavor, progress
                 )
-        except Fault as fault:
-            fault.note = "give the script the variables and allocations that it expects, with --set and --invoke"
-            raise
+        except (Fault, ScriptError) as error:
+            error.place, error.note = info.name, job.advice(untouched)
+            yield error
+            continue
         cells, precision = "x".join(map(str, reversed(job.shape()))), "relaxed" if info.relaxed else "full"
         print(
             f"{info.name}: {kernel.name}, {cells} cells, {precision} precision, against {builds[0].target.name} scalar"
         )
         print(_table([_row(verdict) for verdict in outcome.verdicts]))
-        if outcome.is_blank:
-            print("  note: all cells of the output are alike; set the script up with --set or --invoke to test more")
+        if job.is_blank(outcome.reference.get(OUTPUT)):
+            print(f"  note: all cells of the output are alike, so agreement shows little; {job.advice(untouched)}")
+        elif any(verdict.failure for verdict in outcome.verdicts):
+            print(f"  note: {job.advice(untouched)}")
         print(flush=True)
         if args.diff:
             if (picture := outcome.picture()) is None:
@@ -91,7 +114,8 @@ def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool]:
 def _builds(source: Path, args: argparse.Namespace) -> list[Build]:
     """The first is the reference."""
     from rsbuild.bitcode.container import open_payloads
-    from rsbuild.run.loading import find_bitcode, target_of
+    from rsbuild.bitcode.locate import find_bitcode
+    from rsbuild.run.loading import target_of
     from rsbuild.run.verification import Build
     from rsbuild.target_files import bundled_targets, find_targets
 

@@ -4,7 +4,8 @@ from importlib.util import find_spec
 
 from rsbuild.errors import InputError
 
-if _missing := [
-    name for name in ("numpy", "PIL", "unicorn", "filelock", "platformdirs", "tqdm") if not find_spec(name)
-]:
-    raise InputError(f"running scripts needs {', '.join(_missing)}", "install them with: pip install 'rsbuild[run]'")
+if not all(map(find_spec, ("numpy", "PIL", "unicorn", "filelock", "platformdirs", "tqdm"))):
+    raise InputError(
+        "running scripts needs the `run` extra, with NumPy and the emulator",
+        'install rsbuild again with [run] after its path or name, as in: pip install ".[run]"',
+    )

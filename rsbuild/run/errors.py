@@ -18,8 +18,11 @@ class UnsetError(ArgumentError):
 class ScriptError(Error, RuntimeError):
     """The script made a call that RenderScript forbids, or memory ran out."""
 
+    exit_status = 1
+
 
 class Fault(Error, RuntimeError):
     """The script's code crashed. `address` is the one that it could not use, or else that of the instruction."""
 
+    exit_status = 1
     address = 0

@@ -28,7 +28,7 @@ def in_child(function: Callable[[], Result], activity: str) -> Result:
         child.join()
         status = child.exitcode or 0
         cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-        raise Fault(f"{activity} crashed ({cause})", "an Android target, being emulated, tells where") from None
+        raise Fault(f"{activity} crashed ({cause})", "-t x86_64 emulates it, and tells where") from None
     finally:
         child.kill()
         child.join()

@@ -16,16 +16,18 @@ from rsbuild.abi import MAX_ALLOCATION_BYTES
 from rsbuild.bitcode.datatypes import UNKNOWN, named_number
 from rsbuild.run.arrays import Allocation, grid_of_cells, grid_of_shape
 from rsbuild.run.errors import ArgumentError
+from rsbuild.run.fences import fenced_copy
 from rsbuild.run.machine import Array
 from rsbuild.run.objects import Sampler
-from rsbuild.run.pictures import read_cells
+from rsbuild.run.pictures import channels_of, read_cells
 from rsbuild.run.script import Script, cell_dtype
 from rsbuild.runtime.tables import Kind, kind_of
-from rsbuild.script import DataType, Kernel, Reduction, ScriptInfo
+from rsbuild.script import DataType, Kernel, Reduction, ScriptInfo, Variable
 from rsbuild.wording import suggestion
 
 _PIXEL, _FLOAT4 = DataType("u8", 4, 4), DataType("f32", 16, 4)
 _READ = re.compile(r"_Z\d+rsGetElementAt_([a-z]+\d?)13rs_allocation")
+_AXES = ("width", "height", "depth")
 _BAND = 1 << 15  # cells between reports of progress
 
 
@@ -54,9 +56,15 @@ class Job:
     steps: Sequence[tuple[str, str]] = ()  # set, invoke or pass, each with its text
     size: tuple[int, ...] | None = None  # in NumPy's order
     invent: bool = False  # make up inputs and allocations that are not given
-    _files: dict[tuple[Path, DataType], Array] = field(default_factory=dict)
+    fence: bool = False  # make native code crash if it overruns an array
+    _files: dict[tuple[Path, tuple[int, int]], Array] = field(default_factory=dict)
+    _shape: tuple[int, ...] = ()
 
     def shape(self) -> tuple[int, ...]:
+        self._shape = self._shape or self._measure()
+        return self._shape
+
+    def _measure(self) -> tuple[int, ...]:
         if self.size and not (self.inputs and self.kernel.inputs):
             return self.size
         if not self.inputs:
@@ -68,22 +76,39 @@ class Job:
     def run(self, script: Script, progress: Callable[[float], object] | None = None) -> Array | None:
         """Returns the output or result. `progress` gets each part of the whole as it is done."""
         out = self._blank(self.kernel.output) if isinstance(self.kernel, Kernel) else None
-        for name in self.unset_allocations() if self.invent else ():
+        for name in self._unset_allocations() if self.invent else ():
             script.vars[name] = Allocation(self._noise(_FLOAT4, name), len(self.shape()))
         for verb, text in self.steps:
             name, _, value = (part.strip() for part in text.partition("="))
             {"set": self._set, "invoke": self._invoke, "pass": self._pass}[verb](script, name, value, out)
         return self._launch(script, self.kernel, out, progress)
 
-    def unset_allocations(self) -> list[str]:
-        """The variables for an allocation that no step fills."""
-        filled = {text.partition("=")[0 if verb == "set" else 2].strip() for verb, text in self.steps}
-        return [
+    def advice(self, script: Script) -> str:
+        """What the set-up may lack, for when a run goes wrong. `script` has not run yet."""
+        zeros = [
             variable.name
-            for variable in self.info.variables
-            if kind_of(variable.type) in (Kind.ALLOCATION, Kind.POINTER)
-            and not (variable.type.count or variable.constant or variable.name in filled)
+            for variable in self._unset(Kind.PLAIN)
+            if variable.type.scalar not in ("struct", "pointer") and not np.any(script.vars[variable.name])
         ]
+        if unset := [] if self.invent else self._unset_allocations():
+            return f"nothing has set {', '.join(unset)}; try --set {unset[0]}=in"
+        if zeros:
+            return f"these start at 0, and no --set names them: {', '.join(zeros)}"
+        return "check the variables that give sizes; as values, `width` and `height` are those of the launch"
+
+    def _unset(self, *kinds: Kind) -> list[Variable]:
+        filled = {text.partition("=")[0 if verb == "set" else 2].strip() for verb, text in self.steps}
+        return [v for v in self.info.variables if kind_of(v.type) in kinds and not (v.constant or v.name in filled)]
+
+    def _unset_allocations(self) -> list[str]:
+        return [variable.name for variable in self._unset(Kind.ALLOCATION, Kind.POINTER) if not variable.type.count]
+
+    def is_blank(self, out: Array | None) -> bool:
+        """Whether every cell of a kernel's output is the same, as often happens if a variable was forgotten."""
+        if out is None or not isinstance(self.kernel, Kernel) or (count := math.prod(self.shape())) == 1:
+            return False
+        cells = out.reshape(count, -1).view(np.uint8)
+        return all((cells[start : start + _BAND] == cells[0]).all() for start in range(0, count, _BAND))
 
     def _launch(
         self, script: Script, kernel: Kernel | Reduction, out: Array | None, progress: Callable[[float], object] | None
@@ -143,14 +168,15 @@ class Job:
             return self._allocation(text, out, label)
         if text.lower().endswith(".npy"):
             return self._read(Path(text), type)
-        return [_number(word.strip(), label) for word in text.split(",")]
+        named = {"true": 1, "false": 0, **dict(zip(_AXES, reversed(self.shape()), strict=False))}
+        return [named[word] if word in named else _number(word, label) for word in map(str.strip, text.split(","))]
 
     def _allocation(self, text: str, out: Array | None, label: str) -> Array | Allocation | None:
         if found := re.fullmatch(r"zeros:(\w+)(?::(.*))?", text):
             shape = parse_size(found[2]) if found[2] else self.shape()
             if not (cell := named_number(found[1])):
                 raise ArgumentError(f"{label}: unknown type {found[1]!r}", "write one such as int, uchar4 or float4")
-            return Allocation(np.zeros(shape, cell_dtype(cell)), len(shape))
+            return Allocation(self._zeros(shape, cell_dtype(cell)), len(shape))
         source, _, suffix = text.rpartition(":")
         source, cell = (source, cell) if source and (cell := named_number(suffix)) else (text, self._usual_cell())
         if source == "out":
@@ -169,23 +195,27 @@ class Job:
         return (len(read) == 1 and read <= {"uchar", "float", "float4"} and named_number(read.pop())) or _PIXEL
 
     def _read(self, path: Path, cell: DataType) -> Array:
-        if (path, cell) not in self._files:
-            self._files[path, cell] = read_cells(path, cell)
-        return self._files[path, cell].copy() if self.invent else self._files[path, cell]
+        if (key := (path, channels_of(cell))) not in self._files:
+            self._files[key] = self._copy(read_cells(path, cell))
+        return self._copy(self._files[key]) if self.invent else self._files[key]
+
+    def _copy(self, array: Array) -> Array:
+        return fenced_copy(array) if self.fence else array.copy()
+
+    def _zeros(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+        return fenced_copy(np.zeros(shape, dtype)) if self.fence else np.zeros(shape, dtype)
 
     def _blank(self, cell: DataType | None) -> Array | None:
         if not cell:
             return None
         like = self._read(self.inputs[0], self.kernel.inputs[0]) if self.inputs and self.kernel.inputs else None
         if not cell.size and like is not None:
-            return np.zeros_like(like)
-        return np.zeros(self.shape(), cell_dtype(cell if cell.size else _PIXEL, like))
+            return self._zeros(like.shape, like.dtype)
+        return self._zeros(self.shape(), cell_dtype(cell if cell.size else _PIXEL, like))
 
     def _noise(self, cell: DataType, seed: str) -> Array:
-        array, random = (
-            np.zeros(self.shape(), cell_dtype(cell if cell.size else _PIXEL)),
-            np.random.default_rng([*seed.encode()]),
-        )
+        array = self._zeros(self.shape(), cell_dtype(cell if cell.size else _PIXEL))
+        random = np.random.default_rng([*seed.encode()])
         if array.dtype.kind == "f":
             array[...] = random.random(array.shape)
         else:
@@ -205,7 +235,7 @@ def parse_size(text: str) -> tuple[int, ...]:
 
 def _number(word: str, label: str) -> float:
     with contextlib.suppress(ValueError):
-        return {"true": 1, "false": 0}[word] if word in ("true", "false") else int(word, 0)
+        return int(word, 0)
     try:
         return float(word)
     except ValueError:

@@ -7,7 +7,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
 
-from rsbuild.bitcode.sources import find_scripts
+from rsbuild.bitcode.locate import find_bitcode
 from rsbuild.configuration import Configuration
 from rsbuild.errors import InputError
 from rsbuild.options import Options
@@ -23,7 +23,6 @@ from rsbuild.runtime.tables import ENTRY_POINTS, INTERFACE_VERSION, Table, scrip
 from rsbuild.script import ScriptInfo
 from rsbuild.target import Target
 from rsbuild.target_files import find_target
-from rsbuild.wording import suggestion
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -43,7 +42,7 @@ def load(
 ) -> Script:
     """Makes an instance of a script. `host` runs in this process, and any other target under emulation.
 
-    `source` is a .bc, .ll or *BitCode.java file, a folder with one script, or the .rs file beside such a folder.
+    `source` is a .bc, .ll or *BitCode.java file, a folder with one script, or the .rs file that it was made from.
     `library` is one that is already built from it, of either flavour, to run in place of a fresh build.
     `native` runs an Android target in this process too, if the processor has its instructions.
     `guard` says whether each array's `end` or `start` touches unmapped memory under emulation.
@@ -69,27 +68,6 @@ def load(
     if threads:
         script.use_threads(threads)
     return script
-
-
-def find_bitcode(source: Path, bits: int) -> Path:
-    """The file for this word size; failing that, one whose reading will say what is wrong."""
-    if source.suffix == ".rs" and source.is_file():
-        scripts, name = find_scripts(source.parent), source.stem.lower()
-        if name not in scripts:
-            raise InputError("there is no bitcode for this script in its folder", "llvm-rs-cc makes it", source)
-    elif source.is_dir():
-        scripts = find_scripts(source)
-        name, *others = scripts
-        if others:
-            raise InputError("this folder holds several scripts", f"name the file of one: {', '.join(scripts)}", source)
-    elif not source.exists():
-        near = [path.name for path in source.parent.glob("*.*")]
-        raise InputError("there is no such file", suggestion(source.name, near) if 0 < len(near) < 12 else "", source)
-    else:
-        folder = source.absolute().parent
-        twin = folder.parent / f"bc{bits}" / source.name
-        return twin if folder.name in ("bc32", "bc64") and folder.name != f"bc{bits}" and twin.is_file() else source
-    return scripts[name].get(bits) or next(iter(scripts[name].values()))
 
 
 def target_of(library: Path) -> Target:

@@ -34,16 +34,20 @@ def read_cells(path: Path, cell: DataType) -> Array:
         raise InputError(f"cannot read this file: {getattr(error, 'strerror', None) or error}", place=path) from None
 
 
+def channels_of(cell: DataType) -> tuple[int, int]:
+    """How many channels a picture needs to fill such a cell, and the bytes of each: more than one make a float."""
+    width = int(cell.scalar[1:]) // 8 if cell.scalar.startswith("f") else 1
+    return cell.size // width or 4, width
+
+
 def _cells(picture: Image.Image, cell: DataType, path: Path) -> Array:
-    floats = cell.scalar.startswith("f")
-    width = int(cell.scalar[1:]) // 8 if floats else 1
-    channels = cell.size // width or 4
+    channels, width = channels_of(cell)
     if channels not in _MODES:
         raise InputError(f"a picture cannot fill cells of {spelling(cell)}", "give an array in a .npy file", path)
     if picture.mode.startswith("I"):  # 16-bit grey, which Pillow would clip
         picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-    pixels = np.array(picture if picture.mode == _MODES[channels] else picture.convert(_MODES[channels]))
-    return np.divide(pixels, 255, dtype=f"f{width}") if floats else pixels
+    pixels = np.asarray(picture if picture.mode == _MODES[channels] else picture.convert(_MODES[channels]))
+    return np.divide(pixels, 255, dtype=f"f{width}") if width > 1 else pixels
 
 
 def check_destination(path: Path) -> None:

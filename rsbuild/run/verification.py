@@ -60,15 +60,6 @@ class Verification:
     reference: dict[str, Array]
     shape: tuple[int, ...]
 
-    @property
-    def is_blank(self) -> bool:
-        """Whether every cell of the output is the same, so that agreement shows little."""
-        out = self.reference.get(OUTPUT)
-        if out is None or out.shape[: len(self.shape)] != self.shape or math.prod(self.shape) == 1:
-            return False
-        cells = np.ascontiguousarray(out).reshape(math.prod(self.shape), -1).view(np.uint8)
-        return bool((cells == cells[0]).all())
-
     def picture(self) -> Array | None:
         """The reference's output, dimmed: yellow where a build differs within the bound, and red beyond it."""
         if len(self.shape) != 2:

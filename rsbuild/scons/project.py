@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gc
 import json
+import os
 import sys
 from pathlib import Path
 
@@ -92,6 +93,10 @@ def _declare(variables: dict[str, str]) -> None:
     )
     settings = Settings(env)
     requested = SCons.Script.COMMAND_LINE_TARGETS
+    for word in requested:
+        _check_request(word, env.fs.Top.get_abspath(), path("out"))
+    if not variables["src"] and not env.GetOption("silent"):
+        print("There is no src=, so this build is of the bundled examples.")
 
     libraries = declare_libraries(settings, [env.fs.Entry(path("src") if variables["src"] else str(EXAMPLES))])
     gates = []
@@ -110,6 +115,15 @@ def _declare(variables: dict[str, str]) -> None:
     SCons.SConsign.File(str(Path(path("out"), ".sconsign")), Database)
     if variables["cache"] and not env.GetOption("clean"):
         _use_cache(env, Path(path("cache")))
+
+
+def _check_request(word: str, top: str, out: str) -> None:
+    """SCons would call any file or folder that exists up to date, and build nothing."""
+    path = Path(os.path.normpath(Path(top, word.removeprefix("#").lstrip("/") if word[:1] == "#" else word)))
+    everything = path == Path(top) and Path(top, "SConstruct").is_file()
+    if not (word in ALIASES or everything or path.is_relative_to(os.path.normpath(out))):
+        note = f"to build the bitcode there, write src={word}" if path.exists() else suggestion(word, ALIASES)
+        raise InputError(f"{word!r} is neither an alias nor a file under out=", note)
 
 
 def _make_folder(folder: Path) -> None:

@@ -60,7 +60,7 @@ def test_control_characters_stay_text(capsys, tmp_path):
 
 def test_an_error_is_one_message_and_no_output(capsys):
     path = FIXTURES / "bad/kernel_missing.ll"
-    assert main(["info", str(path), "--json"]) == 1
+    assert main(["info", str(path), "--json"]) == 2
     out, err = capsys.readouterr()
     assert not out
     assert err.startswith(f"{path}: error: ")

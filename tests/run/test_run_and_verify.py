@@ -1,6 +1,9 @@
 """`rsbuild run` and `rsbuild verify`."""
 
+import os
 import shutil
+import signal
+import threading
 
 import numpy as np
 import pytest
@@ -89,7 +92,7 @@ def test_run_explains_and_writes_nothing(command, tmp_path, script, words, messa
     for name in ("text.png", "text.npy"):
         (tmp_path / name).write_text("hello")
     status, _, errors = command("run", SCRIPTS / f"{script}.rs", words)
-    assert (status, "Traceback" in errors, list(tmp_path.glob("o.*"))) == (1, False, [])
+    assert (status, "Traceback" in errors, list(tmp_path.glob("o.*"))) == (1 if "x86" in words else 2, False, [])
     assert message in errors
 
 
@@ -97,6 +100,73 @@ def test_run_survives_a_native_crash(command, tmp_path):
     source = compile_script(tmp_path / "wild.ll", "int RS_KERNEL wild(uint x) { return *(int *)(x + 8L); }", 64)
     status, _, errors = command("run", source, "--size 4 -o o.npy")
     assert (status, "wild crashed (Segmentation fault)" in errors) == (1, True)
+
+
+MIRROR = """
+int across;
+rs_allocation picture;
+int RS_KERNEL mirror(int v, uint x, uint y) { return rsGetElementAt_int(picture, across - 1 - x, y); }
+"""
+
+
+@pytest.mark.parametrize("name", ["host", "arm64"])
+def test_run_refuses_a_result_read_from_beyond_an_array(command, tmp_path, name):
+    words = ("run", compile_script(tmp_path / "k.ll", MIRROR, 64), f"-o o.npy in.png -t {name} --set picture=in")
+    status, _, errors = command(*words, "--set across=36")
+    assert (status, "variables that give sizes" in errors, (tmp_path / "o.npy").exists()) == (1, True, False)
+    assert command(*words, "--set across=width") == (0, "", "")
+    np.testing.assert_array_equal(np.load("o.npy"), PICTURE.view(np.int32)[:, ::-1, 0])
+
+
+def test_run_names_forgotten_variables_when_the_output_is_blank(command, tmp_path):
+    source = compile_script(
+        tmp_path / "k.ll", "int gain;\nint one = 1;\nint RS_KERNEL k(int v) { return v * gain * one; }", 64
+    )
+    status, _, errors = command("run", source, "in.png -o o.npy")
+    assert (status, errors.endswith("no --set names them: gain\n")) == (0, True)
+
+
+def test_a_source_stands_for_its_bitcode_in_a_gradle_module_and_warns_if_newer(command, tmp_path):
+    shutil.copytree(SCRIPTS / "bc64", tmp_path / "app/build/generated/bc64", copy_function=shutil.copy)
+    (source := tmp_path / "app/src/main/rs/sepia_fade.rs").parent.mkdir(parents=True)
+    source.touch()
+    assert command("run", source, "in.png -o o.png") == (0, "", "")
+    os.utime(source, (0, source.stat().st_mtime + 60))
+    status, output, errors = command("info", source)
+    assert (status, "gAmount" in output, errors.count("newer than its bitcode")) == (0, True, 1)
+    assert command("info app")[1].count("target API") == 4
+
+
+def test_verify_goes_on_after_a_script_that_crashes(command, tmp_path):
+    (folder := tmp_path / "scripts").mkdir()
+    compile_script(folder / "a.ll", "int parts;\nint RS_KERNEL k(int v) { return v / parts; }", 64)
+    compile_script(folder / "b.ll", "int RS_KERNEL k(int v) { return v + 1; }", 64)
+    status, output, errors = command("verify", folder, "-t x86_64")
+    assert (status, "1 of 1 comparisons agree, and 1 kernel" in output) == (1, True)
+    assert "divided an integer by zero" in errors and "names them: parts" in errors
+
+
+def test_ctrl_c_stops_emulated_code_that_never_returns(tmp_path):
+    source = compile_script(tmp_path / "k.ll", "int go = 1;\nvoid spin() { while (*(volatile int *)&go); }", 64)
+    script = rsbuild.load(source, "arm64")
+    threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            script.invoke("spin")
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    with pytest.raises(rsbuild.ScriptError, match="interrupted"):
+        script.invoke("spin")
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [("biuld", "did you mean build?"), ("build --target=x86", "write target=x86"), ("verify nothing", "no such file")],
+)
+def test_a_command_that_cannot_start_exits_with_2(command, words, message):
+    status, _, errors = command(words)
+    assert (status, message in errors) == (2, True)
 
 
 def test_verify_passes_on_the_examples(command):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import struct
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -64,6 +65,7 @@ class Emulator(Machine):
         self._refused: tuple[int, int] | None = None
         engine.hook_add(unicorn.UC_HOOK_CODE, self._serve, begin=self._stubs + _STUB, end=self._stubs + PAGE - 1)
         engine.hook_add(unicorn.UC_HOOK_MEM_INVALID, self._refuse)
+        engine.hook_add(unicorn.UC_HOOK_INTR, self._trap)
 
     # Loading
 
@@ -131,7 +133,7 @@ class Emulator(Machine):
         self.mirrors.copy_in()
         self.stuck = True
         try:
-            engine.emu_start(function, self._stubs)
+            self._execute(function)
         except unicorn.UcError as error:
             if not self._refused:
                 raise self.fault(f"trapped: {error}", self._register("program_counter")) from None
@@ -140,6 +142,21 @@ class Emulator(Machine):
         self.stuck = False
         self.mirrors.copy_out()
         return int(engine.reg_read(processor.results[0]))
+
+    def _execute(self, function: int) -> None:
+        """Ctrl-C reaches only a main thread that is in Python, and is lost in a hook. So another thread emulates."""
+        with ThreadPoolExecutor(1) as executor:
+            try:
+                executor.submit(self._engine.emu_start, function, self._stubs).result()
+            except KeyboardInterrupt:
+                idle = executor.submit(int)
+                while wait([idle], 0.01).not_done:  # a stop that comes before the start has no effect
+                    self._engine.emu_stop()
+                raise
+
+    def _trap(self, _engine: unicorn.Uc, number: int, *_: object) -> None:
+        deed = self._processor.traps.get(number, f"trapped with exception {number}")
+        raise self.fault(deed, self._register("program_counter"))
 
     def _register(self, role: str) -> int:
         return int(self._engine.reg_read(getattr(self._processor, role)))

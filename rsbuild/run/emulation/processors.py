@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import unicorn
 from unicorn import arm64_const as arm64
@@ -29,6 +29,7 @@ class Processor:
     link_register: int = 0  # if there is none, calls push the return address
     aligns_pairs: bool = False  # a two-word argument starts at an even word
     float_results_in_memory: bool = False  # `returns` loads them from where the result register points
+    traps: dict[int, str] = field(default_factory=dict)  # what the code did, by the number of its exception
 
 
 _X86_SETUP = {
@@ -37,6 +38,8 @@ _X86_SETUP = {
     x86.UC_X86_REG_FPTAG: 0xFFFF,
     x86.UC_X86_REG_MXCSR: 0x1F80,
 }
+
+_X86_TRAPS = {0: "divided an integer by zero, or the lowest one by -1"}
 
 PROCESSORS = {
     "armeabi-v7a": Processor(
@@ -61,7 +64,7 @@ PROCESSORS = {
         program_counter=x86.UC_X86_REG_EIP, stack_pointer=x86.UC_X86_REG_ESP,
         results=(x86.UC_X86_REG_EAX, x86.UC_X86_REG_EDX), float_results_in_memory=True,
         returns={"": b"\xc3", "f": b"\xd9\x00\xc3", "d": b"\xdd\x00\xc3"},  # ret, after fld (%eax) for a float
-        relative=8, absolute=1, slots=(6, 7),
+        relative=8, absolute=1, slots=(6, 7), traps=_X86_TRAPS,
     ),
     "x86_64": Processor(
         unicorn.UC_ARCH_X86, unicorn.UC_MODE_64, x86.UC_CPU_X86_WESTMERE, "EM_X86_64", setup=_X86_SETUP,
@@ -69,6 +72,6 @@ PROCESSORS = {
         arguments=tuple(getattr(x86, f"UC_X86_REG_{name}") for name in ("RDI", "RSI", "RDX", "RCX", "R8", "R9")),
         float_arguments=tuple(x86.UC_X86_REG_XMM0 + n for n in range(8)),
         results=(x86.UC_X86_REG_RAX,), returns={"": b"\xc3"},
-        relative=8, absolute=1, slots=(6, 7),
+        relative=8, absolute=1, slots=(6, 7), traps=_X86_TRAPS,
     ),
 }  # fmt: skip
