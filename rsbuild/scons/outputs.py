@@ -23,9 +23,8 @@ _SEAL_SIZE = len(_ENTRY_FORMAT) + hashlib.sha1(usedforsecurity=False).digest_siz
 class Output(File):  # type: ignore[misc]
     __slots__ = ()
 
-    def get_max_drift_csig(self) -> str:
-        """SCons does not read again an old file whose timestamp is unchanged."""
-        return ""
+    def get_max_drift_csig(self) -> None:
+        """SCons does not read again an old file whose timestamp is unchanged. SCons 4.8 takes "" for a signature."""
 
     def get_stored_implicit(self) -> None:
         """The scanner must run even with --implicit-cache, since it is what reads the SHA-1s."""
