@@ -18,7 +18,6 @@ from rsbuild.passes.widen.guards import Guards
 from rsbuild.passes.widen.lanes import Lanes, Mask, Reader, Variable
 from rsbuild.passes.widen.memory import Place, constant_offset
 from rsbuild.passes.widen.plan import Plan, Writing
-from rsbuild.passes.widen.ranges import Ranges
 from rsbuild.passes.widen.shapes import Stage, can_trap
 from rsbuild.passes.widen.tallies import BINS
 from rsbuild.passes.widen.transfer import Transfers
@@ -63,16 +62,8 @@ class Emitter:
         self._region(self._structure.order[0], None)
         self._transfers.finish()
         self._take_turns()
-        for (tally, (bins, amounts)), table in zip(self._tallied.items(), tables, strict=True):
-            bin = self._lanes.picker(bins.get())
-            for lane in range(self._lanes.width):
-                address = self._lanes.slot_of(table, bin(lane), I32)
-                step = (
-                    tally.operands[1]
-                    if isinstance(tally.operands[1], Constant)
-                    else self._body.extract(amounts.get(), lane)
-                )
-                self._body.store(self._body.op("add", self._body.load(I32, address), step), address)
+        for tally, table in zip(self._tallied, tables, strict=True):
+            self._count(tally, table)
 
     # Control flow
 
@@ -274,16 +265,25 @@ class Emitter:
         else:
             self._guards.require_of_none(self._body.op("xor", self._lanes.vector(condition), 1), mask)
 
-    def _note_tally(self, tally: Instruction, mask: Mask) -> None:
+    def _note_tally(self, old: Instruction, mask: Mask) -> None:
         """The counting waits for the end of the chunk, when no bet can be lost any more."""
-        lanes, body, (bins, amounts) = self._lanes, self._body, self._tallied[tally]
-        index = body.unary("freeze", lanes.vector(tally.operands[0]))
+        lanes, body, (bins, amounts) = self._lanes, self._body, self._tallied[old]
+        tally = next(tally for tally in self._plan.tallies if tally.instruction is old)
+        index = body.unary("freeze", lanes.vector(old.operands[0]))
         if index.type.element.bits < 32:
-            index = body.resize(index, I32, next(t.signed for t in self._plan.tallies if t.instruction is tally))
-        if not Ranges().fits(tally.operands[0], 0, BINS - 1):
+            index = body.resize(index, I32, tally.signed)
+        if tally.may_miss:
             self._guards.require_of_none(body.compare("uge", index, BINS), mask)
         bins.set(lanes.blend(mask, body.resize(index, I32), constant(bins.type, BINS)))
-        amounts.set(lanes.vector(tally.operands[1]))
+        amounts.set(lanes.vector(old.operands[1]))
+
+    def _count(self, tally: Instruction, table: Value) -> None:
+        lanes, body, (bins, amounts) = self._lanes, self._body, self._tallied[tally]
+        bin, amount = lanes.picker(bins.get()), tally.operands[1]
+        for lane in range(lanes.width):
+            address = lanes.slot_of(table, bin(lane), I32)
+            step = amount if isinstance(amount, Constant) else body.extract(amounts.get(), lane)
+            body.store(body.op("add", body.load(I32, address), step), address)
 
     def _scalar(self, old: Instruction) -> None:
         lanes, stage = self._lanes, self._shapes.stage(old)

@@ -10,10 +10,10 @@ from rsbuild.ir import types
 from rsbuild.ir.builder import Builder
 from rsbuild.ir.code import Block, Function, Instruction
 from rsbuild.ir.numbering import Numbering
-from rsbuild.ir.types import I1, I8, I32, Type
+from rsbuild.ir.types import I1, I32, Type
 from rsbuild.ir.values import FALSE, Aggregate, Constant, Int, Value, i32, undef
 from rsbuild.passes.widen.addresses import Spread, spread
-from rsbuild.passes.widen.masks import as_mask, concatenate
+from rsbuild.passes.widen.masks import addressable, as_mask, concatenate
 from rsbuild.passes.widen.obstacle import Obstacle
 from rsbuild.passes.widen.shapes import Shapes, Stage
 
@@ -171,7 +171,7 @@ class Lanes:
 
     def spill(self, vector: Value, type: Type) -> Reader:
         """Puts a vector on the stack, where a lane can be picked by number."""
-        body, kept = self.body, type.with_scalar(I8) if type.scalar is I1 else type
+        body, kept = self.body, addressable(type)
         slot = body.local(self.wide(kept), 16)
         body.store(body.cast("zext", vector, self.wide(kept)), slot, 16)
         return lambda lane: body.cast("trunc", body.load(kept, self.slot_of(slot, lane, kept), 1), type)
@@ -179,10 +179,10 @@ class Lanes:
     def picker(self, vector: Value) -> Callable[[int], Value]:
         """For taking every lane in turn. Loads from the stack outrun moves between the two register files."""
         body, type = self.body, vector.type.element
-        slot = body.local(vector.type, 16)
-        body.emit(Instruction("store", types.VOID, [vector, slot], flags=("volatile",), align=16))
-
-        return lambda lane: body.load(type, body.offset(slot, lane * self.layout.stored_size(type)))
+        kept = body.cast("zext", vector, addressable(vector.type))
+        slot, size = body.local(kept.type, 16), self.layout.stored_size(kept.type.element)
+        body.emit(Instruction("store", types.VOID, [kept, slot], flags=("volatile",), align=16))
+        return lambda lane: body.cast("trunc", body.load(kept.type.element, body.offset(slot, lane * size)), type)
 
     def slot_of(self, slot: Value, lane: Value, type: Type) -> Value:
         position = self.body.resize(lane, self.layout.index)
@@ -220,11 +220,11 @@ class Lanes:
 
     def by_lane(self, instruction: Instruction, mask: Mask) -> Value | None:
         """Runs any instruction once for each active lane."""
-        body, type = self.body, instruction.type
+        body, type = self.body, addressable(instruction.type)
         readers = [self.reader(operand) for operand in instruction.operands]
         slot = None if type is types.VOID else body.local(self.wide(type), 16)
         with self.each(mask) as lane:
             result = body.emit(instruction.copy([read(lane) for read in readers]))
             if slot:
-                body.store(result, self.slot_of(slot, lane, type), 1)
-        return slot and body.load(self.wide(type), slot, 16)
+                body.store(body.cast("zext", result, type), self.slot_of(slot, lane, type), 1)
+        return slot and body.cast("trunc", body.load(self.wide(type), slot, 16), self.wide(instruction.type))

@@ -30,6 +30,11 @@ def concatenate(builder: Builder, vectors: Sequence[Value]) -> Value:
     return vectors[0]
 
 
+def addressable(type: Type) -> Type:
+    """With integer lanes rounded up to a size that machines have. In memory, a vector packs the others bit by bit."""
+    return type.with_scalar(types.integer(max(8, 1 << (type.scalar.bits - 1).bit_length()))) if type.is_int else type
+
+
 def _is_mask(value: Value) -> bool:
     return value.type.is_vector and value.type.element is I1
 
@@ -50,7 +55,7 @@ class _Splitter:
         self._lane_type: dict[Instruction, Type] = {}
         for web in webs(function.instructions(), _is_mask):
             sizes = (v.type.element.bits or 32 for i in web for v in (i, *i.operands) if v.type.is_vector)
-            self._lane_type |= dict.fromkeys(web, types.integer(max(8, min(max(sizes), 32))))
+            self._lane_type |= dict.fromkeys(web, addressable(types.integer(min(max(sizes), 32))))
         self._pieces: dict[Value, list[Value]] = {}
         self._home: dict[Value, Block] = {}  # of the masks that LLVM can trace to their comparisons
         self._replacements: dict[Value, Value] = {}

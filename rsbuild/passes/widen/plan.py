@@ -22,6 +22,7 @@ from rsbuild.passes.widen.shapes import Cell, Shapes, Stage
 from rsbuild.passes.widen.tallies import MisplacedTally, Tally
 
 _FEW_STREAMS = 2  # with more in one allocation, one check of the whole allocation replaces theirs
+_MOST_CHECKS = 256  # their number grows with the square of the number of places written
 
 
 class Writing(enum.Enum):
@@ -65,8 +66,9 @@ class Plan:
 
     def add_tally(self, tally: Tally) -> None:
         """Its bins change at the end of the row, so nothing else in the row may touch them."""
-        cell = self.shapes.cell
-        if self.shapes.stage(tally.pointer) > Stage.ROW or cell.structure.in_loop(tally.instruction):
+        cell, instruction = self.shapes.cell, tally.instruction
+        late = instruction in self.serial or (instruction in self.committed and tally.may_miss)
+        if late or self.shapes.stage(tally.pointer) > Stage.ROW or cell.structure.in_loop(instruction):
             raise MisplacedTally
         for access in cell.memory.shared:
             if cell.memory.may_overlap(tally.access, access):
@@ -124,6 +126,8 @@ class _Planner:
                 pairs = ((a, b) for a in _accesses(writer) for b in _accesses(other) if a.writes or b.writes)
                 if any(self._memory.may_overlap(a, b) and not self._both_serial(a, b) for a, b in pairs):
                     plan.checks[self._check(writer, other)] = None
+            if len(plan.checks) > _MOST_CHECKS:
+                raise Obstacle("it writes to too many places that may overlap")
         return plan
 
     def _serial(self, cell: Cell) -> set[Instruction]:

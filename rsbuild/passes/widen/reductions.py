@@ -58,9 +58,9 @@ class Total:
             return builder.select(builder.compare(self.kind, new, old), new, old)
         return builder.op(self.kind, old, new)
 
-    def deposit(self, builder: Builder, value: Value) -> None:
+    def deposit(self, builder: Builder, value: Value, origin: Value) -> None:
         """Adds a row's total to the real one."""
-        address = builder.offset(self.origin, self.offset)
+        address = builder.offset(origin, self.offset)
         if self.atomic:
             operation = next(name for name, kind in _ATOMIC.items() if kind == self.kind)
             builder.emit(Instruction("atomicrmw", self.type, [address, value], predicate=operation, suffix="seq_cst"))

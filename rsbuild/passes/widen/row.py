@@ -107,7 +107,8 @@ class RowBuilder:
 
         builder.enter(finish)
         for total, slot in kept.items():
-            total.deposit(builder, _across_lanes(builder, total, builder.load(lanes.wide(total.type), slot)))
+            combined = _across_lanes(builder, total, builder.load(lanes.wide(total.type), slot))
+            total.deposit(builder, combined, lanes.scalar(total.origin))
         for tally, table in tables.items():
             tally.close(builder, table, lanes.scalar(tally.pointer))
         builder.jump(fall_back)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import repeat
 
 from rsbuild.ir.code import Block, Function, Instruction
 from rsbuild.ir.graph import Flow, Loop
@@ -43,6 +44,8 @@ class Structure:
             self._end[block] = max((self._end[child] for child in self._below(block)), default=self.position[block] + 1)
         self.block_of = {instruction: block for block in self.order for instruction in block.instructions}
 
+        if not all(map(self._leaves_loops_by_phis, self.block_of)):
+            raise Obstacle("a path through one of its loops either ends the loop or calls out of the script")
         self.follows = {block for block in self.order[1:] if self._follows(block)}  # all that reach its parent reach it
         self.depth = {self.order[0]: 0}  # the conditions that it lies under
         for block in self.order[1:]:
@@ -53,6 +56,12 @@ class Structure:
         self.cold: set[Block] = set()  # rarely reached, by the word of the builtin that they come from
         for block in self.order:
             self.cold.update(b for rare in _rare_successors(module, block) for b in self._only_by_way_of(rare))
+
+    def _leaves_loops_by_phis(self, user: Instruction) -> bool:
+        """Those phis keep each lane's last value. Cutting a detour can move an exit to where there are none."""
+        places = user.blocks if user.op == "phi" else repeat(self.block_of[user])
+        used = ((v, place) for v, place in zip(user.operands, places, strict=False) if isinstance(v, Instruction))
+        return not any(self.loops_left(self.block_of[value], place) for value, place in used)
 
     def _only_by_way_of(self, block: Block) -> list[Block]:
         return self.region(block) if len(self.flow.predecessors[block]) == 1 else []

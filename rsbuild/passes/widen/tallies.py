@@ -12,6 +12,7 @@ from rsbuild.ir.types import I8, I32, VOID
 from rsbuild.ir.values import FALSE, Int, Value, i32
 from rsbuild.passes.widen.addresses import index_of
 from rsbuild.passes.widen.memory import Access, Memory, constant_offset
+from rsbuild.passes.widen.ranges import Ranges
 
 BINS = 256  # a chunk with an index past these is left to the scalar loop
 SHORTEST_ROW = 96  # that repays clearing and reading the table
@@ -30,6 +31,11 @@ class Tally:
     pointer: Value
     offset: int  # from the pointer to bin 0
     signed: bool
+
+    @property
+    def may_miss(self) -> bool:
+        """Whether the index can be past the table, which loses the chunk."""
+        return not Ranges().fits(self.instruction.operands[0], 0, BINS - 1)
 
     def open(self, builder: Builder) -> Value:
         """A cleared table, with a spare bin for the lanes that are switched off."""
