@@ -25,7 +25,7 @@ def _prelude():
         "#define RS_KERNEL __attribute__((noinline))\n#define API extern __attribute__((overloadable))",
         "#define PURE API __attribute__((const))",
         "typedef unsigned char uchar; typedef unsigned short ushort; typedef unsigned uint, uint32_t;",
-        "typedef long long int64_t; typedef unsigned long long uint64_t;",
+        "typedef long long int64_t; typedef unsigned long long uint64_t; typedef _Float16 half;",
         "typedef struct rs_allocation { const int *p[sizeof(void *) == 8 ? 4 : 1]; } rs_allocation;",
     ]
     lines += [f"typedef {t} {t}{n} __attribute__((ext_vector_type({n})));" for t, n in product(LANED, (2, 3, 4))]
@@ -101,10 +101,11 @@ def _metadata(source, relaxed):
     return "\n".join(lines) + "\n"
 
 
-def compile_script(path, source, bits, *, relaxed=True):
+def compile_script(path, source, bits, *, relaxed=True, options="-O2"):
     """Writes textual IR to `path`. `ACCUMULATOR(name, size)(...) {` starts a reduction, merged by `name_combine`."""
     triple, architecture = TRIPLES[bits]
-    flags = "-O2 -fwrapv -fsigned-char -ffp-contract=off -fno-vectorize -fno-slp-vectorize -fno-builtin -fno-pic -w"
+    flags = f"{options} -fwrapv -fsigned-char -ffp-contract=off -fno-vectorize -fno-slp-vectorize -fno-builtin"
+    flags += " -fno-pic -w -Xclang -ffloat16-excess-precision=none"
     command = [ZIG, "clang", "-target", triple, *flags.split(), "-nostdinc", "-S", "-emit-llvm", "-xc", "-", "-o", "-"]
     text = PRELUDE + "#define ACCUMULATOR(name, size) void name##_add\n" + source
     done = subprocess.run(command, input=text, capture_output=True, text=True, check=False)

@@ -25,7 +25,10 @@ def harden(module: Module) -> None:
                     instruction.operands = list(map(_initialised, instruction.operands))
                 _wrap_narrow_conversion(builder, instruction)
                 _relax_alignment(instruction)
+                _zero_unset_lanes(builder, instruction)
                 builder.emit(instruction)
+                if instruction.op == "alloca" and not instruction.element.is_aggregate and not instruction.operands:
+                    builder.store(zero(instruction.element), instruction, instruction.align)  # as `-O 0` keeps them
 
 
 def _initialised(value: Value) -> Value:
@@ -33,6 +36,16 @@ def _initialised(value: Value) -> Value:
     if isinstance(value, Aggregate) and value.type.is_vector:
         return Aggregate(value.type, [zero(e.type) if e.is_undefined else e for e in value.elements])
     return zero(value.type) if isinstance(value, Constant) and value.is_undefined else value
+
+
+def _zero_unset_lanes(builder: Builder, shuffle: Instruction) -> None:
+    """As in `uchar4 out; out.rgb = in.bgr;`, which picks nothing for the last lane."""
+    if shuffle.op != "shufflevector" or -1 not in shuffle.indices:
+        return
+    if shuffle.operands[1] != zero(shuffle.operands[1].type):
+        shuffle.operands = [builder.emit(shuffle.copy(shuffle.operands)), zero(shuffle.type)]
+        shuffle.indices = tuple(lane if index >= 0 else -1 for lane, index in enumerate(shuffle.indices))
+    shuffle.indices = tuple(index if index >= 0 else shuffle.operands[0].type.count for index in shuffle.indices)
 
 
 def _wrap_narrow_conversion(builder: Builder, cast: Instruction) -> None:

@@ -23,6 +23,11 @@ uchar4 RS_KERNEL unset(uchar4 in) {
     out.x = in.y;
     return out;
 }
+uchar4 RS_KERNEL swizzled(uchar4 in) {
+    uchar4 out;
+    out.xyz = in.zyx;
+    return out;
+}
 """
 
 
@@ -30,13 +35,17 @@ def fixture(name, target):
     return CONFORMANCE / f"bc{find_target(target).bits}" / f"{name}.bc"
 
 
-def test_undefined_conversions_and_channels_have_one_meaning(target, tmp_path):
-    script = rsbuild.load(compile_script(tmp_path / "loose.ll", LOOSE_C, find_target(target).bits), target)
+@pytest.mark.parametrize("options", ["-O2", "-O0"])
+def test_undefined_conversions_and_channels_have_one_meaning(target, options, tmp_path):
+    path = compile_script(tmp_path / "loose.ll", LOOSE_C, find_target(target).bits, options=options)
+    script = rsbuild.load(path, target)
     numbers = np.linspace(-300, 700, 70, dtype=np.float32)
     assert np.array_equal(script.foreach("wraps", numbers), numbers.astype(int) & 255)
     pixels = np.arange(280, dtype=np.uint8).reshape(70, 4)
     out = script.foreach("unset", pixels, out=np.full_like(pixels, 9))
     assert np.array_equal(out, pixels[:, [1]] * np.array([1, 0, 0, 0]))
+    out = script.foreach("swizzled", pixels, out=np.full_like(pixels, 9))
+    assert np.array_equal(out, pixels[:, [2, 1, 0, 3]] * np.array([1, 1, 1, 0]))
 
 
 @pytest.mark.parametrize("target", ["armv7-neon", "x86_64"])
