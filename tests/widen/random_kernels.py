@@ -5,6 +5,12 @@ from dataclasses import dataclass
 
 WIDTH, HEIGHT = 131, 3  # of every allocation that a kernel can reach
 CELLS = ("uchar", "uchar4", "uchar4", "int", "ushort", "float", "float4", "short2", "uchar3", "float3")
+RARE_CELLS = ("half", "double", "int64_t", "uchar2", "int2", "float2", "double2", "short4", "Small", "Large")
+STRUCTS = {  # neither has padding, and Large is returned through a pointer
+    "Small": {"i": "int", "s": "short", "u": "uchar", "w": "uchar"},
+    "Large": {"d": "double", "f": "float", "i": "int", "s": "short", "u": "uchar", "w": "uchar", "j": "int"},
+}
+REALS = ("half", "float", "double")
 
 HEADER = f"""
 #define W {WIDTH}
@@ -26,14 +32,22 @@ static const uchar steps[16] = {{3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3}
 static float tame(float v) {{ return v > -1e4f ? (v < 1e4f ? v : 1e4f) : -1e4f; }}
 static int divide(int a, int b) {{ return b == 0 || b == -1 ? a : a / b; }}
 typedef struct {{ int sum; int least; uint bits; int last; }} Totals;
-"""
+""" + "".join(
+    f"typedef struct {{ {' '.join(f'{type} {field};' for field, type in fields.items())} }} {name};\n"
+    for name, fields in STRUCTS.items()
+)
+
+
+def members(type):
+    """The name and type of each field or channel; none for a scalar."""
+    return STRUCTS.get(type) or dict.fromkeys("xyzw"[: int(type[-1])] if type[-1].isdigit() else "", type[:-1])
 
 
 @dataclass(frozen=True)
 class Kernel:
     name: str
     source: str
-    input: str
+    inputs: tuple[str, ...]
     output: str  # `Totals` for a reduction
 
 
@@ -44,11 +58,14 @@ class _Writer:
         self.counters = []
         self.writes = self.chance(0.35)
         self.has_array = self.chance(0.2)
-        self.input, self.output = self.pick(CELLS), self.pick(CELLS)
+        self.has_rare_types = self.chance(0.4)
+        self.input, self.output, second = (self.pick(RARE_CELLS if self.chance(0.3) else CELLS) for _ in range(3))
         if self.chance(0.3):
             self.output = self.input
         self.style = self.pick(("kernel",) * 5 + ("pointers",) * 3 + ("reduction",))
-        self.cell = "(*in)" if self.style == "pointers" else "in"
+        self.inputs = {"(*in)" if self.style == "pointers" else "in": self.input}
+        if self.style != "pointers" and self.chance(0.25):
+            self.inputs["other"] = self.pick((second, self.output))
 
     def one_of(self, *makers):
         return self.pick(makers)()
@@ -77,7 +94,11 @@ class _Writer:
         )
 
     def channel(self, type):
-        return f".{self.pick('xyzw'[: int(type[-1])])}" if type[-1].isdigit() else ""
+        return f".{self.pick([*members(type)])}" if members(type) else ""
+
+    def cell(self):
+        name, type = self.pick([*self.inputs.items()])
+        return name + self.channel(type)
 
     def read(self, depth):
         step = self.pick((1, 2, 5))
@@ -90,20 +111,23 @@ class _Writer:
             lambda: f"bound[{self.column(depth)} + y * W]",
             lambda: f"table[({self.integer(depth - 1)}) & 63]",
             lambda: f"steps[({self.integer(depth - 1)}) & 15]",
+            lambda: f"{self.pick(('steps', 'table', 'bound', '((uchar *)bound)'))}[{self.test(depth - 1)}]",
             lambda: f"(({self.pick('abc')} & 0xfff) < 64 && (uint)a < 64 ? table[a] : 2)",
             lambda: f"rsGetElementAt_int(extra, {self.place(depth)})" if self.writes else "knob",
-            lambda: self.own_output(depth) if self.chance(0.3) else "width",
+            lambda: self.own_output(self.place(depth)) if self.chance(0.3) else "width",
             lambda: f"local[({self.integer(depth - 1)}) & 7]" if self.has_array else "c",
         )
 
-    def own_output(self, depth):
+    def own_output(self, place):
         if self.style == "reduction":
             return "b"
-        return f"(int)tame(rsGetElementAt_{self.output}(output, {self.place(depth)}){self.channel(self.output)})"
+        typed = self.output in CELLS and self.chance(0.7)
+        getter = f"rsGetElementAt_{self.output}" if typed else f"*(const {self.output} *)rsGetElementAt"
+        return f"(int)tame(({getter}(output, {place})){self.channel(self.output)})"
 
     def integer(self, depth):
         if depth <= 0:
-            cell = f"(int){self.cell}{self.channel(self.input)}"
+            cell = f"(int){self.cell()}"
             return self.pick(["a", "b", "c", "(int)x", "(int)y", "knob", str(self.small()), cell, cell, *self.counters])
         left, right = (lambda: self.integer(depth - 1),) * 2
         return self.one_of(
@@ -124,7 +148,7 @@ class _Writer:
 
     def real(self, depth):
         if depth <= 0:
-            return self.pick(("f", "scale", "0.37f", "v.x", "v.w", f"(float){self.cell}{self.channel(self.input)}"))
+            return self.pick(("f", "scale", "0.37f", "v.x", "v.w", f"(float){self.cell()}"))
         left, right = (lambda: self.real(depth - 1),) * 2
         return self.one_of(
             lambda: f"({left()} {self.pick('+-*')} {right()})",
@@ -178,12 +202,56 @@ class _Writer:
         self.counters.append(counter)
         body = self.block(depth - 1)
         self.counters.pop()
-        return f"for (int {counter} = {start}, end = {stop}; {counter} < end; {counter}++) {body}"
+        declared = f"int {counter} = {start}, end = {stop};"
+        return self.one_of(
+            lambda: f"for ({declared} {counter} < end; {counter}++) {body}",
+            lambda: f"for ({declared} {counter} < end; {counter}++) {body}",
+            lambda: f"{{ {declared} while ({counter}++ < end && {self.test(1)}) {body} }}",
+            lambda: f"{{ {declared} do {body} while (++{counter} < end); }}",
+            lambda: self.walk(counter, body),
+        )
+
+    def walk(self, counter, body):
+        """A pointer steps over at most four elements."""
+        starts = ["table + (a & 31)", "bound + y * W + min(x, (uint)W - 4)", "bound + (knob & 3)"]
+        start = self.pick(starts + ["local", "local + (b & 3)"] * self.has_array)
+        count = self.pick(("4", "(knob & 3)", f"({self.integer(1)} & 3)"))
+        change = "*at ^= c;" * (("local" in start or self.writes) and self.chance(0.4))
+        head = f"for (int *at = {start}, *end = at + {count}; at < end; at++)"
+        return f"{head} {{ int {counter} = *at & 7; {change} {body} }}"
+
+    def escape(self):
+        """Leaves one loop, all loops or the kernel, or makes a detour that only the scalar loop can take."""
+        ways = ["break;", "continue;"] * 2 * bool(self.counters) + ["goto done;", self.finish(early=True)]
+        leave = f"if ({self.test(1)}) {{ {self.pick(ways)} }}"
+        if self.chance(0.8):
+            return leave
+        return f"if (({self.integer(1)} & 15) == 7) {{ {leave} c += *(volatile int *)&knob; }}"
+
+    def rare_statement(self):
+        return self.one_of(
+            lambda: f"wide = wide * {self.integer(1)} + (wide >> ({self.integer(0)} & 63));",
+            lambda: f"a += wide {self.pick('/%')} {self.pick(('1000', '((b & 255) + 1)'))};",
+            lambda: f"exact = exact * 0.5 + tame({self.real(1)});",
+            lambda: f"brief = (half)(tame({self.real(1)}) / 64) {self.pick('+-')} brief * (half)0.25f;",
+            lambda: f"flag {self.pick(('=', '^=', '|='))} {self.test(1)};",
+            lambda: f"b += flag ? {self.integer(1)} : steps[flag];",
+            lambda: f"pair = clamp(pair.yx * {self.vector(1)}.xz + {self.real(0)}, -300.0f, 300.0f);",
+            lambda: f"both = (both {self.pick('+*^')} (int2){{{self.integer(1)}, b}}) >> 1;",
+            lambda: f"both += convert_int2(pair) & (both {self.pick('<>')} {self.integer(0)});",
+            lambda: (
+                f"p.xyz {self.pick(('=', '+=', '/='))} rsGetElementAt_uchar4(pixels, {self.place(1)}).zwx | (uchar)1;"
+            ),
+            lambda: f"v[{self.integer(0)} & 3] = pair[{self.integer(0)} & 1];",
+        )
 
     def effect(self):
         return self.one_of(
             lambda: f"rsSetElementAt_int(extra, {self.integer(1)}, x, y);",
             lambda: f"rsSetElementAt_int(extra, {self.integer(1)}, {self.place(1)});",
+            lambda: f"rsSetElementAt_{self.pick(('uchar4(pixels, p', 'float4(reals, v', 'uchar(bytes, a'))}, x, y);",
+            lambda: f"rsAtomicMax(&peak, {self.integer(1)});",
+            lambda: f"rsAtomicInc(&counts[{self.pick(('counter++ & 255', '(uchar)a', '(uint)b % 320'))}]);",
             lambda: f"bound[y * W + {self.column(1)}] = {self.integer(1)};",
             lambda: f"rsAtomicInc(&counts[({self.integer(1)}) & {self.pick((15, 255, 319))}]);",
             lambda: f"rsAtomicAdd(&{self.pick(('counter', 'table[a & 63]'))}, {self.integer(1)});",
@@ -203,13 +271,13 @@ class _Writer:
         ]
         choices += [self.effect] * self.writes
         choices += [lambda: f"local[({self.integer(0)}) & 7] += {self.integer(1)};"] * self.has_array
-        if self.counters:
-            choices.append(lambda: f"if ({self.test(1)}) {self.pick(('break', 'continue'))};")
+        choices += [self.rare_statement] * 3 * self.has_rare_types
+        choices += [self.escape] * (1 + len(self.counters))
         if depth > 0:
             choices += [
                 lambda: f"if ({self.test(1)}) {self.block(depth - 1)}",
                 lambda: f"if ({self.test(1)}) {self.block(depth - 1)} else {self.block(depth - 1)}",
-                lambda: f"if ({self.test(1)}) {{ {self.finish(early=True)} }}",
+                lambda: self.loop(depth),
                 lambda: self.loop(depth),
                 lambda: self.switch(depth),
             ]
@@ -221,15 +289,14 @@ class _Writer:
 
     def result(self):
         type = self.output
-        scalar, lanes = (type[:-1], int(type[-1])) if type[-1].isdigit() else (type, 1)
-        if lanes > 2 and self.chance(0.5):
-            value = "v + f" if scalar == "float" else self.pick(("p", "convert_uchar4(clamp(v, 0.0f, 255.0f))"))
-            return f"({value}).{'xyzw'[:lanes]}"
-        numbers = (
-            ("f + (a & 255)", "v.y", "b % 999", "v.z") if scalar == "float" else ("a + b + c", "b + (int)f", "c", "p.x")
-        )
-        wrap = "clamp(%s, 0, 255)" if scalar == "uchar" and self.chance(0.5) else "%s"
-        return f"({type}){{{', '.join(wrap % f'(int)({n})' if scalar != 'float' else n for n in numbers[:lanes])}}}"
+        scalars = [*members(type).values()] or [type]
+        if len(scalars) > 2 and scalars[0] in ("uchar", "float") and self.chance(0.5):
+            value = "v + f" if scalars[0] == "float" else self.pick(("p", "convert_uchar4(clamp(v, 0.0f, 255.0f))"))
+            return f"({value}).{'xyzw'[: len(scalars)]}"
+        reals, integers = ("f + (a & 255)", "v.y", "b % 999", "v.z"), ("a + b + c", "b + (int)f", "c", "p.x")
+        wrap = "clamp((int)(%s), 0, 255)" if scalars[0] == "uchar" and self.chance(0.5) else "(int)(%s)"
+        numbers = (reals[n % 4] if scalar in REALS else wrap % integers[n % 4] for n, scalar in enumerate(scalars))
+        return f"({type}){{{', '.join(numbers)}}}"
 
     def finish(self, early=False):
         if self.style == "reduction":
@@ -240,37 +307,43 @@ class _Writer:
             return f"return {self.result()};"
         if early and self.chance(0.4):
             return "return;"
-        if self.output[-1].isdigit() and self.chance(0.5):
-            channels = self.random.sample("xyzw"[: int(self.output[-1])], self.random.randint(1, int(self.output[-1])))
-            scalar = self.output[:-1]
-            return (
-                " ".join(f"(({scalar} *)out)[{'xyzw'.index(c)}] = ({self.integer(1)} + a) & 127;" for c in channels)
-                + " return;"
-            )
+        if (parts := [*members(self.output)]) and self.chance(0.5):
+            places = [
+                f"out->{part}" if self.output in STRUCTS else f"(({self.output[:-1]} *)out)[{parts.index(part)}]"
+                for part in self.random.sample(parts, self.random.randint(1, len(parts)))
+            ]
+            return " ".join(f"{place} = ({self.integer(1)} + a) & 127;" for place in places) + " return;"
         return f"*out = {self.result()}; return;"
 
     def kernel(self, name):
         body = [
-            f"int a = {self.cell}{self.channel(self.input)}, b = x * 3, c = y;",
-            f"float f = {self.cell}{self.channel(self.input)}; float4 v = scale; uchar4 p = (uchar)a;",
+            f"int a = {self.cell()}, b = x * 3, c = y;",
+            f"float f = tame({self.cell()}); float4 v = scale; uchar4 p = (uchar)a;",
             "int local[8] = {1, 2, a, 4, b, 6, 7, 8};" * self.has_array,
-            *(self.statement(2) for _ in range(self.random.randint(1, 4))),
+            "int64_t wide = a; double exact = f; half brief = 1; _Bool flag = a & 1;",
+            "float2 pair = v.xy; int2 both = b;",
+            *(self.statement(self.pick((2, 2, 2, 3))) for _ in range(self.random.randint(1, 4))),
+            "done:;",
+            f"a ^= {self.own_output(f'max((int)x - {self.pick((0, 1, 1, 3))}, 0), y')};" * self.chance(0.12),
+            "a += (wide >> 9) + (int)(exact + brief + pair.x - pair.y) + flag + (both.x ^ both.y);"
+            * self.has_rare_types,
             "a += (int)(f + v.x + v.y - v.z * v.w) + p.y + p.z * p.w + b - c;" * self.chance(0.6),
             self.finish(),
         ]
+        cells = ", ".join(f"{type} {name}" for name, type in self.inputs.items())
         heads = {
-            "kernel": f"{self.output} RS_KERNEL {name}({self.input} in, uint x, uint y) {{",
+            "kernel": f"{self.output} RS_KERNEL {name}({cells}, uint x, uint y) {{",
             "pointers": f"void {name}(const {self.input} *in, {self.output} *out, uint x, uint y) {{",
-            "reduction": f"ACCUMULATOR({name}, 16)(Totals *t, {self.input} in, uint x, uint y) {{",
+            "reduction": f"ACCUMULATOR({name}, 16)(Totals *t, {cells}, uint x, uint y) {{",
         }
-        source = "\n    ".join([heads[self.style], *body]) + "\n}\n"
+        source, inputs = "\n    ".join([heads[self.style], *body]) + "\n}\n", tuple(self.inputs.values())
         if self.style != "reduction":
-            return Kernel(name, source, self.input, self.output)
+            return Kernel(name, source, inputs, self.output)
         merge = "t->sum += u->sum; t->least = min(t->least, u->least); t->bits ^= u->bits; t->last += u->last;"
         return Kernel(
             name,
             f"{source}__attribute__((used)) void {name}_combine(Totals *t, const Totals *u) {{ {merge} }}\n",
-            self.input,
+            inputs,
             "Totals",
         )
 
