@@ -42,7 +42,7 @@ def measure(*arguments: str) -> tuple[Cost, str]:
 
 
 def scons(*arguments: str) -> Cost:
-    return measure("SCons", "-s", *arguments)[0]
+    return measure("SCons", "-s", "-j1", *arguments)[0]
 
 
 def median_of(runs: int, *arguments: str) -> Cost:
@@ -86,7 +86,7 @@ def main() -> None:
         outs = (f"out={work / str(number)}" for number in itertools.count())
 
         def cold(label: str, *variables: str) -> Cost:
-            cost, log = measure("SCons", "-s", "--debug=time", src, next(outs), *variables)
+            cost, log = measure("SCons", "-s", "-j1", "--debug=time", src, next(outs), *variables)
             costs = library_costs(log, cost, args.scripts)
             median, mean = statistics.median(costs) * 1000, statistics.mean(costs) * 1000
             return show(label, cost, f"a library: median {median:.0f} ms, mean {mean:.0f} ms")

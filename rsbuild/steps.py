@@ -129,8 +129,9 @@ def _edit(change: Callable[[Module, ScriptInfo], None], path: Path, record: Path
 
 
 def build_library(
-    source: Path, target: Target, flavor: str, options: Options, out_dir: Path, runtime: Path | None = None
-) -> Path:
+    source: Path, target: Target, flavor: str, options: Options, out_dir: Path, runtime: Path | None = None,
+    find_kit: Callable[[Target, str], Path] | None = None,
+) -> Path:  # fmt: skip
     """Chains the steps without SCons, and returns the library.
 
     Beside it go its unstripped copy, NAME.info.json, NAME.vectorization.txt and, if it is standalone, NAME.h.
@@ -150,7 +151,8 @@ def build_library(
         run("expand", source, expand, module, record, module)
         run("internalize", source, internalize, module, record, module)
         run("compile", source, compile_module, module, record, config, code, report)
-        run("link", source, link, code, record, config, shared_kit(target, config.flavor), linked, unstripped)
+        kit = (find_kit or shared_kit)(target, config.flavor)
+        run("link", source, link, code, record, config, kit, linked, unstripped)
         if config.standalone:
             run("header", source, header, record, out_dir / f"{script.name}.h")
         run("check", source, check, linked, record, config, library)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("targets", nargs="?", help="as for target=; default: every one, or `all` with --json")
-    parser.add_argument("--json", "--matrix", action="store_true", help="print one line for a job's strategy.matrix")
+    parser.add_argument("--json", action="store_true", help="print one line for a job's strategy.matrix")
 
 
 def run(args: argparse.Namespace) -> int:

@@ -72,7 +72,7 @@ def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool | Er
     from rsbuild.run.loading import load
     from rsbuild.run.precision import allowed_ulps
     from rsbuild.run.progress import progress_bar
-    from rsbuild.run.verification import OUTPUT, Limits, verify
+    from rsbuild.run.verification import OUTPUT, Limits, build_ahead, verify
     from rsbuild.script import Reduction
 
     builds = _builds(source, args)
@@ -80,9 +80,13 @@ def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool | Er
     info, text = cache.script_info(find_bitcode(source, narrowest.bits), narrowest)
     module = parse(text.read_text(encoding="utf-8"))
     size = parse_size(args.size or _SIZE) if args.size or not args.inputs else None
+    kernels = [find_kernel(info, args.kernel)] if args.kernel or args.diff else [*launchable(info).values()]
+    if not kernels:
+        return
+    build_ahead(source, builds, args.flavor)
     native = any(not build.target.is_android for build in builds)
     untouched = load(source, builds[0].target, flavor=args.flavor, vectorize=False)
-    for kernel in [find_kernel(info, args.kernel)] if args.kernel or args.diff else launchable(info).values():
+    for kernel in kernels:
         job = Job(info, kernel, args.inputs, args.steps, size, invent=True, fence=native)
         ulps = allowed_ulps(info, module, math.prod(job.shape()) if isinstance(kernel, Reduction) else 0)
         try:

@@ -17,7 +17,7 @@ from rsbuild import steps
 from rsbuild.configuration import Configuration
 from rsbuild.errors import InputError
 from rsbuild.files import write_whole
-from rsbuild.kit import shared_kit
+from rsbuild.kit import write_kit
 from rsbuild.script import ScriptInfo
 from rsbuild.target import Target
 from rsbuild.toolchain import linker, pool
@@ -30,7 +30,7 @@ _UNUSED_SECONDS = 30 * 24 * 3600
 
 def built_library(source: Path, config: Configuration) -> tuple[Path, ScriptInfo]:
     def build(folder: Path) -> None:
-        steps.build_library(source, config.target, config.flavor, config.options, folder, config.runtime)
+        steps.build_library(source, config.target, config.flavor, config.options, folder, config.runtime, _link_kit)
 
     folder = _entry(source_table(source, config.target.bits) | _fingerprints().library(config), build)
     return next(folder.glob("lib*.so")), steps.read_record(next(folder.glob("*.info.json")))
@@ -52,12 +52,21 @@ def system_library(name: str, target: Target, exports: list[str]) -> Path:
     flavor = "standalone"
 
     def build(folder: Path) -> None:
-        kit = shared_kit(target, flavor)
+        kit = _link_kit(target, flavor)
         linker.link([], folder / name, target, soname=name, kit=kit, flavor=flavor, exports=exports)
 
     config, fingerprints = Configuration(target, flavor), _fingerprints()
     key = {name: " ".join(exports)} | fingerprints.step("kit", config) | fingerprints.step("link", config)
     return _entry(key, build) / name
+
+
+def _link_kit(target: Target, flavor: str) -> Path:
+    """Compiling the runtime takes longer than most scripts do."""
+
+    def build(folder: Path) -> None:
+        pool.run("link kit", target.name, write_kit, folder, target, flavor)
+
+    return _entry({"kit": flavor} | _fingerprints().step("kit", Configuration(target, flavor)), build)
 
 
 def _root() -> Path:

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import math
 import mmap
+from typing import Any
 
 import numpy as np
 
@@ -15,9 +17,10 @@ _FENCE = 64 << 20  # costs addresses, and no memory
 _PROT_NONE = 0
 
 
-def fenced_copy(array: Array) -> Array:
-    """The copy's end touches a fence, and its start is less than a page from another."""
-    end = _FENCE + round_up(array.nbytes, mmap.PAGESIZE)
+def fenced_zeros(shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
+    """The array's end touches a fence, and its start is less than a page from another."""
+    size = math.prod(shape) * dtype.itemsize
+    end = _FENCE + round_up(size, mmap.PAGESIZE)
     region = mmap.mmap(-1, end + _FENCE, mmap.MAP_PRIVATE)
     with contextlib.suppress(OSError):  # not every kernel has them
         region.madvise(mmap.MADV_HUGEPAGE)
@@ -25,6 +28,4 @@ def fenced_copy(array: Array) -> Array:
     for offset in (0, end):
         if libc.mprotect(ctypes.c_void_p(start + offset), ctypes.c_size_t(_FENCE), _PROT_NONE):
             raise MemoryError
-    copy: Array = np.ndarray(array.shape, array.dtype, region, end - array.nbytes)
-    copy[...] = array
-    return copy
+    return np.ndarray(shape, dtype, region, end - size)

@@ -16,7 +16,7 @@ from rsbuild.abi import MAX_ALLOCATION_BYTES
 from rsbuild.bitcode.datatypes import UNKNOWN, named_number
 from rsbuild.run.arrays import Allocation, grid_of_cells, grid_of_shape
 from rsbuild.run.errors import ArgumentError
-from rsbuild.run.fences import fenced_copy
+from rsbuild.run.fences import fenced_zeros
 from rsbuild.run.machine import Array
 from rsbuild.run.objects import Sampler
 from rsbuild.run.pictures import channels_of, read_cells
@@ -200,10 +200,12 @@ class Job:
         return self._copy(self._files[key]) if self.invent else self._files[key]
 
     def _copy(self, array: Array) -> Array:
-        return fenced_copy(array) if self.fence else array.copy()
+        copy = self._zeros(array.shape, array.dtype)
+        copy[...] = array
+        return copy
 
     def _zeros(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-        return fenced_copy(np.zeros(shape, dtype)) if self.fence else np.zeros(shape, dtype)
+        return fenced_zeros(shape, dtype) if self.fence else np.zeros(shape, dtype)
 
     def _blank(self, cell: DataType | None) -> Array | None:
         if not cell:

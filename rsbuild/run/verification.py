@@ -3,12 +3,18 @@
 from __future__ import annotations
 
 import math
+import os
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from rsbuild.bitcode.locate import find_bitcode
+from rsbuild.configuration import Configuration
+from rsbuild.options import Options
+from rsbuild.run import cache
 from rsbuild.run.errors import Fault, ScriptError
 from rsbuild.run.isolation import in_child
 from rsbuild.run.job import Job
@@ -74,6 +80,18 @@ class Verification:
                 if verdict.difference and verdict.difference.differs.shape[:2] == self.shape:
                     picture[getattr(verdict.difference, mask).reshape(*self.shape, -1).any(axis=2)] = colour
         return picture
+
+
+def build_ahead(source: Path, builds: Sequence[Build], flavor: str) -> None:
+    """Fills the cache on every core."""
+
+    def make(build: Build) -> None:
+        config = Configuration(build.target, flavor, Options(vectorize=build.vectorize))
+        cache.built_library(find_bitcode(source, build.target.bits), config)
+
+    fresh = sorted((build for build in builds if not build.library), key=lambda build: build.vectorize)
+    with ThreadPoolExecutor(os.cpu_count()) as executor:  # a target's two builds are apart, as they share a link kit
+        list(executor.map(make, fresh))
 
 
 def verify(

@@ -24,6 +24,8 @@ from rsbuild.wording import suggestion
 
 EXAMPLES = BUNDLED.with_name("examples") / "scripts"
 
+_MOST_JOBS = 8  # each has a worker of about 150 MB
+
 # name: (default, meaning)
 VARIABLES = {
     "target": ("all", "names from the table below or target files, separated by commas"),
@@ -49,6 +51,7 @@ def build() -> None:
     if SCons.Script.GetOption("help"):
         SCons.Script.Help(_help())
         return
+    SCons.Script.SetOption("num_jobs", min(os.cpu_count() or 1, _MOST_JOBS))  # -j overrides it
     try:
         _declare(_read_variables())
     except Error as error:

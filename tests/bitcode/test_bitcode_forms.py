@@ -3,12 +3,14 @@
 import random
 import struct
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 from script_text import CONFORMANCE, FIXTURES, conformance_info, java_source, module_text
 
 from rsbuild.bitcode import limits
 from rsbuild.bitcode.bitstream import MODULE_BLOCK, Block, Reader, Writer
+from rsbuild.bitcode.container import script_name
 from rsbuild.bitcode.read import read_script
 from rsbuild.bitcode.record import dump_info, load_info
 from rsbuild.errors import InputError
@@ -166,3 +168,7 @@ def test_records_round_trip(name):
 def test_foreign_records_are_refused(text):
     with pytest.raises(InputError, match="script record"):
         load_info(text)
+
+
+def test_generated_java_keeps_its_name_in_any_case():
+    assert script_name(Path("grayScaleBitCode.JAVA")) == "grayscale"

@@ -125,7 +125,7 @@ def undisturbed(tmp_path_factory):
 @pytest.mark.parametrize("victim", ["everyone", "scons", "worker"])
 def test_signals_leave_no_process_and_no_trusted_output(tmp_path, undisturbed, victim):
     project = Project(tmp_path).add("a").add("b").add("c")
-    with project.start("rsbuild", "build", "src=src", "target=x86", start_new_session=True) as build:
+    with project.start("rsbuild", "build", "-j1", "src=src", "target=x86", start_new_session=True) as build:
         assert any(line.startswith("Info") for line in build.stdout)
         while not (workers := [pid for pid in group_members(build.pid) if pid != build.pid]):
             time.sleep(0.001)

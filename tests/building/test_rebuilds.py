@@ -190,6 +190,7 @@ print(json.dumps(used))
         parts = [step, *(["standalone"] if flavor == "standalone" and step in ("kit", "link", "check") else [])]
         covered = [
             "target.py",
+            "__init__.py",  # `from rsbuild import MODULE` asks its __getattr__ first
             *fingerprint.SHARED_CODE,
             *(entry for part in parts for entry in fingerprint.CODE[part]),
         ]

@@ -1,5 +1,6 @@
 """`rsbuild run` and `rsbuild verify`."""
 
+import io
 import os
 import shutil
 import signal
@@ -167,6 +168,12 @@ def test_ctrl_c_stops_emulated_code_that_never_returns(tmp_path):
 def test_a_command_that_cannot_start_exits_with_2(command, words, message):
     status, _, errors = command(words)
     assert (status, message in errors) == (2, True)
+
+
+def test_a_letter_that_the_terminal_lacks_is_escaped(command, tmp_path, monkeypatch):
+    (tmp_path / "mine.toml").write_text('extends = "x86"\ndescription = "Zo\u00eb"', "utf-8")
+    monkeypatch.setattr("sys.stdout", terminal := io.TextIOWrapper(io.BytesIO(), "ascii"))
+    assert (main(["targets", "mine.toml"]), terminal.buffer.getvalue().split()[-1]) == (0, rb"Zo\xeb")
 
 
 def test_verify_passes_on_the_examples(command):

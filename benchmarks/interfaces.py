@@ -1,0 +1,165 @@
+"""Times each feature through each interface, on a small and a large input: python benchmarks/interfaces.py
+
+Each cell is one whole process: its wall time, the CPU time of it and its children, and the peak memory of the largest
+of them. Needs Linux, `cc` and the `run` extra.
+"""
+
+from __future__ import annotations
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import NamedTuple
+
+import ziglang
+
+ROOT = Path(__file__).resolve().parents[1]
+EXAMPLES = ROOT / "examples" / "scripts"
+KERNELS = ROOT / "tests" / "fixtures" / "kernels"
+RSBUILD = (sys.executable, "-m", "rsbuild")
+SCONS = (sys.executable, "-m", "SCons", "-C", ROOT)
+SEPIA, BLUR, STATS = (EXAMPLES / "bc64" / f"{name}.bc" for name in ("sepia_fade", "soft_blur", "depth_stats"))
+BLUR_STEPS = ("-k", "blurColumns", "--invoke", "prepare=7", "--set", "picture=in", "--pass", "blurRows=halfway")
+
+# A child starts with its parent's peak memory, so this process leaves NumPy to children.
+MAKE_INPUTS = """
+import sys, zipfile, numpy as np
+from pathlib import Path
+from PIL import Image
+source, width, height, copies, side = sys.argv[1], *map(int, sys.argv[2:])
+picture = Image.open(source).convert("RGB")
+picture.resize((side, side)).save("emulated.png")
+picture = picture.resize((width, height), Image.BICUBIC)
+picture.save("in.jpg", quality=90)
+picture.save("in.png", compress_level=1)
+np.save("in.npy", np.asarray(picture.convert("RGBA")))
+np.save("depth.npy", np.asarray(picture.convert("F")))
+Path("in.rgba").write_bytes(picture.convert("RGBA").tobytes())
+with zipfile.ZipFile("libraries.aar", "w", zipfile.ZIP_DEFLATED) as archive:
+    for library in Path("support/jniLibs").glob("*/*.so"):
+        for copy in range(copies):
+            archive.write(library, f"jni/{library.parent.name}/{library.stem}{copy}.so")
+"""
+PYTHON = {
+    "foreach": f"rsbuild.load({str(SEPIA)!r}).foreach('sepia', np.load('in.npy'))",
+    "reduce": f"s = rsbuild.load({str(STATS)!r}); s.reduce(s.info.reductions[0].name, np.load('depth.npy'))",
+    "OpenCL launch": "a = np.load('depth.npy').ravel()\n"
+    "rsbuild.load('add.bc').launch('add', (a.size,), None, a, a, np.empty_like(a))",
+}
+ADD = """
+unsigned long __attribute__((overloadable, const)) get_global_id(unsigned);
+kernel void add(global float *a, global float *b, global float *c) {
+    unsigned long i = get_global_id(0);
+    c[i] = a[i] + b[i];
+}
+"""
+
+
+class Size(NamedTuple):
+    scripts: Path
+    width: int
+    height: int
+    copies: int  # of each library, in the package
+    emulated_side: int
+
+
+SIZES = (Size(EXAMPLES, 640, 480, 1, 64), Size(KERNELS, 6000, 4000, 25, 512))
+LEGEND = """\
+Small: 4 scripts for 4 ABIs; 640 x 480 cells, or 64 x 64 when emulated; a package of 16 libraries.
+Large: 16 scripts for 4 ABIs; 6000 x 4000 cells, or 512 x 512 when emulated; a package of 1,600."""
+
+
+class Case(NamedTuple):
+    interface: str
+    feature: str
+    command: tuple[object, ...]
+    once: bool = False  # a second run would find the work done
+    stdin: str = os.devnull
+
+
+def measure(case: Case) -> str:
+    """The faster of two runs, so that caches are warm, unless the case is about a cold one."""
+    costs = []
+    for _ in range(1 if case.once else 2):
+        with Path(case.stdin).open("rb") as stdin:
+            start = time.perf_counter()
+            child = subprocess.Popen(list(map(str, case.command)), stdin=stdin, stdout=subprocess.DEVNULL)
+            _, status, usage = os.wait4(child.pid, 0)
+        child.returncode = status
+        if status:
+            sys.exit(f"{case.interface}: {case.feature} failed")
+        costs.append((time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
+        if costs[0][0] > 2:  # caches make no difference to such a run
+            break
+    return "{:.2f} s, {:.2f} s, {:.0f} MB".format(*min(costs))
+
+
+def quietly(*command: object, text: str = "") -> None:
+    subprocess.run(list(map(str, command)), input=text, text=True, check=True, stdout=subprocess.DEVNULL)
+
+
+def building(size: Size) -> Iterator[Case]:
+    """Leaves the libraries that later cases use."""
+    here, common = Path.cwd(), ("jniLibs", f"src={size.scripts}")
+    support = (*SCONS, *common, f"out={here / 'support'}", f"cache={here / 'shared'}")
+    yield Case("`scons`", "cold", support, once=True)
+    yield Case("`scons`", "nothing to do", support)
+    yield Case("`rsbuild build`", "warm cache", (*RSBUILD, "build", *common, "out=cached", "cache=shared"), once=True)
+    yield Case("`rsbuild build`", "cold, standalone", (*RSBUILD, "build", *common, "flavor=standalone"), once=True)
+
+
+def using(size: Size) -> Iterator[Case]:
+    library = next(Path("support/arm64").glob("*.so"))
+    yield Case("`rsbuild targets`", "matrix", (*RSBUILD, "targets", "--json"))
+    yield Case("`rsbuild info`", "every script", (*RSBUILD, "info", size.scripts))
+    yield Case("`rsbuild info`", "a library", (*RSBUILD, "info", library))
+    yield Case("`rsbuild check`", "a folder", (*RSBUILD, "check", "support/jniLibs"))
+    yield Case("`rsbuild check`", "with bitcode", (*RSBUILD, "check", "support/jniLibs", "--bitcode", size.scripts))
+    yield Case("`rsbuild check`", "an AAR", (*RSBUILD, "check", "libraries.aar"))
+    run = (*RSBUILD, "run")
+    yield Case("`rsbuild run`", ".npy, empty cache", (*run, SEPIA, "in.npy", "-o", "out.npy"), once=True)
+    yield Case("`rsbuild run`", "reduction, a new script", (*run, STATS, "depth.npy"), once=True)
+    for suffix in ("npy", "jpg", "png"):
+        yield Case("`rsbuild run`", f".{suffix}", (*run, SEPIA, f"in.{suffix}", "-o", f"out.{suffix}"))
+    yield Case("`rsbuild run`", "two-pass blur", (*run, BLUR, "in.npy", "-o", "out.npy", *BLUR_STEPS))
+    yield Case("`rsbuild run`", "emulated arm64", (*run, SEPIA, "emulated.png", "-o", "out.png", "-t", "arm64"))
+    yield Case("`rsbuild verify`", "10 builds, first use", (*RSBUILD, "verify", SEPIA, "emulated.png"), once=True)
+    yield Case("`rsbuild verify`", "10 builds", (*RSBUILD, "verify", SEPIA, "emulated.png"))
+    for feature, code in PYTHON.items():
+        yield Case("Python", feature, (sys.executable, "-c", f"import numpy as np, rsbuild\n{code}"))
+    yield Case("C", "foreach", ("./sepia", size.width, size.height), stdin="in.rgba")
+
+
+def prepare(size: Size) -> None:
+    quietly(sys.executable, "-c", MAKE_INPUTS, ROOT / "docs" / "before.png", *size[1:])
+    quietly(*RSBUILD, "build", f"src={SEPIA}", "target=host", "flavor=standalone", "out=c")
+    link = ("-Ic/include", "-Lc/host", "-lsepia_fade", "-Wl,-rpath,c/host")
+    quietly("cc", "-O2", ROOT / "examples" / "c" / "sepia.c", *link, "-o", "sepia")
+    clang, flags = Path(ziglang.__file__).with_name("zig"), "-x cl -cl-std=CL1.2 -O2 -target spir64 -emit-llvm -c"
+    quietly(clang, "clang", *flags.split(), "-cl-no-stdinc", "-", "-o", "add.bc", text=ADD)
+
+
+def main() -> None:
+    rows: dict[tuple[str, str], list[str]] = {}
+    for size in SIZES:
+        with tempfile.TemporaryDirectory() as scratch:
+            os.chdir(scratch)
+            os.environ["RSBUILD_CACHE"] = str(Path(scratch, "cache"))
+            for case in building(size):
+                rows.setdefault(case[:2], []).append(measure(case))
+            prepare(size)
+            for case in using(size):
+                rows.setdefault(case[:2], []).append(measure(case))
+            os.chdir(ROOT)
+    print("| Interface | Feature | Small: wall, CPU, memory | Large: wall, CPU, memory |\n|---|---|--:|--:|")
+    for label, cells in rows.items():
+        print(f"| {' | '.join((*label, *cells))} |")
+    print(f"\n{LEGEND}")
+
+
+if __name__ == "__main__":
+    main()
