@@ -49,6 +49,19 @@ void everyOther(const int *in, int *out, uint x) {
     int v = mixed(*out);
     *out = v + (*out < width / 2 ? (in - x)[2 * (unsigned long)x] : 0);
 }
+typedef struct { int a, b, c, seen; } Sums;
+ACCUMULATOR(indirect, 16)(Sums *t, int in) {
+    int *fields[3] = {&t->a, &t->b, &t->c};
+    t->a += mixed(mixed(mixed(in)));
+    t->seen ^= *fields[(uint)in % 3];
+}
+__attribute__((used)) void indirect_combine(Sums *t, const Sums *u) { t->a += u->a; t->seen ^= u->seen; }
+typedef struct { uchar first, rest[1999]; } Record;
+Record RS_KERNEL large(int in) {
+    Record record;
+    record.first = mixed(mixed(mixed(in)));
+    return record;
+}
 """
 
 
@@ -112,6 +125,17 @@ def test_other_cells_of_the_input_are_not_known_to_exist(script, cells):
     x = np.arange(W, dtype=np.int32)
     want = mixed(x) + np.where(x < W // 2, cells[2 * x % W], 0)
     assert np.array_equal(script.foreach("everyOther", cells, out=x.copy()), want)
+
+
+def test_an_accumulator_may_be_reached_through_a_table_of_pointers(script, cells):
+    sums = np.cumsum(mixed(mixed(mixed(cells))), dtype=np.int32)
+    result = script.reduce("indirect", cells, out=np.zeros(4, np.int32))
+    assert result.tolist() == [sums[-1], 0, 0, np.bitwise_xor.reduce(sums[cells % 3 == 0])]
+
+
+def test_one_field_of_a_large_cell(script, cells):
+    out = script.foreach("large", cells, out=np.zeros((W, 2000), np.uint8))
+    assert np.array_equal(out[:, 0], mixed(mixed(mixed(cells))) & 255)
 
 
 def test_many_outputs_are_written_in_turn_rather_than_checked_pair_by_pair(tmp_path):

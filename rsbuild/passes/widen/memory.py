@@ -74,8 +74,9 @@ class Memory:
                 self.accesses[instruction] = self._access(instruction)
             elif instruction.op == "call" and not is_pure(instruction):
                 self._screen_call(instruction)
-            if instruction.op in ("store", "ptrtoint") and any(map(is_local, origins(instruction.operands[0]))):
-                raise Obstacle("it keeps the address of a local variable")
+            kept = origins(instruction.operands[0]) if instruction.op in ("store", "ptrtoint") else []
+            if any(self._place(origin) in (Place.PRIVATE, Place.ACCUMULATOR) for origin in kept):
+                raise Obstacle("it keeps the address of a local variable or of its accumulator")
         self.shared = [a for a in self.accesses.values() if not a.within(Place.PRIVATE, Place.FIXED)]
         self.writes = [access for access in self.shared if access.writes]
 

@@ -22,6 +22,7 @@ from rsbuild.passes.widen.plan import Plan, Writing
 from rsbuild.target import Target
 
 _SPARSEST = 8  # a load reads what lies between its lanes if that is at most this many times what it wants
+_LARGEST_WHOLE_CELL = 128  # larger ones are stored field by field, as LLVM is very slow to lower their shuffles
 
 
 def is_dense(access: Access, shape: Offsets | None) -> bool:
@@ -252,8 +253,10 @@ class Transfers:
             fields = [field for _, field in sorted(by_offset.items())]
             masks = [None if field.always else field.written.get() for field in fields]
             partial = [mask for mask in masks if mask]
-            filled = sum(field.access.size for field in fields) == abs(stream.stride or 0)
-            if not (filled or stream.cells) or (len(fields) == 1 and filled):
+            size = abs(stream.stride or 0)
+            filled = sum(field.access.size for field in fields) == size
+            in_pieces = len(fields) > 1 if filled else stream.cells
+            if not in_pieces or size > _LARGEST_WHOLE_CELL:
                 self._write_fields(fields, masks)
             elif not partial:
                 self._write_cells(stream, fields)
