@@ -50,8 +50,8 @@ def run(args: argparse.Namespace) -> int:
     if not passed and not failures:
         raise InputError("there is no kernel to run", place=args.script)
     if passed:
-        print(f"{sum(passed)} of {len(passed)} comparisons agree", end="")
-        print(f", and {len(failures)} kernel(s) or script(s) could not be compared" if failures else "")
+        untried = f"; kernels or scripts that could not be compared: {len(failures)}" if failures else ""
+        print(f"{sum(passed)} of {len(passed)} comparisons agree{untried}")
     return max([0 if all(passed) else 1, *(failure.exit_status for failure in failures)])
 
 

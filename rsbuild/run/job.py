@@ -90,11 +90,10 @@ class Job:
             for variable in self._unset(Kind.PLAIN)
             if variable.type.scalar not in ("struct", "pointer") and not np.any(script.vars[variable.name])
         ]
-        if unset := [] if self.invent else self._unset_allocations():
-            return f"nothing has set {', '.join(unset)}; try --set {unset[0]}=in"
-        if zeros:
-            return f"these start at 0, and no --set names them: {', '.join(zeros)}"
-        return "check the variables that give sizes; as values, `width` and `height` are those of the launch"
+        notes = [f"these start at 0, and no --set names them: {', '.join(zeros)}"] if zeros else []
+        if not self.invent and (unset := self._unset_allocations()):
+            notes.append(f"nothing has set {', '.join(unset)}: try --set {unset[0]}=in")
+        return "; ".join(notes) or "check the variables that give sizes; `width` and `height` are values that fit"
 
     def _unset(self, *kinds: Kind) -> list[Variable]:
         filled = {text.partition("=")[0 if verb == "set" else 2].strip() for verb, text in self.steps}

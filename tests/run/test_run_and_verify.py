@@ -143,7 +143,7 @@ def test_verify_goes_on_after_a_script_that_crashes(command, tmp_path):
     compile_script(folder / "a.ll", "int parts;\nint RS_KERNEL k(int v) { return v / parts; }", 64)
     compile_script(folder / "b.ll", "int RS_KERNEL k(int v) { return v + 1; }", 64)
     status, output, errors = command("verify", folder, "-t x86_64")
-    assert (status, "1 of 1 comparisons agree, and 1 kernel" in output) == (1, True)
+    assert (status, output.startswith("b: k") and output.endswith("could not be compared: 1\n")) == (1, True)
     assert "divided an integer by zero" in errors and "names them: parts" in errors
 
 
