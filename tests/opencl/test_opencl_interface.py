@@ -133,3 +133,34 @@ def test_a_c_program_uses_the_header(tmp_path):
     (tmp_path / "main.c").write_text(PROGRAM)
     cc(*STRICT, tmp_path / "main.c", *link_flags(library), "-o", tmp_path / "main")
     execute(tmp_path / "main")
+
+
+LARGE_PROGRAM = """
+#define _DEFAULT_SOURCE
+#include <sys/mman.h>
+#include "large.h"
+
+int main(void) {
+    large_script *script;
+    rsbuild_ndrange range = {1, {256}, {64}, {0}};
+    void *memory = mmap(NULL, 8ull << 30, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (memory == MAP_FAILED || large_create(&script)) return 1;
+    const uint32_t byte = 0x7FFFFFF9, pair = 0xC0000000, word = 0x7FFFFF00;
+    if (large_launch_mark(script, &range, memory, byte, memory, pair, memory, word)) return 2;
+    for (uint32_t i = 0; i < 256; i++)
+        if (((uint8_t *)memory)[byte + i] != 1 || ((uint16_t *)memory)[pair + i] != 2 || ((int *)memory)[word + i] != 3)
+            return 3;
+    return large_destroy(script);
+}
+"""
+
+
+def test_unsigned_indices_reach_all_of_the_largest_buffer(tmp_path):
+    source = """kernel void mark(global uchar *bytes, uint a, global ushort *pairs, uint b, global int *words, uint c) {
+        uint i = get_global_id(0);
+        bytes[a + i] = 1, pairs[b + i] = 2, words[c + i] = 3;
+    }"""
+    library = standalone_library(compile_opencl(tmp_path / "large.bc", source))
+    (tmp_path / "main.c").write_text(LARGE_PROGRAM)
+    cc(*STRICT, tmp_path / "main.c", *link_flags(library), "-o", tmp_path / "main")
+    execute(tmp_path / "main")

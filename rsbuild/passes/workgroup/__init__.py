@@ -38,7 +38,7 @@ def expand_groups(module: Module, info: ScriptInfo) -> None:
         pack_printf_arguments(item)
         answer_queries(item)
         place_local_variables(item, scratch, variables)
-        bound_offsets(item.function)
+        bound_offsets(item)
         isolate_barriers(item.function)
         share_counters(item)
         divergence = Divergence(item)  # while private arrays can still be told from other memory
