@@ -15,6 +15,8 @@ from rsbuild.script import ScriptInfo
 from rsbuild.toolchain.llvm import Unit
 from rsbuild.wording import printable
 
+_FIRST_64_BIT_API = 21
+
 
 def read_script(path: Path, bits: int | None = None) -> tuple[ScriptInfo, str]:
     """What the script exports, and LLVM's print of its verified module.
@@ -42,10 +44,10 @@ def _select(payloads: dict[int, Payload], bits: int | None) -> Payload:
         return payloads[bits] if bits else widest
     if widest.dialect.language == "opencl":
         note = f"compile the source again with `-target {'spir64' if bits == 64 else 'spir'}`"
-    elif bits == 64:
-        note = "compile the script for API 21 or later, which writes 64-bit bitcode to bc64/"
+    elif bits == 64 and (widest.target_api or 0) < _FIRST_64_BIT_API:
+        note = f"compile the script for API {_FIRST_64_BIT_API} or later, which writes 64-bit bitcode to bc64/"
     else:
-        note = "llvm-rs-cc writes the 32-bit bitcode to bc32/; point src= at the folder that holds both"
+        note = f"llvm-rs-cc writes the {bits}-bit bitcode to bc{bits}/; point src= at the folder that holds both"
     api = f" (target API {widest.target_api})" if widest.target_api else ""
     raise InputError(f"the target needs {bits}-bit bitcode, but this file is {widest.dialect.bits}-bit{api}", note)
 

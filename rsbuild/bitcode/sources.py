@@ -10,8 +10,6 @@ from pathlib import Path
 from rsbuild.bitcode.container import SUFFIXES, Payload, open_payloads, script_name, suffix_of
 from rsbuild.errors import InputError
 
-__all__ = ["find_scripts", "is_opencl", "script_name"]
-
 WORD_SIZES = (32, 64)
 STEPS_MARKER = ".rsbuild-tools.json"  # in the folder of any build's intermediate files, which are not sources
 
@@ -27,6 +25,8 @@ def find_scripts(src: Path, skip: Iterable[Path] = ()) -> dict[str, dict[int, Pa
     files: defaultdict[str, list[Path]] = defaultdict(list)
     seen = {_identity(folder) for folder in skip if folder.is_dir()}
     for path in _search(src, seen | {_identity(src)}) if src.is_dir() else [src]:
+        if path.exists() and not path.is_file():  # SCons would wait for ever to hash a pipe
+            raise InputError("this is not a regular file", "move it away, or save its content to a file", path)
         files[script_name(path)].append(path)
     if not files:
         raise InputError(

@@ -139,6 +139,8 @@ def test_missing_file_and_folder(tmp_path):
 def test_wrong_word_size_says_how_to_get_the_other():
     with pytest.raises(InputError, match=r"needs 64-bit .* 32-bit \(target API 14\)\n.*API 21"):
         read_script(CONFORMANCE / "bc32/old_root.bc", 64)
+    with pytest.raises(InputError, match=r"\(target API 21\)\n.*point src= at the folder that holds both"):
+        read_script(FIXTURES / "kernels/bc32/curves_lut.bc", 64)
     with pytest.raises(InputError, match="-target spir`"):
         read_script(FIXTURES / "opencl/bc64/edges.bc", 32)
 

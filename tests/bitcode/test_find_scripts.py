@@ -1,5 +1,6 @@
 """Source discovery."""
 
+import os
 import subprocess
 import sys
 
@@ -84,6 +85,13 @@ def test_nothing_to_build(find, tmp_path):
         find_scripts(tmp_path / "absent")
     with pytest.raises(InputError, match=r"no bitcode\n.*\.rs sources"):
         find({"mono.rs": "#pragma version(1)"})
+
+
+def test_a_pipe_is_refused(tmp_path):
+    os.mkfifo(pipe := tmp_path / "pipe.bc")
+    for src in (pipe, tmp_path):
+        with pytest.raises(InputError, match=r"pipe\.bc: error: this is not a regular file"):
+            find_scripts(src)
 
 
 def test_language(tmp_path):
