@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -21,6 +22,11 @@ def unstripped_path(library: Path) -> Path:
 
 def manifest_path(library: Path) -> Path:
     return library.with_suffix(".json")
+
+
+def is_installable(library: str) -> bool:
+    """Whether Android's installer extracts a library of this name."""
+    return bool(re.fullmatch(r"lib[A-Za-z0-9+,.=_-]*\.so", library))
 
 
 @dataclass(frozen=True)

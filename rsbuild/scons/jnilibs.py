@@ -11,10 +11,11 @@ from pathlib import Path
 from SCons.Node.FS import Dir, File
 from SCons.Util import hash_file_signature
 
+from rsbuild.configuration import is_installable
 from rsbuild.errors import InputError
 from rsbuild.files import write_whole
 from rsbuild.manifest import read_versioned, write_versioned
-from rsbuild.scons.jobs import Job, declare, path_of
+from rsbuild.scons.jobs import Job, declare, path_of, tell_once
 from rsbuild.scons.settings import Settings
 from rsbuild.toolchain.fingerprint import sha1
 
@@ -52,6 +53,11 @@ def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[File])
 
 
 def _copy(library: File, copy: File) -> None:
+    if not is_installable(library.name):
+        tell_once(
+            f"{library.name}: warning: Android's installer will not extract a library with this name\n"
+            "  note: rename the script, using only ASCII letters, digits and `+,-.=_`"
+        )
     write_whole(path_of(copy), path_of(library).read_bytes())
 
 

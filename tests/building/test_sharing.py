@@ -30,7 +30,7 @@ def test_special_letters_in_relative_paths_and_script_names(tmp_path):
     project = Project(tmp_path).add("#a $b 'é'")
     project.src.rename(tmp_path / "#s $rc")
     arguments = ("target=x86", "src=#s $rc", "out=#o $ut", "jniLibs")
-    project.build(*arguments)
+    assert "warning: Android's installer will not extract" in project.build(*arguments).err
     assert (tmp_path / "#o $ut" / "jniLibs" / "x86" / "librs.#a $b 'é'.so").exists()
     assert project.build(*arguments).steps == set()
 

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Container, Iterator
 from itertools import filterfalse
 from pathlib import Path
 
+from rsbuild.configuration import is_installable
 from rsbuild.elf.abis import ABIS, HOST
 from rsbuild.elf.checks.loader import LARGE_PAGE, PAGE
 from rsbuild.elf.checks.visibility import differences
@@ -18,14 +18,12 @@ from rsbuild.elf.subject import Package, Place, Subject
 
 Located = tuple[Place, str, Fault]  # with the ABI that it concerns, if any
 
-_INSTALLABLE_NAME = re.compile(r"lib[A-Za-z0-9+,.=_-]*\.so")
-
 
 def check_member(subject: Subject, package: Package) -> Iterator[Fault]:
     """The rules on how one library is packaged."""
     if not subject.in_abi_folder:
         return
-    if not _INSTALLABLE_NAME.fullmatch(subject.name):
+    if not is_installable(subject.name):
         yield Fault("library-name", "is not named lib*.so, in letters, digits and `+,-.=_`")
     extracted = package.settings.extracts_libraries
     if extracted is None and package.kind == "apk":  # build tools store a library only to load it in place
