@@ -210,6 +210,9 @@ def arguments(case, count, seed=0):
         if "pow" in case.name:  # results of every size, which random pairs seldom give
             exponents = random.uniform(-152, 130, count) * random.choice([1, 0.25], count) / np.log2(abs(columns[0]))
             columns[1][::2] = np.clip(np.nan_to_num(exponents[::2]), -2e9, 2e9)
+            share = len(columns[0][::4])  # relaxed errors peak for a base near 1 and the largest inline results
+            columns[0][::4] = 2 ** (random.uniform(0.3, 0.7, share) * random.choice([-1, 1], share))
+            columns[1][::4] = random.uniform(28, 32, share) * random.choice([-1, 1], share) / np.log2(columns[0][::4])
     if len(columns) == 1:
         edges = _neighbours(THRESHOLDS, 3)
         specials = np.concatenate([specials, edges, -edges])
