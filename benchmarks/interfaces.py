@@ -93,8 +93,6 @@ def measure(case: Case) -> str:
         if status:
             sys.exit(f"{case.interface}: {case.feature} failed")
         costs.append((time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
-        if costs[0][0] > 2:  # caches make no difference to such a run
-            break
     return "{:.2f} s, {:.2f} s, {:.0f} MB".format(*min(costs))
 
 
