@@ -21,6 +21,7 @@ from SCons.Scanner import ScannerBase
 from rsbuild.errors import Error, InputError
 from rsbuild.scons.outputs import Output
 from rsbuild.toolchain.fingerprint import Table
+from rsbuild.toolchain.pool import Interrupted
 
 
 @dataclass
@@ -72,7 +73,8 @@ def _run(target: list[File], source: list[File], env: Environment) -> int:
     try:
         job.work()
     except Error as error:
-        tell_once(str(error))
+        if not isinstance(error, Interrupted):  # SCons reports that itself
+            tell_once(str(error))
         _discard([node for node in target if not node.precious] + job.products)
         return 1
     return 0

@@ -23,8 +23,12 @@ _SECONDS = 600  # of CPU time, so that a busy machine builds all that an idle on
 _SECONDS_BY_STEP = {"info": 60}  # reading is quick, unless damage sends LLVM round in circles
 _MEGABYTES = 4096
 _CALLS_PER_WORKER = 2000  # LLVM keeps a little memory from each compilation
-_FROM_OUTSIDE = {getattr(signal, name, None) for name in ("SIGINT", "SIGTERM", "SIGKILL", "SIGHUP")}
+_FROM_OUTSIDE = {getattr(signal, name, None) for name in ("SIGTERM", "SIGKILL", "SIGHUP")}
 _idle: list[_Worker] = []
+
+
+class Interrupted(Error):
+    """Ctrl-C reached a worker. Its input is not to blame."""
 
 
 def run(
@@ -99,6 +103,8 @@ class _Worker:
         self.log.seek(0)
         last_words = self.log.read(2000).decode(errors="replace").strip()
         self.stop()
+        if -status == signal.SIGINT:
+            return Interrupted(f"the {step} step was interrupted")
         if -status == getattr(signal, "SIGPROF", None) or "Timeout (" in last_words:
             fate, note = f"did not finish in {seconds} s of CPU time", "RSBUILD_STEP_SECONDS raises the limit"
         elif any(sign in last_words for sign in ("out of memory", "bad_alloc")):

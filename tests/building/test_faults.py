@@ -135,6 +135,8 @@ def test_signals_leave_no_process_and_no_trusted_output(tmp_path, undisturbed, v
             os.kill(build.pid if victim == "scons" else workers[0], signal.SIGKILL)
         errors = build.communicate()[1]
     assert build.returncode and "Traceback" not in errors
+    if victim == "everyone":
+        assert ".ll: error" not in errors
     if victim == "worker":
         assert ".ll: error: the " in errors and "step stopped abruptly (Killed)" in errors
     deadline = time.monotonic() + 30
