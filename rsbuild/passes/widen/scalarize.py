@@ -46,7 +46,7 @@ def inputs(instruction: Instruction) -> list[Value]:
 
 class _Scalarizer:
     def __init__(self, module: Module, cell: Function) -> None:
-        self._cell, self._layout = cell, Layout(module)
+        self._layout = Layout(module)
         self._packed = choose_packed(cell)
         self._function = Function(cell.name, cell.result, cell.arguments)
         self._blocks = {block: Block(block.name) for block in Flow(cell).order if block.terminator.op != "unreachable"}
