@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
+
 from rsbuild.ir.builder import Builder
 from rsbuild.ir.code import Instruction
+from rsbuild.ir.graph import reverse_postorder
 from rsbuild.ir.module import Module
 from rsbuild.ir.types import I32
 from rsbuild.ir.values import Aggregate, Constant, Value, zero
@@ -17,6 +20,7 @@ def harden(module: Module) -> None:
         for argument in function.arguments:
             if not any(word.startswith("byval") for word in argument.attributes):
                 argument.attributes = [word for word in argument.attributes if not word.startswith("align ")]
+        users = function.users()
         for block in function.blocks:
             instructions, block.instructions = block.instructions, []
             builder = Builder(module, function, block)
@@ -25,7 +29,8 @@ def harden(module: Module) -> None:
                     instruction.operands = list(map(_initialised, instruction.operands))
                 _wrap_narrow_conversion(builder, instruction)
                 _relax_alignment(instruction)
-                _zero_unset_lanes(builder, instruction)
+                if _shows_unset_lanes(instruction, users):
+                    _zero_unset_lanes(builder, instruction)
                 builder.emit(instruction)
                 if instruction.op == "alloca" and not instruction.element.is_aggregate and not instruction.operands:
                     builder.store(zero(instruction.element), instruction, instruction.align)  # as `-O 0` keeps them
@@ -38,10 +43,20 @@ def _initialised(value: Value) -> Value:
     return zero(value.type) if isinstance(value, Constant) and value.is_undefined else value
 
 
-def _zero_unset_lanes(builder: Builder, shuffle: Instruction) -> None:
-    """As in `uchar4 out; out.rgb = in.bgr;`, which picks nothing for the last lane."""
+def _shows_unset_lanes(shuffle: Instruction, users: Mapping[Value, Sequence[Instruction]]) -> bool:
+    """True for `uchar4 out; out.rgb = in.bgr;`, but not for the padding of a `float3`, which later shuffles drop."""
     if shuffle.op != "shufflevector" or -1 not in shuffle.indices:
-        return
+        return False
+    count = shuffle.type.count
+    for holder in reverse_postorder(shuffle, lambda value: (user for user in users[value] if user.op == "phi")):
+        for user in (user for user in users[holder] if user.op != "phi"):
+            picked = (n % count for n in user.indices if n >= 0 and user.operands[n // count] is holder)
+            if user.op != "shufflevector" or any(shuffle.indices[lane] < 0 for lane in picked):
+                return True
+    return False
+
+
+def _zero_unset_lanes(builder: Builder, shuffle: Instruction) -> None:
     if shuffle.operands[1] != zero(shuffle.operands[1].type):
         shuffle.operands = [builder.emit(shuffle.copy(shuffle.operands)), zero(shuffle.type)]
         shuffle.indices = tuple(lane if index >= 0 else -1 for lane, index in enumerate(shuffle.indices))
