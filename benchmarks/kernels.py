@@ -10,6 +10,7 @@ import time
 from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
+from unittest.mock import Mock
 
 import numpy as np
 from PIL import Image
@@ -22,22 +23,30 @@ from places import KERNELS
 import rsbuild
 from rsbuild.target_files import find_target
 
-SIZES = {"own": None, "small": (160, 120), "full-hd": (1920, 1080), "24mp": (6000, 4000)}
+SIZES = {"own": None, "small": (320, 240), "full-hd": (1920, 1080), "24mp": (6000, 4000)}
 COUNTED_ROWS = 4  # of the kernel's own width
 QUADRATIC = {"nbody_gravity"}  # each cell visits its whole row, so these keep their own size
 BUDGET = 0.3  # seconds of repeats for each build of each kernel
 
 
 class Prepared(Session):
-    """Sets a case up, and keeps its timed block for `repeat`."""
+    """Sets a case up, and keeps the calls of its timed block for `repeat`."""
 
     def __init__(self, load, text, size, smooth):
         self.smooth = smooth
         sizes = {"W": size[0], "H": size[1], "BYTES": size[0] * size[1] * 3 // 2} if size else {}
         super().__init__(load, **sizes)
         before, _, rest = text.partition("\ntime ")
-        self.block = rest.partition("\n")[2].partition("\nend")[0]
         self.run(before)
+        script, self.script = (
+            self.script,
+            Mock(wraps=self.script, info=self.script.info, target=self.script.target, messages=[]),
+        )
+        self.run(rest.partition("\n")[2].partition("\nend")[0])
+        self.calls = [
+            partial(getattr(script, name), *args, **options) for name, args, options in self.script.mock_calls
+        ]
+        self.script = script
         self.cells = int(self.definitions["W"]) * int(self.definitions["H"])
 
     def do_fill(self, name, _how, seed, low=0, high=256):
@@ -53,7 +62,8 @@ class Prepared(Session):
             rows[..., channel] = float(low) + (float(high) - float(low)) * 0.9999 * values
 
     def repeat(self):
-        self.run(self.block)
+        for call in self.calls:
+            call()
 
 
 def least_time(job):
@@ -75,8 +85,12 @@ def copy_time(session):
     """For a kernel that turns one picture into another of the same size, the time to copy it."""
     if not {"In", "Out"} <= session.named.keys() or "rsGetElementAt" in "".join(session.script.info.imports):
         return None
-    source, copy = session.named["In"].array, session.named["Out"].array
-    return least_time(partial(np.copyto, copy, source)) if source.shape == copy.shape else None
+    if session.named["In"].array.shape != session.named["Out"].array.shape:
+        return None
+    source = session.named["In"].array.reshape(-1).view(np.uint8)
+    room = np.zeros(source.size + 4096, np.uint8)
+    skip = (source.ctypes.data - room.ctypes.data + 2048) % 4096  # a copy is slow between like places in two pages
+    return least_time(partial(np.copyto, room[skip : skip + source.size], source))
 
 
 def time_case(case, size, smooth, baseline):
@@ -153,7 +167,7 @@ def report_counts(cases):
             columns.append(f"{scalar:.1f} to {vector:.1f} ({vector / scalar:.2f})" if scalar else "")
         print(f"| {case.stem} | {' | '.join(columns)} |", flush=True)
     print(
-        f"| **geometric mean** | {' | '.join(f'**{geometric_mean(r):.2f}**' if r else '' for r in ratios.values())} |"
+        f"| **geometric mean** | {' | '.join(f'**{geometric_mean(r):.3f}**' if r else '' for r in ratios.values())} |"
     )
 
 

@@ -87,7 +87,7 @@ class _Expansion:
                 special[name] = self._read(I32, self._launch.current + offset)
         shared = {f"step{n}": s.step for n, s in enumerate(streams) if not s.size}
         shared |= {name: value for name, value in special.items() if value}
-        origins = [Argument(PTR, f"cells{n}") for n in range(len(streams))]
+        origins = [Argument(PTR, f"cells{n}.{stream.size}") for n, stream in enumerate(streams)]
         parameters = {name: Argument(value.type, name) for name, value in shared.items()}
         if order is Order.REDUCTION:
             shared["accumulator"], parameters["accumulator"] = self.last, Argument(PTR, "accumulator", ["noalias"])

@@ -2,6 +2,9 @@
 
 A *cell* function `NAME.cell(x, ...)` does the work of one cell or work-item. Its *row* function
 `NAME.row(x1, x2, ...)` calls it for each x from x1 up to x2, passing the other arguments on unchanged.
+
+Widening knows some arguments by name: `cellsN.SIZE` is where cell 0 of an input or output would be, `stepN` is the
+size of its cells when SIZE is 0, `accumulator` is a reduction's, and `scratchN` is a work-group's memory.
 """
 
 from __future__ import annotations

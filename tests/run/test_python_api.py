@@ -241,6 +241,23 @@ def test_instructions_are_counted_exactly():
     assert 2 * 256 < counts[1] - counts[0] == counts[2] - counts[1] < 20 * 256
 
 
+def test_a_script_may_be_collected_while_another_is_starting_a_call():
+    """Raising the collector's threshold a step at a time moves the collection through the whole call."""
+    script, cells, thresholds = conformance("launch_ranges", "arm64"), np.zeros(8, np.uint32), gc.get_threshold()
+    try:
+        for allocations in range(1, 90, 2):
+            victim = conformance("launch_ranges", "arm64")
+            gc.collect(0)
+            cycle = [victim]
+            cycle.append(cycle)
+            del victim, cycle
+            gc.set_threshold(allocations)
+            assert script.foreach("words", cells).tolist() == list(range(1, 9))
+            gc.set_threshold(*thresholds)
+    finally:
+        gc.set_threshold(*thresholds)
+
+
 def test_one_script_from_several_threads():
     script = conformance("launch_ranges")
     inputs = [np.full(5000, n, np.uint32) for n in range(40)]

@@ -3,7 +3,7 @@
 import random
 from dataclasses import dataclass
 
-WIDTH, HEIGHT = 131, 3  # of every allocation that a kernel can reach
+WIDTH, HEIGHT = 275, 2  # of every allocation that a kernel can reach
 CELLS = ("uchar", "uchar4", "uchar4", "int", "ushort", "float", "float4", "short2", "uchar3", "float3")
 RARE_CELLS = ("half", "double", "int64_t", "uchar2", "int2", "float2", "double2", "short4", "Small", "Large")
 STRUCTS = {  # neither has padding, and Large is returned through a pointer

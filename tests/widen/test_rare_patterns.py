@@ -8,7 +8,7 @@ from frontend import compile_script
 import rsbuild
 from rsbuild.target_files import find_target
 
-W = 203
+W = 267
 SOURCE = """
 int *bins;
 uchar *pair;

@@ -9,7 +9,7 @@ import rsbuild
 from rsbuild import Allocation
 from rsbuild.target_files import find_target
 
-W, H = 203, 2
+W, H = 267, 2
 SOURCE = """
 rs_allocation picture;
 rs_allocation unset;

@@ -116,4 +116,5 @@ def _is_cell_address(root: Value, shapes: Shapes) -> bool:
     x = parts.indices[0].value
     if isinstance(x, Instruction) and x in shapes.shaped and shapes.shaped[x].operands:  # times a step that was guessed
         x = index_of(shapes.shaped[x].operands[0]).value
-    return x is shapes.cell.function.arguments[0]
+    size = int(parts.pointer.name.partition(".")[2])  # 0 if only the runtime knows
+    return x is shapes.cell.function.arguments[0] and parts.indices[0].scale == (size or 1)

@@ -31,6 +31,7 @@ class Place(enum.Enum):
     LOOSE = enum.auto()  # behind any other pointer
 
 
+_ARGUMENTS = {"cells": Place.CELLS, "accumulator": Place.ACCUMULATOR, "scratch": Place.SCRATCH}
 _BUFFERS = {Place.CELLS, Place.ALLOCATION, Place.SCRATCH, Place.LOOSE}
 
 
@@ -97,9 +98,7 @@ class Memory:
         if isinstance(origin, Symbol) and origin.name in self.module.globals:
             return Place.FIXED if self.module.globals[origin.name].constant else Place.GLOBAL
         if isinstance(origin, Argument):
-            return {"cells": Place.CELLS, "accumulator": Place.ACCUMULATOR, "scratch": Place.SCRATCH}.get(
-                origin.name.rstrip("0123456789"), Place.LOOSE
-            )
+            return _ARGUMENTS.get(origin.name.rstrip(".0123456789"), Place.LOOSE)
         if isinstance(origin, Instruction) and self.is_header(origin):
             return Place.ALLOCATION if constant_offset(origin.operands[0])[1] == self.allocation.data else Place.LOOSE
         return Place.LOOSE

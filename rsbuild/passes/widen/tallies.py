@@ -15,7 +15,7 @@ from rsbuild.passes.widen.memory import Access, Memory, constant_offset
 from rsbuild.passes.widen.ranges import Ranges
 
 BINS = 256  # a chunk with an index past these is left to the scalar loop
-SHORTEST_ROW = 96  # that repays clearing and reading the table
+SHORTEST_ROW = 256  # that repays clearing and reading the table
 
 
 class MisplacedTally(Exception):
@@ -44,12 +44,18 @@ class Tally:
         return table
 
     def close(self, builder: Builder, table: Value, pointer: Value) -> None:
+        """Lists the bins that were used before it adds to them, since a branch for each would often be mispredicted."""
+        used, count = builder.local(types.array(I32, BINS)), builder.local(I32)
+        builder.store(i32(0), count)
         with builder.loop(i32(0), BINS) as index:
-            offset = builder.op("shl", index, 2, "nuw", "nsw")
-            count = builder.load(I32, builder.offset(table, offset))
-            with builder.when(builder.compare("ne", count, 0)):
-                bin = builder.offset(builder.offset(pointer, self.offset), offset)
-                builder.emit(self.access.instruction.copy([bin, count]))
+            offset, listed = builder.op("shl", index, 2), builder.load(I32, count)
+            builder.store(offset, builder.offset(used, builder.op("shl", listed, 2)))
+            is_used = builder.compare("ne", builder.load(I32, builder.offset(table, offset)), 0)
+            builder.store(builder.op("add", listed, builder.resize(is_used, I32)), count)
+        with builder.loop(i32(0), builder.load(I32, count)) as index:
+            offset = builder.load(I32, builder.offset(used, builder.op("shl", index, 2)))
+            bin = builder.offset(builder.offset(pointer, self.offset), offset)
+            builder.emit(self.access.instruction.copy([bin, builder.load(I32, builder.offset(table, offset))]))
 
 
 def separate_tallies(cell: Function, memory: Memory) -> list[Tally]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import _thread
 import struct
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from queue import Empty, SimpleQueue
 from typing import Any
 
 import unicorn
@@ -25,6 +26,7 @@ from rsbuild.target import Target
 
 _STACK = 8 << 20
 _STUB = 8  # bytes
+_STOP_ATTEMPTS = 200
 _ELF_PAGE = 0x1000
 _ACCESS = {1: unicorn.UC_PROT_EXEC, 2: unicorn.UC_PROT_WRITE, 4: unicorn.UC_PROT_READ}
 _VERBS = {
@@ -144,15 +146,32 @@ class Emulator(Machine):
         return int(engine.reg_read(processor.results[0]))
 
     def _execute(self, function: int) -> None:
-        """Ctrl-C reaches only a main thread that is in Python, and is lost in a hook. So another thread emulates."""
-        with ThreadPoolExecutor(1) as executor:
+        """Ctrl-C reaches only a main thread that is in Python, and is lost in a hook. So another thread emulates.
+
+        A collected script's destructor comes here from anywhere, even from inside `threading`, so this takes no lock.
+        """
+        outcomes: SimpleQueue[BaseException | None] = SimpleQueue()
+
+        def emulate() -> None:
             try:
-                executor.submit(self._engine.emu_start, function, self._stubs).result()
-            except KeyboardInterrupt:
-                idle = executor.submit(int)
-                while wait([idle], 0.01).not_done:  # a stop that comes before the start has no effect
-                    self._engine.emu_stop()
-                raise
+                self._engine.emu_start(function, self._stubs)
+            except BaseException as error:
+                outcomes.put(error)
+            else:
+                outcomes.put(None)
+
+        _thread.start_new_thread(emulate, ())
+        try:
+            error = outcomes.get()
+        except KeyboardInterrupt:
+            for _ in range(_STOP_ATTEMPTS):  # a stop that comes before the start has no effect
+                self._engine.emu_stop()
+                with suppress(Empty):
+                    outcomes.get(timeout=0.01)
+                    break
+            raise
+        if error:
+            raise error
 
     def _trap(self, _engine: unicorn.Uc, number: int, *_: object) -> None:
         deed = self._processor.traps.get(number, f"trapped with exception {number}")
