@@ -16,7 +16,7 @@ from rsbuild.elf.library import Library
 from rsbuild.elf.rules import Fault
 from rsbuild.elf.subject import Subject
 from rsbuild.errors import InputError
-from rsbuild.files import write_whole
+from rsbuild.files import write_output
 
 FIRST_LINE = "rsbuild-baseline 1"
 MAX_BYTES = 64 << 20
@@ -108,16 +108,17 @@ class Baseline:
             lines += ["", *section.comments[None], " ".join([f"[{_encode(name)}]", *sorted(section.abis)])]
             for entry in sorted(section.entries, key=Entry.order):
                 lines += [*section.comments[entry], " ".join([str(entry), *sorted(section.entries[entry])])]
-        write_whole(path, "".join(f"{line}\n" for line in lines + self.closing))
+        write_output(path, "".join(f"{line}\n" for line in lines + self.closing))
 
 
 def read_baseline(path: Path, missing_ok: bool = False) -> Baseline:
-    if missing_ok and not path.exists():
+    if missing_ok and not path.is_file():  # a pipe is only written to
         return Baseline()
     try:
-        if path.stat().st_size > MAX_BYTES:
+        with path.open(encoding="utf-8-sig") as stream:
+            text = stream.read(MAX_BYTES + 1)
+        if len(text) > MAX_BYTES:
             raise InputError(f"the baseline is larger than the limit of {MAX_BYTES >> 20} MB", place=path)
-        text = path.read_text("utf-8-sig")
     except OSError as error:
         note = "create it with --update-baseline or `scons update-baseline`"
         raise InputError(f"cannot read the baseline: {error.strerror}", note, path) from None

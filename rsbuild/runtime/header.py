@@ -7,6 +7,7 @@ import textwrap
 from pathlib import Path
 
 from rsbuild.runtime.interface import CFunction, functions, prefix
+from rsbuild.runtime.names import parameter_names, spelled_out
 from rsbuild.script import ScriptInfo
 
 _SHARED_TYPES = Path(__file__).with_name("c") / "rsbuild.h"
@@ -18,8 +19,13 @@ _TEMPLATE = """\
  * variable or an invokable must stay valid while the script can still use it; its descriptor need not.
  * Where the bitcode has lost an integer's signedness, it is declared signed. A half is passed as its bits.
  */
-#ifndef RSBUILD_SCRIPT_{prefix}
-#define RSBUILD_SCRIPT_{prefix}
+#ifndef RSBUILD_SCRIPT_{guard}
+#define RSBUILD_SCRIPT_{guard}
+
+#ifdef RSBUILD_PREFIX_{prefix}
+#error "another script's functions also begin with {prefix}_: rename one script, or build both together"
+#endif
+#define RSBUILD_PREFIX_{prefix}
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -44,6 +50,7 @@ typedef struct {prefix}_script {prefix}_script;
 def header_text(info: ScriptInfo) -> str:
     return _TEMPLATE.format(
         title=_harmless(info.name),
+        guard=spelled_out(info.name),
         prefix=prefix(info),
         types=_SHARED_TYPES.read_text(encoding="utf-8"),
         declarations="".join(map(_declaration, functions(info))),
@@ -54,8 +61,10 @@ def _declaration(function: CFunction) -> str:
     lines = [_harmless(line) for line in function.comment.split("\n")]
     comment = "\n/* " + "\n * ".join(lines) + " */\n" if function.comment else ""
     start = f"{function.result}{function.name}("
+    names = parameter_names(parameter.name for parameter in function.parameters)
+    declared = [parameter.pattern.format(name) for parameter, name in zip(function.parameters, names, strict=True)]
     # Wrapping breaks only at ordinary spaces, so each parameter stays whole.
-    parameters = ", ".join(p.pattern.format(p.name).replace(" ", "\N{NBSP}") for p in function.parameters) or "void"
+    parameters = ", ".join(text.replace(" ", "\N{NBSP}") for text in declared) or "void"
     wrapped = textwrap.fill(
         f"{parameters});",
         120,

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
+from rsbuild.runtime.names import distinct, usual_prefix
 from rsbuild.runtime.tables import ENTRY_POINTS, INTERFACE_VERSION, Kind, Table, kind_of, result_size, value_size
 from rsbuild.script import (
     C_SCALARS,
@@ -28,19 +28,12 @@ _C_TYPES = {"f16": "uint16_t", "f32": "float", "f64": "double", "bool": "bool"} 
     f"{sign}{bits}": f"{'u' if sign == 'u' else ''}int{bits}_t" for sign in "iu" for bits in (8, 16, 32, 64)
 }
 _DESCRIPTIONS = {Kind.ELEMENT: "rsbuild_element", Kind.SAMPLER: "rsbuild_sampler", Kind.SCRIPT: "void"}
-# Words that C99 lets a script use for a parameter, and that C++ or a common header does not.
-_RESERVED = """
-    alignas alignof and and_eq asm bitand bitor catch char16_t char32_t char8_t class compl concept consteval constexpr
-    constinit decltype delete errno explicit export friend linux mutable namespace new noexcept not not_eq nullptr
-    operator or or_eq private protected public requires script template this throw try typeid typename typeof unix
-    using virtual xor xor_eq
-"""
 
 
 @dataclass(frozen=True, eq=False)
 class CParameter:
     pattern: str  # its declaration, with {} for the name
-    name: str
+    name: str  # the header changes one that C or C++ would not take
     passed_as: str = "pointer"  # or `word`, or a scalar such as u8 or f32
 
 
@@ -66,15 +59,9 @@ class CFunction:
     table: Table = ()  # returned in place of calling anything
 
 
-def identifier(name: str) -> str:
-    plain = re.sub(r"[^0-9A-Za-z_]", "_", name)
-    return plain if re.match(r"[A-Za-z_]", plain) else f"rs_{plain}"
-
-
 def prefix(info: ScriptInfo) -> str:
-    """Begins each name in the header. It keeps clear of the runtime's own."""
-    name = identifier(info.name)
-    return f"rs_{name}" if name == "rsbuild" else name
+    """Begins each name in the header."""
+    return usual_prefix(info.name)
 
 
 def spelling(type: DataType) -> str:
@@ -101,17 +88,8 @@ def functions(info: ScriptInfo) -> list[CFunction]:
         ),
     ]  # fmt: skip
     taken = [*info.exported_functions(), *(variable.name for variable in info.variables)]
-    names = _distinct((f"{name}_{function.name}" for function in listed), taken)
+    names = distinct((f"{name}_{function.name}" for function in listed), taken)
     return [replace(function, name=unique) for function, unique in zip(listed, names, strict=True)]
-
-
-def _distinct(names: Iterable[str], taken: Iterable[str]) -> Iterator[str]:
-    used = set(taken)
-    for name in map(identifier, names):
-        while name in used:
-            name += "_"
-        used.add(name)
-        yield name
 
 
 def _lifetime(name: str, script: CParameter) -> Iterator[CFunction]:
@@ -165,9 +143,7 @@ def _accessors(script: CParameter, slot: int, variable: Variable) -> Iterator[CF
 
 
 def _invoker(script: CParameter, slot: int, invokable: Invokable) -> CFunction:
-    reserved = [*_RESERVED.split(), *(f"{parameter.name}_size" for parameter in invokable.parameters)]
-    names = _distinct((parameter.name for parameter in invokable.parameters), reserved)
-    values = [_value(name, p.type, value_size(p.type)) for name, p in zip(names, invokable.parameters, strict=True)]
+    values = [_value(p.name, p.type, value_size(p.type)) for p in invokable.parameters]
     comment = f"Calls {invokable.name}({', '.join(f'{spelling(p.type)} {p.name}' for p in invokable.parameters)})."
     parameters = [script, *(parameter for group, _ in values for parameter in group)]
     arguments = OnStack([argument for _, pair in values for argument in pair])
@@ -213,8 +189,7 @@ def _reducer(script: CParameter, slot: int, reduction: Reduction) -> CFunction:
 
 def _group_launcher(script: CParameter, slot: int, kernel: GroupKernel) -> CFunction:
     cells = CParameter("const rsbuild_ndrange *{}", "range")
-    names = _distinct((parameter.name for parameter in kernel.parameters), [*_RESERVED, cells.name])
-    passed = [_group_argument(name, parameter) for name, parameter in zip(names, kernel.parameters, strict=True)]
+    passed = [_group_argument(parameter.name, parameter) for parameter in kernel.parameters]
     comment = f"Runs {kernel.name} on each work-item in `range`."
     if kernel.required_size:
         comment += " Its groups must be {} x {} x {}.".format(*kernel.required_size)
