@@ -26,6 +26,13 @@ class InputError(Error):
     """Something is wrong with what the user gave us."""
 
 
+def from_system(error: OSError) -> InputError:
+    """For a failure of the operating system that no caller had better words for."""
+    place = os.fsdecode(error.filename) if isinstance(error.filename, str | bytes | os.PathLike) else ""
+    fact = "cannot use this path" if place else "cannot read or write"
+    return InputError(f"{fact}: {error.strerror or error}", place=place)
+
+
 class InternalError(Error):
     """Something is wrong with rsbuild, or with a tool that it ships."""
 

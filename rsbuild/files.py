@@ -62,6 +62,17 @@ def write_output(path: Path, content: bytes | str) -> None:
             _overwrite(path, data, status.st_size)
 
 
+def typed_path(text: str) -> Path:
+    """A path from inside an argument, as in `src=~/app`, where the shell may have left the `~` alone."""
+    try:
+        return Path(text).expanduser()
+    except RuntimeError:
+        if os.path.lexists(Path(text).parts[0]):
+            return Path(text)
+        note = "write the path in full, or start it with ./ if the ~ is part of a name"
+        raise InputError(f"there is no home folder for {Path(text).parts[0]}", note, text) from None
+
+
 def same_file(first: Path, second: Path) -> bool:
     """Whether two paths lead to one file, or will once it is written."""
     try:

@@ -135,6 +135,7 @@ class ScriptInfo:
     group_kernels: tuple[GroupKernel, ...] = ()
     imports: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    yields_prefix: bool = False  # another script of its build has the C names that this one would have
 
     def exported_functions(self) -> list[str]:
         """The functions that the script's object file leaves global."""

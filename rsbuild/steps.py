@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import tempfile
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,13 +23,13 @@ if TYPE_CHECKING:
     from rsbuild.script import ScriptInfo
 
 
-def info(source: Path, bits: int, record: Path, module: Path) -> tuple[str, ...]:
+def info(source: Path, bits: int, record: Path, module: Path, yields_prefix: bool = False) -> tuple[str, ...]:
     """Writes what the script exports, and its code as text. Returns the warnings."""
     from rsbuild.bitcode.read import read_script
     from rsbuild.bitcode.record import dump_info
 
     script, text = read_script(source, bits)
-    write_whole(record, dump_info(script))
+    write_whole(record, dump_info(replace(script, yields_prefix=yields_prefix)))
     write_whole(module, text)
     return script.warnings
 

@@ -11,7 +11,7 @@ import warnings
 from collections.abc import Sequence
 
 from rsbuild import __version__
-from rsbuild.errors import Error, InputError
+from rsbuild.errors import Error, InputError, from_system
 
 _COMMANDS = {
     "build": "build libraries from bitcode; takes the arguments of scons",
@@ -31,9 +31,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: print(f"rsbuild: warning: {message}", file=sys.stderr)
-            status = _dispatch(arguments)
-        sys.stdout.flush()
-        return status
+            try:
+                return _dispatch(arguments)
+            finally:
+                _flush_output()
     except Error as error:
         print(error, file=sys.stderr)
         return error.exit_status
@@ -43,8 +44,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:  # as in `rsbuild info FILE | head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
+    except OSError as error:
+        print(from_system(error), file=sys.stderr)
+        return Error.exit_status
+
+
+def _flush_output() -> None:
+    try:
+        sys.stdout.flush()
+    except OSError:
+        # Python would try to write it once more on the way out, and complain.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise
 
 
 def _dispatch(arguments: list[str]) -> int:

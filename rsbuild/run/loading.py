@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -110,6 +111,8 @@ def _require(lookup: Callable[[str], int], name: str, library: Path) -> int:
 
 def _connect_standalone(machine: Machine, library: Path, info: ScriptInfo, _: Target) -> tuple[dict[str, int], int]:
     lookup = machine.load(library)
+    yielded = replace(info, yields_prefix=True)  # as in a build that had a script with a similar name
+    info = yielded if lookup(functions(yielded)[0].name) else info
     *_others, interface = (_require(lookup, function.name, library) for function in functions(info))
     version, table, *entries = machine.read_words(machine.call(interface, []), 2 + len(ENTRY_POINTS))
     if version != INTERFACE_VERSION:

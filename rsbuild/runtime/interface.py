@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
-from rsbuild.runtime.names import distinct, usual_prefix
+from rsbuild.runtime.names import distinct, spelled_out, usual_prefix
 from rsbuild.runtime.tables import ENTRY_POINTS, INTERFACE_VERSION, Kind, Table, kind_of, result_size, value_size
 from rsbuild.script import (
     C_SCALARS,
@@ -61,7 +61,7 @@ class CFunction:
 
 def prefix(info: ScriptInfo) -> str:
     """Begins each name in the header."""
-    return usual_prefix(info.name)
+    return spelled_out(info.name) if info.yields_prefix else usual_prefix(info.name)
 
 
 def spelling(type: DataType) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache
 from pathlib import Path
 
@@ -48,13 +48,12 @@ def usual_prefix(script: str) -> str:
     return f"rs_{name}" if name in _reserved("prefixes") else name
 
 
-def changed_prefixes(scripts: Sequence[str]) -> dict[str, str]:
-    """New prefixes for scripts that would share one, as `a-b` and `a_b` would. The one so spelled keeps it."""
+def yielding_scripts(scripts: Collection[str]) -> set[str]:
+    """Those that must leave their usual prefix to another, as `a-b` must to `a_b`, which is spelled that way."""
     owners: dict[str, str] = {}
     for script in sorted(scripts, key=lambda script: (usual_prefix(script) != script, script)):
         owners.setdefault(usual_prefix(script), script)
-    others = sorted({*scripts} - {*owners.values()})
-    return dict(zip(others, distinct(map(spelled_out, others), owners), strict=True))
+    return {*scripts} - {*owners.values()}
 
 
 def spelled_out(script: str) -> str:
@@ -63,19 +62,19 @@ def spelled_out(script: str) -> str:
     return name if usual_prefix(name) == name else f"RS_{name}"
 
 
-def check_standalone_name(script: str) -> None:
+def check_standalone_name(script: str, source: Path) -> None:
     """Refuses a script whose library or header would be found in place of the system's."""
     for kind, file, section in (("library", f"lib{script}.so", "libraries"), ("header", f"{script}.h", "headers")):
         if script in _reserved(section):
             raise InputError(
                 f"a standalone script cannot be named {script!r}, since its {file} would hide the system's {kind}",
-                f"rename the script's file, for example to {script}_kernels with the same ending",
+                f"rename the script's file, for example to {script}_kernels{source.name[len(script) :]}",
+                source,
             )
 
 
 @cache
-def _reserved(section: str) -> frozenset[str]:
+def _reserved(kind: str) -> frozenset[str]:
     blocks = Path(__file__).with_name("reserved_names.txt").read_text("utf-8").split("\n\n")
-    return frozenset(
-        word for block in blocks if block.startswith(f"[{section}]") for word in block.split("\n", 1)[1].split()
-    )
+    headed = (block.partition("\n") for block in blocks)
+    return frozenset(word for heading, _, words in headed if heading.startswith(f"[{kind}]") for word in words.split())

@@ -16,6 +16,7 @@ from rsbuild.bitcode.container import script_name
 from rsbuild.configuration import Configuration, manifest_path
 from rsbuild.errors import InputError
 from rsbuild.kit import kit_files, write_kit
+from rsbuild.runtime.names import check_standalone_name
 from rsbuild.scons.jobs import Job, declare, path_of, tell_once
 from rsbuild.scons.settings import Settings
 from rsbuild.toolchain import pool
@@ -44,7 +45,9 @@ class Steps:
         self.own = ("steps", config.target.name)
         self._kit: list[File] = []
 
-    def info(self, sources: Sequence[File], named: File | None = None, bits: int = 0) -> list[File]:
+    def info(
+        self, sources: Sequence[File], named: File | None = None, bits: int = 0, yields_prefix: bool = False
+    ) -> list[File]:
         source, bits = sources[0], bits or self.config.target.bits
         name = script_name(Path(source.name))
         record = named or self.settings.file("steps", f"bc{bits}", "info", f"{name}.json")
@@ -52,10 +55,11 @@ class Steps:
         script = Script(name, source, record, bits)
 
         def work() -> None:
-            for warning in _call("info", script, steps.info, source, bits, record, module):
+            for warning in _call("info", script, steps.info, source, bits, record, module, yields_prefix):
                 tell_once(f"{path_of(source)}: warning: {warning}", key=(name, warning))
 
-        job = Job("info", work, lambda: script.source_table() | self._table("info"))
+        naming = {"C prefix": sha1(name)} if yields_prefix else {}
+        job = Job("info", work, lambda: script.source_table() | self._table("info") | naming)
         return self._declare(job, script, [record, module], [source])
 
     def expand(self, sources: Sequence[File], named: File | None = None) -> list[File]:
@@ -77,6 +81,8 @@ class Steps:
         library = self._library(script)
         linked = named or self.settings.file(*self.own, f"{library.name}.unchecked")
         unstripped = _sibling(named or library, f"{(named or library).name}.debug")
+        if self.config.standalone:
+            check_standalone_name(script.name, path_of(script.source))
         kit = self.kit()
         job = self._job("link", script, steps.link, code, script.record, self.config, kit[0].dir, linked, unstripped)
         return self._declare(job, script, [linked, unstripped], [code, script.record, *kit])
@@ -100,6 +106,8 @@ class Steps:
 
     def header(self, sources: Sequence[File], named: File | None = None) -> list[File]:
         script = _script_of(sources)
+        if not named:
+            check_standalone_name(script.name, path_of(script.source))
         header = named or self.settings.file("include", f"{script.name}.h")
         job = self._job("header", script, steps.header, script.record, header)
         return self._declare(job, script, [header], [script.record])

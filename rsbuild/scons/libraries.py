@@ -13,6 +13,7 @@ from SCons.Node.FS import File
 from rsbuild.bitcode.container import script_name
 from rsbuild.bitcode.sources import WORD_SIZES, find_scripts, is_opencl
 from rsbuild.errors import InputError
+from rsbuild.runtime.names import yielding_scripts
 from rsbuild.scons.builders import Steps
 from rsbuild.scons.settings import Settings
 
@@ -22,18 +23,21 @@ def declare_libraries(settings: Settings, sources: Sequence[Node]) -> list[File]
     chosen = [Steps(settings, config) for config in settings.configurations]
     standalone = [Steps(settings, dataclasses.replace(c, flavor="standalone")) for c in settings.configurations]
     libraries = []
-    for files in _scripts(settings, sources).values():
+    scripts = _scripts(settings, sources)
+    yielding = yielding_scripts(scripts)
+    for name, files in scripts.items():
         modules: dict[int, list[File]] = {}
         first = next(iter(files.values()))
         for steps in standalone if not first.has_builder() and is_opencl(Path(first.get_abspath())) else chosen:
             bits = steps.config.target.bits
             if bits not in modules:
                 source = files.get(bits, first)  # the info step explains what is missing
-                modules[bits] = steps.internalize(steps.expand(steps.info([source])))
+                modules[bits] = steps.internalize(steps.expand(steps.info([source], yields_prefix=name in yielding)))
             library = steps.check(steps.link(steps.compile(modules[bits])))[0]
             if steps.config.standalone:
                 # One header serves every target. 32-bit bitcode tells more about vector types.
-                settings.env.Requires(library, steps.header(steps.info([files[min(files)]], bits=min(files))))
+                record = steps.info([files[min(files)]], bits=min(files), yields_prefix=name in yielding)
+                settings.env.Requires(library, steps.header(record))
             libraries.append(library)
     return libraries
 

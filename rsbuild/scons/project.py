@@ -12,8 +12,8 @@ import SCons.SConsign
 import SCons.Script
 from SCons.Environment import Environment
 
-from rsbuild.errors import Error, InputError
-from rsbuild.files import write_whole
+from rsbuild.errors import Error, InputError, from_system
+from rsbuild.files import typed_path, write_whole
 from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
 from rsbuild.scons.database import Database
 from rsbuild.scons.jnilibs import declare_jni_libs
@@ -54,8 +54,8 @@ def build() -> None:
     SCons.Script.SetOption("num_jobs", min(os.cpu_count() or 1, _MOST_JOBS))  # -j overrides it
     try:
         _declare(_read_variables())
-    except Error as error:
-        print(error, file=sys.stderr)
+    except (Error, OSError) as error:
+        print(from_system(error) if isinstance(error, OSError) else error, file=sys.stderr)
         sys.exit(2)
 
 
@@ -79,7 +79,7 @@ def _read_variables() -> dict[str, str]:
 
 def _declare(variables: dict[str, str]) -> None:
     def path(name: str) -> str:
-        return str(Path(SCons.Script.Dir("#").get_abspath(), Path(variables[name]).expanduser()))
+        return str(Path(SCons.Script.Dir("#").get_abspath(), typed_path(variables[name])))
 
     SCons.Script.DefaultEnvironment(tools=[])
     env = Environment(tools=[])
