@@ -14,6 +14,7 @@ from rsbuild.ir.module import Module
 from rsbuild.ir.types import I8, I32, PTR, VOID, Type
 from rsbuild.ir.values import Argument, Int, Value, i32, zero
 from rsbuild.passes.rows import Order, add_row
+from rsbuild.passes.sloppy import define_sloppy_c
 from rsbuild.script import DataType, Kernel, Reduction, ScriptInfo, Signature
 
 # An accumulator up to this size is worked on as a local copy, whose fields become plain values.
@@ -21,6 +22,7 @@ _SMALL_ACCUMULATOR = 128
 
 
 def expand(module: Module, info: ScriptInfo) -> None:
+    define_sloppy_c(module)  # while all the code is the script's own
     if info.group_kernels:
         from rsbuild.passes.workgroup import expand_groups  # it needs LLVM, which RenderScript's kernels do not
 

@@ -3,17 +3,26 @@
 from __future__ import annotations
 
 from rsbuild.builtins.catalog import builtin
-from rsbuild.builtins.expr import Expr, vector
+from rsbuild.builtins.expr import INTEGERS, SIGNED, Expr, vector
 from rsbuild.builtins.families.common import clamp
 from rsbuild.builtins.floats import loose_mad
 from rsbuild.builtins.mangling import CType
+from rsbuild.ir.conversions import to_integer
 
 LEVEL = 0.003921569  # one step of a byte; 255 of them round to exactly 1
 
 
+def cast(x: Expr, scalar: str) -> Expr:
+    """Converts as a cast in a script does, so that a float may be out of range."""
+    if x.type.is_float and scalar in INTEGERS:
+        signed = scalar in SIGNED
+        return Expr(x.body, to_integer(x.body.builder, x.value, INTEGERS[scalar], signed), signed)
+    return x.to(scalar)
+
+
 @builtin("convert_R", "T", keep_half=True)
 def convert(result: CType, x: Expr) -> Expr:
-    return x.to(result.name)
+    return cast(x, result.name)
 
 
 @builtin("rsPackColorTo8888", "float3|float4")

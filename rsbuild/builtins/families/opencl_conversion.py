@@ -8,6 +8,7 @@ from itertools import product
 from rsbuild.builtins.catalog import builtin
 from rsbuild.builtins.expr import FLOATS, INTEGERS, SIGNED, Expr, where
 from rsbuild.builtins.families.common import maximum, minimum
+from rsbuild.builtins.families.conversion import cast
 from rsbuild.builtins.families.parts import nextafter
 from rsbuild.builtins.families.rounding import ceil, floor, rint
 
@@ -61,7 +62,7 @@ def _define(scalar: str, saturation: str, rounding: str) -> None:
         x = _in_registers(x)
         if x.type.is_float and rounding in _TO_WHOLE:
             x = _TO_WHOLE[rounding](x)
-        return saturate(x, scalar) if saturation else x.to(scalar)
+        return saturate(x, scalar) if saturation else cast(x, scalar)
 
 
 for _scalar, _saturation, _rounding in product(FLOATS | INTEGERS, ("", "_sat"), ROUNDINGS):

@@ -109,6 +109,8 @@ class _Scalarizer:
         builder, op, name = self._builder, old.op, intrinsic_of(old)
         if op[0] == "#" or name in HINTS:
             return []
+        if op == "freeze" and isinstance(read := old.operands[0], Instruction) and read.op == "load":
+            return self._parts[read]  # LLVM has left it a real read, which gives some value
         if old in self._pixels:
             return [builder.emit(Instruction(op, I32))]
         if op == "phi":

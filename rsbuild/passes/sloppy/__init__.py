@@ -1,0 +1,21 @@
+"""Gives one meaning, that of an arm64 processor, to what scripts do although C leaves it undefined.
+
+This runs on the script's own code, before any optimiser sees it and before we add code of our own, whose promises
+are true. What it adds is ordinary IR, so LLVM removes each guard that a value's range makes idle.
+"""
+
+from __future__ import annotations
+
+from rsbuild.ir.module import Module
+from rsbuild.passes.sloppy.arithmetic import define_arithmetic
+from rsbuild.passes.sloppy.arrays import freeze_indexed_reads
+from rsbuild.passes.sloppy.promises import drop_promises
+from rsbuild.passes.sloppy.unset import zero_unset_values
+
+
+def define_sloppy_c(module: Module) -> None:
+    drop_promises(module)
+    for function in module.definitions():
+        zero_unset_values(module, function)
+        define_arithmetic(module, function)
+        freeze_indexed_reads(module, function)
