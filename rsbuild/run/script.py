@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeAlias, TypeV
 
 import numpy as np
 
+from rsbuild.abi import MAX_ALLOCATION_BYTES
 from rsbuild.run.arrays import Allocation, Grid, array_of, grid_of_cells, grid_of_shape
 from rsbuild.run.errors import ArgumentError, UnknownNameError
 from rsbuild.run.groups import Sizes, place_arguments, place_range
@@ -127,6 +128,8 @@ class Script:
                     raise ArgumentError(f"the output of {name} is read-only")
             elif out is not None:
                 raise ArgumentError(f"{name} has no output, but got out=")
+            elif not grids and x is None:
+                raise ArgumentError(f"{name} has no input and no output, so it needs a range", "give x=(begin, end)")
             data = _user_data(name, kernel.user_data, user_data)
             place = self._machine.place(data) if data else 0
             self._needs.check(name)
@@ -178,14 +181,15 @@ class Script:
         return self._machine.place(self._machine.words([self._instance.place_buffer(grid) for grid in grids]))
 
     def _range(self, grids: Sequence[Grid], *spans: Span) -> int:
-        if spans == (None, None, None) or not grids:
+        if spans == (None, None, None):
             return 0
         bounds: list[int] = []
-        for axis, span, size in zip("xyz", spans, grids[0].extent(), strict=True):
+        sizes = grids[0].extent() if grids else (MAX_ALLOCATION_BYTES,) * 3
+        for axis, span, size in zip("xyz", spans, sizes, strict=True):
             ends = (span.start, span.stop) if isinstance(span, range) and span.step == 1 else span
-            if ends is not None and (np.shape(ends) != (2,) or not 0 <= ends[0] < ends[1] <= max(size, 1)):
+            if ends is not None and not (_is_pair_of_integers(ends) and 0 <= ends[0] < ends[1] <= max(size, 1)):
                 raise ArgumentError(f"{axis} must be (begin, end) with 0 <= begin < end <= {max(size, 1)}, not {span}")
-            bounds += ends or (0, 0)
+            bounds.extend((0, 0) if ends is None else ends)
         return self._machine.place(struct.pack("<6I", *bounds))
 
     def _place(self, type: DataType, value: Any, label: str) -> tuple[int, int]:
@@ -278,6 +282,10 @@ class Variables(Mapping[str, Any]):
 
 def _count(number: int, noun: str) -> str:
     return f"{number} {noun}{'s' * (number != 1)}"
+
+
+def _is_pair_of_integers(ends: Any) -> bool:
+    return np.shape(ends) == (2,) and all(isinstance(end, int | np.integer) for end in ends)
 
 
 def _bytes_type(size: int) -> DataType:

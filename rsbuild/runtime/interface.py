@@ -169,8 +169,9 @@ def _launcher(script: CParameter, slot: int, kernel: Kernel) -> CFunction:
     buffers, lines = _buffers(kernel.inputs, kernel.output)
     cells = CParameter("const rsbuild_range *{}", "range")
     data = [CParameter("const void *{}", "user_data"), CParameter("size_t {}", "user_data_size", "word")]
+    otherwise = "or on all if that is NULL" if buffers else "which alone gives the launch its size"
     return CFunction(
-        f"foreach_{kernel.name}", f"Runs {kernel.name} on each cell in `range`, or on all if that is NULL.{lines}",
+        f"foreach_{kernel.name}", f"Runs {kernel.name} on each cell in `range`, {otherwise}.{lines}",
         [script, *buffers, *(data if kernel.user_data else []), cells], "for_each",
         [script, OnStack(buffers), *(data if kernel.user_data else [None, 0]), cells], slot,
     )  # fmt: skip

@@ -1,6 +1,7 @@
 """`rsbuild.load`, and what a script takes and gives."""
 
 import gc
+import platform
 import shutil
 import subprocess
 import sys
@@ -334,3 +335,10 @@ def test_only_large_threadable_launches_start_threads(name, kernel, cells, helpe
         script.foreach(kernel, np.zeros(cells, np.int32))
         assert set(Path("/proc/self/task").iterdir()) - before == started
     assert len(started) == helpers
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="runs the x86_64 target in this process")
+def test_android_library_logs_when_run_natively(scripted, flavor, capfd):
+    script = scripted('void speak() { rsDebug("answer", 42); }', "x86_64", native=True, flavor=flavor)
+    script.invoke("speak")
+    assert capfd.readouterr().err.startswith("answer 42")

@@ -1,5 +1,13 @@
 /* rsDebug, in RenderScript's own wording: to logcat on Android, and elsewhere to standard error. */
 
+#ifndef __ANDROID__
+/* Exported from a liblog.so of its own, this also serves Android's libraries when they run on this machine. */
+int __android_log_write(int priority, const char *tag, const char *text) {
+    (void)priority, (void)tag;
+    return dprintf(2, "%s\n", text);
+}
+#endif
+
 struct line {
     char text[1024];
     size_t length;
@@ -22,12 +30,8 @@ static void begin_line(struct line *line, const char *label, const char *opening
 
 static void end_line(struct line *line, const char *closing) {
     append(line, closing);
-#ifdef __ANDROID__
     enum { ANDROID_LOG_DEBUG = 3 };
     __android_log_write(ANDROID_LOG_DEBUG, "RenderScript", line->text);
-#else
-    dprintf(2, "%s\n", line->text);
-#endif
 }
 
 static unsigned long long lane_bits(const void *lanes, size_t index, size_t size) {

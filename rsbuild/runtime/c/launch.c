@@ -34,6 +34,17 @@ static rsbuild_status choose_cells(struct launch *launch, const rsbuild_range *r
     return RSBUILD_OK;
 }
 
+/* A kernel with no input and no output has only the range to give it a size: that of its ends, as in RenderScript. */
+static rsbuild_status choose_cells_without_buffers(struct launch *launch, const rsbuild_range *range) {
+    if (!range || !range->x_end)
+        return fail(RSBUILD_ERROR_RANGE, "a kernel with no input and no output needs a range with an x_end");
+    uint32_t height = range->z_end ? MAX(range->y_end, 1) : range->y_end;
+    if (range->x_end > MAX_ALLOCATION_BYTES || level_size(1, height, range->z_end) > MAX_ALLOCATION_BYTES)
+        return fail(RSBUILD_ERROR_TOO_LARGE, "a launch range is wider, or has more rows, than any buffer may");
+    launch->context.size = (struct extent){.x = range->x_end, .y = height, .z = range->z_end};
+    return choose_cells(launch, range);
+}
+
 /* `buffers` holds the kernel's inputs and then its output. A script's own launches, which RenderScript does not
  * check, may give an old-style kernel cells of any size, or none. */
 static rsbuild_status plan(struct launch *launch, const struct kernel *kernel, const rsbuild_buffer *const *buffers,
@@ -41,6 +52,7 @@ static rsbuild_status plan(struct launch *launch, const struct kernel *kernel, c
     *launch = (struct launch){.kernel = kernel, .context.input_count = (uint32_t)kernel->input_count};
     struct context *context = &launch->context;
     if (!kernel->expand) return fail(RSBUILD_ERROR_VALUE, "the script has no such kernel");
+    if (!kernel->input_count && !kernel->has_output) return choose_cells_without_buffers(launch, range);
     const rsbuild_buffer *model = NULL;
     for (size_t i = 0; i < kernel->input_count + kernel->has_output; i++) {
         const rsbuild_buffer *buffer = buffers[i];

@@ -66,7 +66,8 @@ typedef struct rsbuild_buffer {
     void *user;
 } rsbuild_buffer;
 
-/* The cells that a launch visits: begin <= x < end. An end of 0 means the buffers' end. */
+/* The cells that a launch visits: begin <= x < end. An end of 0 means the buffers' end.
+ * For a kernel with no input and no output, the ends are the launch's dimensions, and x_end is required. */
 typedef struct rsbuild_range {
     uint32_t x_begin, x_end, y_begin, y_end, z_begin, z_end;
 } rsbuild_range;

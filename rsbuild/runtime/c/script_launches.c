@@ -5,18 +5,18 @@ struct script_call {
     rsbuild_range range;
 };
 
-/* RenderScript cuts a range down to the allocation, and ignores a start that has no end. */
+/* RenderScript cuts a range down to the allocation, if there is one, and ignores a start that has no end. */
 static void clip(uint32_t *begin, uint32_t *end, uint32_t size) {
     *end = MIN(*end, size);
     if (!*end) *begin = 0;
 }
 
 static rsbuild_range clipped(const struct script_call *call, const rsbuild_buffer *buffer) {
-    if (!call || !buffer) return (rsbuild_range){0};
+    if (!call) return (rsbuild_range){0};
     rsbuild_range range = call->range;
-    clip(&range.x_begin, &range.x_end, buffer->width);
-    clip(&range.y_begin, &range.y_end, buffer->height);
-    clip(&range.z_begin, &range.z_end, buffer->depth);
+    clip(&range.x_begin, &range.x_end, buffer ? buffer->width : UINT32_MAX);
+    clip(&range.y_begin, &range.y_end, buffer ? buffer->height : UINT32_MAX);
+    clip(&range.z_begin, &range.z_end, buffer ? buffer->depth : UINT32_MAX);
     return range;
 }
 
