@@ -21,6 +21,7 @@ from rsbuild.passes.retarget import retarget
 from rsbuild.passes.rows import find_rows
 from rsbuild.passes.select_features import select_features
 from rsbuild.passes.tag_memory import tag_memory
+from rsbuild.passes.unwind_tables import add_unwind_tables
 from rsbuild.passes.widen import keep_rows, widen
 from rsbuild.passes.widen.report import Verdict
 from rsbuild.script import ScriptInfo
@@ -49,6 +50,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     select_features(module, info, target)
     add_debug_lines(module)
     widening = options.vectorize and target.vector_bits > 0 and keep_rows(module)
+    add_unwind_tables(module)
     with llvm.Unit.generated(to_text(module), target) as unit:
         unit.optimize(["loop_simplify", "lcssa"] * widening, level=2, unroll=unroll)
         if not widening:
@@ -57,6 +59,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
         module = parse(unit.text())
     verdicts = widen(module, target)
     inline_rows(module, info)
+    add_unwind_tables(module)  # for the functions that widening made
     with llvm.Unit.generated(to_text(module), target) as unit:
         # Not the standard pipeline, which would undo the forms that widening chose.
         unit.optimize(["always_inliner", "sroa", "jump_threading", "aggressive_dce", "global_dead_code_eliminate"])

@@ -67,6 +67,7 @@ def compile_c(source: Path, out: Path, target: Target, flags: Sequence[str] = ()
         *("-std=c11", "-O2", "-fPIC", "-fvisibility=hidden", "-ffunction-sections", "-fdata-sections"),
         *("-ffreestanding", "-nostdinc", "-isystem", str(executable().parent / "lib" / "include")),
         *("-fno-stack-protector", "-fno-ident", "-ffp-contract=off", f"-ffile-prefix-map={source.parent}=."),
+        "-fasynchronous-unwind-tables",  # for crash reports; freestanding code has none by default
         *("-mno-outline-atomics", "-Wno-option-ignored"),  # they would need helpers on arm64
         *(*flags, "-c", str(source), "-o", "-"),
     ]
