@@ -73,8 +73,9 @@ def stale_reasons(path: Path) -> list[str]:
     """Why the same build would now give another library; empty if it would not. Takes the library or its manifest."""
     manifest = read_manifest(path)
     try:
-        where = read_versioned(path.with_name(ORIGINS))["libraries"][manifest.library]
-    except (InputError, KeyError):
+        entry = read_versioned(path.with_name(ORIGINS))["libraries"][manifest.library]
+        where = {key: str(entry[key]) for key in ("source", "target", "runtime", "memo")}
+    except (InputError, KeyError, TypeError):
         raise InputError(
             "cannot tell whether this library is stale: nothing here says where its sources are",
             "ask about the library in the folder that it was built in",

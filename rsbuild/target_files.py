@@ -13,11 +13,13 @@ from pathlib import Path
 from typing import Any
 
 from rsbuild.errors import InputError
+from rsbuild.files import same_file, typed_path
 from rsbuild.target import IDIOMS, Target
 from rsbuild.toolchain.cpu import this_cpu, verify_machine
 from rsbuild.wording import suggestion
 
 FORMAT = 1
+_MOST_CHARACTERS = 100_000
 _PACKAGE = Path(__file__).parent
 BUNDLED = _PACKAGE / "targets" if (_PACKAGE / "targets").is_dir() else _PACKAGE.parent / "targets"
 _FIELDS = {field.name: field for field in dataclasses.fields(Target) if field.name not in ("name", "file")}
@@ -45,7 +47,7 @@ def find_target(name: str | os.PathLike[str]) -> Target:
 
 def target_file(name: str) -> Path | None:
     """The user's file that `name` stands for, if it is no bundled target."""
-    return Path(name) if name.endswith(".toml") or Path(name).name != name else None
+    return typed_path(name) if name.lower().endswith(".toml") or Path(name).name != name else None
 
 
 @cache
@@ -75,7 +77,8 @@ def _expand(name: str | Target) -> list[Target]:
 
 
 def _split(names: str) -> list[str]:
-    if target_file(names) and Path(names).is_file():  # its path may hold a comma
+    """A file's path may hold a comma."""
+    if (path := target_file(names)) and os.path.isfile(path):  # noqa: PTH113 - a list may be too long for a path
         return [names]
     return [name.strip() for name in names.split(",") if name.strip()]
 
@@ -123,7 +126,7 @@ def _host() -> Target:
 
 
 def _user_target(path: Path, children: tuple[Path, ...]) -> Target:
-    if any(path.resolve() == child.resolve() for child in children):
+    if any(same_file(path, child) for child in children):
         raise InputError("this target extends itself", place=path)
     data = _read(path)
     parent = _find(data.pop("extends"), path.parent, (*children, path)) if "extends" in data else None
@@ -140,15 +143,24 @@ def _user_target(path: Path, children: tuple[Path, ...]) -> Target:
 
 def _read(path: Path) -> dict[str, Any]:
     try:
-        data = tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        with path.open(encoding="utf-8-sig") as stream:
+            text = stream.read(_MOST_CHARACTERS + 1)
+        if len(text) > _MOST_CHARACTERS:
+            raise InputError(
+                f"this is too long for a target file: the limit is {_MOST_CHARACTERS:,} characters", place=path
+            )
+        data = tomllib.loads(text)
     except OSError as error:
         raise InputError(f"cannot read this target file: {error.strerror}", place=path) from None
     except UnicodeDecodeError:
         raise InputError("this target file is not UTF-8 text", "save it as UTF-8", path) from None
-    except tomllib.TOMLDecodeError as error:
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
         raise InputError(f"this target file is not valid TOML: {error}", place=path) from None
     if (version := data.pop("format", FORMAT)) != FORMAT:
         raise InputError(f"this target file has format {version!r}, and rsbuild reads `format = {FORMAT}`", place=path)
+    for key, value in data.items():
+        if isinstance(value, str) and "\0" in value:
+            raise InputError(f"`{key}` holds a NUL character", place=path)
     if not isinstance(data.get("extends", ""), str):
         raise InputError("`extends` must be a string", 'for example: extends = "arm64"', path)
     return data

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import contextlib
 import importlib
 import os
 import sys
@@ -11,11 +12,13 @@ from typing import TYPE_CHECKING
 
 from rsbuild.elf.rules import DATA, DEFAULT_MIN_SDK, DEFAULT_TARGET_SDK, RULES
 from rsbuild.errors import InputError
+from rsbuild.files import check_output, same_file, typed_path, write_output
 
 if TYPE_CHECKING:
     from rsbuild.elf.result import Result
 
 _FORMATS = ("text", "json", "junit", "sarif")
+_BINARY_INPUTS = (b"\x7fELF", b"PK\3\4", b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # ELF, zip, bare and wrapped bitcode
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -50,20 +53,51 @@ def run(args: argparse.Namespace) -> int:
 
     from rsbuild.elf.result import Waiver
     from rsbuild.elf.survey import Request, survey
-    from rsbuild.files import write_whole
 
+    _check_destinations(args)
     waivers = [Waiver(*waiver) for waiver in args.waive]
     request = Request(
         args.min_sdk, args.target_sdk, args.bitcode, args.baseline, args.update_baseline, waivers, args.strict
     )
     result = survey(args.paths, request)
     for format, path in args.report:
-        write_whole(path, _render(result, format))
+        write_output(path, _render(result, format))
     if args.format == "text":
         _print_text(result)
     else:
         print(_render(result, args.format), end="")
     return result.exit_status
+
+
+def _check_destinations(args: argparse.Namespace) -> None:
+    """Refuses them all before any is written."""
+    reports = [path for _, path in args.report]
+    destinations = [args.baseline, *reports] if args.update_baseline else reports
+    inputs = [*args.paths, *filter(None, [args.bitcode, None if args.update_baseline else args.baseline])]
+    for number, path in enumerate(destinations):
+        check_output(path, inputs)
+        is_stream = path.exists() and not path.is_file()
+        if not is_stream and any(same_file(path, earlier) for earlier in destinations[:number]):
+            raise InputError("two outputs would go to this file", "give each a file of its own", path)
+    for path in reports:
+        if path.is_file() and (kind := _kind_of_input(path.resolve())):
+            raise InputError(f"this file is {kind}, and a report would replace it", "name another file to write", path)
+
+
+def _kind_of_input(path: Path) -> str:
+    """A check also reads files that were not named: those in a folder, and those beside a library."""
+    from rsbuild.bitcode.container import suffix_of
+    from rsbuild.manifest import read_manifest
+
+    with path.open("rb") as stream:
+        if stream.read(4) in _BINARY_INPUTS:
+            return "a library, a package or bitcode"
+    if suffix_of(path.name) or path.suffix == ".h":
+        return "a script or its header"
+    with contextlib.suppress(InputError):
+        if path.suffix == ".json" and read_manifest(path):
+            return "a library's manifest"
+    return ""
 
 
 def _render(result: Result, format: str) -> str:
@@ -99,4 +133,4 @@ def _report(text: str) -> tuple[str, Path]:
     format, _, path = text.partition(":")
     if format not in _FORMATS or not Path(path).name:
         raise argparse.ArgumentTypeError(f"write FORMAT:FILE, where FORMAT is one of {', '.join(_FORMATS)}")
-    return format, Path(path)
+    return format, typed_path(path)

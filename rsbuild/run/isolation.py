@@ -9,7 +9,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import TypeVar, cast
 
-from rsbuild.errors import Error
+from rsbuild.errors import Error, from_system
 from rsbuild.run.errors import Fault
 
 Result = TypeVar("Result")
@@ -33,7 +33,7 @@ def in_child(function: Callable[[], Result], activity: str) -> Result:
         child.kill()
         child.join()
         receiver.close()
-    if isinstance(outcome, Error):
+    if isinstance(outcome, Error | BrokenPipeError):
         raise outcome
     return cast(Result, outcome)
 
@@ -45,3 +45,5 @@ def _serve(function: Callable[[], object], sender: Connection) -> None:
         sender.send(function())
     except Error as error:
         sender.send(error)
+    except OSError as error:
+        sender.send(error if isinstance(error, BrokenPipeError) else from_system(error))

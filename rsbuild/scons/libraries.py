@@ -24,11 +24,12 @@ def declare_libraries(settings: Settings, sources: Sequence[Node]) -> list[File]
     standalone = [Steps(settings, dataclasses.replace(c, flavor="standalone")) for c in settings.configurations]
     libraries = []
     scripts = _scripts(settings, sources)
-    yielding = yielding_scripts(scripts)
+    opencl = {name for name, files in scripts.items() if _is_opencl(next(iter(files.values())))}
+    yielding = yielding_scripts(scripts if chosen[0].config.standalone else opencl)
     for name, files in scripts.items():
         modules: dict[int, list[File]] = {}
         first = next(iter(files.values()))
-        for steps in standalone if not first.has_builder() and is_opencl(Path(first.get_abspath())) else chosen:
+        for steps in standalone if name in opencl else chosen:
             bits = steps.config.target.bits
             if bits not in modules:
                 source = files.get(bits, first)  # the info step explains what is missing
@@ -40,6 +41,10 @@ def declare_libraries(settings: Settings, sources: Sequence[Node]) -> list[File]
                 settings.env.Requires(library, steps.header(record))
             libraries.append(library)
     return libraries
+
+
+def _is_opencl(source: File) -> bool:
+    return not source.has_builder() and is_opencl(Path(source.get_abspath()))
 
 
 def _scripts(settings: Settings, sources: Sequence[Node]) -> dict[str, dict[int, File]]:

@@ -84,8 +84,9 @@ def _declare(variables: dict[str, str]) -> None:
     SCons.Script.DefaultEnvironment(tools=[])
     env = Environment(tools=[])
     env.fs.chdir(env.fs.Top, change_os_dir=True)  # from the SConstruct's folder, which may be in the package
-    if Path(path("out")).is_file():
-        raise InputError("out= must name a folder, and this is a file", place=variables["out"])
+    for name in ("src", "out", "runtime", "baseline"):
+        if variables[name]:
+            _check_kind(name, Path(path(name)))
     env.Replace(
         RS_TARGET=find_targets(variables["target"]),
         RS_FLAVOR=variables["flavor"].replace("$", "$$"),
@@ -118,6 +119,16 @@ def _declare(variables: dict[str, str]) -> None:
     SCons.SConsign.File(str(Path(path("out"), ".sconsign")), Database)
     if variables["cache"] and not env.GetOption("clean"):
         _use_cache(env, Path(path("cache")))
+
+
+def _check_kind(name: str, path: Path) -> None:
+    """SCons raises a TypeError where it meets a file in place of a folder, or the reverse."""
+    if file := next((parent for parent in path.parents if parent.exists() and not parent.is_dir()), None):
+        raise InputError(f"{name}= leads through {file}, which is not a folder", place=path)
+    if name in ("out", "runtime") and path.exists() and not path.is_dir():
+        raise InputError(f"{name}= must name a folder, and this is a file", place=path)
+    if name == "baseline" and path.is_dir():
+        raise InputError("baseline= must name a file, and this is a folder", place=path)
 
 
 def _check_request(word: str, top: str, out: str) -> None:
