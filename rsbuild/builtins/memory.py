@@ -64,6 +64,10 @@ class Address:
         """Converts to the pointee's element type first."""
         self.body.builder.store(value.to(self.pointee.name).value, self.value, self._align, self.tag)
 
+    def store_unless_null(self, value: Expr) -> None:
+        with self.body.builder.when(self.exists.value):
+            self.store(value)
+
     @property
     def _align(self) -> int:
         return min(size_of(self.pointee), self.alignment)

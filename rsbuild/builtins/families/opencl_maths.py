@@ -6,9 +6,9 @@ import math
 
 from rsbuild.builtins import libm
 from rsbuild.builtins.catalog import builtin
-from rsbuild.builtins.expr import Expr, choose, where
-from rsbuild.builtins.families import common, geometry, power, special
-from rsbuild.builtins.floats import copysign, format_of, is_nan, sqrt
+from rsbuild.builtins.expr import Expr, where
+from rsbuild.builtins.families import common, power, rounding, special
+from rsbuild.builtins.floats import copysign, is_nan
 from rsbuild.builtins.memory import Address
 
 
@@ -39,13 +39,15 @@ def minmag(a: Expr, b: Expr) -> Expr:
     return where(abs(a) < abs(b), a, where(abs(b) < abs(a), b, common.fmin(a, b)))
 
 
-@builtin("fma", "F F F")
+@builtin("fma", "F F F", keep_half=True)
 def fma(a: Expr, b: Expr, c: Expr) -> Expr:
     """Rounds only once, even where that takes a call."""
+    if a.width == 16:  # a float would round the sum, and could turn it into a tie
+        return (a.to("double") * b.to("double") + c.to("double")).to("half")
     return common.fma(a, b, c) if a.body.target.fma else libm.call("fma", a, b, c)
 
 
-@builtin("powr", "F F")
+@builtin("powr", "F F", rough=True)
 def powr(x: Expr, y: Expr) -> Expr:
     """As exp(y * log(x)), it has no value where that product has none."""
     no_product = (y.equals(0) & (x.equals(0) | x.equals(math.inf))) | (x.equals(1) & abs(y).equals(math.inf))
@@ -58,40 +60,17 @@ def rootn(x: Expr, n: Expr) -> Expr:
     return where(n.equals(0), math.nan, power.rootn(x, n))
 
 
+@builtin("fract", "F F*", keep_half=True)
+def fract(x: Expr, whole_part: Address) -> Expr:
+    """The fraction of a zero or an infinity is a zero of the same sign."""
+    keeps_sign = x.equals(0) | abs(x).equals(math.inf)
+    return where(keeps_sign, copysign(x.like(0), x), rounding.fract(x, whole_part))
+
+
 @builtin("lgamma_r", "F intN*")
 def lgamma_r(x: Expr, sign: Address) -> Expr:
-    return special.lgamma(x, sign)
-
-
-def _rescaling(x: Expr) -> tuple[Expr, Expr, Expr]:
-    """The sum of the squares, whether it has left the range of exact work, and a factor that brings it back."""
-    form, squares = format_of(x), geometry.dot(x, x)
-    small, factor = squares < form.tiny * form.whole, 2.0 ** (form.bias * 3 // 4)
-    return squares, small | squares.equals(math.inf), where(small, squares.like(factor), 1 / factor)
-
-
-@builtin("length", "F")
-def length(x: Expr) -> Expr:
-    if x.lanes == 1:
-        return abs(x)
-    squares, rare, factor = _rescaling(x)
-    return choose(rare, lambda: geometry.length(x * factor) / factor, sqrt(squares), likely=False)
-
-
-@builtin("distance", "F F")
-def distance(a: Expr, b: Expr) -> Expr:
-    return length(a - b)
-
-
-@builtin("normalize", "F")
-def normalize(x: Expr) -> Expr:
-    """Infinite lanes count as 1, and the lanes beside them as 0."""
-    if x.lanes == 1:
-        return common.sign(x)
-    squares, rare, factor = _rescaling(x)
-
-    def carefully() -> Expr:
-        infinite = abs(x).equals(math.inf)
-        return geometry.normalize(where(infinite, copysign(x.like(1), x), x * where(infinite.any(), 0, factor)))
-
-    return choose(rare, carefully, x / sqrt(squares), likely=False)
+    """At its poles, which are zero and the negative integers, the gamma function has no sign."""
+    logarithm = special.lgamma(x, sign)
+    at_pole = (x <= 0) & rounding.floor(x).equals(x)
+    sign.store(where(at_pole, 0, sign.load()))
+    return logarithm

@@ -13,7 +13,7 @@ from rsbuild.builtins.memory import Address
 _INT_MIN, _INT_MAX = -(2**31), 2**31 - 1
 
 
-def _parts(x: Expr) -> tuple[Expr, Expr]:
+def significand_and_exponent(x: Expr) -> tuple[Expr, Expr]:
     """The significand, from 0.5 to 1, and the binary logarithm's floor, of a finite number other than zero."""
     form = format_of(x)
     scaled, shift = normalized(abs(x))
@@ -27,20 +27,22 @@ def _is_ordinary(x: Expr) -> Expr:
 
 @builtin("frexp", "F intN*")
 def frexp(x: Expr, exponent: Address) -> Expr:
-    significand, logarithm = _parts(x)
+    significand, logarithm = significand_and_exponent(x)
     ordinary = _is_ordinary(x)
-    exponent.store(where(ordinary, logarithm + 1, 0))
+    exponent.store_unless_null(where(ordinary, logarithm + 1, 0))
     return where(ordinary, copysign(significand, x), x)
 
 
 @builtin("ilogb", "F")
 def ilogb(x: Expr) -> Expr:
-    return where(abs(x).bits.equals(0), _INT_MIN, where(abs(x) < math.inf, _parts(x)[1], _INT_MAX))
+    _, exponent = significand_and_exponent(x)
+    return where(abs(x).bits.equals(0), _INT_MIN, where(abs(x) < math.inf, exponent, _INT_MAX))
 
 
 @builtin("logb", "F")
 def logb(x: Expr) -> Expr:
-    return where(abs(x).bits.equals(0), -math.inf, where(abs(x) < math.inf, _parts(x)[1].to(x.scalar), abs(x)))
+    _, exponent = significand_and_exponent(x)
+    return where(abs(x).bits.equals(0), -math.inf, where(abs(x) < math.inf, exponent.to(x.scalar), abs(x)))
 
 
 @builtin("ldexp", "F intN|int")

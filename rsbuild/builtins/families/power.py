@@ -9,6 +9,7 @@ from rsbuild.builtins.catalog import builtin
 from rsbuild.builtins.coefficients import EXP2_NEAREST
 from rsbuild.builtins.expr import Expr, Precision, where
 from rsbuild.builtins.families.exponential import exp2, flushing_power, is_zero, log_near_one, near_one, with_log_limits
+from rsbuild.builtins.families.parts import ldexp, significand_and_exponent
 from rsbuild.builtins.families.rounding import rint
 from rsbuild.builtins.floats import (
     at_least,
@@ -80,23 +81,42 @@ def pown(x: Expr, n: Expr) -> Expr:
     return where(n.equals(2), x * x, _signed_if((n & 1).differs(0), size, x))
 
 
+def _root_of_double(x: Expr, n: Expr) -> Expr:
+    """The rounding of 1 / n grows with the root's logarithm, so the root's whole power of two is taken out first."""
+    _, exponent = significand_and_exponent(x)
+    shift = (exponent.to("double") / where(n.equals(0), 1, n).to("double")).to("int")
+    return ldexp(_wide_power(ldexp(x, -shift * n), 1 / n.to("double")), shift)
+
+
 @builtin("rootn", "F intN", rough=True)
 def rootn(x: Expr, n: Expr) -> Expr:
     """RenderScript has it that every zeroth root is infinite."""
     odd = (n & 1).differs(0)
-    size = _native_power(abs(x), 1 / n.to("float")) if is_native(x) else _wide_power(abs(x), 1 / n.to("double"))
+    if x.width == 64:
+        size = _root_of_double(abs(x), n)
+    elif is_native(x):
+        size = _native_power(abs(x), 1 / n.to("float"))
+    else:
+        size = _wide_power(abs(x), 1 / n.to("double"))
     return where(n.equals(0), math.inf, where((x < 0) & ~odd, math.nan, _signed_if(odd, size, x)))
 
 
+def _nearer_cube_root(root: Expr, x: Expr) -> Expr:
+    """One of Newton's steps, which squares the error."""
+    return mad(x / (root * root) - root, 1 / 3, root)
+
+
 @builtin("cbrt", "F", rough=True)
-@libm.for_doubles("cbrt")
 def cbrt(x: Expr) -> Expr:
-    """A third of the bits, as an integer, is within 4% of the root. Each of Newton's steps squares the error."""
+    """A third of the bits, as an integer, is within 4% of the root."""
     size = abs(x)
+    if x.width == 64:
+        root = libm.call("cbrt", x)  # glibc's strays past OpenCL's bound of 2 ULP
+        return where((size > 0) & (size < math.inf), _nearer_cube_root(root, x), x)
     scaled, shift = normalized(size) if is_full(x) else (size, None)
     root = mad(scaled.bits.to("float"), 1 / 3, (127 * 2 / 3 - 0.0331) * 2**23).to("int").floating
     for _ in range(3 if is_full(x) else 2):
-        root = mad(scaled / (root * root) - root, 1 / 3, root)
+        root = _nearer_cube_root(root, scaled)
     if shift is not None:
         root = where(shift.equals(0), root, root * 2.0**-50)
     return copysign(where(is_zero(size), 0, where(size < math.inf, root, size)), x)

@@ -7,8 +7,10 @@ import math
 from rsbuild.builtins import libm
 from rsbuild.builtins.catalog import builtin
 from rsbuild.builtins.expr import Expr, where
-from rsbuild.builtins.floats import at_most, copysign, format_of, mad, round_small
+from rsbuild.builtins.floats import at_most, copysign, flip_sign, format_of, is_nan, mad, round_small
 from rsbuild.builtins.memory import Address
+
+_QUOTIENT_BITS = 31
 
 
 @builtin("rint", "F")
@@ -56,8 +58,7 @@ def fract(x: Expr, whole_part: Address | None = None) -> Expr:
     wide = x.to("float") if x.width == 16 else x
     whole = floor(wide)
     if whole_part:
-        with x.body.builder.when(whole_part.exists.value):
-            whole_part.store(whole)
+        whole_part.store_unless_null(whole)
     below_one = 1 - 0.5 / format_of(x).whole
     return at_most(_fraction(wide, whole), below_one).to(x.scalar)
 
@@ -96,6 +97,12 @@ def remainder(x: Expr, y: Expr) -> Expr:
 
 @builtin("remquo", "F F intN*")
 def remquo(x: Expr, y: Expr, quotient: Address) -> Expr:
-    rest, low_bits = libm.call_with_int("remquo", x, y)
-    quotient.store(low_bits)
-    return rest
+    """Gives 31 bits of the quotient, as Android's libm does. OpenCL asks for 7, and glibc's remquo has only 3."""
+    size, divisor = abs(x).to("double"), abs(y).to("double")
+    # Taking away an even multiple of the divisor changes neither the remainder nor the quotient's low bits.
+    reduced = fmod(size, divisor * 2.0**_QUOTIENT_BITS)
+    rest = remainder(reduced, divisor)
+    count = round_small(reduced / divisor - rest / divisor).low_bits.to("int") & (1 << _QUOTIENT_BITS) - 1
+    signs_differ = (x.bits ^ y.bits) < 0
+    quotient.store(where(is_nan(rest), 0, where(signs_differ, -count, count)))
+    return flip_sign(rest.to(x.scalar), x.bits)

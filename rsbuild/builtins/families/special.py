@@ -28,5 +28,5 @@ def lgamma(x: Expr, sign: Address | None = None) -> Expr:
     """In doubles, as Android's lgammaf loses its digits near the negative roots. Plain lgamma writes a global."""
     logarithm, signs = libm.call_with_int("lgamma_r", x.to("double"))
     if sign:
-        sign.store(signs)
+        sign.store_unless_null(signs)
     return logarithm.to(x.scalar)
