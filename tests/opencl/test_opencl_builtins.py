@@ -283,3 +283,11 @@ def test_printf(tmp_path, target, capfd):
         "1,2,3,4 1.50,-2.00 1.500000e+00 0.25",
     ]
     assert status.tolist() == [0, 0, -2]
+
+
+def test_printf_loses_nothing_of_a_long_text(tmp_path, target, capfd):
+    source = r"""kernel void speak(global int *status) { *status = printf("<%01500d|%s>\n", 7, "TEXT"); }"""
+    script = load_opencl(tmp_path, source.replace("TEXT", "ab" * 4000), target)
+    script.launch("speak", 1, 1, status := np.ones(1, np.int32))
+    assert "".join(capfd.readouterr()).replace("\n", "") == f"<{7:01500}|{'ab' * 4000}>"
+    assert status[0] == 0

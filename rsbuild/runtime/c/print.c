@@ -30,38 +30,72 @@ static const char *read_conversion(struct conversion *conversion, const char *te
     return conversion->kind ? text + 1 : NULL;
 }
 
-static void append_lane(struct line *line, const struct conversion *conversion, uint64_t word) {
+/* The text of one call. Its length also counts what found no room. */
+struct printout {
+    char *text;
+    size_t room, length;
+};
+
+#define PRINT(out, format, value) \
+    do { \
+        size_t used = MIN((out)->length, (out)->room - 1); \
+        int wanted = snprintf((out)->text + used, (out)->room - used, format, value); \
+        if (wanted > 0) (out)->length += (size_t)wanted; \
+    } while (0)
+
+static void print_lane(struct printout *out, const struct conversion *conversion, uint64_t word) {
     union { uint64_t word; double real; } lane = {word};
     unsigned spare = 64 - conversion->bits;
-    if (conversion->kind == 'f') APPEND(line, conversion->format, lane.real);
-    else if (conversion->kind == 'p') APPEND(line, conversion->format, (const char *)(uintptr_t)word);
-    else if (conversion->letter == 'c') APPEND(line, conversion->format, (int)word);
-    else if (is_among(conversion->letter, "di")) APPEND(line, conversion->format, (long long)(word << spare) >> spare);
-    else APPEND(line, conversion->format, (unsigned long long)(word << spare) >> spare);
+    if (conversion->kind == 'f') PRINT(out, conversion->format, lane.real);
+    else if (conversion->kind == 'p') PRINT(out, conversion->format, (const char *)(uintptr_t)word);
+    else if (conversion->letter == 'c') PRINT(out, conversion->format, (int)word);
+    else if (is_among(conversion->letter, "di")) PRINT(out, conversion->format, (long long)(word << spare) >> spare);
+    else PRINT(out, conversion->format, (unsigned long long)(word << spare) >> spare);
 }
 
-/* Returns 0, or -1 if the format does not fit the arguments or the text was cut short. */
-int rsbuild_print(const char *format, const uint64_t *words) {
-    struct line line = {.length = 0};
+/* Fills a printout whose room holds zeros. Returns whether the format fits the arguments. */
+static bool compose_printout(struct printout *out, const char *format, const uint64_t *words) {
     while (*format) {
         if (*format != '%' || *++format == '%') {
-            if (line.length < sizeof line.text - 1) line.text[line.length++] = *format;
-            format++;
+            if (out->length < out->room - 1) out->text[out->length] = *format;
+            out->length++, format++;
             continue;
         }
         struct conversion conversion;
         format = read_conversion(&conversion, format);
-        if (!format || *words++ != ((uint64_t)conversion.lanes << 8 | (uint64_t)conversion.kind)) return -1;
+        if (!format || *words++ != ((uint64_t)conversion.lanes << 8 | (uint64_t)conversion.kind)) return false;
         for (unsigned lane = 0; lane < conversion.lanes; lane++) {
-            if (lane) append(&line, ",");
-            append_lane(&line, &conversion, *words++);
+            if (lane) PRINT(out, "%s", ",");
+            print_lane(out, &conversion, *words++);
         }
     }
+    return true;
+}
+
+static void write_printout(const struct printout *out) {
 #ifdef __ANDROID__
-    enum { ANDROID_LOG_INFO = 4 };
-    __android_log_write(ANDROID_LOG_INFO, "OpenCL", line.text);
+    enum { ANDROID_LOG_INFO = 4, LONGEST_ENTRY = 4000 }; /* logcat cuts off an entry a little above this */
+    for (size_t done = 0; done < out->length; done += LONGEST_ENTRY) {
+        char entry[LONGEST_ENTRY + 1];
+        snprintf(entry, sizeof entry, "%s", out->text + done);
+        __android_log_write(ANDROID_LOG_INFO, "OpenCL", entry);
+    }
 #else
-    dprintf(1, "%s", line.text);
+    dprintf(1, "%s", out->text);
 #endif
-    return line.length < sizeof line.text - 1 ? 0 : -1;
+}
+
+/* Returns 0, or -1 if the format does not fit the arguments or there is no memory for the text. */
+int rsbuild_print(const char *format, const uint64_t *words) {
+    char usual[1024] = "";
+    struct printout out = {usual, sizeof usual, 0};
+    if (!compose_printout(&out, format, words)) return -1;
+    if (out.length >= out.room) {
+        out = (struct printout){calloc(out.length + 1, 1), out.length + 1, 0};
+        if (!out.text) return -1;
+        compose_printout(&out, format, words);
+    }
+    write_printout(&out);
+    if (out.text != usual) free(out.text);
+    return 0;
 }
