@@ -1,6 +1,7 @@
 """Every function of a library has unwind tables, which crash reports need to get past it."""
 
 import io
+from itertools import pairwise
 
 import pytest
 from elftools.dwarf.callframe import FDE
@@ -28,7 +29,7 @@ def described_code(library):
     entries = [index.get_entry(n) for n in range(index.num_entry())]
     return [
         range(entry.function_offset, following.function_offset)
-        for entry, following in zip(entries, entries[1:], strict=False)
+        for entry, following in pairwise(entries)
         if entry.unwindable and not entry.corrupt
     ]
 

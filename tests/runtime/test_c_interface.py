@@ -4,28 +4,24 @@ import ctypes
 import re
 import shutil
 import struct
-import subprocess
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import pytest
-from c_programs import STRICT, cc, execute, link_flags, standalone_library
+from c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, standalone_library
 from elftools.elf.elffile import ELFFile
 from frontend import compile_script
 from places import ANDROID_TARGETS, CONFORMANCE, EXAMPLES, KERNELS
 
 import rsbuild
-from rsbuild import steps
-from rsbuild.configuration import Configuration
 from rsbuild.errors import InputError
-from rsbuild.kit import shared_kit
 from rsbuild.run.cache import script_info
 from rsbuild.run.emulation.emulator import Emulator
 from rsbuild.runtime import standalone
 from rsbuild.script import DataType, Invokable, Parameter, Variable
 from rsbuild.target_files import find_target
-from rsbuild.toolchain import pool, zig
+from rsbuild.toolchain import zig
 
 HERE = Path(__file__).parent
 SEPIA = EXAMPLES / "scripts" / "bc64" / "sepia_fade.bc"
@@ -149,46 +145,9 @@ def test_errors_threads_instances_and_forks_from_c(tmp_path):
     assert execute(tmp_path / "exercise", 10, "fork", timeout=120) == b""
 
 
-@pytest.fixture(scope="module")
-def objects(tmp_path_factory):
-    """A folder with the header, glue, code and version script of each exercised library."""
-    folder, config = tmp_path_factory.mktemp("objects"), Configuration(find_target("host"), "standalone")
-    for name in EXERCISED:
-        record, module = folder / "info.json", folder / "module.ll"
-        pool.run("info", name, steps.info, CONFORMANCE / "bc64" / f"{name}.bc", 64, record, module)
-        steps.expand(module, record, module)
-        steps.internalize(module, record, module)
-        pool.run("compile", name, steps.compile_module, module, record, config, folder / f"{name}.o", folder / "report")
-        info = steps.read_record(record)
-        (folder / f"{name}.glue.o").write_bytes(pool.run("link", name, standalone.glue_object, info, config.target))
-        (folder / f"{name}.h").write_text(standalone.header_text(info))
-        (folder / f"{name}.map").write_text(f"{{ global: {name}_*; local: *; }};")
-    return folder
-
-
 @pytest.mark.parametrize(("sanitizer", "cycles"), [("address,undefined", 100_000), ("thread", 100)])
-def test_runtime_is_clean_under_sanitizers(objects, tmp_path, sanitizer, cycles):
+def test_runtime_is_clean_under_sanitizers(tmp_path, sanitizer, cycles):
     """The address sanitizer also reports any block that is left at exit."""
-    flags = [f"-fsanitize={sanitizer}", "-fno-sanitize-recover=all", "-g", "-O1", "-pthread", "-fPIC"]
-    probe = f"cc -xc - {flags[0]} -o probe && ./probe"
-    if subprocess.run(
-        probe, shell=True, cwd=tmp_path, input=b"int main(){}", capture_output=True, check=False
-    ).returncode:
-        pytest.skip("needs a system compiler with this sanitizer")
-    host, runtime = find_target("host"), tmp_path / "runtime.o"
-    cc(
-        *flags,
-        "-ffreestanding",
-        "-fno-strict-aliasing",
-        *standalone.definitions(host),
-        "-c",
-        standalone.SOURCE,
-        "-o",
-        runtime,
-    )
-    helpers = shared_kit(host, "standalone") / "half.o"
-    for name in EXERCISED:
-        parts = (objects / f"{name}.glue.o", objects / f"{name}.o", runtime, helpers, "-lm")
-        cc(*flags, "-shared", *parts, f"-Wl,--version-script={objects / name}.map", "-o", tmp_path / f"lib{name}.so")
-    cc(*flags, f"-I{objects}", HERE / "exercise.c", *tmp_path.glob("lib*.so"), "-o", tmp_path / "exercise")
+    flags = sanitized_libraries([CONFORMANCE / "bc64" / f"{name}.bc" for name in EXERCISED], sanitizer, tmp_path)
+    cc(HERE / "exercise.c", *flags, "-o", tmp_path / "exercise")
     assert execute(tmp_path / "exercise", cycles, timeout=300) == b""

@@ -127,7 +127,9 @@ def _libc(emulator: Emulator) -> dict[str, Service]:
         print(emulator.read_text(text).decode(errors="replace"), file=sys.stderr)
         return 1
 
-    idle = ("mutex_lock", "mutex_unlock", "cond_wait", "cond_signal", "cond_broadcast", "join")
+    # There is one thread, so every lock is free and nothing is ever waited for.
+    idle = ["join", *(f"mutex_{name}" for name in ("lock", "trylock", "timedlock", "unlock"))]
+    idle += (f"cond_{name}" for name in ("wait", "timedwait", "signal", "broadcast"))
     return {
         "calloc": ("PPP", calloc),
         "posix_memalign": ("iPPP", posix_memalign),
@@ -143,6 +145,7 @@ def _libc(emulator: Emulator) -> dict[str, Service]:
         "localtime_r": ("PPP", localtime_r),
         "__android_log_write": ("iiPP", log),
         **dict.fromkeys(("getpid", "pthread_self"), ("P", lambda: 1)),
-        **dict.fromkeys(("sched_getaffinity", "pthread_create"), ("i", lambda: _EAGAIN)),
+        **dict.fromkeys(("sched_getaffinity", "sched_setaffinity", "sched_yield"), ("i", lambda: _EAGAIN)),
+        **dict.fromkeys(("pthread_create", "pthread_getcpuclockid"), ("i", lambda: _EAGAIN)),
         **{f"pthread_{name}": ("i", lambda: 0) for name in idle},
     }

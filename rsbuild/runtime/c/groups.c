@@ -67,12 +67,15 @@ static void launch_groups(uint32_t slot, const rsbuild_ndrange *range, void *con
     if (size > MAX_ALLOCATION_BYTES)
         return (void)fail(RSBUILD_ERROR_TOO_LARGE, "a work-group needs more than 2 GiB of local and private memory");
     uint32_t count = job.launch.groups[0] * job.launch.groups[1] * job.launch.groups[2];
-    uint64_t total = size * MIN(count_workers(), count);
+    uint32_t threads = thread_limit();
+    /* Each thread needs scratch, so their number is settled now. */
+    if (!threads && size && count > 1) threads = find_cores(&(struct cores){0});
+    uint64_t total = size * MIN(MIN(MAX(threads, 1), MAX_THREADS), count);
     void *scratch = NULL;
     if (total != (size_t)total || (total && posix_memalign(&scratch, SCRATCH_ALIGNMENT, (size_t)total)))
         return (void)out_of_memory();
     job.scratch = scratch, job.scratch_size = (size_t)size;
-    run_tasks(run_groups, &job, count, &instance->slow[slot]);
+    run_tasks_on(threads, (struct tasks){run_groups, &job, count}, &instance->slow[slot]);
     free(scratch);
 }
 

@@ -19,30 +19,29 @@ static void restore_variables(const struct script *script, const char *data, con
 static void switch_to(struct instance *instance) {
     if (library.current == instance) return;
     if (library.current) save_variables(library.current);
+    IN_ORDER();
+    library.current = NULL;
+    IN_ORDER();
     restore_variables(instance->script, instance->saved, instance->saved + data_size(instance->script));
+    IN_ORDER();
     library.current = instance;
 }
 
-/* False if this thread is inside the library already. */
-static bool lock(void) {
-    thread_t self = pthread_self();
-    if (LOAD(library.caller) == self || LOAD(library.in_callback) == self) return false;
-    pthread_mutex_lock(&library.mutex);
-    STORE(library.caller, self);
-    return true;
+static rsbuild_status refuse_callback(struct instance *instance) {
+    STORE(instance->problem, "a callback called the library");
+    return RSBUILD_ERROR_BUSY;
 }
 
-static void unlock(void) {
-    STORE(library.caller, 0);
-    pthread_mutex_unlock(&library.mutex);
+static void begin_call(struct instance *instance) {
+    switch_to(instance);
+    instance->status = RSBUILD_OK;
 }
 
 /* Every call from the application lies between enter(), if that succeeds, and leave(). */
 static rsbuild_status enter(struct instance *instance) {
     if (!instance) return RSBUILD_ERROR_NULL;
-    if (!lock()) return STORE(instance->problem, "a callback called the library"), RSBUILD_ERROR_BUSY;
-    switch_to(instance);
-    instance->status = RSBUILD_OK;
+    if (!lock()) return refuse_callback(instance);
+    begin_call(instance);
     return RSBUILD_OK;
 }
 
@@ -65,18 +64,21 @@ static void finish_current(void) {
     /* Code from older front ends never returns the references that getters hand out. */
     while (instance->objects) dispose(instance->objects);
 
+    library.current = NULL;
+    IN_ORDER();
+    if (library.instances == 1) restore_variables(script, library.initial_data, NULL);
+    IN_ORDER();
     if (!--library.instances) {
-        stop_pool(&library.pool);
-        restore_variables(script, library.initial_data, NULL);
+        stop_pool(&library_pool);
         free(library.initial_data);
     }
-    library.current = NULL;
     STORE(instance->script, NULL);
     free(instance->saved);
     release(instance);
 }
 
-static rsbuild_status serve(struct instance *, const rsbuild_buffer *, const rsbuild_buffer *, struct request);
+static rsbuild_status serve(struct instance *, const rsbuild_buffer *, const rsbuild_buffer *, struct request,
+                            struct errand *);
 
 static struct instance *new_instance(const struct script *script) {
     size_t bound_size = script->variable_count * sizeof(void *);
@@ -88,14 +90,17 @@ static struct instance *new_instance(const struct script *script) {
         free(instance), free(saved), free(library.instances ? NULL : initial_data);
         return NULL;
     }
-    if (!library.instances++ && script->data) memcpy(initial_data, script->data, data_size(script));
+    if (!library.instances && script->data) memcpy(initial_data, script->data, data_size(script));
     library.initial_data = initial_data;
+    IN_ORDER();
+    library.instances++;
     memcpy(saved, initial_data, data_size(script));
     instance->object = (struct object){.references = 1, .kind = SCRIPT};
     instance->serve = serve, instance->script = script, instance->saved = saved;
     instance->bound = (struct allocation **)(instance + 1);
     instance->slow = (bool *)instance->bound + bound_size;
     instance->last_dt = uptime(), instance->problem = "no call has failed";
+    IN_ORDER();
     if (library.instances == 1) library.current = instance; /* the initial values are in place */
     return instance;
 }

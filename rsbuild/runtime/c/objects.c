@@ -9,6 +9,7 @@ static void *new_object(enum kind kind, size_t size) {
     pthread_mutex_lock(&owner->objects_mutex);
     *object = (struct object){1, kind, owner, owner->objects, &owner->objects, false};
     if (object->next) object->next->link = &object->next;
+    IN_ORDER();
     owner->objects = object;
     pthread_mutex_unlock(&owner->objects_mutex);
     return object;

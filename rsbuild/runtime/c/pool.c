@@ -1,69 +1,103 @@
-/* A persistent pool of threads that share out numbered tasks. */
+/* A pool of threads that share out numbered tasks. It knows nothing of scripts, and serves one caller at a time.
+ * Threads start when there is work for them, and end when there has been none for a while. A zeroed pool is empty. */
 
-enum { WORTH_SHARING = 60000 }; /* nanoseconds of work: several times what waking a thread costs */
+enum {
+    WORTH_SHARING = 60000, /* nanoseconds of work: several times what waking a thread costs */
+    IDLE_LIMIT = 500000000 /* nanoseconds without work that end a thread: many frames of a video */
+};
 
-static uint32_t count_cores(void) {
-    if (!library.cores) {
-        uint8_t mask[128] = {0};
-        sched_getaffinity(0, sizeof mask, mask);
-        for (size_t bit = 0; bit < 8 * sizeof mask; bit++) library.cores += mask[bit / 8] >> bit % 8 & 1;
-        library.cores = MAX(library.cores, 1);
-    }
-    return library.cores;
+/* Runs the tasks from `first` up to `end`. No two threads have the same `worker` at once. */
+typedef void task_function(void *job, uint32_t first, uint32_t end, uint32_t worker);
+
+struct tasks {
+    task_function *function;
+    void *job;
+    uint32_t count;
+};
+
+struct cores {
+    uint64_t mask[16];
+};
+
+struct pool {
+    mutex_t mutex;
+    condition_t wake, quiet;
+    uint32_t helpers, seats, busy; /* threads that are alive, that may still join in, and that have joined in */
+    thread_t last_ended;           /* 0, or the one thread that has ended and that nobody has joined */
+    bool stopping;
+    struct cores cores; /* where the caller may run */
+    struct tasks tasks;
+    uint32_t next, sharers;
+};
+
+/* The answer is never kept: Android puts cores to sleep, and moves apps between sets of cores. */
+static uint32_t find_cores(struct cores *cores) {
+    *cores = (struct cores){0};
+    sched_getaffinity(0, sizeof *cores, cores);
+    uint32_t count = 0;
+    for (size_t i = 0; i < sizeof cores->mask / sizeof *cores->mask; i++)
+        for (uint64_t bits = cores->mask[i]; bits; bits &= bits - 1) count++;
+    return MAX(count, 1);
 }
 
-/* One more than the highest worker index that the current instance's tasks can see. */
-static uint32_t count_workers(void) {
-    const struct instance *instance = library.current;
-    if (!instance->script->threadable || library.in_kernel) return 1;
-    return MIN(instance->threads ? instance->threads : count_cores(), MAX_THREADS);
+/* A thread inherits the cores of the one that starts it, and would otherwise stay on them. */
+static void move_to(struct cores *current, const struct cores *wanted) {
+    if (!memcmp(current, wanted, sizeof *current)) return;
+    *current = *wanted;
+    sched_setaffinity(0, sizeof *current, current);
 }
 
 /* Takes long runs of tasks at first, and shorter ones as they run out, so that all threads finish together. */
 static void drain(struct pool *pool, uint32_t worker) {
+    const struct tasks *tasks = &pool->tasks;
     uint32_t first = LOAD(pool->next);
-    while (first < pool->end) {
-        uint32_t end = first + 1 + (pool->end - first - 1) / (4 * pool->sharers);
+    while (first < tasks->count) {
+        uint32_t end = first + 1 + (tasks->count - first - 1) / (4 * pool->sharers);
         if (__atomic_compare_exchange_n(&pool->next, &first, end, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
-            pool->function(pool->job, first, end, worker);
+            tasks->function(tasks->job, first, end, worker);
             first = LOAD(pool->next);
         }
     }
 }
 
-static void *work(void *argument) {
+/* Returns the worker's number, or 0 if the thread should end. Needs the mutex. */
+static uint32_t wait_for_seat(struct pool *pool) {
+    struct timespec deadline = deadline_in(IDLE_LIMIT);
+    bool expired = false;
+    while (!pool->seats && !pool->stopping && !expired)
+        expired = pthread_cond_timedwait(&pool->wake, &pool->mutex, &deadline);
+    return pool->seats ? pool->seats-- : 0;
+}
+
+static void *help(void *argument) {
     struct pool *pool = argument;
+    struct cores cores = {0};
     pthread_mutex_lock(&pool->mutex);
-    while (!pool->stopping) {
-        if (!pool->seats) {
-            pthread_cond_wait(&pool->wake, &pool->mutex);
-            continue;
-        }
-        uint32_t worker = pool->seats--;
+    for (uint32_t worker; (worker = wait_for_seat(pool));) {
         pool->busy++;
         pthread_mutex_unlock(&pool->mutex);
+        move_to(&cores, &pool->cores);
         drain(pool, worker);
         pthread_mutex_lock(&pool->mutex);
-        if (!--pool->busy) pthread_cond_signal(&pool->idle);
+        if (!--pool->busy) pthread_cond_signal(&pool->quiet);
     }
+    /* A detached thread could still be in this code when the library is unloaded. So each joins the one that ended
+     * before it, which frees that one's stack, and stop_pool() joins the last. */
+    thread_t previous = pool->last_ended;
+    pool->last_ended = pthread_self();
+    if (!--pool->helpers) pthread_cond_signal(&pool->quiet);
     pthread_mutex_unlock(&pool->mutex);
+    if (previous) pthread_join(previous, NULL);
     return NULL;
 }
 
-/* The child of a fork has none of its parent's threads. */
-static void forget_parent(struct pool *pool) {
-    if (pool->process != getpid()) *pool = (struct pool){.process = getpid()};
-}
-
-static void share(task_function *function, void *job, uint32_t first, uint32_t end, uint32_t workers) {
-    struct pool *pool = &library.pool;
-    uint32_t helpers = MIN(workers, end - first) - 1;
-    forget_parent(pool);
-    while (pool->started < helpers && !pthread_create(&pool->threads[pool->started], NULL, work, pool)) pool->started++;
-
+/* Runs the tasks from `first` on, with as many of the `helpers` as the system allows. */
+static void share(struct pool *pool, struct tasks tasks, uint32_t first, uint32_t helpers) {
+    thread_t thread;
     pthread_mutex_lock(&pool->mutex);
-    pool->function = function, pool->job = job, pool->next = first, pool->end = end;
-    pool->seats = MIN(helpers, pool->started);
+    while (pool->helpers < helpers && !pthread_create(&thread, NULL, help, pool)) pool->helpers++;
+    pool->tasks = tasks, pool->next = first;
+    pool->seats = MIN(helpers, pool->helpers);
     pool->sharers = pool->seats + 1;
     pthread_cond_broadcast(&pool->wake);
     pthread_mutex_unlock(&pool->mutex);
@@ -72,42 +106,45 @@ static void share(task_function *function, void *job, uint32_t first, uint32_t e
 
     pthread_mutex_lock(&pool->mutex);
     pool->seats = 0;
-    while (pool->busy) pthread_cond_wait(&pool->idle, &pool->mutex);
+    while (pool->busy) pthread_cond_wait(&pool->quiet, &pool->mutex);
     pthread_mutex_unlock(&pool->mutex);
 }
 
-/* Runs tasks 0 to count - 1. Time decides what is small, since a cell may cost a nanosecond or a millisecond:
- * the caller starts alone, and wakes the pool once the rest looks worth it. `slow` remembers that for next time. */
-static void run_tasks(task_function *function, void *job, uint32_t count, bool *slow) {
-    uint32_t workers = count > 1 ? count_workers() : 1;
-    bool nested = library.in_kernel;
-    if (!nested) library.in_kernel = true;
-    if (workers == 1) {
-        function(job, 0, count, 0);
-    } else {
-        int64_t start = uptime();
-        uint32_t done = 0;
-        for (bool alone = !*slow; alone;) {
-            uint32_t end = done + (uint32_t)MIN(count - done, 1 + UINT64_C(7) * done);
-            function(job, done, end, 0);
-            done = end;
-            alone = done < count && (float)(uptime() - start) * (float)(count - done) < (float)done * WORTH_SHARING;
+/* Runs all tasks on at most `threads` threads, where 0 means one for each core.
+ *
+ * Time decides what is small, since a cell may cost a nanosecond or a millisecond: the caller starts alone, in growing
+ * runs, and shares the rest once that looks worth it and there are cores for it. `slow` says that the last such
+ * launch was long. A small launch therefore makes no system call. */
+static void run_in_pool(struct pool *pool, struct tasks tasks, uint32_t threads, bool *slow) {
+    int64_t start = uptime();
+    bool worth_sharing = *slow;
+    for (uint32_t done = 0; done < tasks.count;) {
+        uint32_t left = tasks.count - done;
+        if (done) worth_sharing = (float)(uptime() - start) * (float)left >= (float)done * WORTH_SHARING;
+        if (worth_sharing) {
+            uint32_t cores = find_cores(&pool->cores);
+            uint32_t workers = MIN(threads ? threads : cores, MIN(left, MAX_THREADS));
+            if (workers > 1) {
+                share(pool, tasks, done, workers - 1);
+                *slow = uptime() - start > WORTH_SHARING;
+                return;
+            }
         }
-        if (done < count) {
-            share(function, job, done, count, workers);
-            *slow = uptime() - start > WORTH_SHARING;
-        }
+        uint32_t end = done + (uint32_t)MIN(left, 1 + UINT64_C(7) * done);
+        tasks.function(tasks.job, done, end, 0);
+        done = end;
     }
-    if (!nested) library.in_kernel = false;
+    if (*slow) *slow = uptime() - start > WORTH_SHARING;
 }
 
+/* When this returns, no thread of the pool's is left. The pool may be used again. */
 static void stop_pool(struct pool *pool) {
-    if (!pool->started) return;
-    forget_parent(pool);
     pthread_mutex_lock(&pool->mutex);
     pool->stopping = true;
     pthread_cond_broadcast(&pool->wake);
+    while (pool->helpers) pthread_cond_wait(&pool->quiet, &pool->mutex);
+    thread_t last = pool->last_ended;
+    pool->last_ended = 0, pool->stopping = false;
     pthread_mutex_unlock(&pool->mutex);
-    while (pool->started) pthread_join(pool->threads[--pool->started], NULL);
-    pool->stopping = false;
+    if (last) pthread_join(last, NULL);
 }

@@ -13,6 +13,7 @@ __asm__(
 #include "runtime.h"
 
 #include "pool.c"
+#include "turns.c"
 #include "objects.c"
 #include "descriptions.c"
 #include "instances.c"

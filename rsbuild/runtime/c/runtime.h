@@ -9,6 +9,12 @@
 
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
+#define ACQUIRE(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
+#define RELEASE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELEASE)
+#define TAKE(place) __atomic_exchange_n(&(place), NULL, __ATOMIC_SEQ_CST)
+#define SWAP_IF(place, expected, value) __sync_bool_compare_and_swap(&(place), expected, value)
+/* Another thread may fork at any moment. This keeps the stores before it and after it in order for the child. */
+#define IN_ORDER() __atomic_signal_fence(__ATOMIC_SEQ_CST)
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define ROUND_UP(size, unit) (((size) + (unit) - 1) / (unit) * (unit))
@@ -173,22 +179,14 @@ struct context {
 };
 _Static_assert(offsetof(struct context, user_data) == CONTEXT_USER_DATA_OFFSET, "differs from rsbuild/abi.py");
 
-/* Runs the tasks from `first` up to `end`. No two threads have the same `worker` at once. */
-typedef void task_function(void *job, uint32_t first, uint32_t end, uint32_t worker);
-
-struct pool {
-    mutex_t mutex;
-    condition_t wake, idle;
-    thread_t threads[MAX_THREADS];
-    uint32_t started, seats, busy;
-    int process;
-    bool stopping;
-    task_function *function;
-    void *job;
-    uint32_t next, end, sharers;
-};
-
 /* ---- Instances ---- */
+
+/* A launch of another library's script, from when it is asked for until it returns. See turns.c. */
+struct errand {
+    struct errand **destination; /* where that library keeps its own errand */
+    thread_t caller;             /* to put back afterwards */
+    bool queued;                 /* holds errand_mutex */
+};
 
 /* What rsForEach asks of a script, which may be another library's. */
 struct request {
@@ -201,7 +199,8 @@ struct request {
 
 struct instance {
     struct object object;
-    rsbuild_status (*serve)(struct instance *, const rsbuild_buffer *in, const rsbuild_buffer *out, struct request);
+    rsbuild_status (*serve)(struct instance *, const rsbuild_buffer *in, const rsbuild_buffer *out, struct request,
+                            struct errand *);
     const struct script *script; /* NULL once destroyed */
     char *saved;                 /* the script's variables, while another instance has the library */
     struct allocation **bound;   /* by variable */
@@ -216,16 +215,19 @@ struct instance {
     const char *problem;
 };
 
-/* All that the runtime writes to. Its own section keeps it apart from the script's variables. */
+/* Marks all that the runtime writes to. Its own section keeps it apart from the script's variables. */
+#define RUNTIME_STATE __attribute__((section("rsbuild_state")))
+
 static struct {
-    mutex_t mutex, callback_mutex, sharing_mutex;
-    thread_t caller, in_callback;
+    mutex_t mutex, callback_mutex, sharing_mutex, errand_mutex;
+    thread_t caller, in_callback, borrower;
+    int process, known_clock; /* by which a fork is noticed */
+    struct errand *errand;
     struct instance *current; /* whose variables are in place */
     char *initial_data;
-    uint32_t instances, cores;
+    uint32_t instances;
     bool in_kernel;
-    struct pool pool;
-} library __attribute__((section("rsbuild_state")));
+} library RUNTIME_STATE;
 
 /* Records why the call in progress fails; the first reason stands. */
 static rsbuild_status fail(rsbuild_status status, const char *problem) {
@@ -247,6 +249,15 @@ static int64_t uptime(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
     return now.seconds * INT64_C(1000000000) + now.nanoseconds;
+}
+
+/* For a timed wait, of less than a second. */
+static struct timespec deadline_in(long nanoseconds) {
+    struct timespec time;
+    clock_gettime(CLOCK_REALTIME, &time);
+    time.nanoseconds += nanoseconds;
+    if (time.nanoseconds >= 1000000000) time.seconds++, time.nanoseconds -= 1000000000;
+    return time;
 }
 
 /* Brackets a call to the application's code, so that such calls come one at a time and cannot re-enter. */

@@ -47,13 +47,53 @@ static void launch_root(const rsbuild_buffer *in, const rsbuild_buffer *out, str
     for_each(request, true);
 }
 
+/* Runs the root of an instance of this library in the middle of a call, and returns how that launch went. */
+static rsbuild_status launch_within_call(struct instance *target, const rsbuild_buffer *in, const rsbuild_buffer *out,
+                                         struct request request) {
+    struct instance *caller = library.current;
+    if (library.in_kernel) { /* other threads may be using the variables, and the status */
+        if (target != caller) return fail(RSBUILD_ERROR_SCRIPT, "a kernel launched another instance of its own script");
+        launch_root(in, out, request);
+        return LOAD(target->status);
+    }
+    rsbuild_status earlier = target->status;
+    switch_to(target);
+    target->status = RSBUILD_OK;
+    launch_root(in, out, request);
+    rsbuild_status status = target->status;
+    target->status = earlier;
+    switch_to(caller);
+    return status;
+}
+
 /* Runs a root for another library. */
 static rsbuild_status serve(struct instance *instance, const rsbuild_buffer *in, const rsbuild_buffer *out,
-                            struct request request) {
-    rsbuild_status status = enter(instance);
-    if (status) return status;
-    launch_root(in, out, request);
-    return leave();
+                            struct request request, struct errand *visitor) {
+    notice_fork();
+    thread_t self = pthread_self();
+    if (LOAD(library.in_callback) == self) return refuse_callback(instance);
+    struct errand *own = lock_or_borrow(visitor);
+    if (!own) {
+        begin_call(instance);
+        launch_root(in, out, request);
+        return leave();
+    }
+    thread_t caller = LOAD(library.caller), borrower = LOAD(library.borrower);
+    STORE(library.caller, self), STORE(library.borrower, self);
+    rsbuild_status status = launch_within_call(instance, in, out, request);
+    STORE(library.caller, caller), STORE(library.borrower, borrower);
+    RELEASE(library.errand, own);
+    return status;
+}
+
+/* Where `data` will be once the current instance's variables, which it may be one of, have been swapped out. */
+static const void *saved_place(const char *data) {
+    const struct instance *instance = library.current;
+    const struct script *script = instance->script;
+    if (data >= script->data && data < script->data_end) return instance->saved + (data - script->data);
+    if (data >= script->bss && data < script->bss_end)
+        return instance->saved + data_size(script) + (data - script->bss);
+    return data;
 }
 
 EXPORT(void, _Z9rsForEach9rs_script13rs_allocationS0_PKvjPK14rs_script_call, handle script, handle input, handle output,
@@ -69,21 +109,18 @@ EXPORT(void, _Z9rsForEach9rs_script13rs_allocationS0_PKvjPK14rs_script_call, han
 
     rsbuild_status status;
     if (target->serve != serve) {
-        status = target->serve(target, in, out, request);
-    } else if (library.in_kernel) {
-        return (void)fail(RSBUILD_ERROR_SCRIPT, "a kernel launched another instance of its own script");
+        /* If that library launches another instance of this one, the variables are swapped out meanwhile. */
+        if (library.instances > 1 && !library.in_kernel && saved_place(user_data) != user_data) {
+            save_variables(caller);
+            request.user_data = saved_place(user_data);
+        }
+        struct errand errand;
+        begin_errand(&errand);
+        status = target->serve(target, in, out, request, &errand);
+        end_errand(&errand);
     } else {
-        /* The user data may be one of the caller's variables, which are about to be swapped out. */
-        const struct script *own = caller->script;
-        const char *data = user_data;
-        if (data >= own->data && data < own->data_end) request.user_data = caller->saved + (data - own->data);
-        if (data >= own->bss && data < own->bss_end)
-            request.user_data = caller->saved + data_size(own) + (data - own->bss);
-        switch_to(target);
-        target->status = RSBUILD_OK;
-        launch_root(in, out, request);
-        status = target->status;
-        switch_to(caller);
+        request.user_data = saved_place(user_data);
+        status = launch_within_call(target, in, out, request);
     }
     if (status) fail(status, "a launch of another script failed");
 }

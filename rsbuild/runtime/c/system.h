@@ -26,12 +26,18 @@ typedef struct { int64_t opaque[8]; } mutex_t, condition_t;
 typedef uintptr_t thread_t;
 int getpid(void);
 int sched_getaffinity(int process, size_t size, void *mask);
+int sched_setaffinity(int process, size_t size, const void *mask);
+int sched_yield(void);
 int pthread_create(thread_t *thread, const void *attributes, void *(*start)(void *), void *argument);
 int pthread_join(thread_t thread, void **result);
 thread_t pthread_self(void);
+int pthread_getcpuclockid(thread_t thread, int *clock);
 int pthread_mutex_lock(mutex_t *mutex);
+int pthread_mutex_trylock(mutex_t *mutex);
+int pthread_mutex_timedlock(mutex_t *mutex, const struct timespec *deadline);
 int pthread_mutex_unlock(mutex_t *mutex);
 int pthread_cond_wait(condition_t *condition, mutex_t *mutex);
+int pthread_cond_timedwait(condition_t *condition, mutex_t *mutex, const struct timespec *deadline);
 int pthread_cond_signal(condition_t *condition);
 int pthread_cond_broadcast(condition_t *condition);
 

@@ -1,0 +1,98 @@
+"""The pool, the lock and the stack of a standalone library. Each scenario is a function of threads.c."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+from c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, standalone_library
+from frontend import compile_script
+
+from rsbuild.run.emulation.emulator import Emulator
+from rsbuild.run.emulation.image import read_image
+from rsbuild.run.emulation.system import find_service
+from rsbuild.target_files import find_target
+
+PROGRAM = Path(__file__).with_name("threads.c")
+SOURCE = """
+typedef struct rs_script { const int *p[sizeof(void *) == 8 ? 4 : 1]; } rs_script;
+API void rsForEach(rs_script, rs_allocation, rs_allocation, const void *);
+API _Bool rsSendToClient(int);
+rs_script other;
+rs_allocation cells;
+int bias;
+int echoes;
+void root(const int *in, int *out, const int *usrData) {
+    if (echoes) rsForEach(other, cells, cells, &bias);
+    *out = *in + bias + *usrData;
+}
+void call() {
+    rsSendToClient(0);
+    rsForEach(other, cells, cells, &bias);
+}
+int RS_KERNEL relay(uint y) {
+    if (!y) rsSendToClient(0);
+    rsForEach(other, cells, cells, &bias);
+    return 0;
+}
+int RS_KERNEL chatty(int v, uint y) {
+    rsSendToClient(0);
+    return v + y;
+}
+"""
+CIRCLES = ("circle_of_invokables", "circle_of_kernels", "there_and_back")
+
+
+@pytest.fixture(scope="module")
+def sources(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sources")
+    return [compile_script(folder / f"{name}.ll", SOURCE, 64) for name in ("left", "right")]
+
+
+@pytest.fixture(scope="module")
+def run(sources, tmp_path_factory):
+    folder, libraries = tmp_path_factory.mktemp("threads"), list(map(standalone_library, sources))
+    cc(*STRICT, "-pthread", PROGRAM, *link_flags(*libraries), "-ldl", "-o", folder / "threads")
+    spare = shutil.copy(libraries[0], folder / "spare.so")
+    return lambda scenario: execute(folder / "threads", scenario, spare)
+
+
+def test_idle_threads_end_and_come_back(run):
+    run("idle")
+
+
+def test_no_thread_outlasts_an_unloaded_library(run):
+    run("unload")
+
+
+@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+@pytest.mark.parametrize("scenario", ["more_cores", "threads_move"])
+def test_pool_follows_the_cores(run, scenario):
+    run(scenario)
+
+
+@pytest.mark.parametrize("scenario", CIRCLES)
+def test_libraries_that_launch_each_other_finish(run, scenario):
+    run(scenario)
+
+
+def test_child_forked_during_a_launch_can_launch(run):
+    run("forks")
+
+
+def test_backtrace_from_a_kernel_reaches_the_caller(run):
+    run("backtrace_reaches_caller")
+
+
+def test_circles_have_no_data_race(sources, tmp_path):
+    flags = sanitized_libraries(sources, "thread", tmp_path)
+    cc(PROGRAM, *flags, "-ldl", "-o", tmp_path / "threads")
+    for scenario in CIRCLES:
+        execute(tmp_path / "threads", scenario)
+
+
+def test_emulation_serves_every_import(sources):
+    imports = {relocation.symbol for relocation in read_image(standalone_library(sources[0], "arm64")).relocations}
+    emulator = Emulator(find_target("arm64"))
+    assert "pthread_create" in imports
+    assert [name for name in imports if name and not find_service(emulator, name)] == []
