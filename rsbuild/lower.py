@@ -24,6 +24,7 @@ from rsbuild.passes.tag_memory import tag_memory
 from rsbuild.passes.unwind_tables import add_unwind_tables
 from rsbuild.passes.widen import keep_rows, widen
 from rsbuild.passes.widen.report import Verdict
+from rsbuild.passes.widen.saturate import saturate_short_vectors
 from rsbuild.script import ScriptInfo
 from rsbuild.target import Target
 from rsbuild.toolchain import llvm
@@ -53,12 +54,15 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     add_unwind_tables(module)
     with llvm.Unit.generated(to_text(module), target) as unit:
         unit.optimize(["loop_simplify", "lcssa"] * widening, level=2, unroll=unroll)
-        if not widening:
-            why = "`vectorize=no` asks for that" if target.vector_bits else f"{target.name} has no vector unit"
-            return Lowered(unit.object_code(), "".join(str(Verdict(row.name, 1, (why,))) for row in find_rows(module)))
-        module = parse(unit.text())
-    verdicts = widen(module, target)
-    inline_rows(module, info)
+        optimized = parse(unit.text())
+    if widening:
+        verdicts = widen(optimized, target)
+        inline_rows(optimized, info)
+    else:
+        why = "`vectorize=no` asks for that" if target.vector_bits else f"{target.name} has no vector unit"
+        verdicts = [Verdict(row.name, 1, (why,)) for row in find_rows(module)]
+    module = optimized
+    saturate_short_vectors(module, target)
     add_unwind_tables(module)  # for the functions that widening made
     with llvm.Unit.generated(to_text(module), target) as unit:
         # Not the standard pipeline, which would undo the forms that widening chose.

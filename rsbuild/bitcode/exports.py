@@ -10,6 +10,7 @@ from rsbuild.bitcode.datatypes import Describer
 from rsbuild.bitcode.invokables import read_invokables
 from rsbuild.bitcode.kernels import has_graphics_root, read_kernels
 from rsbuild.bitcode.opencl import allows_relaxed_maths, read_group_kernels
+from rsbuild.bitcode.overruns import find_overruns
 from rsbuild.bitcode.pragmas import is_relaxed, read_pragmas
 from rsbuild.bitcode.reductions import read_reductions
 from rsbuild.bitcode.threadable import is_threadable
@@ -40,7 +41,7 @@ def describe_script(name: str, payload: Payload, module: Module, bitcode: bytes 
     else:
         info = _with_renderscript_exports(info, describer)
     _check_generated_names(module, info)
-    return info
+    return replace(info, warnings=(*info.warnings, *map(str, find_overruns(module))))
 
 
 def _with_renderscript_exports(info: ScriptInfo, describer: Describer) -> ScriptInfo:

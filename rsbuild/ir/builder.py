@@ -118,6 +118,10 @@ class Builder:
         size = _index(size)
         self.intrinsic("memcpy", VOID, [destination, source, size, Int(I1, 0)], [PTR, PTR, size.type])
 
+    def clear_bytes(self, destination: Value, size: Value | int) -> None:
+        size = _index(size)
+        self.intrinsic("memset", VOID, [destination, Int(I8, 0), size, Int(I1, 0)], [destination.type, size.type])
+
     # Calls
 
     def call(self, function: Function, arguments: Sequence[Value]) -> Value:

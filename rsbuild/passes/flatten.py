@@ -14,7 +14,7 @@ from rsbuild.passes.rows import find_rows
 MAX_FLAT_SIZE = 8000
 # Unrolling the loops over a small local array turns its elements into registers, which repays much more code.
 _UNROLL, _UNROLL_FOR_ARRAYS = 150, 600
-_SMALL_ARRAY = 128
+_SMALL_ARRAY = 128 + 16  # bytes, with the spare element that each array is given
 
 
 def flatten(module: Module) -> int:

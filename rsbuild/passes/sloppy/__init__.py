@@ -8,14 +8,15 @@ from __future__ import annotations
 
 from rsbuild.ir.module import Module
 from rsbuild.passes.sloppy.arithmetic import define_arithmetic
-from rsbuild.passes.sloppy.arrays import freeze_indexed_reads
+from rsbuild.passes.sloppy.arrays import freeze_stray_reads, pad_arrays
 from rsbuild.passes.sloppy.promises import drop_promises
 from rsbuild.passes.sloppy.unset import zero_unset_values
 
 
 def define_sloppy_c(module: Module) -> None:
     drop_promises(module)
+    pad_arrays(module)
     for function in module.definitions():
         zero_unset_values(module, function)
         define_arithmetic(module, function)
-        freeze_indexed_reads(module, function)
+        freeze_stray_reads(module, function)

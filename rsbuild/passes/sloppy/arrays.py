@@ -2,34 +2,90 @@
 
 from __future__ import annotations
 
+from rsbuild.ir import types
 from rsbuild.ir.builder import Builder
 from rsbuild.ir.code import Function, Instruction
-from rsbuild.ir.module import Module
-from rsbuild.ir.pointers import derived_from, origins
+from rsbuild.ir.extents import position, variable_type
+from rsbuild.ir.layout import Layout
+from rsbuild.ir.module import Global, Module
+from rsbuild.ir.pointers import origins
 from rsbuild.ir.rewrite import rewrite
-from rsbuild.ir.types import pointer
-from rsbuild.ir.values import Constant, Value
+from rsbuild.ir.types import Type
+from rsbuild.ir.values import Aggregate, Int, Symbol, Value, zero
 
-_OPENCL_BUFFER = pointer(1)
+_OPENCL_BUFFER, _OPENCL_LOCAL = types.pointer(1), types.pointer(3)
 
 
-def freeze_indexed_reads(module: Module, function: Function) -> None:
+def pad_arrays(module: Module) -> None:
+    """Gives arrays a spare element, so that an index which is one too high reads zero and overwrites nothing.
+
+    An exported array keeps its size, which callers rely on.
+    """
+    layout = Layout(module)
+    unpadded = {g.symbol: layout.size(g.type) for g in module.globals.values() if _is_own_array(g)}
+    for symbol in unpadded:
+        _pad_global(module.globals[symbol.name], layout)
+    for function in module.definitions():
+        for instruction in function.instructions():
+            if instruction.op == "alloca" and instruction.element.kind == "array":
+                element, count = _flattened(instruction.element)
+                instruction.element = types.array(element, count + 1)
+        for copy in (i for i in function.instructions() if is_initialisation(module, i)):
+            slot, table, size, _ = copy.arguments
+            assert isinstance(slot, Instruction) and isinstance(table, Symbol) and isinstance(size, Int)
+            room = min(layout.size(slot.element), layout.size(module.globals[table.name].type))
+            if size.value == unpadded.get(table) and slot.element.kind == "array":
+                copy.operands[2] = Int(size.type, room)  # the spare element comes along
+
+
+def is_initialisation(module: Module, copy: Instruction) -> bool:
+    """Whether this fills a local variable from a constant, as for `int edges[] = {10, 20}`."""
+    if not copy.callee.startswith("llvm.memcpy"):
+        return False
+    slot, table, size, _ = copy.arguments
+    is_constant = isinstance(table, Symbol) and table.name in module.globals and module.globals[table.name].constant
+    return is_constant and isinstance(slot, Instruction) and slot.op == "alloca" and isinstance(size, Int)
+
+
+def _is_own_array(variable: Global) -> bool:
+    hidden = variable.linkage in ("internal", "private") and variable.address is not _OPENCL_LOCAL
+    return hidden and variable.type.kind == "array" and not variable.name.startswith(".str")
+
+
+def _pad_global(variable: Global, layout: Layout) -> None:
+    assert variable.initializer
+    spare = zero(types.array(types.I8, layout.size(_flattened(variable.type)[0])))
+    variable.align = variable.align or layout.alignment(variable.type)
+    variable.type = types.struct([variable.type, spare.type], packed=True)
+    variable.initializer = Aggregate(variable.type, [variable.initializer, spare])
+
+
+def _flattened(type: Type) -> tuple[Type, int]:
+    """The elements of an array of arrays, and how many there are in all."""
+    if type.kind != "array":
+        return type, 1
+    element, count = _flattened(type.element)
+    return element, count * type.count
+
+
+def freeze_stray_reads(module: Module, function: Function) -> None:
     """LLVM folds a read outside an array to poison, and deletes the branches that depend on it, unless it is frozen."""
+    layout = Layout(module)
 
-    def rule(builder: Builder, load: Instruction) -> Value:
-        if load.op != "load" or not (load.type.is_int or load.type.is_float) or not _may_stray(load.operands[0]):
-            return builder.emit(load)
-        return builder.unary("freeze", builder.emit(load.copy(load.operands)))
+    def may_stray(load: Instruction) -> bool:
+        address = load.operands[0]
+        from_builtin = all(isinstance(origin, Instruction) and origin.op == "call" for origin in origins(address))
+        if address.type is _OPENCL_BUFFER or from_builtin:  # LLVM knows no size for these
+            return False
+        place = position(address, layout)
+        if place.terms or (isinstance(place.base, Instruction) and place.base.op in ("phi", "select")):
+            return True
+        variable = variable_type(place.base, module)
+        return bool(variable and not 0 <= place.offset <= layout.size(variable) - layout.stored_size(load.type))
+
+    def rule(builder: Builder, old: Instruction) -> Value:
+        if old.op == "load" and (old.type.is_int or old.type.is_float) and may_stray(old):
+            return builder.unary("freeze", builder.emit(old.copy(old.operands)))
+        return builder.emit(old)
 
     rewrite(module, function, rule)
-
-
-def _may_stray(address: Value) -> bool:
-    """Whether it is indexed, and could be in an array whose size LLVM knows."""
-    if address.type is _OPENCL_BUFFER or all(isinstance(o, Instruction) and o.op == "call" for o in origins(address)):
-        return False
-    while isinstance(address, Instruction) and derived_from(address):
-        if address.op == "phi" or not all(isinstance(index, Constant) for index in address.operands[1:]):
-            return True
-        address = address.operands[0]
-    return False

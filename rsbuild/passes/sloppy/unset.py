@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import reduce
 
 from rsbuild.ir.builder import Builder
-from rsbuild.ir.code import Function, Instruction
-from rsbuild.ir.graph import reverse_postorder
+from rsbuild.ir.code import Block, Function, Instruction
+from rsbuild.ir.graph import Flow, reverse_postorder
+from rsbuild.ir.layout import Layout
 from rsbuild.ir.module import Module
 from rsbuild.ir.rewrite import rewrite
-from rsbuild.ir.values import Aggregate, Constant, Value, zero
+from rsbuild.ir.values import Aggregate, Constant, Int, Value, number_of, zero
+from rsbuild.passes.sloppy.arrays import is_initialisation
 
 
 def zero_unset_values(module: Module, function: Function) -> None:
@@ -20,12 +24,55 @@ def zero_unset_values(module: Module, function: Function) -> None:
             instruction.operands = list(map(_initialised, instruction.operands))
         if _shows_unset_lanes(instruction, users):
             _zero_unset_lanes(builder, instruction)
-        builder.emit(instruction)
-        if instruction.op == "alloca" and not instruction.element.is_aggregate and not instruction.operands:
-            builder.store(zero(instruction.element), instruction, instruction.align)  # as `-O 0` keeps them
-        return instruction
+        return builder.emit(instruction)
 
     rewrite(module, function, rule)
+    _clear_variables(module, function)
+
+
+def _clear_variables(module: Module, function: Function) -> None:
+    flow, users = Flow(function), function.users()
+    homes = {instruction: block for block in flow.order for instruction in block.instructions}
+    due: defaultdict[Instruction, list[Instruction]] = defaultdict(list)
+    for slot in (i for i in homes if i.op == "alloca" and not _is_initialised(module, i, users)):
+        if uses := [user for user in users[slot] if user in homes and user.op[0] != "#"]:
+            due[_first_need(slot, uses, homes, flow)].append(slot)
+
+    def rule(builder: Builder, instruction: Instruction) -> Value:
+        for slot in due.get(instruction, ()):
+            _clear(builder, slot)
+        return builder.emit(instruction)
+
+    rewrite(module, function, rule)
+
+
+def _first_need(
+    slot: Instruction, uses: Sequence[Instruction], homes: Mapping[Instruction, Block], flow: Flow
+) -> Instruction:
+    """The last instruction that precedes all uses and runs only once, so that paths which avoid them pay nothing."""
+    block = reduce(flow.common, (homes[slot if use.op == "phi" else use] for use in uses))
+    while block is not homes[slot] and (block in flow.loop_of or not flow.reducible):
+        block = flow.parent[block]
+    wanted = {use for use in uses if use.op != "phi"}
+    return next((instruction for instruction in block.instructions if instruction in wanted), block.terminator)
+
+
+def _is_initialised(module: Module, slot: Instruction, users: Mapping[Value, Sequence[Instruction]]) -> bool:
+    """LLVM reads such a variable straight from its constant, provided that nothing else writes to it."""
+    size = Layout(module).size(slot.element)
+    return any(is_initialisation(module, user) and number_of(user.operands[2]) == size for user in users[slot])
+
+
+def _clear(builder: Builder, slot: Instruction) -> None:
+    """LLVM removes as much of this as the script is sure to overwrite."""
+    if not slot.element.is_aggregate and not slot.operands:
+        builder.store(zero(slot.element), slot, slot.align)
+        return
+    layout = Layout(builder.module)
+    size: Value = Int(layout.index, layout.size(slot.element))
+    if slot.operands:  # an array of variable length
+        size = builder.op("mul", builder.resize(slot.operands[0], layout.index), size)
+    builder.clear_bytes(slot, size)
 
 
 def _initialised(value: Value) -> Value:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from rsbuild.ir.code import Instruction
+from rsbuild.ir.conversions import SATURATING
 from rsbuild.ir.numbering import intrinsic_of
 from rsbuild.ir.types import DOUBLE, I1, I32
 from rsbuild.ir.values import Constant, Int, Value, constant, undef
@@ -10,6 +11,7 @@ from rsbuild.passes.widen.idioms import IDIOMS
 from rsbuild.passes.widen.lanes import Lanes, Mask
 from rsbuild.passes.widen.masks import concatenate
 from rsbuild.passes.widen.packing import splat_source
+from rsbuild.passes.widen.saturate import saturate
 from rsbuild.passes.widen.scalarize import inputs, retyped
 from rsbuild.passes.widen.shapes import DIVISIONS, can_trap
 from rsbuild.target import Target
@@ -32,6 +34,9 @@ def widen_arithmetic(lanes: Lanes, target: Target, old: Instruction, mask: Mask)
         flag = old.arguments[1]
         return retyped(body, old, [lanes.vector(old.operands[0]), Int(I1, 0) if flag.type is I1 else flag], type)
     operands = [lanes.vector(operand) for operand in inputs(old)]
+    if intrinsic_of(old) in SATURATING:
+        better = saturate(body, target, old, operands[0], lanes.shapes.cell.function.users())
+        return better or retyped(body, old, operands, type)
     if old.op == "select" and not old.operands[0].type.is_vector:
         return lanes.blend(*operands)
     if old.op in DIVISIONS and not can_trap(old):  # by a constant, which LLVM only does well within one register

@@ -18,6 +18,7 @@ from rsbuild.passes.widen.guards import Guards
 from rsbuild.passes.widen.lanes import Lanes, Mask, Reader, Variable
 from rsbuild.passes.widen.memory import Place, constant_offset
 from rsbuild.passes.widen.plan import Plan, Writing
+from rsbuild.passes.widen.scalarize import CLEARED
 from rsbuild.passes.widen.shapes import Stage, can_trap
 from rsbuild.passes.widen.tallies import BINS
 from rsbuild.passes.widen.transfer import Transfers
@@ -59,11 +60,17 @@ class Emitter:
         for block in self._turn_masks:
             self._present[block] = self._lanes.variable(self._lanes.wide(I1))
             self._present[block].set(zero(self._lanes.wide(I1)))
+        self._clear_locals()
         self._region(self._structure.order[0], None)
         self._transfers.finish()
         self._take_turns()
         for tally, table in zip(self._tallied, tables, strict=True):
             self._count(tally, table)
+
+    def _clear_locals(self) -> None:
+        for slot in self._shapes.cell.lane_steps:
+            if isinstance(slot, Instruction) and CLEARED in slot.flags:
+                self._body.clear_bytes(self._lanes.scalar(slot), self._memory.layout.size(slot.element))
 
     # Control flow
 

@@ -6,6 +6,7 @@ import math
 from dataclasses import dataclass
 
 from rsbuild.ir.code import Function, Instruction
+from rsbuild.ir.conversions import SATURATING
 from rsbuild.ir.numbering import intrinsic_of, remove_unused
 from rsbuild.ir.values import Constant, Value, number_of
 
@@ -56,6 +57,8 @@ class Ranges:
             choices = [self.of(v, depth) for v in value.operands[op == "select" :]]
             known = [choice for choice in choices if choice]
             return Range(min(r.low for r in known), max(r.high for r in known)) if known == choices else None
+        if op == "fptosi.sat":
+            return _saturated(self.of(value.operands[0], depth), value)
         if op not in _UNDERSTOOD or not (a := self.of(value.operands[0], depth)):
             return None
         if op in ("zext", "uitofp"):
@@ -80,6 +83,14 @@ _UNDERSTOOD = (
 def _whole(value: Value) -> Range | None:
     half = 1 << max(value.type.scalar.bits - 1, 0)
     return Range(-half, half - 1) if value.type.is_int else None
+
+
+def _saturated(real: Range | None, value: Value) -> Range | None:
+    whole = _whole(value)
+    if not real or not whole:
+        return None
+    low, high = (math.trunc(min(max(end, whole.low), whole.high)) for end in (real.low, real.high))
+    return Range(low, high)
 
 
 def _finite(known: Range) -> bool:
@@ -133,10 +144,19 @@ def extreme(value: Value) -> tuple[str, Value, Value] | None:
 def drop_idle_limits(function: Function) -> None:
     """Removes the clamps and masks that cannot change their operand, as when a clamped colour is packed."""
     ranges = Ranges()
-    for cast in (i for i in function.instructions() if i.op == "fptosi"):
-        cast.operands[0] = _before_truncation(cast.operands[0], ranges)
+    for cast in function.instructions():
+        if intrinsic_of(cast) in SATURATING and _cannot_saturate(cast, ranges):
+            cast.op, cast.operands = "fptosi", cast.arguments
+        if cast.op == "fptosi":
+            cast.operands[0] = _before_truncation(cast.operands[0], ranges)
     function.substitute({i: operand for i in function.instructions() if (operand := _unchanged(i, ranges))})
     remove_unused(function)
+
+
+def _cannot_saturate(cast: Instruction, ranges: Ranges) -> bool:
+    """Whether the plain signed conversion, which is the cheapest, gives the same."""
+    half = 2 ** (cast.type.scalar.bits - 1)
+    return ranges.fits(cast.operands[0], -half if intrinsic_of(cast) == "fptosi.sat" else 0, half - 1)
 
 
 def _before_truncation(value: Value, ranges: Ranges) -> Value:

@@ -15,12 +15,14 @@ from rsbuild.ir.graph import Flow
 from rsbuild.ir.layout import Layout
 from rsbuild.ir.module import Module
 from rsbuild.ir.numbering import ELEMENTWISE, Numbering, intrinsic_of, is_pure, remove_unused
+from rsbuild.ir.pointers import origins
 from rsbuild.ir.types import I1, I8, I32, Type
 from rsbuild.ir.values import Constant, Expression, Int, Value, constant, number_of, undef
 from rsbuild.passes.widen.detours import HINTS
 from rsbuild.passes.widen.obstacle import Obstacle
 from rsbuild.passes.widen.packing import choose_packed
 
+CLEARED = "cleared"  # a flag of a local variable that starts as zeros
 _KEPT_FLAGS = ("volatile", "weak", "fastcc", "coldcc", "signext", "zeroext")
 _LARGEST_SPLIT_COPY = 256
 
@@ -49,7 +51,9 @@ class _Scalarizer:
         self._layout = Layout(module)
         self._packed = choose_packed(cell)
         self._function = Function(cell.name, cell.result, cell.arguments)
-        self._blocks = {block: Block(block.name) for block in Flow(cell).order if block.terminator.op != "unreachable"}
+        flow = Flow(cell)
+        self._blocks = {block: Block(block.name) for block in flow.order if block.terminator.op != "unreachable"}
+        self._looping = {copy for block, copy in self._blocks.items() if block in flow.loop_of}
         self._builder = Numbering(module, self._function, Block())
         # Pixels that are only chosen between and stored cross their joins as one integer.
         users = cell.users()
@@ -120,6 +124,8 @@ class _Scalarizer:
             return self._terminator(old)
         if op == "getelementptr" and not old.type.is_vector:
             return [self._address(old)]
+        if name == "memset" and self._clears_fresh_local(old):
+            return []
         if name in ("memcpy", "memmove", "memset") and self._split_copy(old):
             return []
         if op in ("load", "store") and old not in self._packed:
@@ -163,6 +169,17 @@ class _Scalarizer:
         for value, scale in terms:
             address = builder.offset(address, builder.op("mul", builder.resize(self._whole(value), index, True), scale))
         return builder.offset(address, Int(index, offset))
+
+    def _clears_fresh_local(self, memset: Instruction) -> bool:
+        """If nothing has used the variable yet, it is marked instead, so that all lanes' copies are cleared at once."""
+        slot, *others = origins(self._whole(memset.operands[0]))
+        if others or not isinstance(slot, Instruction) or slot.op != "alloca" or number_of(memset.operands[1]) != 0:
+            return False
+        earlier = (v for i in self._function.instructions() if not is_pure(i) for v in i.operands if v.type.is_pointer)
+        if self._builder.block in self._looping or any(slot in origins(address) for address in earlier):
+            return False
+        slot.flags = (CLEARED,)
+        return True
 
     def _split_copy(self, old: Instruction) -> bool:
         builder = self._builder

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from rsbuild.ir import types
 from rsbuild.ir.builder import Builder
 from rsbuild.ir.code import Function, Instruction
-from rsbuild.ir.types import I8, I32, VOID
-from rsbuild.ir.values import FALSE, Int, Value, i32
+from rsbuild.ir.types import I32, VOID
+from rsbuild.ir.values import Value, i32
 from rsbuild.passes.widen.addresses import index_of
 from rsbuild.passes.widen.memory import Access, Memory, constant_offset
 from rsbuild.passes.widen.ranges import Ranges
@@ -40,7 +40,7 @@ class Tally:
     def open(self, builder: Builder) -> Value:
         """A cleared table, with a spare bin for the lanes that are switched off."""
         table = builder.local(types.array(I32, BINS + 1), 16)
-        builder.intrinsic("memset", VOID, [table, Int(I8, 0), i32(4 * BINS + 4), FALSE], [table.type, I32])
+        builder.clear_bytes(table, 4 * BINS + 4)
         return table
 
     def close(self, builder: Builder, table: Value, pointer: Value) -> None:
