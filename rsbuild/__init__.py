@@ -7,7 +7,7 @@ __version__ = "0.1.0"
 # The Python API needs NumPy, so each of its names is imported on first use.
 _HOMES = {
     "load": "loading", "Script": "script", "Allocation": "arrays", "Element": "objects", "Sampler": "objects",
-    "ArgumentError": "errors", "Fault": "errors", "ScriptError": "errors",
+    "ArgumentError": "errors", "Fault": "errors", "ScriptError": "errors", "Frame": "frames",
 }  # fmt: skip
 
 TYPE_CHECKING = False  # importing `typing` would cost more than all the rest
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from rsbuild.run.errors import ArgumentError as ArgumentError
     from rsbuild.run.errors import Fault as Fault
     from rsbuild.run.errors import ScriptError as ScriptError
+    from rsbuild.run.frames import Frame as Frame
     from rsbuild.run.loading import load as load
     from rsbuild.run.objects import Element as Element
     from rsbuild.run.objects import Sampler as Sampler

@@ -50,6 +50,13 @@ class DataType:
     fields: tuple[Parameter, ...] = ()  # of a struct, where the metadata names them
 
 
+def allocation_names(label: str, type: DataType) -> list[str]:
+    """What messages call each allocation that the application can put in a variable or parameter."""
+    if type.scalar not in ("rs_allocation", "pointer"):
+        return []
+    return [f"{label}[{position}]" for position in range(type.count)] or [label]
+
+
 @dataclass(frozen=True)
 class Variable:
     name: str
@@ -72,6 +79,9 @@ class Invokable:
     symbol: str  # `name` without parameters, else `.helper_NAME`
     parameters: tuple[Parameter, ...] = ()
     packet_size: int = 0
+
+    def label_of(self, parameter: Parameter) -> str:
+        return f"{parameter.name} of {self.name}"
 
 
 @dataclass(frozen=True)
@@ -111,6 +121,15 @@ class GroupKernel:
 
 
 @dataclass(frozen=True)
+class FrameRead:
+    """A kernel, reduction or invokable reads U or V from an allocation, which must therefore be a YUV frame."""
+
+    reader: str
+    allocation: str  # as `allocation_names` has it
+    other_cell_size: int = 0  # if the reader takes cells of this size from it too, it may choose by some setting
+
+
+@dataclass(frozen=True)
 class ScriptInfo:
     name: str  # the lower-cased base name
     language: str  # renderscript or opencl
@@ -133,6 +152,7 @@ class ScriptInfo:
     kernels: tuple[Kernel, ...] = ()
     reductions: tuple[Reduction, ...] = ()
     group_kernels: tuple[GroupKernel, ...] = ()
+    frame_reads: tuple[FrameRead, ...] = ()
     imports: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     yields_prefix: bool = False  # another script of its build has the C names that this one would have

@@ -14,6 +14,7 @@ from rsbuild.bitcode.overruns import find_overruns
 from rsbuild.bitcode.pragmas import is_relaxed, read_pragmas
 from rsbuild.bitcode.reductions import read_reductions
 from rsbuild.bitcode.threadable import is_threadable
+from rsbuild.bitcode.uses import find_frame_reads
 from rsbuild.bitcode.variables import read_object_slots, read_variables
 from rsbuild.errors import InputError
 from rsbuild.ir.module import Module
@@ -70,6 +71,7 @@ def _with_renderscript_exports(info: ScriptInfo, describer: Describer) -> Script
         *(reduction.accumulator for reduction in info.reductions),
         *(variable.name for variable in variables),
     ]
+    info = replace(info, frame_reads=find_frame_reads(module, info))
     return replace(info, threadable=is_threadable(module, entry_points), warnings=tuple(warnings))
 
 

@@ -10,9 +10,7 @@ import numpy as np
 from rsbuild.abi import MAX_ALLOCATION_BYTES
 from rsbuild.run.errors import ArgumentError
 from rsbuild.run.machine import Array, address_of
-from rsbuild.run.objects import Element, choose
-
-_YUV = {"": 0, "nv21": 0x11, "yv12": 0x32315659}
+from rsbuild.run.objects import Element
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +20,7 @@ class Allocation:
     array: Array
     dimensions: int = 0  # how many leading axes are z, y and x; the rest make up a cell
     element: Element | None = None
-    yuv: str = ""  # nv21 or yv12: the last third of the rows holds the chroma planes
+    yuv: str = ""  # nv21, nv12, yv12 or i420: the last third of the rows holds the chroma planes
 
 
 class Grid:
@@ -67,17 +65,9 @@ class Grid:
         depth, height, width = ((0, 0) + self.shape)[-3:]  # noqa: RUF005 - launches are timed
         return width, height * 2 // 3 if self.allocation is not self.array and self.yuv() else height, depth
 
-    def yuv(self) -> int:
-        if not isinstance(self.allocation, Allocation) or not self.allocation.yuv:
-            return 0
-        code = choose(self.allocation.yuv, _YUV, "YUV format")
-        unit = 32 if self.allocation.yuv == "yv12" else 2  # YV12's chroma rows are half as long, and padded to 16
-        if len(self.shape) != 2 or self.shape[0] % 3 or self.shape[1] % 2 or self.stride % unit:
-            raise ArgumentError(
-                f"a {self.allocation.yuv} frame has shape {self.array.shape}",
-                f"expected (height * 3 // 2, width), both even, with rows a multiple of {unit} bytes apart",
-            )
-        return code
+    def yuv(self) -> str:
+        """The layout of a frame whose chroma is part of the array."""
+        return self.allocation.yuv if isinstance(self.allocation, Allocation) else ""
 
     def element(self) -> Element | None:
         if isinstance(self.allocation, Allocation) and self.allocation.element:
@@ -85,7 +75,7 @@ class Grid:
         dtype, lanes = self.array.dtype, self.cell_size // self.array.itemsize
         if lanes != 1 and (lanes not in (2, 4) or dtype.fields):
             return None
-        return Element(dtype, lanes, "yuv" if self.yuv() else "rgba" if (dtype.name, lanes) == ("uint8", 4) else "")
+        return Element(dtype, lanes, "rgba" if (dtype.name, lanes) == ("uint8", 4) else "")
 
 
 def array_of(given: Allocation | Array, label: str) -> Array:

@@ -13,10 +13,14 @@ import numpy as np
 from rsbuild.errors import Error
 from rsbuild.run.arrays import Grid
 from rsbuild.run.errors import ArgumentError, Fault, ScriptError
+from rsbuild.run.frames import Frame, Plane
+from rsbuild.run.loans import Loan
 from rsbuild.run.machine import Array, Machine
+from rsbuild.run.objects import Element
 
 _OUT_OF_MEMORY = 10  # this status and those after it are no fault of the caller's
 _INT = 0xFFFFFFFF
+_YUV_420_888 = 0x23
 
 
 class Instance:
@@ -28,8 +32,8 @@ class Instance:
             "<PP4IPI{}PP".format("4x" * (machine.word == 8)).replace("P", machine.word_code)
         )
         self.messages: list[tuple[int, bytes]] = []
-        self.held: dict[int, Grid] = {}  # by the number that each one's `hold` callback gets
-        self._offered: dict[int, Grid] = {}
+        self.held: dict[int, Loan] = {}  # by the number that each one's `hold` callback gets
+        self._offered: dict[int, Loan] = {}
         self.objects: dict[str, object] = {}  # the elements and samplers that variables were last set to
         self._numbers = itertools.count(1)
         self._lock = threading.Lock()
@@ -67,12 +71,10 @@ class Instance:
                 if self.machine.stuck:
                     self.ended = f"crashed or was interrupted in {activity}"
                 self._offered.clear()
-                self.machine.tidy(grid.memory for grid in self.held.values())
+                self.machine.tidy(part.memory for loan in self.held.values() for part in loan.parts)
 
     def call(self, entry: str, *arguments: int) -> None:
-        copies = [
-            _Copy(grid) for grid in (*self.held.values(), *self._offered.values()) if grid.memory is not grid.array
-        ]
+        copies = [_Copy(part) for loan in self.loans() for part in loan.parts if part.memory is not part.array]
         status = self.machine.call(self._entries[entry], (self.address, *arguments)) & _INT
         for copy in copies:
             copy.write_back()
@@ -87,18 +89,26 @@ class Instance:
             self.buffer_format.pack(data, grid.stride, *grid.extent(), grid.cell_size, 0, 0, 0, 0)
         )
 
-    def place_allocation(self, grid: Grid) -> int:
-        """Describes memory that the script may keep."""
-        self._offered[number := next(self._numbers)] = grid
-        element = grid.element()
-        facts = (grid.stride, *grid.extent(), grid.cell_size, element.place(self.machine) if element else 0, grid.yuv())
-        return self.machine.place(self.buffer_format.pack(self.machine.share(grid.memory), *facts, self._hold, number))
+    def place_allocation(self, loan: Loan) -> int:
+        """Describes memory that the script may keep, as a rsbuild_buffer or a rsbuild_frame."""
+        self._offered[number := next(self._numbers)] = loan
+        machine, grid = self.machine, loan.grid
+        element = Element("uint8", 1, "yuv") if loan.chroma else grid.element()
+        facts = (grid.stride, *grid.extent(), grid.cell_size, element.place(machine) if element else 0)
+        yuv = _YUV_420_888 if loan.chroma else 0
+        buffer = self.buffer_format.pack(machine.share(grid.memory), *facts, yuv, self._hold, number)
+        planes = [word for plane in loan.chroma for word in (machine.share(plane.memory), *plane.strides)]
+        return machine.place(buffer + machine.words(planes))
 
-    def allocation_from(self, description: bytes) -> Array | None:
-        """The array that the script was given, or a copy, with bytes for lanes, of one that it made."""
+    def loans(self) -> list[Loan]:
+        """All that the script can reach in the next call."""
+        return [*self.held.values(), *self._offered.values()]
+
+    def allocation_from(self, description: bytes) -> Array | Frame | None:
+        """The array or frame that the script was given, or a copy, with bytes for lanes, of one that it made."""
         data, stride, width, height, depth, cell_size, _, _, _, number = self.buffer_format.unpack(description)
         if number or not data:
-            return self.held[number].array if data else None
+            return self.held[number].given if data else None
         rows = np.frombuffer(self.machine.read(data, stride * (height or 1) * (depth or 1)), np.uint8).reshape(
             -1, stride
         )
@@ -114,7 +124,7 @@ class Instance:
 class _Copy:
     """Keeps an array that the runtime cannot use in step with the copy that it uses instead, for one call."""
 
-    def __init__(self, grid: Grid) -> None:
+    def __init__(self, grid: Grid | Plane) -> None:
         grid.memory[...] = grid.array
         self._grid, self._before = grid, grid.memory.tobytes()
 

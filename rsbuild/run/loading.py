@@ -15,6 +15,7 @@ from rsbuild.options import Options
 from rsbuild.run import cache
 from rsbuild.run.errors import ArgumentError
 from rsbuild.run.instance import Instance
+from rsbuild.run.loans import Loans
 from rsbuild.run.machine import Machine
 from rsbuild.run.native import NativeMachine
 from rsbuild.run.needs import Needs
@@ -64,8 +65,10 @@ def load(
         built, info = cache.built_library(path, config)
     machine = _native_machine(target) if native or not target.is_android else _emulator(target, guard)
     connect = _connect_support if flavor == "support" and info.language != "opencl" else _connect_standalone
-    needs = Needs(info, cache.script_info(path, target)[1] if isinstance(machine, NativeMachine) else None)
-    script = Script(Instance(machine, *connect(machine, built, info, target), info.name), info, target, built, needs)
+    code = cache.script_info(path, target)[1]
+    needs = Needs(info, code if isinstance(machine, NativeMachine) else None)
+    instance = Instance(machine, *connect(machine, built, info, target), info.name)
+    script = Script(instance, info, target, built, needs, Loans(info, code))
     if threads:
         script.use_threads(threads)
     return script
@@ -127,11 +130,13 @@ def _connect_support(machine: Machine, library: Path, info: ScriptInfo, target: 
     runtime = machine.load_runtime(cache.system_library("libRSSupport.so", target, ["_Z*", "rsbuild_*"]))
     lookup = machine.load(library)
 
-    def address(word: int | str | Table) -> int:
+    def address(word: int | str | bytes | Table) -> int:
         if isinstance(word, int):
             return word
         if isinstance(word, str):
             return _require(lookup, word, library)
+        if isinstance(word, bytes):
+            return machine.place(word + b"\0", lasting=True)
         return machine.place(machine.words([address(entry) for entry in word]), lasting=True)
 
     return {entry: runtime(f"rsbuild_{entry}") for entry in ENTRY_POINTS}, address(script_table(info))

@@ -13,10 +13,14 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeAlias, TypeV
 import numpy as np
 
 from rsbuild.abi import MAX_ALLOCATION_BYTES
+from rsbuild.bitcode.datatypes import named_number
 from rsbuild.run.arrays import Allocation, Grid, array_of, grid_of_cells, grid_of_shape
+from rsbuild.run.dtypes import check_dtype
 from rsbuild.run.errors import ArgumentError, UnknownNameError
+from rsbuild.run.frames import chroma_of
 from rsbuild.run.groups import Sizes, place_arguments, place_range
 from rsbuild.run.instance import Instance
+from rsbuild.run.loans import Loan, Loans
 from rsbuild.run.machine import Array
 from rsbuild.run.needs import Needs
 from rsbuild.run.objects import Element, Sampler
@@ -59,8 +63,10 @@ class _Slots(Generic[Export]):
 class Script:
     """An instance of a script, with variables of its own. `rsbuild.load` makes one."""
 
-    def __init__(self, instance: Instance, info: ScriptInfo, target: Target, library: Path, needs: Needs) -> None:
-        self.info, self.target, self.library, self._needs = info, target, library, needs
+    def __init__(
+        self, instance: Instance, info: ScriptInfo, target: Target, library: Path, needs: Needs, loans: Loans
+    ) -> None:
+        self.info, self.target, self.library, self._needs, self._loans = info, target, library, needs, loans
         self.messages = instance.messages  # the id and data of each rsSendToClient, until you clear the list
         self._instance, self._machine = instance, instance.machine
         self._variables = _Slots("variable", info.variables)
@@ -109,8 +115,8 @@ class Script:
                 listed = ", ".join(f"{spelling(p.type)} {p.name}" for p in invokable.parameters)
                 raise ArgumentError(f"{name}({listed}) got {_count(len(arguments), 'argument')}")
             pairs = zip(invokable.parameters, arguments, strict=True)
-            words = [word for p, value in pairs for word in self._place(p.type, value, f"{p.name} of {name}")]
-            self._needs.check(name)
+            words = [word for p, value in pairs for word in self._place(p.type, value, invokable.label_of(p))]
+            self._check(name, name)
             self._instance.call("invoke", slot, self._machine.place(self._machine.words(words)))
 
     def foreach(
@@ -126,13 +132,14 @@ class Script:
                 grids.append(result := _grid(out, kernel.output, f"the output of {name}", grids))
                 if not result.array.flags.writeable:
                     raise ArgumentError(f"the output of {name} is read-only")
+                check_dtype(result.array, kernel.output, f"the output of {name}", written=True)
             elif out is not None:
                 raise ArgumentError(f"{name} has no output, but got out=")
             elif not grids and x is None:
                 raise ArgumentError(f"{name} has no input and no output, so it needs a range", "give x=(begin, end)")
             data = _user_data(name, kernel.user_data, user_data)
             place = self._machine.place(data) if data else 0
-            self._needs.check(name)
+            self._check(name, name)
             self._instance.call("for_each", slot, self._buffers(grids), place, len(data), self._range(grids, x, y, z))
             if not kernel.output:
                 return None
@@ -156,8 +163,10 @@ class Script:
                         f"{name} needs a contiguous, writable out= of {size} bytes ({spelling(reduction.result)}), "
                         f"but got {out.dtype} of shape {out.shape}"
                     )
+                if out.dtype != np.uint8:  # bytes can stand for any result
+                    check_dtype(out, reduction.result, f"out= of {name}")
             result = self._machine.place(bytes(size))
-            self._needs.check(reduction.accumulator)
+            self._check(name, reduction.accumulator)
             self._instance.call("reduce", slot, self._buffers(grids), result, size, self._range(grids, x, y, z))
             data = self._machine.read(result, size)
         if out is None:
@@ -176,6 +185,10 @@ class Script:
             slot, kernel = self._group_kernels.find(name)
             items = place_range(self._machine, global_size, local_size, offset)
             self._instance.call("launch", slot, items, place_arguments(self._machine, kernel, arguments))
+
+    def _check(self, name: str, function: str) -> None:
+        self._needs.check(function)
+        self._loans.check(name, self._instance.loans())
 
     def _buffers(self, grids: Sequence[Grid]) -> int:
         return self._machine.place(self._machine.words([self._instance.place_buffer(grid) for grid in grids]))
@@ -201,7 +214,7 @@ class Script:
             return self._place_object(kind, type, value, label), 0
         if not isinstance(value, list | tuple) or len(value) != type.count:
             raise ArgumentError(f"{label} is {spelling(type)}, and takes a list of {type.count}")
-        described = [self._place_object(kind, type, item, label) for item in value]
+        described = [self._place_object(kind, type, item, f"{label}[{n}]") for n, item in enumerate(value)]
         return self._machine.place(self._machine.words(described)), 0
 
     def _place_object(self, kind: Kind, type: DataType, value: Any, label: str) -> int:
@@ -209,9 +222,10 @@ class Script:
             return 0
         wanted = {Kind.ELEMENT: Element, Kind.SAMPLER: Sampler, Kind.SCRIPT: Script}.get(kind)
         if not wanted:
-            return self._instance.place_allocation(
-                grid_of_shape(value, label, vectors=self._holds_vectors(type, value))
-            )
+            grid = grid_of_shape(value, label, vectors=self._holds_vectors(type, value))
+            if kind is Kind.POINTER and (pointee := named_number(type.name)):
+                check_dtype(grid.array, pointee, label)
+            return self._instance.place_allocation(Loan(label, grid, chroma_of(grid, label)))
         if not isinstance(value, wanted):
             raise ArgumentError(f"{label} is {type.scalar}, and takes a rsbuild.{wanted.__name__}")
         if isinstance(value, Element | Sampler):
@@ -310,6 +324,7 @@ def _input_grids(name: str, cells: Sequence[DataType], inputs: Sequence[Cells]) 
     grids: list[Grid] = []
     for number, (cell, given) in enumerate(zip(cells, inputs, strict=True), 1):
         grids.append(_grid(given, cell, f"input {number} of {name}", grids))
+        check_dtype(grids[-1].array, cell, f"input {number} of {name}")
     return grids
 
 
@@ -336,6 +351,8 @@ def _user_data(name: str, type: DataType | None, value: object) -> bytes:
         return b""
     if not type:
         raise ArgumentError(f"{name} takes no user_data")
+    if isinstance(value, np.ndarray | np.generic):
+        check_dtype(np.asarray(value), type, f"the user_data of {name}")
     data = value.tobytes() if isinstance(value, np.ndarray | np.generic) else value
     if isinstance(data, bytes | bytearray) and len(data) >= type.size:
         return bytes(data)

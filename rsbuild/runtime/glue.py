@@ -8,7 +8,7 @@ from rsbuild.ir.code import Function
 from rsbuild.ir.module import Global, Module
 from rsbuild.ir.text import to_text
 from rsbuild.ir.types import DOUBLE, FLOAT, I8, I32, PTR, Type
-from rsbuild.ir.values import Aggregate, Argument, Constant, Int, Symbol, Value, i32, zero
+from rsbuild.ir.values import Aggregate, Argument, Constant, Int, Symbol, Value, i32, string, zero
 from rsbuild.runtime import interface
 from rsbuild.runtime.interface import SCRIPT_TABLE, CFunction, CParameter, OnStack
 from rsbuild.runtime.tables import Table, script_table
@@ -38,18 +38,20 @@ class _Glue:
 
     def table(self, words: Table, name: str = "") -> Symbol:
         entries = [self._entry(word) for word in words]
-        value = Aggregate(types.struct(entry.type for entry in entries), entries)
+        return self._constant(Aggregate(types.struct(entry.type for entry in entries), entries), name)
+
+    def _constant(self, value: Constant, name: str = "") -> Symbol:
         name = name or f"rsbuild_table.{len(self.module.globals)}"
         self.module.globals[name] = Global(name, value.type, value, "private", True, self.word.bits // 8)
         return Symbol(name)
 
-    def _entry(self, word: int | str | Table) -> Constant:
+    def _entry(self, word: int | str | bytes | Table) -> Constant:
         if isinstance(word, int):
             return Int(self.word, word)
         if isinstance(word, str):
             self.named.append(word)
             return Symbol(word)
-        return self.table(word)
+        return self._constant(string(word + b"\0")) if isinstance(word, bytes) else self.table(word)
 
     def declare_symbols(self) -> None:
         """Only their addresses matter here, so any type will do."""

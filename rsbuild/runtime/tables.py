@@ -7,10 +7,10 @@ from collections.abc import Sequence
 from typing import TypeAlias
 
 from rsbuild.abi import MAX_INPUTS
-from rsbuild.script import OBJECT_TYPES, DataType, Invokable, Reduction, ScriptInfo, Signature
+from rsbuild.script import OBJECT_TYPES, DataType, Invokable, Reduction, ScriptInfo, Signature, allocation_names
 
-# Each entry is a word: a number, the address of a symbol, or the address of another table.
-Table: TypeAlias = "Sequence[int | str | Table]"
+# Each entry is a word: a number, the address of a symbol, of a C string or of another table.
+Table: TypeAlias = "Sequence[int | str | bytes | Table]"
 
 INTERFACE_VERSION = 1
 # The runtime's entry points, less their prefix, in the order in which NAME_interface() lists them.
@@ -54,8 +54,8 @@ def script_table(info: ScriptInfo, variables: Table = (0, 0, 0, 0)) -> Table:
     lists: list[Sequence[Table]] = [
         [_kernel(f"{k.name}.expand" if k.expanded else 0, k.signature, k.inputs, k.output) for k in info.kernels],
         [_reduction(reduction) for reduction in info.reductions],
-        [_invokable(invokable) for invokable in info.invokables],
-        [_value(variable.name, variable.type) for variable in info.variables],
+        [_invokable(info, invokable) for invokable in info.invokables],
+        [_value(info, variable.name, variable.name, variable.type) for variable in info.variables],
         [[f"{k.name}.group", len(k.parameters), *(k.required_size or (0, 0, 0))] for k in info.group_kernels],
     ]
     hooks: Table = ["init" if info.has_init else 0, ".rs.dtor" if info.has_dtor else 0]
@@ -80,11 +80,25 @@ def _reduction(reduction: Reduction) -> Table:
     ]
 
 
-def _invokable(invokable: Invokable) -> Table:
-    parameters = [_value(parameter.offset, parameter.type) for parameter in invokable.parameters]
+def _invokable(info: ScriptInfo, invokable: Invokable) -> Table:
+    parameters = [_value(info, invokable.label_of(p), p.offset, p.type) for p in invokable.parameters]
     return [invokable.symbol, invokable.packet_size, *_counted(parameters)]
 
 
-def _value(place: str | int, type: DataType) -> Table:
+def _value(info: ScriptInfo, label: str, place: str | int, type: DataType) -> Table:
     kind = kind_of(type)
-    return [place, value_size(type), int(kind), 0 if kind is Kind.PLAIN else type.count]
+    readers = [_frame_readers(info, name) for name in allocation_names(label, type)] if info.frame_reads else []
+    return [place, value_size(type), int(kind), 0 if kind is Kind.PLAIN else type.count, readers or 0]
+
+
+def _frame_readers(info: ScriptInfo, allocation: str) -> Table:
+    """The functions that read an allocation as a YUV frame, and then a 0."""
+    symbols = {kernel.name: f"{kernel.name}.expand" for kernel in info.kernels}
+    symbols |= {invokable.name: invokable.symbol for invokable in info.invokables}
+    symbols |= {reduction.name: f"{reduction.accumulator}.expand" for reduction in info.reductions}
+    words: list[int | str | bytes] = []
+    for read in info.frame_reads:
+        if read.allocation == allocation:
+            problem = f"{read.reader} reads {allocation} as a YUV frame, but it was given a plain buffer"
+            words += [symbols[read.reader], read.other_cell_size, problem.encode()]
+    return [*words, 0]

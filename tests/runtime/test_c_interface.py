@@ -12,7 +12,7 @@ import pytest
 from c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, standalone_library
 from elftools.elf.elffile import ELFFile
 from frontend import compile_script
-from places import ANDROID_TARGETS, CONFORMANCE, EXAMPLES, KERNELS
+from places import ANDROID_TARGETS, CONFORMANCE, EXAMPLES, FIXTURES, KERNELS
 
 import rsbuild
 from rsbuild.errors import InputError
@@ -70,6 +70,12 @@ def test_jni_example_builds_with_its_cmake_lines_and_runs(tmp_path):
     sepia(b"environment", None, bitmap, ctypes.c_float(0.5))
     assert_sepia(padded[:, :101], 0.5, 0)
     assert not padded[:, 101:].any()
+
+
+def test_ranges_and_camera_frames(tmp_path):
+    libraries = [standalone_library(FIXTURES / "faults" / "bc64" / f"{name}.bc") for name in ("tiles", "chroma")]
+    cc("-std=c99", *STRICT, HERE / "camera.c", *link_flags(*libraries), "-o", tmp_path / "camera")
+    execute(tmp_path / "camera")
 
 
 def check_syntax(source, *flags):

@@ -60,9 +60,8 @@ static struct element *described_element(const rsbuild_element *description) {
 
 static struct type *described_type(const rsbuild_buffer *buffer) {
     if (check_shape(buffer)) return NULL;
-    bool known_yuv = buffer->yuv == RSBUILD_YUV_NV21 || buffer->yuv == RSBUILD_YUV_YV12;
-    if (buffer->yuv && (!known_yuv || buffer->cell_size != 1 || !buffer->height || buffer->depth))
-        return fail(RSBUILD_ERROR_VALUE, "a YUV buffer must be NV21 or YV12, and two-dimensional, of bytes"), NULL;
+    if (buffer->yuv && (!is_yuv_format(buffer->yuv) || buffer->cell_size != 1 || !buffer->height || buffer->depth))
+        return fail(RSBUILD_ERROR_VALUE, "a YUV buffer needs a known format, two dimensions and cells of a byte"), NULL;
     rsbuild_element untyped = {.size = buffer->cell_size};
     struct element *element = described_element(buffer->element ? buffer->element : &untyped);
     struct type *type = NULL;
@@ -79,6 +78,8 @@ static struct allocation *described_allocation(const rsbuild_buffer *buffer) {
     if (!type) return NULL;
     struct allocation *allocation = new_allocation(type, USAGE_SCRIPT | USAGE_TEXTURE, buffer->data, stride_of(buffer));
     release(type);
+    if (allocation && buffer->yuv == RSBUILD_YUV_420_888 && adopt_planes(allocation, (const rsbuild_frame *)buffer))
+        return release(allocation), NULL;
     if (allocation && buffer->hold) {
         allocation->hold = buffer->hold, allocation->user = buffer->user;
         begin_callback(), buffer->hold(buffer->user, 1), end_callback();

@@ -1,6 +1,6 @@
 /* Elements, types, allocations and their reference counts. A maker returns one reference, or NULL after fail(). */
 
-enum { USAGE_SCRIPT = 1, USAGE_TEXTURE = 2, ROW_ALIGNMENT = 16, FIRST_OBJECT_TYPE = 1000 };
+enum { USAGE_SCRIPT = 1, USAGE_TEXTURE = 2, FIRST_OBJECT_TYPE = 1000 };
 
 static void *new_object(enum kind kind, size_t size) {
     struct instance *owner = library.current;
@@ -77,28 +77,13 @@ static struct type *new_type(struct element *element, uint32_t width, uint32_t h
     return type;
 }
 
-/* Saturates at a size that no allocation may have. */
-static uint64_t level_size(uint64_t stride, uint32_t height, uint32_t depth) {
-    uint64_t limit = MAX_ALLOCATION_BYTES + UINT64_C(1), slice = MIN(stride, limit) * MAX(height, 1);
-    uint64_t size = MIN(slice, limit) * MAX(depth, 1);
-    return MIN(size, limit);
-}
-
 /* Sets the dimensions and stride of each level, puts its offset in `offsets`, and returns the size of one face. */
 static uint64_t lay_out(struct allocation *allocation, uint64_t stride, uint64_t offsets[MAX_LEVELS]) {
     const struct type *type = allocation->type;
     struct level *levels = allocation->levels;
     levels[0] = (struct level){NULL, (size_t)stride, type->width, type->height, type->depth};
     uint64_t size = level_size(stride, type->height, type->depth);
-    if (type->yuv) { /* levels 1 and 2 are U and V, and V comes first */
-        bool interleaved = type->yuv == RSBUILD_YUV_NV21;
-        size_t chroma_stride = interleaved ? levels[0].stride : ROUND_UP(levels[0].stride / 2, ROW_ALIGNMENT);
-        uint64_t plane = level_size(chroma_stride, (type->height + 1) / 2, 0);
-        levels[1] = levels[2] = (struct level){NULL, chroma_stride, type->width / 2, type->height / 2, 0};
-        offsets[2] = size, offsets[1] = size + (interleaved ? 1 : plane);
-        allocation->yuv_shift = 1, allocation->yuv_step = interleaved ? 2 : 1;
-        return size + (interleaved ? plane : 2 * plane);
-    }
+    if (type->yuv) return lay_out_chroma(allocation, size, offsets);
     for (uint32_t i = 1; i < type->level_count; i++) {
         uint32_t width = MAX(type->width >> i, 1), height = MAX(type->height >> i, 1);
         levels[i] = (struct level){NULL, ROUND_UP(width * allocation->cell_size, ROW_ALIGNMENT), width, height, 0};
@@ -126,6 +111,7 @@ static struct allocation *new_allocation(struct type *type, uint32_t usage, char
         return release(allocation), out_of_memory(), NULL;
     allocation->face_size = (size_t)face_size;
     for (uint32_t i = 0; i < type->level_count; i++) allocation->levels[i].data = data + offsets[i];
+    if (type->level_count == 1) give_no_colour(allocation);
     return allocation;
 }
 
@@ -137,7 +123,7 @@ static rsbuild_buffer buffer_of(const struct allocation *allocation) {
                             .height = level->height,
                             .depth = level->depth,
                             .cell_size = allocation->cell_size,
-                            .yuv = allocation->yuv,
+                            .yuv = allocation->yuv == RSBUILD_YUV_420_888 ? 0 : allocation->yuv, /* luma alone */
                             .hold = allocation->hold,
                             .user = allocation->user};
 }

@@ -101,3 +101,33 @@ static inline rsbuild_buffer rsbuild_array(const void *data, uint32_t count, uin
 }
 
 #endif /* RSBUILD_TYPES_1 */
+
+/* Camera frames. They have a guard of their own, since not every header that has the types above has these. */
+#ifndef RSBUILD_FRAMES_1
+#define RSBUILD_FRAMES_1
+
+enum { RSBUILD_YUV_NV12 = 0x3231564e, RSBUILD_YUV_I420 = 0x30323449, RSBUILD_YUV_420_888 = 0x23 };
+
+/* U or V, with (width + 1) / 2 by (height + 1) / 2 samples. Sample (x, y) lies at
+ * data + y * row_stride + x * pixel_stride. */
+typedef struct rsbuild_plane {
+    const void *data;
+    size_t row_stride, pixel_stride; /* in bytes; U and V have the same pixel_stride */
+} rsbuild_plane;
+
+/* A frame whose planes lie anywhere, as in Android's YUV_420_888. Pass &frame.buffer, and never a copy of that
+ * member alone: its `yuv` of RSBUILD_YUV_420_888 tells the library that the planes follow it. */
+typedef struct rsbuild_frame {
+    rsbuild_buffer buffer; /* the luma */
+    rsbuild_plane u, v;
+} rsbuild_frame;
+
+static inline rsbuild_frame rsbuild_planes(uint32_t width, uint32_t height, const void *y, size_t y_row_stride,
+                                           const void *u, const void *v, size_t row_stride, size_t pixel_stride) {
+    rsbuild_frame frame = {rsbuild_image(y, width, height, 1, y_row_stride), {u, row_stride, pixel_stride},
+                           {v, row_stride, pixel_stride}};
+    frame.buffer.yuv = RSBUILD_YUV_420_888;
+    return frame;
+}
+
+#endif /* RSBUILD_FRAMES_1 */

@@ -14,6 +14,7 @@ __asm__(
 
 #include "pool.c"
 #include "turns.c"
+#include "frames.c"
 #include "objects.c"
 #include "descriptions.c"
 #include "instances.c"

@@ -25,11 +25,19 @@ enum { MAX_THREADS = 64, MAX_LEVELS = 16, CACHE_LINE = 64 };
 
 enum kind { PLAIN, POINTER, ELEMENT, TYPE, ALLOCATION, SAMPLER, SCRIPT };
 
+/* A kernel's or invokable's function that reads U or V from an allocation. A NULL function ends a list of them. */
+struct frame_reader {
+    void (*function)(void);
+    size_t other_cell_size; /* of the plain cells that it can read in place of a frame; otherwise 0 */
+    const char *problem;
+};
+
 struct value {
     uintptr_t place; /* a variable's address, or a parameter's offset in the packet */
     size_t size;     /* of a plain value */
     size_t kind;
     size_t count; /* of an array of objects; otherwise 0 */
+    const struct frame_reader *const *frame_readers; /* NULL, or a list for each allocation in the value */
 };
 
 struct kernel {
@@ -150,6 +158,7 @@ struct allocation {
     size_t face_size;
     uint32_t level_count, face_count, yuv_shift, yuv_step;
     void *storage; /* if the runtime made it */
+    const struct frame_reader *misreaders; /* if the application gave plain cells: what would take them for a frame */
     void (*hold)(void *user, int change);
     void *user;
 };

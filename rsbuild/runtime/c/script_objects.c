@@ -51,8 +51,7 @@ EXPORT(returned_handle, _Z15rsCreateElementiibj, uint32_t type, uint32_t kind, b
 
 EXPORT(returned_handle, _Z12rsCreateType10rs_elementjjjbb13rs_yuv_format, handle element, uint32_t width,
        uint32_t height, uint32_t depth, bool mipmaps, bool faces, uint32_t yuv) {
-    enum { YUV_420_888 = 0x23 };
-    bool known_yuv = !yuv || yuv == RSBUILD_YUV_NV21 || yuv == RSBUILD_YUV_YV12 || yuv == YUV_420_888;
+    bool known_yuv = !yuv || is_yuv_format(yuv);
     bool flat = height && !depth, shaped = (width || !height) && (height || !depth);
     if (!element.object || !known_yuv || !shaped || ((mipmaps || faces || yuv) && !flat) || (yuv && (mipmaps || faces)))
         return RETURNED(NULL);

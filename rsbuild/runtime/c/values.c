@@ -21,7 +21,11 @@ static void store(const struct value *value, void *place, const void *source, si
     const void *const *descriptions = value->count ? source : &source;
     void **objects = calloc(count, sizeof *objects);
     if (!objects) return (void)out_of_memory();
-    for (size_t i = 0; descriptions && i < count; i++) objects[i] = described_object(value->kind, descriptions[i]);
+    for (size_t i = 0; descriptions && i < count; i++) {
+        objects[i] = described_object(value->kind, descriptions[i]);
+        struct allocation *allocation = value->frame_readers ? objects[i] : NULL;
+        if (allocation && !allocation->yuv) allocation->misreaders = value->frame_readers[i];
+    }
     for (size_t i = 0; i < count; i++)
         library.current->status ? release(objects[i]) : replace((handle *)place + i, objects[i]);
     free(objects);
@@ -88,6 +92,7 @@ rsbuild_status rsbuild_invoke(struct instance *instance, uint32_t slot, const st
     if (!packet) return out_of_memory(), leave();
     for (size_t i = 0; i < invokable->parameter_count; i++)
         store(&parameters[i], packet + parameters[i].place, arguments[i].source, arguments[i].size);
+    check_frames((void (*)(void))invokable->function);
     if (!instance->status) invokable->function(memcpy(packet + size, packet, size), (uint32_t)invokable->packet_size);
     for (size_t i = 0; i < invokable->parameter_count; i++)
         for (size_t n = 0; parameters[i].kind != PLAIN && n < MAX(parameters[i].count, 1); n++)

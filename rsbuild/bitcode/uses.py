@@ -1,0 +1,157 @@
+"""What each kernel, reduction and invokable may do with each allocation that the application gives the script."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+from rsbuild.bitcode.datatypes import UNKNOWN, named_number
+from rsbuild.bitcode.flows import Flows, source_name, split_result
+from rsbuild.ir.code import Function, Instruction
+from rsbuild.ir.module import Module
+from rsbuild.ir.values import Int, Symbol, Value
+from rsbuild.script import DataType, FrameRead, Kernel, ScriptInfo, allocation_names
+
+_ACCESSOR = re.compile(r"rs(GetElementAt|SetElementAt|AllocationVLoadX|AllocationVStoreX)(?:_(\w+))?")
+_CHROMA_READS = ("rsGetElementAtYuv_uchar_U", "rsGetElementAtYuv_uchar_V")
+_POINTER_TO_MUTABLE = re.compile(r"P(?!V?K)")  # among mangled parameters
+
+
+@dataclass
+class Use:
+    writes: bool = False
+    reads_chroma: bool = False
+    cells: set[DataType] = field(default_factory=set)  # UNKNOWN among them where an access names no type
+
+
+Uses: TypeAlias = "dict[str, Use]"  # by the names that `allocation_names` gives
+
+
+def find_uses(module: Module, info: ScriptInfo) -> dict[str, Uses]:
+    """By the name of the kernel, reduction or invokable. All that it calls or launches by name counts as its own."""
+    flows = _follow_allocations(module, info)
+    entries = {kernel.name: [kernel.name] for kernel in info.kernels if kernel.expanded}
+    entries |= {f.name: [f.name, f.symbol] for f in info.invokables}
+    for r in info.reductions:
+        entries[r.name] = [*filter(None, (r.accumulator, r.initializer, r.combiner, r.outconverter))]
+    found = {}
+    for entry, functions in entries.items():
+        recorder = _Recorder(flows, info)
+        for function in _reached(module, info, functions):
+            for instruction in function.instructions():
+                if not (callee := module.functions.get(instruction.callee)) or not callee.is_defined:
+                    recorder.record(instruction)
+        found[entry] = dict(recorder.uses)
+    return found
+
+
+def find_frame_reads(module: Module, info: ScriptInfo) -> tuple[FrameRead, ...]:
+    if not any(source_name(name) in _CHROMA_READS for name in info.imports):
+        return ()
+    return tuple(
+        FrameRead(entry, allocation, max((cell.size for cell in use.cells if cell.size > 1), default=0))
+        for entry, uses in find_uses(module, info).items()
+        for allocation, use in sorted(uses.items())
+        if use.reads_chroma
+    )
+
+
+def _follow_allocations(module: Module, info: ScriptInfo) -> Flows:
+    flows = Flows(module)
+
+    def place(label: str, type: DataType, holder: Value, offset: int = 0) -> None:
+        size = type.size // (type.count or 1)
+        for position, name in enumerate(allocation_names(label, type)):
+            flows.place(name, holder, offset + position * size, size)
+
+    for variable in info.variables:
+        place(variable.name, variable.type, Symbol(variable.name))
+    for invokable in info.invokables:
+        for parameter in invokable.parameters:
+            packet = module.functions[invokable.symbol].arguments[0]
+            place(invokable.label_of(parameter), parameter.type, packet, parameter.offset)
+    flows.solve()
+    return flows
+
+
+def _reached(module: Module, info: ScriptInfo, names: list[str]) -> Iterator[Function]:
+    waiting, seen = list(names), set()
+    while waiting:
+        name = waiting.pop()
+        if name not in seen and (function := module.functions.get(name)) and function.is_defined:
+            seen.add(name)
+            yield function
+            for instruction in function.instructions():
+                waiting += [instruction.callee, *(kernel.name for kernel in _launched(instruction, info))]
+
+
+def _launched(call: Instruction, info: ScriptInfo) -> list[Kernel]:
+    if source_name(call.callee) != "rsForEachInternal":
+        return []
+    slot = call.arguments[0]
+    return [kernel for n, kernel in enumerate(info.kernels) if not isinstance(slot, Int) or slot.value == n]
+
+
+class _Recorder:
+    def __init__(self, flows: Flows, info: ScriptInfo) -> None:
+        self._flows, self._info = flows, info
+        self._handle_size = 32 if info.bits == 64 else 4
+        self.uses: defaultdict[str, Use] = defaultdict(Use)
+
+    def record(self, instruction: Instruction) -> None:
+        if instruction.op in ("load", "atomicrmw", "cmpxchg"):
+            self._through(instruction.operands[0], writes=instruction.op != "load")
+        elif instruction.op == "store":
+            self._through(instruction.operands[1], writes=True)
+        elif instruction.callee:
+            self._builtin(instruction)
+
+    def _builtin(self, call: Instruction) -> None:
+        name, (result, arguments), handles = source_name(call.callee), split_result(call), self._flows.handles
+        if result:
+            self._through(result, writes=True)
+        if accessor := _ACCESSOR.fullmatch(name):
+            cell = named_number(accessor[2] or "") or UNKNOWN
+            self._note(handles(arguments[0]), cell, writes=accessor[1] in ("SetElementAt", "AllocationVStoreX"))
+        elif name in _CHROMA_READS:
+            for allocation in handles(arguments[0]):
+                self.uses[allocation].reads_chroma = True
+        elif name.startswith("rsAllocationCopy"):
+            self._note(handles(arguments[0]), UNKNOWN, writes=True)
+        elif name == "rsForEach":  # of a script's root: the script, the input, the output
+            self._note(handles(arguments[2]), UNKNOWN, writes=True)
+        elif name == "rsForEachInternal":
+            for kernel in _launched(call, self._info):
+                for position, cell in enumerate(filter(None, (*kernel.inputs, kernel.output))):
+                    given = handles(arguments[4], position, self._handle_size)
+                    self._note(given, cell, writes=position == len(kernel.inputs))
+        else:
+            written = _written_arguments(call, name)
+            for position, argument in enumerate(arguments):
+                if argument.type.is_pointer:
+                    self._through(argument, writes=position in written)
+
+    def _through(self, address: Value, *, writes: bool) -> None:
+        self._note(self._flows.pointed_into(address), UNKNOWN, writes=writes)
+
+    def _note(self, allocations: set[str], cell: DataType, *, writes: bool) -> None:
+        for allocation in allocations:
+            self.uses[allocation].cells.add(cell)
+            self.uses[allocation].writes |= writes
+
+
+def _written_arguments(call: Instruction, name: str) -> range:
+    """The positions at which a builtin writes through a pointer, if it gets one there."""
+    parameters = call.callee.partition(name)[2]
+    if name.startswith("llvm.mem"):
+        return range(1)
+    if not _POINTER_TO_MUTABLE.search(parameters):
+        return range(0)
+    if name.startswith(("rsMatrix", "rsQuaternion", "rsLocaltime")):
+        # Before API 14 a matrix that multiplies a vector was not declared const.
+        multiplies_a_vector = name == "rsMatrixMultiply" and "Dv" in parameters
+        return range(0 if multiplies_a_vector else 1)
+    return range(int(parameters.startswith("PK")), len(call.arguments))

@@ -1,0 +1,52 @@
+"""Whether an array's numbers are those that the script will take its bytes for."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from rsbuild.run.errors import ArgumentError
+from rsbuild.run.machine import Array
+from rsbuild.run.values import dtype_of
+from rsbuild.runtime.interface import spelling
+from rsbuild.script import C_SCALARS, MATRIX_TYPES, DataType
+
+# For each type and number of lanes, the numbers of lanes in the vectors that it may stand in for.
+_STAND_INS = {("i16", 1): (2,), ("i32", 1): (2, 4), ("i32", 2): (4,), ("i32", 4): (4,)}
+
+
+def check_dtype(array: Array, cell: DataType, label: str, *, written: bool = False) -> None:
+    if not suits(array, cell, written=written):
+        raise dtype_error(array, cell, label)
+
+
+def dtype_error(array: Array, cell: DataType, label: str) -> ArgumentError:
+    wanted = dtype_of(cell).base
+    return ArgumentError(
+        f"{label} is {spelling(cell)}, but got an array of {array.dtype}",
+        f"convert it with astype('{wanted}'), or reinterpret it with view('{wanted}')",
+    )
+
+
+def suits(array: Array, cell: DataType, *, written: bool = False) -> bool:
+    """Structs, and cells whose type is lost, take any array. An array of structs or raw bytes suits any cell."""
+    given = array.dtype
+    if not cell.size or cell.scalar not in (*C_SCALARS.values(), *MATRIX_TYPES) or given.kind == "V":
+        return True
+    wanted = dtype_of(cell).base
+    if given == wanted or _may_be_in_disguise(cell, array):
+        return True
+    if wanted.kind == "f" or given.kind not in "iub":
+        return False
+    if given.itemsize != wanted.itemsize:
+        return wanted.itemsize == 1 and cell.lanes > 1 and given.itemsize == cell.size  # pixels packed in words
+    if not cell.exact or given.kind == "b":
+        return not (written and given.kind == "b")
+    # Numbers that both types can hold have the same bytes in both.
+    largest = 1 if wanted.kind == "b" else np.iinfo(wanted).max
+    return not written and bool(array.min(initial=0) >= 0 and array.max(initial=0) <= largest)
+
+
+def _may_be_in_disguise(cell: DataType, array: Array) -> bool:
+    """ARM's calling conventions pass a short vector, or one of three lanes, as plain integers of the same size."""
+    lanes = cell.size // array.itemsize
+    return not cell.exact and array.dtype.kind in "iuf" and lanes in _STAND_INS.get((cell.scalar, cell.lanes), ())
