@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 from opencl.opencl_frontend import load_opencl
-from opencl_answers import BY_NAME, FUNCTIONS, HALF_FORMS, REALS, error, trial
+from opencl_answers import BY_NAME, FUNCTIONS, HALF_FORMS, REALS, error, mp, trial
 
 
 def kernel(number, function, real, lanes):
@@ -74,3 +74,21 @@ def test_fma_of_halves_rounds_once(tmp_path, target):
 )
 def test_the_judge(got, answer, prescribed, expected):
     assert error(BY_NAME["sin"], "double", got, answer, prescribed) == expected
+
+
+@pytest.mark.parametrize("real", ["float", "double"])
+def test_geometry_neither_overflows_nor_underflows(tmp_path, real):
+    source = f"""kernel void measure(global {real}4 *v, global {real} *size) {{
+        size_t i = get_global_id(0);
+        size[i] = length(v[i]), v[i] = normalize(v[i]);
+    }}"""
+    limits, random = np.finfo(REALS[real]), np.random.default_rng(0)
+    exponents = random.uniform(limits.minexp - 10, limits.maxexp - 1, (200, 1))
+    drops = random.uniform(0, -limits.minexp, (200, 4)) * random.integers(0, 2, (200, 4)) * [0, 1, 1, 1]
+    given = REALS[real](2 ** (exponents - drops) * random.uniform(-1, 1, (200, 4)))
+    directions, sizes = given.copy(), np.zeros(200, given.dtype)
+    load_opencl(tmp_path, source).launch("measure", 200, None, directions, sizes)
+    for vector, direction, size in zip(given.tolist(), directions.tolist(), sizes.tolist(), strict=True):
+        exact = mp.norm(vector)
+        pairs = [(size, exact), *zip(direction, (lane / exact for lane in vector), strict=True)]
+        assert max(error(BY_NAME["hypot"], real, *pair, prescribed=False) for pair in pairs) <= 4, vector
