@@ -1,18 +1,40 @@
 """Random kernels against a model in which each work-item is a Python generator that yields at barriers."""
 
 import random
+from functools import partial
 
 import numpy as np
 import pytest
-from opencl_frontend import load_opencl
+from c_model import meaning
+from opencl_frontend import compile_opencl
+from sloppy_operations import MACROS, reveal
+
+import rsbuild
+from rsbuild.target_files import find_target
 
 KERNELS, GROUPS = 8, 2
 VARIABLES = ("a", "b", "c", "table[a & 3]", "table[2]")
 AGREED = ("u", "w", "group", "n")
+RATIO = "#define ratio(a, b) ((float)(a) * 0x1p23f / (float)(b))\n"  # exact, with the divisors that it is given
+OPERATIONS = {"div": meaning.quotient, "rem": meaning.remainder, "shl": meaning.shift_left, "shr": meaning.shift_right}
+CONVERTED = ("int", "uint", "short", "uchar")
+
+
+def sloppy_functions():
+    """The macros that the kernels use, for Python."""
+
+    def operate(operation, type, a, b):
+        return operation(meaning.wrap(a, type), meaning.wrap(b, type), type)
+
+    functions = {"ratio": lambda a, b: meaning.real_quotient(a * 2.0**23, b)}
+    functions |= {f"to_{type}": partial(meaning.truncate, type=type) for type in CONVERTED}
+    for type in ("int", "uint"):
+        functions |= {f"{type}_{name}": partial(operate, operation, type) for name, operation in OPERATIONS.items()}
+    return functions
 
 
 class Program:
-    """Writes each statement twice. Numbers stay below 2**10, so both languages compute alike."""
+    """Writes each statement twice. Variables stay below 2**10, so both languages compute alike."""
 
     def __init__(self, seed, misuse):
         self.random, self.misuse, self.loops = random.Random(seed), misuse, 0
@@ -25,7 +47,21 @@ class Program:
 
     def number(self, names):
         a, b = self.random.choices([*names, str(self.random.randrange(9))], k=2)
+        if self.random.random() < 0.25:
+            return f"({self.sloppy(a, b)} >> {self.random.choice((0, 0, 11, 22))} & 1023)"
         return f"(({a} {self.random.choice('+-*^|')} {b}) & 1023)"
+
+    def sloppy(self, a, b):
+        choose = self.random.choice
+        large = choose([a, f"{a} * 1103515245 + 12345", f"{a} + 2147483640", f"({a} & 1) - 2147483647 - 1"])
+        return choose(
+            [
+                f"int_rem({large}, 100)",
+                f"{choose(('int', 'uint'))}_{choose(('div', 'rem'))}({large}, ({b} & 3) - 1)",
+                f"{choose(('int', 'uint'))}_{choose(('shl', 'shr'))}({large}, {b} + {choose((-3, 0, 30))})",
+                f"to_{choose(CONVERTED)}(ratio({a} - {choose((0, 3, 512))}, ({b} & 3) - 1))",
+            ]
+        )
 
     def block(self, depth, *, together, in_loop, length=3):
         for _ in range(self.random.randint(length - 1, length)):
@@ -79,7 +115,7 @@ class Program:
             "    table = [a, 1, id, 2]",
         ]
         lines += [*self.python, "    data[id] = a + 3 * b + 5 * c + 7 * u + 11 * w + table[c & 3]", "    yield"]
-        exec("\n".join(lines), names := {})
+        exec("\n".join(lines), names := sloppy_functions())
         for group, values in enumerate(data):
             shared = [0] * len(values)
             items = [names["item"](values, shared, u, id, len(values), group) for id in range(len(values))]
@@ -90,7 +126,9 @@ class Program:
 
 def check_seed(folder, seed, target, flags):
     programs = [Program(seed * KERNELS + n, misuse=n % 4 == 3) for n in range(KERNELS)]
-    script = load_opencl(folder, "".join(p.kernel(f"k{n}") for n, p in enumerate(programs)), target, flags)
+    source = MACROS + RATIO + "".join(program.kernel(f"k{n}") for n, program in enumerate(programs))
+    path = compile_opencl(folder / "module.ll", source, find_target(target).bits, f"{flags} -fwrapv -S")
+    script = rsbuild.load(reveal(path), target)
     for n, program in enumerate(programs):
         for size in (3, 16, 45):
             data = np.random.default_rng(size).integers(0, 1024, (GROUPS, size), np.int32)

@@ -1,20 +1,21 @@
-"""Writes seeded random kernels in C. Each is free of undefined behaviour, so it has exactly one right answer."""
+"""Writes seeded random kernels in C, each with exactly one right answer, which `c_model` computes.
+
+To add a pattern, add a line of C to one of the lists. Operations that C may leave undefined are spelled as
+`sloppy_operations` says, and a builtin that may be off by some ULP must be used so that this cannot show.
+"""
 
 import random
 from dataclasses import dataclass
 
+from c_model.datatypes import REALS, STRUCTS, members
+from sloppy_patterns import SloppyPatterns
+
 WIDTH, HEIGHT = 275, 2  # of every allocation that a kernel can reach
 CELLS = ("uchar", "uchar4", "uchar4", "int", "ushort", "float", "float4", "short2", "uchar3", "float3")
 RARE_CELLS = ("half", "double", "int64_t", "uchar2", "int2", "float2", "double2", "short4", "Small", "Large")
-STRUCTS = {  # neither has padding, and Large is returned through a pointer
-    "Small": {"i": "int", "s": "short", "u": "uchar", "w": "uchar"},
-    "Large": {"d": "double", "f": "float", "i": "int", "s": "short", "u": "uchar", "w": "uchar", "j": "int"},
-}
-REALS = ("half", "float", "double")
 
 HEADER = f"""
-#define W {WIDTH}
-#define H {HEIGHT}
+enum {{ W = {WIDTH}, H = {HEIGHT} }};
 rs_allocation pixels;
 rs_allocation bytes;
 rs_allocation reals;
@@ -28,34 +29,55 @@ int width;
 float scale;
 int counter;
 int peak;
+int edge;
+int nothing;
+static const int taps[4] = {{1, 3, 3, 1}};
 static const uchar steps[16] = {{3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3}};
 static float tame(float v) {{ return v > -1e4f ? (v < 1e4f ? v : 1e4f) : -1e4f; }}
 static int divide(int a, int b) {{ return b == 0 || b == -1 ? a : a / b; }}
-typedef struct {{ int sum; int least; uint bits; int last; }} Totals;
-""" + "".join(
+"""
+TYPEDEFS = "".join(
     f"typedef struct {{ {' '.join(f'{type} {field};' for field, type in fields.items())} }} {name};\n"
     for name, fields in STRUCTS.items()
 )
-
-
-def members(type):
-    """The name and type of each field or channel; none for a scalar."""
-    return STRUCTS.get(type) or dict.fromkeys("xyzw"[: int(type[-1])] if type[-1].isdigit() else "", type[:-1])
+_COMBINER = """__attribute__((used)) void %s_combine(Totals *t, const Totals *u) {
+    t->sum += u->sum; t->least = min(t->least, u->least); t->bits ^= u->bits; t->last += u->last;
+}
+"""
 
 
 @dataclass(frozen=True)
 class Kernel:
-    name: str
-    source: str
-    inputs: tuple[str, ...]
-    output: str  # `Totals` for a reduction
+    seed: int
+    style: str  # "kernel", "pointers" or "reduction"
+    inputs: dict[str, str]  # their types, by name
+    output: str
+    body: str
+
+    @property
+    def parameters(self):
+        if self.style == "pointers":
+            return f"const {self.inputs['(*in)']} *in, {self.output} *out, uint x, uint y"
+        cells = ", ".join(f"{type} {name}" for name, type in self.inputs.items())
+        return "Totals *t, " * (self.style == "reduction") + f"{cells}, uint x, uint y"
+
+    def function(self, name):
+        """As plain C."""
+        return f"{self.output if self.style == 'kernel' else 'void'} {name}({self.parameters}) {self.body}"
+
+    def source(self, name):
+        """As a part of a script."""
+        if self.style == "reduction":
+            return f"ACCUMULATOR({name}, 16)({self.parameters}) {self.body}{_COMBINER % name}"
+        return self.function(f"RS_KERNEL {name}" if self.style == "kernel" else name)
 
 
-class _Writer:
+class _Writer(SloppyPatterns):
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.pick, self.chance = self.random.choice, lambda p: self.random.random() < p
         self.counters = []
+        self.sloppiness = self.pick((0, 0.03, 0.1, 0.25))  # besides the one sloppy statement that every kernel has
         self.writes = self.chance(0.35)
         self.has_array = self.chance(0.2)
         self.has_rare_types = self.chance(0.4)
@@ -100,6 +122,11 @@ class _Writer:
         name, type = self.pick([*self.inputs.items()])
         return name + self.channel(type)
 
+    def integer_cell(self):
+        name, type = self.pick([*self.inputs.items()])
+        channel = self.channel(type)
+        return f"to_int({name}{channel})" if members(type).get(channel[1:], type) in REALS else f"(int){name}{channel}"
+
     def read(self, depth):
         step = self.pick((1, 2, 5))
         return self.one_of(
@@ -127,8 +154,10 @@ class _Writer:
 
     def integer(self, depth):
         if depth <= 0:
-            cell = f"(int){self.cell()}"
+            cell = self.integer_cell()
             return self.pick(["a", "b", "c", "(int)x", "(int)y", "knob", str(self.small()), cell, cell, *self.counters])
+        if self.chance(self.sloppiness):
+            return self.sloppy_integer(depth)
         left, right = (lambda: self.integer(depth - 1),) * 2
         return self.one_of(
             lambda: f"({left()} {self.pick('+-*&|^+')} {right()})",
@@ -154,10 +183,12 @@ class _Writer:
             lambda: f"({left()} {self.pick('+-*')} {right()})",
             lambda: f"({left()} / (fabs({right()}) + 1.0f))",
             lambda: f"(float)({self.integer(depth - 1)} % 999)",
-            lambda: f"{self.pick(('floor', 'fabs', 'round', 'sin', 'sinh'))}(clamp({left()}, -9.0f, 9.0f))",
+            lambda: f"{self.pick(('floor', 'fabs', 'round'))}(clamp({left()}, -9.0f, 9.0f))",
+            # For no whole argument do these come near enough to a whole number that their last bits could show.
+            lambda: f"floor({self.pick(('64.0f * sin', 'sinh'))}(round(clamp({left()}, -9.0f, 9.0f))) + 0.25f)",
             lambda: f"sqrt(fabs({left()}))",
             lambda: f"(float)((double){left()} * 0.3 + {right()})",
-            lambda: f"dot(v.xyz, {self.vector(depth - 1)}.xyz)",
+            lambda: f"dot(floor(v.xyz), floor(clamp({self.vector(depth - 1)}.xyz, -999.0f, 999.0f)))",  # is exact
             lambda: f"({self.test(depth - 1)} ? {left()} : {right()})",
         )
 
@@ -262,6 +293,8 @@ class _Writer:
         )
 
     def statement(self, depth):
+        if self.chance(self.sloppiness):
+            return self.sloppy_statement()
         choices = [
             lambda: f"{self.pick('abc')} {self.pick(('=', '+=', '^='))} {self.integer(2)};",
             lambda: f"{self.pick('abc')} += {self.integer(2)};",
@@ -315,14 +348,16 @@ class _Writer:
             return " ".join(f"{place} = ({self.integer(1)} + a) & 127;" for place in places) + " return;"
         return f"*out = {self.result()}; return;"
 
-    def kernel(self, name):
+    def kernel(self, seed):
+        statements = [self.statement(self.pick((2, 2, 2, 3))) for _ in range(self.random.randint(1, 4))]
+        statements.insert(self.random.randint(0, len(statements)), self.sloppy_statement())
         body = [
-            f"int a = {self.cell()}, b = x * 3, c = y;",
+            f"int a = {self.integer_cell()}, b = x * 3, c = y;",
             f"float f = tame({self.cell()}); float4 v = scale; uchar4 p = (uchar)a;",
             "int local[8] = {1, 2, a, 4, b, 6, 7, 8};" * self.has_array,
             "int64_t wide = a; double exact = f; half brief = 1; _Bool flag = a & 1;",
             "float2 pair = v.xy; int2 both = b;",
-            *(self.statement(self.pick((2, 2, 2, 3))) for _ in range(self.random.randint(1, 4))),
+            *statements,
             "done:;",
             f"a ^= {self.own_output(f'max((int)x - {self.pick((0, 1, 1, 3))}, 0), y')};" * self.chance(0.12),
             "a += (wide >> 9) + (int)(exact + brief + pair.x - pair.y) + flag + (both.x ^ both.y);"
@@ -330,23 +365,9 @@ class _Writer:
             "a += (int)(f + v.x + v.y - v.z * v.w) + p.y + p.z * p.w + b - c;" * self.chance(0.6),
             self.finish(),
         ]
-        cells = ", ".join(f"{type} {name}" for name, type in self.inputs.items())
-        heads = {
-            "kernel": f"{self.output} RS_KERNEL {name}({cells}, uint x, uint y) {{",
-            "pointers": f"void {name}(const {self.input} *in, {self.output} *out, uint x, uint y) {{",
-            "reduction": f"ACCUMULATOR({name}, 16)(Totals *t, {cells}, uint x, uint y) {{",
-        }
-        source, inputs = "\n    ".join([heads[self.style], *body]) + "\n}\n", tuple(self.inputs.values())
-        if self.style != "reduction":
-            return Kernel(name, source, inputs, self.output)
-        merge = "t->sum += u->sum; t->least = min(t->least, u->least); t->bits ^= u->bits; t->last += u->last;"
-        return Kernel(
-            name,
-            f"{source}__attribute__((used)) void {name}_combine(Totals *t, const Totals *u) {{ {merge} }}\n",
-            inputs,
-            "Totals",
-        )
+        output = "Totals" if self.style == "reduction" else self.output
+        return Kernel(seed, self.style, self.inputs, output, "\n    ".join(["{", *filter(None, body)]) + "\n}\n")
 
 
 def random_kernel(seed):
-    return _Writer(seed).kernel(f"k{seed}")
+    return _Writer(seed).kernel(seed)

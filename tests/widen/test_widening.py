@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from differential import VECTOR_TARGETS
 from frontend import compile_script
+from places import VECTOR_TARGETS
 
 import rsbuild
 from rsbuild import Allocation
