@@ -20,6 +20,7 @@ from rsbuild.passes.inline_rows import inline_rows
 from rsbuild.passes.retarget import retarget
 from rsbuild.passes.rows import find_rows
 from rsbuild.passes.select_features import select_features
+from rsbuild.passes.sloppy import define_library_arithmetic
 from rsbuild.passes.tag_memory import tag_memory
 from rsbuild.passes.unwind_tables import add_unwind_tables
 from rsbuild.passes.widen import keep_rows, widen
@@ -41,10 +42,10 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
         add_global_tables(module)  # while the script's own types are still there
     embed_info(module, info)
     retarget(module, target, llvm.data_layout(target))
-    harden(module)  # before the builtins arrive, which mean what they say
+    harden(module)  # before the builtins arrive, whose alignments are true
     tag_memory(module)
     if core_library:
-        link_core_library(module, core_library, target)
+        define_library_arithmetic(module, link_core_library(module, core_library, target))
     provide_builtins(module, info, target)
     adapt_runtime_calls(module, target)
     unroll = flatten(module)

@@ -25,8 +25,8 @@ _PROCESSORS = {"arm": ("arm", "thumb"), "aarch64": ("aarch64",), "x86": ("x86", 
 _ADVICE = "point runtime= at the SDK's renderscript/lib folder"
 
 
-def link_core_library(module: Module, path: Path, target: Target) -> None:
-    """Defines each function that the module declares and the library defines, with all that it needs in turn."""
+def link_core_library(module: Module, path: Path, target: Target) -> list[Function]:
+    """Copies in and returns each function that the module declares and the library defines, with all that it needs."""
     try:
         library = _read(path.read_bytes())
     except (OSError, RuntimeError) as error:
@@ -34,7 +34,9 @@ def link_core_library(module: Module, path: Path, target: Target) -> None:
     if (bits := Layout(library).pointer_size * 8) != target.bits:
         message = f"target {target.name} needs a {target.bits}-bit library, but this file is {bits}-bit"
         raise InputError(message, _ADVICE, path)
+    own = set(module.definitions())
     _Copier(library, module, target, path).copy_needed()
+    return [function for function in module.definitions() if function not in own]
 
 
 @lru_cache(maxsize=4)

@@ -103,12 +103,20 @@ int4 RS_KERNEL ints(float4 in) { return convert_int4(in); }
 uint4 RS_KERNEL naturals(float4 in) { return convert_uint4(in); }
 uchar4 RS_KERNEL bytes(float4 in) { return convert_uchar4(in); }
 uchar4 RS_KERNEL shifted(uchar4 in) { return in << in; }
+API uchar4 rsYuvToRGBA_uchar4(uchar, uchar, uchar);
+uchar4 RS_KERNEL yuv(uchar4 in) { return rsYuvToRGBA_uchar4(in.x, in.y, in.z); }
 static const int steps[4] = {1, 2, 3, 4};
 int RS_KERNEL overrun(int in) {
     int before = 7, squares[4], sum = 0;
     for (int i = 0; i <= 4; i++) squares[i] = i * i;
     for (int i = 0; i <= 4; i++) sum += steps[i];
     return before + sum + squares[in & 3] + steps[in % 5];
+}
+const int exported[3] = {1, 2, 3};
+int RS_KERNEL walk(int in) {
+    const int *at = exported;
+    for (int i = 0; i <= 3; i++) if (*at++ < 3) in++;
+    return in;
 }
 int RS_KERNEL unset(int in) {
     int few[6], many[100];
@@ -152,5 +160,25 @@ def test_short_vectors_convert_and_shift_lane_by_lane(script):
 def test_what_lies_past_an_array_or_was_never_set_is_zero(script):
     n = np.arange(53, dtype="i4")
     assert np.array_equal(script.foreach("overrun", n), 7 + 10 + (n & 3) ** 2 + (n + 1) % 5)
+    assert np.array_equal(script.foreach("walk", n), n + 3)
     assert np.array_equal(script.foreach("unset", n), np.where(n % 6 == n // 10, n, 0) + n)
     assert np.array_equal(script.foreach("lane", n), np.where(n < 4, n + 1, 0) + 1)
+
+
+def test_yuv_has_the_same_colours_everywhere(script):
+    cells = np.random.default_rng(1).integers(0, 256, (300, 4))
+    y, u, v = (cells[:, :3] - [16, 128, 128]).T
+    colours = 298 * y + 128 + np.array([409 * v, -100 * u - 208 * v, 516 * u]) >> 8
+    assert np.array_equal(script.foreach("yuv", cells.astype("u1"))[:, :3], colours.T.clip(0, 255))
+
+
+@pytest.mark.parametrize("target", ["x86_64", "armv7-neon"])
+def test_saturation_stays_in_vectors(target, tmp_path):
+    source = "int RS_KERNEL cast(float in) { return in; }\nint RS_KERNEL bits(int in) { return ~in; }"
+    script = rsbuild.load(compile_script(tmp_path / "cast.ll", source, find_target(target).bits), target)
+    counts = []
+    for kernel, dtype in (("cast", "f4"), ("bits", "i4")):
+        with script.counting() as count:
+            script.foreach(kernel, np.ones(4096, dtype))
+        counts.append(count.instructions / 4096)
+    assert counts[0] < counts[1] + 2

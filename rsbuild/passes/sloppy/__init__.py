@@ -6,10 +6,13 @@ are true. What it adds is ordinary IR, so LLVM removes each guard that a value's
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
+from rsbuild.ir.code import Function
 from rsbuild.ir.module import Module
 from rsbuild.passes.sloppy.arithmetic import define_arithmetic
 from rsbuild.passes.sloppy.arrays import freeze_stray_reads, pad_arrays
-from rsbuild.passes.sloppy.promises import drop_promises
+from rsbuild.passes.sloppy.promises import drop_promises, drop_promises_of
 from rsbuild.passes.sloppy.unset import zero_unset_values
 
 
@@ -20,3 +23,10 @@ def define_sloppy_c(module: Module) -> None:
         zero_unset_values(module, function)
         define_arithmetic(module, function)
         freeze_stray_reads(module, function)
+
+
+def define_library_arithmetic(module: Module, functions: Iterable[Function]) -> None:
+    """The SDK's builtins are C too, and are handed the same numbers."""
+    for function in functions:
+        drop_promises_of(function)
+        define_arithmetic(module, function)

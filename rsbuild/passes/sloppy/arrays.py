@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from rsbuild.ir import types
 from rsbuild.ir.builder import Builder
 from rsbuild.ir.code import Function, Instruction
@@ -11,17 +13,19 @@ from rsbuild.ir.module import Global, Module
 from rsbuild.ir.pointers import origins
 from rsbuild.ir.rewrite import rewrite
 from rsbuild.ir.types import Type
-from rsbuild.ir.values import Aggregate, Int, Symbol, Value, zero
+from rsbuild.ir.values import Aggregate, Constant, Expression, Int, Symbol, Value, zero
 
 _OPENCL_BUFFER, _OPENCL_LOCAL = types.pointer(1), types.pointer(3)
+_HIDDEN = ("internal", "private")
 
 
 def pad_arrays(module: Module) -> None:
     """Gives arrays a spare element, so that an index which is one too high reads zero and overwrites nothing.
 
-    An exported array keeps its size, which callers rely on.
+    An exported variable keeps its size, which callers rely on.
     """
     layout = Layout(module)
+    _use_own_copies(module)
     unpadded = {g.symbol: layout.size(g.type) for g in module.globals.values() if _is_own_array(g)}
     for symbol in unpadded:
         _pad_global(module.globals[symbol.name], layout)
@@ -47,8 +51,30 @@ def is_initialisation(module: Module, copy: Instruction) -> bool:
     return is_constant and isinstance(slot, Instruction) and slot.op == "alloca" and isinstance(size, Int)
 
 
+def _use_own_copies(module: Module) -> None:
+    """The script reads a private copy of each exported table of constants, since that can be padded."""
+    copies: dict[Value, Constant] = {}
+    for table in [*module.globals.values()]:
+        if table.constant and table.initializer and table.type.kind == "array" and table.linkage not in _HIDDEN:
+            copy = replace(table, name=f".rs.own.{table.name}", linkage="private", qualifiers=[], trailers=[])
+            module.globals[copy.name], copies[table.symbol] = copy, copy.symbol
+
+    def redirected(value: Constant) -> Constant:
+        if isinstance(value, Expression):
+            return Expression(value.op, value.type, [*map(redirected, value.operands)], value.element)
+        if isinstance(value, Aggregate):
+            return Aggregate(value.type, [*map(redirected, value.elements)], packed=value.ref.startswith("<{"))
+        return copies.get(value, value)
+
+    if copies:
+        for variable in module.globals.values():
+            variable.initializer = variable.initializer and redirected(variable.initializer)
+        for instruction in (i for function in module.definitions() for i in function.instructions()):
+            instruction.operands = [redirected(v) if isinstance(v, Constant) else v for v in instruction.operands]
+
+
 def _is_own_array(variable: Global) -> bool:
-    hidden = variable.linkage in ("internal", "private") and variable.address is not _OPENCL_LOCAL
+    hidden = variable.linkage in _HIDDEN and variable.address is not _OPENCL_LOCAL
     return hidden and variable.type.kind == "array" and not variable.name.startswith(".str")
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from rsbuild.ir.code import Instruction
+from rsbuild.ir.code import Function, Instruction
 from rsbuild.ir.module import Module
 from rsbuild.ir.numbering import intrinsic_of
 from rsbuild.ir.values import FALSE
@@ -27,17 +27,20 @@ def drop_promises(module: Module) -> None:
         if text == _LOOP_ENDS:
             module.metadata[ref] = '!{!"rsbuild.loop.may_not_end"}'
     for function in module.functions.values():
-        if function.name.startswith("llvm."):
-            continue
-        function.qualifiers = _plain(function.qualifiers)
-        if function.is_defined:  # a builtin does return
-            function.attributes = _plain(function.attributes)
-        for argument in function.arguments:
-            argument.attributes = _plain(argument.attributes)
-        for block in function.blocks:
-            block.instructions = [i for i in block.instructions if intrinsic_of(i) not in _HINTS]
-            for instruction in block.instructions:
-                _drop_from(instruction)
+        if not function.name.startswith("llvm."):
+            drop_promises_of(function)
+
+
+def drop_promises_of(function: Function) -> None:
+    function.qualifiers = _plain(function.qualifiers)
+    if function.is_defined:  # a builtin does return
+        function.attributes = _plain(function.attributes)
+    for argument in function.arguments:
+        argument.attributes = _plain(argument.attributes)
+    for block in function.blocks:
+        block.instructions = [i for i in block.instructions if intrinsic_of(i) not in _HINTS]
+        for instruction in block.instructions:
+            _drop_from(instruction)
 
 
 def _plain(words: Iterable[str]) -> list[str]:
