@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import itertools
+import os
 import struct
 import threading
+import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 
@@ -38,6 +40,7 @@ class Instance:
         self._numbers = itertools.count(1)
         self._lock = threading.Lock()
         self.ended = ""  # why no more calls are possible
+        _instances.add(self)
         self._hold = machine.callback(self._on_hold, 2)
         created = machine.place(machine.words([0]), lasting=True)
         with self.turn("init"):
@@ -72,6 +75,13 @@ class Instance:
                     self.ended = f"crashed or was interrupted in {activity}"
                 self._offered.clear()
                 self.machine.tidy(part.memory for loan in self.held.values() for part in loan.parts)
+
+    def forget_parent(self) -> None:
+        """The child of a fork lacks the thread whose turn it was."""
+        if self._lock.locked():
+            self._lock = threading.Lock()
+            if not self.machine.survives_fork:
+                self.ended = "was being emulated by another thread when the process forked"
 
     def call(self, entry: str, *arguments: int) -> None:
         copies = [_Copy(part) for loan in self.loans() for part in loan.parts if part.memory is not part.array]
@@ -119,6 +129,18 @@ class Instance:
             with self.turn(".rs.dtor"):
                 self.call("destroy")
                 self.ended = "is closed"
+
+
+_instances: weakref.WeakSet[Instance] = weakref.WeakSet()
+
+
+def _after_fork() -> None:
+    for instance in _instances:
+        instance.forget_parent()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 class _Copy:

@@ -25,6 +25,8 @@ def address_of(array: Array) -> int:
 class Machine(abc.ABC):
     """An address space with one script in it. Addresses, arguments and results are unsigned integers."""
 
+    survives_fork = False  # a child can use it, even if another thread of the parent was in a call
+
     def __init__(self, bits: int) -> None:
         self.stuck = False  # a call was cut short, and has left the script's memory in no known state
         self.word = bits // 8

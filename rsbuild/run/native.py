@@ -24,6 +24,8 @@ _runtime_lock = threading.Lock()
 
 
 class NativeMachine(Machine):
+    survives_fork = True
+
     def __init__(self, *, android: bool = False) -> None:
         super().__init__(8 * ctypes.sizeof(ctypes.c_void_p))
         self._android = android

@@ -1,13 +1,18 @@
 """The pool, the lock and the stack of a standalone library. Each scenario is a function of threads.c."""
 
+import multiprocessing
 import os
 import shutil
+import threading
+import time
 from pathlib import Path
 
+import numpy as np
 import pytest
 from c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, standalone_library
 from frontend import compile_script
 
+import rsbuild
 from rsbuild.run.emulation.emulator import Emulator
 from rsbuild.run.emulation.image import read_image
 from rsbuild.run.emulation.system import find_service
@@ -96,3 +101,36 @@ def test_emulation_serves_every_import(sources):
     emulator = Emulator(find_target("arm64"))
     assert "pthread_create" in imports
     assert [name for name in imports if name and not find_service(emulator, name)] == []
+
+
+WAITER = """
+int *flags;
+void wait_for_flag() {
+    volatile int *shared = flags;
+    for (shared[0] = 1; !shared[1];) continue;
+}
+int RS_KERNEL twice(int v) {
+    return 2 * v;
+}
+"""
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+def test_python_child_forked_during_a_call_can_launch(tmp_path):
+    script, flags = rsbuild.load(compile_script(tmp_path / "waiter.ll", WAITER, 64)), np.zeros(2, np.int32)
+    script.vars["flags"] = flags
+
+    def launch():
+        assert script.foreach("twice", np.int32([1, 2]), out=np.zeros(2, np.int32)).tolist() == [2, 4]
+
+    caller = threading.Thread(target=script.invoke, args=["wait_for_flag"])
+    child = multiprocessing.get_context("fork").Process(target=launch)
+    caller.start()
+    while caller.is_alive() and not flags[0]:
+        time.sleep(0.001)
+    child.start()
+    flags[1] = 1
+    caller.join()
+    child.join(20)
+    child.kill()
+    assert (flags[0], child.exitcode) == (1, 0)
