@@ -6,7 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from rsbuild.bitcode.datatypes import UNKNOWN, named_number
 from rsbuild.bitcode.flows import Flows, source_name, split_result
@@ -15,16 +15,25 @@ from rsbuild.ir.module import Module
 from rsbuild.ir.values import Int, Symbol, Value
 from rsbuild.script import DataType, FrameRead, Kernel, ScriptInfo, allocation_names
 
-_ACCESSOR = re.compile(r"rs(GetElementAt|SetElementAt|AllocationVLoadX|AllocationVStoreX)(?:_(\w+))?")
+_ACCESSOR = re.compile(r"rs[GS]etElementAt(?:_(\w+))?|rsAllocationV(?:Load|Store)X_([a-z]+)\d")
 _CHROMA_READS = ("rsGetElementAtYuv_uchar_U", "rsGetElementAtYuv_uchar_V")
 _POINTER_TO_MUTABLE = re.compile(r"P(?!V?K)")  # among mangled parameters
+
+
+class Access(NamedTuple):
+    cell: DataType  # UNKNOWN if the access names no type
+    coordinates: int = 0  # 0 unless the script gives them to an accessor
 
 
 @dataclass
 class Use:
     writes: bool = False
     reads_chroma: bool = False
-    cells: set[DataType] = field(default_factory=set)  # UNKNOWN among them where an access names no type
+    accesses: set[Access] = field(default_factory=set)
+
+    @property
+    def cells(self) -> set[DataType]:
+        return {access.cell for access in self.accesses}
 
 
 Uses: TypeAlias = "dict[str, Use]"  # by the names that `allocation_names` gives
@@ -114,8 +123,9 @@ class _Recorder:
         if result:
             self._through(result, writes=True)
         if accessor := _ACCESSOR.fullmatch(name):
-            cell = named_number(accessor[2] or "") or UNKNOWN
-            self._note(handles(arguments[0]), cell, writes=accessor[1] in ("SetElementAt", "AllocationVStoreX"))
+            cell = named_number(accessor[1] or accessor[2] or "") or UNKNOWN
+            writes = name.startswith(("rsSetElementAt", "rsAllocationVStoreX"))
+            self._note(handles(arguments[0]), cell, writes=writes, coordinates=len(arguments) - 1 - writes)
         elif name in _CHROMA_READS:
             for allocation in handles(arguments[0]):
                 self.uses[allocation].reads_chroma = True
@@ -137,9 +147,9 @@ class _Recorder:
     def _through(self, address: Value, *, writes: bool) -> None:
         self._note(self._flows.pointed_into(address), UNKNOWN, writes=writes)
 
-    def _note(self, allocations: set[str], cell: DataType, *, writes: bool) -> None:
+    def _note(self, allocations: set[str], cell: DataType, *, writes: bool, coordinates: int = 0) -> None:
         for allocation in allocations:
-            self.uses[allocation].cells.add(cell)
+            self.uses[allocation].accesses.add(Access(cell, coordinates))
             self.uses[allocation].writes |= writes
 
 

@@ -10,6 +10,7 @@ from rsbuild.run.values import dtype_of
 from rsbuild.runtime.interface import spelling
 from rsbuild.script import C_SCALARS, MATRIX_TYPES, DataType
 
+_PIXEL_BYTES = 4
 # For each type and number of lanes, the numbers of lanes in the vectors that it may stand in for.
 _STAND_INS = {("i16", 1): (2,), ("i32", 1): (2, 4), ("i32", 2): (4,), ("i32", 4): (4,)}
 
@@ -38,12 +39,19 @@ def suits(array: Array, cell: DataType, *, written: bool = False) -> bool:
     if wanted.kind == "f" or given.kind not in "iub":
         return False
     if given.itemsize != wanted.itemsize:
-        return wanted.itemsize == 1 and cell.lanes > 1 and given.itemsize == cell.size  # pixels packed in words
+        return _is_packed_pixel(cell, array)
     if not cell.exact or given.kind == "b":
         return not (written and given.kind == "b")
     # Numbers that both types can hold have the same bytes in both.
     largest = 1 if wanted.kind == "b" else np.iinfo(wanted).max
     return not written and bool(array.min(initial=0) >= 0 and array.max(initial=0) <= largest)
+
+
+def _is_packed_pixel(cell: DataType, array: Array) -> bool:
+    """A pixel's bytes may be lanes on one side and one integer on the other."""
+    if cell.lanes > 1:
+        return dtype_of(cell).base.itemsize == 1 and array.itemsize == cell.size
+    return array.dtype == np.uint8 and array.ndim > 1 and array.shape[-1] == cell.size == _PIXEL_BYTES
 
 
 def _may_be_in_disguise(cell: DataType, array: Array) -> bool:

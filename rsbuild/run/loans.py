@@ -7,12 +7,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-from rsbuild.bitcode.uses import Uses, find_uses
+from rsbuild.bitcode.datatypes import named_number
+from rsbuild.bitcode.uses import Access, Uses, find_uses
 from rsbuild.ir.parse import parse
-from rsbuild.run.arrays import Grid
-from rsbuild.run.dtypes import dtype_error, suits
+from rsbuild.run.arrays import Allocation, Grid, array_of, grid_of_shape
+from rsbuild.run.dtypes import check_dtype, dtype_error, suits
 from rsbuild.run.errors import ArgumentError
-from rsbuild.run.frames import Frame, Plane
+from rsbuild.run.frames import Frame, Plane, chroma_of
 from rsbuild.run.machine import Array
 from rsbuild.script import DataType, ScriptInfo
 
@@ -34,7 +35,7 @@ class Loan:
 
 
 class Loans:
-    """The check reads the script's code and not what it does when run, so it is the same on every machine."""
+    """Goes by the script's code and not by what it does when run, so every machine gives the same answer."""
 
     def __init__(self, info: ScriptInfo, code: Path) -> None:
         self._info, self._code = info, code
@@ -43,6 +44,36 @@ class Loans:
     def _uses(self) -> dict[str, Uses]:
         return find_uses(parse(self._code.read_text(encoding="utf-8")), self._info)
 
+    def lend(self, name: str, type: DataType, given: Allocation | Array) -> Loan:
+        """Reads an array as the variable or parameter `name` needs it."""
+        array = array_of(given, name)
+        pointee = named_number(type.name) if type.scalar == "pointer" else None
+        if pointee:
+            check_dtype(array, pointee, name)
+        if isinstance(given, Allocation) and given.dimensions:
+            grid = Grid(given, given.dimensions, name)
+        elif array.ndim == 3 and self._is_volume(name, array):
+            grid = Grid(given, 3, name)
+        else:
+            vectors = pointee.lanes > 1 if pointee else array.ndim == 2 and self._are_rows_vectors(name, array)
+            grid = grid_of_shape(given, name, vectors=vectors)
+        return Loan(name, grid, chroma_of(grid, name))
+
+    def _is_volume(self, name: str, array: Array) -> bool:
+        """Whether the script reads single numbers from it, by three coordinates and in no other way."""
+        forms = {(access.cell.size, access.coordinates) for access in self._accesses_to(name) if access.cell.size}
+        return forms == {(array.itemsize, 3)}
+
+    def _are_rows_vectors(self, name: str, array: Array) -> bool:
+        """Where the script shows no type for this allocation, what it does with its others decides."""
+        typed = [access for access in self._accesses_to(name) if access.cell.size]
+        accesses = typed or [access for uses in self._uses.values() for use in uses.values() for access in use.accesses]
+        lanes = array.shape[1]
+        return lanes > 1 and any(
+            coordinates <= 1 and (cell.size == lanes * array.itemsize or cell.lanes == lanes) and suits(array, cell)
+            for cell, coordinates in accesses
+        )
+
     def check(self, call: str, loans: Sequence[Loan]) -> None:
         for loan in loans:
             if not (use := self._uses.get(call, {}).get(loan.name)):
@@ -50,11 +81,11 @@ class Loans:
             array = loan.grid.array
             if use.writes and not array.flags.writeable:
                 raise ArgumentError(f"{call} writes to {loan.name}, but that array is read-only", "give it a copy()")
-            if call not in loan.cleared_for and use.cells:
-                if not any(suits(array, cell) for cell in self._cells_of(loan.name)):
+            if call not in loan.cleared_for and use.accesses:
+                if not any(suits(array, access.cell) for access in self._accesses_to(loan.name)):
                     raise dtype_error(array, min(use.cells, key=repr), f"{loan.name}, as {call} uses it,")
                 loan.cleared_for.add(call)
 
-    def _cells_of(self, allocation: str) -> set[DataType]:
+    def _accesses_to(self, name: str) -> set[Access]:
         """Those of every call: one variable may serve for floats in one, and for bytes in the next."""
-        return {cell for uses in self._uses.values() if allocation in uses for cell in uses[allocation].cells}
+        return {access for uses in self._uses.values() if name in uses for access in uses[name].accesses}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 import struct
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
@@ -13,21 +12,19 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeAlias, TypeV
 import numpy as np
 
 from rsbuild.abi import MAX_ALLOCATION_BYTES
-from rsbuild.bitcode.datatypes import named_number
 from rsbuild.run.arrays import Allocation, Grid, array_of, grid_of_cells, grid_of_shape
 from rsbuild.run.dtypes import check_dtype
 from rsbuild.run.errors import ArgumentError, UnknownNameError
-from rsbuild.run.frames import chroma_of
 from rsbuild.run.groups import Sizes, place_arguments, place_range
 from rsbuild.run.instance import Instance
-from rsbuild.run.loans import Loan, Loans
+from rsbuild.run.loans import Loans
 from rsbuild.run.machine import Array
 from rsbuild.run.needs import Needs
 from rsbuild.run.objects import Element, Sampler
 from rsbuild.run.values import dtype_of, pack, unpack
 from rsbuild.runtime.interface import spelling
 from rsbuild.runtime.tables import Kind, kind_of, result_size, value_size
-from rsbuild.script import C_SCALARS, DataType, ScriptInfo
+from rsbuild.script import DataType, ScriptInfo
 from rsbuild.target import Target
 from rsbuild.wording import suggestion
 
@@ -36,8 +33,6 @@ if TYPE_CHECKING:
 
 Cells: TypeAlias = Allocation | Array
 Span: TypeAlias = tuple[int, int] | range | None
-
-_VECTOR_ACCESS = re.compile(r"_Z\d+rs[GS]etElementAt_([a-z]+)([234])13rs_allocation(?:Dv\d_(?:Dh|\w))?j")
 
 
 class _Named(Protocol):
@@ -222,10 +217,7 @@ class Script:
             return 0
         wanted = {Kind.ELEMENT: Element, Kind.SAMPLER: Sampler, Kind.SCRIPT: Script}.get(kind)
         if not wanted:
-            grid = grid_of_shape(value, label, vectors=self._holds_vectors(type, value))
-            if kind is Kind.POINTER and (pointee := named_number(type.name)):
-                check_dtype(grid.array, pointee, label)
-            return self._instance.place_allocation(Loan(label, grid, chroma_of(grid, label)))
+            return self._instance.place_allocation(self._loans.lend(label, type, value))
         if not isinstance(value, wanted):
             raise ArgumentError(f"{label} is {type.scalar}, and takes a rsbuild.{wanted.__name__}")
         if isinstance(value, Element | Sampler):
@@ -236,16 +228,6 @@ class Script:
                 raise ArgumentError(f"{label} must be this script itself, or on `host` another that is open")
             self._scripts.setdefault(label, []).append(value)
         return value._instance.address
-
-    def _holds_vectors(self, type: DataType, value: Any) -> bool:
-        """Whether the script reads vectors like the rows of this array: by pointer, or with one coordinate."""
-        if not isinstance(value, np.ndarray) or value.ndim != 2:
-            return False
-        if type.scalar == "pointer":
-            return type.name[-1:] in ("2", "3", "4") and type.name[:-1] in C_SCALARS
-        accessed = (found.groups() for name in self.info.imports if (found := _VECTOR_ACCESS.fullmatch(name)))
-        row = (f"{value.dtype.kind}{8 * value.itemsize}", value.shape[1])
-        return any((C_SCALARS.get(scalar), 2 if lanes == "2" else 4) == row for scalar, lanes in accessed)
 
 
 class Variables(Mapping[str, Any]):

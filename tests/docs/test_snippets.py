@@ -70,8 +70,8 @@ def run(line):
     return subprocess.run(["sh", "-c", script], env={**os.environ, "PYTHONPATH": str(ROOT)}, check=False).returncode
 
 
-def check_c(page, header, declarations, include):
-    (snippet,) = blocks(page, "c")
+def check_c(page, header, declarations, include, position=0):
+    snippet = blocks(page, "c")[position]
     body = snippet.replace(f'#include "{header}"', "")
     source = f'#include <stdio.h>\n#include "{header}"\nvoid snippet({declarations}) {{\n{body}}}\n'
     flags = ["-std=c99", "-Wall", "-Werror", f"-I{include}", "-xc", "-c", "-", "-o", "snippet.o"]
@@ -120,6 +120,10 @@ def test_the_output_that_is_shown(capsys, block):
 def test_c_api():
     declarations = "void *pixels, uint32_t width, uint32_t height, size_t stride"
     check_c("docs/c-api.md", "sepia_fade.h", declarations, rsbuild.load(SEPIA).library.parent)
+    declarations = "chroma_script *script, uint32_t width, uint32_t height, void *y, void *u, void *v, "
+    declarations += "size_t y_row_stride, size_t uv_row_stride, size_t uv_pixel_stride, rsbuild_status status"
+    include = rsbuild.load(FIXTURES / "faults" / "chroma.rs").library.parent
+    check_c("docs/c-api.md", "chroma.h", declarations, include, position=1)
 
 
 def test_python_api():

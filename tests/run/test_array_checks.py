@@ -127,3 +127,23 @@ def test_result_is_not_stored_as_another_type():
     script = rsbuild.load(CONFORMANCE / "reduce_full.rs")
     with pytest.raises(rsbuild.ArgumentError, match=r"out= of histogram .* float32"):
         script.reduce("histogram", np.zeros(9, np.uint8), out=np.empty(8, np.float32))
+
+
+def test_shape_is_read_as_the_script_indexes_it(tmp_path):
+    source = """
+ API float rsGetElementAt_float(rs_allocation, uint, uint, uint);
+rs_allocation volume;
+rs_allocation points;
+rs_allocation matrix;
+float RS_KERNEL narrow(uint x, uint y, uint z) { return rsGetElementAt_float(volume, x, y, z); }
+float RS_KERNEL mixed(uint x, uint y) {
+    return rsGetElementAt_float(matrix, x, y) + rsGetElementAt_float3(points, y).z;
+}
+"""
+    script = rsbuild.load(compile_script(tmp_path / "shapes.ll", source, 64))
+    volume = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
+    script.vars.update(volume=volume, points=volume[0], matrix=volume[1])
+    np.testing.assert_array_equal(script.foreach("narrow", out=np.zeros_like(volume)), volume)
+    np.testing.assert_array_equal(script.foreach("mixed", out=np.zeros((3, 4), "f4")), volume[1] + volume[0, :, 2:3])
+    with pytest.raises(rsbuild.ArgumentError, match="a 3-vector takes the room of 4 lanes"):
+        script.vars["points"] = volume[0, :, :3]
