@@ -34,8 +34,7 @@ class Manifest:
     dependencies: Table
 
 
-def write_manifest(library: Path, source: Path, config: Configuration, fingerprints: Fingerprints) -> None:
-    dependencies = source_table(source, config.target.bits) | fingerprints.step("check", config)
+def write_manifest(library: Path, config: Configuration, dependencies: Table) -> None:
     target = config.target
     manifest = Manifest(
         library.name,

@@ -135,7 +135,8 @@ def build_library(
 ) -> Path:  # fmt: skip
     """Chains the steps without SCons, and returns the library.
 
-    Beside it go its unstripped copy, NAME.info.json, NAME.vectorization.txt and, if it is standalone, NAME.h.
+    Beside it go its unstripped copy, NAME.info.json, NAME.info.ll, NAME.vectorization.txt and, if it is standalone,
+    NAME.h.
     """
     from rsbuild.kit import shared_kit
     from rsbuild.toolchain.pool import run
@@ -149,6 +150,7 @@ def build_library(
         script = read_record(record)
         config = Configuration(target, "standalone" if script.language == "opencl" else flavor, options, runtime)
         library = out_dir / config.library_name(script.name)
+        text = module.read_bytes()
         run("expand", source, expand, module, record, module)
         run("internalize", source, internalize, module, record, module)
         run("compile", source, compile_module, module, record, config, code, report)
@@ -158,6 +160,7 @@ def build_library(
             run("header", source, header, record, out_dir / f"{script.name}.h")
         run("check", source, check, linked, record, config, library)
         write_whole(unstripped_path(library), unstripped.read_bytes())
+        write_whole(out_dir / f"{script.name}.info.ll", text)
         write_whole(out_dir / f"{script.name}.info.json", record.read_bytes())
         write_whole(out_dir / f"{script.name}.vectorization.txt", report.read_bytes())
     return library

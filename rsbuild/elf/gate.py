@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 from rsbuild.elf.abis import HOST
@@ -11,7 +11,8 @@ from rsbuild.elf.files import read_built_library, read_file
 from rsbuild.elf.judge import applicable, library_faults, sdk_for
 from rsbuild.elf.reports.words import describe
 from rsbuild.elf.result import Finding
-from rsbuild.elf.rules import Sdk
+from rsbuild.elf.rules import Fault, Sdk
+from rsbuild.elf.subject import Place
 from rsbuild.errors import InputError
 from rsbuild.script import ScriptInfo
 
@@ -31,15 +32,25 @@ def check_library(path: Path, expected_exports: Iterable[str], abi: str, *, info
     _raise_errors([Finding(subject.place, subject.abi_name, fault) for fault in faults])
 
 
-def check_baseline(baseline: Path, libraries: Sequence[Path]) -> None:
+def check_baseline(baseline: Path, libraries: Sequence[Path], known: Container[str] | None = None) -> None:
+    """`known` names the libraries of every script that there is, if the caller can tell. Others must not be listed."""
     recorded = read_baseline(baseline)
-    subjects = map(read_built_library, libraries)
-    _raise_errors([Finding(s.place, s.abi_name, fault) for s in subjects for fault in recorded.compare(s)])
+    subjects = list(map(read_built_library, libraries))
+    findings = [Finding(s.place, s.abi_name, fault) for s in subjects for fault in recorded.compare(s)]
+    for name, abi in recorded.absent(subjects):
+        if known is not None and name not in known:
+            fault = Fault("baseline", f"lists {name} for {abi}, which this build does not make")
+            findings.append(Finding(Place(str(baseline)), abi, fault))
+    _raise_errors(findings)
 
 
-def update_baseline(baseline: Path, libraries: Sequence[Path]) -> None:
+def update_baseline(baseline: Path, libraries: Sequence[Path], known: Container[str] | None = None) -> None:
     recorded = read_baseline(baseline, missing_ok=True)
-    recorded.record(map(read_built_library, libraries))
+    subjects = list(map(read_built_library, libraries))
+    recorded.record(subjects)
+    for name, abi in recorded.absent(subjects):
+        if known is not None and name not in known:
+            recorded.forget(name, abi)
     recorded.save(baseline)
 
 

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import json
 import os
 import shutil
+import tempfile
 import time
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 import filelock
@@ -21,7 +24,8 @@ from rsbuild.kit import write_kit
 from rsbuild.script import ScriptInfo
 from rsbuild.target import Target
 from rsbuild.toolchain import linker, pool
-from rsbuild.toolchain.fingerprint import Fingerprints, file_sha1, sha1, source_table
+from rsbuild.toolchain.fingerprint import Fingerprints, changed_tool, file_sha1, sha1, source_table
+from rsbuild.toolchain.snapshot import snapshot
 
 _FORMAT = "libraries-1"
 _SEAL = "contents.json"
@@ -29,21 +33,31 @@ _UNUSED_SECONDS = 30 * 24 * 3600
 
 
 def built_library(source: Path, config: Configuration) -> tuple[Path, ScriptInfo]:
-    def build(folder: Path) -> None:
-        steps.build_library(source, config.target, config.flavor, config.options, folder, config.runtime, _link_kit)
+    """The key and the build both read one copy of the inputs, so an edit meanwhile cannot come between them."""
+    with snapshot() as copies:
+        source, config = copies.take(source), copies.configuration(config)
 
-    folder = _entry(source_table(source, config.target.bits) | _fingerprints().library(config), build)
+        def build(folder: Path) -> None:
+            steps.build_library(source, config.target, config.flavor, config.options, folder, config.runtime, _link_kit)
+
+        folder = _entry(source_table(source, config.target.bits) | _fingerprints().library(config), build)
     return next(folder.glob("lib*.so")), steps.read_record(next(folder.glob("*.info.json")))
+
+
+def module_of(library: Path) -> Path:
+    """The file with the code, as text, that a library from `built_library` was built from."""
+    return next(library.parent.glob("*.ll"))
 
 
 def script_info(source: Path, target: Target) -> tuple[ScriptInfo, Path]:
     """What the script exports, and the file with its code as text."""
+    with snapshot() as copies:
+        source = copies.take(source)
 
-    def build(folder: Path) -> None:
-        pool.run("info", source, steps.info, source, target.bits, folder / "info.json", folder / "module.ll")
+        def build(folder: Path) -> None:
+            pool.run("info", source, steps.info, source, target.bits, folder / "info.json", folder / "module.ll")
 
-    key = source_table(source, target.bits) | _fingerprints().step("info", Configuration(target))
-    folder = _entry(key, build)
+        folder = _entry(source_table(source, target.bits) | _fingerprints().step("info", Configuration(target)), build)
     return steps.read_record(folder / "info.json"), folder / "module.ll"
 
 
@@ -70,16 +84,27 @@ def _link_kit(target: Target, flavor: str) -> Path:
 
 
 def _root() -> Path:
-    root = Path(os.environ.get("RSBUILD_CACHE") or platformdirs.user_cache_dir("rsbuild")).absolute() / _FORMAT
-    try:
-        root.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot make the cache: {error.strerror}", "RSBUILD_CACHE moves it", root) from None
-    return root
+    root = Path(os.environ.get("RSBUILD_CACHE") or platformdirs.user_cache_dir("rsbuild")).absolute()
+    if root.is_file():
+        raise InputError("the cache must be a folder, and this is a file", "RSBUILD_CACHE moves it", root)
+    return root / _FORMAT
+
+
+@cache
+def _private_root() -> Path:
+    """For the entries that cannot go into the shared cache. It lasts as long as this process."""
+    folder = tempfile.mkdtemp(prefix="rsbuild-cache-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return Path(folder)
 
 
 def _fingerprints() -> Fingerprints:
-    return Fingerprints(_root() / "tools.json")
+    return _fingerprints_for(_root())
+
+
+@cache
+def _fingerprints_for(root: Path) -> Fingerprints:
+    return Fingerprints(root / "tools.json")
 
 
 def _contents(folder: Path) -> str:
@@ -87,19 +112,41 @@ def _contents(folder: Path) -> str:
 
 
 def _entry(key: dict[str, str], build: Callable[[Path], None]) -> Path:
-    """A folder that `build` has filled. One that is unfinished or damaged is made again."""
-    folder = _root() / sha1(json.dumps(key, sort_keys=True))
-    with filelock.FileLock(folder.with_suffix(".lock")):
+    """A folder that `build` has filled. It is a private one if the cache is read-only, or the tools have changed."""
+    shared = _root() / sha1(json.dumps(key, sort_keys=True))
+    if _is_whole(shared):
         with contextlib.suppress(OSError):
-            if (folder / _SEAL).read_bytes() == _contents(folder).encode():
-                os.utime(folder)
-                return folder
+            os.utime(shared)
+        return shared
+    if not changed_tool():
+        with contextlib.suppress(OSError):
+            if _fill(shared, build, is_valid=lambda: not changed_tool()):
+                _prune(shared.parent)
+                return shared
+    private = _private_root() / shared.name
+    _fill(private, build, is_valid=lambda: True)
+    return private
+
+
+def _is_whole(folder: Path) -> bool:
+    try:
+        return (folder / _SEAL).read_bytes() == _contents(folder).encode()
+    except OSError:
+        return False
+
+
+def _fill(folder: Path, build: Callable[[Path], None], is_valid: Callable[[], bool]) -> bool:
+    """Makes an entry again if it is unfinished or damaged. Its seal comes last."""
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with filelock.FileLock(folder.with_suffix(".lock")):
+        if _is_whole(folder):  # another process built it while we waited
+            return True
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir()
         build(folder)
-        write_whole(folder / _SEAL, _contents(folder))
-    _prune(folder.parent)
-    return folder
+        if valid := is_valid():
+            write_whole(folder / _SEAL, _contents(folder))
+        return valid
 
 
 def _prune(root: Path) -> None:

@@ -54,7 +54,8 @@ def load(
         raise ArgumentError(f"guard must be 'start' or 'end', not {guard!r}")
     path = find_bitcode(Path(source), target.bits)
     if library:
-        built, info = Path(library), cache.script_info(path, target)[0]
+        built = Path(library)
+        info, code = cache.script_info(path, target)
         flavor = "support" if built.name.startswith("librs.") else "standalone"
         if not built.is_file():
             raise InputError("there is no such library", place=built)
@@ -63,9 +64,9 @@ def load(
             target, flavor, options or Options(vectorize=vectorize), Path(runtime) if runtime else None
         )
         built, info = cache.built_library(path, config)
+        code = cache.module_of(built)
     machine = _native_machine(target) if native or not target.is_android else _emulator(target, guard)
     connect = _connect_support if flavor == "support" and info.language != "opencl" else _connect_standalone
-    code = cache.script_info(path, target)[1]
     needs = Needs(info, code if isinstance(machine, NativeMachine) else None)
     instance = Instance(machine, *connect(machine, built, info, target), info.name)
     script = Script(instance, info, target, built, needs, Loans(info, code))

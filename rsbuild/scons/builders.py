@@ -17,10 +17,12 @@ from rsbuild.configuration import Configuration, manifest_path
 from rsbuild.errors import InputError
 from rsbuild.kit import kit_files, write_kit
 from rsbuild.runtime.names import check_standalone_name
-from rsbuild.scons.jobs import Job, declare, path_of, tell_once
+from rsbuild.scons.jobs import Job, declare, tell_once
+from rsbuild.scons.outputs import path_of
 from rsbuild.scons.settings import Settings
 from rsbuild.toolchain import pool
-from rsbuild.toolchain.fingerprint import Table, sha1, source_table
+from rsbuild.toolchain.fingerprint import Table, first_sha1, sha1, source_table
+from rsbuild.toolchain.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,12 @@ class Script:
 
     def source_table(self) -> Table:
         """Empty for generated bitcode, which does not exist yet when scanners run. SCons sees that change."""
-        return {} if self.source.has_builder() else source_table(path_of(self.source), self.bits)
+        return {} if self.source.has_builder() else source_table(path_of(self.source), self.bits, first_sha1)
+
+    def versions(self) -> dict[int, File]:
+        """The script's bitcode for each word size that this build knows of."""
+        others = getattr(self.source.attributes, "versions", {})
+        return {bits: file for bits, file in others.items() if not file.has_builder()} | {self.bits: self.source}
 
 
 class Steps:
@@ -53,9 +60,10 @@ class Steps:
         record = named or self.settings.file("steps", f"bc{bits}", "info", f"{name}.json")
         module = _sibling(record, Path(record.name).with_suffix(".ll").name)
         script = Script(name, source, record, bits)
+        self.settings.folder.declare_script(name, self._absolute(source))
 
-        def work() -> None:
-            for warning in _call("info", script, steps.info, source, bits, record, module, yields_prefix):
+        def work(copies: Snapshot) -> None:
+            for warning in _call(copies, "info", script, steps.info, source, bits, record, module, yields_prefix):
                 tell_once(f"{path_of(source)}: warning: {warning}", key=(name, warning))
 
         naming = {"C prefix": sha1(name)} if yields_prefix else {}
@@ -93,9 +101,10 @@ class Steps:
         library.attributes.configuration = self.config
         library.attributes.shared = True  # so that Program and SharedLibrary take it as a source
 
-        def work() -> None:
-            _call("check", script, steps.check, linked, script.record, self.config, library)
-            manifest.write_manifest(path_of(library), path_of(script.source), self.config, self.settings.fingerprints)
+        def work(copies: Snapshot) -> None:
+            _call(copies, "check", script, steps.check, linked, script.record, self.config, library)
+            dependencies = source_table(path_of(script.source), self.config.target.bits, first_sha1)
+            manifest.write_manifest(copies.path(path_of(library)), self.config, dependencies | self._table("check"))
 
         job = Job("check", work, lambda: script.source_table() | self._table("check"))
         outputs = [library, _sibling(library, manifest_path(Path(library.name)).name)]
@@ -109,6 +118,7 @@ class Steps:
         if not named:
             check_standalone_name(script.name, path_of(script.source))
         header = named or self.settings.file("include", f"{script.name}.h")
+        header.attributes.among_users_files = True
         job = self._job("header", script, steps.header, script.record, header)
         return self._declare(job, script, [header], [script.record])
 
@@ -116,12 +126,11 @@ class Steps:
         if not self._kit:
             target, flavor = self.config.target, self.config.flavor
             files = [self.settings.file(*self.own, f"kit-{flavor}", name) for name in kit_files(target, flavor)]
-            job = Job(
-                "kit",
-                lambda: pool.run("link kit", target.name, write_kit, path_of(files[0]).parent, target, flavor),
-                lambda: self._table("kit"),
-            )
-            self._kit = declare(self.settings.env, job, files, [])
+
+            def work(copies: Snapshot) -> None:
+                pool.run("link kit", target.name, write_kit, copies.folder(path_of(files[0]).parent), target, flavor)
+
+            self._kit = declare(self.settings, Job("kit", work, lambda: self._table("kit")), files, [])
         return self._kit
 
     def _edit(
@@ -144,34 +153,39 @@ class Steps:
         return self.settings.file(self.config.target.name, self.config.library_name(script.name))
 
     def _table(self, step: str) -> Table:
-        return self.settings.fingerprints.step(step, self.config)
+        return self.settings.folder.fingerprints.step(step, self.config)
 
     def _job(self, step: str, script: Script, function: Callable[..., object], *arguments: object) -> Job:
-        return Job(step, lambda: _call(step, script, function, *arguments), lambda: self._table(step))
+        return Job(step, lambda copies: _call(copies, step, script, function, *arguments), lambda: self._table(step))
 
     def _declare(self, job: Job, script: Script, targets: list[File], sources: list[File]) -> list[File]:
         for node in targets:
             node.attributes.script = script
-        return declare(self.settings.env, job, targets, sources)
+        if given := [node for node in sources if not node.has_builder() and node is not script.source]:
+            table = job.dependencies  # SCons' own hash of such a file trusts its timestamp
+            job.dependencies = lambda: table() | {node.name: first_sha1(path_of(node)) for node in given}
+        return declare(self.settings, job, targets, sources)
+
+    def _absolute(self, node: File) -> Path:
+        return Path(self.settings.env.fs.Top.get_abspath(), path_of(node))
 
     def _note_origin(self, library: File, script: Script) -> None:
         """Records where the library's dependencies are, for `rsbuild info`. Earlier builds' entries stay."""
-        env, origins = self.settings.env, _sibling(library, manifest.ORIGINS)
+        env, memo, origins = self.settings.env, self.settings.folder.memo, _sibling(library, manifest.ORIGINS)
         if not origins.has_builder():
             entries: dict[str, object] = {}
-            origins.attributes.entries = entries
+            origins.attributes.entries, origins.attributes.outlives_failure = entries, True
 
-            def work() -> None:
+            def work(copies: Snapshot) -> None:
                 earlier = {}
                 with contextlib.suppress(InputError, KeyError):
                     earlier = manifest.read_versioned(path_of(origins))["libraries"]
-                manifest.write_versioned(path_of(origins), {"libraries": earlier | entries})
+                manifest.write_versioned(copies.path(path_of(origins)), {"libraries": earlier | entries})
 
-            declare(env, Job("origins", work, lambda: {"origins": sha1(json.dumps(entries))}), [origins], [])
-            env.Precious(env.NoCache(origins))
-            env.Clean(origins, env.fs.File(str(self.settings.memo)))
-        source = Path(env.fs.Top.get_abspath(), path_of(script.source))
-        origins.attributes.entries[library.name] = manifest.origin(source, self.config, self.settings.memo)
+            job = Job("origins", work, lambda: {"origins": sha1(json.dumps(entries))})
+            env.NoCache(declare(self.settings, job, [origins], []))
+            env.Clean(origins, env.fs.File(str(memo)))
+        origins.attributes.entries[library.name] = manifest.origin(self._absolute(script.source), self.config, memo)
         env.Requires(library, origins)
 
 
@@ -186,7 +200,12 @@ def _sibling(node: File, name: str) -> File:
     return node.dir.File(f"./{name}")
 
 
-def _call(step: str, script: Script, function: Callable[..., Any], *arguments: object) -> Any:
-    """Runs a step in a worker, with paths in place of nodes."""
-    plain = [path_of(argument) if isinstance(argument, File | Dir) else argument for argument in arguments]
-    return pool.run(step, path_of(script.source), function, *plain)
+def _call(copies: Snapshot, step: str, script: Script, function: Callable[..., Any], *arguments: object) -> Any:
+    """Runs a step in a worker, with paths in the snapshot in place of nodes."""
+
+    def private(argument: object) -> object:
+        if isinstance(argument, File | Dir):
+            return (copies.path if isinstance(argument, File) else copies.folder)(path_of(argument))
+        return copies.configuration(argument) if isinstance(argument, Configuration) else argument
+
+    return pool.run(step, path_of(script.source), function, *map(private, arguments))

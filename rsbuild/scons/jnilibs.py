@@ -1,27 +1,70 @@
-"""Fills a jniLibs folder. A ledger of what we put there tells our files from the app's own."""
+"""Fills a jniLibs folder, in which every ABI holds the same revision of the scripts."""
 
 from __future__ import annotations
 
-import contextlib
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from SCons.Node.FS import Dir, File
-from SCons.Util import hash_file_signature
 
 from rsbuild.configuration import is_installable
 from rsbuild.errors import InputError
-from rsbuild.files import write_whole
-from rsbuild.manifest import read_versioned, write_versioned
-from rsbuild.scons.jobs import Job, declare, path_of, tell_once
+from rsbuild.manifest import write_versioned
+from rsbuild.scons.baseline import guard
+from rsbuild.scons.builders import Script
+from rsbuild.scons.jobs import Job, declare, tell_once
+from rsbuild.scons.ledger import Ledger
+from rsbuild.scons.migration import listing_name
+from rsbuild.scons.outputs import path_of
 from rsbuild.scons.settings import Settings
-from rsbuild.toolchain.fingerprint import sha1
+from rsbuild.toolchain.fingerprint import Table, file_sha1, first_sha1, own_code, sha1
+from rsbuild.toolchain.snapshot import Snapshot
 
 
 def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[File]) -> list[File]:
-    env = settings.env
+    """First a job removes the copies that are outdated, so that a build that stops halfway leaves no mixture."""
+    env, ledger = settings.env, settings.folder.ledger
+    plan, problems = _plan(libraries)
+    listing = settings.file("steps", listing_name(settings.out.rel_path(folder)))
+    scripts = [library.attributes.script for library in plan.values()]
+    generated = list(dict.fromkeys(script.source for script in scripts if script.source.has_builder()))
+
+    def dependencies() -> Table:
+        files = dict.fromkeys(file for script in scripts for file in script.versions().values())
+        revisions = [first_sha1(path_of(file)) for file in files if not file.has_builder()]
+        return {"jniLibs": sha1(json.dumps([*plan, *problems, *revisions]))} | own_code()
+
+    def prepare(copies: Snapshot) -> None:
+        if problems:  # raised here, since they matter only to a build that asks for the folder
+            raise InputError(problems[0], "name one target for each ABI, or `all`", str(folder))
+        _remove_outdated(settings, folder, plan)
+        write_versioned(copies.path(path_of(listing)), {"state": dependencies()})
+
+    declare(settings, Job("ledger", prepare, dependencies), [listing], generated)
+    copies = []
+    for entry, library in plan.items():
+        copy, script = folder.File(f"./{entry}"), library.attributes.script
+        copy.attributes.script, copy.attributes.among_users_files = script, True
+        copy.attributes.revision = partial(_revision, ledger, script)
+        job = Job("copy", partial(_copy, library, copy), partial(_revision_table, script))
+        copies += declare(settings, job, [copy], [library])
+    env.NoCache(listing, copies)
+    env.Requires(copies, listing)
+    guard(env, libraries, follower=listing)
+    settings.folder.settle()
+    settings.folder.adopt_jni_libs(folder, listing)
+    if env.GetOption("clean"):  # those of other ABIs go too
+        ours = [path for found in _copies(ledger, folder).values() for path in found if ledger.owns(path)]
+        env.Clean(listing, [folder.File(str(path)) for path in ours])
+    return [listing, *copies]
+
+
+def _plan(libraries: Sequence[File]) -> tuple[dict[str, File], list[str]]:
+    """The library for each ABI/NAME, and what stands against filling a folder with them."""
     plan: dict[str, File] = {}
     problems = []
     for library in libraries:
@@ -32,59 +75,67 @@ def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[File])
             problems.append(f"{other} and {target.name} would both fill {target.abi}")
     if not plan:
         problems.append("none of the targets is one of Android's")
-
-    ledger = settings.file("steps", f"jniLibs-{sha1(settings.out.rel_path(folder))[:8]}.json")
-
-    def prepare() -> None:
-        if problems:  # raised here, since they matter only to a build that asks for the folder
-            raise InputError(problems[0], "name one target for each ABI, or `all`", str(folder))
-        _remove_leftovers(folder, path_of(ledger), list(plan))
-
-    declare(env, Job("ledger", prepare, lambda: {"jniLibs": sha1(json.dumps([*plan, *problems]))}), [ledger], [])
-    env.Precious(env.NoCache(ledger))
-    if env.GetOption("clean"):
-        env.Clean(ledger, [folder.File(f"./{entry}") for entry in _written(Path(ledger.get_abspath()))])
-    copies = []
-    for entry, library in plan.items():
-        copy = folder.File(f"./{entry}")
-        copies += declare(env, Job("copy", partial(_copy, library, copy)), [copy], [library])
-    env.Requires(env.NoCache(copies), ledger)
-    return [ledger, *copies]
+    return plan, problems
 
 
-def _copy(library: File, copy: File) -> None:
+def _copy(library: File, copy: File, copies: Snapshot) -> None:
     if not is_installable(library.name):
         tell_once(
             f"{library.name}: warning: Android's installer will not extract a library with this name\n"
             "  note: rename the script, using only ASCII letters, digits and `+,-.=_`"
         )
-    write_whole(path_of(copy), path_of(library).read_bytes())
+    copies.path(path_of(library)).replace(copies.path(path_of(copy)))
 
 
-def _written(ledger: Path) -> list[str]:
-    with contextlib.suppress(InputError, KeyError):
-        return list(read_versioned(ledger)["files"])
-    return []
+def _revision_table(script: Script) -> Table:
+    return script.source_table() | own_code()
 
 
-def _remove_leftovers(folder: Dir, ledger: Path, plan: list[str]) -> None:
-    """Runs before any copy, so that a killed build leaves nothing unlisted. Other ABIs keep the scripts that remain."""
-    names = {Path(entry).name for entry in plan}
-    kept = []
-    for entry in _written(ledger):
-        if Path(entry).name in names:
-            kept.append(entry)
-        elif not _was_replaced(folder, entry):
-            (path_of(folder) / entry).unlink(missing_ok=True)
-    write_versioned(ledger, {"files": sorted({*kept, *plan})})
+def _revision(ledger: Ledger, script: Script) -> dict[str, Any]:
+    source = path_of(script.source).absolute()
+    return {"source": ledger.relative(source), "bits": script.bits, "sha1": first_sha1(source), "code": own_code()}
 
 
-def _was_replaced(folder: Dir, entry: str) -> bool:
-    """Whether someone has put a file of their own where SCons remembers ours."""
-    abi, name = entry.split("/")
-    try:
-        return bool(
-            folder.Dir(abi).sconsign().get_entry(name).ninfo.csig != hash_file_signature(path_of(folder) / entry)
-        )
-    except (KeyError, AttributeError, OSError):
+def _is_current(ledger: Ledger, revision: dict[str, Any] | None, script: Script) -> bool:
+    """A build may see only the other word size's bitcode. Then the file that the copy came from decides."""
+    if not revision:
         return False
+    file = script.versions().get(revision["bits"])
+    now = first_sha1(path_of(file)) if file else file_sha1(ledger.absolute(revision["source"]))
+    return bool(revision["sha1"] == now and revision["code"] == own_code())
+
+
+def _copies(ledger: Ledger, folder: Dir) -> dict[str, dict[Path, dict[str, Any] | None]]:
+    """By ABI, each copy that rsbuild made in the folder, with its revision."""
+    found: defaultdict[str, dict[Path, dict[str, Any] | None]] = defaultdict(dict)
+    root = Path(folder.get_abspath())
+    for path, entry in ledger.entries().items():
+        if entry.revision is not None and path.parents[1] == root and path.exists():
+            found[path.parent.name][path] = entry.revision
+    return found
+
+
+def _remove_outdated(settings: Settings, folder: Dir, plan: dict[str, File]) -> None:
+    """An ABI that this build leaves out goes as a whole: an app that has it must have all of its libraries."""
+    ledger = settings.folder.ledger
+    scripts: dict[str, Script] = {library.name: library.attributes.script for library in plan.values()}
+    built_abis = {entry.partition("/")[0] for entry in plan}
+    for abi, copies in _copies(ledger, folder).items():
+        wanted = {path: revision for path, revision in copies.items() if path.name in scripts}
+        if abi in built_abis:
+            wanted = {path: revision for path, revision in wanted.items() if f"{abi}/{path.name}" in plan}
+        kept = {path for path, revision in wanted.items() if _is_current(ledger, revision, scripts[path.name])}
+        if abi not in built_abis and wanted:
+            sizes = {revision["bits"] for revision in wanted.values() if revision}
+            needed = {name for name, script in scripts.items() if sizes & script.versions().keys()}
+            if kept != wanted.keys() or not needed <= {path.name for path in kept}:
+                kept = set()
+                tell_once(
+                    f"{folder.Dir(abi)}: warning: these libraries were out of date, and have been removed\n"
+                    f"  note: to have them again, build target {abi} too"
+                )
+        for path in copies.keys() - kept:
+            if abi in built_abis and f"{abi}/{path.name}" in plan:
+                ledger.remove(path)  # its new copy follows
+            else:
+                settings.folder.remove(path)

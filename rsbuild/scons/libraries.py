@@ -29,6 +29,8 @@ def declare_libraries(settings: Settings, sources: Sequence[Node]) -> list[File]
     for name, files in scripts.items():
         modules: dict[int, list[File]] = {}
         first = next(iter(files.values()))
+        for file in files.values():
+            file.attributes.versions = files
         for steps in standalone if name in opencl else chosen:
             bits = steps.config.target.bits
             if bits not in modules:
@@ -66,7 +68,7 @@ def _search(settings: Settings, source: Node) -> dict[str, dict[int, File]]:
         return {script_name(Path(source.name)): dict.fromkeys(sizes, settings.env.fs.File(source))}
     path = Path(source.srcnode().get_abspath())
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-    found = find_scripts(shown, skip=[settings.memo.parent])
+    found = find_scripts(shown, skip=[settings.folder.memo.parent])
     return {
         name: {bits: settings.env.fs.File(str(file.absolute())) for bits, file in files.items()}
         for name, files in found.items()

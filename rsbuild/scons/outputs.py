@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import contextlib
-import hashlib
-import os
+import json
 from pathlib import Path
 
 import SCons.Action
@@ -13,15 +11,22 @@ import SCons.Warnings
 from SCons.Node.FS import File
 
 from rsbuild.errors import Error
-from rsbuild.files import write_whole
-from rsbuild.toolchain.fingerprint import sha1
+from rsbuild.scons.cache import read_entry, renew_entry, write_entry
+from rsbuild.toolchain.fingerprint import first_sha1, sha1
 
-_ENTRY_FORMAT = b"rsbuild cache entry 1\n"
-_SEAL_SIZE = len(_ENTRY_FORMAT) + hashlib.sha1(usedforsecurity=False).digest_size
+
+def path_of(node: File) -> Path:
+    """Where the node's content is: from the top folder, which is the current one while jobs run."""
+    return Path((node if node.has_builder() else node.srcnode().rfile()).get_internal_path())
 
 
 class Output(File):  # type: ignore[misc]
     __slots__ = ()
+
+    def get_csig(self) -> str:
+        """SCons records the hash that steps hold their inputs to, and not that of a later look at the file."""
+        signature = self.get_ninfo().csig = first_sha1(self.get_abspath())
+        return signature
 
     def get_max_drift_csig(self) -> None:
         """SCons does not read again an old file whose timestamp is unchanged. SCons 4.8 takes "" for a signature."""
@@ -43,14 +48,16 @@ class Output(File):  # type: ignore[misc]
 
     def get_cachedir_bsig(self) -> str:
         """Unlike SCons' key, this holds no folder and no bytecode, so it is the same in every checkout."""
-        return sha1("\0".join([self.attributes.job.step, self.name, *(child.get_csig() for child in self.children())]))
+        job = self.attributes.job
+        inputs = [(source.name, first_sha1(path_of(source))) for source in self.sources]
+        return sha1(json.dumps([job.step, self.name, inputs, job.dependencies()]))
 
     def retrieve_from_cache(self) -> bool:
         cache = self.get_build_env().get_CacheDir()
         if self.nocache or not cache.is_enabled():
             return False
         entry = Path(cache.cachepath(self)[1])
-        content = _unseal(entry)
+        content = read_entry(entry)
         cache.requests += 1
         if content is None:
             cache.CacheDebug("CacheRetrieve(%s):  %s not in cache\n", self, entry)
@@ -59,17 +66,15 @@ class Output(File):  # type: ignore[misc]
         cache.CacheDebug("CacheRetrieve(%s):  retrieving from %s\n", self, entry)
         if SCons.Action.execute_actions:
             try:
-                write_whole(Path(self.get_abspath()), content)
-            except Error:
-                return False  # the step runs, and says what is wrong with the disk
-            with contextlib.suppress(OSError):
-                os.utime(entry)  # for whoever prunes the cache by age
+                self.attributes.folder.write(self, content)
+            except (Error, OSError):
+                return False  # the step runs, and says what is wrong
+            renew_entry(entry)
         if SCons.Action.print_actions:
             print(f"Retrieved `{self}' from cache\n", end="")
         return True
 
     def push_to_cache(self) -> None:
-        """Writers may race: each renames a whole entry into place, over a corrupt one too."""
         cache = self.get_build_env().get_CacheDir()
         if self.nocache or not cache.is_enabled() or cache.is_readonly() or not SCons.Action.execute_actions:
             return
@@ -77,8 +82,8 @@ class Output(File):  # type: ignore[misc]
         cache.CacheDebug("CachePush(%s):  pushing to %s\n", self, entry)
         try:
             content = Path(self.get_abspath()).read_bytes()
-            entry.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(entry, _seal(entry, content) + content)
+            if sha1(content) == self.get_csig():  # nobody has touched it since its step
+                write_entry(entry, content)
         except (OSError, Error) as error:
             SCons.Warnings.warn(SCons.Warnings.CacheWriteErrorWarning, f"cannot copy {self} to the cache: {error}")
 
@@ -86,15 +91,3 @@ class Output(File):  # type: ignore[misc]
         if SCons.CacheDir.cache_force and self.exists() and self.executor is not None:
             self.push_to_cache()  # ahead of SCons, whose entry would have no seal
         super().visited()
-
-
-def _seal(entry: Path, content: bytes) -> bytes:
-    return _ENTRY_FORMAT + hashlib.sha1(entry.name.encode() + content, usedforsecurity=False).digest()
-
-
-def _unseal(entry: Path) -> bytes | None:
-    try:
-        data = entry.read_bytes()
-    except OSError:
-        return None
-    return data[_SEAL_SIZE:] if data[:_SEAL_SIZE] == _seal(entry, data[_SEAL_SIZE:]) else None

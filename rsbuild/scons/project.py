@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import gc
-import json
 import os
 import sys
 from pathlib import Path
@@ -13,8 +12,9 @@ import SCons.Script
 from SCons.Environment import Environment
 
 from rsbuild.errors import Error, InputError, from_system
-from rsbuild.files import typed_path, write_whole
+from rsbuild.files import typed_path
 from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
+from rsbuild.scons.cache import SharedCache
 from rsbuild.scons.database import Database
 from rsbuild.scons.jnilibs import declare_jni_libs
 from rsbuild.scons.libraries import declare_libraries
@@ -84,7 +84,7 @@ def _declare(variables: dict[str, str]) -> None:
     SCons.Script.DefaultEnvironment(tools=[])
     env = Environment(tools=[])
     env.fs.chdir(env.fs.Top, change_os_dir=True)  # from the SConstruct's folder, which may be in the package
-    for name in ("src", "out", "runtime", "baseline"):
+    for name in ("src", "out", "runtime", "cache", "baseline"):
         if variables[name]:
             _check_kind(name, Path(path(name)))
     env.Replace(
@@ -102,30 +102,30 @@ def _declare(variables: dict[str, str]) -> None:
     if not variables["src"] and not env.GetOption("silent"):
         print("There is no src=, so this build is of the bundled examples.")
 
-    libraries = declare_libraries(settings, [env.fs.Entry(path("src") if variables["src"] else str(EXAMPLES))])
+    SCons.SConsign.File(str(Path(path("out"), ".sconsign")), Database)
+    src = path("src") if variables["src"] else str(EXAMPLES)
+    libraries = declare_libraries(settings, [env.fs.Entry(src)])
     gates = []
     if variables["baseline"]:
-        gates = declare_baseline(settings, env.fs.File(path("baseline")), libraries, update=UPDATE_ALIAS in requested)
+        baseline, update = env.fs.File(path("baseline")), UPDATE_ALIAS in requested
+        gates = declare_baseline(settings, baseline, libraries, update=update, complete=Path(src).is_dir())
     elif UPDATE_ALIAS in requested:
         raise InputError(f"{UPDATE_ALIAS} needs a file to write", "add baseline=FILE")
     env.Default(env.Alias("libraries", [*libraries, *gates]))  # SCons' time is quadratic in its default targets
     if requested or env.GetOption("clean"):
         packaged = declare_jni_libs(settings, settings.out.Dir("jniLibs"), libraries)
-        env.Requires(packaged, gates)
         env.Default(env.Alias("jniLibs", [*libraries, *packaged]))  # defaults count here only when cleaning
 
-    if not any(map(env.GetOption, ("no_exec", "question", "clean"))):
-        _make_folder(Path(path("out")))
-    SCons.SConsign.File(str(Path(path("out"), ".sconsign")), Database)
+    settings.folder.settle()
     if variables["cache"] and not env.GetOption("clean"):
-        _use_cache(env, Path(path("cache")))
+        env.CacheDir(path("cache").replace("$", "$$"), SharedCache)
 
 
 def _check_kind(name: str, path: Path) -> None:
     """SCons raises a TypeError where it meets a file in place of a folder, or the reverse."""
     if file := next((parent for parent in path.parents if parent.exists() and not parent.is_dir()), None):
         raise InputError(f"{name}= leads through {file}, which is not a folder", place=path)
-    if name in ("out", "runtime") and path.exists() and not path.is_dir():
+    if name in ("out", "runtime", "cache") and path.exists() and not path.is_dir():
         raise InputError(f"{name}= must name a folder, and this is a file", place=path)
     if name == "baseline" and path.is_dir():
         raise InputError("baseline= must name a file, and this is a folder", place=path)
@@ -138,22 +138,3 @@ def _check_request(word: str, top: str, out: str) -> None:
     if not (word in ALIASES or everything or path.is_relative_to(os.path.normpath(out))):
         note = f"to build the bitcode there, write src={word}" if path.exists() else suggestion(word, ALIASES)
         raise InputError(f"{word!r} is neither an alias nor a file under out=", note)
-
-
-def _make_folder(folder: Path) -> None:
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-    except OSError as error:
-        raise InputError(f"cannot create this folder: {error.strerror}", place=folder) from None
-
-
-def _use_cache(env: Environment, folder: Path) -> None:
-    """SCons stops at a damaged config file, and two builds that create one at the same time can collide."""
-    try:
-        int(json.loads((folder / "config").read_bytes())["prefix_len"])
-    except (OSError, ValueError, LookupError, TypeError):
-        if env.GetOption("no_exec"):
-            return
-        _make_folder(folder)
-        write_whole(folder / "config", json.dumps({"prefix_len": 2}))
-    env.CacheDir(str(folder).replace("$", "$$"))

@@ -11,9 +11,10 @@ from SCons.Errors import UserError
 from SCons.Node import Node, NodeList
 from SCons.Node.FS import File
 
-from rsbuild.errors import Error, InputError
+from rsbuild.errors import Error, InputError, from_system
 from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
 from rsbuild.scons.builders import Steps
+from rsbuild.scons.cache import SharedCache
 from rsbuild.scons.jnilibs import declare_jni_libs
 from rsbuild.scons.libraries import declare_libraries
 from rsbuild.scons.settings import DEFAULTS, Settings
@@ -22,7 +23,7 @@ Declaration = Callable[[Settings, Any, list[Node]], list[File]]
 
 
 def generate(env: Environment) -> None:
-    env.SetDefault(**DEFAULTS)
+    env.SetDefault(**DEFAULTS, CACHEDIR_CLASS=SharedCache)
     for step in ("info", "expand", "internalize", "compile", "link", "check", "header"):
         env.AddMethod(_method(_single_step(step)), f"Rs{step.title()}")
     env.AddMethod(_method(_library), "RsLibrary")
@@ -43,9 +44,12 @@ def _method(declaration: Declaration) -> Callable[..., NodeList]:
         try:
             if not (sources := env.arg2nodes(source, env.fs.Entry)):
                 raise InputError("there are no sources")
-            return NodeList(declaration(Settings(env.Override(overrides)), target, sources))
-        except Error as error:
-            raise UserError(str(error)) from None
+            settings = Settings(env.Override(overrides))
+            nodes = declaration(settings, target, sources)
+            settings.folder.settle()
+            return NodeList(nodes)
+        except (Error, OSError) as error:
+            raise UserError(str(from_system(error) if isinstance(error, OSError) else error)) from None
 
     return method
 
@@ -54,6 +58,8 @@ def _single_step(step: str) -> Declaration:
     def declaration(settings: Settings, target: Any, sources: list[Node]) -> list[File]:
         steps = Steps(settings, settings.only_configuration())
         named = settings.env.arg2nodes(target, settings.env.fs.File)[0] if target else None
+        if named:
+            named.attributes.told_to_write = True
         return list(getattr(steps, step)([settings.env.fs.File(source) for source in sources], named))
 
     return declaration

@@ -3,21 +3,20 @@
 from __future__ import annotations
 
 import dataclasses
-from functools import cache
+import os
 from pathlib import Path
 
 from SCons.Environment import Environment
+from SCons.Node import Node
 from SCons.Node.FS import Dir, File
-from SCons.Script import GetOption
 from SCons.Util import flatten
 
-from rsbuild.bitcode.sources import STEPS_MARKER
 from rsbuild.configuration import Configuration
 from rsbuild.errors import InputError
 from rsbuild.options import Options
+from rsbuild.scons.folder import output_folder
 from rsbuild.target import Target
-from rsbuild.target_files import find_targets
-from rsbuild.toolchain.fingerprint import Fingerprints
+from rsbuild.target_files import find_targets, target_file
 
 DEFAULTS = {
     "RS_TARGET": "all",
@@ -33,8 +32,7 @@ class Settings:
     def __init__(self, env: Environment) -> None:
         self.env = env
         self.out: Dir = env.Dir(env["RS_OUT"])
-        self.memo = Path(self.file("steps", STEPS_MARKER).get_abspath())
-        self.fingerprints = _fingerprints(self.memo)
+        self.folder = output_folder(self.out)
         names = [option.name for option in dataclasses.fields(Options)]
         options = Options(**{name: _flag(name, env[f"RS_{name.upper()}"]) for name in names})
         runtime = Path(env.Dir(env["RS_RUNTIME"]).srcnode().get_abspath()) if env["RS_RUNTIME"] else None
@@ -54,16 +52,24 @@ class Settings:
 def _targets(env: Environment) -> list[Target]:
     chosen = env["RS_TARGET"]
     if isinstance(chosen, str):
-        return find_targets(env.subst(chosen))
-    return find_targets(item.srcnode().get_abspath() if isinstance(item, File) else item for item in flatten(chosen))
+        text = env.subst(chosen)
+        is_one_file = "," in text and Path(_located(env, text)).is_file()  # its path may hold a comma
+        chosen = [text] if is_one_file else [name.strip() for name in text.split(",") if name.strip()]
+    return find_targets(item if isinstance(item, Target) else _located(env, item) for item in flatten(chosen))
+
+
+def _located(env: Environment, target: str | os.PathLike[str] | Node) -> str:
+    """A target's name, or its file's path as SCons finds any source: by `#`, a VariantDir or a Repository."""
+    if not isinstance(target, Node):
+        target = os.fspath(target)
+        if not target_file(target):
+            return target
+    node = env.fs.File(target)
+    source = node.srcnode().rfile()
+    return str((node if not source.exists() and Path(node.get_abspath()).exists() else source).get_abspath())
 
 
 def _flag(name: str, value: object) -> bool:
     if str(value).lower() not in _TRUTH:
         raise InputError(f"{name} must be yes or no, not {value!r}")
     return _TRUTH[str(value).lower()]
-
-
-@cache
-def _fingerprints(memo: Path) -> Fingerprints:
-    return Fingerprints(memo, read_only=any(map(GetOption, ("no_exec", "question", "clean", "help"))))

@@ -7,7 +7,7 @@ import hashlib
 import importlib.util
 import json
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
 from pathlib import Path
 
@@ -22,21 +22,8 @@ Table = dict[str, str]  # name: SHA-1
 UNREADABLE = "unreadable"
 _MEMO_FORMAT = 1
 _PACKAGE = Path(__file__).parents[1]
-SHARED_CODE = ("configuration.py", "errors.py", "files.py", "options.py", "script.py", "steps.py", "bitcode/record.py")
-_LINKING = ("toolchain/linker.py", "toolchain/strip.py", "toolchain/zig.py")
-_STANDALONE = ("runtime", "abi.py", "ir", "toolchain/llvm.py", "toolchain/zig.py")
-
-# The files and folders of rsbuild that each step runs. A test holds this to what the steps really import.
-CODE = {
-    "info": ("bitcode", "abi.py", "ir", "toolchain/llvm.py"),
-    "expand": ("passes", "builtins", "demangling.py", "abi.py", "ir", "toolchain/llvm.py"),
-    "internalize": ("passes/internalize.py", "ir"),
-    "compile": ("lower.py", "passes", "builtins", "demangling.py", "bitcode", "abi.py", "ir", "toolchain/llvm.py"),
-    "kit": ("kit.py", *_LINKING, "toolchain/helpers", "elf"),
-    "link": _LINKING,
-    "standalone": _STANDALONE,
-    "check": ("elf", "manifest.py"),
-}
+_first_sha1s: dict[str, str] = {}  # by absolute path
+_tool_stamps: dict[Path, tuple[int, ...]] = {}
 
 
 def sha1(content: bytes | str) -> str:
@@ -53,53 +40,92 @@ def file_sha1(path: Path) -> str:
         return UNREADABLE
 
 
-def source_table(source: Path, bits: int) -> Table:
-    return {f"{source.name} ({bits}-bit)": file_sha1(source)}
+def first_sha1(path: str | Path) -> str:
+    """What the file held when this build first read it, or wrote it. Every key and record of a build uses this."""
+    name = os.path.abspath(path)  # noqa: PTH100 - builds call this very often
+    return _first_sha1s.get(name) or _first_sha1s.setdefault(name, file_sha1(Path(name)))
+
+
+def remember(path: Path, digest: str) -> None:
+    """This build has written the file."""
+    _first_sha1s[os.path.abspath(path)] = digest  # noqa: PTH100
+
+
+def forget_files() -> None:
+    """Another build starts in the same process."""
+    _first_sha1s.clear()
+
+
+def source_table(source: Path, bits: int, read: Callable[[Path], str] = file_sha1) -> Table:
+    return {f"{source.name} ({bits}-bit)": read(source)}
+
+
+@cache
+def own_code() -> Table:
+    """One hash of every file in the package, so that no step can run code that its fingerprint lacks."""
+    digest = hashlib.sha1(usedforsecurity=False)
+    for path in sorted(_files_in(_PACKAGE)):
+        content = _watched(path).read_bytes()
+        digest.update(f"{path.relative_to(_PACKAGE).as_posix()} {len(content)} ".encode() + content)
+    return {"rsbuild": digest.hexdigest()}
+
+
+def changed_tool() -> Path | None:
+    """A file of rsbuild, LLVM, the linker or the C library that is no longer the one that this process hashed.
+
+    Steps cannot work on copies of these, so a result counts only if none has changed by the time that it is ready.
+    """
+    return next((path for path, stamp in _tool_stamps.copy().items() if _stamp(path) != stamp), None)
 
 
 class Fingerprints:
-    """Reads each file once, so an instance serves one build. `memo` is where the tools' SHA-1s are remembered."""
+    """`memo` is where the tools' SHA-1s are remembered, and `read` gives those of the `runtime=` and target files."""
 
-    def __init__(self, memo: Path, *, read_only: bool = False) -> None:
+    def __init__(self, memo: Path, *, read_only: bool = False, read: Callable[[Path], str] = file_sha1) -> None:
         self._memo, self._read_only = memo, read_only
-        self._file = cache(file_sha1)
-        self.step = cache(self._step)
+        self._file = read
+        self._fixed = cache(self._settings_and_tools)
 
     def library(self, config: Configuration) -> Table:
         """All that shapes a library, apart from its source."""
         table = {f"target file {config.target.file.name}": self._file(config.target.file)} if config.target.file else {}
-        for step in ("info", "expand", "internalize", "compile", "kit", "link"):
+        for step in ("info", "compile", "kit", "link"):
             table |= self.step(step, config)
-        return table | _code("check")
+        return table
 
-    def _step(self, step: str, config: Configuration) -> Table:
+    def step(self, step: str, config: Configuration) -> Table:
         """All that shapes one step's output, apart from the files that the step is given."""
+        runtime = config.runtime_files
+        match step:
+            case "check":  # it writes the manifest
+                return self.library(config)
+            case "compile":
+                return self._fixed(step, config) | self._files(runtime.core, runtime.relaxed_core)
+            case "link":
+                return self._fixed(step, config) | self._files(runtime.support, runtime.compiler_rt)
+            case _:
+                return self._fixed(step, config)
+
+    def _settings_and_tools(self, step: str, config: Configuration) -> Table:
         llvm, linker = ({name: self.tools[name]} for name in ("LLVM", "linker"))
         target = {f"target {config.target.name}": sha1(json.dumps(config.target.settings()))}
         flavor = {f"flavor {config.flavor}": sha1(config.flavor)}
-        runtime = config.runtime_files
-        own_runtime = _code("standalone") | llvm if config.standalone else {}
+        linking = own_code() | linker | target | flavor | (llvm if config.standalone else {})
         match step:
             case "info" | "expand":  # LLVM inlines the calls in OpenCL kernels
-                return _code(step) | llvm
-            case "internalize":
-                return _code(step)
+                return own_code() | llvm
             case "compile":
-                options = {"options": sha1(json.dumps(vars(config.options)))}
-                return _code(step) | llvm | target | options | self._files(runtime.core, runtime.relaxed_core)
+                return own_code() | llvm | target | {"options": sha1(json.dumps(vars(config.options)))}
             case "kit":
-                return _code(step) | linker | target | flavor | own_runtime
+                return linking
             case "link":
                 system = () if config.target.is_android else host_libraries()
-                libraries = self._files(runtime.support, runtime.compiler_rt, *system)
-                return _code(step) | linker | target | flavor | own_runtime | libraries
-            case "header":
-                return _code("standalone")
+                return linking | {_short_name(path): file_sha1(_watched(path)) for path in system}
             case _:
-                return self.library(config)
+                return own_code()
 
     def _files(self, *paths: Path | None) -> Table:
-        return {f"{path.parent.name}/{path.name}": self._file(path) for path in paths if path}
+        return {_short_name(path): self._file(path) for path in paths if path}
 
     @cached_property
     def tools(self) -> Table:
@@ -113,12 +139,13 @@ class Fingerprints:
             remembered = dict(memo["sha1"]) if memo["format"] == _MEMO_FORMAT else {}
         table, current = {}, {}
         for name, path in (("LLVM", _llvm_library()), ("linker", zig.executable())):
-            status = path.stat()
+            status = _watched(path).stat()
             key = f"{name} {status.st_ino} {status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
             table[name] = current[key] = remembered.get(key) or file_sha1(path)
         if current != remembered and not self._read_only:
-            self._memo.parent.mkdir(parents=True, exist_ok=True)
-            write_whole(self._memo, json.dumps({"format": _MEMO_FORMAT, "sha1": current}))
+            with contextlib.suppress(OSError, InputError):  # a read-only folder only costs time
+                self._memo.parent.mkdir(parents=True, exist_ok=True)
+                write_whole(self._memo, json.dumps({"format": _MEMO_FORMAT, "sha1": current}))
         return table
 
 
@@ -130,24 +157,28 @@ def _llvm_library() -> Path:
     raise InputError("LLVM is missing: the llvmlite package is not installed", "run `pip install llvmlite`")
 
 
-@cache
-def _code(*parts: str) -> Table:
-    return {f"rsbuild {part}": sha1("".join(map(_tree_sha1, (*SHARED_CODE, *CODE[part])))) for part in parts}
+def _short_name(path: Path) -> str:
+    return f"{path.parent.name}/{path.name}"
 
 
-@cache
-def _tree_sha1(entry: str) -> str:
-    digest = hashlib.sha1(usedforsecurity=False)
-    for name in sorted(_files_in(entry)):
-        content = (_PACKAGE / name).read_bytes()
-        digest.update(f"{name} {len(content)} ".encode() + content)
-    return digest.hexdigest()
+def _watched(path: Path) -> Path:
+    _tool_stamps.setdefault(path, _stamp(path))
+    return path
 
 
-def _files_in(entry: str) -> Iterator[str]:
-    if (_PACKAGE / entry).is_dir():
-        for name in os.listdir(_PACKAGE / entry):  # noqa: PTH208 - only the names are needed
-            if name != "__pycache__" and not name.startswith("."):
-                yield from _files_in(f"{entry}/{name}")
-    else:
-        yield entry
+def _stamp(path: Path) -> tuple[int, ...]:
+    """Leaves out the inode's change time, which moves whenever an installer links the file into another place."""
+    try:
+        status = path.stat()
+    except OSError:
+        return ()
+    return status.st_ino, status.st_size, status.st_mtime_ns
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    for entry in list(os.scandir(folder)):
+        if entry.name != "__pycache__" and not entry.name.startswith("."):
+            if entry.is_dir():
+                yield from _files_in(Path(entry))
+            else:
+                yield Path(entry)

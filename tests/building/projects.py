@@ -1,5 +1,6 @@
 """Runs real builds in a scratch folder, and tells which steps they ran."""
 
+import ctypes
 import os
 import re
 import shutil
@@ -15,6 +16,7 @@ from rsbuild.toolchain.fingerprint import Fingerprints
 
 ROOT = Path(__file__).parents[2]
 FIXTURES = ROOT / "tests" / "fixtures"
+ENVIRONMENT = 'env = Environment(tools=["renderscript"], toolpath=[PyPackageDir("rsbuild.scons")])\n'
 STEPS = ("info", "expand", "internalize", "compile", "link", "check", "kit", "header", "copy")
 TRIPLES = {32: "armv7-none-linux-gnueabi", 64: "aarch64-none-linux-gnueabi"}
 
@@ -50,6 +52,18 @@ def swap(path, content):
     assert len(content) == before.st_size and content != path.read_bytes()
     path.write_bytes(content)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def obey_permissions():
+    """For `preexec_fn`. The superuser may write anywhere, unless it gives that up."""
+    drop_from_bounding_set, override_permissions = 24, 1  # PR_CAPBSET_DROP, CAP_DAC_OVERRIDE
+    if os.geteuid() == 0 and ctypes.CDLL(None).prctl(drop_from_bounding_set, override_permissions, 0, 0, 0):
+        raise PermissionError
+
+
+def make_read_only(folder):
+    for path in [folder, *folder.rglob("*")]:
+        path.chmod(0o555 if path.is_dir() else 0o444)
 
 
 def make_old(folder):

@@ -1,10 +1,7 @@
 """Each kind of dependency changes, and exactly the steps that it affects run."""
 
 import hashlib
-import json
 import shutil
-import subprocess
-import sys
 
 import pytest
 from projects import ROOT, TRIPLES, Project, make_old, script_text, steps, swap
@@ -137,9 +134,9 @@ def test_tools(tmp_path):
             file.write("# edited\n")
         return project.build("target=x86").steps
 
-    assert after_editing("rsbuild/cli/info.py") == set()
-    assert after_editing("rsbuild/lower.py") == steps("compile check", "x86")
-    assert after_editing("rsbuild/toolchain/linker.py") == steps("link check", "x86") | {"kit x86"}
+    everything = steps(FRONT, "bc32") | steps(BACK, "x86") | {"kit x86"}
+    for name in ("__init__.py", "target.py", "a_file_that_nobody_listed.txt"):
+        assert after_editing(f"rsbuild/{name}") == everything
     assert after_editing("ziglang/zig") == steps("link check", "x86") | {"kit x86"}
 
     memo = project.out / "steps" / STEPS_MARKER
@@ -150,52 +147,6 @@ def test_tools(tmp_path):
     error = project.build("target=x86", "-k", ok=False).err
     assert error.count("error: cannot start") == 1 and "--force-reinstall ziglang" in error
     assert not project.files("*.so")
-
-
-@pytest.mark.parametrize("flavor", ["support", "standalone"])
-def test_each_step_depends_on_all_the_code_that_it_runs(tmp_path, flavor):
-    """Records the files whose functions each step calls, in a process of its own."""
-    program = f"""
-import json, sys
-from pathlib import Path
-from rsbuild import steps
-from rsbuild.configuration import Configuration
-from rsbuild.target_files import find_target
-from rsbuild.kit import write_kit
-config = Configuration(find_target("arm64"), "{flavor}")
-source = Path({str(ROOT / "examples/scripts/bc64/sepia_fade.bc")!r})
-record, module, code, linked, other = map(Path, "abcde")
-used = {{}}
-for step, function, *arguments in [
-    ("info", steps.info, source, 64, record, module),
-    ("expand", steps.expand, module, record, module),
-    ("internalize", steps.internalize, module, record, module),
-    ("compile", steps.compile_module, module, record, config, code, other),
-    ("kit", write_kit, Path(), config.target, config.flavor),
-    ("link", steps.link, code, record, config, Path(), linked, other),
-    ("check", steps.check, linked, record, config, other),
-]:
-    files = used[step] = {{}}
-    def note(frame, event, argument):
-        if frame.f_code.co_flags & 1:  # a function, not a module or class that is being defined
-            files[frame.f_code.co_filename] = 1
-    sys.settrace(note)
-    function(*arguments)
-    sys.settrace(None)
-print(json.dumps(used))
-"""
-    project = Project(tmp_path)
-    output = subprocess.check_output([sys.executable, "-c", program], cwd=tmp_path, env=project.env)
-    for step, files in json.loads(output).items():
-        parts = [step, *(["standalone"] if flavor == "standalone" and step in ("kit", "link", "check") else [])]
-        covered = [
-            "target.py",
-            "__init__.py",  # `from rsbuild import MODULE` asks its __getattr__ first
-            *fingerprint.SHARED_CODE,
-            *(entry for part in parts for entry in fingerprint.CODE[part]),
-        ]
-        own = [name.removeprefix(f"{ROOT}/rsbuild/") for name in files if name.startswith(f"{ROOT}/rsbuild/")]
-        assert own and [name for name in own if not name.startswith(tuple(covered))] == [], step
 
 
 def test_outputs_that_were_not_written_by_the_last_build_are_not_trusted(project):
@@ -213,6 +164,7 @@ def test_outputs_that_were_not_written_by_the_last_build_are_not_trusted(project
     swap(library, bytes(len(good)))
     assert stale_reasons(library) == ["librs.a.so changed"]
     assert project.build("target=x86").steps == {"check x86 a"}
+    assert project.files("*.edited-*") == {"x86/librs.a.so.edited-1": bytes(len(good))}
     (project.out / ".sconsign.dblite").write_bytes(records[:100])
     assert "compile x86 a" in project.build("target=x86").steps
     assert library.read_bytes() == good
@@ -248,7 +200,7 @@ def test_dry_runs_write_nothing_and_cleaning_removes_everything(project):
     project.build("target=x86", "flavor=standalone", "jniLibs")
     project.build("target=x86", "flavor=standalone", "-q")
     project.build("target=x86", "flavor=standalone", "-c")
-    assert list(project.files()) == [".sconsign.dblite"]
+    assert project.files().keys() - {"steps/.lock"} == {".sconsign.dblite"}
 
 
 def test_baseline(project):

@@ -2,7 +2,7 @@
 
 import random
 
-from projects import Project
+from projects import ENVIRONMENT, Project, make_read_only, obey_permissions
 
 
 def products(project):
@@ -55,3 +55,36 @@ def test_a_cache_serves_other_checkouts_and_survives_damage(tmp_path):
     assert fourth.build(*arguments).steps == set()  # the damaged entries were replaced
 
     assert "compile x86 a" in fourth.build(*arguments, "vectorize=no").steps
+
+
+def test_a_read_only_cache_with_a_leftover_lock_is_read(tmp_path):
+    cache = tmp_path / "cache"
+    first, second, third = (Project(tmp_path / name).add("a") for name in "123")
+    first.build("target=x86", f"cache={cache}")
+    (cache / "config.lock").touch()
+    make_read_only(cache)
+    before = first.files(folder=cache)
+    assert second.build("target=x86", f"cache={cache}", "--cache-readonly", preexec_fn=obey_permissions).steps == set()
+    calls = f'env.CacheDir({str(cache)!r})\nenv.RsLibrary("src", RS_TARGET="x86")'
+    third.add("b").write("SConstruct", ENVIRONMENT + calls)
+    assert {step[-1] for step in third.scons(preexec_fn=obey_permissions).steps} == {"b"}
+    assert first.files(folder=cache) == before
+
+
+def test_the_python_api_reads_a_read_only_cache_and_builds_what_it_lacks(tmp_path):
+    project = Project(tmp_path).add("a").add("b")
+    project.env["RSBUILD_CACHE"] = str(tmp_path / "cache")
+    project.write(
+        "where.py",
+        """
+import pathlib, sys
+from rsbuild.run.cache import script_info
+from rsbuild.target_files import find_target
+for name in sys.argv[1:]:
+    info, module = script_info(pathlib.Path(f"src/bc32/{name}.ll"), find_target("x86"))
+    print(info.name, module.is_relative_to(pathlib.Path("cache").absolute()))
+""",
+    )
+    project.run("where", "a")
+    make_read_only(tmp_path / "cache")
+    assert project.run("where", "a", "b", preexec_fn=obey_permissions).out == "a True\nb False\n"

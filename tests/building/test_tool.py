@@ -6,9 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from projects import FIXTURES, ROOT, Project, script_text, steps, swap
-
-ENVIRONMENT = 'env = Environment(tools=["renderscript"], toolpath=[PyPackageDir("rsbuild.scons")])\n'
+from projects import ENVIRONMENT, FIXTURES, ROOT, Project, script_text, steps, swap
 
 
 @pytest.fixture
@@ -92,6 +90,18 @@ def test_variant_dirs_and_command_strings(project, duplicate):
     assert project.scons().steps == set()
     swap(project.src / "bc32" / "a.ll", script_text(32, factor=5).encode())
     assert project.scons().steps >= steps("compile", "x86 armv7")
+
+
+@pytest.mark.parametrize(
+    ("target", "duplicate"), [('"small.toml"', False), ('"x86,#src/small.toml"', True), ('["small.toml"]', True)]
+)
+def test_target_files_are_found_as_sources_are(project, target, duplicate):
+    project.write("SConstruct", f'SConscript("src/SConscript", variant_dir="build", duplicate={duplicate})')
+    project.write("src/SConscript", ENVIRONMENT + f'env.RsLibrary("bc32", RS_TARGET={target})')
+    project.write("src/small.toml", 'extends = "x86"\n')
+    project.scons("build/steps/small/a.o")
+    project.write("src/small.toml", 'extends = "armv7"\n')
+    assert project.scons("build/steps/small/a.o").steps == {"compile small a"}
 
 
 def test_generated_bitcode(project):

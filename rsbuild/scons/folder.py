@@ -1,0 +1,131 @@
+"""An output folder. One build at a time has it, and that build replaces and deletes only what rsbuild wrote."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import itertools
+import os
+import shutil
+import sys
+from functools import cache
+from pathlib import Path
+
+import filelock
+from SCons.Node.FS import Dir, File
+from SCons.Script import GetOption
+
+from rsbuild.bitcode.sources import STEPS_MARKER
+from rsbuild.errors import Error, InputError
+from rsbuild.files import write_whole
+from rsbuild.scons.ledger import Ledger
+from rsbuild.scons.migration import adopt_jni_libs, adopt_outputs, was_built_by_scons
+from rsbuild.toolchain.fingerprint import Fingerprints, file_sha1, first_sha1, remember, sha1
+
+
+class OutputFolder:
+    def __init__(self, out: Dir) -> None:
+        self._out = out
+        self.ledger = Ledger(Path(out.get_abspath()))
+        self.memo = self.ledger.steps / STEPS_MARKER
+        self.scratch = self.ledger.steps / ".scratch"
+        self._dry_run = any(map(GetOption, ("no_exec", "question", "help")))
+        self._cleaning = bool(GetOption("clean"))
+        self.fingerprints = Fingerprints(self.memo, read_only=self._dry_run or self._cleaning, read=first_sha1)
+        self._sources: dict[str, set[Path]] = {}  # of each script of this build
+        self._unnoted: set[str] = set()
+        self._declared: list[File] = []
+        self._writable = not self._dry_run and (not self._cleaning or self.ledger.steps.is_dir())
+        self._is_open = False
+
+    def declare_script(self, name: str, source: Path) -> None:
+        self._sources.setdefault(name, set()).add(source)
+        self._unnoted.add(name)
+
+    def declare(self, nodes: list[File]) -> None:
+        if self._cleaning:
+            self._declared += nodes
+
+    def settle(self) -> None:
+        """Call it after declaring steps. It takes the folder, and deletes what is left of removed scripts."""
+        if not self._is_open:
+            self._is_open = True
+            self._open()
+        if self._writable:
+            for script in self._unnoted:
+                self.ledger.note_sources(script, self._sources[script])
+            self._unnoted.clear()
+            for path in self.ledger.orphans(self._sources):
+                self.remove(path)
+        for node in self._declared:
+            node.set_noclean(not self.owns(node))
+        self._declared.clear()
+
+    def adopt_jni_libs(self, folder: Dir, listing: File) -> None:
+        if self._writable:
+            adopt_jni_libs(self.ledger, folder, Path(listing.get_abspath()), scripts={})
+
+    def owns(self, node: File) -> bool:
+        told = getattr(node.attributes, "told_to_write", False)
+        return told or self.ledger.owns(Path(node.get_abspath())) or was_built_by_scons(node)
+
+    def write(self, node: File, content: bytes) -> None:
+        path, digest = Path(node.get_abspath()), sha1(content)
+        if os.path.lexists(path) and not self.owns(node) and not (path.is_file() and file_sha1(path) == digest):
+            self._make_way(node)
+        script = getattr(node.attributes, "script", None)
+        revision = getattr(node.attributes, "revision", None)
+        self.ledger.record(path, digest, script.name if script else "", revision() if revision else None)
+        write_whole(Path(node.get_internal_path()), content)
+        remember(path, digest)
+
+    def remove(self, path: Path) -> None:
+        if self.ledger.remove(path) and not GetOption("silent"):
+            print(f"Removed {self._out.File(str(path))}\n", end="")
+
+    def _make_way(self, node: File) -> None:
+        """An output that was edited or damaged is set aside. Where users keep files too, they must decide."""
+        path = Path(node.get_abspath())
+        if not self.ledger.entry(path) or getattr(node.attributes, "among_users_files", False):
+            note = "move it away, rename the script, or build into another folder"
+            raise InputError("rsbuild did not write this file, and will not replace it", note, node.get_internal_path())
+        names = (path.with_name(f"{path.name}.edited-{number}") for number in itertools.count(1))
+        kept = path.rename(next(name for name in names if not os.path.lexists(name)))
+        sys.stderr.write(f"{node}: warning: this file has changed since rsbuild wrote it, and is kept as {kept.name}\n")
+
+    def _open(self) -> None:
+        if not self._writable:
+            self.ledger.read()
+            return
+        lock = self._lock()
+        atexit.register(self._close, lock)  # by then SCons has saved its records
+        shutil.rmtree(self.scratch, ignore_errors=True)  # what a killed build left
+        self.scratch.mkdir(exist_ok=True)
+        self.ledger.read()
+        if not self.ledger.journal.exists():
+            adopt_outputs(self.ledger, self._out)
+
+    def _lock(self) -> filelock.BaseFileLock:
+        """The system releases the lock when its process ends, however it ends."""
+        lock = filelock.FileLock(self.ledger.steps / ".lock")
+        try:
+            self.ledger.steps.mkdir(parents=True, exist_ok=True)
+            try:
+                lock.acquire(blocking=False)
+            except filelock.Timeout:
+                print(f"Waiting for another build, which is using {self._out}", file=sys.stderr, flush=True)
+                lock.acquire()
+        except OSError as error:
+            raise InputError(f"cannot write to this folder: {error.strerror}", place=str(self._out)) from None
+        return lock
+
+    def _close(self, lock: filelock.BaseFileLock) -> None:
+        shutil.rmtree(self.scratch, ignore_errors=True)
+        with contextlib.suppress(Error, OSError):  # an untidy journal says the same
+            self.ledger.tidy(cleaned=self._cleaning)
+        lock.release()
+
+
+@cache
+def output_folder(out: Dir) -> OutputFolder:
+    return OutputFolder(out)
