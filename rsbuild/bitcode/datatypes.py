@@ -11,7 +11,7 @@ from rsbuild.bitcode import limits, metadata
 from rsbuild.bitcode.type_table import TypeTable
 from rsbuild.ir import types
 from rsbuild.ir.code import Function
-from rsbuild.ir.layout import Layout
+from rsbuild.ir.layout import Layout, round_up
 from rsbuild.ir.module import Module
 from rsbuild.ir.tokens import Tokens
 from rsbuild.ir.types import Type
@@ -92,6 +92,17 @@ class Describer:
         if type in (types.I8, types.I16) and ("zeroext" in attributes or "signext" in attributes):
             return replace(plain, scalar=f"{'u' if 'zeroext' in attributes else 'i'}{type.bits}", exact=True)
         return plain
+
+    def listed_struct(self, name: str) -> DataType | None:
+        """An exported struct of plain numbers, from the metadata alone. Each is aligned to its own size."""
+        fields, end = [], 0
+        for field, spelling in self.exported_structs[name]:
+            if not (number := named_number(spelling)):
+                return None
+            fields.append(Parameter(field, number, round_up(end, number.size)))
+            end = fields[-1].offset + number.size
+        alignment = max((field.type.size for field in fields), default=1)
+        return DataType("struct", round_up(end, alignment), name=name, fields=tuple(fields))
 
     @cached_property
     def exported_structs(self) -> dict[str, list[list[str]]]:

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 import argparse
-import math
 import sys
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rsbuild.cli.job_options import add_job_arguments
+from rsbuild.cli.job_options import add_job_arguments, request_of
 from rsbuild.errors import Error, InputError
 
 if TYPE_CHECKING:
+    from rsbuild.run.job import Job
     from rsbuild.run.verification import Build, Verdict
-
-_SIZE = "259x9"  # no vector length divides it, and a table of 256 fits in a row
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,14 +28,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from rsbuild.bitcode.locate import each_script
-    from rsbuild.run.pictures import check_destination
+    from rsbuild.run.buffers import check_destination
 
     if args.diff:
-        check_destination(args.diff)
+        check_destination(args.diff, [args.script, *request_of(args).files(), *args.library])
     if not 0 <= args.outliers < 1 or not (args.tolerance or 0) >= 0:
         raise InputError("--outliers must be at least 0 and less than 1, and --tolerance at least 0")
     sources = each_script(args.script)
-    if len(sources) > 1 and (args.kernel or args.steps or args.library or args.diff):
+    if len(sources) > 1 and (args.kernel or args.steps or args.types or args.library or args.diff):
         raise InputError("this folder holds several scripts", "name one, to use these options", args.script)
     passed: list[bool] = []
     failures: list[Error] = []
@@ -64,55 +63,56 @@ def _outcomes(source: Path, args: argparse.Namespace) -> Iterator[bool | Error]:
 
 
 def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool | Error]:
-    from rsbuild.bitcode.locate import find_bitcode
-    from rsbuild.ir.parse import parse
-    from rsbuild.run import cache, pictures
     from rsbuild.run.errors import Fault, ScriptError
-    from rsbuild.run.job import Job, find_kernel, launchable, parse_size
+    from rsbuild.run.jobs import Jobs
     from rsbuild.run.loading import load
-    from rsbuild.run.precision import allowed_ulps
-    from rsbuild.run.progress import progress_bar
-    from rsbuild.run.verification import OUTPUT, Limits, build_ahead, verify
-    from rsbuild.script import Reduction
+    from rsbuild.run.verification import build_ahead
 
     builds = _builds(source, args)
-    narrowest = min((build.target for build in builds), key=lambda target: target.bits)  # it keeps the truest types
-    info, text = cache.script_info(find_bitcode(source, narrowest.bits), narrowest)
-    module = parse(text.read_text(encoding="utf-8"))
-    size = parse_size(args.size or _SIZE) if args.size or not args.inputs else None
-    kernels = [find_kernel(info, args.kernel)] if args.kernel or args.diff else [*launchable(info).values()]
-    if not kernels:
+    jobs = Jobs(source, min((build.target for build in builds), key=lambda target: target.bits))
+    names = [jobs.find(args.kernel)] if args.kernel or args.diff else jobs.names
+    if not names:
         return
+    request = replace(request_of(args), invent=True, fence=any(not build.target.is_android for build in builds))
     build_ahead(source, builds, args.flavor)
-    native = any(not build.target.is_android for build in builds)
     untouched = load(source, builds[0].target, flavor=args.flavor, vectorize=False)
-    for kernel in kernels:
-        job = Job(info, kernel, args.inputs, args.steps, size, invent=True, fence=native)
-        ulps = allowed_ulps(info, module, math.prod(job.shape()) if isinstance(kernel, Reduction) else 0)
+    for name in names:
         try:
-            with progress_bar(len(builds), f"{info.name}: {kernel.name}") as progress:
-                outcome = verify(
-                    source, job, builds, Limits(ulps, args.tolerance, args.outliers), args.flavor, progress
-                )
+            job = jobs.make(name, request)
+            yield from _verify_job(source, job, builds, job.advice(untouched), args)
         except (Fault, ScriptError) as error:
-            error.place, error.note = info.name, job.advice(untouched)
+            error.place, error.note = jobs.info.name, job.advice(untouched)
             yield error
-            continue
-        cells, precision = "x".join(map(str, reversed(job.shape()))), "relaxed" if info.relaxed else "full"
-        print(
-            f"{info.name}: {kernel.name}, {cells} cells, {precision} precision, against {builds[0].target.name} scalar"
-        )
-        print(_table([_row(verdict) for verdict in outcome.verdicts]))
-        if job.is_blank(outcome.reference.get(OUTPUT)):
-            print(f"  note: all cells of the output are alike, so agreement shows little; {job.advice(untouched)}")
-        elif any(verdict.failure for verdict in outcome.verdicts):
-            print(f"  note: {job.advice(untouched)}")
-        print(flush=True)
-        if args.diff:
-            if (picture := outcome.picture()) is None:
-                raise InputError("--diff needs a launch with two dimensions")
-            pictures.write_cells(args.diff, picture)
-        yield from (verdict.passed for verdict in outcome.verdicts)
+        except InputError as error:
+            error.place = error.place or f"{jobs.info.name}: {name}"
+            yield error
+
+
+def _verify_job(source: Path, job: Job, builds: list[Build], advice: str, args: argparse.Namespace) -> list[bool]:
+    from rsbuild.run.buffers import PIXEL, Buffer
+    from rsbuild.run.cell_types import Basis, Cell
+    from rsbuild.run.job import is_blank
+    from rsbuild.run.precision import allowed_ulps
+    from rsbuild.run.progress import progress_bar
+    from rsbuild.run.verification import OUTPUT, Limits, verify
+
+    limits = Limits(allowed_ulps(job.info, job.usage.instructions, job.summed), args.tolerance, args.outliers)
+    label = f"{job.info.name}: {job.name}"
+    with progress_bar(len(builds), label) as progress:
+        outcome = verify(source, job, builds, limits, args.flavor, progress)
+    cells, precision = "x".join(map(str, reversed(job.shape))), "relaxed" if job.info.relaxed else "full"
+    print(f"{label}, {cells} cells, {precision} precision, against {builds[0].target.name} scalar")
+    print(_table([_row(verdict) for verdict in outcome.verdicts]))
+    if is_blank(outcome.reference.get(OUTPUT)):
+        print(f"  note: all cells of the output are alike, so agreement shows little; {advice}")
+    elif any(verdict.failure for verdict in outcome.verdicts):
+        print(f"  note: {advice}")
+    print(flush=True)
+    if args.diff:
+        if (picture := outcome.picture()) is None:
+            raise InputError("--diff needs a launch with two dimensions")
+        Buffer(picture, Cell("--diff", PIXEL, Basis.GIVEN), 2).write(args.diff)
+    return [verdict.passed for verdict in outcome.verdicts]
 
 
 def _builds(source: Path, args: argparse.Namespace) -> list[Build]:

@@ -1,237 +1,186 @@
-"""One kernel with its inputs and set-up, as a command line describes them."""
+"""What every job has: a kernel, and the buffers and values that a command line describes for it."""
 
 from __future__ import annotations
 
 import contextlib
-import math
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from rsbuild.abi import MAX_ALLOCATION_BYTES
-from rsbuild.bitcode.datatypes import UNKNOWN, named_number
-from rsbuild.run.arrays import Allocation, grid_of_cells, grid_of_shape
+from rsbuild.bitcode.datatypes import named_number
+from rsbuild.bitcode.usage import Usage
+from rsbuild.run.buffers import Buffer, is_array_file
+from rsbuild.run.camera import frame_files
+from rsbuild.run.cell_types import Basis, Cell, CellTypes, is_number, parse_type
+from rsbuild.run.conversion import read_array, read_buffer
 from rsbuild.run.errors import ArgumentError
-from rsbuild.run.fences import fenced_zeros
-from rsbuild.run.machine import Array
-from rsbuild.run.objects import Sampler
-from rsbuild.run.pictures import channels_of, read_cells
-from rsbuild.run.script import Script, cell_dtype
-from rsbuild.runtime.tables import Kind, kind_of
-from rsbuild.script import DataType, Kernel, Reduction, ScriptInfo, Variable
-from rsbuild.wording import suggestion
+from rsbuild.run.script import Script
+from rsbuild.runtime.interface import spelling
+from rsbuild.script import DataType, ScriptInfo
 
-_PIXEL, _FLOAT4 = DataType("u8", 4, 4), DataType("f32", 16, 4)
-_READ = re.compile(r"_Z\d+rsGetElementAt_([a-z]+\d?)13rs_allocation")
+Shape: TypeAlias = tuple[int, ...]  # in NumPy's order, with x last
+Progress: TypeAlias = Callable[[float], object] | None  # takes each part of the whole as it is done
+
+BAND = 1 << 15  # cells between reports of progress
+NOISE_SHAPE = (9, 259)  # no vector length divides the width, and a table of 256 fits in a row
+
 _AXES = ("width", "height", "depth")
-_BAND = 1 << 15  # cells between reports of progress
+_MADE = re.compile(r"(zeros|noise)(?::([a-z]\w*))?(?::(.*))?")
 
 
-def launchable(info: ScriptInfo) -> dict[str, Kernel | Reduction]:
-    return {**{k.name: k for k in info.kernels if k.expanded}, **{r.name: r for r in info.reductions}}
+@dataclass(frozen=True)
+class Request:
+    """A job as the user wrote it."""
 
-
-def find_kernel(info: ScriptInfo, name: str | None) -> Kernel | Reduction:
-    kernels = launchable(info)
-    if not kernels:
-        raise ArgumentError("the script has no kernels", place=info.name)
-    if name is None and len(kernels) > 1:
-        raise ArgumentError("the script has several kernels", f"name one with -k: {', '.join(kernels)}", info.name)
-    if name is not None and name not in kernels:
-        raise ArgumentError(f"the script has no kernel {name!r}", suggestion(name, kernels), info.name)
-    return kernels[name or next(iter(kernels))]
-
-
-@dataclass
-class Job:
-    """`info` gives the types, which must not change with the target. Each run starts from fresh arrays."""
-
-    info: ScriptInfo
-    kernel: Kernel | Reduction
     inputs: Sequence[Path] = ()
-    steps: Sequence[tuple[str, str]] = ()  # set, invoke or pass, each with its text
-    size: tuple[int, ...] | None = None  # in NumPy's order
-    invent: bool = False  # make up inputs and allocations that are not given
+    steps: Sequence[tuple[str, str, str]] = ()  # set, invoke or pass, each with the text before and after its `=`
+    types: Mapping[str, DataType] = field(default_factory=dict)
+    size: Shape = ()
+    local_size: Shape = ()
+    spans: Sequence[tuple[int, int]] = ()  # of x, y and z
+    invent: bool = False  # make up the buffers that are not given, and keep the files' content for another run
     fence: bool = False  # make native code crash if it overruns an array
-    _files: dict[tuple[Path, tuple[int, int]], Array] = field(default_factory=dict)
-    _shape: tuple[int, ...] = ()
 
-    def shape(self) -> tuple[int, ...]:
-        self._shape = self._shape or self._measure()
-        return self._shape
+    def files(self) -> list[Path]:
+        """Every file that the job may read."""
+        values = [value for _, _, text in self.steps for value in (text, *text.split(","))]
+        named = (frame_files(value) or [Path(_split_type(value)[0])] for value in values if value)
+        return [*self.inputs, *(path for paths in named for path in paths)]
 
-    def _measure(self) -> tuple[int, ...]:
-        if self.size and not (self.inputs and self.kernel.inputs):
-            return self.size
-        if not self.inputs:
-            raise ArgumentError(f"{self.kernel.name} needs an input or a size", "give a file, or --size WIDTHxHEIGHT")
-        cell = self.kernel.inputs[0] if self.kernel.inputs else UNKNOWN
-        label, array = str(self.inputs[0]), self._read(self.inputs[0], cell if cell.size else self._usual_cell())
-        return (grid_of_cells(array, cell.size, label) if cell.size else grid_of_shape(array, label)).shape
 
-    def run(self, script: Script, progress: Callable[[float], object] | None = None) -> Array | None:
-        """Returns the output or result. `progress` gets each part of the whole as it is done."""
-        out = self._blank(self.kernel.output) if isinstance(self.kernel, Kernel) else None
-        for name in self._unset_allocations() if self.invent else ():
-            script.vars[name] = Allocation(self._noise(_FLOAT4, name), len(self.shape()))
-        for verb, text in self.steps:
-            name, _, value = (part.strip() for part in text.partition("="))
-            {"set": self._set, "invoke": self._invoke, "pass": self._pass}[verb](script, name, value, out)
-        return self._launch(script, self.kernel, out, progress)
+class Job(ABC):
+    """Its types are fixed when it is made, and do not change with the target. Each run starts from fresh arrays."""
 
+    def __init__(self, name: str, info: ScriptInfo, usage: Usage, types: CellTypes, request: Request) -> None:
+        self.name, self.info, self.usage, self.types, self.request = name, info, usage, types, request
+        self.picture: Buffer | None = None  # the first that was read
+        self._files: dict[Path, list[Buffer]] = {}  # each file, in each of the types that it was read as
+        self._copies: dict[Buffer, Buffer] = {}  # those that this run works on
+
+    @cached_property
+    def shape(self) -> Shape:
+        return self._measure()
+
+    def run(self, script: Script, progress: Progress = None) -> Buffer | None:
+        """Returns the output or the result."""
+        self._copies.clear()
+        return self._run(script, progress)
+
+    @abstractmethod
+    def check(self, wanted: str | None, has_destination: bool) -> None:
+        """Refuses, before the work, a `run` whose result would go nowhere. `wanted` is the name after `--get`."""
+
+    @abstractmethod
+    def get(self, script: Script, name: str) -> Buffer | None:
+        """A variable or an argument, after a run."""
+
+    @abstractmethod
+    def state(self, script: Script) -> Iterator[tuple[str, Buffer]]:
+        """All that a run has left behind besides its output."""
+
+    @abstractmethod
     def advice(self, script: Script) -> str:
         """What the set-up may lack, for when a run goes wrong. `script` has not run yet."""
-        zeros = [
-            variable.name
-            for variable in self._unset(Kind.PLAIN)
-            if variable.type.scalar not in ("struct", "pointer") and not np.any(script.vars[variable.name])
-        ]
-        notes = [f"these start at 0, and no --set names them: {', '.join(zeros)}"] if zeros else []
-        if not self.invent and (unset := self._unset_allocations()):
-            notes.append(f"nothing has set {', '.join(unset)}: try --set {unset[0]}=in")
-        return "; ".join(notes) or "check the variables that give sizes; `width` and `height` are values that fit"
 
-    def _unset(self, *kinds: Kind) -> list[Variable]:
-        filled = {text.partition("=")[0 if verb == "set" else 2].strip() for verb, text in self.steps}
-        return [v for v in self.info.variables if kind_of(v.type) in kinds and not (v.constant or v.name in filled)]
+    @property
+    def summed(self) -> int:
+        """How many values a build may add up in any order."""
+        return 0
 
-    def _unset_allocations(self) -> list[str]:
-        return [variable.name for variable in self._unset(Kind.ALLOCATION, Kind.POINTER) if not variable.type.count]
+    @abstractmethod
+    def _measure(self) -> Shape: ...
 
-    def is_blank(self, out: Array | None) -> bool:
-        """Whether every cell of a kernel's output is the same, as often happens if a variable was forgotten."""
-        if out is None or not isinstance(self.kernel, Kernel) or (count := math.prod(self.shape())) == 1:
-            return False
-        cells = out.reshape(count, -1).view(np.uint8)
-        return all((cells[start : start + _BAND] == cells[0]).all() for start in range(0, count, _BAND))
+    @abstractmethod
+    def _run(self, script: Script, progress: Progress) -> Buffer | None: ...
 
-    def _launch(
-        self, script: Script, kernel: Kernel | Reduction, out: Array | None, progress: Callable[[float], object] | None
-    ) -> Array | None:
-        shape = self.shape()
-        if len(self.inputs) < len(kernel.inputs) and not self.invent:
-            raise ArgumentError(f"{kernel.name} takes {len(kernel.inputs)} input file(s), but got {len(self.inputs)}")
-        inputs = [
-            self._read(self.inputs[n], cell) if n < len(self.inputs) else self._noise(cell, f"input {n}")
-            for n, cell in enumerate(kernel.inputs)
-        ]
-        cells = [Allocation(array, len(shape)) for array in inputs]
-        if isinstance(kernel, Reduction):
-            return np.asarray(script.reduce(kernel.name, *cells))
-        data = bytes(kernel.user_data.size) if kernel.user_data and self.invent else None
-        rows = shape[0] if len(shape) == 2 and progress else 0
-        band = max(_BAND // shape[-1], 1)
-        for top in range(0, rows or 1, band):
-            y = (top, min(top + band, rows)) if rows else None
-            script.foreach(
-                kernel.name, *cells, out=None if out is None else Allocation(out, len(shape)), y=y, user_data=data
-            )
-            if progress and y:
-                progress((y[1] - y[0]) / rows)
-        return out
+    def _no_size(self) -> ArgumentError:
+        return ArgumentError(f"{self.name} needs an input or a size", "give a file, or --size WIDTHxHEIGHT")
 
-    # Set-up
-
-    def _set(self, script: Script, name: str, text: str, out: Array | None) -> None:
-        type = next((variable.type for variable in self.info.variables if variable.name == name), None)
-        script.vars[name] = type and self._value(script, type, text, out, name)
-
-    def _invoke(self, script: Script, name: str, text: str, out: Array | None) -> None:
-        """Commas part the arguments, and a vector or array takes as many numbers as it has."""
-        words, arguments = text.split(",") if text else [], []
-        for parameter in next((f.parameters for f in self.info.invokables if f.name == name), ()):
-            if words:
-                count = parameter.type.lanes * (parameter.type.count or 1)
-                arguments.append(self._value(script, parameter.type, ",".join(words[:count]), out, parameter.name))
-                del words[:count]
-        script.invoke(name, *arguments, *words)
-
-    def _pass(self, script: Script, name: str, variable: str, _out: Array | None) -> None:
-        kernel = find_kernel(self.info, name)
-        result = self._launch(script, kernel, self._blank(kernel.output) if isinstance(kernel, Kernel) else None, None)
-        if variable:
-            script.vars[variable] = result
-
-    def _value(self, script: Script, type: DataType, text: str, out: Array | None, label: str) -> Any:
-        kind = kind_of(type)
-        if kind is Kind.SCRIPT:
-            return script
-        if kind is Kind.SAMPLER:
-            filter, _, wrap = text.partition(":")
-            return Sampler(filter, filter, wrap or "clamp", wrap or "clamp")
-        if kind is not Kind.PLAIN:
-            return self._allocation(text, out, label)
-        if text.lower().endswith(".npy"):
-            return self._read(Path(text), type)
-        named = {"true": 1, "false": 0, **dict(zip(_AXES, reversed(self.shape()), strict=False))}
+    def _numbers(self, text: str, label: str) -> Any:
+        if is_array_file(Path(text)):
+            return read_array(Path(text))
+        named = {"true": 1, "false": 0, **dict(zip(_AXES, reversed(self.shape), strict=False))}
         return [named[word] if word in named else _number(word, label) for word in map(str.strip, text.split(","))]
 
-    def _allocation(self, text: str, out: Array | None, label: str) -> Array | Allocation | None:
-        if found := re.fullmatch(r"zeros:(\w+)(?::(.*))?", text):
-            shape = parse_size(found[2]) if found[2] else self.shape()
-            if not (cell := named_number(found[1])):
-                raise ArgumentError(f"{label}: unknown type {found[1]!r}", "write one such as int, uchar4 or float4")
-            return Allocation(self._zeros(shape, cell_dtype(cell)), len(shape))
-        source, _, suffix = text.rpartition(":")
-        source, cell = (source, cell) if source and (cell := named_number(suffix)) else (text, self._usual_cell())
-        if source == "out":
-            return out
-        if source == "in" and not self.inputs:
-            if not self.invent:
-                raise ArgumentError(f"{label} is set to `in`, but there is no input file")
-            return Allocation(self._noise(cell, "input 0"), len(self.shape()))
-        return self._read(self.inputs[0] if source == "in" else Path(source), cell)
+    def _buffer(self, text: str, cell: Cell) -> Buffer:
+        """For `zeros`, `noise`, `in` or a file, each of which may name a type."""
+        if made := _MADE.fullmatch(text):
+            cell = _retyped(cell, parse_type(made[2], cell.name)) if made[2] else cell
+            shape = parse_size(made[3]) if made[3] else self.shape
+            return self._zeros(cell, shape) if made[1] == "zeros" else self._noise(cell, shape, cell.name)
+        source, type = _split_type(text)
+        cell = _retyped(cell, type) if type else cell
+        if source != "in":
+            return self._read(Path(source), cell)
+        if self.request.inputs:
+            return self._read(self.request.inputs[0], cell)
+        if not self.request.invent:
+            raise ArgumentError(f"{cell.name} is set to `in`, but there is no input file")
+        return self._noise(cell, self.shape, "in")
 
-    # Arrays
+    def _zeros(self, cell: Cell, shape: Shape) -> Buffer:
+        return Buffer.zeros(cell, shape, self.request.fence)
 
-    def _usual_cell(self) -> DataType:
-        """What a picture becomes for a variable: the one type that the script reads from allocations, or uchar4."""
-        read = {found[1] for name in self.info.imports if (found := _READ.match(name))}
-        return (len(read) == 1 and read <= {"uchar", "float", "float4"} and named_number(read.pop())) or _PIXEL
+    def _noise(self, cell: Cell, shape: Shape, seed: str) -> Buffer:
+        return Buffer.noise(cell, shape, seed, self.request.fence)
 
-    def _read(self, path: Path, cell: DataType) -> Array:
-        if (key := (path, channels_of(cell))) not in self._files:
-            self._files[key] = self._copy(read_cells(path, cell))
-        return self._copy(self._files[key]) if self.invent else self._files[key]
-
-    def _copy(self, array: Array) -> Array:
-        copy = self._zeros(array.shape, array.dtype)
-        copy[...] = array
-        return copy
-
-    def _zeros(self, shape: tuple[int, ...], dtype: np.dtype[Any]) -> Array:
-        return fenced_zeros(shape, dtype) if self.fence else np.zeros(shape, dtype)
-
-    def _blank(self, cell: DataType | None) -> Array | None:
-        if not cell:
-            return None
-        like = self._read(self.inputs[0], self.kernel.inputs[0]) if self.inputs and self.kernel.inputs else None
-        if not cell.size and like is not None:
-            return self._zeros(like.shape, like.dtype)
-        return self._zeros(self.shape(), cell_dtype(cell if cell.size else _PIXEL, like))
-
-    def _noise(self, cell: DataType, seed: str) -> Array:
-        array = self._zeros(self.shape(), cell_dtype(cell if cell.size else _PIXEL))
-        random = np.random.default_rng([*seed.encode()])
-        if array.dtype.kind == "f":
-            array[...] = random.random(array.shape)
-        else:
-            array.view(np.uint8)[...] = random.integers(256, size=array.view(np.uint8).shape)
-        return array
+    def _read(self, path: Path, cell: Cell) -> Buffer:
+        earlier = self._files.setdefault(path, [])
+        buffer = next((buffer for buffer in earlier if buffer.cell.type in (cell.type, *cell.readings)), None)
+        if not buffer:
+            earlier.append(buffer := read_buffer(path, cell, self.request.fence))
+        if buffer.bits and not self.picture:
+            self.picture = buffer
+        if buffer not in self._copies:
+            self._copies[buffer] = buffer.copy(self.request.fence) if self.request.invent else buffer
+        return replace(self._copies[buffer], cell=replace(buffer.cell, name=cell.name))
 
 
-def parse_size(text: str) -> tuple[int, ...]:
+def is_blank(out: Buffer | None) -> bool:
+    """Whether every cell of an output is the same, as often happens if a variable was forgotten."""
+    if out is None or (count := int(np.prod(out.shape))) == 1:
+        return False
+    cells = out.array.reshape(count, -1).view(np.uint8)
+    return all((cells[start : start + BAND] == cells[0]).all() for start in range(0, count, BAND))
+
+
+def parse_size(text: str) -> Shape:
     """WIDTH, WIDTHxHEIGHT or WIDTHxHEIGHTxDEPTH, as a NumPy shape."""
     if not re.fullmatch(r"[1-9][0-9]{0,9}(x[1-9][0-9]{0,9}){0,2}", text):
         raise ArgumentError(f"{text!r} is not a size", "write WIDTH, WIDTHxHEIGHT or WIDTHxHEIGHTxDEPTH")
-    shape = tuple(map(int, reversed(text.split("x"))))
-    if math.prod(shape) > MAX_ALLOCATION_BYTES // 16:
-        raise ArgumentError(f"{text} is more than {MAX_ALLOCATION_BYTES // 16:,} cells")
-    return shape
+    return tuple(map(int, reversed(text.split("x"))))
+
+
+def parse_spans(text: str) -> list[tuple[int, int]]:
+    """BEGIN:END of x, and then of y and z."""
+    found = [re.fullmatch(r"([0-9]{1,10}):([0-9]{1,10})", part.strip()) for part in text.split(",")]
+    spans = [(int(span[1]), int(span[2])) for span in found if span]
+    if not len(spans) == len(found) <= len(_AXES) or any(begin >= end for begin, end in spans):
+        raise ArgumentError(f"{text!r} is not a range", "write BEGIN:END for x, then for y and z, as in 0:3,0:2")
+    return spans
+
+
+def _split_type(text: str) -> tuple[str, DataType | None]:
+    source, _, suffix = text.rpartition(":")
+    type = named_number(suffix) if source else None
+    return source if type else text, type
+
+
+def _retyped(cell: Cell, type: DataType) -> Cell:
+    """A value may group the script's numbers in other cells, but it may not call floats integers, or the reverse."""
+    is_known = is_number(cell.type) and cell.basis in (Basis.DECLARED, Basis.USAGE)
+    if is_known and (cell.type.scalar[0] == "f") != (type.scalar[0] == "f"):
+        raise ArgumentError(
+            f"{cell}, and not {spelling(type)}",
+            f"leave the type out, or insist with --type {cell.name}={spelling(type)}",
+        )
+    return Cell(cell.name, type, Basis.GIVEN)
 
 
 def _number(word: str, label: str) -> float:

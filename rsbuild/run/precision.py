@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from rsbuild.ir.module import Module
+from rsbuild.bitcode.flows import source_name
+from rsbuild.ir.code import Instruction
 from rsbuild.run.machine import Array
 from rsbuild.script import ScriptInfo
 
@@ -20,12 +22,11 @@ _INEXACT = re.compile(
 _FULL_ULPS, _RELAXED_ULPS, _NATIVE_ULPS = 16, 128, 8192  # the loosest bound on a function in each class
 
 
-def allowed_ulps(info: ScriptInfo, module: Module, summed: int = 0) -> int:
-    """0 if IEEE 754 leaves one right answer. A reduction may add its `summed` values in any order."""
-    if not any(i.type.is_float for function in module.definitions() for i in function.instructions()):
+def allowed_ulps(info: ScriptInfo, code: Sequence[Instruction], summed: int = 0) -> int:
+    """For the `code` that a job runs: 0 if IEEE 754 leaves one right answer. `summed` values may add in any order."""
+    if not any(value.type.is_float for instruction in code for value in (instruction, *instruction.operands)):
         return 0
-    mangled = (re.match(r"_Z(\d+)(.*)|()(.*)", name) for name in info.imports)
-    names = [found[2][: int(found[1])] if found[1] else found[4] for found in mangled if found]
+    names = {source_name(instruction.callee) for instruction in code if instruction.callee in info.imports}
     if any(name.startswith(("native_", "half_", "fast_")) for name in names):
         return max(_NATIVE_ULPS, summed)
     return max(_RELAXED_ULPS if info.relaxed else _FULL_ULPS * any(map(_INEXACT.fullmatch, names)), summed)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,19 +15,20 @@ from rsbuild.bitcode.locate import find_bitcode
 from rsbuild.configuration import Configuration
 from rsbuild.options import Options
 from rsbuild.run import cache
+from rsbuild.run.buffers import Buffer
+from rsbuild.run.cell_types import Basis, Cell
 from rsbuild.run.errors import Fault, ScriptError
 from rsbuild.run.isolation import in_child
-from rsbuild.run.job import Job
+from rsbuild.run.job import Job, Progress
 from rsbuild.run.loading import load
 from rsbuild.run.machine import Array
-from rsbuild.run.pictures import as_pixels
 from rsbuild.run.precision import Difference, compare
 from rsbuild.run.script import Script
-from rsbuild.runtime.tables import Kind, kind_of
-from rsbuild.script import Kernel
+from rsbuild.run.values import dtype_of
 from rsbuild.target import Target
 
 OUTPUT = "output"
+_DIMMED = 85  # the level of white
 _WITHIN, _BEYOND = (255, 220, 0, 255), (255, 0, 0, 255)
 
 
@@ -48,6 +49,9 @@ class Limits:
     tolerance: float | None = None
     outliers: float = 0  # the fraction of each result's numbers that may exceed the bound
 
+    def admit(self, difference: Difference) -> bool:
+        return int(difference.exceeds.sum()) <= math.floor(self.outliers * difference.exceeds.size)
+
 
 @dataclass(frozen=True)
 class Verdict:
@@ -63,17 +67,17 @@ class Verdict:
 @dataclass
 class Verification:
     verdicts: list[Verdict]  # without the reference's
-    reference: dict[str, Array]
+    reference: dict[str, Buffer]
     shape: tuple[int, ...]
 
     def picture(self) -> Array | None:
         """The reference's output, dimmed: yellow where a build differs within the bound, and red beyond it."""
         if len(self.shape) != 2:
             return None
-        pixels = as_pixels(self.reference[OUTPUT]) if OUTPUT in self.reference else None
+        pixels = self.reference[OUTPUT].levels() if OUTPUT in self.reference else None
         picture = np.zeros((*self.shape, 4), np.uint8)
         if pixels is not None and pixels.shape[:2] == self.shape:
-            picture[...] = pixels.reshape(*self.shape, -1)[..., :3].mean(axis=2, keepdims=True) / 3
+            picture[...] = pixels[..., :3].mean(axis=2, keepdims=True) / np.iinfo(pixels.dtype).max * _DIMMED
         picture[..., 3] = 255
         for mask, colour in (("differs", _WITHIN), ("exceeds", _BEYOND)):
             for verdict in self.verdicts:
@@ -99,7 +103,7 @@ def verify(
 ) -> Verification:
     """`progress` gets 1 for each build, in parts."""
 
-    def results(build: Build) -> dict[str, Array]:
+    def results(build: Build) -> dict[str, Buffer]:
         done = 0.0
 
         def advance(part: float) -> None:
@@ -112,11 +116,11 @@ def verify(
             with script:
                 if build.target.is_android:
                     return _results(job, script, advance)
-                return in_child(lambda: _results(job, script, None), job.kernel.name)
+                return in_child(lambda: _results(job, script, None), job.name)
         finally:
             progress(1 - done)
 
-    verification = Verification([], results(builds[0]), job.shape())
+    verification = Verification([], results(builds[0]), job.shape)
     for build in builds[1:]:
         try:
             verification.verdicts.append(_judge(build, results(build), verification.reference, limits))
@@ -125,40 +129,36 @@ def verify(
     return verification
 
 
-def _results(job: Job, script: Script, progress: Callable[[float], object] | None) -> dict[str, Array]:
+def _results(job: Job, script: Script, progress: Progress) -> dict[str, Buffer]:
     """All that the job leaves behind: its output, and the script's variables and allocations."""
     out = job.run(script, progress)
-    if isinstance(job.kernel, Kernel) and out is not None and job.kernel.output and job.kernel.output.lanes == 3:
-        out[..., 3] = 0  # the fourth lane is undefined
-    results = dict(_numbers(OUTPUT, out))
-    for variable in job.info.variables:
-        kind, type = kind_of(variable.type), variable.type
-        if kind in (Kind.POINTER, Kind.ALLOCATION) and not type.count:
-            results.update(_numbers(f"cells of {variable.name}", script.vars[variable.name]))
-        elif kind is Kind.PLAIN and type.scalar not in ("struct", "pointer"):  # a struct may hold an address
-            results.update(_numbers(f"variable {variable.name}", script.vars[variable.name]))
-    return results
+    others = {name: buffer for name, buffer in job.state(script) if not out or buffer.array is not out.array}
+    return ({OUTPUT: out} if out else {}) | others
 
 
-def _numbers(name: str, value: object) -> Iterator[tuple[str, Array]]:
-    if value is not None:
-        array = np.atleast_1d(np.asarray(value))
-        for field in array.dtype.names or ():
-            yield from _numbers(f"{name}.{field}", array[field])
-        if not array.dtype.names:
-            yield name, array
-
-
-def _judge(build: Build, results: dict[str, Array], reference: dict[str, Array], limits: Limits) -> Verdict:
-    verdicts = []
+def _judge(build: Build, results: dict[str, Buffer], reference: dict[str, Buffer], limits: Limits) -> Verdict:
+    verdicts: list[Verdict] = []
     for name, expected in reference.items():
-        if name not in results or results[name].nbytes != expected.nbytes:
+        if name not in results or results[name].array.shape != expected.array.shape:
             return Verdict(build, False, failure=f"{name} is missing, or of another size")
-        actual = results[name].view(expected.dtype).reshape(expected.shape)
-        difference = compare(actual, expected, limits.ulps, limits.tolerance)
-        passed = int(difference.exceeds.sum()) <= math.floor(limits.outliers * expected.size)
-        verdicts.append(Verdict(build, passed, name, difference))
+        for (path, actual), (_, wanted) in zip(results[name].parts(), expected.parts(), strict=True):
+            difference = _difference(np.atleast_1d(actual), np.atleast_1d(wanted), expected.cell, limits)
+            verdicts.append(Verdict(build, limits.admit(difference), name + path, difference))
     return max(verdicts, key=_severity, default=Verdict(build, True))
+
+
+def _difference(actual: Array, expected: Array, cell: Cell, limits: Limits) -> Difference:
+    """What is unknown of the type must not decide the verdict: if it would, the user is asked."""
+    if cell.basis is Basis.LOST:
+        difference = compare(actual, expected, 0)
+        if difference.differs.any() and (limits.ulps or limits.tolerance or limits.outliers):
+            raise cell.question()
+        return difference
+    dtypes = [dtype_of(type).base for type in cell.readings] if cell.lacks_sign else [expected.dtype]
+    readings = [compare(actual.view(dtype), expected.view(dtype), limits.ulps, limits.tolerance) for dtype in dtypes]
+    if len({limits.admit(difference) for difference in readings}) > 1:
+        raise cell.question()
+    return min(readings, key=lambda difference: difference.largest)
 
 
 def _severity(verdict: Verdict) -> tuple[bool, float]:

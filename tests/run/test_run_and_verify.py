@@ -20,15 +20,9 @@ SCRIPTS = EXAMPLES / "scripts"
 PICTURE = np.random.default_rng(4).integers(0, 256, (11, 35, 4), np.uint8)
 
 
-@pytest.fixture
-def command(tmp_path, monkeypatch, capfd):
-    """Runs in a folder that has in.png, and returns the status, the output and the errors."""
-    monkeypatch.chdir(tmp_path)
-    Image.fromarray(PICTURE).save("in.png")
-    return lambda *words: (
-        main([part for word in words for part in (word.split() if isinstance(word, str) else [str(word)])]),
-        *capfd.readouterr(),
-    )
+@pytest.fixture(autouse=True)
+def picture(tmp_path):
+    Image.fromarray(PICTURE).save(tmp_path / "in.png")
 
 
 @pytest.mark.parametrize("name", ["host", "armv7-neon"])
@@ -140,11 +134,11 @@ def test_a_source_stands_for_its_bitcode_in_a_gradle_module_and_warns_if_newer(c
 
 def test_verify_goes_on_after_a_script_that_crashes(command, tmp_path):
     (folder := tmp_path / "scripts").mkdir()
-    compile_script(folder / "a.ll", "int parts;\nint RS_KERNEL k(int v) { return v / parts; }", 64)
+    compile_script(folder / "a.ll", "int parts;\nint RS_KERNEL k(int v) { return *(int *)(parts + 8L); }", 64)
     compile_script(folder / "b.ll", "int RS_KERNEL k(int v) { return v + 1; }", 64)
     status, output, errors = command("verify", folder, "-t x86_64")
     assert (status, output.startswith("b: k") and output.endswith("could not be compared: 1\n")) == (1, True)
-    assert "divided an integer by zero" in errors and "names them: parts" in errors
+    assert "read from 0x8" in errors and "names them: parts" in errors
 
 
 def test_ctrl_c_stops_emulated_code_that_never_returns(tmp_path):
