@@ -79,9 +79,12 @@ class Usage:
     def cells_of_allocation(self, label: str) -> set[DataType]:
         """Each type that the code takes an allocation's cells for; UNKNOWN if some use does not tell."""
         found = {cell for use in self._uses if label in use for cell in use[label].cells}
-        for call in self.instructions if found else ():
-            if source_name(call.callee) == "rsGetElementAt" and label in self._flows.pointed_into(call):
+        for call in self.instructions:
+            name = source_name(call.callee)
+            if name == "rsGetElementAt" and label in self._flows.pointed_into(call):
                 found |= self.cells_behind(call)
+            elif name == "rsGetElementAtYuv_uchar_Y" and label in self._flows.handles(call.arguments[0]):
+                found.add(DataType("u8", 1))
         return found
 
     def is_frame(self, label: str) -> bool:
@@ -118,8 +121,12 @@ class Usage:
         size = self._describer.layout.size(argument.type)
         for user in self._users[argument]:
             if user.op == "bitcast" and user.type.is_vector:
-                cuts = (u.type for u in self._users[user] if u.op == "shufflevector" and u.indices == (0, 1, 2))
-                return self._describer.describe(next(cuts, user.type))
+                # A vector of 8 bytes or more needs a stand-in only if it has three lanes.
+                is_cut = any(u.op == "shufflevector" and u.indices == (0, 1, 2) for u in self._users[user])
+                has_three = user.type.lanes == 4 and (is_cut or argument.type.is_vector)
+                return self._describer.describe(types.vector(user.type.element, 3) if has_three else user.type)
+            if user.callee == "rsUnpackColor8888":  # its name is not mangled
+                return named_number("uchar4")
             if user.op == "extractelement" and any(u.op == "bitcast" for u in self._users[user]):
                 return named_number("float3")  # the only vector of floats that needs a stand-in with lanes as wide
             if user.op == "store":  # unoptimised code unpacks it through a local variable
