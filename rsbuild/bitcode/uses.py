@@ -41,7 +41,7 @@ Uses: TypeAlias = "dict[str, Use]"  # by the names that `allocation_names` gives
 
 def find_uses(module: Module, info: ScriptInfo) -> dict[str, Uses]:
     """By the name of the kernel, reduction or invokable. All that it calls or launches by name counts as its own."""
-    flows = _follow_allocations(module, info)
+    flows = follow_allocations(module, info)
     entries = {kernel.name: [kernel.name] for kernel in info.kernels if kernel.expanded}
     entries |= {f.name: [f.name, f.symbol] for f in info.invokables}
     for r in info.reductions:
@@ -49,7 +49,7 @@ def find_uses(module: Module, info: ScriptInfo) -> dict[str, Uses]:
     found = {}
     for entry, functions in entries.items():
         recorder = _Recorder(flows, info)
-        for function in _reached(module, info, functions):
+        for function in reached_functions(module, info, functions):
             for instruction in function.instructions():
                 if not (callee := module.functions.get(instruction.callee)) or not callee.is_defined:
                     recorder.record(instruction)
@@ -68,7 +68,7 @@ def find_frame_reads(module: Module, info: ScriptInfo) -> tuple[FrameRead, ...]:
     )
 
 
-def _follow_allocations(module: Module, info: ScriptInfo) -> Flows:
+def follow_allocations(module: Module, info: ScriptInfo) -> Flows:
     flows = Flows(module)
 
     def place(label: str, type: DataType, holder: Value, offset: int = 0) -> None:
@@ -86,7 +86,7 @@ def _follow_allocations(module: Module, info: ScriptInfo) -> Flows:
     return flows
 
 
-def _reached(module: Module, info: ScriptInfo, names: list[str]) -> Iterator[Function]:
+def reached_functions(module: Module, info: ScriptInfo, names: list[str]) -> Iterator[Function]:
     waiting, seen = list(names), set()
     while waiting:
         name = waiting.pop()
