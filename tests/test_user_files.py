@@ -25,6 +25,7 @@ RUN = f"run {SCRIPT.name} in.npy -k words -o"
 WRITERS = {
     "report": (f"check {LIBRARY} --report json:out.npy", b"{"),
     "baseline": (f"check {LIBRARY} --update-baseline --baseline out.npy", b"rsbuild-baseline 1"),
+    "run": (f"{RUN} out.npy", b"\x93NUMPY"),
 }
 OUT, OLD = Path("out.npy"), b"rsbuild-baseline 1\n"
 every_writer = pytest.mark.parametrize(("words", "start"), WRITERS.values(), ids=WRITERS)
@@ -122,6 +123,7 @@ def test_a_report_to_standard_output_adds_to_what_is_there():
         ("check libs --report json:new --report text:libs/../new", "two outputs"),
         ("check libs --baseline out.npy --update-baseline --report json:absent/new", "no such folder"),
         ("check libs --report json:libs", "is a folder"),
+        (f"{RUN} in.npy", "is also an input"),
     ],
 )
 def test_no_output_replaces_an_input_or_another_output(words, message, capfd):
