@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from rsbuild.runtime.interface import spelling
 from rsbuild.script import C_SCALARS, MATRIX_TYPES, DataType
 
 
+@lru_cache(maxsize=256)
 def dtype_of(type: DataType) -> np.dtype[Any]:
     """The type's whole storage, with a 3-vector's fourth lane. A struct with unknown fields is plain bytes."""
     count = (type.count,) if type.count else ()
