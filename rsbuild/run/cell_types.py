@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 from rsbuild.bitcode.datatypes import UNKNOWN, named_number
 from rsbuild.bitcode.usage import Usage
+from rsbuild.builtins.mangling import prototype_of
 from rsbuild.ir.code import Function
 from rsbuild.ir.values import Argument, Symbol
 from rsbuild.run.errors import ArgumentError
@@ -89,6 +90,11 @@ def parse_type(text: str, label: str) -> DataType:
     if not (type := named_number(text)):
         raise ArgumentError(f"{label}: unknown type {text!r}", "write one such as int, uchar4 or float4")
     return type
+
+
+def parameter_types(symbol: str) -> list[str]:
+    prototype = prototype_of(symbol)
+    return [parameter.plain for parameter in prototype.parameters] if prototype else []
 
 
 def input_name(position: int) -> str:

@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+from typing import Any
+
 import numpy as np
 
 from rsbuild.run.errors import ArgumentError
@@ -11,7 +14,8 @@ from rsbuild.runtime.interface import spelling
 from rsbuild.script import C_SCALARS, MATRIX_TYPES, DataType
 
 _PIXEL_BYTES = 4
-# For each type and number of lanes, the numbers of lanes in the vectors that it may stand in for.
+# ARM's calling conventions pass a short vector, or one of three lanes, as plain integers of the same size.
+# For each such stand-in, by its type and lanes, these are the lanes that the vector's storage may have.
 _STAND_INS = {("i16", 1): (2,), ("i32", 1): (2, 4), ("i32", 2): (4,), ("i32", 4): (4,)}
 
 
@@ -28,23 +32,35 @@ def dtype_error(array: Array, cell: DataType, label: str) -> ArgumentError:
     )
 
 
-def suits(array: Array, cell: DataType, *, written: bool = False) -> bool:
-    """Structs, and cells whose type is lost, take any array. An array of structs or raw bytes suits any cell."""
+def suits(array: Array, cell: DataType, *, written: bool = False, certain: bool = False) -> bool:
+    """Structs, and cells whose type is lost, take any array. An array of structs or raw bytes suits any cell.
+
+    `certain` says that the cell's integers are known to be no vector in disguise.
+    """
     given = array.dtype
-    if not cell.size or cell.scalar not in (*C_SCALARS.values(), *MATRIX_TYPES) or given.kind == "V":
+    if _always_suits(given, cell, certain):
         return True
     wanted = dtype_of(cell).base
-    if given == wanted or _may_be_in_disguise(cell, array):
-        return True
     if wanted.kind == "f" or given.kind not in "iub":
         return False
     if given.itemsize != wanted.itemsize:
         return _is_packed_pixel(cell, array)
-    if not cell.exact or given.kind == "b":
-        return not (written and given.kind == "b")
     # Numbers that both types can hold have the same bytes in both.
     largest = 1 if wanted.kind == "b" else np.iinfo(wanted).max
     return not written and bool(array.min(initial=0) >= 0 and array.max(initial=0) <= largest)
+
+
+@lru_cache(maxsize=256)
+def _always_suits(given: np.dtype[Any], cell: DataType, certain: bool) -> bool:
+    if not cell.size or cell.scalar not in (*C_SCALARS.values(), *MATRIX_TYPES) or given.kind == "V":
+        return True
+    wanted = dtype_of(cell).base
+    if cell.exact or given.kind not in "iuf":
+        return bool(given == wanted)
+    lanes = cell.size // given.itemsize
+    may_be_struct = (cell.scalar, cell.lanes) == ("i64", 1) and lanes > 1  # as 64-bit bitcode passes a small one
+    may_be_vector = not certain and lanes in _STAND_INS.get((cell.scalar, cell.lanes), ())
+    return may_be_struct or may_be_vector or (given.kind != "f" and given.itemsize == wanted.itemsize)
 
 
 def _is_packed_pixel(cell: DataType, array: Array) -> bool:
@@ -52,9 +68,3 @@ def _is_packed_pixel(cell: DataType, array: Array) -> bool:
     if cell.lanes > 1:
         return dtype_of(cell).base.itemsize == 1 and array.itemsize == cell.size
     return array.dtype == np.uint8 and array.ndim > 1 and array.shape[-1] == cell.size == _PIXEL_BYTES
-
-
-def _may_be_in_disguise(cell: DataType, array: Array) -> bool:
-    """ARM's calling conventions pass a short vector, or one of three lanes, as plain integers of the same size."""
-    lanes = cell.size // array.itemsize
-    return not cell.exact and array.dtype.kind in "iuf" and lanes in _STAND_INS.get((cell.scalar, cell.lanes), ())

@@ -8,10 +8,9 @@ from pathlib import Path
 from rsbuild.bitcode.container import open_payloads
 from rsbuild.bitcode.locate import find_bitcode
 from rsbuild.bitcode.usage import Usage
-from rsbuild.builtins.mangling import prototype_of
 from rsbuild.ir.parse import parse
 from rsbuild.run import cache
-from rsbuild.run.cell_types import OUTPUT, CellTypes, input_name
+from rsbuild.run.cell_types import OUTPUT, CellTypes, input_name, parameter_types
 from rsbuild.run.errors import ArgumentError
 from rsbuild.run.group_job import GroupJob
 from rsbuild.run.job import Job, Request
@@ -51,7 +50,7 @@ class Jobs:
             raise ArgumentError(
                 f"--type names {unknown[0]!r}, but {name} has no such buffer", suggestion(unknown[0], known)
             )
-        usage = Usage(self._module, self.info, [*launched, *invoked], _parameter_types)
+        usage = Usage(self._module, self.info, [*launched, *invoked], parameter_types)
         types = CellTypes(usage, request.types, lambda: self._twin)
         return (ScriptJob if name in self._kernels else GroupJob)(name, self.info, usage, types, request)
 
@@ -71,8 +70,3 @@ class Jobs:
         if self.info.bits == 32 or 32 not in open_payloads(path):
             return None
         return cache.script_info(path, next(target for target in bundled_targets() if target.bits == 32))[0]
-
-
-def _parameter_types(symbol: str) -> list[str]:
-    prototype = prototype_of(symbol)
-    return [parameter.plain for parameter in prototype.parameters] if prototype else []

@@ -15,7 +15,6 @@ from rsbuild.options import Options
 from rsbuild.run import cache
 from rsbuild.run.errors import ArgumentError
 from rsbuild.run.instance import Instance
-from rsbuild.run.loans import Loans
 from rsbuild.run.machine import Machine
 from rsbuild.run.native import NativeMachine
 from rsbuild.run.needs import Needs
@@ -69,7 +68,7 @@ def load(
     connect = _connect_support if flavor == "support" and info.language != "opencl" else _connect_standalone
     needs = Needs(info, code if isinstance(machine, NativeMachine) else None)
     instance = Instance(machine, *connect(machine, built, info, target), info.name)
-    script = Script(instance, info, target, built, needs, Loans(info, code))
+    script = Script(instance, info, target, built, needs, code)
     if threads:
         script.use_threads(threads)
     return script

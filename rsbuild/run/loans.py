@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 
 from rsbuild.bitcode.datatypes import named_number
 from rsbuild.bitcode.uses import Access, Uses, find_uses
-from rsbuild.ir.parse import parse
+from rsbuild.ir.module import Module
 from rsbuild.run.arrays import Allocation, Grid, array_of, grid_of_shape
 from rsbuild.run.dtypes import check_dtype, dtype_error, suits
 from rsbuild.run.errors import ArgumentError
@@ -37,12 +36,12 @@ class Loan:
 class Loans:
     """Goes by the script's code and not by what it does when run, so every machine gives the same answer."""
 
-    def __init__(self, info: ScriptInfo, code: Path) -> None:
-        self._info, self._code = info, code
+    def __init__(self, info: ScriptInfo, module: Callable[[], Module]) -> None:
+        self._info, self._module = info, module
 
     @cached_property
     def _uses(self) -> dict[str, Uses]:
-        return find_uses(parse(self._code.read_text(encoding="utf-8")), self._info)
+        return find_uses(self._module(), self._info)
 
     def lend(self, name: str, type: DataType, given: Allocation | Array) -> Loan:
         """Reads an array as the variable or parameter `name` needs it."""

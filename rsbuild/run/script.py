@@ -6,12 +6,14 @@ import struct
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from rsbuild.abi import MAX_ALLOCATION_BYTES
+from rsbuild.ir.parse import parse
 from rsbuild.run.arrays import Allocation, Grid, array_of, grid_of_cells, grid_of_shape
 from rsbuild.run.dtypes import check_dtype
 from rsbuild.run.errors import ArgumentError, UnknownNameError
@@ -21,10 +23,11 @@ from rsbuild.run.loans import Loans
 from rsbuild.run.machine import Array
 from rsbuild.run.needs import Needs
 from rsbuild.run.objects import Element, Sampler
+from rsbuild.run.signatures import Signatures
 from rsbuild.run.values import dtype_of, pack, unpack
 from rsbuild.runtime.interface import spelling
 from rsbuild.runtime.tables import Kind, kind_of, result_size, value_size
-from rsbuild.script import DataType, ScriptInfo
+from rsbuild.script import DataType, Kernel, Reduction, ScriptInfo
 from rsbuild.target import Target
 from rsbuild.wording import suggestion
 
@@ -59,9 +62,11 @@ class Script:
     """An instance of a script, with variables of its own. `rsbuild.load` makes one."""
 
     def __init__(
-        self, instance: Instance, info: ScriptInfo, target: Target, library: Path, needs: Needs, loans: Loans
+        self, instance: Instance, info: ScriptInfo, target: Target, library: Path, needs: Needs, code: Path
     ) -> None:
-        self.info, self.target, self.library, self._needs, self._loans = info, target, library, needs, loans
+        self.info, self.target, self.library, self._needs = info, target, library, needs
+        module = cache(lambda: parse(code.read_text(encoding="utf-8")))
+        self._loans, self._signatures = Loans(info, module), Signatures(info, module)
         self.messages = instance.messages  # the id and data of each rsSendToClient, until you clear the list
         self._instance, self._machine = instance, instance.machine
         self._variables = _Slots("variable", info.variables)
@@ -121,7 +126,7 @@ class Script:
         """Runs a kernel on each cell, or on those from `begin` up to `end` of x, y and z. Returns the output."""
         with self._instance.turn(f"kernel {name}"):
             slot, kernel = self._kernels.find(name)
-            grids = _input_grids(name, kernel.inputs, inputs)
+            grids = self._input_grids(kernel, inputs)
             if kernel.output:
                 out = _new_output(name, kernel.output, grids) if out is None else out
                 grids.append(result := _grid(out, kernel.output, f"the output of {name}", grids))
@@ -145,10 +150,10 @@ class Script:
     def reduce(
         self, name: str, *inputs: Cells, out: Array | None = None, x: Span = None, y: Span = None, z: Span = None
     ) -> Any:
-        """Returns the result, in `out` if that is given: any contiguous array of the result's size."""
+        """Returns the result, in `out` if that is given: a contiguous array of its size and type, or of bytes."""
         with self._instance.turn(f"reduction {name}"):
             slot, reduction = self._reductions.find(name)
-            grids, size = _input_grids(name, reduction.inputs, inputs), result_size(reduction)
+            grids, size = self._input_grids(reduction, inputs), result_size(reduction)
             if out is not None:
                 flags = array_of(out, "out").flags
                 if out.nbytes not in (size, value_size(reduction.result)) or not (
@@ -165,7 +170,8 @@ class Script:
             self._instance.call("reduce", slot, self._buffers(grids), result, size, self._range(grids, x, y, z))
             data = self._machine.read(result, size)
         if out is None:
-            return unpack(reduction.result if reduction.result.size else _bytes_type(size), data)
+            type = self._signatures.result(reduction, [grid.array for grid in grids])
+            return unpack(type if type.size else _bytes_type(size), data)
         out.reshape(-1).view(np.uint8)[:] = np.frombuffer(data, np.uint8, out.nbytes)
         return out
 
@@ -180,6 +186,11 @@ class Script:
             slot, kernel = self._group_kernels.find(name)
             items = place_range(self._machine, global_size, local_size, offset)
             self._instance.call("launch", slot, items, place_arguments(self._machine, kernel, arguments))
+
+    def _input_grids(self, kernel: Kernel | Reduction, inputs: Sequence[Cells]) -> list[Grid]:
+        grids = _input_grids(kernel.name, kernel.inputs, inputs)
+        self._signatures.check_inputs(kernel, [grid.array for grid in grids])
+        return grids
 
     def _check(self, name: str, function: str) -> None:
         self._needs.check(function)
@@ -306,7 +317,6 @@ def _input_grids(name: str, cells: Sequence[DataType], inputs: Sequence[Cells]) 
     grids: list[Grid] = []
     for number, (cell, given) in enumerate(zip(cells, inputs, strict=True), 1):
         grids.append(_grid(given, cell, f"input {number} of {name}", grids))
-        check_dtype(grids[-1].array, cell, f"input {number} of {name}")
     return grids
 
 

@@ -102,6 +102,8 @@ def cells(request):
         ("twice", np.ones((3, 4), np.uint8), None),
         ("twice", np.float32([1, 2]), np.int32([0, 0])),
         ("halve", np.float16([1, 2]), None),
+        ("floats3", np.ones((3, 4), np.int32), None),
+        ("halve", np.ones((3, 2), np.uint8), None),
         ("floats3", np.ones((3, 2), np.float64), None),
         ("bytes3", np.float32([1, 2]), None),
     ],
@@ -121,6 +123,10 @@ def test_sign_matters_only_if_a_number_would_change():
 def test_packed_pixels_and_raw_bytes_are_taken_as_they_are(cells):
     assert cells.foreach("bytes3", np.uint32([0x030201]))[0, :3].tolist() == [1, 2, 3]
     assert cells.foreach("twice", np.float32([1.5]).view("V4")).tolist() == [3]
+
+
+def test_result_has_the_sign_of_the_numbers_that_it_is_made_of(cells):
+    assert cells.reduce("brightest", np.uint8([3, 250, 7])) == 250
 
 
 def test_result_is_not_stored_as_another_type():
