@@ -23,7 +23,7 @@ UNREADABLE = "unreadable"
 _MEMO_FORMAT = 1
 _PACKAGE = Path(__file__).parents[1]
 _first_sha1s: dict[str, str] = {}  # by absolute path
-_tool_stamps: dict[Path, tuple[int, ...]] = {}
+_tool_stamps: dict[str, tuple[int, ...]] = {}
 
 
 def sha1(content: bytes | str) -> str:
@@ -64,9 +64,9 @@ def source_table(source: Path, bits: int, read: Callable[[Path], str] = file_sha
 def own_code() -> Table:
     """One hash of every file in the package, so that no step can run code that its fingerprint lacks."""
     digest = hashlib.sha1(usedforsecurity=False)
-    for path in sorted(_files_in(_PACKAGE)):
-        content = _watched(path).read_bytes()
-        digest.update(f"{path.relative_to(_PACKAGE).as_posix()} {len(content)} ".encode() + content)
+    for name in sorted(_files_in(_PACKAGE)):
+        content = _watched(_PACKAGE / name).read_bytes()
+        digest.update(f"{name} {len(content)} ".encode() + content)
     return {"rsbuild": digest.hexdigest()}
 
 
@@ -75,7 +75,7 @@ def changed_tool() -> Path | None:
 
     Steps cannot work on copies of these, so a result counts only if none has changed by the time that it is ready.
     """
-    return next((path for path, stamp in _tool_stamps.copy().items() if _stamp(path) != stamp), None)
+    return next((Path(name) for name, stamp in _tool_stamps.copy().items() if _stamp(name) != stamp), None)
 
 
 class Fingerprints:
@@ -162,23 +162,23 @@ def _short_name(path: Path) -> str:
 
 
 def _watched(path: Path) -> Path:
-    _tool_stamps.setdefault(path, _stamp(path))
+    _tool_stamps.setdefault(str(path), _stamp(str(path)))
     return path
 
 
-def _stamp(path: Path) -> tuple[int, ...]:
+def _stamp(name: str) -> tuple[int, ...]:
     """Leaves out the inode's change time, which moves whenever an installer links the file into another place."""
     try:
-        status = path.stat()
+        status = os.stat(name)  # noqa: PTH116 - this runs for every file of rsbuild after every step
     except OSError:
         return ()
     return status.st_ino, status.st_size, status.st_mtime_ns
 
 
-def _files_in(folder: Path) -> Iterator[Path]:
+def _files_in(folder: str | Path, prefix: str = "") -> Iterator[str]:
     for entry in list(os.scandir(folder)):
         if entry.name != "__pycache__" and not entry.name.startswith("."):
             if entry.is_dir():
-                yield from _files_in(Path(entry))
+                yield from _files_in(entry.path, f"{prefix}{entry.name}/")
             else:
-                yield Path(entry)
+                yield prefix + entry.name
