@@ -69,8 +69,7 @@ def load(
     needs = Needs(info, code if isinstance(machine, NativeMachine) else None)
     instance = Instance(machine, *connect(machine, built, info, target), info.name)
     script = Script(instance, info, target, built, needs, code)
-    if threads:
-        script.use_threads(threads)
+    script.use_threads(threads)
     return script
 
 

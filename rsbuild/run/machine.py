@@ -27,6 +27,8 @@ class Machine(abc.ABC):
 
     survives_fork = False  # a child can use it, even if another thread of the parent was in a call
 
+    has_threads = True
+
     def __init__(self, bits: int) -> None:
         self.stuck = False  # a call was cut short, and has left the script's memory in no known state
         self.word = bits // 8

@@ -98,7 +98,8 @@ class Script:
     def use_threads(self, count: int) -> None:
         """0 means one for each core. Emulated targets always use one."""
         with self._instance.turn("use_threads"):
-            self._instance.call("use_threads", struct.unpack("<I", pack(DataType("u32", 4), count, "threads"))[0])
+            (count,) = struct.unpack("<I", pack(DataType("u32", 4), count, "threads"))
+            self._instance.call("use_threads", count if self._machine.has_threads else 1)
 
     def counting(self) -> AbstractContextManager[Count]:
         """Counts the instructions that the library executes within a `with` block."""

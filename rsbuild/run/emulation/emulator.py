@@ -44,6 +44,8 @@ class Count:
 
 
 class Emulator(Machine):
+    has_threads = False  # so the runtime never splits a launch by the clock, and instruction counts repeat
+
     def __init__(self, target: Target) -> None:
         super().__init__(target.bits)
         if target.abi not in PROCESSORS:
