@@ -68,6 +68,15 @@ class Cell:
         """With `i` or `u` for the sign that was lost."""
         return Cell(self.name, replace(self.type, scalar=sign + self.type.scalar[1:], exact=True), basis)
 
+    def check_holds(self, type: DataType) -> None:
+        """A buffer may group the script's numbers in other cells, but never mix up floats and integers."""
+        is_known = is_number(self.type) and self.basis in (Basis.DECLARED, Basis.USAGE)
+        if is_known and is_number(type) and (self.type.scalar[0] == "f") != (type.scalar[0] == "f"):
+            raise ArgumentError(
+                f"{self}, and not {spelling(type)}",
+                f"give it cells of that type, or insist with --type {self.name}={spelling(type)}",
+            )
+
     def question(self) -> ArgumentError:
         """The error for when a result depends on what is not known."""
         if self.lacks_sign:

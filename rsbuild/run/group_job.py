@@ -96,7 +96,7 @@ class GroupJob(Job):
             forms = (
                 f"--set {p.name}={'BYTES' if p.space == 'local' else 'FILE' if p.space else 'VALUE'}" for p in missing
             )
-            raise ArgumentError(f"{self.name} lacks arguments", f"add {' '.join(forms)}")
+            raise ArgumentError("the kernel lacks arguments", f"add {' '.join(forms)}")
         arguments = [self._argument(parameter) for parameter in self._kernel.parameters]
         script.launch(self.name, self._global_size()[::-1], self._local_size()[::-1] or None, *arguments)
         return self._buffers.get(self._outputs[0]) if len(self._outputs) == 1 else None

@@ -17,11 +17,10 @@ from rsbuild.bitcode.datatypes import named_number
 from rsbuild.bitcode.usage import Usage
 from rsbuild.run.buffers import Buffer, is_array_file
 from rsbuild.run.camera import frame_files
-from rsbuild.run.cell_types import Basis, Cell, CellTypes, is_number, parse_type
+from rsbuild.run.cell_types import Basis, Cell, CellTypes, parse_type
 from rsbuild.run.conversion import read_array, read_buffer
 from rsbuild.run.errors import ArgumentError
 from rsbuild.run.script import Script
-from rsbuild.runtime.interface import spelling
 from rsbuild.script import DataType, ScriptInfo
 
 Shape: TypeAlias = tuple[int, ...]  # in NumPy's order, with x last
@@ -173,13 +172,7 @@ def _split_type(text: str) -> tuple[str, DataType | None]:
 
 
 def _retyped(cell: Cell, type: DataType) -> Cell:
-    """A value may group the script's numbers in other cells, but it may not call floats integers, or the reverse."""
-    is_known = is_number(cell.type) and cell.basis in (Basis.DECLARED, Basis.USAGE)
-    if is_known and (cell.type.scalar[0] == "f") != (type.scalar[0] == "f"):
-        raise ArgumentError(
-            f"{cell}, and not {spelling(type)}",
-            f"leave the type out, or insist with --type {cell.name}={spelling(type)}",
-        )
+    cell.check_holds(type)
     return Cell(cell.name, type, Basis.GIVEN)
 
 

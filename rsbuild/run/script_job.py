@@ -225,7 +225,7 @@ class ScriptJob(Job):
         if not result:
             raise ArgumentError(f"{name} has no output to put in {variable}", f"write --pass {name}")
         if (kind := kind_of(self._variable(variable).type)) in _BUFFERS:
-            self._plain_cells(self._variable(variable))
+            self._plain_cells(self._variable(variable)).check_holds(result.cell.type)
             script.vars[variable] = self._lend(result, kind)
         else:
             script.vars[variable] = next(result.parts())[1] if result.cell.type.lanes == 3 else result.numbers()
@@ -246,6 +246,7 @@ class ScriptJob(Job):
         _refuse_frame(cell)
         if not (buffer := out if text == "out" else self._buffer(text, cell)):
             raise ArgumentError(f"{cell.name} is set to `out`, but {self.name} has no output")
+        cell.check_holds(buffer.cell.type)
         return self._lend(buffer, kind)
 
     def _lend(self, buffer: Buffer, kind: Kind) -> object:

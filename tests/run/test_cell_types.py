@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from frontend import compile_script
 from PIL import Image
-from places import CONFORMANCE, FIXTURES
+from places import CONFORMANCE, EXAMPLES, FIXTURES
 
 import rsbuild
 
@@ -133,6 +133,13 @@ def test_each_allocation_has_the_type_that_the_code_reads(command, tmp_path, bit
     assert np.load("out.npy").tolist() == [-10, 40, 90]
     status, _, errors = command(*words, "--set gains=zeros:int --set steps=zeros")
     assert (status, "gains holds float, as the script's code uses it, and not int" in errors) == (2, True)
+
+
+def test_an_output_of_integers_cannot_stand_for_floats(command):
+    Image.fromarray(COLOURS).save("in.png")
+    words = ("run", EXAMPLES / "scripts/soft_blur.rs", "in.png -k blurColumns -o out.png --set halfway=out")
+    status, _, errors = command(*words)
+    assert (status, "halfway holds float4, as the script's code uses it, and not uchar4" in errors) == (2, True)
 
 
 def test_verify_asks_for_a_type_that_nothing_shows(command, tmp_path):

@@ -90,6 +90,21 @@ def test_inks_become_light(command, copies):
     assert np.abs(np.load("out.npy") - [0, 255, 200, 255]).max() <= 1
 
 
+def grey_ink_profile():
+    """An ICC profile for CMYK in which every mixture without black prints as one grey, of lightness 50."""
+    ramp, identity = bytes(range(256)), struct.pack(">9i", *np.eye(3, dtype=int).ravel() << 16)
+    corners = bytes([128, 128, 128, 0, 128, 128]) * 8  # as Lab, without black ink and with it
+    table = b"mft1" + bytes([0, 0, 0, 0, 4, 3, 2, 0]) + identity + ramp * 4 + corners + ramp * 3
+    header = struct.pack(">I4xI12s12x4s88x", 144 + len(table), 2 << 24, b"prtrCMYKLab ", b"acsp")
+    return header + struct.pack(">I4s2I", 1, b"A2B0", 144, len(table)) + table
+
+
+def test_inks_go_through_their_profile(command, copies):
+    Image.new("CMYK", (8, 8), (255, 0, 55, 0)).save("in.jpg", icc_profile=grey_ink_profile())
+    assert command("run", copies, "in.jpg -k bytes -o out.png")[0] == 0
+    assert np.abs(np.asarray(Image.open("out.png")) - [119, 119, 119, 255]).max() <= 2
+
+
 def test_a_jpeg_of_200_megapixels(command, copies):
     picture = Image.new("L", (16320, 12240), 30)
     picture.paste(220, (16312, 12232, 16320, 12240))
