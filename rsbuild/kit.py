@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import tempfile
-import threading
 from collections.abc import Iterable
 from pathlib import Path
 
 from rsbuild.files import write_whole
+from rsbuild.locks import ProcessLock
 from rsbuild.target import Target
 from rsbuild.target_files import bundled_targets
 from rsbuild.toolchain import pool, zig
@@ -17,7 +17,7 @@ OLDEST_API = 21
 _SOURCES = Path(__file__).with_name("toolchain") / "helpers"
 _HELPERS = ("half", "arithmetic")
 _kits: dict[tuple[Target, str], tempfile.TemporaryDirectory[str]] = {}
-_kits_lock = threading.Lock()
+_kits_lock = ProcessLock()
 
 
 def kit_files(target: Target, flavor: str) -> list[str]:

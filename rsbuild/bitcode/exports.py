@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from rsbuild.bitcode import limits, metadata
+from rsbuild.bitcode.allocations import find_frame_reads
 from rsbuild.bitcode.container import Payload
 from rsbuild.bitcode.datatypes import Describer
 from rsbuild.bitcode.invokables import read_invokables
@@ -14,7 +15,6 @@ from rsbuild.bitcode.overruns import find_overruns
 from rsbuild.bitcode.pragmas import is_relaxed, read_pragmas
 from rsbuild.bitcode.reductions import read_reductions
 from rsbuild.bitcode.threadable import is_threadable
-from rsbuild.bitcode.uses import find_frame_reads
 from rsbuild.bitcode.variables import read_object_slots, read_variables
 from rsbuild.errors import InputError
 from rsbuild.ir.module import Module

@@ -96,7 +96,7 @@ def _verify_job(source: Path, job: Job, builds: list[Build], advice: str, args: 
     from rsbuild.run.progress import progress_bar
     from rsbuild.run.verification import OUTPUT, Limits, verify
 
-    limits = Limits(allowed_ulps(job.info, job.usage.instructions, job.summed), args.tolerance, args.outliers)
+    limits = Limits(allowed_ulps(job.info, job.evidence.instructions, job.summed), args.tolerance, args.outliers)
     label = f"{job.info.name}: {job.name}"
     with progress_bar(len(builds), label) as progress:
         outcome = verify(source, job, builds, limits, args.flavor, progress)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rsbuild.bitcode.datatypes import UNKNOWN, named_number
-from rsbuild.bitcode.usage import Usage
+from rsbuild.bitcode.evidence import Evidence
 from rsbuild.builtins.mangling import prototype_of
 from rsbuild.ir.code import Function
 from rsbuild.ir.values import Argument, Symbol
@@ -113,8 +113,10 @@ def input_name(position: int) -> str:
 class CellTypes:
     """`twin` reads the script's 32-bit module, if there is one: its kernels' signatures have lost less."""
 
-    def __init__(self, usage: Usage, given: Mapping[str, DataType], twin: Callable[[], ScriptInfo | None]) -> None:
-        self._usage, self._given, self._twin = usage, given, twin
+    def __init__(
+        self, evidence: Evidence, given: Mapping[str, DataType], twin: Callable[[], ScriptInfo | None]
+    ) -> None:
+        self._evidence, self._given, self._twin = evidence, given, twin
 
     def input(self, kernel: Kernel | Reduction, position: int, prefix: str = "") -> Cell:
         name = prefix + input_name(position)
@@ -122,12 +124,12 @@ class CellTypes:
         if name in self._given or own.exact:
             return self._declared(name, own)
         if not own.size:
-            return self._used_as(name, self._usage.cells_behind(argument), self._usage.is_used(argument))
+            return self._used_as(name, self._evidence.cells_behind(argument), self._evidence.is_used(argument))
         if twin := self._twin_of(kernel):
             return self._declared(name, twin.inputs[position])
-        if not self._usage.may_stand_in(argument):
+        if not self._evidence.may_stand_in(argument):
             return self._declared(name, own)
-        vector = self._usage.vector_in(argument)
+        vector = self._evidence.vector_in(argument)
         return Cell(name, vector, Basis.USAGE) if vector else Cell(name, own, Basis.STAND_IN)
 
     def output(self, kernel: Kernel | Reduction, inputs: Sequence[Cell], prefix: str = "") -> Cell | None:
@@ -139,18 +141,18 @@ class CellTypes:
             return self._declared(name, own)
         function, pointer = self._producer(kernel)
         if not own.size and pointer is not None:
-            cell = self._used_as(name, self._usage.cells_behind(function.arguments[pointer]), is_used=True)
+            cell = self._used_as(name, self._evidence.cells_behind(function.arguments[pointer]), is_used=True)
         else:
             cell = self._declared(name, _output_of(self._twin_of(kernel) or kernel) or own)
         if not cell.lacks_sign:
             return cell
-        evidence = self._usage.signs_of(self._usage.results_of(function, pointer), bits=int(cell.type.scalar[1:]))
+        clues = self._evidence.signs_of(self._evidence.results_of(function, pointer), bits=int(cell.type.scalar[1:]))
         arguments = self._input_arguments(kernel)
         if isinstance(kernel, Reduction) and not (kernel.combiner or kernel.outconverter):
-            evidence.add(arguments[0])  # the accumulator is also the combiner, so it takes its own result's type
-        signs = {sign for sign in evidence if isinstance(sign, str)}
+            clues.add(arguments[0])  # the accumulator is also the combiner, so it takes its own result's type
+        signs = {sign for sign in clues if isinstance(sign, str)}
         for argument, source in zip(arguments, inputs, strict=True):
-            if argument in evidence and source.type.exact and source.type.scalar[1:] == cell.type.scalar[1:]:
+            if argument in clues and source.type.exact and source.type.scalar[1:] == cell.type.scalar[1:]:
                 signs.add(source.type.scalar[0])
         return cell.signed(signs.pop(), Basis.USAGE) if signs in ({"i"}, {"u"}) else cell
 
@@ -163,13 +165,13 @@ class CellTypes:
             return self._declared(name, variable.type)
         if (cell := self.pointee(variable)).basis is not Basis.LOST:
             return cell
-        return self._used_as(name, self._usage.cells_of_pointer(symbol), self._usage.is_used(symbol))
+        return self._used_as(name, self._evidence.cells_of_pointer(symbol), self._evidence.is_used(symbol))
 
     def allocation(self, name: str, label: str) -> Cell:
         """Of the cells of a variable, or of an invokable's argument, which has a longer `label`."""
-        if self._usage.is_frame(label):
+        if self._evidence.is_frame(label):
             return Cell(name, _FRAME, Basis.USAGE)
-        uses = self._usage.cells_of_allocation(label)
+        uses = self._evidence.cells_of_allocation(label)
         return self._used_as(name, uses, is_used=bool(uses))
 
     def pointee(self, pointer: Variable | Parameter) -> Cell:
@@ -177,7 +179,7 @@ class CellTypes:
         name, pointee = pointer.name, pointer.type.name
         if name in self._given:
             return Cell(name, self._given[name], Basis.GIVEN)
-        structs = (struct for struct in self._usage.exported_structs() if struct.name == pointee)
+        structs = (struct for struct in self._evidence.exported_structs() if struct.name == pointee)
         type = named_number(pointee) or next(structs, None)
         return Cell(name, type, Basis.DECLARED) if type else Cell(name, UNKNOWN, Basis.LOST)
 
@@ -185,7 +187,7 @@ class CellTypes:
         if given := self._given.get(name):
             return Cell(name, _fit(name, given, type), Basis.GIVEN)
         if type.scalar == "struct" and not type.fields and not type.count:
-            fitting = [struct for struct in self._usage.exported_structs() if struct.size == type.size]
+            fitting = [struct for struct in self._evidence.exported_structs() if struct.size == type.size]
             return Cell(name, fitting[0], Basis.DECLARED) if len(fitting) == 1 else Cell(name, type, Basis.LOST)
         return Cell(name, type, Basis.DECLARED if type.size else Basis.LOST)
 
@@ -211,7 +213,7 @@ class CellTypes:
         return next((other for other in others if _outline(other) == _outline(kernel)), None)
 
     def _input_arguments(self, kernel: Kernel | Reduction) -> list[Argument]:
-        functions = self._usage.module.functions
+        functions = self._evidence.module.functions
         if isinstance(kernel, Reduction):
             return functions[kernel.accumulator].arguments[1:][: len(kernel.inputs)]
         has_result_pointer = Signature.KERNEL in kernel.signature and self._producer(kernel)[1] is not None
@@ -219,7 +221,7 @@ class CellTypes:
 
     def _producer(self, kernel: Kernel | Reduction) -> tuple[Function, int | None]:
         """The function that makes the output, and which of its parameters points there, unless it is returned."""
-        functions = self._usage.module.functions
+        functions = self._evidence.module.functions
         if isinstance(kernel, Reduction):
             return functions[kernel.outconverter or kernel.accumulator], 0
         function = functions[kernel.name]

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
+from rsbuild.bitcode.evidence import Evidence
 from rsbuild.bitcode.flows import source_name
-from rsbuild.bitcode.usage import Usage
 from rsbuild.run.buffers import Buffer
 from rsbuild.run.cell_types import CellTypes
 from rsbuild.run.errors import ArgumentError
@@ -24,8 +24,8 @@ _GROUPS_ON_AN_AXIS = 3
 class GroupJob(Job):
     """Input files go to the buffers that no `--set` names, in order. A buffer that is left over is the output."""
 
-    def __init__(self, name: str, info: ScriptInfo, usage: Usage, types: CellTypes, request: Request) -> None:
-        super().__init__(name, info, usage, types, request)
+    def __init__(self, name: str, info: ScriptInfo, evidence: Evidence, types: CellTypes, request: Request) -> None:
+        super().__init__(name, info, evidence, types, request)
         self._kernel = next(kernel for kernel in info.group_kernels if kernel.name == name)
         self._parameters = {parameter.name: parameter for parameter in self._kernel.parameters}
         if request.spans or any(verb != "set" for verb, _, _ in request.steps):
@@ -70,23 +70,23 @@ class GroupJob(Job):
         if not self.request.invent:
             raise self._no_size()
         if not (group := self._local_size()):
-            return _NOISE_SHAPES[self.usage.dimensions()]
+            return _NOISE_SHAPES[self.evidence.dimensions()]
         return tuple(_GROUPS_ON_AN_AXIS * side for side in group)
 
     def _global_size(self) -> Shape:
         """A kernel that counts along fewer axes than its input has runs over the rows laid end to end."""
-        if self.request.size or (extra := len(self.shape) - self.usage.dimensions()) <= 0:
+        if self.request.size or (extra := len(self.shape) - self.evidence.dimensions()) <= 0:
             return self.shape
         return (*self.shape[: -extra - 1], math.prod(self.shape[-extra - 1 :]))
 
     def _local_size(self) -> Shape:
         """Empty if the library is to choose."""
-        request, dimensions = self.request, self.usage.dimensions()
+        request, dimensions = self.request, self.evidence.dimensions()
         if request.local_size or request.size or request.inputs:
             return request.local_size
         if required := self._kernel.required_size:
             return required[::-1][-max(dimensions, *(axis + 1 for axis, side in enumerate(required) if side > 1), 1) :]
-        has_barrier = any(source_name(i.callee).endswith("barrier") for i in self.usage.instructions)
+        has_barrier = any(source_name(i.callee).endswith("barrier") for i in self.evidence.instructions)
         return _GROUPS[dimensions] if has_barrier else ()
 
     def _run(self, script: Script, progress: Progress) -> Buffer | None:

@@ -14,7 +14,7 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rsbuild.bitcode.datatypes import named_number
-from rsbuild.bitcode.usage import Usage
+from rsbuild.bitcode.evidence import Evidence
 from rsbuild.run.buffers import Buffer, is_array_file
 from rsbuild.run.camera import frame_files
 from rsbuild.run.cell_types import Basis, Cell, CellTypes, parse_type
@@ -56,8 +56,8 @@ class Request:
 class Job(ABC):
     """Its types are fixed when it is made, and do not change with the target. Each run starts from fresh arrays."""
 
-    def __init__(self, name: str, info: ScriptInfo, usage: Usage, types: CellTypes, request: Request) -> None:
-        self.name, self.info, self.usage, self.types, self.request = name, info, usage, types, request
+    def __init__(self, name: str, info: ScriptInfo, evidence: Evidence, types: CellTypes, request: Request) -> None:
+        self.name, self.info, self.evidence, self.types, self.request = name, info, evidence, types, request
         self.picture: Buffer | None = None  # the first that was read
         self._files: dict[Path, list[Buffer]] = {}  # each file, in each of the types that it was read as
         self._copies: dict[Buffer, Buffer] = {}  # those that this run works on

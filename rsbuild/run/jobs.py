@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import cached_property
 from pathlib import Path
 
+from rsbuild.bitcode.allocations import ScriptCode
 from rsbuild.bitcode.container import open_payloads
+from rsbuild.bitcode.evidence import Evidence
 from rsbuild.bitcode.locate import find_bitcode
-from rsbuild.bitcode.usage import Usage
-from rsbuild.ir.parse import parse
 from rsbuild.run import cache
 from rsbuild.run.cell_types import OUTPUT, CellTypes, input_name, parameter_types
 from rsbuild.run.errors import ArgumentError
@@ -27,7 +27,7 @@ class Jobs:
     def __init__(self, source: Path, target: Target) -> None:
         self._source = source
         self.info, text = cache.script_info(find_bitcode(source, target.bits), target)
-        self._module = parse(text.read_text(encoding="utf-8"))
+        self._code = ScriptCode.from_file(self.info, text)
         self._kernels = script_kernels(self.info)
         self.names = [*self._kernels, *(kernel.name for kernel in self.info.group_kernels)]
 
@@ -50,9 +50,9 @@ class Jobs:
             raise ArgumentError(
                 f"--type names {unknown[0]!r}, but {name} has no such buffer", suggestion(unknown[0], known)
             )
-        usage = Usage(self._module, self.info, [*launched, *invoked], parameter_types)
-        types = CellTypes(usage, request.types, lambda: self._twin)
-        return (ScriptJob if name in self._kernels else GroupJob)(name, self.info, usage, types, request)
+        evidence = Evidence(self._code, [*launched, *invoked], parameter_types)
+        types = CellTypes(evidence, request.types, lambda: self._twin)
+        return (ScriptJob if name in self._kernels else GroupJob)(name, self.info, evidence, types, request)
 
     def _buffer_names(self, launched: list[str]) -> list[str]:
         info = self.info

@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
 
+from rsbuild.bitcode.allocations import ScriptCode
 from rsbuild.bitcode.locate import find_bitcode
 from rsbuild.configuration import Configuration
 from rsbuild.errors import InputError
@@ -17,7 +18,6 @@ from rsbuild.run.errors import ArgumentError
 from rsbuild.run.instance import Instance
 from rsbuild.run.machine import Machine
 from rsbuild.run.native import NativeMachine
-from rsbuild.run.needs import Needs
 from rsbuild.run.script import Script
 from rsbuild.runtime.interface import functions
 from rsbuild.runtime.tables import ENTRY_POINTS, INTERFACE_VERSION, Table, script_table
@@ -66,9 +66,8 @@ def load(
         code = cache.module_of(built)
     machine = _native_machine(target) if native or not target.is_android else _emulator(target, guard)
     connect = _connect_support if flavor == "support" and info.language != "opencl" else _connect_standalone
-    needs = Needs(info, code if isinstance(machine, NativeMachine) else None)
     instance = Instance(machine, *connect(machine, built, info, target), info.name)
-    script = Script(instance, info, target, built, needs, code)
+    script = Script(instance, ScriptCode.from_file(info, code), target, built)
     script.use_threads(threads)
     return script
 

@@ -2,19 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
 
+from rsbuild.bitcode.allocations import Access, ScriptCode
 from rsbuild.bitcode.datatypes import named_number
-from rsbuild.bitcode.uses import Access, Uses, find_uses
-from rsbuild.ir.module import Module
 from rsbuild.run.arrays import Allocation, Grid, array_of, grid_of_shape
 from rsbuild.run.dtypes import check_dtype, dtype_error, suits
 from rsbuild.run.errors import ArgumentError
 from rsbuild.run.frames import Frame, Plane, chroma_of
 from rsbuild.run.machine import Array
-from rsbuild.script import DataType, ScriptInfo
+from rsbuild.runtime.interface import spelling
+from rsbuild.script import DataType
 
 
 @dataclass
@@ -36,12 +35,8 @@ class Loan:
 class Loans:
     """Goes by the script's code and not by what it does when run, so every machine gives the same answer."""
 
-    def __init__(self, info: ScriptInfo, module: Callable[[], Module]) -> None:
-        self._info, self._module = info, module
-
-    @cached_property
-    def _uses(self) -> dict[str, Uses]:
-        return find_uses(self._module(), self._info)
+    def __init__(self, code: ScriptCode) -> None:
+        self._code = code
 
     def lend(self, name: str, type: DataType, given: Allocation | Array) -> Loan:
         """Reads an array as the variable or parameter `name` needs it."""
@@ -66,7 +61,8 @@ class Loans:
     def _are_rows_vectors(self, name: str, array: Array) -> bool:
         """Where the script shows no type for this allocation, what it does with its others decides."""
         typed = [access for access in self._accesses_to(name) if access.cell.size]
-        accesses = typed or [access for uses in self._uses.values() for use in uses.values() for access in use.accesses]
+        every_use = (use for uses in self._code.uses.values() for use in uses.values())
+        accesses = typed or [access for use in every_use for access in use.accesses]
         lanes = array.shape[1]
         return lanes > 1 and any(
             coordinates <= 1 and (cell.size == lanes * array.itemsize or cell.lanes == lanes) and suits(array, cell)
@@ -75,7 +71,7 @@ class Loans:
 
     def check(self, call: str, loans: Sequence[Loan]) -> None:
         for loan in loans:
-            if not (use := self._uses.get(call, {}).get(loan.name)):
+            if not (use := self._code.uses.get(call, {}).get(loan.name)):
                 continue
             array = loan.grid.array
             if use.writes and not array.flags.writeable:
@@ -83,8 +79,25 @@ class Loans:
             if call not in loan.cleared_for and use.accesses:
                 if not any(suits(array, access.cell) for access in self._accesses_to(loan.name)):
                     raise dtype_error(array, min(use.cells, key=repr), f"{loan.name}, as {call} uses it,")
+                self._check_cell_size(call, loan, use.cells)
                 loan.cleared_for.add(call)
+
+    def _check_cell_size(self, call: str, loan: Loan, cells: set[DataType]) -> None:
+        """A script that takes cells for wider ones runs past the end of each row. Stated dimensions are trusted."""
+        grid = loan.grid
+        if loan.chroma or (isinstance(grid.allocation, Allocation) and grid.allocation.dimensions):
+            return
+        typed = [cell for cell in cells if cell.size]
+        sizes = [access.cell.size for access in self._accesses_to(loan.name) if access.cell.size]
+        if typed and min(sizes) > grid.cell_size:
+            cell = min(typed, key=lambda cell: (cell.size, cell.scalar))
+            lanes = cell.size // grid.array.itemsize
+            rows = "".join(f"{size}, " for size in grid.shape[:-1])
+            raise ArgumentError(
+                f"{call} uses {loan.name} as cells of {spelling(cell)}, but it has shape {grid.array.shape}",
+                f"give it a last axis of {lanes} lanes; if its rows hold those already, use reshape({rows}-1, {lanes})",
+            )
 
     def _accesses_to(self, name: str) -> set[Access]:
         """Those of every call: one variable may serve for floats in one, and for bytes in the next."""
-        return {access for uses in self._uses.values() if name in uses for access in uses[name].accesses}
+        return {access for use in self._code.uses_of(name) for access in use.accesses}

@@ -7,7 +7,6 @@ import ctypes
 import io
 import os
 import tempfile
-import threading
 import weakref
 from collections.abc import Callable, Iterable, Sequence
 from functools import cache
@@ -17,10 +16,11 @@ from typing import Any
 import numpy as np
 
 from rsbuild.errors import InputError
+from rsbuild.locks import ProcessLock
 from rsbuild.run.machine import Array, Machine, address_of
 
 _runtime: dict[str, tuple[NativeMachine, Callable[[str], int]]] = {}
-_runtime_lock = threading.Lock()
+_runtime_lock = ProcessLock()
 
 
 class NativeMachine(Machine):

@@ -5,29 +5,27 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 
+from rsbuild.bitcode.allocations import ScriptCode, assigned_variables
 from rsbuild.ir.code import Block, Function, Instruction
 from rsbuild.ir.module import Module
-from rsbuild.ir.parse import parse
 from rsbuild.ir.values import Expression, Symbol, Value
 from rsbuild.run.errors import UnsetError
 from rsbuild.runtime.tables import Kind, kind_of
-from rsbuild.script import ScriptInfo
 
 _ACCESSOR = re.compile(r"_Z\d+rs([GS]etElementAt|AllocationGetDim|AllocationV)")
 _TRANSPARENT = ("getelementptr", "bitcast", "inttoptr", "ptrtoint", "insertvalue")
 
 
 class Needs:
-    """Emulation turns any crash into an exception, so only native scripts give it their `code` to look at."""
+    """Emulation turns any crash into an exception, so only `native` scripts are watched."""
 
-    def __init__(self, info: ScriptInfo, code: Path | None) -> None:
+    def __init__(self, code: ScriptCode, *, native: bool) -> None:
         kinds = (Kind.ALLOCATION, Kind.POINTER)
-        self._watched = {v.name for v in info.variables if code and kind_of(v.type) in kinds and not v.type.count}
+        variables = code.info.variables if native else ()
+        self._watched = {v.name for v in variables if kind_of(v.type) in kinds and not v.type.count}
         self._unset = set(self._watched)
-        module = cache(lambda: parse(code.read_text(encoding="utf-8") if code else ""))
-        self._needed = cache(lambda function: needed_variables(module(), function))
+        self._needed = cache(lambda function: needed_variables(code.module, function))
 
     def note(self, variable: str, value: object) -> None:
         if variable in self._watched:
@@ -55,7 +53,7 @@ def needed_variables(module: Module, name: str) -> set[str]:
                 needed |= used
                 seen |= callees
                 waiting += callees
-    return needed - _assigned(module)
+    return needed - assigned_variables(i for function in module.definitions() for i in function.instructions())
 
 
 def _used(instruction: Instruction, copies: dict[Value, Value]) -> Iterator[str]:
@@ -80,16 +78,6 @@ def _base(value: Value) -> Value:
 
 def _loaded_from(value: Value) -> Value | None:
     return _base(value.operands[0]) if isinstance(value, Instruction) and value.op == "load" else None
-
-
-def _assigned(module: Module) -> set[str]:
-    return {
-        place.name
-        for function in module.definitions()
-        for i in function.instructions()
-        if i.op == "store" or "rsSetObject" in i.callee or i.callee.startswith("llvm.mem")
-        if isinstance(place := _base(i.operands[i.op == "store"]), Symbol)
-    }
 
 
 def _is_unavoidable(function: Function, block: Block) -> bool:

@@ -6,14 +6,13 @@ import struct
 import weakref
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeAlias, TypeVar
 
 import numpy as np
 
 from rsbuild.abi import MAX_ALLOCATION_BYTES
-from rsbuild.ir.parse import parse
+from rsbuild.bitcode.allocations import ScriptCode
 from rsbuild.run.arrays import Allocation, Grid, array_of, grid_of_cells, grid_of_shape
 from rsbuild.run.dtypes import check_dtype
 from rsbuild.run.errors import ArgumentError, UnknownNameError
@@ -21,13 +20,14 @@ from rsbuild.run.groups import Sizes, place_arguments, place_range
 from rsbuild.run.instance import Instance
 from rsbuild.run.loans import Loans
 from rsbuild.run.machine import Array
+from rsbuild.run.native import NativeMachine
 from rsbuild.run.needs import Needs
 from rsbuild.run.objects import Element, Sampler
 from rsbuild.run.signatures import Signatures
 from rsbuild.run.values import dtype_of, pack, unpack
 from rsbuild.runtime.interface import spelling
 from rsbuild.runtime.tables import Kind, kind_of, result_size, value_size
-from rsbuild.script import DataType, Kernel, Reduction, ScriptInfo
+from rsbuild.script import DataType, Kernel, Reduction
 from rsbuild.target import Target
 from rsbuild.wording import suggestion
 
@@ -61,12 +61,11 @@ class _Slots(Generic[Export]):
 class Script:
     """An instance of a script, with variables of its own. `rsbuild.load` makes one."""
 
-    def __init__(
-        self, instance: Instance, info: ScriptInfo, target: Target, library: Path, needs: Needs, code: Path
-    ) -> None:
-        self.info, self.target, self.library, self._needs = info, target, library, needs
-        module = cache(lambda: parse(code.read_text(encoding="utf-8")))
-        self._loans, self._signatures = Loans(info, module), Signatures(info, module)
+    def __init__(self, instance: Instance, code: ScriptCode, target: Target, library: Path) -> None:
+        info = code.info
+        self.info, self.target, self.library = info, target, library
+        self._needs = Needs(code, native=isinstance(instance.machine, NativeMachine))
+        self._loans, self._signatures = Loans(code), Signatures(code)
         self.messages = instance.messages  # the id and data of each rsSendToClient, until you clear the list
         self._instance, self._machine = instance, instance.machine
         self._variables = _Slots("variable", info.variables)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from rsbuild.bitcode.datatypes import UNKNOWN
-from rsbuild.bitcode.usage import Usage
+from rsbuild.bitcode.evidence import Evidence
 from rsbuild.run import camera
 from rsbuild.run.buffers import Buffer
 from rsbuild.run.cell_types import Basis, Cell, CellTypes
@@ -33,8 +33,8 @@ def script_kernels(info: ScriptInfo) -> dict[str, Kernel | Reduction]:
 
 
 class ScriptJob(Job):
-    def __init__(self, name: str, info: ScriptInfo, usage: Usage, types: CellTypes, request: Request) -> None:
-        super().__init__(name, info, usage, types, request)
+    def __init__(self, name: str, info: ScriptInfo, evidence: Evidence, types: CellTypes, request: Request) -> None:
+        super().__init__(name, info, evidence, types, request)
         self._kernel = script_kernels(info)[name]
         self._variables = {variable.name: variable for variable in info.variables}
         self._lent: list[Buffer] = []  # all that this run has put in variables
@@ -194,7 +194,7 @@ class ScriptJob(Job):
         cell, shape = self.types.variable(variable), self.shape
         if cell.is_frame:
             return camera.noise_frame(shape, variable.name)
-        if cell.basis is Basis.LOST and self.usage.is_assigned(variable.name):
+        if cell.basis is Basis.LOST and self.evidence.is_assigned(variable.name):
             return None  # the script sets it itself
         if kind_of(variable.type) is Kind.POINTER and cell.type.size:  # it may be indexed by lane, or by byte
             shape = (*shape[:-1], shape[-1] * max(_POINTER_ROOM // cell.type.size, 1))

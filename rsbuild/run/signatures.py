@@ -2,19 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from rsbuild.bitcode.usage import Usage
-from rsbuild.ir.module import Module
+from rsbuild.bitcode.allocations import ScriptCode
+from rsbuild.bitcode.evidence import Evidence
 from rsbuild.run.cell_types import Basis, Cell, CellTypes, parameter_types
 from rsbuild.run.dtypes import dtype_error, suits
 from rsbuild.run.machine import Array
-from rsbuild.script import DataType, Kernel, Reduction, ScriptInfo
+from rsbuild.script import DataType, Kernel, Reduction
 
 
 class Signatures:
-    def __init__(self, info: ScriptInfo, module: Callable[[], Module]) -> None:
-        self._info, self._module = info, module
+    def __init__(self, code: ScriptCode) -> None:
+        self._code = code
         self._inputs: dict[str, list[Cell]] = {}
         self._results: dict[tuple[object, ...], DataType] = {}
 
@@ -48,4 +48,4 @@ class Signatures:
         return self._inputs[kernel.name]
 
     def _types(self, kernel: Kernel | Reduction) -> CellTypes:
-        return CellTypes(Usage(self._module(), self._info, [kernel.name], parameter_types), {}, lambda: None)
+        return CellTypes(Evidence(self._code, [kernel.name], parameter_types), {}, lambda: None)

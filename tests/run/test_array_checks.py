@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from frontend import compile_script
-from places import CONFORMANCE, FIXTURES
+from places import CONFORMANCE, FIXTURES, KERNELS
 
 import rsbuild
 from rsbuild.target_files import find_target
@@ -153,3 +153,15 @@ float RS_KERNEL mixed(uint x, uint y) {
     np.testing.assert_array_equal(script.foreach("mixed", out=np.zeros((3, 4), "f4")), volume[1] + volume[0, :, 2:3])
     with pytest.raises(rsbuild.ArgumentError, match="a 3-vector takes the room of 4 lanes"):
         script.vars["points"] = volume[0, :, :3]
+
+
+@pytest.mark.parametrize("name", ["host", "x86"])
+def test_grey_picture_is_not_read_as_colour(name):
+    script, rows = rsbuild.load(KERNELS / "soft_blur.rs", name), np.full((6, 32), 200, np.uint8)
+    script.invoke("prepare", 1)
+    script.vars["picture"], out = rows, np.zeros((6, 8, 4), np.float32)
+    with pytest.raises(rsbuild.ArgumentError, match=r"(?s)picture as cells of uchar4.*reshape\(6, -1, 4\)"):
+        script.foreach("blurRows", out=out)
+    for accepted in (rows.reshape(6, -1, 4), rsbuild.Allocation(np.tile(rows, 2), dimensions=2)):
+        script.vars["picture"] = accepted
+        np.testing.assert_allclose(script.foreach("blurRows", out=out), 200, rtol=1e-5)

@@ -13,6 +13,8 @@ from c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, sta
 from frontend import compile_script
 
 import rsbuild
+from rsbuild import kit
+from rsbuild.run import native
 from rsbuild.run.emulation.emulator import Emulator
 from rsbuild.run.emulation.image import read_image
 from rsbuild.run.emulation.system import find_service
@@ -134,3 +136,14 @@ def test_python_child_forked_during_a_call_can_launch(tmp_path):
     child.join(20)
     child.kill()
     assert (flags[0], child.exitcode) == (1, 0)
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
+@pytest.mark.parametrize("lock", [kit._kits_lock, native._runtime_lock], ids=["kits", "runtime"])
+def test_child_forked_while_a_library_loads_finds_the_lock_free(lock):
+    child = multiprocessing.get_context("fork").Process(target=lock.__enter__)
+    with lock:
+        child.start()
+    child.join(20)
+    child.kill()
+    assert child.exitcode == 0

@@ -12,15 +12,14 @@ from functools import cached_property
 from typing import TypeVar
 
 from rsbuild.bitcode import metadata
+from rsbuild.bitcode.allocations import ScriptCode, assigned_variables
 from rsbuild.bitcode.datatypes import UNKNOWN, Describer, named_number
-from rsbuild.bitcode.flows import Flows, source_name
-from rsbuild.bitcode.uses import Uses, find_uses, follow_allocations, reached_functions
+from rsbuild.bitcode.flows import source_name
 from rsbuild.ir import types
 from rsbuild.ir.code import INTEGER_OPS, Function, Instruction
-from rsbuild.ir.module import Module
 from rsbuild.ir.pointers import origins
 from rsbuild.ir.values import Argument, Expression, Symbol, Value, number_of
-from rsbuild.script import DataType, ScriptInfo
+from rsbuild.script import DataType
 
 Item = TypeVar("Item")
 
@@ -35,26 +34,19 @@ _SIGNS = {"fptoui": "u", "fptosi": "i", "sext": "i", "sdiv": "i", "srem": "i"}
 _WORK_ITEM = re.compile(r"get_(global|local|group)_id")
 
 
-class Usage:
+class Evidence:
     """Looks only at the code that `exports` can run: some kernels, reductions and invokables.
 
     `parameter_types` spells the parameters of a builtin, given its symbol.
     """
 
-    def __init__(
-        self, module: Module, info: ScriptInfo, exports: list[str], parameter_types: Callable[[str], list[str]]
-    ) -> None:
-        self.module, self._info, self._exports, self._parameter_types = module, info, exports, parameter_types
-        self._describer = Describer(module, None)
+    def __init__(self, code: ScriptCode, exports: list[str], parameter_types: Callable[[str], list[str]]) -> None:
+        self.module, self._code, self._exports, self._parameter_types = code.module, code, exports, parameter_types
+        self._describer = Describer(self.module, None)
 
     @cached_property
     def instructions(self) -> list[Instruction]:
-        entries = ["init", *self._exports]
-        for r in self._info.reductions:
-            if r.name in self._exports:
-                entries += filter(None, (r.accumulator, r.initializer, r.combiner, r.outconverter))
-        reached = reached_functions(self.module, self._info, entries)
-        found = [instruction for function in reached for instruction in function.instructions()]
+        found = self._code.instructions(["init", *self._exports])
         if any(i.op == "call" and source_name(i.callee) in ("", "rsForEach") for i in found):  # it could lead anywhere
             return [i for function in self.module.definitions() for i in function.instructions()]
         return found
@@ -64,12 +56,7 @@ class Usage:
 
     def is_assigned(self, variable: str) -> bool:
         """Whether the code puts an object or an address in a variable."""
-        symbol = Symbol(variable)
-        return any(
-            _whole(user.operands[user.op == "store"]) == symbol
-            for user in self._users[symbol]
-            if user.op == "store" or source_name(user.callee) == "rsSetObject"
-        )
+        return variable in assigned_variables(self.instructions)
 
     def dimensions(self) -> int:
         """How many dimensions of an OpenCL launch the code asks for its place in."""
@@ -78,18 +65,13 @@ class Usage:
 
     def cells_of_allocation(self, label: str) -> set[DataType]:
         """Each type that the code takes an allocation's cells for; UNKNOWN if some use does not tell."""
-        found = {cell for use in self._uses if label in use for cell in use[label].cells}
-        for call in self.instructions:
-            name = source_name(call.callee)
-            if name == "rsGetElementAt" and label in self._flows.pointed_into(call):
-                found |= self.cells_behind(call)
-            elif name == "rsGetElementAtYuv_uchar_Y" and label in self._flows.handles(call.arguments[0]):
-                found.add(DataType("u8", 1))
-        return found
+        uses = self._code.uses_of(label, self._exports)
+        behind = {cell for use in uses for address in use.addresses for cell in self.cells_behind(address)}
+        return behind.union(*(use.cells for use in uses))
 
     def is_frame(self, label: str) -> bool:
         """Whether the code reads an allocation's chroma, which only a YUV frame has."""
-        return any(use[label].reads_chroma for use in self._uses if label in use)
+        return any(use.reads_chroma for use in self._code.uses_of(label, self._exports))
 
     def cells_behind(self, pointer: Value) -> set[DataType]:
         """The types that are loaded and stored at a pointer. Nothing is known if the code looks beside them."""
@@ -171,15 +153,6 @@ class Usage:
             for operand in instruction.operands:
                 users[_whole(operand)].append(instruction)
         return users
-
-    @cached_property
-    def _uses(self) -> list[Uses]:
-        by_export = find_uses(self.module, self._info)
-        return [by_export[name] for name in self._exports if name in by_export]
-
-    @cached_property
-    def _flows(self) -> Flows:
-        return follow_allocations(self.module, self._info)
 
     def _same_signed(self, value: Value) -> list[Value]:
         """The values that have the sign of this one. C never mixes signs in vector arithmetic, but does in scalar."""

@@ -4,14 +4,19 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
+from rsbuild.bitcode import metadata
 from rsbuild.bitcode.datatypes import UNKNOWN, named_number
 from rsbuild.bitcode.flows import Flows, source_name, split_result
-from rsbuild.ir.code import Function, Instruction
+from rsbuild.ir.code import Instruction
 from rsbuild.ir.module import Module
+from rsbuild.ir.parse import parse
+from rsbuild.ir.pointers import origins
 from rsbuild.ir.values import Int, Symbol, Value
 from rsbuild.script import DataType, FrameRead, Kernel, ScriptInfo, allocation_names
 
@@ -30,6 +35,7 @@ class Use:
     writes: bool = False
     reads_chroma: bool = False
     accesses: set[Access] = field(default_factory=set)
+    addresses: set[Value] = field(default_factory=set)  # of its cells, as the untyped rsGetElementAt returns them
 
     @property
     def cells(self) -> set[DataType]:
@@ -39,36 +45,81 @@ class Use:
 Uses: TypeAlias = "dict[str, Use]"  # by the names that `allocation_names` gives
 
 
-def find_uses(module: Module, info: ScriptInfo) -> dict[str, Uses]:
-    """By the name of the kernel, reduction or invokable. All that it calls or launches by name counts as its own."""
-    flows = follow_allocations(module, info)
-    entries = {kernel.name: [kernel.name] for kernel in info.kernels if kernel.expanded}
-    entries |= {f.name: [f.name, f.symbol] for f in info.invokables}
-    for r in info.reductions:
-        entries[r.name] = [*filter(None, (r.accumulator, r.initializer, r.combiner, r.outconverter))]
-    found = {}
-    for entry, functions in entries.items():
-        recorder = _Recorder(flows, info)
-        for function in reached_functions(module, info, functions):
-            for instruction in function.instructions():
-                if not (callee := module.functions.get(instruction.callee)) or not callee.is_defined:
+class ScriptCode:
+    """A script's module, and what its exports do with allocations. Each is worked out once, when first asked for."""
+
+    def __init__(self, info: ScriptInfo, read_module: Callable[[], Module]) -> None:
+        self.info, self._read_module = info, read_module
+
+    @classmethod
+    def from_file(cls, info: ScriptInfo, text: Path) -> ScriptCode:
+        return cls(info, lambda: parse(text.read_text(encoding="utf-8")))
+
+    @cached_property
+    def module(self) -> Module:
+        return self._read_module()
+
+    @cached_property
+    def uses(self) -> dict[str, Uses]:
+        """By the name of the kernel, reduction or invokable."""
+        flows, info = _follow_allocations(self.module, self.info), self.info
+        found = {}
+        exports = [kernel.name for kernel in info.kernels if kernel.expanded]
+        exports += [f.name for f in info.invokables] + [reduction.name for reduction in info.reductions]
+        for export in exports:
+            recorder = _Recorder(flows, info)
+            for instruction in self.instructions([export]):
+                if not metadata.definition(self.module, instruction.callee):
                     recorder.record(instruction)
-        found[entry] = dict(recorder.uses)
-    return found
+            found[export] = dict(recorder.uses)
+        return found
+
+    def uses_of(self, allocation: str, exports: Iterable[str] | None = None) -> list[Use]:
+        """By some exports, or by all."""
+        chosen = (self.uses.get(export, {}) for export in (self.uses if exports is None else exports))
+        return [uses[allocation] for uses in chosen if allocation in uses]
+
+    def instructions(self, exports: Sequence[str]) -> list[Instruction]:
+        """Of some exports, and of all that they call or launch by name."""
+        waiting = [*exports, *(f.symbol for f in self.info.invokables if f.name in exports)]
+        for r in self.info.reductions:
+            if r.name in exports:
+                waiting += filter(None, (r.accumulator, r.initializer, r.combiner, r.outconverter))
+        found: list[Instruction] = []
+        seen = set()
+        while waiting:
+            name = waiting.pop()
+            if name not in seen and (function := metadata.definition(self.module, name)):
+                seen.add(name)
+                for instruction in function.instructions():
+                    found.append(instruction)
+                    waiting += [instruction.callee, *(kernel.name for kernel in _launched(instruction, self.info))]
+        return found
 
 
 def find_frame_reads(module: Module, info: ScriptInfo) -> tuple[FrameRead, ...]:
     if not any(source_name(name) in _CHROMA_READS for name in info.imports):
         return ()
     return tuple(
-        FrameRead(entry, allocation, max((cell.size for cell in use.cells if cell.size > 1), default=0))
-        for entry, uses in find_uses(module, info).items()
+        FrameRead(export, allocation, max((cell.size for cell in use.cells if cell.size > 1), default=0))
+        for export, uses in ScriptCode(info, lambda: module).uses.items()
         for allocation, use in sorted(uses.items())
         if use.reads_chroma
     )
 
 
-def follow_allocations(module: Module, info: ScriptInfo) -> Flows:
+def assigned_variables(instructions: Iterable[Instruction]) -> set[str]:
+    """The globals in which the code itself puts something."""
+    return {
+        place.name
+        for i in instructions
+        if i.op == "store" or source_name(i.callee) == "rsSetObject" or i.callee.startswith("llvm.mem")
+        for place in origins(i.operands[i.op == "store"])
+        if isinstance(place, Symbol)
+    }
+
+
+def _follow_allocations(module: Module, info: ScriptInfo) -> Flows:
     flows = Flows(module)
 
     def place(label: str, type: DataType, holder: Value, offset: int = 0) -> None:
@@ -84,17 +135,6 @@ def follow_allocations(module: Module, info: ScriptInfo) -> Flows:
             place(invokable.label_of(parameter), parameter.type, packet, parameter.offset)
     flows.solve()
     return flows
-
-
-def reached_functions(module: Module, info: ScriptInfo, names: list[str]) -> Iterator[Function]:
-    waiting, seen = list(names), set()
-    while waiting:
-        name = waiting.pop()
-        if name not in seen and (function := module.functions.get(name)) and function.is_defined:
-            seen.add(name)
-            yield function
-            for instruction in function.instructions():
-                waiting += [instruction.callee, *(kernel.name for kernel in _launched(instruction, info))]
 
 
 def _launched(call: Instruction, info: ScriptInfo) -> list[Kernel]:
@@ -126,6 +166,10 @@ class _Recorder:
             cell = named_number(accessor[1] or accessor[2] or "") or UNKNOWN
             writes = name.startswith(("rsSetElementAt", "rsAllocationVStoreX"))
             self._note(handles(arguments[0]), cell, writes=writes, coordinates=len(arguments) - 1 - writes)
+            for allocation in handles(arguments[0]) if name == "rsGetElementAt" else ():
+                self.uses[allocation].addresses.add(call)
+        elif name == "rsGetElementAtYuv_uchar_Y":
+            self._note(handles(arguments[0]), DataType("u8", 1), writes=False, coordinates=2)
         elif name in _CHROMA_READS:
             for allocation in handles(arguments[0]):
                 self.uses[allocation].reads_chroma = True
