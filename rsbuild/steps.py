@@ -35,13 +35,13 @@ def info(source: Path, bits: int, record: Path, module: Path, yields_prefix: boo
 
 
 def expand(module: Path, record: Path, out: Path) -> None:
-    from rsbuild.passes.expand import expand
+    from rsbuild.lower import expand
 
     _edit(expand, module, record, out)
 
 
 def internalize(module: Path, record: Path, out: Path) -> None:
-    from rsbuild.passes.internalize import internalize
+    from rsbuild.lower import internalize
 
     _edit(internalize, module, record, out)
 

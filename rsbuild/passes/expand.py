@@ -14,19 +14,13 @@ from rsbuild.ir.module import Module
 from rsbuild.ir.types import I8, I32, PTR, VOID, Type
 from rsbuild.ir.values import Argument, Int, Value, i32, zero
 from rsbuild.passes.rows import Order, add_row
-from rsbuild.passes.sloppy import define_sloppy_c
 from rsbuild.script import DataType, Kernel, Reduction, ScriptInfo, Signature
 
 # An accumulator up to this size is worked on as a local copy, whose fields become plain values.
 _SMALL_ACCUMULATOR = 128
 
 
-def expand(module: Module, info: ScriptInfo) -> None:
-    define_sloppy_c(module)  # while all the code is the script's own
-    if info.group_kernels:
-        from rsbuild.passes.workgroup import expand_groups  # it needs LLVM, which RenderScript's kernels do not
-
-        expand_groups(module, info)
+def expand_kernels(module: Module, info: ScriptInfo) -> None:
     for kernel in {k.name: k for k in info.kernels if k.expanded}.values():
         style = _expand_kernel if Signature.KERNEL in kernel.signature else _expand_old_kernel
         style(_Expansion(module, kernel.name, Argument(I32, "outstep")), kernel)

@@ -9,7 +9,7 @@ from rsbuild.script import ScriptInfo
 _VISIBILITY = ("hidden", "protected", "default", "dso_local", "dso_preemptable", "dllexport")
 
 
-def internalize(module: Module, info: ScriptInfo) -> None:
+def hide_unexported(module: Module, info: ScriptInfo) -> None:
     exported = {*info.exported_functions(), *(variable.name for variable in info.variables)}
     symbols: list[Function | Global] = [*module.definitions(), *(g for g in module.globals.values() if g.initializer)]
     for symbol in (s for s in symbols if not s.name.startswith("llvm.")):

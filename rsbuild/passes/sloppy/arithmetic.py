@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from rsbuild.ir.builder import Builder
 from rsbuild.ir.code import Function, Instruction
 from rsbuild.ir.conversions import to_integer
@@ -10,8 +12,9 @@ from rsbuild.ir.rewrite import rewrite
 from rsbuild.ir.values import Constant, Value, constant, number_of, zero
 
 
-def define_arithmetic(module: Module, function: Function) -> None:
-    rewrite(module, function, lambda builder, old: _RULES.get(old.op, Builder.emit)(builder, old))
+def define_arithmetic(module: Module, functions: Iterable[Function]) -> None:
+    for function in functions:
+        rewrite(module, function, lambda builder, old: _RULES.get(old.op, Builder.emit)(builder, old))
 
 
 def _divide(builder: Builder, division: Instruction) -> Value:

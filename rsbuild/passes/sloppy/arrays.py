@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from rsbuild.ir import types
 from rsbuild.ir.builder import Builder
-from rsbuild.ir.code import Function, Instruction
+from rsbuild.ir.code import Instruction
 from rsbuild.ir.extents import position, variable_type
 from rsbuild.ir.layout import Layout
 from rsbuild.ir.module import Global, Module
@@ -94,7 +94,7 @@ def _flattened(type: Type) -> tuple[Type, int]:
     return element, count * type.count
 
 
-def freeze_stray_reads(module: Module, function: Function) -> None:
+def freeze_stray_reads(module: Module) -> None:
     """LLVM folds a read outside an array to poison, and deletes the branches that depend on it, unless it is frozen."""
     layout = Layout(module)
 
@@ -114,4 +114,5 @@ def freeze_stray_reads(module: Module, function: Function) -> None:
             return builder.unary("freeze", builder.emit(old.copy(old.operands)))
         return builder.emit(old)
 
-    rewrite(module, function, rule)
+    for function in module.definitions():
+        rewrite(module, function, rule)

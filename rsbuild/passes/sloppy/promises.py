@@ -22,16 +22,16 @@ _HINTS = ("assume", "lifetime.start", "lifetime.end")
 _PROMISING_INTRINSICS = ("abs", "ctlz", "cttz")  # a true second argument rules out INT_MIN, or zero
 
 
-def drop_promises(module: Module) -> None:
+def drop_promises(module: Module, functions: Iterable[Function]) -> None:
     for ref, text in module.metadata.items():
         if text == _LOOP_ENDS:
             module.metadata[ref] = '!{!"rsbuild.loop.may_not_end"}'
-    for function in module.functions.values():
+    for function in functions:
         if not function.name.startswith("llvm."):
-            drop_promises_of(function)
+            _drop_from_function(function)
 
 
-def drop_promises_of(function: Function) -> None:
+def _drop_from_function(function: Function) -> None:
     function.qualifiers = _plain(function.qualifiers)
     if function.is_defined:  # a builtin does return
         function.attributes = _plain(function.attributes)

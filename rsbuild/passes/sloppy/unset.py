@@ -16,7 +16,13 @@ from rsbuild.ir.values import Aggregate, Constant, Int, Value, number_of, zero
 from rsbuild.passes.sloppy.arrays import is_initialisation
 
 
-def zero_unset_values(module: Module, function: Function) -> None:
+def zero_unset_values(module: Module) -> None:
+    for function in module.definitions():
+        _zero_operands(module, function)
+        _clear_variables(module, function)
+
+
+def _zero_operands(module: Module, function: Function) -> None:
     users = function.users()
 
     def rule(builder: Builder, instruction: Instruction) -> Value:
@@ -27,7 +33,6 @@ def zero_unset_values(module: Module, function: Function) -> None:
         return builder.emit(instruction)
 
     rewrite(module, function, rule)
-    _clear_variables(module, function)
 
 
 def _clear_variables(module: Module, function: Function) -> None:
