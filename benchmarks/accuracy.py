@@ -1,6 +1,6 @@
 """The worst error of each maths function over many arguments, in ULP, as a Markdown table. Needs the `run` extra.
 
-python benchmarks/accuracy.py [--target all,armv7,host] [--count 20000] [FUNCTION ...]
+python -m benchmarks.accuracy [--target all,armv7,host] [--count 20000] [FUNCTION ...]
 
 Exits with 1 if any function exceeds its bound. Emulated targets get a tenth of the arguments.
 """
@@ -12,13 +12,9 @@ from collections import defaultdict
 from itertools import product
 from pathlib import Path
 
-from rsbuild.target_files import find_targets, spelling
-
-TESTS = Path(__file__).parents[1] / "tests"
-sys.path[:0] = [str(TESTS), str(TESTS / "builtins")]
-
-import precision  # noqa: E402
-from library import load  # noqa: E402
+from rsbuild.toolchain.target_files import find_targets, spelling
+from tests.compiler.builtins import precision
+from tests.support.built_scripts import load
 
 COLUMNS = ("full", "relaxed", "native")
 

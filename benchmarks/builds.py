@@ -1,6 +1,6 @@
 """Times builds: cold, parallel, with nothing to do, from a warm cache, and at ten times the size.
 
-    python benchmarks/builds.py [SRC] [--scripts 100] [--scale]
+    python -m benchmarks.builds [SRC] [--scripts 100] [--scale]
 
 SRC holds 32-bit and 64-bit bitcode. If it has fewer scripts than asked for, some are built under several names.
 """
@@ -21,8 +21,8 @@ from collections import defaultdict
 from pathlib import Path
 from typing import NamedTuple
 
-from rsbuild.bitcode.sources import find_scripts
-from rsbuild.target_files import find_targets
+from rsbuild.frontend.discovery import find_scripts
+from rsbuild.toolchain.target_files import find_targets
 
 ROOT = Path(__file__).resolve().parents[1]
 TARGETS = find_targets("all")

@@ -1,6 +1,6 @@
 """Times `rsbuild check` on 500 script libraries and on 200 MB APKs, and the build's check step on one library.
 
-Usage: python benchmarks/check.py
+Usage: python -m benchmarks.check
 """
 
 from __future__ import annotations
@@ -16,8 +16,8 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
-from rsbuild.elf.files import read_file
-from rsbuild.elf.gate import check_library
+from rsbuild.check.files import read_file
+from rsbuild.check.gate import check_library
 from rsbuild.toolchain import zig
 
 ROOT = Path(__file__).parents[1]

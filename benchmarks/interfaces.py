@@ -1,4 +1,4 @@
-"""Times each feature through each interface, on a small and a large input: python benchmarks/interfaces.py
+"""Times each feature through each interface, on a small and a large input: python -m benchmarks.interfaces
 
 Each cell is one whole process: its wall time, the CPU time of it and its children, and the peak memory of the largest
 of them. Needs Linux, `cc` and the `run` extra.

@@ -5,7 +5,6 @@ The baseline is `vectorize=no`, unless --baseline names a folder of another back
 
 import argparse
 import re
-import sys
 import time
 from functools import partial
 from pathlib import Path
@@ -15,13 +14,10 @@ from unittest.mock import Mock
 import numpy as np
 from PIL import Image
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
-from commands import Session
-from places import KERNELS
-
 import rsbuild
-from rsbuild.target_files import find_target
+from rsbuild.toolchain.target_files import find_target
+from tests.support.commands import Session
+from tests.support.places import KERNELS
 
 SIZES = {"own": None, "small": (320, 240), "full-hd": (1920, 1080), "24mp": (6000, 4000)}
 COUNTED_ROWS = 4  # of the kernel's own width

@@ -1,4 +1,4 @@
-"""Measures what the standalone runtime costs on `host`: python benchmarks/launch.py. Needs `cc` and idle cores."""
+"""Measures what the standalone runtime costs on `host`: python -m benchmarks.launch. Needs `cc` and idle cores."""
 
 import re
 import statistics

@@ -1,6 +1,6 @@
 """Races OpenCL kernels against pocl: on this machine, on one thread, taking turns, and keeping each side's best time.
 
-    python benchmarks/opencl.py [--rounds N] [NAME...]
+    python -m benchmarks.opencl [--rounds N] [NAME...]
 
 It needs pyopencl and pocl. pocl's time is that of its own profiling events, which leave out queueing and copies.
 rsbuild's is that of the whole Python call. Where the process's CPU time is less, as on a busy machine, that counts

@@ -1,6 +1,6 @@
 """How a build's CPU time and peak memory grow with the size of one script. Needs Linux.
 
-python benchmarks/script_size.py [--target arm64] [--instructions 120 3600 36000] [--shapes ...]
+python -m benchmarks.script_size [--target arm64] [--instructions 120 3600 36000] [--shapes ...]
 """
 
 import argparse
@@ -11,16 +11,16 @@ import sys
 import tempfile
 from pathlib import Path
 
-from rsbuild.target_files import find_target
+from rsbuild.toolchain.target_files import find_target
 
 TRIPLES = {32: "armv7-none-linux-gnueabi", 64: "aarch64-none-linux-gnueabi"}
 STEP_INSTRUCTIONS = 6
 # The number of instructions in each function, and whether the functions are kernels. None puts all in one.
 SHAPES = {"many-kernels": (120, True), "many-invokables": (120, False), "one-invokable": (None, False)}
 BUILD = """
-import sys, pathlib, rsbuild.options, rsbuild.steps, rsbuild.target_files
-source, target = pathlib.Path(sys.argv[1]), rsbuild.target_files.find_target(sys.argv[2])
-rsbuild.steps.build_library(source, target, "support", rsbuild.options.Options(), source.parent)
+import sys, pathlib, rsbuild.model.options, rsbuild.build.steps, rsbuild.toolchain.target_files
+source, target = pathlib.Path(sys.argv[1]), rsbuild.toolchain.target_files.find_target(sys.argv[2])
+rsbuild.build.steps.build_library(source, target, "support", rsbuild.model.options.Options(), source.parent)
 """
 
 

@@ -12,18 +12,18 @@ _HOMES = {
 
 TYPE_CHECKING = False  # importing `typing` would cost more than all the rest
 if TYPE_CHECKING:
-    from rsbuild.run.arrays import Allocation as Allocation
-    from rsbuild.run.errors import ArgumentError as ArgumentError
-    from rsbuild.run.errors import Fault as Fault
-    from rsbuild.run.errors import ScriptError as ScriptError
-    from rsbuild.run.frames import Frame as Frame
-    from rsbuild.run.loading import load as load
-    from rsbuild.run.objects import Element as Element
-    from rsbuild.run.objects import Sampler as Sampler
-    from rsbuild.run.script import Script as Script
+    from rsbuild.api.arrays import Allocation as Allocation
+    from rsbuild.api.errors import ArgumentError as ArgumentError
+    from rsbuild.api.errors import Fault as Fault
+    from rsbuild.api.errors import ScriptError as ScriptError
+    from rsbuild.api.frames import Frame as Frame
+    from rsbuild.api.loading import load as load
+    from rsbuild.api.objects import Element as Element
+    from rsbuild.api.objects import Sampler as Sampler
+    from rsbuild.api.script import Script as Script
 
 
 def __getattr__(name: str) -> object:
     if name not in _HOMES:
         raise AttributeError(f"module 'rsbuild' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"rsbuild.run.{_HOMES[name]}"), name)
+    return getattr(importlib.import_module(f"rsbuild.api.{_HOMES[name]}"), name)

@@ -3,7 +3,8 @@
 import os
 
 import pytest
-from places import FLAVORS, TARGETS
+
+from tests.support.places import FLAVORS, TARGETS
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -1,6 +1,6 @@
 """Derives the polynomials of the inline maths.
 
-    python tools/derive_coefficients.py > rsbuild/builtins/coefficients.py
+    python tools/derive_coefficients.py > rsbuild/compiler/builtins/coefficients.py
 
 Each function g has g(0) = 1 and is approximated by 1 + z * Q(z), so that it is exact at zero. Q minimises the
 largest relative error, by Lawson's iteratively reweighted least squares.

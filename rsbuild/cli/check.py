@@ -10,12 +10,13 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rsbuild.elf.rules import DATA, DEFAULT_MIN_SDK, DEFAULT_TARGET_SDK, RULES
+from rsbuild.check.reports import SCHEMA
+from rsbuild.check.rules.catalog import DEFAULT_MIN_SDK, DEFAULT_TARGET_SDK, RULES
 from rsbuild.errors import InputError
 from rsbuild.files import check_output, same_file, typed_path, write_output
 
 if TYPE_CHECKING:
-    from rsbuild.elf.result import Result
+    from rsbuild.check.result import Result
 
 _FORMATS = ("text", "json", "junit", "sarif")
 _BINARY_INPUTS = (b"\x7fELF", b"PK\3\4", b"BC\xc0\xde", b"\xde\xc0\x17\x0b")  # ELF, zip, bare and wrapped bitcode
@@ -44,15 +45,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     if args.rules or args.schema:
         rules = "".join(f"{rule.id:<20}{rule.severity:<9}{rule.demand}\n" for rule in RULES.values())
-        print(rules if args.rules else (DATA / "report.schema.json").read_text("utf-8"), end="")
+        print(rules if args.rules else SCHEMA.read_text("utf-8"), end="")
         return 0
     if not args.paths:
         raise InputError("there is nothing to check", "name a shared library, a folder, or an APK, AAB or AAR")
     if args.update_baseline and not args.baseline:
         raise InputError("--update-baseline needs a file", "add --baseline FILE")
 
-    from rsbuild.elf.result import Waiver
-    from rsbuild.elf.survey import Request, survey
+    from rsbuild.check.result import Waiver
+    from rsbuild.check.survey import Request, survey
 
     _check_destinations(args)
     waivers = [Waiver(*waiver) for waiver in args.waive]
@@ -86,8 +87,8 @@ def _check_destinations(args: argparse.Namespace) -> None:
 
 def _kind_of_input(path: Path) -> str:
     """A check also reads files that were not named: those in a folder, and those beside a library."""
-    from rsbuild.bitcode.container import suffix_of
-    from rsbuild.manifest import read_manifest
+    from rsbuild.build.manifest import read_manifest
+    from rsbuild.frontend.bitcode.container import suffix_of
 
     with path.open("rb") as stream:
         if stream.read(4) in _BINARY_INPUTS:
@@ -101,11 +102,11 @@ def _kind_of_input(path: Path) -> str:
 
 
 def _render(result: Result, format: str) -> str:
-    return str(importlib.import_module(f"rsbuild.elf.reports.{format}").render(result))
+    return str(importlib.import_module(f"rsbuild.check.reports.{format}").render(result))
 
 
 def _print_text(result: Result) -> None:
-    from rsbuild.elf.reports import text
+    from rsbuild.check.reports import text
     from rsbuild.wording import printable
 
     for error in result.unusable:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from rsbuild.errors import InputError
-from rsbuild.script import DataType, Kernel, Parameter, ScriptInfo, Signature
+from rsbuild.model.script import DataType, Kernel, Parameter, ScriptInfo, Signature
 from rsbuild.wording import printable
 
 _SPECIAL = (Signature.CONTEXT, Signature.X, Signature.Y, Signature.Z)
@@ -25,7 +25,7 @@ def run(args: argparse.Namespace) -> int:
     if args.file.suffix in (".so", ".json"):
         _show_library(args.file, args.json)
         return 0
-    from rsbuild.bitcode.locate import each_script, find_bitcode
+    from rsbuild.frontend.locate import each_script, find_bitcode
 
     exact = args.file.is_file() and args.file.suffix != ".rs"
     for number, path in enumerate([args.file] if args.json else each_script(args.file)):
@@ -35,8 +35,8 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _show_script(path: Path, bits: int | None, as_json: bool) -> None:
-    from rsbuild.bitcode.isolated import read_info
-    from rsbuild.bitcode.record import dump_info
+    from rsbuild.frontend.isolated import read_info
+    from rsbuild.model.record import dump_info
 
     info = read_info(path, bits)
     if as_json:
@@ -50,7 +50,7 @@ def _show_script(path: Path, bits: int | None, as_json: bool) -> None:
 
 
 def _show_library(path: Path, as_json: bool) -> None:
-    from rsbuild.manifest import FORMAT, read_manifest, stale_reasons
+    from rsbuild.build.manifest import FORMAT, read_manifest, stale_reasons
 
     manifest = read_manifest(path)
     stale: bool | None

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from rsbuild.run.job import Request
+    from rsbuild.api.jobs.job import Request
 
 _VALUES = """\
 values:
@@ -48,8 +48,8 @@ def add_job_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def request_of(args: argparse.Namespace) -> Request:
-    from rsbuild.run.cell_types import parse_type
-    from rsbuild.run.job import Request, parse_size, parse_spans
+    from rsbuild.api.cell_types import parse_type
+    from rsbuild.api.jobs.job import Request, parse_size, parse_spans
 
     return Request(
         args.inputs,

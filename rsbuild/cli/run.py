@@ -24,13 +24,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from rsbuild.run.buffers import check_destination
-    from rsbuild.run.errors import Fault, UnsetError
-    from rsbuild.run.isolation import in_child
-    from rsbuild.run.job import is_blank
-    from rsbuild.run.jobs import Jobs
-    from rsbuild.run.loading import load
-    from rsbuild.run.progress import progress_bar
+    from rsbuild.api.errors import Fault, UnsetError
+    from rsbuild.api.jobs.buffers import check_destination
+    from rsbuild.api.jobs.choose import Jobs
+    from rsbuild.api.jobs.isolation import in_child
+    from rsbuild.api.jobs.job import is_blank
+    from rsbuild.api.jobs.progress import progress_bar
+    from rsbuild.api.loading import load
 
     request = request_of(args)
     if args.output:

@@ -15,7 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import json
 
-    from rsbuild.target_files import describe_targets, find_targets, spelling
+    from rsbuild.toolchain.target_files import describe_targets, find_targets, spelling
 
     if not args.json:
         print(describe_targets(find_targets(args.targets) if args.targets else None))

@@ -13,8 +13,8 @@ from rsbuild.cli.job_options import add_job_arguments, request_of
 from rsbuild.errors import Error, InputError
 
 if TYPE_CHECKING:
-    from rsbuild.run.job import Job
-    from rsbuild.run.verification import Build, Verdict
+    from rsbuild.api.jobs.job import Job
+    from rsbuild.api.jobs.verification import Build, Verdict
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -27,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from rsbuild.bitcode.locate import each_script
-    from rsbuild.run.buffers import check_destination
+    from rsbuild.api.jobs.buffers import check_destination
+    from rsbuild.frontend.locate import each_script
 
     if args.diff:
         check_destination(args.diff, [args.script, *request_of(args).files(), *args.library])
@@ -63,10 +63,10 @@ def _outcomes(source: Path, args: argparse.Namespace) -> Iterator[bool | Error]:
 
 
 def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool | Error]:
-    from rsbuild.run.errors import Fault, ScriptError
-    from rsbuild.run.jobs import Jobs
-    from rsbuild.run.loading import load
-    from rsbuild.run.verification import build_ahead
+    from rsbuild.api.errors import Fault, ScriptError
+    from rsbuild.api.jobs.choose import Jobs
+    from rsbuild.api.jobs.verification import build_ahead
+    from rsbuild.api.loading import load
 
     builds = _builds(source, args)
     jobs = Jobs(source, min((build.target for build in builds), key=lambda target: target.bits))
@@ -89,12 +89,12 @@ def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool | Er
 
 
 def _verify_job(source: Path, job: Job, builds: list[Build], advice: str, args: argparse.Namespace) -> list[bool]:
-    from rsbuild.run.buffers import PIXEL, Buffer
-    from rsbuild.run.cell_types import Basis, Cell
-    from rsbuild.run.job import is_blank
-    from rsbuild.run.precision import allowed_ulps
-    from rsbuild.run.progress import progress_bar
-    from rsbuild.run.verification import OUTPUT, Limits, verify
+    from rsbuild.api.cell_types import Basis, Cell
+    from rsbuild.api.jobs.buffers import PIXEL, Buffer
+    from rsbuild.api.jobs.job import is_blank
+    from rsbuild.api.jobs.precision import allowed_ulps
+    from rsbuild.api.jobs.progress import progress_bar
+    from rsbuild.api.jobs.verification import OUTPUT, Limits, verify
 
     limits = Limits(allowed_ulps(job.info, job.evidence.instructions, job.summed), args.tolerance, args.outliers)
     label = f"{job.info.name}: {job.name}"
@@ -117,11 +117,11 @@ def _verify_job(source: Path, job: Job, builds: list[Build], advice: str, args: 
 
 def _builds(source: Path, args: argparse.Namespace) -> list[Build]:
     """The first is the reference."""
-    from rsbuild.bitcode.container import open_payloads
-    from rsbuild.bitcode.locate import find_bitcode
-    from rsbuild.run.loading import target_of
-    from rsbuild.run.verification import Build
-    from rsbuild.target_files import bundled_targets, find_targets
+    from rsbuild.api.jobs.verification import Build
+    from rsbuild.api.loading import target_of
+    from rsbuild.frontend.bitcode.container import open_payloads
+    from rsbuild.frontend.locate import find_bitcode
+    from rsbuild.toolchain.target_files import bundled_targets, find_targets
 
     sizes = [bits for bits in (32, 64) if bits in open_payloads(find_bitcode(source, bits))]
     targets = find_targets(args.target) if args.target else [t for t in bundled_targets() if t.bits in sizes]

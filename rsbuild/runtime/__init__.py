@@ -1,1 +1,1 @@
-"""The small C runtime of standalone libraries, with their glue and headers."""
+"""The C sources that ship inside libraries: the runtime in `c`, and the helpers that LLVM calls in `helpers`."""

@@ -11,13 +11,13 @@ from pathlib import Path
 from SCons.Environment import Environment
 from SCons.Node.FS import File
 
-from rsbuild.configuration import FLAVORS, manifest_path
+from rsbuild.build.fingerprint import UNREADABLE, Table, first_sha1, own_code, sha1
+from rsbuild.build.snapshot import Snapshot
+from rsbuild.model.configuration import FLAVORS, manifest_path
 from rsbuild.scons.jobs import Job, declare
 from rsbuild.scons.outputs import path_of
 from rsbuild.scons.settings import Settings
 from rsbuild.toolchain import pool
-from rsbuild.toolchain.fingerprint import UNREADABLE, Table, first_sha1, own_code, sha1
-from rsbuild.toolchain.snapshot import Snapshot
 
 UPDATE_ALIAS = "update-baseline"
 
@@ -74,6 +74,6 @@ def guard(
 
 
 def _apply(baseline: Path, libraries: list[Path], known: set[str] | None, update: bool) -> None:
-    from rsbuild.elf.gate import check_baseline, update_baseline
+    from rsbuild.check.gate import check_baseline, update_baseline
 
     (update_baseline if update else check_baseline)(baseline, libraries, known)

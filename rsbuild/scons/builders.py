@@ -11,18 +11,18 @@ from typing import Any
 
 from SCons.Node.FS import Dir, File
 
-from rsbuild import manifest, steps
-from rsbuild.bitcode.container import script_name
-from rsbuild.configuration import Configuration, manifest_path
+from rsbuild.bindings.c.names import check_standalone_name
+from rsbuild.build import manifest, steps
+from rsbuild.build.fingerprint import Table, first_sha1, sha1, source_table
+from rsbuild.build.snapshot import Snapshot
+from rsbuild.build.sysroot import kit_files, write_kit
 from rsbuild.errors import InputError
-from rsbuild.kit import kit_files, write_kit
-from rsbuild.runtime.names import check_standalone_name
+from rsbuild.frontend.bitcode.container import script_name
+from rsbuild.model.configuration import Configuration, manifest_path
 from rsbuild.scons.jobs import Job, declare, tell_once
 from rsbuild.scons.outputs import path_of
 from rsbuild.scons.settings import Settings
 from rsbuild.toolchain import pool
-from rsbuild.toolchain.fingerprint import Table, first_sha1, sha1, source_table
-from rsbuild.toolchain.snapshot import Snapshot
 
 
 @dataclass(frozen=True)

@@ -15,12 +15,12 @@ import filelock
 from SCons.Node.FS import Dir, File
 from SCons.Script import GetOption
 
-from rsbuild.bitcode.sources import STEPS_MARKER
+from rsbuild.build.fingerprint import Fingerprints, file_sha1, first_sha1, remember, sha1
 from rsbuild.errors import Error, InputError
 from rsbuild.files import write_whole
+from rsbuild.frontend.discovery import STEPS_MARKER
 from rsbuild.scons.ledger import Ledger
 from rsbuild.scons.migration import adopt_jni_libs, adopt_outputs, was_built_by_scons
-from rsbuild.toolchain.fingerprint import Fingerprints, file_sha1, first_sha1, remember, sha1
 
 
 class OutputFolder:

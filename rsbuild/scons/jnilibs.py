@@ -11,9 +11,11 @@ from typing import Any
 
 from SCons.Node.FS import Dir, File
 
-from rsbuild.configuration import is_installable
+from rsbuild.build.fingerprint import Table, file_sha1, first_sha1, own_code, sha1
+from rsbuild.build.manifest import write_versioned
+from rsbuild.build.snapshot import Snapshot
 from rsbuild.errors import InputError
-from rsbuild.manifest import write_versioned
+from rsbuild.model.configuration import is_installable
 from rsbuild.scons.baseline import guard
 from rsbuild.scons.builders import Script
 from rsbuild.scons.jobs import Job, declare, tell_once
@@ -21,8 +23,6 @@ from rsbuild.scons.ledger import Ledger
 from rsbuild.scons.migration import listing_name
 from rsbuild.scons.outputs import path_of
 from rsbuild.scons.settings import Settings
-from rsbuild.toolchain.fingerprint import Table, file_sha1, first_sha1, own_code, sha1
-from rsbuild.toolchain.snapshot import Snapshot
 
 
 def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[File]) -> list[File]:

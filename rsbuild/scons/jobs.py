@@ -19,13 +19,13 @@ from SCons.Node.Python import Value, ValueWithMemo
 from SCons.Scanner import ScannerBase
 from SCons.Util import hash_file_signature
 
+from rsbuild.build.fingerprint import Table, changed_tool, first_sha1, forget_files, own_code
+from rsbuild.build.snapshot import Snapshot, changed_during_build, snapshot
 from rsbuild.errors import Error, InputError, from_system
 from rsbuild.scons.folder import OutputFolder
 from rsbuild.scons.outputs import Output, path_of
 from rsbuild.scons.settings import Settings
-from rsbuild.toolchain.fingerprint import Table, changed_tool, first_sha1, forget_files, own_code
 from rsbuild.toolchain.pool import Interrupted
-from rsbuild.toolchain.snapshot import Snapshot, changed_during_build, snapshot
 
 
 @dataclass

@@ -15,9 +15,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from rsbuild.build.fingerprint import file_sha1
 from rsbuild.errors import InputError
 from rsbuild.files import write_whole
-from rsbuild.toolchain.fingerprint import file_sha1
 
 
 @dataclass(frozen=True)

@@ -10,10 +10,10 @@ from pathlib import Path
 from SCons.Node import Node
 from SCons.Node.FS import File
 
-from rsbuild.bitcode.container import script_name
-from rsbuild.bitcode.sources import WORD_SIZES, find_scripts, is_opencl
+from rsbuild.bindings.c.names import yielding_scripts
 from rsbuild.errors import InputError
-from rsbuild.runtime.names import yielding_scripts
+from rsbuild.frontend.bitcode.container import script_name
+from rsbuild.frontend.discovery import WORD_SIZES, find_scripts, is_opencl
 from rsbuild.scons.builders import Steps
 from rsbuild.scons.settings import Settings
 

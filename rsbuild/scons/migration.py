@@ -10,12 +10,12 @@ from typing import Any
 from SCons.Node.FS import Dir, File
 from SCons.Util import hash_file_signature
 
-from rsbuild.bitcode.container import script_name
-from rsbuild.configuration import manifest_path, unstripped_path
+from rsbuild.build.fingerprint import file_sha1, sha1
+from rsbuild.build.manifest import ORIGINS, read_versioned
 from rsbuild.errors import InputError
-from rsbuild.manifest import ORIGINS, read_versioned
+from rsbuild.frontend.bitcode.container import script_name
+from rsbuild.model.configuration import manifest_path, unstripped_path
 from rsbuild.scons.ledger import Ledger
-from rsbuild.toolchain.fingerprint import file_sha1, sha1
 
 _HEADER_BANNER = b"Written by rsbuild; do not edit."
 

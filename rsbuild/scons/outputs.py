@@ -10,9 +10,9 @@ import SCons.CacheDir
 import SCons.Warnings
 from SCons.Node.FS import File
 
+from rsbuild.build.fingerprint import first_sha1, sha1
 from rsbuild.errors import Error
 from rsbuild.scons.cache import read_entry, renew_entry, write_entry
-from rsbuild.toolchain.fingerprint import first_sha1, sha1
 
 
 def path_of(node: File) -> Path:

@@ -19,7 +19,7 @@ from rsbuild.scons.database import Database
 from rsbuild.scons.jnilibs import declare_jni_libs
 from rsbuild.scons.libraries import declare_libraries
 from rsbuild.scons.settings import Settings
-from rsbuild.target_files import BUNDLED, describe_targets, find_targets
+from rsbuild.toolchain.target_files import BUNDLED, describe_targets, find_targets
 from rsbuild.wording import suggestion
 
 EXAMPLES = BUNDLED.with_name("examples") / "scripts"

@@ -11,12 +11,12 @@ from SCons.Node import Node
 from SCons.Node.FS import Dir, File
 from SCons.Util import flatten
 
-from rsbuild.configuration import Configuration
 from rsbuild.errors import InputError
-from rsbuild.options import Options
+from rsbuild.model.configuration import Configuration
+from rsbuild.model.options import Options
+from rsbuild.model.target import Target
 from rsbuild.scons.folder import output_folder
-from rsbuild.target import Target
-from rsbuild.target_files import find_targets, target_file
+from rsbuild.toolchain.target_files import find_targets, target_file
 
 DEFAULTS = {
     "RS_TARGET": "all",

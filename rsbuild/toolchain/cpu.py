@@ -8,7 +8,7 @@ import shlex
 from pathlib import Path
 
 from rsbuild.errors import InputError
-from rsbuild.target import Target
+from rsbuild.model.target import Target
 from rsbuild.toolchain import zig
 from rsbuild.wording import suggestion
 

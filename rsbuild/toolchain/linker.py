@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
 
-from rsbuild.configuration import RuntimeFiles
 from rsbuild.errors import InputError
 from rsbuild.files import write_whole
-from rsbuild.target import Target
+from rsbuild.model.configuration import RuntimeFiles
+from rsbuild.model.target import Target
 from rsbuild.toolchain import zig
 from rsbuild.toolchain.strip import strip
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import llvmlite.binding as binding
 
 from rsbuild.errors import InternalError
-from rsbuild.target import Target
+from rsbuild.model.target import Target
 
 _ANY_MACHINE = ("aarch64-unknown-linux-android", "generic", "")  # llvmlite runs no pass without one
 

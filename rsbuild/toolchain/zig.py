@@ -13,7 +13,7 @@ from pathlib import Path
 
 from rsbuild.errors import InputError, InternalError
 from rsbuild.files import write_whole
-from rsbuild.target import Target
+from rsbuild.model.target import Target
 
 _REINSTALL = "run `pip install --force-reinstall ziglang` in rsbuild's environment"
 

@@ -1,5 +1,6 @@
 import pytest
-from libraries import ARM64, X64, Report, defining, folder, library, put, run, script_source
+
+from tests.support.checked_libraries import ARM64, X64, Report, defining, folder, library, put, run, script_source
 
 TEXT = """rsbuild-baseline 1
 

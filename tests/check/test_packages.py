@@ -5,7 +5,11 @@ import random
 import zipfile
 
 import pytest
-from libraries import (
+
+from rsbuild.check.android import archives
+from rsbuild.check.android.app_manifest import read_settings
+from rsbuild.check.subject import AppSettings
+from tests.support.checked_libraries import (
     ARM,
     ARM64,
     PAGES_4K,
@@ -23,11 +27,7 @@ from libraries import (
     put,
     run,
     script_source,
-)  # fmt: skip
-
-from rsbuild.elf import archives
-from rsbuild.elf.app_manifest import read_settings
-from rsbuild.elf.subject import AppSettings
+)
 
 ROOTS = {"a.apk": "lib", "a.aab": "base/lib", "a.aar": "jni"}
 

@@ -4,11 +4,11 @@ import json
 from xml.etree import ElementTree
 
 import pytest
-from libraries import ARM64, PAGES_4K, Report, archive, defining, library, put, run, script_source
 
-from rsbuild.elf.reports import text
-from rsbuild.elf.rules import RULES
-from rsbuild.elf.survey import Request, survey
+from rsbuild.check.reports import text
+from rsbuild.check.rules.catalog import RULES
+from rsbuild.check.survey import Request, survey
+from tests.support.checked_libraries import ARM64, PAGES_4K, Report, archive, defining, library, put, run, script_source
 
 ODD = "\x1b[2J\n<&]]>\u202e\r{0}"
 SPELLED = r"\x1b[2J\n<&]]>\u202e\r{0}"

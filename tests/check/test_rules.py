@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path
 
 import pytest
-from libraries import (
+
+from rsbuild.check.rules.catalog import RULES
+from tests.support.checked_libraries import (
     ABIS,
     ARM,
     ARM64,
@@ -24,9 +25,8 @@ from libraries import (
     manifest,
     put,
     script_source,
-)  # fmt: skip
-
-from rsbuild.elf.rules import RULES
+)
+from tests.support.places import ROOT
 
 SCRIPT = "librs.object_lifetime.so"
 TEXTREL = 'int x = 1; __asm__(".text; .long x");'
@@ -199,7 +199,7 @@ def test_every_rule_has_a_case():
 
 
 def test_every_rule_is_documented():
-    page = (Path(__file__).parents[2] / "docs" / "checks.md").read_text("utf-8")
+    page = (ROOT / "docs" / "checks.md").read_text("utf-8")
     assert dict(re.findall(r"^\| `([a-z0-9-]+)` \| (.+?) \|.*\|$", page, re.M)) == {
         r.id: r.demand for r in RULES.values()
     }

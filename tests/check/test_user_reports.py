@@ -17,7 +17,11 @@ import capstone
 import numpy as np
 import pytest
 from elftools.elf.elffile import ELFFile
-from libraries import (
+
+import rsbuild
+from rsbuild.check.files import read_file
+from rsbuild.toolchain import zig
+from tests.support.checked_libraries import (
     ABIS,
     ARM,
     ARM64,
@@ -33,12 +37,8 @@ from libraries import (
     manifest,
     put,
     run,
-)  # fmt: skip
-from places import FIXTURES, KERNELS, ROOT
-
-import rsbuild
-from rsbuild.elf.files import read_file
-from rsbuild.toolchain import zig
+)
+from tests.support.places import FIXTURES, KERNELS, ROOT
 
 
 def build(folder, *arguments):

@@ -6,10 +6,13 @@ import sys
 
 import pytest
 from elftools.elf.elffile import ELFFile
-from libraries import (
+
+from rsbuild.check.elf.read import read_library
+from rsbuild.check.gate import check_library
+from rsbuild.errors import InputError
+from tests.support.checked_libraries import (
     ABIS,
     ARM64,
-    FIXTURES,
     PAGES_4K,
     SOURCE,
     Editor,
@@ -21,11 +24,8 @@ from libraries import (
     library,
     put,
     script_source,
-)  # fmt: skip
-
-from rsbuild.elf.gate import check_library
-from rsbuild.elf.read import read_library
-from rsbuild.errors import InputError
+)
+from tests.support.places import FIXTURES
 
 PRAGMAS = "pragmaCount: 1\nversion - 1\nisThreadable: yes\n"
 EXPORTS = ["counter", "where", "next"]

@@ -7,8 +7,9 @@ import tomllib
 
 import pytest
 from packaging.requirements import Requirement
-from pages import FENCE, PAGES, read
-from places import ROOT
+
+from tests.docs.pages import FENCE, PAGES, read
+from tests.support.places import ROOT
 
 
 def anchors(page):

@@ -12,12 +12,12 @@ import zipfile
 
 import numpy as np
 import pytest
-from pages import PAGES, blocks
 from PIL import Image
-from places import EXAMPLES, FIXTURES, ROOT
 
 import rsbuild
 from rsbuild.cli import main
+from tests.docs.pages import PAGES, blocks
+from tests.support.places import EXAMPLES, FIXTURES, ROOT
 
 # Installing is left to CI, and the front ends are not ours.
 FOREIGN = ("python3 -m venv", "pip ", "$BUILD_TOOLS/llvm-rs-cc", "clang ")

@@ -9,19 +9,19 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, standalone_library
 from elftools.elf.elffile import ELFFile
-from frontend import compile_script
-from places import ANDROID_TARGETS, CONFORMANCE, EXAMPLES, FIXTURES, KERNELS
 
 import rsbuild
+from rsbuild.api.cache import script_info
+from rsbuild.api.machines.emulation.emulator import Emulator
+from rsbuild.bindings.c import standalone
 from rsbuild.errors import InputError
-from rsbuild.run.cache import script_info
-from rsbuild.run.emulation.emulator import Emulator
-from rsbuild.runtime import standalone
-from rsbuild.script import DataType, Invokable, Parameter, Variable
-from rsbuild.target_files import find_target
+from rsbuild.model.script import DataType, Invokable, Parameter, Variable
 from rsbuild.toolchain import zig
+from rsbuild.toolchain.target_files import find_target
+from tests.support.c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, standalone_library
+from tests.support.frontend import compile_script
+from tests.support.places import ANDROID_TARGETS, CONFORMANCE, EXAMPLES, FIXTURES, KERNELS
 
 HERE = Path(__file__).parent
 SEPIA = EXAMPLES / "scripts" / "bc64" / "sepia_fade.bc"

@@ -4,14 +4,14 @@ import time
 
 import numpy as np
 import pytest
-from frontend import compile_script
-from places import ANDROID_TARGETS, CONFORMANCE
 
 import rsbuild
-from rsbuild.builtins.imports import runtime_functions
-from rsbuild.run.cache import system_library
-from rsbuild.run.emulation.image import read_image
-from rsbuild.target_files import find_target
+from rsbuild.api.cache import system_library
+from rsbuild.api.machines.emulation.image import read_image
+from rsbuild.compiler.builtins.imports import runtime_functions
+from rsbuild.toolchain.target_files import find_target
+from tests.support.frontend import compile_script
+from tests.support.places import ANDROID_TARGETS, CONFORMANCE
 
 SOURCE = """
 typedef struct rs_script { const int *p[sizeof(void *) == 8 ? 4 : 1]; } rs_script;

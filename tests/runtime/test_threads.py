@@ -9,16 +9,16 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, standalone_library
-from frontend import compile_script
 
 import rsbuild
-from rsbuild import kit
-from rsbuild.run import native
-from rsbuild.run.emulation.emulator import Emulator
-from rsbuild.run.emulation.image import read_image
-from rsbuild.run.emulation.system import find_service
-from rsbuild.target_files import find_target
+from rsbuild.api.machines import native
+from rsbuild.api.machines.emulation.emulator import Emulator
+from rsbuild.api.machines.emulation.image import read_image
+from rsbuild.api.machines.emulation.system import find_service
+from rsbuild.build import sysroot as kit
+from rsbuild.toolchain.target_files import find_target
+from tests.support.c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, standalone_library
+from tests.support.frontend import compile_script
 
 PROGRAM = Path(__file__).with_name("threads.c")
 SOURCE = """

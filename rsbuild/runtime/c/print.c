@@ -1,5 +1,5 @@
 /* OpenCL's printf: to logcat on Android, and elsewhere to standard output.
- * The arguments come as rsbuild/passes/workgroup/printing.py packs them, so a wrong format cannot misread one. */
+ * The arguments come as rsbuild/compiler/workgroup/printing.py packs them, so a wrong format cannot misread one. */
 
 struct conversion {
     char format[32]; /* for snprintf, with no vector size and with the length of a 64-bit word */

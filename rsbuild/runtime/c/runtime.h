@@ -1,4 +1,4 @@
-/* The runtime's own types. The build defines the capitalised offsets and limits from rsbuild/abi.py. */
+/* The runtime's own types. The build defines the capitalised offsets and limits from rsbuild/model/abi.py. */
 #include "system.h"
 
 #include "rsbuild.h"
@@ -21,7 +21,7 @@
 
 enum { MAX_THREADS = 64, MAX_LEVELS = 16, CACHE_LINE = 64 };
 
-/* ---- What rsbuild/runtime/tables.py says about a script. Every field is one word. ---- */
+/* ---- What rsbuild/bindings/c/tables.py says about a script. Every field is one word. ---- */
 
 enum kind { PLAIN, POINTER, ELEMENT, TYPE, ALLOCATION, SAMPLER, SCRIPT };
 
@@ -60,7 +60,7 @@ struct invokable {
     const struct value *parameters;
 };
 
-/* See rsbuild/passes/workgroup/group.py, and GROUP_LAUNCH_FIELDS in rsbuild/abi.py. */
+/* See rsbuild/compiler/workgroup/group.py, and GROUP_LAUNCH_FIELDS in rsbuild/model/abi.py. */
 struct group_launch {
     uint32_t dimensions, global_size[3], local_size[3], offset[3], groups[3];
 };
@@ -162,7 +162,7 @@ struct allocation {
     void (*hold)(void *user, int change);
     void *user;
 };
-_Static_assert(offsetof(struct allocation, yuv_step) == ALLOCATION_YUV_STEP_OFFSET, "differs from rsbuild/abi.py");
+_Static_assert(offsetof(struct allocation, yuv_step) == ALLOCATION_YUV_STEP_OFFSET, "differs from rsbuild/model/abi.py");
 
 struct sampler {
     HEADER(STATE_OFFSET);
@@ -186,7 +186,7 @@ struct context {
     const void *user_data;
     uint32_t user_data_size;
 };
-_Static_assert(offsetof(struct context, user_data) == CONTEXT_USER_DATA_OFFSET, "differs from rsbuild/abi.py");
+_Static_assert(offsetof(struct context, user_data) == CONTEXT_USER_DATA_OFFSET, "differs from rsbuild/model/abi.py");
 
 /* ---- Instances ---- */
 

@@ -1,0 +1,140 @@
+"""`rsbuild.load`: finds a script's bitcode, builds it, and puts the library on a machine."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TypeAlias
+
+from rsbuild.api import cache
+from rsbuild.api.errors import ArgumentError
+from rsbuild.api.instance import Instance
+from rsbuild.api.machines.machine import Machine
+from rsbuild.api.machines.native import NativeMachine
+from rsbuild.api.script import Script
+from rsbuild.bindings.c.interface import functions
+from rsbuild.bindings.c.tables import ENTRY_POINTS, INTERFACE_VERSION, Table, script_table
+from rsbuild.errors import InputError
+from rsbuild.frontend.bitcode.allocations import ScriptCode
+from rsbuild.frontend.locate import find_bitcode
+from rsbuild.model.configuration import Configuration
+from rsbuild.model.options import Options
+from rsbuild.model.script import ScriptInfo
+from rsbuild.model.target import Target
+from rsbuild.toolchain.target_files import find_target
+
+StrPath: TypeAlias = str | os.PathLike[str]
+
+
+def load(
+    source: StrPath,
+    target: str | Target = "host",
+    *,
+    flavor: str = "standalone",
+    vectorize: bool = True,
+    runtime: StrPath | None = None,
+    library: StrPath | None = None,
+    threads: int = 0,
+    native: bool = False,
+    guard: str = "end",
+    options: Options | None = None,
+) -> Script:
+    """Makes an instance of a script. `host` runs in this process, and any other target under emulation.
+
+    `source` is a .bc, .ll or *BitCode.java file, a folder with one script, or the .rs file that it was made from.
+    `library` is one that is already built from it, of either flavour, to run in place of a fresh build.
+    `native` runs an Android target in this process too, if the processor has its instructions.
+    `guard` says whether each array's `end` or `start` touches unmapped memory under emulation.
+    """
+    target = target if isinstance(target, Target) else find_target(target)
+    if guard not in ("start", "end"):
+        raise ArgumentError(f"guard must be 'start' or 'end', not {guard!r}")
+    path = find_bitcode(Path(source), target.bits)
+    if library:
+        built = Path(library)
+        info, code = cache.script_info(path, target)
+        flavor = "support" if built.name.startswith("librs.") else "standalone"
+        if not built.is_file():
+            raise InputError("there is no such library", place=built)
+    else:
+        config = Configuration(
+            target, flavor, options or Options(vectorize=vectorize), Path(runtime) if runtime else None
+        )
+        built, info = cache.built_library(path, config)
+        code = cache.module_of(built)
+    machine = _native_machine(target) if native or not target.is_android else _emulator(target, guard)
+    connect = _connect_support if flavor == "support" and info.language != "opencl" else _connect_standalone
+    instance = Instance(machine, *connect(machine, built, info, target), info.name)
+    script = Script(instance, ScriptCode.from_file(info, code), target, built)
+    script.use_threads(threads)
+    return script
+
+
+def target_of(library: Path) -> Target:
+    """The Android target that can run a library."""
+    from rsbuild.api.machines.emulation.image import read_image
+    from rsbuild.api.machines.emulation.processors import PROCESSORS
+
+    machine = read_image(library).machine
+    for abi, processor in PROCESSORS.items():
+        if processor.machine == machine:
+            return find_target(abi)
+    raise InputError(f"this library is for {machine}, which is none of Android's ABIs", place=library)
+
+
+def _native_machine(target: Target) -> Machine:
+    host = find_target("host")
+    needed = {feature for feature in target.features.split(",") if feature.startswith("+") and "reserve" not in feature}
+    if target.runtime_folder != host.runtime_folder or not needed <= set(host.features.split(",")):
+        raise InputError(f"this machine's processor cannot run target {target.name}")
+    machine = NativeMachine(android=target.is_android)
+    if target.is_android:
+        for name in ("libc.so", "libm.so"):  # the functions themselves are found in this process
+            machine.load_runtime(cache.system_library(name, host, []))
+        machine.load_runtime(cache.system_library("liblog.so", host, ["__android_log_write"]))
+    return machine
+
+
+def _emulator(target: Target, guard: str) -> Machine:
+    from rsbuild.api.machines.emulation.emulator import Emulator
+
+    emulator = Emulator(target)
+    emulator.mirrors.guard = guard
+    return emulator
+
+
+def _require(lookup: Callable[[str], int], name: str, library: Path) -> int:
+    if not (address := lookup(name)):
+        raise InputError(f"this library does not export {name}", "was it built from this script?", library)
+    return address
+
+
+def _connect_standalone(machine: Machine, library: Path, info: ScriptInfo, _: Target) -> tuple[dict[str, int], int]:
+    lookup = machine.load(library)
+    yielded = replace(info, yields_prefix=True)  # as in a build that had a script with a similar name
+    info = yielded if lookup(functions(yielded)[0].name) else info
+    *_others, interface = (_require(lookup, function.name, library) for function in functions(info))
+    version, table, *entries = machine.read_words(machine.call(interface, []), 2 + len(ENTRY_POINTS))
+    if version != INTERFACE_VERSION:
+        raise InputError("another version of rsbuild built this library", "build it again", library)
+    return dict(zip(ENTRY_POINTS, entries, strict=True)), table
+
+
+def _connect_support(machine: Machine, library: Path, info: ScriptInfo, target: Target) -> tuple[dict[str, int], int]:
+    """Does at run time what the glue of a standalone library does at link time."""
+    target = find_target("host") if isinstance(machine, NativeMachine) else target
+    runtime = machine.load_runtime(cache.system_library("libRSSupport.so", target, ["_Z*", "rsbuild_*"]))
+    lookup = machine.load(library)
+
+    def address(word: int | str | bytes | Table) -> int:
+        if isinstance(word, int):
+            return word
+        if isinstance(word, str):
+            return _require(lookup, word, library)
+        if isinstance(word, bytes):
+            return machine.place(word + b"\0", lasting=True)
+        return machine.place(machine.words([address(entry) for entry in word]), lasting=True)
+
+    return {entry: runtime(f"rsbuild_{entry}") for entry in ENTRY_POINTS}, address(script_table(info))

@@ -1,0 +1,1 @@
+"""The processors that run a library: this one, or an emulated one."""

@@ -1,0 +1,91 @@
+"""Finds the variables that a function is sure to use, so that leaving one unset is an error and not a crash."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from functools import cache
+
+from rsbuild.api.errors import UnsetError
+from rsbuild.bindings.c.tables import Kind, kind_of
+from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.values import Expression, Symbol, Value
+from rsbuild.frontend.bitcode.allocations import ScriptCode, assigned_variables
+
+_ACCESSOR = re.compile(r"_Z\d+rs([GS]etElementAt|AllocationGetDim|AllocationV)")
+_TRANSPARENT = ("getelementptr", "bitcast", "inttoptr", "ptrtoint", "insertvalue")
+
+
+class Needs:
+    """Emulation turns any crash into an exception, so only `native` scripts are watched."""
+
+    def __init__(self, code: ScriptCode, *, native: bool) -> None:
+        kinds = (Kind.ALLOCATION, Kind.POINTER)
+        variables = code.info.variables if native else ()
+        self._watched = {v.name for v in variables if kind_of(v.type) in kinds and not v.type.count}
+        self._unset = set(self._watched)
+        self._needed = cache(lambda function: needed_variables(code.module, function))
+
+    def note(self, variable: str, value: object) -> None:
+        if variable in self._watched:
+            (self._unset.add if value is None else self._unset.discard)(variable)
+
+    def check(self, function: str) -> None:
+        if self._unset and (missing := sorted(self._unset & self._needed(function))):
+            raise UnsetError(f"{function} uses {', '.join(missing)}, which nothing has set", "give it an array first")
+
+
+def needed_variables(module: Module, name: str) -> set[str]:
+    """The allocations and bound pointers that every path through a function uses, and that only a caller can set."""
+    needed: set[str] = set()
+    waiting, seen = [name], {name}
+    while waiting:
+        if not (function := module.functions.get(waiting.pop())) or not function.is_defined:
+            continue
+        copies = {
+            _base(i.operands[0]): i.operands[1] for i in function.instructions() if i.callee.startswith("llvm.memcpy")
+        }
+        for block in function.blocks:
+            used = {variable for instruction in block.instructions for variable in _used(instruction, copies)}
+            callees = {instruction.callee for instruction in block.instructions} - seen - {""}
+            if (used - needed or callees) and _is_unavoidable(function, block):
+                needed |= used
+                seen |= callees
+                waiting += callees
+    return needed - assigned_variables(i for function in module.definitions() for i in function.instructions())
+
+
+def _used(instruction: Instruction, copies: dict[Value, Value]) -> Iterator[str]:
+    """A 64-bit handle is passed as the address of a copy, and a 32-bit one by value."""
+    if _ACCESSOR.match(instruction.callee):
+        handle = _base(instruction.operands["sret" in "".join(instruction.attributes.get(0, ()))])
+        source = _base(copies[handle]) if handle in copies else _loaded_from(handle) or handle
+    elif instruction.op in ("load", "store") or "rsAtomic" in instruction.callee:
+        source = _loaded_from(_base(instruction.operands[instruction.op == "store"])) or instruction
+    else:
+        return
+    if isinstance(source, Symbol):
+        yield source.name
+
+
+def _base(value: Value) -> Value:
+    """What a value is, but for casts, offsets and wrapping."""
+    while isinstance(value, Instruction | Expression) and value.op in _TRANSPARENT:
+        value = value.operands[value.op == "insertvalue"]
+    return value
+
+
+def _loaded_from(value: Value) -> Value | None:
+    return _base(value.operands[0]) if isinstance(value, Instruction) and value.op == "load" else None
+
+
+def _is_unavoidable(function: Function, block: Block) -> bool:
+    waiting, seen = [function.blocks[0]], {block}
+    while waiting:
+        if (reached := waiting.pop()) not in seen:
+            if reached.terminator.op == "ret":
+                return False
+            seen.add(reached)
+            waiting += reached.successors
+    return True

@@ -1,0 +1,51 @@
+"""The types of a launch's inputs and result, where a declaration has lost what the code still shows."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rsbuild.api.cell_types import Basis, Cell, CellTypes, parameter_types
+from rsbuild.api.dtypes import dtype_error, suits
+from rsbuild.api.machines.machine import Array
+from rsbuild.frontend.bitcode.allocations import ScriptCode
+from rsbuild.frontend.bitcode.evidence import Evidence
+from rsbuild.model.script import DataType, Kernel, Reduction
+
+
+class Signatures:
+    def __init__(self, code: ScriptCode) -> None:
+        self._code = code
+        self._inputs: dict[str, list[Cell]] = {}
+        self._results: dict[tuple[object, ...], DataType] = {}
+
+    def check_inputs(self, kernel: Kernel | Reduction, arrays: Sequence[Array]) -> None:
+        for number, (cell, array) in enumerate(zip(self._inputs_of(kernel), arrays, strict=True), 1):
+            if not suits(array, cell.type, certain=cell.basis is not Basis.STAND_IN):
+                raise dtype_error(array, cell.type, f"input {number} of {kernel.name}")
+
+    def result(self, reduction: Reduction, arrays: Sequence[Array]) -> DataType:
+        """A sign that is lost comes from the code, or from the arrays if the result is made of their numbers."""
+        key = (reduction.name, *(array.dtype for array in arrays))
+        if reduction.result.exact or not reduction.result.size:
+            return reduction.result
+        if key not in self._results:
+            inputs = [
+                cell.signed(array.dtype.kind, Basis.FILE) if cell.lacks_sign and array.dtype.kind in "iu" else cell
+                for cell, array in zip(self._inputs_of(reduction), arrays, strict=True)
+            ]
+            found = self._types(reduction).output(reduction, inputs)
+            self._results[key] = found.type if found and reduction.result.scalar != "struct" else reduction.result
+        return self._results[key]
+
+    def _inputs_of(self, kernel: Kernel | Reduction) -> list[Cell]:
+        if kernel.name not in self._inputs:
+            self._inputs[kernel.name] = [
+                self._types(kernel).input(kernel, position)
+                if type.size and not type.exact
+                else Cell("", type, Basis.DECLARED)
+                for position, type in enumerate(kernel.inputs)
+            ]
+        return self._inputs[kernel.name]
+
+    def _types(self, kernel: Kernel | Reduction) -> CellTypes:
+        return CellTypes(Evidence(self._code, [kernel.name], parameter_types), {}, lambda: None)

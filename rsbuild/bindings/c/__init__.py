@@ -1,0 +1,1 @@
+"""The header and glue of a standalone library."""

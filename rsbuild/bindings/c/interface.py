@@ -1,0 +1,217 @@
+"""The functions of a standalone library. The header declares them and the glue defines them, both from this list."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeAlias
+
+from rsbuild.bindings.c.names import distinct, spelled_out, usual_prefix
+from rsbuild.bindings.c.tables import ENTRY_POINTS, INTERFACE_VERSION, Kind, Table, kind_of, result_size, value_size
+from rsbuild.model.script import (
+    C_SCALARS,
+    MATRIX_TYPES,
+    DataType,
+    GroupKernel,
+    Invokable,
+    Kernel,
+    Parameter,
+    Reduction,
+    ScriptInfo,
+    Variable,
+)
+
+SCRIPT_TABLE = "rsbuild_script"
+
+_SPELLINGS = {scalar: name for name, scalar in C_SCALARS.items()}
+_C_TYPES = {"f16": "uint16_t", "f32": "float", "f64": "double", "bool": "bool"} | {
+    f"{sign}{bits}": f"{'u' if sign == 'u' else ''}int{bits}_t" for sign in "iu" for bits in (8, 16, 32, 64)
+}
+_DESCRIPTIONS = {Kind.ELEMENT: "rsbuild_element", Kind.SAMPLER: "rsbuild_sampler", Kind.SCRIPT: "void"}
+
+
+@dataclass(frozen=True, eq=False)
+class CParameter:
+    pattern: str  # its declaration, with {} for the name
+    name: str  # the header changes one that C or C++ would not take
+    passed_as: str = "pointer"  # or `word`, or a scalar such as u8 or f32
+
+
+@dataclass(frozen=True)
+class OnStack:
+    """The address of these arguments, stored side by side."""
+
+    items: Sequence[Argument]
+
+
+Argument: TypeAlias = "CParameter | OnStack | int | str | None"  # a str is a symbol's address; an int is a word
+
+
+@dataclass(frozen=True)
+class CFunction:
+    name: str
+    comment: str
+    parameters: Sequence[CParameter]
+    entry: str  # the runtime's function that does the work
+    arguments: Sequence[Argument]
+    slot: int | None = None  # follows the instance among the arguments
+    result: str = "rsbuild_status "
+    table: Table = ()  # returned in place of calling anything
+
+
+def prefix(info: ScriptInfo) -> str:
+    """Begins each name in the header."""
+    return spelled_out(info.name) if info.yields_prefix else usual_prefix(info.name)
+
+
+def spelling(type: DataType) -> str:
+    """A type in the script author's words."""
+    if type.scalar == "pointer":
+        return f"{type.name or 'void'} *"
+    name = _SPELLINGS.get(type.scalar) or type.name or type.scalar
+    return name + (str(type.lanes) if type.lanes > 1 else "") + (f"[{type.count}]" if type.count else "")
+
+
+def functions(info: ScriptInfo) -> list[CFunction]:
+    name = prefix(info)
+    script = CParameter(f"{name}_script *{{}}", "script")
+    listed = [
+        *_lifetime(name, script),
+        *(function for slot, variable in enumerate(info.variables) for function in _accessors(script, slot, variable)),
+        *(_invoker(script, slot, invokable) for slot, invokable in enumerate(info.invokables)),
+        *(_launcher(script, slot, kernel) for slot, kernel in enumerate(info.kernels) if kernel.expanded),
+        *(_reducer(script, slot, reduction) for slot, reduction in enumerate(info.reductions)),
+        *(_group_launcher(script, slot, kernel) for slot, kernel in enumerate(info.group_kernels)),
+        CFunction(
+            "interface", "For rsbuild's Python API: the same calls by slot number.", [], "", [], result="const void *",
+            table=[INTERFACE_VERSION, SCRIPT_TABLE, *(f"rsbuild_{entry}" for entry in ENTRY_POINTS)],
+        ),
+    ]  # fmt: skip
+    taken = [*info.exported_functions(), *(variable.name for variable in info.variables)]
+    names = distinct((f"{name}_{function.name}" for function in listed), taken)
+    return [replace(function, name=unique) for function, unique in zip(listed, names, strict=True)]
+
+
+def _lifetime(name: str, script: CParameter) -> Iterator[CFunction]:
+    created = CParameter(f"{name}_script **{{}}", "script")
+    count = CParameter("uint32_t {}", "count", "u32")
+    handler = [CParameter("rsbuild_message_handler *{}", "handler"), CParameter("void *{}", "user")]
+    yield CFunction(
+        "create", "Makes an instance with variables of its own, and runs the script's init().",
+        [created], "create", [SCRIPT_TABLE, created],
+    )  # fmt: skip
+    for entry, comment, more in (
+        ("destroy", "Frees an instance, which may be NULL. With the last one go the library's threads.", []),
+        ("use_threads", "Sets how many threads a launch may use. The default, 0, means one for each core.", [count]),
+        ("on_message", "Sets what receives rsSendToClient. Without a handler, messages are dropped.", handler),
+    ):
+        yield CFunction(entry, comment, [script, *more], entry, [script, *more])
+    comment = "Says why the instance's last failed call failed. The text is a constant."
+    yield CFunction("last_error", comment, [script], "last_error", [script], result="const char *")
+
+
+def _value(name: str, type: DataType, size: int, *, output: bool = False) -> tuple[list[CParameter], list[Argument]]:
+    """The parameters that carry a value, and the address and size that the runtime gets for them."""
+    const, kind = "" if output else "const ", kind_of(type)
+    if kind is not Kind.PLAIN:
+        shape = "*{}" if not type.count else f"{{}}[{type.count}]" if output else f"*const {{}}[{type.count}]"
+        described = CParameter(f"{const}{_DESCRIPTIONS.get(kind, 'rsbuild_buffer')} {shape}", name)
+        return [described], [described, 0]
+    scalar = "f32" if type.scalar in MATRIX_TYPES else type.scalar
+    if scalar not in _C_TYPES or not type.size:
+        sized = [CParameter(const + "void *{}", name), CParameter("size_t {}", f"{name}_size", "word")]
+        return sized, [*sized]
+    count = size // (1 if scalar == "bool" else int(scalar[1:]) // 8)
+    if count > 1 or type.count or output:
+        array = CParameter(f"{const}{_C_TYPES[scalar]} " + (f"{{}}[{count}]" if count > 1 else "*{}"), name)
+        return [array], [array, size]
+    number = CParameter(f"{_C_TYPES[scalar]} {{}}", name, {"f16": "u16", "bool": "u8"}.get(scalar, scalar))
+    return [number], [OnStack([number]), size]
+
+
+def _accessors(script: CParameter, slot: int, variable: Variable) -> Iterator[CFunction]:
+    type, kind = variable.type, kind_of(variable.type)
+    comment = f"{'const ' * variable.constant}{spelling(type)} {variable.name}".replace("* ", "*")
+    if not variable.constant:
+        parameters, arguments = _value("value", type, value_size(type))
+        verb = "bind" if kind is Kind.POINTER else "set"
+        yield CFunction(f"{verb}_{variable.name}", comment, [script, *parameters], "set", [script, *arguments], slot)
+        comment = ""
+    if kind in (Kind.PLAIN, Kind.POINTER, Kind.ALLOCATION):
+        parameters, arguments = _value("value", type, value_size(type), output=True)
+        yield CFunction(f"get_{variable.name}", comment, [script, *parameters], "get", [script, *arguments], slot)
+
+
+def _invoker(script: CParameter, slot: int, invokable: Invokable) -> CFunction:
+    values = [_value(p.name, p.type, value_size(p.type)) for p in invokable.parameters]
+    comment = f"Calls {invokable.name}({', '.join(f'{spelling(p.type)} {p.name}' for p in invokable.parameters)})."
+    parameters = [script, *(parameter for group, _ in values for parameter in group)]
+    arguments = OnStack([argument for _, pair in values for argument in pair])
+    return CFunction(f"invoke_{invokable.name}", comment, parameters, "invoke", [script, arguments], slot)
+
+
+def _buffers(inputs: Sequence[DataType], output: DataType | None) -> tuple[list[CParameter], str]:
+    """The parameters for a launch's buffers, and a line about each."""
+    cells = {f"in{n}" if len(inputs) > 1 else "in": cell for n, cell in enumerate(inputs)}
+    cells |= {"out": output} if output else {}
+    lines = "".join(f"\n  {name}: {_cell_words(cell)}" for name, cell in cells.items())
+    return [CParameter("const rsbuild_buffer *{}", name) for name in cells], lines
+
+
+def _cell_words(cell: DataType) -> str:
+    if not cell.size:
+        return "cells whose size the bitcode does not tell"
+    words = f"cells of {cell.size} byte{'s' * (cell.size > 1)}"
+    return f"{words} ({spelling(cell)})" if cell.exact else words
+
+
+def _launcher(script: CParameter, slot: int, kernel: Kernel) -> CFunction:
+    buffers, lines = _buffers(kernel.inputs, kernel.output)
+    cells = CParameter("const rsbuild_range *{}", "range")
+    data = [CParameter("const void *{}", "user_data"), CParameter("size_t {}", "user_data_size", "word")]
+    otherwise = "or on all if that is NULL" if buffers else "which alone gives the launch its size"
+    return CFunction(
+        f"foreach_{kernel.name}", f"Runs {kernel.name} on each cell in `range`, {otherwise}.{lines}",
+        [script, *buffers, *(data if kernel.user_data else []), cells], "for_each",
+        [script, OnStack(buffers), *(data if kernel.user_data else [None, 0]), cells], slot,
+    )  # fmt: skip
+
+
+def _reducer(script: CParameter, slot: int, reduction: Reduction) -> CFunction:
+    buffers, lines = _buffers(reduction.inputs, None)
+    cells = CParameter("const rsbuild_range *{}", "range")
+    parameters, arguments = _value("result", reduction.result, result_size(reduction), output=True)
+    comment = f"Reduces the cells in `range`, or all if that is NULL.{lines}\n  result: {spelling(reduction.result)}"
+    return CFunction(
+        f"reduce_{reduction.name}", comment, [script, *buffers, *parameters, cells], "reduce",
+        [script, OnStack(buffers), *arguments, cells], slot,
+    )  # fmt: skip
+
+
+def _group_launcher(script: CParameter, slot: int, kernel: GroupKernel) -> CFunction:
+    cells = CParameter("const rsbuild_ndrange *{}", "range")
+    passed = [_group_argument(parameter.name, parameter) for parameter in kernel.parameters]
+    comment = f"Runs {kernel.name} on each work-item in `range`."
+    if kernel.required_size:
+        comment += " Its groups must be {} x {} x {}.".format(*kernel.required_size)
+    for (declared, _), parameter in zip(passed, kernel.parameters, strict=True):
+        words = f"{parameter.space} {spelling(parameter.type)}".strip()
+        comment += f"\n  {declared.name}: {words}{', given as its size in bytes' * (parameter.space == 'local')}"
+    return CFunction(
+        f"launch_{kernel.name}", comment, [script, cells, *(declared for declared, _ in passed)], "launch",
+        [script, cells, OnStack([address for _, address in passed])], slot,
+    )  # fmt: skip
+
+
+def _group_argument(name: str, parameter: Parameter) -> tuple[CParameter, Argument]:
+    """How C passes an argument of an OpenCL kernel, and the address of its value."""
+    if parameter.space == "local":
+        declared = CParameter("size_t {}", name, "word")
+    elif parameter.space:
+        element = C_SCALARS.get(parameter.type.name.rstrip("0123456789"), "")
+        const = "const " * (parameter.space == "constant" or parameter.read_only)
+        declared = CParameter(f"{const}{_C_TYPES.get(element, 'void')} *{{}}", name)
+    else:
+        (declared, *_), (address, _) = _value(name, parameter.type, parameter.type.size)
+        return declared, address
+    return declared, OnStack([declared])

@@ -1,0 +1,1 @@
+"""The steps of a build, and the records that keep their outputs fresh."""

@@ -1,0 +1,1 @@
+"""What Android accepts and provides, and how its packages are read."""

@@ -1,0 +1,1 @@
+"""Reads ELF libraries as the loader does."""

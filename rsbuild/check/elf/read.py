@@ -1,0 +1,283 @@
+"""Reads a library the way the loader does: through its segments, trusting no offset or size.
+
+pyelftools decodes the headers and build attributes. Its `ELFFile` is not used, because it gives up on
+section tables that Android accepts. Symbols and relocations, which come by the hundred thousand, are unpacked in bulk.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+import io
+import itertools
+import struct
+from collections.abc import Iterator
+from functools import cache
+from typing import IO, Any
+
+from elftools.common.exceptions import ELFError
+from elftools.elf import enums
+from elftools.elf.sections import ARMAttribute
+from elftools.elf.structs import ELFStructs
+
+from rsbuild.check.elf.library import Header, Library, Section, Segment
+from rsbuild.check.elf.symbols import ENTRY_BYTES, Symbol, SymbolTable, string_at
+
+MAGIC = b"\x7fELF"
+MAX_TABLE_BYTES = 128 << 20
+MAX_SYMBOLS = 2_000_000
+MAX_DYNAMIC_TAGS = 4096
+MAX_SCRIPT_INFO_BYTES = 4 << 20
+
+_TAGS = {number: name for name, number in enums.ENUM_D_TAG_COMMON.items()}
+
+
+class Malformed(Exception):
+    """The file cannot be read any further. `rule` is the rule that it breaks."""
+
+    def __init__(self, rule: str, fact: str) -> None:
+        super().__init__(fact)
+        self.rule = rule
+
+
+def read_library(stream: IO[bytes], size: int) -> Library:
+    return _Reader(stream, size).library()
+
+
+@cache
+def _structs(bits: int, machine: Any = None) -> ELFStructs:
+    structs = ELFStructs(little_endian=True, elfclass=bits)
+    structs.create_basic_structs()
+    structs.create_advanced_structs("ET_DYN", machine, "ELFOSABI_SYSV")
+    return structs
+
+
+class _Reader:
+    def __init__(self, stream: IO[bytes], size: int) -> None:
+        self.stream = stream
+        self.size = size
+        header = self._header()
+        self.wide = header.bits == 64
+        self.structs = _structs(header.bits, header.e_machine)
+        self.result = Library(size, header, self._segments(header))
+        self.strings, self.last_nul, self.name_bytes = b"", -1, 0
+
+    def library(self) -> Library:
+        """Reads far parts first and in file order, since a step back in a compressed stream starts it afresh."""
+        library = self.result
+        tags = list(self._dynamic_tags())
+        library.dynamic = dynamic = dict(tags)
+        library.sections = self._sections(library.header)
+        library.arm_attributes = self._arm_attributes()
+        for tag in ("DT_STRTAB", "DT_STRSZ", "DT_SYMTAB"):
+            if tag not in dynamic:
+                raise Malformed("dynamic-table", f"has no {tag}")
+        self.strings = self._at(dynamic["DT_STRTAB"], dynamic["DT_STRSZ"], "string table")
+        self.last_nul = self.strings.rfind(0)
+        library.needed = [self._string(value) for tag, value in tags if tag == "DT_NEEDED"]
+        library.soname = self._string(dynamic["DT_SONAME"]) if "DT_SONAME" in dynamic else ""
+        library.hash_tables = [
+            tag for tag in ("DT_HASH", "DT_GNU_HASH") if tag in dynamic and self._words(dynamic[tag], 1)[0]
+        ]
+        library.symbols = self._symbols()
+        relocations = self._relocations()
+        library.relocation_types = {type for type, _ in relocations}
+        library.imports = self._imports({symbol for _, symbol in relocations})
+        library.script_text = self._script_text()
+        return library
+
+    def _bytes(self, offset: int, size: int, what: str, rule: str = "dynamic-table") -> bytes:
+        if offset + size > self.size:
+            raise Malformed(rule, f"its {what} ends at byte {offset + size}, but the file has {self.size}")
+        if size > MAX_TABLE_BYTES:
+            raise Malformed(rule, f"its {what} takes {size} bytes, and the limit is {MAX_TABLE_BYTES}")
+        self.stream.seek(offset)
+        data = self.stream.read(size)
+        if len(data) < size:
+            raise Malformed(rule, f"the file stops inside its {what}")
+        return data
+
+    def _segment_at(self, address: int, what: str) -> Segment:
+        for segment in self.result.loads:
+            if segment.p_vaddr <= address < segment.p_vaddr + segment.p_filesz:
+                return segment
+        raise Malformed("dynamic-table", f"its {what} at {address:#x} lies in no loadable segment")
+
+    def _at(self, address: int, size: int, what: str) -> bytes:
+        segment = self._segment_at(address, what)
+        if address + size > segment.p_vaddr + segment.p_filesz:
+            raise Malformed("dynamic-table", f"its {what} at {address:#x} runs past the end of its segment")
+        return self._bytes(segment.p_offset + address - segment.p_vaddr, size, what)
+
+    def _up_to(self, address: int, size: int, what: str) -> bytes:
+        segment = self._segment_at(address, what)
+        return self._at(address, min(size, segment.p_vaddr + segment.p_filesz - address), what)
+
+    def _words(self, address: int, count: int) -> tuple[int, ...]:
+        return struct.unpack(f"<{count}I", self._at(address, 4 * count, "hash table"))
+
+    def _string(self, offset: int) -> str:
+        self._check_names([offset])
+        return string_at(self.strings, offset)
+
+    def _check_names(self, offsets: list[int]) -> None:
+        """Names may overlap, so their total can dwarf the table."""
+        if (last := max(offsets, default=0)) > self.last_nul:
+            raise Malformed("dynamic-table", f"the name at offset {last} lies outside its string table")
+        for start in range(0, len(offsets), 256):
+            batch = offsets[start : start + 256]
+            self.name_bytes += sum(map(self.strings.index, itertools.repeat(0), batch)) - sum(batch)
+            if self.name_bytes > MAX_TABLE_BYTES:
+                raise Malformed("dynamic-table", f"its names take more than the limit of {MAX_TABLE_BYTES} bytes")
+
+    def _records(self, layout: Any, offset: int, count: int, what: str, rule: str) -> list[Any]:
+        table = io.BytesIO(self._bytes(offset, count * layout.sizeof(), what, rule))
+        return [layout.parse_stream(table) for _ in range(count)]
+
+    def _header(self) -> Header:
+        ident = self._bytes(0, min(self.size, 6), "ELF header", "elf-header")
+        if len(ident) < 6 or not ident.startswith(MAGIC):
+            raise Malformed("elf-header", f"is not an ELF file: it starts with {ident!r}" if ident else "is empty")
+        if ident[4] not in (1, 2):
+            raise Malformed("elf-header", f"has the unknown ELF class {ident[4]}")
+        if ident[5] != 1:
+            raise Malformed("elf-header", "is not little-endian")
+        bits = 32 * ident[4]
+        [record] = self._records(_structs(bits).Elf_Ehdr, 0, 1, "ELF header", "elf-header")
+        return Header(bits, *(record[field.name] for field in dataclasses.fields(Header)[1:]))
+
+    def _segments(self, header: Header) -> list[Segment]:
+        layout = self.structs.Elf_Phdr
+        if not 0 < header.e_phnum * layout.sizeof() <= 65536:
+            raise Malformed("segments", f"has {header.e_phnum} program headers")
+        if not header.e_phoff or header.e_phoff % (header.bits // 8):
+            raise Malformed("segments", f"its program headers are at the invalid offset {header.e_phoff}")
+        records = self._records(layout, header.e_phoff, header.e_phnum, "program header table", "segments")
+        segments = [Segment(*(record[name] for name in Segment._fields)) for record in records]
+        ends = [segment.file_end for segment in segments if segment.p_type == "PT_LOAD"]
+        if not ends:
+            raise Malformed("segments", "has no loadable segment")
+        if max(ends) > self.size:
+            raise Malformed("segments", f"a segment ends at byte {max(ends)}, but the file has {self.size}")
+        return segments
+
+    def _sections(self, header: Header) -> list[Section]:
+        if not header.e_shoff or header.e_shoff % (header.bits // 8):
+            return []
+        try:
+            records = self._records(self.structs.Elf_Shdr, header.e_shoff, header.e_shnum, "section table", "")
+        except Malformed:
+            return []
+        return [Section(*(record[name] for name in Section._fields)) for record in records]
+
+    def _dynamic_tags(self) -> Iterator[tuple[str | int, int]]:
+        segments = self.result.segments_of("PT_DYNAMIC")
+        if not segments:
+            raise Malformed("dynamic-table", "has no PT_DYNAMIC segment")
+        entry = struct.Struct("<QQ" if self.wide else "<II")
+        table = self._up_to(segments[0].p_vaddr, MAX_DYNAMIC_TAGS * entry.size, "dynamic table")
+        for tag, value in entry.iter_unpack(table[: len(table) - len(table) % entry.size]):
+            if not tag:
+                return
+            yield _TAGS.get(tag, tag), value
+        raise Malformed("dynamic-table", "its dynamic table has no end")
+
+    def _symbol_count(self, entry_size: int) -> int:
+        dynamic = self.result.dynamic
+        if "DT_HASH" in self.result.hash_tables:
+            return self._words(dynamic["DT_HASH"], 2)[1]
+        # A GNU table need not cover the imports, so the section has its say too.
+        counts = [s.sh_size // entry_size for s in self.result.sections if s.sh_type == "SHT_DYNSYM"]
+        if "DT_GNU_HASH" in self.result.hash_tables:
+            counts.append(self._gnu_hash_count(dynamic["DT_GNU_HASH"]))
+        return max(counts, default=0)
+
+    def _gnu_hash_count(self, address: int) -> int:
+        bucket_count, first, mask_words, _ = self._words(address, 4)
+        if mask_words & (mask_words - 1) or bucket_count > MAX_SYMBOLS:
+            raise Malformed("hash-table", f"its GNU hash table has {bucket_count} buckets and {mask_words} mask words")
+        buckets = address + 16 + mask_words * (8 if self.wide else 4)
+        last = max(self._words(buckets, bucket_count))
+        if last < first:
+            return first
+        chain = self._up_to(buckets + 4 * (bucket_count + last - first), 1 << 16, "hash table")
+        return last + 1 + next((index for index, low_byte in enumerate(chain[::4]) if low_byte & 1), 0)
+
+    def _symbols(self) -> SymbolTable:
+        dynamic, bits = self.result.dynamic, self.result.header.bits
+        count = self._symbol_count(ENTRY_BYTES[bits])
+        if count > MAX_SYMBOLS:
+            raise Malformed("dynamic-table", f"has {count} dynamic symbols, and the limit is {MAX_SYMBOLS}")
+        table = SymbolTable(
+            bits, self._at(dynamic["DT_SYMTAB"], count * ENTRY_BYTES[bits], "symbol table"), self.strings
+        )
+        self._check_names([name for name, _ in table.rows()])
+        if "DT_VERSYM" not in dynamic or "DT_VERNEED" not in dynamic:
+            return table
+        indices = self._at(dynamic["DT_VERSYM"], 2 * count, "version table")
+        return dataclasses.replace(table, version_indices=indices, versions=self._needed_versions())
+
+    def _imports(self, relocated: set[int]) -> list[Symbol]:
+        """The loader looks up only what a relocation names. In packed tables and on MIPS, all count."""
+        library = self.result
+        opaque = library.header.e_machine == "EM_MIPS" or library.dynamic.keys() & {"DT_ANDROID_REL", "DT_ANDROID_RELA"}
+        undefined = [index for index, (name, section) in enumerate(library.symbols.rows()) if not section and name]
+        wanted = (library.symbols[index] for index in undefined if opaque or index in relocated)
+        return [symbol for symbol in wanted if symbol.binding == "GLOBAL"]
+
+    def _needed_versions(self) -> dict[int, str]:
+        dynamic = self.result.dynamic
+        table = self._up_to(dynamic["DT_VERNEED"], 1 << 16, "version table")
+        names: dict[int, str] = {}
+        need = 0
+        try:
+            for _ in range(min(dynamic.get("DT_VERNEEDNUM", 0), 256)):
+                vn_cnt, vn_aux, vn_next = struct.unpack_from("<2xH4xII", table, need)
+                aux = need + vn_aux
+                for _ in range(min(vn_cnt, 256)):
+                    vna_other, vna_name, vna_next = struct.unpack_from("<6xHII", table, aux)
+                    names[vna_other] = self._string(vna_name)
+                    aux += vna_next
+                need += vn_next
+        except struct.error:
+            raise Malformed("dynamic-table", "its version table runs past the end of its segment") from None
+        return names
+
+    def _relocations(self) -> set[tuple[int, int]]:
+        """The distinct pairs of type and symbol index, outside packed tables."""
+        dynamic = self.result.dynamic
+        word = 8 if self.wide else 4
+        plt_words = 3 if _TAGS.get(dynamic.get("DT_PLTREL", 0)) == "DT_RELA" else 2
+        infos: set[tuple[int]] = set()
+        for tag, size_tag, words in (
+            ("DT_REL", "DT_RELSZ", 2),
+            ("DT_RELA", "DT_RELASZ", 3),
+            ("DT_JMPREL", "DT_PLTRELSZ", plt_words),
+        ):
+            stride = words * word
+            if tag in dynamic and (count := dynamic.get(size_tag, 0) // stride):
+                table = self._at(dynamic[tag], count * stride, "relocation table")
+                infos.update(struct.iter_unpack(f"<{word}x{'Q' if self.wide else 'I'}{stride - 2 * word}x", table))
+        type_bits = 32 if self.wide else 8
+        return {(r_info & (1 << type_bits) - 1, r_info >> type_bits) for (r_info,) in infos}
+
+    def _arm_attributes(self) -> dict[str, int]:
+        """The numeric attributes of the whole file, as far as they can be read: the loader ignores them."""
+        found: dict[str, int] = {}
+        section = next((s for s in self.result.sections if s.sh_type == "SHT_ARM_ATTRIBUTES"), None)
+        with contextlib.suppress(Malformed, ELFError, UnicodeError, RecursionError):
+            data = self._bytes(section.sh_offset, min(section.sh_size, 4096), "attributes") if section else b""
+            if data[:1] == b"A" and data[5:11] == b"aeabi\0":
+                stream = io.BytesIO(data[11 : 1 + int.from_bytes(data[1:5], "little")])
+                while True:  # until the stream's end raises
+                    attribute = ARMAttribute(self.structs, stream)
+                    if isinstance(attribute.value, int):
+                        found[attribute.tag] = attribute.value
+        return found
+
+    def _script_text(self) -> str | None:
+        symbol = self.result.exports.get(".rs.info") if b".rs.info\0" in self.strings else None
+        if symbol is None:
+            return None
+        data = self._up_to(symbol.address, MAX_SCRIPT_INFO_BYTES, ".rs.info")
+        return data.partition(b"\0")[0].decode(errors="backslashreplace")

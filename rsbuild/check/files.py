@@ -1,0 +1,46 @@
+"""Reads libraries that are files of their own, with whatever their build has left beside them."""
+
+from __future__ import annotations
+
+import re
+import stat
+from pathlib import Path
+
+from rsbuild.check.android.abis import ABIS, HOST
+from rsbuild.check.subject import Place, Subject
+from rsbuild.errors import InputError
+
+_PROTOTYPE = re.compile(r"^(?!static |typedef )\w[\w ]*[ *](\w+)\(", re.MULTILINE)  # in a header that rsbuild wrote
+
+
+def read_file(path: Path) -> Subject:
+    subject = Subject(Place(str(path)), path.name, path.parent.resolve().as_posix())
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError("this is not a regular file", place=path)
+        with path.open("rb") as stream:
+            subject.read(stream, status.st_size)
+    except OSError as error:
+        raise InputError(f"cannot read this file: {error.strerror}", place=path) from None
+    return subject
+
+
+def read_built_library(path: Path) -> Subject:
+    """Also learns its ABI from its manifest or folder, and a standalone library's exports from its header."""
+    from rsbuild.build.manifest import read_manifest
+
+    subject = read_file(path)
+    folder = Path(subject.folder)
+    try:
+        manifest = read_manifest(path)
+    except InputError:
+        if folder.name in ABIS:
+            subject.declared_abi, subject.in_abi_folder = folder.name, True
+        return subject
+    subject.declared_abi, subject.in_target_folder = str(manifest.abi or HOST), True
+    header = f"{path.stem.removeprefix('lib')}.h"
+    for candidate in (folder.parent / "include" / header, folder / header):
+        if manifest.flavor == "standalone" and candidate.is_file():
+            subject.promised = frozenset(_PROTOTYPE.findall(candidate.read_text("utf-8-sig", errors="replace")))
+    return subject

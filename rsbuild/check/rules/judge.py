@@ -1,0 +1,47 @@
+"""Runs every check that concerns one library, and keeps the faults whose rules apply."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
+
+from rsbuild.check.android.abis import HOST
+from rsbuild.check.elf.library import Library
+from rsbuild.check.rules.catalog import RULES, Fault, Sdk
+from rsbuild.check.rules.imports import check_imports
+from rsbuild.check.rules.loader import check_header, check_loading
+from rsbuild.check.rules.visibility import check_visibility
+from rsbuild.check.subject import Subject
+from rsbuild.model.script import ScriptInfo
+
+
+def sdk_for(subject: Subject, sdk: Sdk) -> Sdk:
+    """No device is older than its ABI."""
+    return replace(sdk, minimum=max(sdk.minimum, subject.abi.first_api)) if subject.abi else sdk
+
+
+def applicable(faults: Iterable[Fault], subject: Subject, sdk: Sdk) -> list[Fault]:
+    bits = subject.abi.bits if subject.abi else 0
+    return [fault for fault in faults if RULES[fault.rule].applies(sdk, bits)]
+
+
+def library_faults(
+    subject: Subject,
+    sdk: Sdk,
+    shipped: Mapping[str, Library | None],
+    *,
+    assume_runtime: bool,
+    info: ScriptInfo | None = None,
+) -> Iterator[Fault]:
+    library, abi = subject.library, subject.abi
+    if library is None:
+        yield from filter(None, [subject.damage])
+        return
+    if subject.declared_abi != HOST:
+        if faults := list(check_header(library.header, abi)):
+            yield from faults
+            return  # it is not a library of this ABI, so the other rules would only add noise
+        assert abi is not None
+        yield from check_loading(library, abi, sdk)
+        yield from check_imports(library, abi, sdk, shipped, assume_runtime)
+    yield from check_visibility(subject, library, info)

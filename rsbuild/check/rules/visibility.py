@@ -1,0 +1,96 @@
+"""Holds a library's exports to what its build, its bitcode or its own `.rs.info` promises."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+from rsbuild.check.elf.library import Library
+from rsbuild.check.elf.symbols import Symbol
+from rsbuild.check.rules.catalog import Fault
+from rsbuild.check.slots import BadInfo, Slots, parse_slots, slots_of
+from rsbuild.check.subject import Subject
+from rsbuild.model.script import ScriptInfo
+
+_HANDLE_BYTES = {32: 4, 64: 32}
+_UNDEFINED_ROOT_SIGNATURES = (0, 0x1F)  # of the dummy root, and of the one that old bitcode implies
+_GLOBAL_TABLES = tuple(f".rs.global_{table}" for table in ("entries", "names", "addresses", "sizes", "properties"))
+
+
+@dataclass(frozen=True)
+class Promise:
+    type: str = ""  # empty or 0: anything will do
+    size: int = 0
+    required: bool = True
+
+
+def check_visibility(subject: Subject, library: Library, info: ScriptInfo | None) -> Iterator[Fault]:
+    promises: dict[str, Promise] | None = None
+    if subject.is_script and library.script_text is None:
+        yield Fault("export-missing", "is named like a script library, but does not export", (".rs.info",))
+        return
+    if library.script_text is not None:
+        try:
+            slots = parse_slots(library.script_text)
+        except BadInfo as error:
+            yield Fault("script-info", f"its .rs.info cannot be read: {error}")
+            return
+        promises = _promises_of_slots(slots, library.header.bits)
+        if info:
+            promises = _promises_of_bitcode(info)
+            if diff := differences(slots_of(info).lines(), slots.lines()):
+                yield Fault("script-info", "its .rs.info (+) differs from its bitcode (-)", diff=diff)
+    if subject.promised is not None:
+        known = promises or {}
+        required = {name: promise for name, promise in known.items() if promise.required}
+        promises = required | {name: replace(known.get(name, Promise()), required=True) for name in subject.promised}
+    if promises is not None:
+        yield from _compare(library, promises)
+
+
+def differences(old: list[str], new: list[str]) -> tuple[str, ...]:
+    common = set(old) & set(new)
+    return tuple(f"{sign} {line}" for sign, lines in (("-", old), ("+", new)) for line in lines if line not in common)
+
+
+def _common_promises() -> dict[str, Promise]:
+    tables = dict.fromkeys(_GLOBAL_TABLES, Promise("OBJECT", required=False))
+    return {".rs.info": Promise("OBJECT"), "root": Promise("FUNC", required=False)} | tables
+
+
+def _promises_of_slots(slots: Slots, bits: int) -> dict[str, Promise]:
+    promises = _common_promises() | dict.fromkeys(("init", ".rs.dtor"), Promise("FUNC", required=False))
+    objects = set(slots.objects)
+    for number, name in enumerate(slots.variables):
+        promises[name] = Promise("OBJECT", _HANDLE_BYTES[bits] if number in objects else 0)
+    for name, signature in slots.kernels:
+        optional = name == "root" and signature in _UNDEFINED_ROOT_SIGNATURES
+        promises[f"{name}.expand"] = Promise("FUNC", required=not optional)
+    functions = [*slots.invokables, *(name for _, names in slots.reductions for name in names)]
+    return promises | dict.fromkeys(functions, Promise("FUNC"))
+
+
+def _promises_of_bitcode(info: ScriptInfo) -> dict[str, Promise]:
+    variables = {variable.name: Promise("OBJECT", variable.type.size) for variable in info.variables}
+    return _common_promises() | variables | dict.fromkeys(info.exported_functions(), Promise("FUNC"))
+
+
+def _compare(library: Library, promises: dict[str, Promise]) -> Iterator[Fault]:
+    defined = {symbol.name: symbol for symbol in library.symbols if symbol.defined} | library.exports
+    if missing := sorted(name for name, promise in promises.items() if promise.required and name not in defined):
+        yield Fault("export-missing", "does not export what it promises", tuple(missing))
+    if leaked := sorted(library.exports.keys() - promises.keys()):
+        yield Fault("export-leaked", "exports more than it promises", tuple(leaked))
+    for name in sorted(promises.keys() & defined.keys()):
+        yield from _compare_symbol(defined[name], promises[name])
+
+
+def _compare_symbol(symbol: Symbol, promise: Promise) -> Iterator[Fault]:
+    for aspect, actual, expected in (
+        ("type", symbol.type, promise.type),
+        ("size", symbol.size, promise.size),
+        ("binding", symbol.binding, "GLOBAL"),
+        ("visibility", symbol.visibility, "DEFAULT"),
+    ):
+        if expected and actual != expected:
+            yield Fault(f"export-{aspect}", f"an export has {aspect} {actual}, not {expected}", (symbol.name,))

@@ -1,0 +1,1 @@
+"""From a module to object code. `lower` lists every pass in order."""

@@ -1,0 +1,98 @@
+"""Defines the builtins that a module declares, and refuses the imports that nothing provides."""
+
+from __future__ import annotations
+
+from rsbuild.compiler.builtins import catalog
+from rsbuild.compiler.builtins.calling import Item, deliver, native_passing, receive
+from rsbuild.compiler.builtins.expr import Body, Expr, Precision
+from rsbuild.compiler.builtins.imports import runtime_functions
+from rsbuild.compiler.ir.builder import CONVENTIONS, EXTENSIONS, Builder
+from rsbuild.compiler.ir.code import Function
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.types import FLOAT, HALF
+from rsbuild.errors import InputError
+from rsbuild.model.abi import PRINT_FUNCTION
+from rsbuild.model.mangling import CType, Prototype, demangle, prototype_of
+from rsbuild.model.script import ScriptInfo
+from rsbuild.model.target import Target
+from rsbuild.wording import printable
+
+_UNMANGLED = {"rsUnpackColor8888": Prototype("rsUnpackColor8888", (CType("uchar", 4),))}
+_MOST_NAMED = 12
+
+
+def provide_builtins(module: Module, info: ScriptInfo, target: Target) -> None:
+    """Afterwards the module imports only intrinsics, libm and libRSSupport's functions."""
+    from_runtime = runtime_functions(target.bits) if info.language == "renderscript" else {PRINT_FUNCTION}
+    missing = [name for name, variable in module.globals.items() if variable.linkage == "external"]
+    for function in [f for f in module.functions.values() if not f.is_defined and not f.name.startswith("llvm.")]:
+        prototype = prototype_of(function.name) or _UNMANGLED.get(function.name)
+        if function.name in from_runtime and not _is_mended(function.name, target):
+            continue
+        if prototype and (match := catalog.find(prototype, info.language)):
+            precision = Precision.NATIVE if match.rough else Precision.RELAXED if info.relaxed else Precision.FULL
+            if match.rough and info.language == "opencl":  # its half_ functions hold over a wider range
+                precision = Precision.RELAXED
+            _define(Body(Builder(module, function), target, precision), prototype, match)
+        else:
+            missing.append(function.name)
+    if missing:
+        raise _refusal(missing)
+
+
+def adapt_runtime_calls(module: Module, target: Target) -> None:
+    """Passes handles and narrow integers to libRSSupport as its own ABI has it."""
+    imported = (f for f in module.functions.values() if f.name in runtime_functions(target.bits) and not f.is_defined)
+    changes = {f.name: needed for f in imported if (needed := native_passing(f, target))}
+    for name, needed in changes.items():
+        for position, words in needed.items():
+            module.functions[name].arguments[position].attributes = list(words)
+    for function in module.definitions() if changes else ():
+        for call in function.instructions():
+            if call.callee in changes:
+                call.attributes = {**call.attributes, **changes[call.callee]}
+
+
+def make_inline(function: Function) -> None:
+    """Turns a declaration into the head of a definition that vanishes into its callers."""
+    function.linkage, function.attributes, function.metadata = "internal", ["alwaysinline", "nounwind"], {}
+    function.qualifiers = [word for word in function.qualifiers if word in CONVENTIONS + EXTENSIONS]
+
+
+def _is_mended(symbol: str, target: Target) -> bool:
+    """The 32-bit runtime's `long` has 32 bits, so these forms of rsDebug go by way of others that keep the value."""
+    return target.bits == 32 and symbol.startswith(("_Z7rsDebugPKcl", "_Z7rsDebugPKcm", "_Z7rsDebugPKcDv"))
+
+
+def _define(body: Body, prototype: Prototype, match: catalog.Match) -> None:
+    definition = match.definition
+    make_inline(body.builder.function)
+    arguments = receive(body, prototype)
+    in_float = prototype.parameters[:1] and prototype.parameters[0].name == "half" and not definition.keep_half
+    if in_float:
+        # No half is subnormal as a float, and relaxed errors vanish in the rounding.
+        body.precision = Precision.RELAXED
+        arguments = [x.to("float") if isinstance(x, Expr) and x.type.scalar is HALF else x for x in arguments]
+    leading = [match.named_type] if match.named_type else []
+    result: Item | None = definition.formula(*leading, *arguments) if arguments else definition.formula(body)
+    if in_float and isinstance(result, Expr) and result.type.scalar is FLOAT:
+        result = result.to("half")
+    deliver(body, result)
+
+
+def _refusal(symbols: list[str]) -> InputError:
+    names = sorted({demangle(symbol) for symbol in symbols})
+    if graphics := [name for name in names if name.startswith(("rsg", "color("))]:
+        return InputError(
+            f"this is a graphics script: it calls {_listed(graphics)}",
+            "no runtime offers RenderScript graphics to compiled scripts; keep only the compute code",
+        )
+    return InputError(
+        f"the script uses {_listed(names)}, which neither it nor the library defines",
+        "add the definition to the script, or correct the name and the parameter types",
+    )
+
+
+def _listed(names: list[str]) -> str:
+    shown = ", ".join(map(printable, names[:_MOST_NAMED]))
+    return shown if len(names) <= _MOST_NAMED else f"{shown} and {len(names) - _MOST_NAMED} more"

@@ -1,0 +1,208 @@
+"""Appends instructions to a function."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.types import I1, I8, PTR, VOID, Type
+from rsbuild.compiler.ir.values import Aggregate, Constant, Int, Value, constant, i32, undef
+
+CONVENTIONS = ("fastcc", "coldcc", "spir_func", "spir_kernel", "arm_aapcscc", "arm_aapcs_vfpcc", "arm_apcscc")
+EXTENSIONS = ("signext", "zeroext")
+_PASSING = (*EXTENSIONS, "byval", "sret", "inreg", "align")
+
+
+class Builder:
+    """Wherever a method takes a second operand, a Python number stands for a constant of the first one's type."""
+
+    def __init__(self, module: Module, function: Function, block: Block | None = None) -> None:
+        self.module, self.function = module, function
+        self.block = block or self.new_block("entry")
+
+    def emit(self, instruction: Instruction) -> Value:
+        self.block.instructions.append(instruction)
+        return instruction
+
+    # Arithmetic
+
+    def op(self, op: str, left: Value, right: Value | float, *flags: str) -> Value:
+        return self.emit(Instruction(op, left.type, [left, _like(left, right)], flags=flags))
+
+    def unary(self, op: str, value: Value) -> Value:
+        return self.emit(Instruction(op, value.type, [value]))
+
+    def compare(self, predicate: str, left: Value, right: Value | float) -> Value:
+        op = "fcmp" if left.type.is_float else "icmp"
+        return self.emit(Instruction(op, left.type.with_scalar(I1), [left, _like(left, right)], predicate=predicate))
+
+    def select(self, condition: Value, yes: Value, no: Value | float) -> Value:
+        return self.emit(Instruction("select", yes.type, [condition, yes, _like(yes, no)]))
+
+    def cast(self, op: str, value: Value, type: Type) -> Value:
+        return value if value.type is type else self.emit(Instruction(op, type, [value]))
+
+    def resize(self, value: Value, scalar: Type, signed: bool = False) -> Value:
+        """Extends or truncates each lane of an integer."""
+        if isinstance(value, Int):
+            return Int(scalar, value.value if signed else value.unsigned)
+        op = "trunc" if scalar.bits < value.type.scalar.bits else "sext" if signed else "zext"
+        return self.cast(op, value, value.type.with_scalar(scalar))
+
+    # Vectors and aggregates
+
+    def extract(self, value: Value, index: Value | int) -> Value:
+        if isinstance(value, Constant) and isinstance(index, int):
+            return value.lane(index)
+        return self.emit(Instruction("extractelement", value.type.element, [value, _index(index)]))
+
+    def insert(self, vector: Value, value: Value, index: Value | int) -> Value:
+        return self.emit(Instruction("insertelement", vector.type, [vector, value, _index(index)]))
+
+    def shuffle(self, first: Value, indices: Sequence[int], second: Value | None = None) -> Value:
+        if len(indices) == first.type.count and all(index in (n, -1) for n, index in enumerate(indices)):
+            return first
+        type = types.vector(first.type.element, len(indices))
+        return self.emit(Instruction("shufflevector", type, [first, second or undef(first.type)], indices=(*indices,)))
+
+    def splat(self, value: Value, lanes: int) -> Value:
+        type = types.vector(value.type, lanes)
+        if isinstance(value, Constant):
+            return Aggregate(type, [value] * lanes)
+        return self.shuffle(self.insert(undef(type), value, 0), [0] * lanes)
+
+    def pack(self, lanes: Sequence[Value]) -> Value:
+        type = types.vector(lanes[0].type, len(lanes))
+        vector: Value = Aggregate(type, [v if isinstance(v, Constant) else undef(v.type) for v in lanes])
+        for index, lane in enumerate(lanes):
+            if not isinstance(lane, Constant):
+                vector = self.insert(vector, lane, index)
+        return vector
+
+    def field(self, aggregate: Value, index: int) -> Value:
+        body = self.module.structs.get(aggregate.type, aggregate.type)
+        type = body.members[index if body.kind == "struct" else 0]
+        return self.emit(Instruction("extractvalue", type, [aggregate], indices=(index,)))
+
+    def with_field(self, aggregate: Value, value: Value, index: int) -> Value:
+        return self.emit(Instruction("insertvalue", aggregate.type, [aggregate, value], indices=(index,)))
+
+    # Memory
+
+    def local(self, type: Type, align: int = 0) -> Value:
+        """A stack slot, made in the entry block so that SROA can dissolve it."""
+        slot = Instruction("alloca", PTR, element=type, align=align)
+        self.function.blocks[0].instructions.insert(0, slot)
+        return slot
+
+    def local_bytes(self, size: Value, align: int) -> Value:
+        """A stack slot whose size is known only at run time."""
+        return self.emit(Instruction("alloca", PTR, [size], element=I8, align=align))
+
+    def offset(self, address: Value, bytes: Value | int) -> Value:
+        """Adds a signed number of bytes to an address."""
+        if isinstance(bytes, int) and not bytes:
+            return address
+        return self.emit(Instruction("getelementptr", address.type, [address, _index(bytes)], element=I8))
+
+    def load(self, type: Type, address: Value, align: int = 0, tbaa: str = "") -> Value:
+        return self.emit(_tagged(Instruction("load", type, [address], align=align), tbaa))
+
+    def store(self, value: Value, address: Value, align: int = 0, tbaa: str = "") -> None:
+        self.emit(_tagged(Instruction("store", VOID, [value, address], align=align), tbaa))
+
+    def copy_bytes(self, destination: Value, source: Value, size: Value | int) -> None:
+        size = _index(size)
+        self.intrinsic("memcpy", VOID, [destination, source, size, Int(I1, 0)], [PTR, PTR, size.type])
+
+    def clear_bytes(self, destination: Value, size: Value | int) -> None:
+        size = _index(size)
+        self.intrinsic("memset", VOID, [destination, Int(I8, 0), size, Int(I1, 0)], [destination.type, size.type])
+
+    # Calls
+
+    def call(self, function: Function, arguments: Sequence[Value]) -> Value:
+        """Calls with the convention and the ways of passing that `function` declares."""
+        flags = tuple(word for word in function.qualifiers if word in CONVENTIONS + EXTENSIONS)
+        call = Instruction("call", function.result, [*arguments, function.symbol], flags=flags)
+        call.attributes = {
+            n: words
+            for n, parameter in enumerate(function.arguments)
+            if (words := [word for word in parameter.attributes if word.startswith(_PASSING)])
+        }
+        return self.emit(call)
+
+    def intrinsic(
+        self, name: str, result: Type, arguments: Sequence[Value], overloads: Sequence[Type] | None = None
+    ) -> Value:
+        """Calls `llvm.NAME`, overloaded on the result type unless told otherwise."""
+        full = ".".join(["llvm", name, *(t.suffix for t in ([result] if overloads is None else overloads))])
+        return self.call(self.module.declare(full, result, [a.type for a in arguments]), arguments)
+
+    # Control flow
+
+    def new_block(self, name: str = "") -> Block:
+        self.function.blocks.append(block := Block(name))
+        return block
+
+    def enter(self, block: Block) -> None:
+        """Continues in a block that is not yet part of the function."""
+        self.function.blocks.append(block)
+        self.block = block
+
+    def jump(self, target: Block) -> None:
+        self.emit(Instruction("br", VOID, blocks=[target]))
+
+    def branch(self, condition: Value, yes: Block, no: Block, likely: bool | None = None) -> None:
+        branch = Instruction("br", VOID, [condition], blocks=[yes, no])
+        if likely is not None:
+            weights = "i32 2000, i32 1" if likely else "i32 1, i32 2000"
+            branch.metadata = {"!prof": self.module.add_metadata(f'!{{!"branch_weights", {weights}}}')}
+        self.emit(branch)
+
+    def ret(self, value: Value | None = None) -> None:
+        self.emit(Instruction("ret", VOID, [] if value is None else [value]))
+
+    def phi(self, *incoming: tuple[Value, Block]) -> Instruction:
+        phi = Instruction("phi", incoming[0][0].type, [v for v, _ in incoming], blocks=[b for _, b in incoming])
+        self.block.instructions.append(phi)
+        return phi
+
+    @contextmanager
+    def when(self, condition: Value, likely: bool | None = None) -> Iterator[None]:
+        body, after = Block(), Block()
+        self.branch(condition, body, after, likely)
+        self.enter(body)
+        yield
+        self.jump(after)
+        self.enter(after)
+
+    @contextmanager
+    def loop(self, start: Value, stop: Value | int) -> Iterator[Value]:
+        """Yields each unsigned integer from `start` up to but excluding `stop`."""
+        before, body, after = self.block, Block(), Block()
+        self.branch(self.compare("ult", start, stop), body, after)
+        self.enter(body)
+        index = self.phi((start, before))
+        yield index
+        index.operands.append(following := self.op("add", index, 1, "nuw"))
+        index.blocks.append(self.block)
+        self.branch(self.compare("ne", following, stop), body, after)
+        self.enter(after)
+
+
+def _like(model: Value, operand: Value | float) -> Value:
+    return operand if isinstance(operand, Value) else constant(model.type, operand)
+
+
+def _index(index: Value | int) -> Value:
+    return i32(index) if isinstance(index, int) else index
+
+
+def _tagged(access: Instruction, tbaa: str) -> Instruction:
+    if tbaa:
+        access.metadata = {"!tbaa": tbaa}
+    return access

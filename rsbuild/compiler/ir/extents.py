@@ -1,0 +1,38 @@
+"""Where in a variable an address lies."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.layout import Layout
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.types import Type
+from rsbuild.compiler.ir.values import Expression, Symbol, Value
+
+
+@dataclass(frozen=True)
+class Position:
+    """An address as its base, plus a number of bytes, plus each index times its scale."""
+
+    base: Value
+    offset: int
+    terms: list[tuple[Value, int]]
+
+
+def position(address: Value, layout: Layout) -> Position:
+    offset, terms = 0, []
+    while isinstance(address, Instruction | Expression) and address.op in ("getelementptr", "bitcast"):
+        if address.op == "getelementptr" and address.element:
+            step, indices = layout.displacement(address.element, address.operands[1:])
+            offset += step
+            terms += indices
+        address = address.operands[0]
+    return Position(address, offset, terms)
+
+
+def variable_type(base: Value, module: Module) -> Type | None:
+    """The type of the global or local variable that starts at `base`, if it is one and has a fixed size."""
+    if isinstance(base, Symbol) and (variable := module.globals.get(base.name)) and variable.initializer:
+        return variable.type
+    return base.element if isinstance(base, Instruction) and base.op == "alloca" and not base.operands else None

@@ -1,0 +1,109 @@
+"""Control-flow analyses: order, dominators and natural loops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable, Iterable
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+from rsbuild.compiler.ir.code import Block, Function
+
+N = TypeVar("N", bound=Hashable)
+
+
+def reverse_postorder(entry: N, successors: Callable[[N], Iterable[N]]) -> list[N]:
+    order, seen, stack = [], {entry}, [(entry, iter(successors(entry)))]
+    while stack:
+        for node in stack[-1][1]:
+            if node not in seen:
+                seen.add(node)
+                stack.append((node, iter(successors(node))))
+                break
+        else:
+            order.append(stack.pop()[0])
+    return order[::-1]
+
+
+class Dominators(Generic[N]):
+    """The dominator tree of any graph, by Cooper, Harvey and Kennedy's iteration."""
+
+    def __init__(self, entry: N, successors: Callable[[N], Iterable[N]]) -> None:
+        self.order = reverse_postorder(entry, successors)
+        self.position = {node: n for n, node in enumerate(self.order)}
+        self.predecessors: dict[N, list[N]] = {node: [] for node in self.order}
+        for node in self.order:
+            for successor in dict.fromkeys(successors(node)):
+                self.predecessors[successor].append(node)
+        self.parent = {entry: entry}
+        changed = True
+        while changed:
+            changed = False
+            for node in self.order[1:]:
+                first, *rest = (p for p in self.predecessors[node] if p in self.parent)
+                for other in rest:
+                    first = self.common(first, other)
+                if self.parent.get(node) != first:
+                    self.parent[node], changed = first, True
+
+    def common(self, a: N, b: N) -> N:
+        """The nearest node that dominates both."""
+        while a != b:
+            if self.position[a] > self.position[b]:
+                a = self.parent[a]
+            else:
+                b = self.parent[b]
+        return a
+
+    def dominates(self, a: N, b: N) -> bool:
+        while self.position[b] > self.position[a]:
+            b = self.parent[b]
+        return a == b
+
+
+@dataclass(eq=False)
+class Loop:
+    header: Block
+    latches: list[Block]
+    blocks: dict[Block, None] = field(default_factory=dict)  # an ordered set, inner loops included
+    parent: Loop | None = None
+
+    def exits(self) -> list[tuple[Block, Block]]:
+        return [(b, s) for b in self.blocks for s in dict.fromkeys(b.successors) if s not in self.blocks]
+
+
+class Flow(Dominators[Block]):
+    """The reachable blocks of a function, with their dominators and loops."""
+
+    def __init__(self, function: Function) -> None:
+        super().__init__(function.blocks[0], lambda block: reversed(block.successors))
+        self.reducible = True
+        self.loops: list[Loop] = []  # outer before inner
+        self.loop_of: dict[Block, Loop] = {}  # the innermost
+        for header in self.order:
+            back = [p for p in self.predecessors[header] if self.position[p] >= self.position[header]]
+            latches = [p for p in back if self.dominates(header, p)]
+            self.reducible &= len(back) == len(latches)
+            if latches:
+                self._add_loop(header, latches)
+
+    def loops_around(self, block: Block) -> list[Loop]:
+        """From the innermost outwards."""
+        loops, loop = [], self.loop_of.get(block)
+        while loop:
+            loops.append(loop)
+            loop = loop.parent
+        return loops
+
+    def frequency(self, block: Block) -> int:
+        """A guess at how often a block runs, for weighing costs: eight rounds to a loop."""
+        return 1 << 3 * len(self.loops_around(block))
+
+    def _add_loop(self, header: Block, latches: list[Block]) -> None:
+        members, pending = {header}, list(latches)
+        while pending:
+            if (block := pending.pop()) not in members:
+                members.add(block)
+                pending += self.predecessors[block]
+        blocks = dict.fromkeys(sorted(members, key=self.position.__getitem__))
+        self.loops.append(loop := Loop(header, latches, blocks, self.loop_of.get(header)))
+        self.loop_of.update(dict.fromkeys(blocks, loop))

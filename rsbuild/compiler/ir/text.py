@@ -1,0 +1,138 @@
+"""Prints a module as text that both LLVM and `parse` read."""
+
+from __future__ import annotations
+
+from rsbuild.compiler.ir.code import BINARY_OPS, CASTS, Block, Function, Instruction
+from rsbuild.compiler.ir.module import Global, Module
+from rsbuild.compiler.ir.types import VOID
+from rsbuild.compiler.ir.values import Argument, spell
+
+# These precede a function's attributes, and the next follow them, in this order.
+_LEADING = ("unnamed_addr", "local_unnamed_addr")
+_TRAILING = ("section ", "comdat", "align ", "gc ")
+
+
+def to_text(module: Module) -> str:
+    lines = [f'target datalayout = "{module.data_layout}"', f'target triple = "{module.triple}"', ""]
+    lines += [f"{name} = type {body}" for name, body in module.structs.items()]
+    lines += module.other
+    lines += map(_global, module.globals.values())
+    lines += map(function_text, module.functions.values())
+    lines.append("")
+    lines += [f"attributes {name} = {{ {_group(words)} }}" for name, words in module.attribute_groups.items()]
+    for name, refs in module.named_metadata.items():
+        encoded = name.encode(errors="surrogateescape")
+        escaped = "".join(chr(b) if bytes([b]).isalpha() or b in b"._-$" else f"\\{b:02X}" for b in encoded)
+        lines.append(f"!{escaped} = !{{{', '.join(refs)}}}")
+    lines += [f"{ref} = {text}" for ref, text in module.metadata.items()]
+    return "\n".join(lines) + "\n"
+
+
+def _group(words: list[str]) -> str:
+    return " ".join(f"alignstack={w[11:-1]}" if w.startswith("alignstack(") else w for w in words)
+
+
+def _words(*words: object) -> str:
+    return " ".join(str(word) for word in words if word)
+
+
+def _global(variable: Global) -> str:
+    head = _words(
+        variable.linkage,
+        *variable.qualifiers,
+        variable.address.text[4:],
+        "constant" if variable.constant else "global",
+        variable.initializer or variable.type,
+    )
+    align = [f"align {variable.align}"] if variable.align else []
+    return ", ".join([f"{variable.symbol.ref} = {head}", *align, *variable.trailers])
+
+
+def _rank(attribute: str) -> int:
+    return -1 if attribute in _LEADING else next((i for i, t in enumerate(_TRAILING, 1) if attribute.startswith(t)), 0)
+
+
+def function_text(function: Function) -> str:
+    defined = function.is_defined
+    if defined and not function.unread:
+        _name_values(function)
+    parameters = [_words(a.type, *a.attributes, defined and a.ref) for a in function.arguments]
+    header = _words(
+        "define" if defined else "declare",
+        function.linkage,
+        *function.qualifiers,
+        function.result,
+        f"{function.symbol.ref}({', '.join(parameters + ['...'] * function.variadic)})",
+        *sorted(function.attributes, key=_rank),
+        *(f"{key} {ref}" for key, ref in function.metadata.items() if defined),
+    )
+    if not defined:
+        return header
+    if function.unread:
+        return "\n".join(["", header + " {", *function.unread[0], "}"])
+    lines = ["", header + " {"]
+    for block in function.blocks:
+        lines.append(block.ref[1:] + ":")
+        lines += map(_statement, block.instructions)
+    return "\n".join([*lines, "}"])
+
+
+def _name_values(function: Function) -> None:
+    """Keeps each name that is unique, and numbers the rest."""
+    taken: set[str] = set()
+    number = 0
+    items: list[Argument | Block | Instruction] = [*function.arguments]
+    for block in function.blocks:
+        items.append(block)
+        items += [i for i in block.instructions if i.type is not VOID]
+    for item in items:
+        if item.name and item.name not in taken:
+            taken.add(item.name)
+            item.ref = "%" + spell(item.name)
+        else:
+            item.ref = f"%{number}"
+            number += 1
+
+
+def _statement(instruction: Instruction) -> str:
+    text = _operation(instruction)
+    if instruction.align:
+        text += f", align {instruction.align}"
+    for key, ref in instruction.metadata.items():
+        text += f", {key} {ref}"
+    return f"  {text}" if instruction.type is VOID else f"  {instruction.ref} = {text}"
+
+
+def _operation(i: Instruction) -> str:
+    op, operands = i.op, i.operands
+    head = f"{op} {' '.join(i.flags)}" if i.flags else op
+    if op in BINARY_OPS:
+        return f"{head} {i.type.text} {operands[0].ref}, {operands[1].ref}"
+    if op in CASTS:
+        return f"{head} {operands[0]!r} to {i.type.text}"
+    if op in ("icmp", "fcmp"):
+        return f"{head} {i.predicate} {operands[0]!r}, {operands[1].ref}"
+    if op == "call":
+        arguments = (_words(a.type, *i.attributes.get(n, ()), a.ref) for n, a in enumerate(i.arguments))
+        return _words(head, i.type, i.predicate, f"{operands[-1].ref}({', '.join(arguments)})", i.suffix)
+    if op == "phi":
+        pairs = zip(operands, i.blocks, strict=True)
+        return f"{head} {i.type} " + ", ".join(f"[ {value.ref}, {block.ref} ]" for value, block in pairs)
+    if op == "switch":
+        default, *cases = (f"{value!r}, label {block.ref}" for value, block in zip(operands, i.blocks, strict=True))
+        return f"switch {default} [ {' '.join(cases)} ]"
+    if op[0] == "#":
+        return f"{op}({operands[0]!r}{i.suffix}"
+    parts = [repr(operand) for operand in operands]
+    if op == "br":
+        parts += [f"label {block.ref}" for block in i.blocks]
+    elif op in ("load", "alloca", "getelementptr"):
+        parts.insert(0, i.type.text if op == "load" else i.element.text)
+    elif op == "shufflevector":
+        lanes = ", ".join("i32 poison" if n < 0 else f"i32 {n}" for n in i.indices)
+        parts.append(f"<{len(i.indices)} x i32> <{lanes}>")
+    elif op == "ret" and not parts:
+        parts = ["void"]
+    else:
+        parts += map(str, i.indices)
+    return _words(head, i.predicate, ", ".join(parts), i.suffix)

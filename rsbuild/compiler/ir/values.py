@@ -1,0 +1,187 @@
+"""Constants, symbols and arguments: the values that no instruction computes."""
+
+from __future__ import annotations
+
+import math
+import re
+import struct
+from collections.abc import Sequence
+from functools import lru_cache
+
+from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.types import Type
+
+_PLAIN_NAME = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*|\d+")
+_ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
+
+
+def quote(data: bytes) -> str:
+    """`data` as a string literal of textual IR."""
+    return '"' + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in data) + '"'
+
+
+def unquote(literal: str) -> bytes:
+    return _ESCAPE.sub(lambda m: b"\\" if m[1] == b"\\" else bytes([int(m[1], 16)]), literal.strip('"').encode())
+
+
+def spell(name: str) -> str:
+    """`name` as it is written after its sigil."""
+    return name if _PLAIN_NAME.fullmatch(name) else quote(name.encode(errors="surrogateescape"))
+
+
+def unspell(text: str) -> str:
+    return unquote(text).decode(errors="surrogateescape") if '"' in text or "\\" in text else text
+
+
+class Value:
+    """Anything that can be an operand. Constants compare by content, all else by identity."""
+
+    __slots__ = ("ref", "type")
+    type: Type
+    ref: str  # its spelling as an operand; the printer chooses that of arguments and instructions
+
+    def __repr__(self) -> str:
+        return f"{self.type.text} {self.ref}"
+
+
+class Argument(Value):
+    __slots__ = ("attributes", "name")
+
+    def __init__(self, type: Type, name: str = "", attributes: Sequence[str] = ()) -> None:
+        self.type, self.name, self.ref, self.attributes = type, name, f"%{name}", list(attributes)
+
+
+class Constant(Value):
+    """A constant that its spelling describes in full: a number, a string, `null`, `undef`, `zeroinitializer`."""
+
+    __slots__ = ()
+
+    def __init__(self, type: Type, ref: str) -> None:
+        self.type, self.ref = type, ref
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Constant) and self.ref == other.ref and self.type is other.type
+
+    def __hash__(self) -> int:
+        return hash(self.ref)
+
+    @property
+    def is_undefined(self) -> bool:
+        return self.ref in ("undef", "poison")
+
+    def lane(self, index: int) -> Constant:
+        """One element of a vector."""
+        return Constant(self.type.element, self.ref) if self.is_undefined else zero(self.type.element)
+
+
+class Int(Constant):
+    __slots__ = ("value",)
+
+    def __init__(self, type: Type, value: int) -> None:
+        half = 1 << type.bits - 1
+        self.type = type
+        self.value = (value + half) % (2 * half) - half  # signed, so `true` is -1
+        self.ref = ("true" if self.value else "false") if type.bits == 1 else str(self.value)
+
+    @property
+    def unsigned(self) -> int:
+        return self.value % (1 << self.type.bits)
+
+
+class Symbol(Constant):
+    """The address of a function or global variable."""
+
+    __slots__ = ("name",)
+
+    def __init__(self, name: str, type: Type = types.PTR) -> None:
+        self.type, self.name, self.ref = type, name, "@" + spell(name)
+
+
+class Aggregate(Constant):
+    """A vector, array or struct, element by element."""
+
+    __slots__ = ("elements",)
+
+    def __init__(self, type: Type, elements: Sequence[Constant], packed: bool = False) -> None:
+        self.type, self.elements = type, tuple(elements)
+        if type.is_vector and len(set(elements)) == 1:
+            self.ref = f"splat ({elements[0]!r})"
+            return
+        body = ", ".join(map(repr, elements))
+        shape = {"vector": "<%s>", "array": "[%s]"}.get(type.kind, "<{ %s }>" if packed or type.packed else "{ %s }")
+        self.ref = shape % body
+
+    def lane(self, index: int) -> Constant:
+        return self.elements[index]
+
+
+class Expression(Constant):
+    """A cast, sum or `getelementptr` of constants."""
+
+    __slots__ = ("element", "op", "operands")
+
+    def __init__(self, op: str, type: Type, operands: Sequence[Constant], element: Type | None = None) -> None:
+        self.op, self.type, self.operands, self.element = op, type, tuple(operands), element
+        body = ", ".join(map(repr, operands))
+        if element is not None:
+            body = f"{element}, {body}"
+        elif len(operands) == 1:
+            body = f"{body} to {type}"
+        self.ref = f"{op} ({body})"
+
+
+def _float_literal(type: Type, number: float) -> str:
+    code = {16: ">e", 32: ">f", 64: ">d"}[type.bits]
+    try:
+        packed = struct.pack(code, number)
+    except OverflowError:
+        packed = struct.pack(code, math.copysign(math.inf, number))
+    if type.bits == 16:
+        return "0xH" + packed.hex().upper()
+    return "0x" + struct.pack(">d", *struct.unpack(code, packed)).hex().upper()
+
+
+def constant(type: Type, number: float) -> Constant:
+    """`number`, rounded to `type`, in every lane."""
+    if type.is_vector:
+        return Aggregate(type, [constant(type.element, number)] * type.count)
+    return Constant(type, _float_literal(type, number)) if type.is_float else Int(type, int(number))
+
+
+def number_of(value: Value) -> float | None:
+    """The number that a constant holds in every lane, if it is one; integers are signed."""
+    if isinstance(value, Int):
+        return value.value
+    if isinstance(value, Aggregate) and value.ref.startswith("splat"):
+        return number_of(value.elements[0])
+    if value.ref == "zeroinitializer":
+        return 0
+    if type(value) is not Constant or not value.type.is_float or value.is_undefined:
+        return None
+    if value.ref.startswith("0xH"):
+        return float(struct.unpack(">e", bytes.fromhex(value.ref[3:]))[0])
+    if value.ref.startswith("0x"):
+        return float(struct.unpack(">d", bytes.fromhex(value.ref[2:].zfill(16)))[0])
+    return float(value.ref)
+
+
+@lru_cache(maxsize=4096)
+def i32(value: int) -> Int:
+    return Int(types.I32, value)
+
+
+def zero(type: Type) -> Constant:
+    if type.kind in ("int", "float"):
+        return constant(type, 0)
+    return Constant(type, "null" if type.kind == "pointer" else "zeroinitializer")
+
+
+def undef(type: Type) -> Constant:
+    return Constant(type, "undef")
+
+
+def string(data: bytes) -> Constant:
+    return Constant(types.array(types.I8, len(data)), "c" + quote(data))
+
+
+TRUE, FALSE = Int(types.I1, 1), Int(types.I1, 0)

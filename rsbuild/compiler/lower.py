@@ -1,0 +1,214 @@
+"""Every pass between a script's module and object code, in order: the steps `expand`, `internalize` and `compile`.
+
+Each pass goes through `run`, which shows its result and its time if RSBUILD_DUMP is set.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from rsbuild.compiler.builtins.core_library import link_core_library
+from rsbuild.compiler.builtins.provide import adapt_runtime_calls, provide_builtins
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.parse import parse
+from rsbuild.compiler.ir.text import to_text
+from rsbuild.compiler.ir.types import Type
+from rsbuild.compiler.passes.debug_lines import add_debug_lines
+from rsbuild.compiler.passes.embed_info import embed_info
+from rsbuild.compiler.passes.expand import expand_kernels
+from rsbuild.compiler.passes.flatten import flatten
+from rsbuild.compiler.passes.global_tables import add_global_tables
+from rsbuild.compiler.passes.inline_rows import inline_rows
+from rsbuild.compiler.passes.internalize import hide_unexported
+from rsbuild.compiler.passes.relax_alignment import relax_alignment
+from rsbuild.compiler.passes.retarget import retarget
+from rsbuild.compiler.passes.rows import Order, Row, find_rows
+from rsbuild.compiler.passes.select_features import select_features
+from rsbuild.compiler.passes.sloppy.arithmetic import define_arithmetic
+from rsbuild.compiler.passes.sloppy.arrays import freeze_stray_reads, pad_arrays
+from rsbuild.compiler.passes.sloppy.promises import drop_promises
+from rsbuild.compiler.passes.sloppy.unset import zero_unset_values
+from rsbuild.compiler.passes.tag_memory import tag_memory
+from rsbuild.compiler.passes.trace import Trace
+from rsbuild.compiler.passes.unwind_tables import add_unwind_tables
+from rsbuild.compiler.vectorize.analysis.cost import choose_width
+from rsbuild.compiler.vectorize.analysis.memory import Memory
+from rsbuild.compiler.vectorize.analysis.plan import Plan
+from rsbuild.compiler.vectorize.analysis.shapes import Cell
+from rsbuild.compiler.vectorize.analysis.structure import Structure
+from rsbuild.compiler.vectorize.choices import (
+    add_careful_row,
+    add_wide_row,
+    choose_plan,
+    keep_rows,
+    release_row,
+    require_exact_floats,
+    require_modest_size,
+)
+from rsbuild.compiler.vectorize.obstacle import Obstacle
+from rsbuild.compiler.vectorize.prepare.call_outs import cut_detours
+from rsbuild.compiler.vectorize.prepare.histograms import MisplacedTally, separate_tallies
+from rsbuild.compiler.vectorize.prepare.private import spread_locals
+from rsbuild.compiler.vectorize.prepare.promote import promote
+from rsbuild.compiler.vectorize.prepare.ranges import drop_idle_limits
+from rsbuild.compiler.vectorize.prepare.reductions import Total, separate_totals
+from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
+from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
+from rsbuild.compiler.vectorize.report import Verdict, remarks
+from rsbuild.compiler.workgroup.address_spaces import erase_address_spaces, local_variables
+from rsbuild.compiler.workgroup.barriers import isolate_barriers, mark_barriers
+from rsbuild.compiler.workgroup.copies import define_group_copies
+from rsbuild.compiler.workgroup.crossing import find_crossings
+from rsbuild.compiler.workgroup.divergence import Divergence
+from rsbuild.compiler.workgroup.group import add_group_function
+from rsbuild.compiler.workgroup.induction import share_counters
+from rsbuild.compiler.workgroup.inline import inline_calls, wrap_kernels
+from rsbuild.compiler.workgroup.item import Item, answer_queries
+from rsbuild.compiler.workgroup.offsets import bound_offsets
+from rsbuild.compiler.workgroup.printing import pack_printf_arguments
+from rsbuild.compiler.workgroup.regions import form_regions
+from rsbuild.compiler.workgroup.scratch import Scratch, place_local_variables, place_private_arrays
+from rsbuild.compiler.workgroup.screen import screen
+from rsbuild.model.options import Options
+from rsbuild.model.script import ScriptInfo
+from rsbuild.model.target import Target
+from rsbuild.toolchain import llvm
+
+
+@dataclass(frozen=True)
+class Lowered:
+    object_code: bytes
+    report: str  # what widening did with each kernel
+
+
+def expand(module: Module, info: ScriptInfo) -> None:
+    run = Trace(info.name, f"expand{info.bits}", module)
+    # Sloppy C gets its meaning while all the code is the script's own, and before any optimiser has seen it.
+    run(drop_promises, module, module.functions.values())
+    run(pad_arrays, module)
+    run(zero_unset_values, module)
+    run(define_arithmetic, module, module.definitions())
+    run(freeze_stray_reads, module)
+    if info.group_kernels:
+        _expand_groups(run, module, info)
+    run(expand_kernels, module, info)
+
+
+def _expand_groups(run: Trace, module: Module, info: ScriptInfo) -> None:
+    """Turns each OpenCL kernel, which is written for one work-item, into a function that runs whole work-groups."""
+    run(screen, module, info)
+    run(define_group_copies, module)
+    run(mark_barriers, module)
+    run(wrap_kernels, module, info)
+    run(inline_calls, module)  # barriers, work-item functions and local variables are now all in the kernels
+    variables = local_variables(module)
+    run(erase_address_spaces, module)
+    for kernel in info.group_kernels:
+        item = Item(module, kernel)
+        scratch = Scratch(item)
+        run.subject = item.function
+        run(pack_printf_arguments, item)
+        run(answer_queries, item)
+        run(place_local_variables, item, scratch, variables)
+        run(bound_offsets, item)
+        run(isolate_barriers, item.function)
+        run(share_counters, item)
+        divergence = run(Divergence, item)  # while private arrays can still be told from other memory
+        run(place_private_arrays, item, scratch)
+        crossings = run(find_crossings, item, divergence)
+        regions = run(form_regions, item, scratch, divergence, crossings)
+        run.subject = module
+        run(add_group_function, item, scratch, regions)
+    for variable in variables:
+        del module.globals[variable.name]
+    run(inline_calls, module)  # each cell keeps only its own region of the kernel
+
+
+def internalize(module: Module, info: ScriptInfo) -> None:
+    run = Trace(info.name, f"internalize{info.bits}", module)
+    run(hide_unexported, module, info)
+
+
+def lower(module: Module, info: ScriptInfo, target: Target, options: Options, core_library: Path | None) -> Lowered:
+    run = Trace(info.name, f"compile-{target.name}", module)
+    if options.global_tables:
+        run(add_global_tables, module)  # while the script's own types are still there
+    run(embed_info, module, info)
+    run(retarget, module, target, llvm.data_layout(target))
+    run(relax_alignment, module)  # before the builtins arrive, whose alignments are true
+    run(tag_memory, module)
+    if core_library:  # the SDK's builtins are C too, and are handed the same numbers
+        linked = run(link_core_library, module, core_library, target)
+        run(drop_promises, module, linked)
+        run(define_arithmetic, module, linked)
+    run(provide_builtins, module, info, target)
+    run(adapt_runtime_calls, module, target)
+    unroll = run(flatten, module)
+    run(select_features, module, info, target)
+    run(add_debug_lines, module)
+    widening = options.vectorize and target.vector_bits > 0 and run(keep_rows, module)
+    run(add_unwind_tables, module)
+    why_not = "`vectorize=no` asks for that" if target.vector_bits else f"{target.name} has no vector unit"
+    verdicts = [Verdict(row.name, 1, (why_not,)) for row in find_rows(module)]
+    run(_optimize, module, target, unroll, for_widening=widening)
+    if widening:
+        verdicts = [_try_widening(run, module, row, target) for row in list(find_rows(module))]
+        run.subject = module
+        run(inline_rows, module, info)
+    run(saturate_short_vectors, module, target)
+    run(add_unwind_tables, module)  # for the functions that widening made
+    return Lowered(run(_generate_code, module, target), "".join(map(str, verdicts)))
+
+
+def _optimize(module: Module, target: Target, unroll: int, *, for_widening: bool) -> None:
+    """LLVM's standard pipeline. Widening needs loops in simplified and closed form."""
+    with llvm.Unit.generated(to_text(module), target) as unit:
+        unit.optimize(["loop_simplify", "lcssa"] * for_widening, level=2, unroll=unroll)
+        vars(module).update(vars(parse(unit.text())))
+
+
+def _try_widening(run: Trace, module: Module, row: Row, target: Target) -> Verdict:
+    try:
+        verdict = _widen(run, module, row, target)
+    except Obstacle as obstacle:
+        verdict = Verdict(row.name, 1, (str(obstacle),))
+    release_row(module, row)
+    return verdict
+
+
+def _widen(run: Trace, module: Module, row: Row, target: Target) -> Verdict:
+    run.subject = row.cell
+    require_modest_size(row.cell)
+    detours = run(cut_detours, module, row.cell)
+    try:
+        plan, totals, mask_type = _plan(run, module, row, target, tally=row.order is not Order.INDEPENDENT)
+    except MisplacedTally:
+        plan, totals, mask_type = _plan(run, module, row, target, tally=False)
+    careful = run(add_careful_row, row, plan, mask_type, target)
+    run(add_wide_row, row, careful, plan, totals, mask_type, target)
+    return Verdict(row.name, plan.shapes.cell.width, (*remarks(plan), *(f"scalar where it {d}" for d in detours)))
+
+
+def _plan(run: Trace, module: Module, row: Row, target: Target, *, tally: bool) -> tuple[Plan, list[Total], Type]:
+    """Prepares and analyses a copy of the cell."""
+    run.subject = function = run(scalarize, module, row.cell)
+    require_exact_floats(row.cell, function)
+    run(promote, module, function)
+    run(drop_idle_limits, function)
+    memory = Memory(module, function, target)
+    totals = run(separate_totals, function, memory)
+    tallies = run(separate_tallies, function, memory) if tally else []
+    if totals or tallies:
+        memory = Memory(module, function, target)
+    width, mask_type = run(choose_width, function, memory.layout, target, has_totals=bool(totals))
+    lane_steps = run(spread_locals, function, memory, width)  # before the structure is read, as it adds instructions
+    cell = Cell(function, Structure(module, function), memory, width, lane_steps)
+    return run(choose_plan, cell, row.order, tallies, target), totals, mask_type
+
+
+def _generate_code(module: Module, target: Target) -> bytes:
+    with llvm.Unit.generated(to_text(module), target) as unit:
+        # Not the standard pipeline, which would undo the forms that widening chose.
+        unit.optimize(["always_inliner", "sroa", "jump_threading", "aggressive_dce", "global_dead_code_eliminate"])
+        return unit.object_code()

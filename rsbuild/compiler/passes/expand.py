@@ -1,0 +1,218 @@
+"""Wraps each kernel and accumulator in the `NAME.expand` function that the runtime calls for a row."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.code import Function
+from rsbuild.compiler.ir.layout import Layout
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.types import I8, I32, PTR, VOID, Type
+from rsbuild.compiler.ir.values import Argument, Int, Value, i32, zero
+from rsbuild.compiler.passes.rows import Order, add_row
+from rsbuild.model.abi import LaunchLayout
+from rsbuild.model.script import DataType, Kernel, Reduction, ScriptInfo, Signature
+
+# An accumulator up to this size is worked on as a local copy, whose fields become plain values.
+_SMALL_ACCUMULATOR = 128
+
+
+def expand_kernels(module: Module, info: ScriptInfo) -> None:
+    for kernel in {k.name: k for k in info.kernels if k.expanded}.values():
+        style = _expand_kernel if Signature.KERNEL in kernel.signature else _expand_old_kernel
+        style(_Expansion(module, kernel.name, Argument(I32, "outstep")), kernel)
+    for reduction in {r.accumulator: r for r in info.reductions}.values():
+        _expand_accumulator(_Expansion(module, reduction.accumulator, Argument(PTR, "accumulator")), reduction)
+    for reduction in {r.accumulator: r for r in info.reductions if not r.combiner}.values():
+        _synthesize_combiner(module, reduction)
+
+
+@dataclass(frozen=True)
+class _Stream:
+    """The cells of one allocation, as a row passes over them."""
+
+    first: Value  # the address of cell x1
+    size: int  # of a cell; 0 if only the runtime knows
+    step: Value  # the size that the runtime reports
+
+
+class _Expansion:
+    """Builds `NAME.expand`, which reads the launch, and the row that it calls."""
+
+    def __init__(self, module: Module, name: str, last: Argument) -> None:
+        self.module, self.name, self.last = module, name, last
+        self.body = module.functions[name]
+        self.layout = Layout(module)
+        self._launch = LaunchLayout(self.layout.index.bits)
+        self._info, self._start, self._stop = Argument(PTR, "launch"), Argument(I32, "x1"), Argument(I32, "x2")
+        function = module.add(Function(f"{name}.expand", VOID, [self._info, self._start, self._stop, last]))
+        function.attributes = ["nounwind"]
+        self._builder = Builder(module, function)
+
+    def _read(self, type: Type, offset: int) -> Value:
+        return self._builder.load(type, self._builder.offset(self._info, offset), 4)
+
+    def input(self, index: int, size: int) -> _Stream:
+        first = self._read(PTR, self._launch.in_pointers + index * self._launch.word)
+        return _Stream(first, size, self._read(I32, self._launch.in_strides + index * 4))
+
+    def output(self, size: int) -> _Stream:
+        return _Stream(self._read(PTR, self._launch.out_pointers), size, self.last)
+
+    def kernel_inputs(self, parameters: Sequence[Argument], cells: Sequence[DataType]) -> list[_Stream]:
+        sizes = (c.size if p.type is PTR else self.layout.size(p.type) for p, c in zip(parameters, cells, strict=False))
+        return [self.input(index, size) for index, size in enumerate(sizes)]
+
+    def row(
+        self, signature: Signature, streams: Sequence[_Stream], order: Order, *, check_steps: bool = False
+    ) -> tuple[Builder, list[_Stream], list[Value]]:
+        """Finishes `NAME.expand`. Returns the cell's builder, place in each stream, and special arguments."""
+        outer = self._builder
+        special: dict[str, Value | None] = {}
+        if Signature.USER_DATA in signature and Signature.KERNEL not in signature:
+            special["user_data"] = self._read(PTR, self._launch.user_data)
+        if Signature.CONTEXT in signature:
+            special["context"] = self._info
+        if Signature.X in signature:
+            special["x"] = None
+        for name, bit, offset in (("y", Signature.Y, 4), ("z", Signature.Z, 8)):
+            if bit in signature:
+                special[name] = self._read(I32, self._launch.current + offset)
+        shared = {f"step{n}": s.step for n, s in enumerate(streams) if not s.size}
+        shared |= {name: value for name, value in special.items() if value}
+        origins = [Argument(PTR, f"cells{n}.{stream.size}") for n, stream in enumerate(streams)]
+        parameters = {name: Argument(value.type, name) for name, value in shared.items()}
+        if order is Order.REDUCTION:
+            shared["accumulator"], parameters["accumulator"] = self.last, Argument(PTR, "accumulator", ["noalias"])
+        row = add_row(self.module, self.name, [*origins, *parameters.values()], order)
+
+        def run(start: Value, stop: Value, firsts: Iterator[Value]) -> None:
+            """Each origin is where cell 0 would be, so that a cell's address depends on x alone."""
+            back = outer.op("sub", outer.resize(i32(0), self.layout.index), outer.resize(start, self.layout.index))
+            at = [self._advance(outer, first, back, _step(s)) for first, s in zip(firsts, streams, strict=True)]
+            outer.call(row.loop, [start, stop, *at, *shared.values()])
+
+        for stream in (s for s in streams if s.size and check_steps):
+            with outer.when(outer.compare("ne", stream.step, stream.size), likely=False):
+                with outer.loop(self._start, self._stop) as x:  # cells of another size, each as a row of its own
+                    done = outer.op("sub", x, self._start)
+                    run(x, outer.op("add", x, 1), (self._advance(outer, s.first, done, s.step) for s in streams))
+                outer.ret()
+                outer.block = outer.new_block()
+        run(self._start, self._stop, (s.first for s in streams))
+        outer.ret()
+
+        cell = Builder(self.module, row.cell)
+        x = row.cell.arguments[0]
+        steps = [parameters.get(f"step{n}", i32(s.size)) for n, s in enumerate(streams)]
+        places = [
+            _Stream(self._advance(cell, origin, x, step), stream.size, step)
+            for origin, step, stream in zip(origins, steps, streams, strict=True)
+        ]
+        return cell, places, [parameters.get(name, x) for name in special]
+
+    def _advance(self, builder: Builder, address: Value, count: Value, step: Value) -> Value:
+        index = self.layout.index
+        return builder.offset(address, builder.op("mul", builder.resize(count, index), builder.resize(step, index)))
+
+
+def _step(stream: _Stream) -> Value:
+    return i32(stream.size) if stream.size else stream.step
+
+
+def _alignment(size: int) -> int:
+    return min(size & -size, 4) or 1
+
+
+def _padded(type: Type) -> Type:
+    """A cell of three lanes has room for four, and is moved whole."""
+    return types.vector(type.element, 4) if type.lanes == 3 else type
+
+
+def _fetch(builder: Builder, parameter: Argument, cell: _Stream) -> Value:
+    """The argument for one input cell. One passed by reference is copied, as the callee may write to it."""
+    if parameter.type is not PTR:
+        value = builder.load(_padded(parameter.type), cell.first, _alignment(cell.size))
+        return builder.shuffle(value, range(parameter.type.count)) if value.type.is_vector else value
+    size = _step(cell)
+    copy = builder.local(types.array(I8, cell.size), 16) if cell.size else builder.local_bytes(size, 16)
+    builder.copy_bytes(copy, cell.first, size)
+    return copy
+
+
+def _expand_old_kernel(expansion: _Expansion, kernel: Kernel) -> None:
+    streams = [expansion.input(0, cell.size) for cell in kernel.inputs]
+    streams += [expansion.output(kernel.output.size)] if kernel.output else []
+    cell, places, special = expansion.row(kernel.signature, streams, Order.SEQUENTIAL, check_steps=True)
+    cell.call(expansion.body, [*(place.first for place in places), *special])
+    cell.ret()
+
+
+def _expand_kernel(expansion: _Expansion, kernel: Kernel) -> None:
+    body = expansion.body
+    by_pointer = kernel.output is not None and body.result is VOID
+    parameters = body.arguments[by_pointer:]
+    streams = expansion.kernel_inputs(parameters, kernel.inputs)
+    if kernel.output:
+        streams.append(expansion.output(kernel.output.size if by_pointer else expansion.layout.size(body.result)))
+    cell, places, special = expansion.row(kernel.signature, streams, Order.SEQUENTIAL)
+    inputs = [_fetch(cell, p, place) for p, place in zip(parameters, places[: len(kernel.inputs)], strict=False)]
+    if by_pointer:  # the kernel can also reach its output through an allocation
+        body.arguments[0].attributes = [word for word in body.arguments[0].attributes if word != "noalias"]
+        cell.call(body, [places[-1].first, *inputs, *special])
+    else:
+        result = cell.call(body, [*inputs, *special])
+        if result.type.lanes == 3:
+            result = cell.shuffle(result, range(4), zero(result.type))
+        if kernel.output:
+            cell.store(result, places[-1].first, _alignment(places[-1].size))
+    cell.ret()
+
+
+def _expand_accumulator(expansion: _Expansion, reduction: Reduction) -> None:
+    body, size = expansion.body, reduction.accumulator_size
+    streams = expansion.kernel_inputs(body.arguments[1:], reduction.inputs)
+    cell, places, special = expansion.row(reduction.signature, streams, Order.REDUCTION)
+    inputs = [_fetch(cell, p, place) for p, place in zip(body.arguments[1:], places, strict=False)]
+    accumulator = cell.function.arguments[-1]
+    fields = _named_fields(body, expansion.layout) if size <= _SMALL_ACCUMULATOR else {}
+    working = cell.local(types.array(I8, size), 16) if fields else accumulator
+
+    def copy(destination: Value, source: Value) -> None:
+        for offset, type in fields.items():
+            cell.store(cell.load(type, cell.offset(source, offset), 1), cell.offset(destination, offset), 1)
+
+    copy(working, accumulator)
+    cell.call(body, [working, *inputs, *special])
+    copy(accumulator, working)
+    cell.ret()
+
+
+def _named_fields(accumulate: Function, layout: Layout) -> dict[int, Type]:
+    """The fields that the function uses through its first argument, if it only loads and stores them by name."""
+    users = accumulate.users()
+    fields: dict[int, Type] = {}
+    pending: list[tuple[Value, int]] = [(accumulate.arguments[0], 0)]
+    while pending:
+        address, offset = pending.pop()
+        for user in users[address]:
+            if user.op in ("bitcast", "getelementptr") and all(isinstance(i, Int) for i in user.operands[1:]):
+                pending.append((user, offset + layout.displacement(user.element, user.operands[1:])[0]))
+            elif user.op == "load" or (user.op == "store" and user.operands[0] is not address):
+                type = user.type if user.op == "load" else user.operands[0].type
+                fields[offset] = max(fields.get(offset, type), type, key=layout.stored_size)
+            elif user.op[0] != "#":
+                return {}
+    return fields
+
+
+def _synthesize_combiner(module: Module, reduction: Reduction) -> None:
+    """Without a combiner, the accumulator function takes another accumulator as its input."""
+    body, size = module.functions[reduction.accumulator], reduction.accumulator_size
+    accumulator, other = Argument(PTR, "accumulator"), Argument(PTR, "other")
+    builder = Builder(module, module.add(Function(reduction.combiner_symbol, VOID, [accumulator, other])))
+    builder.call(body, [accumulator, _fetch(builder, body.arguments[1], _Stream(other, size, i32(size)))])
+    builder.ret()

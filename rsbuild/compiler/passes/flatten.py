@@ -1,0 +1,45 @@
+"""Marks what cells call for inlining, since a call in the body would keep a row from being widened."""
+
+from __future__ import annotations
+
+from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.graph import reverse_postorder
+from rsbuild.compiler.ir.layout import Layout
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.pointers import origins
+from rsbuild.compiler.ir.values import Constant
+from rsbuild.compiler.passes.rows import find_rows
+
+# Instructions in a function once all that it calls is inlined. Past this, LLVM's own judgement applies.
+MAX_FLAT_SIZE = 8000
+# Unrolling the loops over a small local array turns its elements into registers, which repays much more code.
+_UNROLL, _UNROLL_FOR_ARRAYS = 150, 600
+_SMALL_ARRAY = 128 + 16  # bytes, with the spare element that each array is given
+
+
+def flatten(module: Module) -> int:
+    """Returns the size up to which loops should be unrolled."""
+
+    def callees(function: Function | None) -> list[Function]:
+        if function is None:
+            return [row.cell for row in find_rows(module)]
+        called = (module.functions.get(i.callee) for i in function.instructions() if i.op == "call")
+        return [callee for callee in called if callee and callee.is_defined]
+
+    sizes: dict[Function, int] = {}
+    root: Function | None = None
+    for function in filter(None, reversed(reverse_postorder(root, callees))):
+        # A callee that has no size yet is part of a recursion.
+        size = sum(len(block.instructions) for block in function.blocks)
+        sizes[function] = size + sum(sizes.get(callee, MAX_FLAT_SIZE) for callee in callees(function))
+        if sizes[function] <= MAX_FLAT_SIZE and "cold" not in function.attributes:
+            function.attributes = ["alwaysinline", *(w for w in function.attributes if not w.endswith("inline"))]
+    return _UNROLL_FOR_ARRAYS if any(_indexes_small_array(module, function) for function in sizes) else _UNROLL
+
+
+def _indexes_small_array(module: Module, function: Function) -> bool:
+    indexed = (
+        i for i in function.instructions() if i.op == "getelementptr" and not isinstance(i.operands[1], Constant)
+    )
+    slots = (o for i in indexed for o in origins(i) if isinstance(o, Instruction) and o.op == "alloca")
+    return any(Layout(module).size(slot.element) <= _SMALL_ARRAY for slot in slots)

@@ -1,0 +1,42 @@
+"""Adds the optional `.rs.global_*` tables, through which a debugger or driver finds every global."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.layout import Layout
+from rsbuild.compiler.ir.module import Global, Module
+from rsbuild.compiler.ir.values import Aggregate, Constant, Int, i32, string
+
+_OBJECT_TYPES = {"element": 1000, "type": 1001, "allocation": 1002, "sampler": 1003, "script": 1004}
+_OBJECT_NAME = re.compile(rf"%struct\.rs_({'|'.join(_OBJECT_TYPES)})(\.\d+)*")
+_CONSTANT, _INTERNAL, _POINTER = 1 << 16, 1 << 17, 1 << 18
+
+
+def add_global_tables(module: Module) -> None:
+    """Needs the script's own types, so it precedes `retarget`."""
+    layout = Layout(module)
+    variables = [g for g in module.globals.values() if g.initializer and not g.name.startswith(("llvm.", ".rs."))]
+
+    def define(name: str, value: Constant, linkage: str = "") -> Constant:
+        module.globals[name] = Global(name, value.type, value, linkage, constant=True)
+        return module.globals[name].symbol
+
+    def table(name: str, entries: Sequence[Constant]) -> None:
+        define(f".rs.global_{name}", Aggregate(types.array(entries[0].type, len(entries)), entries))
+
+    define(".rs.global_entries", i32(len(variables)))
+    if variables:
+        names = (string(g.name.encode(errors="surrogateescape") + b"\0") for g in variables)
+        table("names", [define(f".rs.name.{n}", name, "private") for n, name in enumerate(names)])
+        table("addresses", [g.symbol for g in variables])
+        table("sizes", [Int(layout.index, layout.size(g.type)) for g in variables])
+        table("properties", [i32(_properties(g)) for g in variables])
+
+
+def _properties(variable: Global) -> int:
+    handle = _OBJECT_NAME.fullmatch(variable.type.text)
+    flags = _CONSTANT * variable.constant | _INTERNAL * bool(variable.linkage) | _POINTER * variable.type.is_pointer
+    return flags | (_OBJECT_TYPES[handle[1]] if handle else 0)

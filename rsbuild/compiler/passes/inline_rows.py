@@ -1,0 +1,22 @@
+"""Merges widened rows into their group function: a work-group's rows are too short to repay a call each."""
+
+from __future__ import annotations
+
+from rsbuild.compiler.ir.code import Function
+from rsbuild.compiler.ir.module import Module
+from rsbuild.model.script import ScriptInfo
+
+
+def inline_rows(module: Module, info: ScriptInfo) -> None:
+    """Marks them for LLVM's inliner. The scalar loops that they fall back on stay out of line."""
+    pending = [module.functions[f"{kernel.name}.group"] for kernel in info.group_kernels]
+    while pending:
+        caller = pending.pop()
+        for name in {instruction.callee for instruction in caller.instructions()}:
+            if name.endswith((".row", ".careful")) and _features(row := module.functions[name]) == _features(caller):
+                row.attributes.append("alwaysinline")
+                pending.append(row)
+
+
+def _features(function: Function) -> list[str]:
+    return [word for word in function.attributes if word.startswith('"target-features"')]

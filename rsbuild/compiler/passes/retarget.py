@@ -1,0 +1,145 @@
+"""Moves a module to its target while keeping the layout of its data, which Java and C callers rely on.
+
+x86 aligns 64-bit members differently from ARM, so every size and offset is spelled out in bytes first.
+"""
+
+from __future__ import annotations
+
+import re
+
+from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.builder import CONVENTIONS, Builder
+from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.layout import Layout
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.tokens import Tokens
+from rsbuild.compiler.ir.types import I8, Type
+from rsbuild.compiler.ir.values import Aggregate, Constant, Expression, Int, Value, undef, zero
+from rsbuild.model.target import Target
+
+_SOURCE_TUNING = re.compile(r'"(?!rsbuild-)|ssp|optnone|optsize|minsize|uwtable|comdat')
+_FOREIGN_CONVENTIONS = set(CONVENTIONS) - {"fastcc", "coldcc"}
+
+
+def retarget(module: Module, target: Target, data_layout: str) -> None:
+    explicit = _Explicit(module)
+    for variable in module.globals.values():
+        if variable.initializer and not variable.name.startswith("llvm."):
+            variable.align = variable.align or explicit.layout.alignment(variable.type)
+            variable.initializer = explicit.initializer(variable.initializer)
+            variable.type = variable.initializer.type
+    for function in module.functions.values():
+        function.attributes = [word for word in function.attributes if not _SOURCE_TUNING.match(word)]
+        function.attributes += ["nounwind"] * ("nounwind" not in function.attributes)
+        function.qualifiers = [word for word in function.qualifiers if word not in _FOREIGN_CONVENTIONS]
+        for argument in function.arguments:
+            argument.attributes = list(map(explicit.attribute, argument.attributes))
+        if function.is_defined:
+            explicit.rewrite(function)
+    flags = module.named_metadata.get("llvm.module.flags", [])
+    flags[:] = [flag for flag in flags if "Dwarf Version" in module.metadata[flag] or "Debug" in module.metadata[flag]]
+    module.named_metadata.pop("llvm.ident", None)
+    module.triple, module.data_layout = target.triple, data_layout
+
+
+class _Explicit:
+    def __init__(self, module: Module) -> None:
+        self._module, self.layout = module, Layout(module)
+
+    def _bytes(self, type: Type) -> Type:
+        return types.array(I8, self.layout.size(type))
+
+    def _has_struct(self, type: Type) -> bool:
+        return self._has_struct(type.element) if type.kind == "array" else type.is_aggregate
+
+    def initializer(self, value: Constant) -> Constant:
+        """The same bytes, with any struct packed and its padding written out."""
+        if not isinstance(value, Aggregate):
+            return zero(self._bytes(value.type)) if self._has_struct(value.type) else self._address(value)
+        if not self._has_struct(value.type):
+            return Aggregate(
+                value.type, [self._address(e) if e.type.is_pointer else self.initializer(e) for e in value.elements]
+            )
+        parts, end = [], 0
+        for index, element in enumerate(value.elements):
+            type, offset = self.layout.member(value.type, index)
+            parts += [zero(types.array(I8, offset - end))] * (offset > end) + [self.initializer(element)]
+            end = offset + self.layout.size(type)
+        parts += [zero(types.array(I8, self.layout.size(value.type) - end))] * (self.layout.size(value.type) > end)
+        return Aggregate(types.struct((part.type for part in parts), packed=True), parts)
+
+    def _address(self, value: Constant) -> Constant:
+        if not isinstance(value, Expression):
+            return value
+        operands = [self._address(operand) for operand in value.operands]
+        if value.element is None:
+            return Expression(value.op, value.type, operands)
+        offset, _ = self.layout.displacement(value.element, operands[1:])
+        return Expression(value.op, value.type, [operands[0], Int(self.layout.index, offset)], I8)
+
+    def attribute(self, word: str) -> str:
+        name, _, rest = word.partition("(")
+        return f"{name}({self._bytes(Tokens(rest).type())})" if name in ("byval", "sret") else word
+
+    def rewrite(self, function: Function) -> None:
+        replacements: dict[Value, Value] = {}
+        for block in function.blocks:
+            instructions, block.instructions = block.instructions, []
+            builder = Builder(self._module, function, block)
+            for old in instructions:
+                old.operands = [self._address(o) if isinstance(o, Expression) else o for o in old.operands]
+                if (new := self._instruction(builder, old)) is not old:
+                    replacements[old] = new
+        function.substitute(replacements)
+
+    def _instruction(self, builder: Builder, old: Instruction) -> Value:
+        if old.op == "getelementptr" and not old.type.is_vector:
+            return self._element_address(builder, old)
+        if old.op == "load" and old.type.is_aggregate:
+            return self._load(builder, old.type, old.operands[0], old.align)
+        if old.op == "store" and old.operands[0].type.is_aggregate:
+            self._store(builder, old.operands[0], old.operands[1], old.align)
+            return old
+        if old.op == "bitcast" and old.type is old.operands[0].type:
+            return old.operands[0]
+        if old.op == "alloca" and self._has_struct(old.element):
+            old.align, old.element = old.align or self.layout.alignment(old.element), self._bytes(old.element)
+        elif old.op == "call":
+            old.flags = tuple(word for word in old.flags if word not in _FOREIGN_CONVENTIONS)
+            old.attributes = {n: list(map(self.attribute, words)) for n, words in old.attributes.items()}
+            old.suffix = ""
+        return builder.emit(old)
+
+    def _element_address(self, builder: Builder, old: Instruction) -> Value:
+        address = old.operands[0]
+        offset, terms = self.layout.displacement(old.element, old.operands[1:])
+        steps: list[tuple[Value, Type]] = [(index, types.array(I8, scale)) for index, scale in terms]
+        steps += [(Int(self.layout.index, offset), I8)] if offset else []
+        for index, element in steps:  # a partial sum may leave the object, so only a lone step stays in bounds
+            flags = old.flags if len(steps) == 1 else ()
+            address = builder.emit(Instruction(old.op, old.type, [address, index], flags=flags, element=element))
+        return address
+
+    def _members(self, type: Type, align: int) -> list[tuple[Type, int, int]]:
+        body = self.layout.body(type)
+        members = (
+            self.layout.member(type, n) for n in range(body.count if body.kind == "array" else len(body.members))
+        )
+        return [(member, offset, (align | offset) & -(align | offset)) for member, offset in members]
+
+    def _load(self, builder: Builder, type: Type, address: Value, align: int) -> Value:
+        if not type.is_aggregate:
+            return builder.load(type, address, align)
+        value: Value = undef(type)
+        for index, (member, offset, known) in enumerate(self._members(type, align)):
+            value = builder.with_field(
+                value, self._load(builder, member, builder.offset(address, offset), known), index
+            )
+        return value
+
+    def _store(self, builder: Builder, value: Value, address: Value, align: int) -> None:
+        if not value.type.is_aggregate:
+            builder.store(value, address, align)
+            return
+        for index, (_, offset, known) in enumerate(self._members(value.type, align)):
+            self._store(builder, builder.field(value, index), builder.offset(address, offset), known)

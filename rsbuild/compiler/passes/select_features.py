@@ -1,0 +1,14 @@
+"""Keeps full-precision code off a vector unit that flushes subnormal floats to zero."""
+
+from __future__ import annotations
+
+from rsbuild.compiler.ir.module import Module
+from rsbuild.model.script import ScriptInfo
+from rsbuild.model.target import Target
+
+
+def select_features(module: Module, info: ScriptInfo, target: Target) -> None:
+    """Widening adds its functions later, with the target's own features, for kernels that use no floats."""
+    if target.full_precision_features and not info.relaxed:
+        for function in module.definitions():
+            function.attributes.append(f'"target-features"="{target.full_precision_features}"')

@@ -1,0 +1,70 @@
+"""Gives divisions, shifts, conversions and choices of a lane a result for every operand."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.conversions import to_integer
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.rewrite import rewrite
+from rsbuild.compiler.ir.values import Constant, Value, constant, number_of, zero
+
+
+def define_arithmetic(module: Module, functions: Iterable[Function]) -> None:
+    for function in functions:
+        rewrite(module, function, lambda builder, old: _RULES.get(old.op, Builder.emit)(builder, old))
+
+
+def _divide(builder: Builder, division: Instruction) -> Value:
+    """`x / 0` is 0 and `x % 0` is x. `INT_MIN / -1` wraps to INT_MIN, and leaves no remainder.
+
+    The guards look at the divisor alone, so they leave the loop if it does not change.
+    """
+    dividend, divisor = division.operands
+    if isinstance(divisor, Constant) and number_of(divisor) not in (None, 0, -1):
+        return builder.emit(division)
+    by_zero = builder.compare("eq", divisor, 0)
+    signed = division.op in ("sdiv", "srem")
+    may_trap = builder.compare("ule", builder.op("add", divisor, 1), 1) if signed else by_zero  # by -1 or by 0
+    division.operands[1] = builder.select(may_trap, constant(divisor.type, 1), divisor)
+    result = builder.emit(division.copy(division.operands))
+    if division.op in ("srem", "urem"):
+        return builder.select(by_zero, dividend, result)
+    if signed:  # to divide by 0 or by -1 is to multiply by it
+        return builder.select(
+            may_trap, builder.op("and", builder.op("sub", zero(result.type), dividend), divisor), result
+        )
+    return builder.select(by_zero, zero(result.type), result)
+
+
+def _shift(builder: Builder, shift: Instruction) -> Value:
+    """The count is taken modulo the width. The front end has promoted a scalar, and a vector's lanes never are."""
+    count, width = shift.operands[1], shift.type.scalar.bits
+    known = number_of(count) if isinstance(count, Constant) else None
+    if known is None or not 0 <= known < width:
+        shift.operands[1] = builder.op("urem", count, width)
+    return builder.emit(shift)
+
+
+def _convert(builder: Builder, cast: Instruction) -> Value:
+    return to_integer(builder, cast.operands[0], cast.type.scalar, signed=cast.op == "fptosi")
+
+
+def _index_lane(builder: Builder, access: Instruction) -> Value:
+    """A lane past the end of a vector reads as zero, and a write to it is dropped."""
+    vector, index = access.operands[0], access.operands[-1]
+    if isinstance(index, Constant) and 0 <= (number_of(index) or 0) < vector.type.count:
+        return builder.emit(access)
+    inside = builder.compare("ult", index, vector.type.count)
+    otherwise = zero(access.type) if access.op == "extractelement" else vector
+    return builder.select(inside, builder.emit(access.copy(access.operands)), otherwise)
+
+
+_RULES = {
+    **dict.fromkeys(("sdiv", "udiv", "srem", "urem"), _divide),
+    **dict.fromkeys(("shl", "lshr", "ashr"), _shift),
+    **dict.fromkeys(("fptosi", "fptoui"), _convert),
+    **dict.fromkeys(("extractelement", "insertelement"), _index_lane),
+}

@@ -1,0 +1,118 @@
+"""Keeps an index that strays from a fixed array from changing anything but the value that it reads."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.extents import position, variable_type
+from rsbuild.compiler.ir.layout import Layout
+from rsbuild.compiler.ir.module import Global, Module
+from rsbuild.compiler.ir.pointers import origins
+from rsbuild.compiler.ir.rewrite import rewrite
+from rsbuild.compiler.ir.types import Type
+from rsbuild.compiler.ir.values import Aggregate, Constant, Expression, Int, Symbol, Value, zero
+
+_OPENCL_BUFFER, _OPENCL_LOCAL = types.pointer(1), types.pointer(3)
+_HIDDEN = ("internal", "private")
+
+
+def pad_arrays(module: Module) -> None:
+    """Gives arrays a spare element, so that an index which is one too high reads zero and overwrites nothing.
+
+    An exported variable keeps its size, which callers rely on.
+    """
+    layout = Layout(module)
+    _use_own_copies(module)
+    unpadded = {g.symbol: layout.size(g.type) for g in module.globals.values() if _is_own_array(g)}
+    for symbol in unpadded:
+        _pad_global(module.globals[symbol.name], layout)
+    for function in module.definitions():
+        for instruction in function.instructions():
+            if instruction.op == "alloca" and instruction.element.kind == "array":
+                element, count = _flattened(instruction.element)
+                instruction.element = types.array(element, count + 1)
+        for copy in (i for i in function.instructions() if is_initialisation(module, i)):
+            slot, table, size, _ = copy.arguments
+            assert isinstance(slot, Instruction) and isinstance(table, Symbol) and isinstance(size, Int)
+            room = min(layout.size(slot.element), layout.size(module.globals[table.name].type))
+            if size.value == unpadded.get(table) and slot.element.kind == "array":
+                copy.operands[2] = Int(size.type, room)  # the spare element comes along
+
+
+def is_initialisation(module: Module, copy: Instruction) -> bool:
+    """Whether this fills a local variable from a constant, as for `int edges[] = {10, 20}`."""
+    if not copy.callee.startswith("llvm.memcpy"):
+        return False
+    slot, table, size, _ = copy.arguments
+    is_constant = isinstance(table, Symbol) and table.name in module.globals and module.globals[table.name].constant
+    return is_constant and isinstance(slot, Instruction) and slot.op == "alloca" and isinstance(size, Int)
+
+
+def _use_own_copies(module: Module) -> None:
+    """The script reads a private copy of each exported table of constants, since that can be padded."""
+    copies: dict[Value, Constant] = {}
+    for table in [*module.globals.values()]:
+        if table.constant and table.initializer and table.type.kind == "array" and table.linkage not in _HIDDEN:
+            copy = replace(table, name=f".rs.own.{table.name}", linkage="private", qualifiers=[], trailers=[])
+            module.globals[copy.name], copies[table.symbol] = copy, copy.symbol
+
+    def redirected(value: Constant) -> Constant:
+        if isinstance(value, Expression):
+            return Expression(value.op, value.type, [*map(redirected, value.operands)], value.element)
+        if isinstance(value, Aggregate):
+            return Aggregate(value.type, [*map(redirected, value.elements)], packed=value.ref.startswith("<{"))
+        return copies.get(value, value)
+
+    if copies:
+        for variable in module.globals.values():
+            variable.initializer = variable.initializer and redirected(variable.initializer)
+        for instruction in (i for function in module.definitions() for i in function.instructions()):
+            instruction.operands = [redirected(v) if isinstance(v, Constant) else v for v in instruction.operands]
+
+
+def _is_own_array(variable: Global) -> bool:
+    hidden = variable.linkage in _HIDDEN and variable.address is not _OPENCL_LOCAL
+    return hidden and variable.type.kind == "array" and not variable.name.startswith(".str")
+
+
+def _pad_global(variable: Global, layout: Layout) -> None:
+    assert variable.initializer
+    spare = zero(types.array(types.I8, layout.size(_flattened(variable.type)[0])))
+    variable.align = variable.align or layout.alignment(variable.type)
+    variable.type = types.struct([variable.type, spare.type], packed=True)
+    variable.initializer = Aggregate(variable.type, [variable.initializer, spare])
+
+
+def _flattened(type: Type) -> tuple[Type, int]:
+    """The elements of an array of arrays, and how many there are in all."""
+    if type.kind != "array":
+        return type, 1
+    element, count = _flattened(type.element)
+    return element, count * type.count
+
+
+def freeze_stray_reads(module: Module) -> None:
+    """LLVM folds a read outside an array to poison, and deletes the branches that depend on it, unless it is frozen."""
+    layout = Layout(module)
+
+    def may_stray(load: Instruction) -> bool:
+        address = load.operands[0]
+        from_builtin = all(isinstance(origin, Instruction) and origin.op == "call" for origin in origins(address))
+        if address.type is _OPENCL_BUFFER or from_builtin:  # LLVM knows no size for these
+            return False
+        place = position(address, layout)
+        if place.terms or (isinstance(place.base, Instruction) and place.base.op in ("phi", "select")):
+            return True
+        variable = variable_type(place.base, module)
+        return bool(variable and not 0 <= place.offset <= layout.size(variable) - layout.stored_size(load.type))
+
+    def rule(builder: Builder, old: Instruction) -> Value:
+        if old.op == "load" and (old.type.is_int or old.type.is_float) and may_stray(old):
+            return builder.unary("freeze", builder.emit(old.copy(old.operands)))
+        return builder.emit(old)
+
+    for function in module.definitions():
+        rewrite(module, function, rule)

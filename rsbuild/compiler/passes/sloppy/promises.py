@@ -1,0 +1,55 @@
+"""Removes what the front end promised on the script's behalf: that nothing overflows, strays or loops for ever."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.numbering import intrinsic_of
+from rsbuild.compiler.ir.values import FALSE
+
+# Flags of instructions, and attributes of functions, parameters and results.
+_PROMISES = frozenset({
+    "nsw", "nuw", "nusw", "exact", "disjoint", "nneg", "samesign", "inbounds",
+    "noundef", "nonnull", "range", "dereferenceable", "dereferenceable_or_null", "initializes",
+    "mustprogress", "willreturn",
+})  # fmt: skip
+_METADATA = ("!range", "!noundef", "!nonnull", "!dereferenceable", "!dereferenceable_or_null", "!align")
+_LOOP_ENDS = '!{!"llvm.loop.mustprogress"}'
+# The start of a lifetime would also make a variable unset again.
+_HINTS = ("assume", "lifetime.start", "lifetime.end")
+_PROMISING_INTRINSICS = ("abs", "ctlz", "cttz")  # a true second argument rules out INT_MIN, or zero
+
+
+def drop_promises(module: Module, functions: Iterable[Function]) -> None:
+    for ref, text in module.metadata.items():
+        if text == _LOOP_ENDS:
+            module.metadata[ref] = '!{!"rsbuild.loop.may_not_end"}'
+    for function in functions:
+        if not function.name.startswith("llvm."):
+            _drop_from_function(function)
+
+
+def _drop_from_function(function: Function) -> None:
+    function.qualifiers = _plain(function.qualifiers)
+    if function.is_defined:  # a builtin does return
+        function.attributes = _plain(function.attributes)
+    for argument in function.arguments:
+        argument.attributes = _plain(argument.attributes)
+    for block in function.blocks:
+        block.instructions = [i for i in block.instructions if intrinsic_of(i) not in _HINTS]
+        for instruction in block.instructions:
+            _drop_from(instruction)
+
+
+def _plain(words: Iterable[str]) -> list[str]:
+    return [word for word in words if word.partition("(")[0] not in _PROMISES]
+
+
+def _drop_from(instruction: Instruction) -> None:
+    instruction.flags = tuple(_plain(instruction.flags))
+    instruction.metadata = {key: node for key, node in instruction.metadata.items() if key not in _METADATA}
+    instruction.attributes = {position: _plain(words) for position, words in instruction.attributes.items()}
+    if intrinsic_of(instruction) in _PROMISING_INTRINSICS:
+        instruction.operands[1] = FALSE

@@ -1,0 +1,106 @@
+"""Makes variables and lanes that were never set read as zero."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import reduce
+
+from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.graph import Flow, reverse_postorder
+from rsbuild.compiler.ir.layout import Layout
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.rewrite import rewrite
+from rsbuild.compiler.ir.values import Aggregate, Constant, Int, Value, number_of, zero
+from rsbuild.compiler.passes.sloppy.arrays import is_initialisation
+
+
+def zero_unset_values(module: Module) -> None:
+    for function in module.definitions():
+        _zero_operands(module, function)
+        _clear_variables(module, function)
+
+
+def _zero_operands(module: Module, function: Function) -> None:
+    users = function.users()
+
+    def rule(builder: Builder, instruction: Instruction) -> Value:
+        if instruction.op[0] != "#":
+            instruction.operands = list(map(_initialised, instruction.operands))
+        if _shows_unset_lanes(instruction, users):
+            _zero_unset_lanes(builder, instruction)
+        return builder.emit(instruction)
+
+    rewrite(module, function, rule)
+
+
+def _clear_variables(module: Module, function: Function) -> None:
+    flow, users = Flow(function), function.users()
+    homes = {instruction: block for block in flow.order for instruction in block.instructions}
+    due: defaultdict[Instruction, list[Instruction]] = defaultdict(list)
+    for slot in (i for i in homes if i.op == "alloca" and not _is_initialised(module, i, users)):
+        if uses := [user for user in users[slot] if user in homes and user.op[0] != "#"]:
+            due[_first_need(slot, uses, homes, flow)].append(slot)
+
+    def rule(builder: Builder, instruction: Instruction) -> Value:
+        for slot in due.get(instruction, ()):
+            _clear(builder, slot)
+        return builder.emit(instruction)
+
+    rewrite(module, function, rule)
+
+
+def _first_need(
+    slot: Instruction, uses: Sequence[Instruction], homes: Mapping[Instruction, Block], flow: Flow
+) -> Instruction:
+    """The last instruction that precedes all uses and runs only once, so that paths which avoid them pay nothing."""
+    block = reduce(flow.common, (homes[slot if use.op == "phi" else use] for use in uses))
+    while block is not homes[slot] and (block in flow.loop_of or not flow.reducible):
+        block = flow.parent[block]
+    wanted = {use for use in uses if use.op != "phi"}
+    return next((instruction for instruction in block.instructions if instruction in wanted), block.terminator)
+
+
+def _is_initialised(module: Module, slot: Instruction, users: Mapping[Value, Sequence[Instruction]]) -> bool:
+    """LLVM reads such a variable straight from its constant, provided that nothing else writes to it."""
+    size = Layout(module).size(slot.element)
+    return any(is_initialisation(module, user) and number_of(user.operands[2]) == size for user in users[slot])
+
+
+def _clear(builder: Builder, slot: Instruction) -> None:
+    """LLVM removes as much of this as the script is sure to overwrite."""
+    if not slot.element.is_aggregate and not slot.operands:
+        builder.store(zero(slot.element), slot, slot.align)
+        return
+    layout = Layout(builder.module)
+    size: Value = Int(layout.index, layout.size(slot.element))
+    if slot.operands:  # an array of variable length
+        size = builder.op("mul", builder.resize(slot.operands[0], layout.index), size)
+    builder.clear_bytes(slot, size)
+
+
+def _initialised(value: Value) -> Value:
+    if isinstance(value, Aggregate) and value.type.is_vector:
+        return Aggregate(value.type, [zero(e.type) if e.is_undefined else e for e in value.elements])
+    return zero(value.type) if isinstance(value, Constant) and value.is_undefined else value
+
+
+def _shows_unset_lanes(shuffle: Instruction, users: Mapping[Value, Sequence[Instruction]]) -> bool:
+    """True for `uchar4 out; out.rgb = in.bgr;`, but not for the padding of a `float3`, which later shuffles drop."""
+    if shuffle.op != "shufflevector" or -1 not in shuffle.indices:
+        return False
+    count = shuffle.type.count
+    for holder in reverse_postorder(shuffle, lambda value: (user for user in users[value] if user.op == "phi")):
+        for user in (user for user in users[holder] if user.op != "phi"):
+            picked = (n % count for n in user.indices if n >= 0 and user.operands[n // count] is holder)
+            if user.op != "shufflevector" or any(shuffle.indices[lane] < 0 for lane in picked):
+                return True
+    return False
+
+
+def _zero_unset_lanes(builder: Builder, shuffle: Instruction) -> None:
+    if shuffle.operands[1] != zero(shuffle.operands[1].type):
+        shuffle.operands = [builder.emit(shuffle.copy(shuffle.operands)), zero(shuffle.type)]
+        shuffle.indices = tuple(lane if index >= 0 else -1 for lane, index in enumerate(shuffle.indices))
+    shuffle.indices = tuple(index if index >= 0 else shuffle.operands[0].type.count for index in shuffle.indices)

@@ -1,0 +1,1 @@
+"""Works out how cells can run together, and whether that pays."""

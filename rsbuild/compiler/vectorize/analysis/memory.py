@@ -1,0 +1,157 @@
+"""Finds what a cell reads and writes, and which of those places could be the same."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+
+from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.layout import Layout
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.numbering import is_pure
+from rsbuild.compiler.ir.pointers import accessed, derived_from, is_local, origins
+from rsbuild.compiler.ir.tags import Tags
+from rsbuild.compiler.ir.values import Aggregate, Argument, Expression, Int, Symbol, Value
+from rsbuild.compiler.vectorize.obstacle import Obstacle
+from rsbuild.model.abi import AllocationLayout
+from rsbuild.model.mangling import demangle
+from rsbuild.model.target import Target
+
+
+class Place(enum.Enum):
+    PRIVATE = enum.auto()  # a local variable, of which each lane has its own
+    FIXED = enum.auto()  # a constant, or one of the runtime's structures
+    GLOBAL = enum.auto()
+    ACCUMULATOR = enum.auto()
+    CELLS = enum.auto()  # an input or output of the launch
+    ALLOCATION = enum.auto()  # reached through its handle, so its extent is known
+    SCRATCH = enum.auto()  # a work-group's memory, which no other thread uses, and which has margins at both ends
+    LOOSE = enum.auto()  # behind any other pointer
+
+
+_ARGUMENTS = {"cells": Place.CELLS, "accumulator": Place.ACCUMULATOR, "scratch": Place.SCRATCH}
+_BUFFERS = {Place.CELLS, Place.ALLOCATION, Place.SCRATCH, Place.LOOSE}
+
+
+@dataclass(frozen=True, eq=False)
+class Access:
+    instruction: Instruction
+    address: Value
+    size: int
+    places: dict[Value, Place]  # by origin
+
+    @property
+    def writes(self) -> bool:
+        return self.instruction.op != "load"
+
+    @property
+    def origin(self) -> Value | None:
+        return next(iter(self.places)) if len(self.places) == 1 else None
+
+    def within(self, *places: Place) -> bool:
+        return all(place in places for place in self.places.values())
+
+
+def constant_offset(address: Value) -> tuple[Value, int]:
+    """Splits the constant steps off the end of an address."""
+    offset = 0
+    while isinstance(address, Instruction | Expression) and address.op == "getelementptr":
+        step = address.operands[1]
+        if not isinstance(step, Int) or len(address.operands) > 2 or str(address.element) != "i8":
+            break
+        address, offset = address.operands[0], offset + step.value
+    return address, offset
+
+
+class Memory:
+    def __init__(self, module: Module, cell: Function, target: Target) -> None:
+        self.module, self.layout, self.allocation = module, Layout(module), AllocationLayout(target)
+        self._tags = Tags(module)
+        self.accesses: dict[Instruction, Access] = {}
+        for instruction in cell.instructions():
+            if instruction.op in ("load", "store", "atomicrmw", "cmpxchg"):
+                self.accesses[instruction] = self._access(instruction)
+            elif instruction.op == "call" and not is_pure(instruction):
+                self._screen_call(instruction)
+            kept = origins(instruction.operands[0]) if instruction.op in ("store", "ptrtoint") else []
+            if any(self._place(origin) in (Place.PRIVATE, Place.ACCUMULATOR) for origin in kept):
+                raise Obstacle("it keeps the address of a local variable or of its accumulator")
+        self.shared = [a for a in self.accesses.values() if not a.within(Place.PRIVATE, Place.FIXED)]
+        self.writes = [access for access in self.shared if access.writes]
+
+    def _access(self, instruction: Instruction) -> Access:
+        (address,) = accessed(instruction)
+        type = instruction.type if instruction.op == "load" else instruction.operands[instruction.op != "store"].type
+        places = {o: Place.FIXED if self.is_header(instruction) else self._place(o) for o in origins(address)}
+        if Place.PRIVATE in places.values() and len(set(places.values())) > 1:
+            raise Obstacle("one of its pointers is sometimes to a local variable and sometimes not")
+        return Access(instruction, address, self.layout.stored_size(type), places)
+
+    def is_header(self, value: Value) -> bool:
+        return isinstance(value, Instruction) and self._tags.is_header(value)
+
+    def _place(self, origin: Value) -> Place:
+        if is_local(origin):
+            return Place.PRIVATE
+        if isinstance(origin, Symbol) and origin.name in self.module.globals:
+            return Place.FIXED if self.module.globals[origin.name].constant else Place.GLOBAL
+        if isinstance(origin, Argument):
+            return _ARGUMENTS.get(origin.name.rstrip(".0123456789"), Place.LOOSE)
+        if isinstance(origin, Instruction) and self.is_header(origin):
+            return Place.ALLOCATION if constant_offset(origin.operands[0])[1] == self.allocation.data else Place.LOOSE
+        return Place.LOOSE
+
+    def _screen_call(self, call: Instruction) -> None:
+        """The calls that remain reach memory only through their arguments, which must be the lane's own."""
+        pointers = (o for argument in call.arguments if argument.type.is_pointer for o in origins(argument))
+        if not all(self._place(origin) in (Place.PRIVATE, Place.FIXED) for origin in pointers):
+            copying = call.callee.startswith("llvm.mem")
+            raise Obstacle("it copies a large block of memory" if copying else f"it calls {demangle(call.callee)}")
+
+    def global_size(self, origin: Value | None) -> int:
+        """0 for anything but a global variable."""
+        variable = self.module.globals.get(origin.name) if isinstance(origin, Symbol) else None
+        return self.layout.size(variable.type) if variable else 0
+
+    def may_overlap(self, a: Access, b: Access) -> bool:
+        return any(self._may_overlap(*p, *q) for p in a.places.items() for q in b.places.items())
+
+    def _may_overlap(self, a: Value, a_place: Place, b: Value, b_place: Place) -> bool:
+        if {a_place, b_place} == {Place.GLOBAL, Place.LOOSE}:
+            return (a if a_place is Place.GLOBAL else b) in self._escaped
+        return a == b or {a_place, b_place} <= _BUFFERS
+
+    def is_unchanging(self, load: Instruction) -> bool:
+        """Whether nothing that the row does can change what this reads."""
+        access = self.accesses[load]
+        return access.within(Place.FIXED, Place.GLOBAL) and not any(self.may_overlap(access, w) for w in self.writes)
+
+    @cached_property
+    def _escaped(self) -> set[Value]:
+        """The globals whose address is stored or handed on, so that a pointer from anywhere may reach them."""
+        escaping: list[Value] = [g.initializer for g in self.module.globals.values() if g.initializer]
+        for function in self.module.definitions():
+            for instruction in function.instructions():
+                escaping += _handed_on(instruction)
+        found: set[Value] = set()
+        while escaping:
+            value = escaping.pop()
+            if isinstance(value, Aggregate | Expression):
+                escaping += value.elements if isinstance(value, Aggregate) else value.operands
+            elif value.type.is_pointer:
+                found.update(origins(value))
+        return found
+
+
+def _handed_on(instruction: Instruction) -> Iterable[Value]:
+    if instruction.op == "store":
+        return instruction.operands[:1]
+    if instruction.op in ("load", "icmp") or instruction.op[0] == "#" or instruction.callee.startswith("llvm.mem"):
+        return ()
+    if instruction.op in ("atomicrmw", "cmpxchg"):
+        return instruction.operands[1:]
+    if instruction.callee.startswith(("_Z11rsSetObject", "_Z13rsClearObject", "_Z10rsIsObject")):
+        return ()
+    return () if instruction.type.kind == "pointer" and derived_from(instruction) else instruction.operands

@@ -1,0 +1,1 @@
+"""Writes the vector loop that a plan describes."""

@@ -1,0 +1,1 @@
+"""Rewrites a cell into the plain form that the analyses read."""

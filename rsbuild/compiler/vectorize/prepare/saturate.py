@@ -1,0 +1,105 @@
+"""Spells out the saturating conversion of a vector of floats, which LLVM would do lane by lane on most processors."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+
+from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.conversions import SATURATING
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.numbering import intrinsic_of
+from rsbuild.compiler.ir.rewrite import rewrite
+from rsbuild.compiler.ir.types import FLOAT, I32
+from rsbuild.compiler.ir.values import Constant, Int, Value, constant, number_of, zero
+from rsbuild.compiler.vectorize.prepare.ranges import Ranges
+from rsbuild.model.target import Target
+
+Users = Mapping[Value, Sequence[Instruction]]
+
+_INT_MIN, _INT_MAX = -(2**31), 2**31 - 1
+_LARGEST_FLOAT_INT = 2**31 - 128
+# What a processor's own conversion gives for NaN or a float out of range, by the start of its triple. This is no
+# field of a target file, as a mistake there would change results. On arm64, LLVM itself knows that it saturates.
+_SATURATES, _GIVES_INT_MIN = ("armv", "thumb"), ("x86_64", "i686")
+_WITH_CONSTANT: dict[str, Callable[[int, int], int]] = {
+    "and": operator.and_, "shl": lambda number, count: number << count % 64, "smin": min, "smax": max,
+}  # fmt: skip
+_MOVES_LANES = ("shufflevector", "extractelement", "insertelement")
+_DEPTH = 6  # instructions that are looked through
+
+
+def saturate_short_vectors(module: Module, target: Target) -> None:
+    """For the code that was not widened. No optimiser may follow."""
+
+    def rule(users: Users, builder: Builder, old: Instruction) -> Value:
+        better = old.type.is_vector and old.op == "call" and saturate(builder, target, old, old.operands[0], users)
+        return better or builder.emit(old)
+
+    for function in module.definitions():
+        if not function.unread or any("i.sat.v" in line for line in function.unread[0]):
+            rewrite(module, function, partial(rule, function.users()))
+
+
+def saturate(builder: Builder, target: Target, old: Instruction, floats: Value, users: Users) -> Value | None:
+    """Does to the vector `floats` what `old` does to its operand; nothing if LLVM's own way is as good."""
+    op = SATURATING.get(intrinsic_of(old))
+    if not op or old.type.scalar is not I32:
+        return None
+    if target.triple.startswith(_SATURATES) and floats.type.scalar is FLOAT:
+        return _by_processor(builder, op, floats)
+    if not target.triple.startswith(_GIVES_INT_MIN):
+        return None
+    return _mend_int_min(builder, old, floats, users) if op == "fptosi" else _to_unsigned(builder, floats)
+
+
+def _by_processor(builder: Builder, op: str, floats: Value) -> Value:
+    """The fence hides the operand from LLVM and the freeze hides the result, so it can only run the instruction."""
+    hidden = builder.intrinsic("arithmetic.fence", floats.type, [floats])
+    return builder.unary("freeze", builder.cast(op, hidden, floats.type.with_scalar(I32)))
+
+
+def _mend_int_min(builder: Builder, old: Instruction, floats: Value, users: Users) -> Value:
+    """INT_MIN is right for a float that is too low. The other two cases are mended if they can arise and be noticed."""
+    known = Ranges().of(old.operands[0])
+    may_be_high = not known or not known.within(-math.inf, _LARGEST_FLOAT_INT)
+    if may_be_high and _look_alike(old, _INT_MAX, _LARGEST_FLOAT_INT, users):
+        limit = constant(floats.type, _LARGEST_FLOAT_INT)
+        floats, may_be_high = builder.select(builder.compare("olt", limit, floats), limit, floats), False
+    whole = _by_processor(builder, "fptosi", floats)
+    if may_be_high:  # INT_MAX is INT_MIN with each bit flipped
+        whole = builder.op("xor", whole, builder.resize(builder.compare("oge", floats, 2**31), I32, signed=True))
+    if not known and not _look_alike(old, _INT_MIN, 0, users):
+        whole = builder.select(builder.compare("ord", floats, floats), whole, zero(whole.type))
+    return whole
+
+
+def _to_unsigned(builder: Builder, floats: Value) -> Value:
+    natural = builder.select(builder.compare("ogt", floats, 0), floats, 0)
+    whole = builder.cast("fptoui", natural, floats.type.with_scalar(I32))
+    return builder.select(builder.compare("olt", natural, 2**32), whole, -1)
+
+
+def _look_alike(value: Value, a: int, b: int, users: Users, depth: int = _DEPTH) -> bool:
+    """Whether it makes no difference if `value` is a or b, as when it is then clamped or cut to a byte."""
+    if a == b or not depth:
+        return a == b
+    for user in users[value]:
+        after_a, after_b = (_result(user, value, number) for number in (a, b))
+        if after_a is None or after_b is None or not _look_alike(user, after_a, after_b, users, depth - 1):
+            return False
+    return True
+
+
+def _result(user: Instruction, operand: Value, number: int) -> int | None:
+    """What `user` makes of a lane of `operand` that holds `number`, if that depends on nothing else."""
+    op = intrinsic_of(user) or user.op
+    if op == "trunc" or (op in _MOVES_LANES and (op == "shufflevector" or user.operands[-1] is not operand)):
+        return Int(user.type.scalar, number).value
+    other = user.operands[1] if op in _WITH_CONSTANT else None
+    if not isinstance(other, Constant) or (fixed := number_of(other)) is None:
+        return None
+    return Int(user.type.scalar, _WITH_CONSTANT[op](number, int(fixed))).value

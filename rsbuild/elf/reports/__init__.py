@@ -1,1 +1,0 @@
-"""Renderings of a `Result`: each format's module has `render`."""

@@ -1,0 +1,1 @@
+"""From files to a module and a `ScriptInfo`."""

@@ -1,0 +1,211 @@
+"""What each kernel, reduction and invokable may do with each allocation that the application gives the script."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple, TypeAlias
+
+from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.parse import parse
+from rsbuild.compiler.ir.pointers import origins
+from rsbuild.compiler.ir.values import Int, Symbol, Value
+from rsbuild.frontend.bitcode import metadata
+from rsbuild.frontend.bitcode.datatypes import UNKNOWN, named_number
+from rsbuild.frontend.bitcode.flows import Flows, source_name, split_result
+from rsbuild.model.script import DataType, FrameRead, Kernel, ScriptInfo, allocation_names
+
+_ACCESSOR = re.compile(r"rs[GS]etElementAt(?:_(\w+))?|rsAllocationV(?:Load|Store)X_([a-z]+)\d")
+_CHROMA_READS = ("rsGetElementAtYuv_uchar_U", "rsGetElementAtYuv_uchar_V")
+_POINTER_TO_MUTABLE = re.compile(r"P(?!V?K)")  # among mangled parameters
+
+
+class Access(NamedTuple):
+    cell: DataType  # UNKNOWN if the access names no type
+    coordinates: int = 0  # 0 unless the script gives them to an accessor
+
+
+@dataclass
+class Use:
+    writes: bool = False
+    reads_chroma: bool = False
+    accesses: set[Access] = field(default_factory=set)
+    addresses: set[Value] = field(default_factory=set)  # of its cells, as the untyped rsGetElementAt returns them
+
+    @property
+    def cells(self) -> set[DataType]:
+        return {access.cell for access in self.accesses}
+
+
+Uses: TypeAlias = "dict[str, Use]"  # by the names that `allocation_names` gives
+
+
+class ScriptCode:
+    """A script's module, and what its exports do with allocations. Each is worked out once, when first asked for."""
+
+    def __init__(self, info: ScriptInfo, read_module: Callable[[], Module]) -> None:
+        self.info, self._read_module = info, read_module
+
+    @classmethod
+    def from_file(cls, info: ScriptInfo, text: Path) -> ScriptCode:
+        return cls(info, lambda: parse(text.read_text(encoding="utf-8")))
+
+    @cached_property
+    def module(self) -> Module:
+        return self._read_module()
+
+    @cached_property
+    def uses(self) -> dict[str, Uses]:
+        """By the name of the kernel, reduction or invokable."""
+        flows, info = _follow_allocations(self.module, self.info), self.info
+        found = {}
+        exports = [kernel.name for kernel in info.kernels if kernel.expanded]
+        exports += [f.name for f in info.invokables] + [reduction.name for reduction in info.reductions]
+        for export in exports:
+            recorder = _Recorder(flows, info)
+            for instruction in self.instructions([export]):
+                if not metadata.definition(self.module, instruction.callee):
+                    recorder.record(instruction)
+            found[export] = dict(recorder.uses)
+        return found
+
+    def uses_of(self, allocation: str, exports: Iterable[str] | None = None) -> list[Use]:
+        """By some exports, or by all."""
+        chosen = (self.uses.get(export, {}) for export in (self.uses if exports is None else exports))
+        return [uses[allocation] for uses in chosen if allocation in uses]
+
+    def instructions(self, exports: Sequence[str]) -> list[Instruction]:
+        """Of some exports, and of all that they call or launch by name."""
+        waiting = [*exports, *(f.symbol for f in self.info.invokables if f.name in exports)]
+        for r in self.info.reductions:
+            if r.name in exports:
+                waiting += filter(None, (r.accumulator, r.initializer, r.combiner, r.outconverter))
+        found: list[Instruction] = []
+        seen = set()
+        while waiting:
+            name = waiting.pop()
+            if name not in seen and (function := metadata.definition(self.module, name)):
+                seen.add(name)
+                for instruction in function.instructions():
+                    found.append(instruction)
+                    waiting += [instruction.callee, *(kernel.name for kernel in _launched(instruction, self.info))]
+        return found
+
+
+def find_frame_reads(module: Module, info: ScriptInfo) -> tuple[FrameRead, ...]:
+    if not any(source_name(name) in _CHROMA_READS for name in info.imports):
+        return ()
+    return tuple(
+        FrameRead(export, allocation, max((cell.size for cell in use.cells if cell.size > 1), default=0))
+        for export, uses in ScriptCode(info, lambda: module).uses.items()
+        for allocation, use in sorted(uses.items())
+        if use.reads_chroma
+    )
+
+
+def assigned_variables(instructions: Iterable[Instruction]) -> set[str]:
+    """The globals in which the code itself puts something."""
+    return {
+        place.name
+        for i in instructions
+        if i.op == "store" or source_name(i.callee) == "rsSetObject" or i.callee.startswith("llvm.mem")
+        for place in origins(i.operands[i.op == "store"])
+        if isinstance(place, Symbol)
+    }
+
+
+def _follow_allocations(module: Module, info: ScriptInfo) -> Flows:
+    flows = Flows(module)
+
+    def place(label: str, type: DataType, holder: Value, offset: int = 0) -> None:
+        size = type.size // (type.count or 1)
+        for position, name in enumerate(allocation_names(label, type)):
+            flows.place(name, holder, offset + position * size, size)
+
+    for variable in info.variables:
+        place(variable.name, variable.type, Symbol(variable.name))
+    for invokable in info.invokables:
+        for parameter in invokable.parameters:
+            packet = module.functions[invokable.symbol].arguments[0]
+            place(invokable.label_of(parameter), parameter.type, packet, parameter.offset)
+    flows.solve()
+    return flows
+
+
+def _launched(call: Instruction, info: ScriptInfo) -> list[Kernel]:
+    if source_name(call.callee) != "rsForEachInternal":
+        return []
+    slot = call.arguments[0]
+    return [kernel for n, kernel in enumerate(info.kernels) if not isinstance(slot, Int) or slot.value == n]
+
+
+class _Recorder:
+    def __init__(self, flows: Flows, info: ScriptInfo) -> None:
+        self._flows, self._info = flows, info
+        self._handle_size = 32 if info.bits == 64 else 4
+        self.uses: defaultdict[str, Use] = defaultdict(Use)
+
+    def record(self, instruction: Instruction) -> None:
+        if instruction.op in ("load", "atomicrmw", "cmpxchg"):
+            self._through(instruction.operands[0], writes=instruction.op != "load")
+        elif instruction.op == "store":
+            self._through(instruction.operands[1], writes=True)
+        elif instruction.callee:
+            self._builtin(instruction)
+
+    def _builtin(self, call: Instruction) -> None:
+        name, (result, arguments), handles = source_name(call.callee), split_result(call), self._flows.handles
+        if result:
+            self._through(result, writes=True)
+        if accessor := _ACCESSOR.fullmatch(name):
+            cell = named_number(accessor[1] or accessor[2] or "") or UNKNOWN
+            writes = name.startswith(("rsSetElementAt", "rsAllocationVStoreX"))
+            self._note(handles(arguments[0]), cell, writes=writes, coordinates=len(arguments) - 1 - writes)
+            for allocation in handles(arguments[0]) if name == "rsGetElementAt" else ():
+                self.uses[allocation].addresses.add(call)
+        elif name == "rsGetElementAtYuv_uchar_Y":
+            self._note(handles(arguments[0]), DataType("u8", 1), writes=False, coordinates=2)
+        elif name in _CHROMA_READS:
+            for allocation in handles(arguments[0]):
+                self.uses[allocation].reads_chroma = True
+        elif name.startswith("rsAllocationCopy"):
+            self._note(handles(arguments[0]), UNKNOWN, writes=True)
+        elif name == "rsForEach":  # of a script's root: the script, the input, the output
+            self._note(handles(arguments[2]), UNKNOWN, writes=True)
+        elif name == "rsForEachInternal":
+            for kernel in _launched(call, self._info):
+                for position, cell in enumerate(filter(None, (*kernel.inputs, kernel.output))):
+                    given = handles(arguments[4], position, self._handle_size)
+                    self._note(given, cell, writes=position == len(kernel.inputs))
+        else:
+            written = _written_arguments(call, name)
+            for position, argument in enumerate(arguments):
+                if argument.type.is_pointer:
+                    self._through(argument, writes=position in written)
+
+    def _through(self, address: Value, *, writes: bool) -> None:
+        self._note(self._flows.pointed_into(address), UNKNOWN, writes=writes)
+
+    def _note(self, allocations: set[str], cell: DataType, *, writes: bool, coordinates: int = 0) -> None:
+        for allocation in allocations:
+            self.uses[allocation].accesses.add(Access(cell, coordinates))
+            self.uses[allocation].writes |= writes
+
+
+def _written_arguments(call: Instruction, name: str) -> range:
+    """The positions at which a builtin writes through a pointer, if it gets one there."""
+    parameters = call.callee.partition(name)[2]
+    if name.startswith("llvm.mem"):
+        return range(1)
+    if not _POINTER_TO_MUTABLE.search(parameters):
+        return range(0)
+    if name.startswith(("rsMatrix", "rsQuaternion", "rsLocaltime")):
+        # Before API 14 a matrix that multiplies a vector was not declared const.
+        multiplies_a_vector = name == "rsMatrixMultiply" and "Dv" in parameters
+        return range(0 if multiplies_a_vector else 1)
+    return range(int(parameters.startswith("PK")), len(call.arguments))

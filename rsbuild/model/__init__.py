@@ -1,0 +1,1 @@
+"""What every other package shares: scripts, targets, configurations and the facts of the RenderScript ABI."""

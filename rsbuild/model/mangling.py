@@ -1,0 +1,73 @@
+"""Reads the Itanium names of overloaded C functions, and spells their types as RenderScript and OpenCL do."""
+
+from __future__ import annotations
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from rsbuild.model import demangling
+
+CODES = {
+    "void": "v", "bool": "b", "char": "c", "uchar": "h", "short": "s", "ushort": "t", "int": "i", "uint": "j",
+    "long": "l", "ulong": "m", "half": "Dh", "float": "f", "double": "d", "...": "z",
+}  # fmt: skip
+_NAMES = {
+    "signed char": "char", "long long": "long", "unsigned long long": "ulong",
+    **{f"unsigned {name}": f"u{name}" for name in ("char", "short", "int", "long")},
+}  # fmt: skip
+_SPACES = {"AS0": "private", "AS1": "global", "AS2": "constant", "AS3": "local", "AS4": "generic"}
+# What LLVM's demangler prints for C: `vload4(unsigned long, float vector[4] const AS1*)`.
+_DECLARATION = re.compile(r"([\w$]+)\((.*)\)")
+_ELEMENT = re.compile(rf"({'|'.join(_NAMES)}|[\w$]+|\.\.\.)(?: vector\[([0-9]+)\])?((?:[ *]\w*)*)")
+
+
+class CType(NamedTuple):
+    """A number, a vector, a named type or a pointer. `long long` is `long`: both have 64 bits."""
+
+    name: str  # of the element; empty for a pointer
+    lanes: int = 1
+    pointee: CType | None = None
+    qualifiers: tuple[str, ...] = ()
+
+    @property
+    def plain(self) -> str:
+        """The spelling without qualifiers, such as `float4*`."""
+        return f"{self.pointee.plain}*" if self.pointee else f"{self.name}{self.lanes if self.lanes > 1 else ''}"
+
+    def __str__(self) -> str:
+        if self.pointee:
+            return " ".join([f"{self.pointee}*", *self.qualifiers])
+        return " ".join([*self.qualifiers, self.plain])
+
+
+class Prototype(NamedTuple):
+    name: str
+    parameters: tuple[CType, ...]
+
+    def __str__(self) -> str:
+        return f"{self.name}({', '.join(map(str, self.parameters))})"
+
+
+@lru_cache(maxsize=4096)
+def prototype_of(symbol: str) -> Prototype | None:
+    """None for a plain C name, and for anything that takes C++ to declare."""
+    declaration = _DECLARATION.fullmatch(demangling.demangle(symbol)) if re.match(r"_Z[0-9]", symbol) else None
+    if not declaration:
+        return None
+    spelt = [_ELEMENT.fullmatch(parameter) for parameter in declaration[2].split(", ") if parameter]
+    return Prototype(declaration[1], tuple(map(_type, filter(None, spelt)))) if all(spelt) else None
+
+
+def demangle(symbol: str) -> str:
+    """The prototype that a symbol stands for, in C++'s words if ours will not do."""
+    return str(prototype_of(symbol) or demangling.demangle(symbol))
+
+
+def _type(spelt: re.Match[str]) -> CType:
+    name, lanes, rest = spelt.groups()
+    levels = [tuple(_SPACES.get(word, word) for word in reversed(words.split())) for words in rest.split("*")]
+    type = CType(_NAMES.get(name, name), int(lanes or 1), qualifiers=levels[0])
+    for qualifiers in levels[1:]:
+        type = CType("", pointee=type, qualifiers=qualifiers)
+    return type

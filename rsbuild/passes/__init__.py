@@ -1,1 +1,0 @@
-"""Transformations of the IR model, one to a file. `rsbuild.lower` lists them in order."""

@@ -1,0 +1,160 @@
+"""Bad input, dying processes and full disks each give one error, and leave nothing that a later build trusts."""
+
+import os
+import resource
+import signal
+import time
+from pathlib import Path
+
+import pytest
+
+from rsbuild.errors import Error, InputError, InternalError
+from rsbuild.toolchain import pool
+from tests.support.places import FIXTURES
+from tests.support.projects import Project
+
+
+@pytest.fixture
+def fresh_pool():
+    pool._stop_idle_workers()
+    yield
+    pool._stop_idle_workers()
+
+
+def test_workers_persist_and_survive_errors():
+    worker = pool.run("compile", "a.bc", os.getpid)
+    assert worker != os.getpid()
+    with pytest.raises(InternalError, match=r"a\.bc: internal error: the compile step failed: ValueError"):
+        pool.run("compile", "a.bc", int, "x")
+    with pytest.raises(InputError, match="/no/file: error: the link step failed: No such file"):
+        pool.run("link", "a.bc", os.stat, "/no/file")
+    pool.run("compile", "a.bc", os.write, 1, b"noise")
+    assert pool.run("compile", "a.bc", os.getpid) == worker
+
+
+def test_workers_retire(fresh_pool, monkeypatch):
+    monkeypatch.setattr(pool, "_CALLS_PER_WORKER", 2)
+    first, second, third = (pool.run("compile", "a.bc", os.getpid) for _ in range(3))
+    assert first == second != third
+
+
+@pytest.mark.parametrize(
+    ("job", "limits", "message"),
+    [
+        ((os.abort,), {}, r"stopped abruptly \(Abort"),
+        ((sum, range(1 << 60)), {"RSBUILD_STEP_SECONDS": "1"}, "did not finish in 1 s of CPU time"),
+        ((bytearray, 1 << 30), {"RSBUILD_STEP_MEGABYTES": "300"}, "needs more than 300 MB"),
+    ],
+)
+def test_a_crash_a_hang_and_runaway_memory_name_the_file_and_the_step(fresh_pool, monkeypatch, job, limits, message):
+    with monkeypatch.context() as patch, pytest.raises(Error, match=rf"a\.bc: .*error: the compile step {message}"):
+        for name, value in limits.items():
+            patch.setenv(name, value)
+        pool.run("compile", "a.bc", *job)
+    assert pool.run("compile", "b.bc", abs, -1) == 1
+
+
+def test_time_spent_waiting_does_not_count_against_a_step(fresh_pool, monkeypatch):
+    monkeypatch.setenv("RSBUILD_STEP_SECONDS", "1")
+    assert pool.run("compile", "a.bc", time.sleep, 1.5) is None
+
+
+def test_bad_scripts_get_one_error_each_and_the_others_build(tmp_path):
+    project = Project(tmp_path).add("good").add("narrow", sizes=[32]).add("spoilt")
+    project.build("target=x86", "jniLibs")
+    words = dict(line.split("\t") for line in (FIXTURES / "bad" / "expected.tsv").read_text().splitlines())
+    words = {name: word for name, word in words.items() if name.endswith(".ll")}
+    for name in words:
+        project.write(f"src/{name}", (FIXTURES / "bad" / name).read_bytes())
+    project.write("src/empty.bc", b"")
+    project.write("src/bc32/spoilt.ll", b"nonsense")
+    errors = project.build("target=armv7,x86", "-k", "jniLibs", ok=False).err.splitlines()
+    for name, word in {**words, "empty.bc": "is empty", "bc32/spoilt.ll": ""}.items():
+        [line] = [line for line in errors if line.startswith(f"src/{name}: error: ")]
+        assert word in line.partition("error: ")[2]
+    assert {Path(name).name for name in project.files("*.so")} == {"librs.good.so", "librs.narrow.so"}
+
+    error = project.build("target=arm64", "src=src/bc32/narrow.ll", ok=False).err
+    assert "needs 64-bit bitcode" in error and "API 21" in error
+
+
+@pytest.mark.parametrize(
+    ("argument", "message"),
+    [
+        ("taget=x86", "unknown variable 'taget'\n  note: did you mean target?"),
+        ("target=armv7neon", "unknown target 'armv7neon'\n  note: did you mean armv7-neon?"),
+        ("flavor=standalon", "did you mean standalone?"),
+        ("vectorize=maybe", "vectorize must be yes or no"),
+        ("runtime=absent", "there is no such folder"),
+        ("runtime=src", "has none of arm, arm64"),
+        ("src", "to build the bitcode there, write src=src"),
+        ("jnilibs", "did you mean jniLibs?"),
+        ("src=absent", "absent: error: there is no such file or folder"),
+        ("out=src/bc32/a.ll", "out= must name a folder"),
+    ],
+)
+def test_mistyped_arguments(tmp_path, argument, message):
+    assert message in Project(tmp_path).add("a").build(argument, ok=False).err
+
+
+def test_a_warning_shows_once(tmp_path):
+    project = Project(tmp_path).add("a")
+    for path in project.src.rglob("*.ll"):
+        path.write_text(path.read_text().replace("rs_fp_full", "rs_fp_inprecise"))
+    assert project.build("target=x86,x86_64").err.count("warning: unknown pragma") == 1
+
+
+def group_members(group):
+    members = []
+    for path in Path("/proc").glob("[0-9]*/stat"):
+        try:
+            state, _, process_group = path.read_text().rpartition(") ")[2].split()[:3]
+        except OSError:
+            continue
+        if int(process_group) == group and state != "Z":
+            members.append(int(path.parent.name))
+    return members
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("undisturbed")).add("a").add("b").add("c")
+    project.build("target=x86")
+    return project.files(folder=project.out / "x86", pattern="lib*")
+
+
+@pytest.mark.parametrize("victim", ["everyone", "scons", "worker"])
+def test_signals_leave_no_process_and_no_trusted_output(tmp_path, undisturbed, victim):
+    project = Project(tmp_path).add("a").add("b").add("c")
+    with project.start("rsbuild", "build", "-j1", "src=src", "target=x86", start_new_session=True) as build:
+        assert any(line.startswith("Info") for line in build.stdout)
+        while not (workers := [pid for pid in group_members(build.pid) if pid != build.pid]):
+            time.sleep(0.001)
+        if victim == "everyone":
+            os.killpg(build.pid, signal.SIGINT)
+        else:
+            os.kill(build.pid if victim == "scons" else workers[0], signal.SIGKILL)
+        errors = build.communicate()[1]
+    assert build.returncode and "Traceback" not in errors
+    if victim == "everyone":
+        assert ".ll: error" not in errors
+    if victim == "worker":
+        assert ".ll: error: the " in errors and "step stopped abruptly (Killed)" in errors
+    deadline = time.monotonic() + 30
+    while group_members(build.pid):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    project.build("target=x86")
+    assert project.files(folder=project.out / "x86", pattern="lib*") == undisturbed
+
+
+def test_writes_that_fail_leave_no_partial_file(tmp_path, undisturbed):
+    project = Project(tmp_path).add("a").add("b").add("c")
+
+    def limit_file_size():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))
+
+    assert "error: cannot write this file" in project.build("target=x86", ok=False, preexec_fn=limit_file_size).err
+    assert not project.files("*.so") and not project.files("*.partial")
+    project.build("target=x86")
+    assert project.files(folder=project.out / "x86", pattern="lib*") == undisturbed

@@ -1,0 +1,57 @@
+"""RenderScript's functions on arguments that are valid but seldom seen: null pointers, and huge or tiny vectors."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tests.compiler.builtins import precision
+from tests.support.built_scripts import load
+
+SOURCE = """
+ API float frexp(float, int *); API float lgamma(float, int *); API float fract(float, float *);
+ API float remquo(float, float, int *);
+ API float length(float4); API float distance(float4, float4); API float4 normalize(float4);
+float4 RS_KERNEL without_pointers(float v) { return (float4){frexp(v, 0), lgamma(v, 0), fract(v, 0), v}; }
+int RS_KERNEL quotient(float a, float b) { int whole; remquo(a, b, &whole); return whole; }
+float RS_KERNEL size(float4 v) { return length(v); }
+float RS_KERNEL apart(float4 v) { return distance(v * 0.5f, v * -0.5f); }
+float4 RS_KERNEL direction(float4 v) { return normalize(v); }
+"""
+
+
+@pytest.fixture(
+    scope="module",
+    params=[("host", False), ("arm64", False), ("x86", True), ("armv7-neon", True)],
+    ids=lambda choice: choice[0],
+)
+def script(request, tmp_path_factory):
+    target, relaxed = request.param
+    return load(tmp_path_factory.mktemp("rare"), SOURCE, target, relaxed=relaxed)
+
+
+def test_a_second_result_may_be_declined(script):
+    script.foreach("without_pointers", np.full(37, 3, np.float32), out=(out := np.zeros((37, 4), np.float32)))
+    assert_allclose(out, [[0.75, np.log(2), 0, 3]] * 37, rtol=1e-6)
+
+
+def test_remquo_gives_the_same_quotient_with_any_libm(script):
+    x, y = np.float32([(100, 1), (-23.5, 8), (1e6, -3), (2**31 + 256, 1), (5, 2), (1, 0), (np.inf, 1)]).T.copy()
+    assert_array_equal(script.foreach("quotient", x, y), [100, -3, -333333, 256, 2, 0, 0])
+
+
+def test_vectors_of_any_size_have_a_length_and_a_direction(script):
+    random = np.random.default_rng(0)
+    scales = 2.0 ** np.arange(-120, 127)[:, None]
+    vectors = np.float32(random.uniform(0.5, 1, (len(scales), 4)) * [1, -1, 1, -1] * scales)
+    vectors[0] = 2.0**70, 1.2345678 * 2.0**-50, 0, 0  # the small lane must survive the scaling
+    sizes = np.linalg.norm(vectors.astype(float), axis=1)
+    script.foreach("direction", vectors, out=(directions := np.zeros_like(vectors)))
+    assert precision.distance(directions, vectors / sizes[:, None]).max() <= 4
+    assert precision.distance(script.foreach("size", vectors), sizes).max() <= 3
+    assert precision.distance(script.foreach("apart", vectors), sizes).max() <= 3
+
+
+def test_the_direction_of_zero_infinity_and_nan(script):
+    vectors = np.float32([(0, 0, 0, 0), (-np.inf, 5, 0, 0), (np.inf, np.nan, 1, 0)])
+    script.foreach("direction", vectors, out=(directions := np.ones_like(vectors)))
+    assert_array_equal(directions, [(0, 0, 0, 0), (-1, 0, 0, 0), [np.nan] * 4])

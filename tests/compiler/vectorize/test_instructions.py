@@ -1,0 +1,71 @@
+"""The intended instructions appear where they belong, and nowhere else."""
+
+import re
+
+import capstone
+import pytest
+from elftools.elf.elffile import ELFFile
+
+import rsbuild
+from rsbuild.toolchain.target_files import find_target
+from tests.support.places import KERNELS
+
+RELAXED = ("sepia_fade", "unsharp5", "nv21_preview")
+NEON_FLOATS = re.compile(r"v\w+\.f32 q\d+")
+NEON = re.compile(r"\bq\d+\b|^v(ld|st)[1-4]\.|^v\w+\.[isu](8|16|32|64) d\d+, d")
+MACHINES = {
+    "EM_ARM": (capstone.CS_ARCH_ARM, capstone.CS_MODE_ARM),
+    "EM_AARCH64": (capstone.CS_ARCH_ARM64, capstone.CS_MODE_ARM),
+    "EM_X86_64": (capstone.CS_ARCH_X86, capstone.CS_MODE_64),
+}
+
+
+def disassemble(library):
+    """Every instruction, less the literal pools that ARM's mapping symbols mark."""
+    with library.with_name(library.name + ".debug").open("rb") as file:
+        elf = ELFFile(file)
+        text = elf.get_section_by_name(".text")
+        start, code, decoder = text["sh_addr"], text.data(), capstone.Cs(*MACHINES[elf["e_machine"]])
+        symbols = elf.get_section_by_name(".symtab").iter_symbols()
+        marks = sorted((s["st_value"] - start, s.name[:2]) for s in symbols if s.name[:2] in ("$a", "$d"))
+    marks = [(0, "$a"), *(mark for mark in marks if 0 <= mark[0] < len(code))]
+    ends = [offset for offset, _ in marks[1:]] + [len(code)]
+    spans = (code[offset:end] for (offset, kind), end in zip(marks, ends, strict=True) if kind == "$a")
+    return [f"{i.mnemonic} {i.op_str}" for span in spans for i in decoder.disasm(span, 0)]
+
+
+def instructions(name, target):
+    source = KERNELS / f"bc{find_target(target).bits}" / f"{name}.bc"
+    return disassemble(rsbuild.load(source, target, flavor="support").library)
+
+
+def count(pattern, listing):
+    return sum(bool(re.search(pattern, line)) for line in listing)
+
+
+@pytest.mark.parametrize("name", RELAXED)
+def test_relaxed_kernels_use_neon_only_where_it_exists(name):
+    assert count(NEON, instructions(name, "armv7-neon")) > 20
+    assert count(NEON, instructions(name, "armv7")) == 0
+
+
+@pytest.mark.parametrize("name", ["julia_set", "swirl_warp", "sobel_edges"])
+def test_full_precision_floats_stay_off_neon(name):
+    listing = instructions(name, "armv7-neon")
+    assert count(r"v\w+\.f32 s\d+", listing)
+    assert count(NEON_FLOATS, listing) == 0
+    assert count(NEON_FLOATS, instructions("sepia_fade", "armv7-neon"))
+
+
+@pytest.mark.parametrize(
+    ("name", "target", "pattern"),
+    [
+        ("nbody_gravity", "arm64", r"^ld4 "),
+        ("nbody_gravity", "armv7-neon", r"^vld4\."),
+        ("nv21_preview", "x86_64", r"^packuswb "),
+        ("julia_set", "x86_64", r"^mulps "),
+        ("depth_stats", "x86_64", r"^addpd "),
+    ],
+)
+def test_interleaved_loads_packs_and_vector_arithmetic(name, target, pattern):
+    assert count(pattern, instructions(name, target))

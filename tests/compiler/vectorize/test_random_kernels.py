@@ -1,0 +1,34 @@
+"""A quick sample of the long comparison that `differential.py` runs, and checks that it can fail."""
+
+from dataclasses import replace
+
+import pytest
+
+from tests.support.places import VECTOR_TARGETS
+from tests.support.random_kernels import judging
+from tests.support.random_kernels.generator import Kernel, random_kernel
+from tests.support.random_kernels.judging import Setting, Trial
+from tests.support.random_kernels.shrinking import shrink
+
+KERNELS = 20
+OPTIONS = dict(zip(VECTOR_TARGETS, ("-O2", "-O2", "-O1", "-O2 -g", "-O0"), strict=True))
+SETTING = Setting("-O2", relaxed=False, guard="end")
+
+
+@pytest.mark.parametrize("target", VECTOR_TARGETS)
+def test_built_code_agrees_with_the_model(target, tmp_path):
+    first = KERNELS * VECTOR_TARGETS.index(target)
+    setting = replace(SETTING, options=OPTIONS[target], relaxed=target in ("armv7-neon", "x86_64"))
+    trial = Trial([random_kernel(seed) for seed in range(first, first + KERNELS)], setting, tmp_path)
+    assert trial.failures(target) == {}
+    assert trial.vectorised >= KERNELS // 2
+    assert {"signed overflow", "zero divisor", "large shift", "conversion out of range"} <= set().union(*trial.met)
+
+
+def test_a_wrong_result_is_found_and_cut_down(tmp_path, monkeypatch):
+    monkeypatch.setattr(judging, "MACROS", judging.MACROS.replace('"sdiv"', '"udiv"'))  # as a faulty compiler might
+    body = "{ int a = in; if (knob < 9) { counter++; a = int_div(a, 2); } return a; }"
+    kernel = Kernel(0, "kernel", {"in": "int"}, "int", body)
+    failure = Trial([kernel], SETTING, tmp_path).failures("host")[0]
+    smallest, _ = shrink(kernel, failure, SETTING, "host")
+    assert "".join(smallest.body.split()) == "{inta=in;{a=int_div(a,2);}returna;}"

@@ -1,0 +1,111 @@
+"""Builds random kernels, many to a script, and compares what they do with what the model says."""
+
+import multiprocessing
+import signal
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+
+import rsbuild
+from rsbuild.toolchain.target_files import find_target
+from tests.support.c_model import meaning
+from tests.support.c_model.machine import compile_model
+from tests.support.c_model.statements import parse
+from tests.support.frontend import compile_script
+from tests.support.random_kernels.generator import HEADER, TYPEDEFS
+from tests.support.random_kernels.launches import Launch, difference
+from tests.support.sloppy_operations import MACROS, reveal
+
+LAUNCHES = 3  # of each kernel; the last has buffers that overlap
+CPU_SECONDS = 20  # after which a kernel's launches count as endless
+_HEADER = parse(HEADER)
+
+
+@dataclass(frozen=True)
+class Setting:
+    """How a script is built and run."""
+
+    options: str  # of the front end
+    relaxed: bool
+    guard: str
+    vectorize: bool = True
+
+
+def model_of(kernel):
+    return compile_model(_HEADER + parse(kernel.function("kernel")))
+
+
+def _launch(kernel, number):
+    return Launch(kernel, number, shifts=number == LAUNCHES - 1)
+
+
+class Trial:
+    """Some kernels with their right answers, which every target shares, as targets of one width share bitcode."""
+
+    def __init__(self, kernels, setting, folder):
+        self.kernels, self.setting, self.folder = kernels, setting, Path(folder)
+        self.met = [set() for _ in kernels]  # the kinds of sloppiness that each has committed
+        self.answers = [dict(self._answers(kernel, met)) for kernel, met in zip(kernels, self.met, strict=True)]
+        self.vectorised = 0  # on all targets together
+        self._bitcode = cache(self._compile)
+
+    def _answers(self, kernel, met):
+        code = model_of(kernel)
+        for number in range(LAUNCHES):
+            meaning.MET.clear()
+            outcome = _launch(kernel, number).on_model(code)
+            if not (self.setting.relaxed and meaning.SUBNORMAL in meaning.MET):  # which has no single answer
+                met |= meaning.MET - {meaning.SUBNORMAL}
+                yield number, outcome
+
+    def _compile(self, bits, indices):
+        source = MACROS + TYPEDEFS + HEADER + "".join(self.kernels[n].source(f"k{n}") for n in indices)
+        path = self.folder / f"random{bits}_{indices.start}_{indices.stop}.ll"
+        return reveal(compile_script(path, source, bits, relaxed=self.setting.relaxed, options=self.setting.options))
+
+    def failures(self, target, indices=None):
+        """What is wrong, by the kernel's index."""
+        indices = indices or range(len(self.kernels))
+        path = self._bitcode(find_target(target).bits, indices)
+        try:
+            script = self._load(path, target)
+        except Exception as error:
+            if len(indices) == 1:
+                return {indices[0]: f"does not build: {error}"}
+            half = len(indices) // 2
+            found = self.failures(target, indices[:half]) | self.failures(target, indices[half:])
+            return found or {indices[0]: f"does not build along with the next {len(indices) - 1}: {error}"}
+        self.vectorised += next(script.library.parent.glob("*.vectorization.txt")).read_text().count("cells at a time")
+        return {n: failure for n in indices if (failure := _in_child(self._check, script, n))}
+
+    def _load(self, path, target):
+        native = target == "x86_64" and find_target("host").runtime_folder == find_target(target).runtime_folder
+        setting = self.setting
+        return rsbuild.load(path, target, vectorize=setting.vectorize, threads=1, guard=setting.guard, native=native)
+
+    def _check(self, script, index):
+        for number, want in self.answers[index].items():
+            try:
+                wrong = difference(want, _launch(self.kernels[index], number).on_script(script, f"k{index}"))
+            except rsbuild.Fault as fault:
+                wrong = str(fault)
+            if wrong:
+                return f"launch {number}: {wrong}"
+        return None
+
+
+def _in_child(function, *arguments):
+    """The function's result, or words on how it crashed or hung."""
+    context = multiprocessing.get_context("fork")
+    results = context.SimpleQueue()
+
+    def run():
+        signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS)
+        results.put(function(*arguments))
+
+    child = context.Process(target=run)
+    child.start()
+    child.join()
+    if child.exitcode == -signal.SIGVTALRM:
+        return "never ends"
+    return f"ends with status {child.exitcode}" if child.exitcode else results.get()
