@@ -17,7 +17,7 @@ from SCons.Script import GetOption
 
 from rsbuild.build.fingerprint import Fingerprints, file_sha1, first_sha1, remember, sha1
 from rsbuild.errors import Error, InputError
-from rsbuild.files import write_whole
+from rsbuild.files import write_output, write_whole
 from rsbuild.frontend.discovery import STEPS_MARKER
 from rsbuild.scons.ledger import Ledger
 from rsbuild.scons.migration import adopt_jni_libs, adopt_outputs, was_built_by_scons
@@ -58,7 +58,7 @@ class OutputFolder:
             for path in self.ledger.orphans(self._sources):
                 self.remove(path)
         for node in self._declared:
-            node.set_noclean(not self.owns(node))
+            node.set_noclean(node.islink() or not self.owns(node))
         self._declared.clear()
 
     def adopt_jni_libs(self, folder: Dir, listing: File) -> None:
@@ -76,7 +76,8 @@ class OutputFolder:
         script = getattr(node.attributes, "script", None)
         revision = getattr(node.attributes, "revision", None)
         self.ledger.record(path, digest, script.name if script else "", revision() if revision else None)
-        write_whole(Path(node.get_internal_path()), content)
+        write = write_output if path.is_symlink() else write_whole
+        write(Path(node.get_internal_path()), content)
         remember(path, digest)
 
     def remove(self, path: Path) -> None:

@@ -59,6 +59,7 @@ def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[File])
     settings.folder.adopt_jni_libs(folder, listing)
     if env.GetOption("clean"):  # those of other ABIs go too
         ours = [path for found in _copies(ledger, folder).values() for path in found if ledger.owns(path)]
+        ours = [path for path in ours if not path.is_symlink()]
         env.Clean(listing, [folder.File(str(path)) for path in ours])
     return [listing, *copies]
 

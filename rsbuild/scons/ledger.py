@@ -52,7 +52,7 @@ class Ledger:
 
     def owns(self, path: Path) -> bool:
         """Whether the file is as rsbuild wrote it. Whatever stands at the name of an intermediate file is ours."""
-        if path.is_relative_to(self.steps):
+        if path.is_relative_to(self.steps) and not path.is_symlink():
             return True
         entry = self.entry(path)
         return entry is not None and path.is_file() and file_sha1(path) in entry.sha1s
@@ -66,8 +66,8 @@ class Ledger:
             self._append({"file": self.relative(path), **vars(entry)})
 
     def remove(self, path: Path) -> bool:
-        """Deletes the file if it is ours, and says whether it did."""
-        if removable := path.is_file() and self.owns(path):
+        """Deletes the file if it is ours, and says whether it did. A link never is: rsbuild makes none."""
+        if removable := path.is_file() and not path.is_symlink() and self.owns(path):
             path.unlink(missing_ok=True)
             self._changed = True
         return removable

@@ -54,7 +54,7 @@ class Output(File):  # type: ignore[misc]
 
     def retrieve_from_cache(self) -> bool:
         cache = self.get_build_env().get_CacheDir()
-        if self.nocache or not cache.is_enabled():
+        if self.nocache or not cache.is_enabled() or self.islink():  # after a partial hit, SCons would unlink it
             return False
         entry = Path(cache.cachepath(self)[1])
         content = read_entry(entry)

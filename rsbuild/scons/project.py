@@ -104,7 +104,12 @@ def _declare(variables: dict[str, str]) -> None:
 
     SCons.SConsign.File(str(Path(path("out"), ".sconsign")), Database)
     src = path("src") if variables["src"] else str(EXAMPLES)
-    libraries = declare_libraries(settings, [env.fs.Entry(src)])
+    try:
+        libraries = declare_libraries(settings, [env.fs.Entry(src)])
+    except InputError:
+        if Path(src).is_dir() and settings.folder.ledger.steps.is_dir():
+            settings.folder.settle()  # the last script may have been removed
+        raise
     gates = []
     if variables["baseline"]:
         baseline, update = env.fs.File(path("baseline")), UPDATE_ALIAS in requested

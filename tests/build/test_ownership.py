@@ -36,6 +36,23 @@ def test_a_removed_script_leaves_nothing_but_what_the_user_wrote(project, flags)
     assert bool(project.files("*one*")) == (not flags)
 
 
+def test_the_last_script_leaves_nothing_either(project):
+    project.build(*ARGUMENTS)  # records where the sources now are
+    shutil.rmtree(project.src / "bc32")
+    assert "holds no bitcode" in project.build(*ARGUMENTS, ok=False).err
+    assert not project.files("*.so") and not project.files("*.h")
+
+
+def test_an_output_that_was_moved_and_linked_is_written_through(project):
+    link, moved = project.out / "jniLibs/x86/libone.so", project.folder / "app.so"
+    before = link.rename(moved).read_bytes()
+    link.symlink_to(moved)
+    project.add("one", sizes=[32], factor=3).build(*ARGUMENTS, "jniLibs")
+    assert before != moved.read_bytes() == (project.out / "x86/libone.so").read_bytes()
+    project.build(*ARGUMENTS, "-c")
+    assert link.is_symlink() and moved.exists()
+
+
 def test_building_one_file_spares_the_other_scripts(project):
     before = project.files("*two*")
     project.build(*ARGUMENTS, "src=src/bc32/one.ll")
