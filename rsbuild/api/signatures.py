@@ -19,7 +19,13 @@ class Signatures:
         self._results: dict[tuple[object, ...], DataType] = {}
 
     def check_inputs(self, kernel: Kernel | Reduction, arrays: Sequence[Array]) -> None:
-        for number, (cell, array) in enumerate(zip(self._inputs_of(kernel), arrays, strict=True), 1):
+        inputs = zip(kernel.inputs, self._inputs_of(kernel), arrays, strict=True)
+        for number, (declared, cell, array) in enumerate(inputs, 1):
+            # The optimiser turns work on some integer lanes into work on others, or on the whole. So the code can show
+            # that a stand-in holds floats or integers, but not how wide those integers are.
+            both_integers = array.dtype.kind in "iu" and not cell.type.scalar.startswith("f")
+            if both_integers and suits(array, declared):
+                continue
             if not suits(array, cell.type, certain=cell.basis is not Basis.STAND_IN):
                 raise dtype_error(array, cell.type, f"input {number} of {kernel.name}")
 

@@ -103,7 +103,6 @@ def cells(request):
         ("twice", np.float32([1, 2]), np.int32([0, 0])),
         ("halve", np.float16([1, 2]), None),
         ("floats3", np.ones((3, 4), np.int32), None),
-        ("halve", np.ones((3, 2), np.uint8), None),
         ("floats3", np.ones((3, 2), np.float64), None),
         ("bytes3", np.float32([1, 2]), None),
     ],
@@ -111,6 +110,17 @@ def cells(request):
 def test_cells_of_another_type_are_refused(cells, kernel, given, out):
     with pytest.raises(rsbuild.ArgumentError, match=f"{kernel}.*{(given if out is None else out).dtype}"):
         cells.foreach(kernel, given, out=out)
+
+
+def test_vector_that_the_optimiser_has_folded_away_is_accepted(tmp_path):
+    source = """
+int RS_KERNEL upper(short2 v) { return v.y; }
+int RS_KERNEL masked(short2 v) { return v.x & 5; }
+int RS_KERNEL byte(int2 v) { return (uchar)v.x; }
+"""
+    script = rsbuild.load(compile_script(tmp_path / "folded.ll", source, 64))
+    for kernel, dtype, expected in (("upper", np.int16, -2), ("masked", np.int16, 5), ("byte", np.int32, 7)):
+        assert script.foreach(kernel, np.array([[263, -2]], dtype)).tolist() == [expected]
 
 
 def test_sign_matters_only_if_a_number_would_change():

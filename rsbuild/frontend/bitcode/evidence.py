@@ -26,7 +26,7 @@ Item = TypeVar("Item")
 
 # 64-bit bitcode passes short vectors, and those of three lanes, as one of these.
 _STAND_INS = (types.I16, types.I32, types.vector(types.I32, 2), types.vector(types.I32, 4))
-_UNPACKS = frozenset({"bitcast", "trunc", "lshr", "extractelement", "store", "call", "ret"})
+_UNPACKS = frozenset({"bitcast", "trunc", "lshr", "ashr", "extractelement", "store", "call", "ret"})
 _NAMED_RESULT = re.compile(
     r"(?:convert|rsGetElementAt(?:Yuv)?|rsYuvToRGBA|rsAllocationVLoadX)_(u?)(char|short|int|long)"
 )
@@ -102,7 +102,7 @@ class Evidence:
         """The vector that a stand-in is cast to, or that a builtin takes it for."""
         size = self._describer.layout.size(argument.type)
         for user in self._users[argument]:
-            if user.op == "bitcast" and user.type.is_vector:
+            if user.op == "bitcast" and 1 < user.type.lanes <= 4:  # the optimiser makes longer ones to pick out a byte
                 # A vector of 8 bytes or more needs a stand-in only if it has three lanes.
                 is_cut = any(u.op == "shufflevector" and u.indices == (0, 1, 2) for u in self._users[user])
                 has_three = user.type.lanes == 4 and (is_cut or argument.type.is_vector)
