@@ -3,7 +3,7 @@
 import multiprocessing
 import signal
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import rsbuild
@@ -76,7 +76,11 @@ class Trial:
             found = self.failures(target, indices[:half]) | self.failures(target, indices[half:])
             return found or {indices[0]: f"does not build along with the next {len(indices) - 1}: {error}"}
         self.vectorised += next(script.library.parent.glob("*.vectorization.txt")).read_text().count("cells at a time")
-        return {n: failure for n in indices if (failure := _in_child(self._check, script, n))}
+        failures, check = {}, partial(self._check, script)
+        while indices and (found := _first_failure(check, indices)):
+            index, failures[index] = found
+            indices = range(index + 1, indices.stop)
+        return failures
 
     def _load(self, path, target):
         native = target == "x86_64" and find_target("host").runtime_folder == find_target(target).runtime_folder
@@ -87,25 +91,30 @@ class Trial:
         for number, want in self.answers[index].items():
             try:
                 wrong = difference(want, _launch(self.kernels[index], number).on_script(script, f"k{index}"))
-            except rsbuild.Fault as fault:
-                wrong = str(fault)
+            except (rsbuild.Fault, rsbuild.ArgumentError) as error:
+                wrong = str(error)
             if wrong:
                 return f"launch {number}: {wrong}"
         return None
 
 
-def _in_child(function, *arguments):
-    """The function's result, or words on how it crashed or hung."""
+def _first_failure(check, indices):
+    """An index and what is wrong there, or None. The checks run in a child process, as they may crash or hang."""
     context = multiprocessing.get_context("fork")
-    results = context.SimpleQueue()
+    reached, failures = context.RawValue("i"), context.SimpleQueue()
 
     def run():
-        signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS)
-        results.put(function(*arguments))
+        for index in indices:
+            reached.value = index
+            signal.setitimer(signal.ITIMER_VIRTUAL, CPU_SECONDS)
+            if failure := check(index):
+                failures.put(failure)
+                return
 
     child = context.Process(target=run)
     child.start()
     child.join()
-    if child.exitcode == -signal.SIGVTALRM:
-        return "never ends"
-    return f"ends with status {child.exitcode}" if child.exitcode else results.get()
+    if child.exitcode:
+        hung = child.exitcode == -signal.SIGVTALRM
+        return reached.value, "never ends" if hung else f"ends with status {child.exitcode}"
+    return None if failures.empty() else (reached.value, failures.get())
