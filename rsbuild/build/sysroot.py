@@ -14,7 +14,7 @@ from rsbuild.toolchain.linker import stub_names
 from rsbuild.toolchain.target_files import bundled_targets
 
 OLDEST_API = 21
-_SOURCES = Path(__file__).with_name("toolchain") / "helpers"
+_SOURCES = Path(__file__).parents[1] / "runtime" / "helpers"
 _HELPERS = ("half", "arithmetic")
 _kits: dict[tuple[Target, str], tempfile.TemporaryDirectory[str]] = {}
 _kits_lock = ProcessLock()
