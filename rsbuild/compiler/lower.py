@@ -33,12 +33,11 @@ from rsbuild.compiler.passes.tag_memory import tag_memory
 from rsbuild.compiler.passes.trace import Trace
 from rsbuild.compiler.passes.unwind_tables import add_unwind_tables
 from rsbuild.compiler.vectorize.analysis.cost import choose_width
-from rsbuild.compiler.vectorize.analysis.memory import Memory
 from rsbuild.compiler.vectorize.analysis.plan import Plan
-from rsbuild.compiler.vectorize.analysis.shapes import Cell
+from rsbuild.compiler.vectorize.analysis.shapes import CellFacts
 from rsbuild.compiler.vectorize.analysis.structure import Structure
 from rsbuild.compiler.vectorize.choices import (
-    add_careful_row,
+    add_masked_row,
     add_wide_row,
     choose_plan,
     keep_rows,
@@ -46,16 +45,17 @@ from rsbuild.compiler.vectorize.choices import (
     require_exact_floats,
     require_modest_size,
 )
+from rsbuild.compiler.vectorize.memory import CellMemory
 from rsbuild.compiler.vectorize.obstacle import Obstacle
-from rsbuild.compiler.vectorize.prepare.call_outs import cut_detours
-from rsbuild.compiler.vectorize.prepare.histograms import MisplacedTally, separate_tallies
+from rsbuild.compiler.vectorize.prepare.call_outs import cut_call_outs
+from rsbuild.compiler.vectorize.prepare.histograms import MisplacedHistogram, separate_histograms
 from rsbuild.compiler.vectorize.prepare.private import spread_locals
 from rsbuild.compiler.vectorize.prepare.promote import promote
 from rsbuild.compiler.vectorize.prepare.ranges import drop_idle_limits
 from rsbuild.compiler.vectorize.prepare.reductions import Total, separate_totals
 from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
-from rsbuild.compiler.vectorize.report import Verdict, remarks
+from rsbuild.compiler.vectorize.report import RowVerdict, remarks
 from rsbuild.compiler.workgroup.address_spaces import erase_address_spaces, local_variables
 from rsbuild.compiler.workgroup.barriers import isolate_barriers, mark_barriers
 from rsbuild.compiler.workgroup.copies import define_group_copies
@@ -150,7 +150,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     widening = options.vectorize and target.vector_bits > 0 and run(keep_rows, module)
     run(add_unwind_tables, module)
     why_not = "`vectorize=no` asks for that" if target.vector_bits else f"{target.name} has no vector unit"
-    verdicts = [Verdict(row.name, 1, (why_not,)) for row in find_rows(module)]
+    verdicts = [RowVerdict(row.name, 1, (why_not,)) for row in find_rows(module)]
     run(_optimize, module, target, unroll, for_widening=widening)
     if widening:
         verdicts = [_try_widening(run, module, row, target) for row in list(find_rows(module))]
@@ -168,43 +168,45 @@ def _optimize(module: Module, target: Target, unroll: int, *, for_widening: bool
         vars(module).update(vars(parse(unit.text())))
 
 
-def _try_widening(run: Trace, module: Module, row: Row, target: Target) -> Verdict:
+def _try_widening(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:
     try:
         verdict = _widen(run, module, row, target)
     except Obstacle as obstacle:
-        verdict = Verdict(row.name, 1, (str(obstacle),))
+        verdict = RowVerdict(row.name, 1, (str(obstacle),))
     release_row(module, row)
     return verdict
 
 
-def _widen(run: Trace, module: Module, row: Row, target: Target) -> Verdict:
+def _widen(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:
     run.subject = row.cell
     require_modest_size(row.cell)
-    detours = run(cut_detours, module, row.cell)
+    call_outs = run(cut_call_outs, module, row.cell)
     try:
-        plan, totals, mask_type = _plan(run, module, row, target, tally=row.order is not Order.INDEPENDENT)
-    except MisplacedTally:
-        plan, totals, mask_type = _plan(run, module, row, target, tally=False)
-    careful = run(add_careful_row, row, plan, mask_type, target)
-    run(add_wide_row, row, careful, plan, totals, mask_type, target)
-    return Verdict(row.name, plan.shapes.cell.width, (*remarks(plan), *(f"scalar where it {d}" for d in detours)))
+        plan, totals, mask_type = _plan(run, module, row, target, count_apart=row.order is not Order.INDEPENDENT)
+    except MisplacedHistogram:
+        plan, totals, mask_type = _plan(run, module, row, target, count_apart=False)
+    masked = run(add_masked_row, row, plan, mask_type, target)
+    run(add_wide_row, row, masked, plan, totals, mask_type, target)
+    return RowVerdict(
+        row.name, plan.shapes.facts.width, (*remarks(plan), *(f"scalar where it {does}" for does in call_outs))
+    )
 
 
-def _plan(run: Trace, module: Module, row: Row, target: Target, *, tally: bool) -> tuple[Plan, list[Total], Type]:
+def _plan(run: Trace, module: Module, row: Row, target: Target, *, count_apart: bool) -> tuple[Plan, list[Total], Type]:
     """Prepares and analyses a copy of the cell."""
     run.subject = function = run(scalarize, module, row.cell)
     require_exact_floats(row.cell, function)
     run(promote, module, function)
     run(drop_idle_limits, function)
-    memory = Memory(module, function, target)
+    memory = CellMemory(module, function, target)
     totals = run(separate_totals, function, memory)
-    tallies = run(separate_tallies, function, memory) if tally else []
-    if totals or tallies:
-        memory = Memory(module, function, target)
+    histograms = run(separate_histograms, function, memory) if count_apart else []
+    if totals or histograms:
+        memory = CellMemory(module, function, target)
     width, mask_type = run(choose_width, function, memory.layout, target, has_totals=bool(totals))
     lane_steps = run(spread_locals, function, memory, width)  # before the structure is read, as it adds instructions
-    cell = Cell(function, Structure(module, function), memory, width, lane_steps)
-    return run(choose_plan, cell, row.order, tallies, target), totals, mask_type
+    facts = CellFacts(function, Structure(module, function), memory, width, lane_steps)
+    return run(choose_plan, facts, row.order, histograms, target), totals, mask_type
 
 
 def _generate_code(module: Module, target: Target) -> bytes:

@@ -13,7 +13,7 @@ def inline_rows(module: Module, info: ScriptInfo) -> None:
     while pending:
         caller = pending.pop()
         for name in {instruction.callee for instruction in caller.instructions()}:
-            if name.endswith((".row", ".careful")) and _features(row := module.functions[name]) == _features(caller):
+            if name.endswith((".row", ".masked")) and _features(row := module.functions[name]) == _features(caller):
                 row.attributes.append("alwaysinline")
                 pending.append(row)
 

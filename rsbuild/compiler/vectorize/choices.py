@@ -12,10 +12,10 @@ from rsbuild.compiler.ir.types import FLOAT, HALF, VOID, Type
 from rsbuild.compiler.passes.rows import Order, Row, find_rows
 from rsbuild.compiler.vectorize.analysis.cost import estimate_gain
 from rsbuild.compiler.vectorize.analysis.plan import Plan, make_plans
-from rsbuild.compiler.vectorize.analysis.shapes import Cell
+from rsbuild.compiler.vectorize.analysis.shapes import CellFacts
 from rsbuild.compiler.vectorize.emit.row import RowBuilder
 from rsbuild.compiler.vectorize.obstacle import Obstacle
-from rsbuild.compiler.vectorize.prepare.histograms import Tally
+from rsbuild.compiler.vectorize.prepare.histograms import Histogram
 from rsbuild.compiler.vectorize.prepare.reductions import Total
 from rsbuild.compiler.vectorize.report import remarks
 from rsbuild.model.target import Target
@@ -54,41 +54,41 @@ def require_exact_floats(cell: Function, function: Function) -> None:
         raise Obstacle("this vector unit flushes subnormal floats to zero, which only relaxed precision allows")
 
 
-def choose_plan(cell: Cell, order: Order, tallies: Sequence[Tally], target: Target) -> Plan:
+def choose_plan(facts: CellFacts, order: Order, histograms: Sequence[Histogram], target: Target) -> Plan:
     """The first that is safe and should pay."""
-    for plan in make_plans(cell, order):
+    for plan in make_plans(facts, order):
         if estimate_gain(plan, target) >= _LEAST_GAIN:
-            for one in tallies:
-                plan.add_tally(one)
+            for one in histograms:
+                plan.add_histogram(one)
             return plan
     raise Obstacle("that should be faster: " + "; ".join(remarks(plan) or ["too little of it suits vectors"]))
 
 
-def add_careful_row(row: Row, plan: Plan, mask_type: Type, target: Target) -> Function | None:
+def add_masked_row(row: Row, plan: Plan, mask_type: Type, target: Target) -> Function | None:
     """A work-group's rows are short and mostly edge. What the wide row leaves goes to a narrow one that uses masks."""
-    cell = plan.shapes.cell
-    width = min(cell.width, max(target.vector_bits // mask_type.bits, 4))
-    if row.order is not Order.INDEPENDENT or cell.lane_steps or len(cell.structure.block_of) > _LARGEST_CELL // 5:
+    facts = plan.shapes.facts
+    width = min(facts.width, max(target.vector_bits // mask_type.bits, 4))
+    if row.order is not Order.INDEPENDENT or facts.lane_steps or len(facts.structure.block_of) > _LARGEST_CELL // 5:
         return None
     with suppress(Obstacle):
-        for careful in make_plans(replace(cell, width=width, bold=False), row.order):
-            if estimate_gain(careful, target) >= 1:
-                return cell.memory.module.add(
-                    RowBuilder(f"{row.name}.careful", _scalar_row(row), careful, mask_type, target).build()
+        for masked in make_plans(replace(facts, width=width, speculative=False), row.order):
+            if estimate_gain(masked, target) >= 1:
+                return facts.memory.module.add(
+                    RowBuilder(f"{row.name}.masked", _scalar_row(row), masked, mask_type, target).build()
                 )
     return None
 
 
 def add_wide_row(
-    row: Row, careful: Function | None, plan: Plan, totals: Sequence[Total], mask_type: Type, target: Target
+    row: Row, masked: Function | None, plan: Plan, totals: Sequence[Total], mask_type: Type, target: Target
 ) -> Function:
     """It takes the name of the scalar loop, which it calls for whatever it leaves."""
-    cell, scalar = plan.shapes.cell, _scalar_row(row)
-    builder = RowBuilder(row.loop.name, careful or scalar, plan, mask_type, target)
-    wide = builder.build(totals, cell.width if careful else 1)
+    facts, scalar = plan.shapes.facts, _scalar_row(row)
+    builder = RowBuilder(row.loop.name, masked or scalar, plan, mask_type, target)
+    wide = builder.build(totals, facts.width if masked else 1)
     row.loop.name = scalar.name
-    cell.memory.module.add(row.loop)
-    return cell.memory.module.add(wide)
+    facts.memory.module.add(row.loop)
+    return facts.memory.module.add(wide)
 
 
 def _scalar_row(row: Row) -> Function:

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rsbuild.compiler.ir.numbering import is_pure
+from rsbuild.compiler.vectorize.analysis.addresses import is_dense
 from rsbuild.compiler.vectorize.analysis.plan import Plan
-from rsbuild.compiler.vectorize.emit.loads_stores import is_dense
 
 
 @dataclass(frozen=True)
-class Verdict:
+class RowVerdict:
     kernel: str
     width: int  # cells at a time
     remarks: tuple[str, ...]  # for a scalar kernel, the one reason
@@ -30,10 +30,10 @@ def remarks(plan: Plan) -> list[str]:
 
 
 def _costs(plan: Plan) -> Iterator[tuple[str, str]]:
-    shapes, cell = plan.shapes, plan.shapes.cell
-    for instruction in cell.structure.instructions():
-        access = cell.memory.accesses.get(instruction)
-        if cell.structure.block_of[instruction] in cell.structure.cold or shapes.of(instruction):
+    shapes, facts = plan.shapes, plan.shapes.facts
+    for instruction in facts.structure.instructions():
+        access = facts.memory.accesses.get(instruction)
+        if facts.structure.block_of[instruction] in facts.structure.cold or shapes.of(instruction):
             continue
         if access and instruction.op == "load" and not is_dense(access, shapes.of(access.address)):
             yield "read is made lane by lane, as its place varies", "reads are made lane by lane, as their places vary"

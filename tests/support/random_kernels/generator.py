@@ -252,7 +252,7 @@ class _Writer(SloppyPatterns):
         return f"{head} {{ int {counter} = *at & 7; {change} {body} }}"
 
     def escape(self):
-        """Leaves one loop, all loops or the kernel, or makes a detour that only the scalar loop can take."""
+        """Leaves one loop, all loops or the kernel, or takes a call-out, which only the scalar loop can take."""
         ways = ["break;", "continue;"] * 2 * bool(self.counters) + ["goto done;", self.finish(early=True)]
         leave = f"if ({self.test(1)}) {{ {self.pick(ways)} }}"
         if self.chance(0.8):

@@ -5,22 +5,14 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from rsbuild.compiler.ir.code import Instruction
-from rsbuild.compiler.ir.values import Argument, Int, Value
+from rsbuild.compiler.ir.values import Argument, Value
 from rsbuild.compiler.vectorize.analysis.bets import Offsets
-from rsbuild.compiler.vectorize.analysis.memory import Access, Place, constant_offset
 from rsbuild.compiler.vectorize.analysis.shapes import Shapes, Stage, stride_of
+from rsbuild.compiler.vectorize.memory import Access, Index, Storage, constant_offset, index_of
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 
+_SPARSEST = 8  # a load reads what lies between its lanes if that is at most this many times what it wants
 _LONGEST_TABLE = 1 << 12  # a looser bound than this would too often take in a neighbouring buffer
-
-
-@dataclass(frozen=True)
-class Index:
-    """`value`, extended to the width of a pointer and multiplied by `scale`."""
-
-    value: Value
-    scale: int
-    signed: bool
 
 
 @dataclass(frozen=True)
@@ -56,14 +48,6 @@ def spread(address: Value, shapes: Shapes) -> Spread | None:
     return Spread(address, tuple(offsets), tuple(indices))
 
 
-def index_of(value: Value, scale: int = 1) -> Index:
-    if isinstance(value, Instruction) and value.op in ("zext", "sext"):
-        return Index(value.operands[0], scale, value.op == "sext")
-    if isinstance(value, Instruction) and value.op in ("mul", "shl") and isinstance(factor := value.operands[1], Int):
-        return index_of(value.operands[0], scale * (factor.value if value.op == "mul" else 1 << factor.unsigned % 64))
-    return Index(value, scale, True)
-
-
 @dataclass(eq=False)
 class Stream:
     """Accesses at constant distances from one address, which x and the row alone decide."""
@@ -96,15 +80,29 @@ def extent_of(access: Access) -> range:
     return range(offset, offset + access.size)
 
 
+def is_dense(access: Access, shape: Offsets | None) -> bool:
+    """Whether whole vectors, shuffled, serve better than one load for each lane."""
+    unit = access.size // access.instruction.type.lanes
+    if shape is None or any(offset % unit for offset in shape):
+        return False
+    return max(shape) - min(shape) < min(_SPARSEST * access.size, max(access.size, 16) * 2) * len(shape)
+
+
+def is_contiguous(access: Access, shape: Offsets | None) -> bool:
+    return shape is not None and sorted(shape) == [
+        *range(min(shape), min(shape) + access.size * len(shape), access.size)
+    ]
+
+
 def find_streams(shapes: Shapes) -> dict[Access, Stream]:
     by_root: dict[Value, Stream] = {}
-    for access in shapes.cell.memory.shared:
+    for access in shapes.facts.memory.shared:
         root = constant_offset(access.address)[0]
         if (shape := shapes.of(root)) and shapes.stage(root) < Stage.BODY:
             by_root.setdefault(root, Stream(root, shape, [])).accesses.append(access)
     for stream in by_root.values():
         inside = stream.start >= 0 and stream.stop <= (stream.stride or 0)
-        stream.cells = inside and stream.accesses[0].within(Place.CELLS) and _is_cell_address(stream.root, shapes)
+        stream.cells = inside and stream.accesses[0].within(Storage.CELLS) and _is_cell_address(stream.root, shapes)
     return {access: stream for stream in by_root.values() for access in stream.accesses}
 
 
@@ -117,4 +115,4 @@ def _is_cell_address(root: Value, shapes: Shapes) -> bool:
     if isinstance(x, Instruction) and x in shapes.shaped and shapes.shaped[x].operands:  # times a step that was guessed
         x = index_of(shapes.shaped[x].operands[0]).value
     size = int(parts.pointer.name.partition(".")[2])  # 0 if only the runtime knows
-    return x is shapes.cell.function.arguments[0] and parts.indices[0].scale == (size or 1)
+    return x is shapes.facts.function.arguments[0] and parts.indices[0].scale == (size or 1)

@@ -10,8 +10,8 @@ from typing import TypeAlias
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.numbering import intrinsic_of
 from rsbuild.compiler.ir.values import Argument, Int, Value
-from rsbuild.compiler.vectorize.analysis.memory import Memory, constant_offset
 from rsbuild.compiler.vectorize.analysis.structure import Structure
+from rsbuild.compiler.vectorize.memory import CellMemory, constant_offset
 from rsbuild.model.alignment import round_up
 
 Offsets: TypeAlias = tuple[int, ...]
@@ -67,10 +67,15 @@ class Shaped:
 
 class Rules:
     def __init__(
-        self, cell: Function, structure: Structure, memory: Memory, shape: Callable[[Value], Offsets | None], bold: bool
+        self,
+        cell: Function,
+        structure: Structure,
+        memory: CellMemory,
+        shape: Callable[[Value], Offsets | None],
+        speculative: bool,
     ) -> None:
         self._x, self._structure, self._memory, self._shape = cell.arguments[0], structure, memory, shape
-        self._users, self._bold = cell.users(), bold
+        self._users, self._speculative = cell.users(), speculative
         # A bet is only worth its check if it keeps an address regular or a branch uniform.
         self._addressing = sources(access.address for access in memory.accesses.values())
         exiting = {source for loop in structure.loops.values() for source, _ in loop.exits()}
@@ -120,7 +125,7 @@ class Rules:
 
     def _likely(self, instruction: Instruction, op: str) -> Shaped | None:
         operands = instruction.arguments if instruction.op == "call" else instruction.operands
-        if not self._bold and op not in ("zext", "sext"):
+        if not self._speculative and op not in ("zext", "sext"):
             return None
         if op == "select":
             return self._choice(instruction)

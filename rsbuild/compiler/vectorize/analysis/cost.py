@@ -11,11 +11,11 @@ from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.numbering import intrinsic_of, is_pure
 from rsbuild.compiler.ir.types import DOUBLE, HALF, I8, I32, Type
 from rsbuild.compiler.ir.values import Value
+from rsbuild.compiler.vectorize.analysis.addresses import is_contiguous, is_dense
 from rsbuild.compiler.vectorize.analysis.bets import sources
-from rsbuild.compiler.vectorize.analysis.memory import Place
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import DIVISIONS, Stage, can_trap
-from rsbuild.compiler.vectorize.emit.loads_stores import is_contiguous, is_dense
+from rsbuild.compiler.vectorize.memory import Storage
 from rsbuild.compiler.vectorize.prepare.packing import dependents
 from rsbuild.model.target import Target
 
@@ -76,7 +76,7 @@ def _registers(data: list[Instruction], in_loops: set[Instruction], has_totals: 
 
 def estimate_gain(plan: Plan, target: Target) -> float:
     """How many times faster the widened row should be."""
-    shapes, structure = plan.shapes, plan.shapes.cell.structure
+    shapes, structure = plan.shapes, plan.shapes.facts.structure
     scalar = wide = 1.0
     for block in structure.order:
         if block in structure.cold:
@@ -85,7 +85,7 @@ def estimate_gain(plan: Plan, target: Target) -> float:
         chance = 0.7 ** structure.depth[block]
         for instruction in block.instructions:
             if shapes.stage(instruction) > Stage.ROW and instruction.op != "phi":
-                scalar += rounds * chance * _scalar_cost(instruction, target) * shapes.cell.width
+                scalar += rounds * chance * _scalar_cost(instruction, target) * shapes.facts.width
                 wide += (
                     rounds
                     * (chance**0.25 if shapes.is_masked(block) else chance)
@@ -99,7 +99,7 @@ def _is_slow(instruction: Instruction) -> bool:
 
 
 def _scalar_cost(instruction: Instruction, target: Target) -> float:
-    if instruction.op in ("atomicrmw", "cmpxchg", "tally", "frem") or (
+    if instruction.op in ("atomicrmw", "cmpxchg", "count_bin", "frem") or (
         instruction.op == "call" and not is_pure(instruction)
     ):
         return _CALL
@@ -111,25 +111,27 @@ def _scalar_cost(instruction: Instruction, target: Target) -> float:
 
 
 def _wide_cost(instruction: Instruction, plan: Plan, target: Target) -> float:
-    shapes, cell = plan.shapes, plan.shapes.cell
+    shapes, facts = plan.shapes, plan.shapes.facts
     alone = _scalar_cost(instruction, target)
     if shapes.of(instruction):
         return alone + 2 * len(shapes.bets(instruction))
-    if instruction.op == "tally":
-        return 4 * cell.width
-    by_lane = cell.width * (alone + 2)
+    if instruction.op == "count_bin":
+        return 4 * facts.width
+    by_lane = facts.width * (alone + 2)
     if instruction in plan.serial:
-        return cell.width * (alone + (instruction in cell.memory.accesses))
+        return facts.width * (alone + (instruction in facts.memory.accesses))
     if instruction.op == "store" and all(map(shapes.is_uniform, instruction.operands)):
         return alone
     operands = [value.type for value in (instruction, *instruction.operands) if not value.type.is_pointer]
-    registers = max(1, max((cell.memory.layout.bits(t) for t in operands), default=0) * cell.width / target.vector_bits)
-    if access := cell.memory.accesses.get(instruction):
+    registers = max(
+        1, max((facts.memory.layout.bits(t) for t in operands), default=0) * facts.width / target.vector_bits
+    )
+    if access := facts.memory.accesses.get(instruction):
         shape, stream = shapes.of(access.address), plan.streams.get(access)
         if instruction.op == "load":
             return registers * (1 if is_contiguous(access, shape) else 3) if is_dense(access, shape) else by_lane * 1.3
         regular = instruction.op == "store" and (is_contiguous(access, shape) or (stream and stream.cells))
-        return registers * (3 if access.within(Place.PRIVATE) else 1.5) if regular else by_lane
+        return registers * (3 if access.within(Storage.PRIVATE) else 1.5) if regular else by_lane
     if instruction.op in (*TERMINATORS, "expect"):
         return 2 * registers * len(instruction.blocks or instruction.operands)
     if instruction.op == "getelementptr":
@@ -140,7 +142,7 @@ def _wide_cost(instruction: Instruction, plan: Plan, target: Target) -> float:
         instruction.type.scalar.bits > 32 or (can_trap(instruction) and not target.vector_doubles)
     )
     if _is_slow(instruction) and not target.vector_division:
-        return cell.width * alone * instruction.type.lanes
+        return facts.width * alone * instruction.type.lanes
     if missing or not is_pure(instruction) or instruction.op == "frem":
         return by_lane * instruction.type.lanes
     return registers * max(alone, 0.5 if instruction.op in CASTS else 1) * (2 if instruction.op in DIVISIONS else 1)

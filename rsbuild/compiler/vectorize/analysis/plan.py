@@ -16,23 +16,23 @@ from rsbuild.compiler.ir.code import TERMINATORS, Instruction
 from rsbuild.compiler.ir.values import Symbol, Value
 from rsbuild.compiler.passes.rows import Order
 from rsbuild.compiler.vectorize.analysis.addresses import Stream, extent_of, find_streams, spread
-from rsbuild.compiler.vectorize.analysis.memory import Access, Place
-from rsbuild.compiler.vectorize.analysis.shapes import Cell, Shapes, Stage
+from rsbuild.compiler.vectorize.analysis.shapes import CellFacts, Shapes, Stage
+from rsbuild.compiler.vectorize.memory import Access, Storage
 from rsbuild.compiler.vectorize.obstacle import Obstacle
-from rsbuild.compiler.vectorize.prepare.histograms import MisplacedTally, Tally
+from rsbuild.compiler.vectorize.prepare.histograms import Histogram, MisplacedHistogram
 
 _FEW_STREAMS = 2  # with more in one allocation, one check of the whole allocation replaces theirs
 _MOST_CHECKS = 256  # their number grows with the square of the number of places written
 
 
 class Writing(enum.Enum):
-    GATHERED = enum.auto()  # each stream's stores are collected, and made as one at the end
+    DEFERRED = enum.auto()  # each stream's stores are collected, and made as one at the end
     IN_STEP = enum.auto()  # each is made for all lanes where it stands
     IN_TURN = enum.auto()  # all are made at the end, one lane after another
 
 
 # How to write, and whether a launch whose input is its output must still be widened.
-_ATTEMPTS = ((Writing.GATHERED, True), (Writing.IN_STEP, True), (Writing.GATHERED, False), (Writing.IN_TURN, True))
+_ATTEMPTS = ((Writing.DEFERRED, True), (Writing.IN_STEP, True), (Writing.DEFERRED, False), (Writing.IN_TURN, True))
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Whole:
     origin: Value
 
 
-Footprint: TypeAlias = Stream | Whole | Access | Tally
+Footprint: TypeAlias = Stream | Whole | Access | Histogram
 
 
 @dataclass(frozen=True)
@@ -62,35 +62,35 @@ class Plan:
     serial: set[Instruction]
     committed: set[Instruction]
     checks: dict[Apart, None] = field(default_factory=dict)
-    tallies: list[Tally] = field(default_factory=list)
+    histograms: list[Histogram] = field(default_factory=list)
 
-    def add_tally(self, tally: Tally) -> None:
+    def add_histogram(self, histogram: Histogram) -> None:
         """Its bins change at the end of the row, so nothing else in the row may touch them."""
-        cell, instruction = self.shapes.cell, tally.instruction
-        late = instruction in self.serial or (instruction in self.committed and tally.may_miss)
-        if late or self.shapes.stage(tally.pointer) > Stage.ROW or cell.structure.in_loop(instruction):
-            raise MisplacedTally
-        for access in cell.memory.shared:
-            if cell.memory.may_overlap(tally.access, access):
+        facts, instruction = self.shapes.facts, histogram.instruction
+        late = instruction in self.serial or (instruction in self.committed and histogram.may_miss)
+        if late or self.shapes.stage(histogram.pointer) > Stage.ROW or facts.structure.in_loop(instruction):
+            raise MisplacedHistogram
+        for access in facts.memory.shared:
+            if facts.memory.may_overlap(histogram.access, access):
                 stream = self.streams.get(access)
                 if not (footprint := stream if stream and stream.cells else self.whole(access)):
-                    raise MisplacedTally
-                self.checks[Apart(tally, footprint)] = None
-        self.tallies.append(tally)
+                    raise MisplacedHistogram
+                self.checks[Apart(histogram, footprint)] = None
+        self.histograms.append(histogram)
 
     def whole(self, access: Access) -> Whole | None:
         """The object that an access stays within, if its bounds are known before the loop."""
         origin = access.origin
-        known = isinstance(origin, Symbol) or (origin and access.within(Place.ALLOCATION))
+        known = isinstance(origin, Symbol) or (origin and access.within(Storage.ALLOCATION))
         return Whole(origin) if origin and known and self.shapes.stage(origin) is Stage.ROW else None
 
 
-def make_plans(cell: Cell, order: Order) -> Iterator[Plan]:
+def make_plans(facts: CellFacts, order: Order) -> Iterator[Plan]:
     """Each way that is safe, from the most to the least desirable. Raises Obstacle if there is none."""
     found = False
     for writing, in_place in _ATTEMPTS:
         try:
-            yield _Planner(cell, order, writing, in_place).run()
+            yield _Planner(facts, order, writing, in_place).run()
             found = True
         except Obstacle:
             if writing is Writing.IN_TURN and not found:
@@ -98,13 +98,13 @@ def make_plans(cell: Cell, order: Order) -> Iterator[Plan]:
 
 
 class _Planner:
-    def __init__(self, cell: Cell, order: Order, writing: Writing, in_place: bool) -> None:
-        self._memory, self._structure, self._order = cell.memory, cell.structure, order
+    def __init__(self, facts: CellFacts, order: Order, writing: Writing, in_place: bool) -> None:
+        self._memory, self._structure, self._order = facts.memory, facts.structure, order
         self._in_place = in_place
-        self._after_a_write = cell.structure.after({access.instruction for access in cell.memory.writes})
-        serial = self._serial(cell) if writing is Writing.IN_TURN else set()
+        self._after_a_write = facts.structure.after({access.instruction for access in facts.memory.writes})
+        serial = self._serial(facts) if writing is Writing.IN_TURN else set()
         committed = self._after_a_write if writing is Writing.IN_STEP else set()
-        shapes = Shapes(cell, committed, serial)
+        shapes = Shapes(facts, committed, serial)
         self._plan = Plan(shapes, writing, find_streams(shapes), serial, committed)
 
     def run(self) -> Plan:
@@ -113,9 +113,9 @@ class _Planner:
         writers = [group for group in groups if group.writes]
         if any(instruction.op == "expect" for instruction in plan.committed | plan.serial):
             raise Obstacle("it may call out of the script after it has written to memory")
-        if plan.writing is Writing.GATHERED:
+        if plan.writing is Writing.DEFERRED:
             for writer in writers:
-                self._require_gatherable(writer)
+                self._require_deferrable(writer)
         if self._order is Order.INDEPENDENT:
             return plan
         for writer in writers:
@@ -130,9 +130,9 @@ class _Planner:
                 raise Obstacle("it writes to too many places that may overlap")
         return plan
 
-    def _serial(self, cell: Cell) -> set[Instruction]:
+    def _serial(self, facts: CellFacts) -> set[Instruction]:
         """The writes, the reads of what they write, and all that is computed from those."""
-        users, writes = cell.function.users(), self._memory.writes
+        users, writes = facts.function.users(), self._memory.writes
         pending = [a.instruction for a in self._memory.shared if any(a.places.keys() & w.places.keys() for w in writes)]
         serial = set(pending)
         while pending:
@@ -141,7 +141,7 @@ class _Planner:
                 raise Obstacle("a loop in it writes to memory that other cells may use")
             access = self._memory.accesses.get(instruction)
             private = instruction.op == "call" and any(v.type.is_pointer for v in instruction.arguments)
-            if instruction.op in (*TERMINATORS, "phi") or private or (access and access.within(Place.PRIVATE)):
+            if instruction.op in (*TERMINATORS, "phi") or private or (access and access.within(Storage.PRIVATE)):
                 raise Obstacle("what it does depends on memory that earlier cells may have changed")
             fresh = [user for user in users[instruction] if user not in serial]
             serial.update(fresh)
@@ -151,7 +151,7 @@ class _Planner:
     def _both_serial(self, a: Access, b: Access) -> bool:
         return self._plan.serial.issuperset((a.instruction, b.instruction))
 
-    def _require_gatherable(self, writer: Stream | Access) -> None:
+    def _require_deferrable(self, writer: Stream | Access) -> None:
         stores = [access for access in _accesses(writer) if access.writes]
         if not isinstance(writer, Stream) or not writer.stride or any(a.instruction.op != "store" for a in stores):
             raise Obstacle("it writes to irregular places")
@@ -191,7 +191,7 @@ class _Planner:
     def _check(self, writer: Stream | Access, other: Stream | Access) -> Apart:
         a, b = _accesses(writer)[0], _accesses(other)[0]
         same_object = bool(a.places.keys() & b.places.keys())
-        if same_object and (a.within(Place.GLOBAL, Place.ACCUMULATOR) or Access in (type(writer), type(other))):
+        if same_object and (a.within(Storage.GLOBAL, Storage.ACCUMULATOR) or Access in (type(writer), type(other))):
             raise Obstacle("it reads or writes memory that other cells may write")
         first, second = (self._footprint(group, same_object) for group in (writer, other))
         if isinstance(first, Access) and isinstance(second, Access):
@@ -226,7 +226,7 @@ class _Planner:
         if writing is Writing.IN_STEP or in_order:
             return distances
         # The write is delayed past the read, which was seen to be safe only if the roots coincide.
-        coincident = writing is Writing.GATHERED and self._in_place and not other.writes
+        coincident = writing is Writing.DEFERRED and self._in_place and not other.writes
         return range(1) if coincident and 0 in distances else range(0)
 
 

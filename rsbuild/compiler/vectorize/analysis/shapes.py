@@ -17,8 +17,8 @@ from rsbuild.compiler.ir.graph import Loop
 from rsbuild.compiler.ir.numbering import intrinsic_of, is_pure
 from rsbuild.compiler.ir.values import Argument, Constant, Int, Value
 from rsbuild.compiler.vectorize.analysis.bets import Bet, Offsets, Rules, Shaped
-from rsbuild.compiler.vectorize.analysis.memory import Memory, Place, constant_offset
 from rsbuild.compiler.vectorize.analysis.structure import Structure
+from rsbuild.compiler.vectorize.memory import CellMemory, Storage, constant_offset
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs
 
 Shape: TypeAlias = Offsets | None
@@ -34,15 +34,15 @@ class Stage(enum.IntEnum):
 
 
 @dataclass(frozen=True)
-class Cell:
+class CellFacts:
     """What the analyses start from."""
 
     function: Function
     structure: Structure
-    memory: Memory
+    memory: CellMemory
     width: int
     lane_steps: dict[Value, int]  # the distance between two lanes' copies of each local variable
-    bold: bool = True  # it may bet that a chunk is clear of the row's edges
+    speculative: bool = True  # it may bet that a chunk is clear of the row's edges
 
 
 def stride_of(shape: Shape) -> int | None:
@@ -56,19 +56,19 @@ def can_trap(instruction: Instruction) -> bool:
 
 
 class Shapes:
-    def __init__(self, cell: Cell, committed: set[Instruction], serial: set[Instruction]) -> None:
+    def __init__(self, facts: CellFacts, committed: set[Instruction], serial: set[Instruction]) -> None:
         """`committed` instructions come after a write, too late to lose a bet. `serial` ones run lane by lane."""
-        self.cell, self._structure, self._committed, self._serial = cell, cell.structure, committed, serial
-        self.uniform: Offsets = (0,) * cell.width
-        x = cell.function.arguments[0]
-        self._shapes: dict[Value, Shape] = {x: tuple(range(cell.width))}
+        self.facts, self._structure, self._committed, self._serial = facts, facts.structure, committed, serial
+        self.uniform: Offsets = (0,) * facts.width
+        x = facts.function.arguments[0]
+        self._shapes: dict[Value, Shape] = {x: tuple(range(facts.width))}
         self._stages: dict[Value, Stage] = {x: Stage.CHUNK}
         self.shaped: dict[Instruction, Shaped] = {}  # the instructions whose shape took a rule of its own
         self.divergent_loops: set[Loop] = set()
         self.together: set[Block] = set()  # whichever lanes arrive, they all come by one edge
         self._owner: dict[Block, Block] = {}  # the block that decides which lanes are active
-        self._rules = Rules(cell.function, cell.structure, cell.memory, self.of, cell.bold)
-        while self._sweep() and cell.structure.loops:
+        self._rules = Rules(facts.function, facts.structure, facts.memory, self.of, facts.speculative)
+        while self._sweep() and facts.structure.loops:
             pass
 
     def of(self, value: Value) -> Shape:
@@ -137,9 +137,9 @@ class Shapes:
 
     def _shape(self, instruction: Instruction) -> Shape:
         if instruction.op == "alloca":
-            return tuple(self.cell.lane_steps[instruction] * lane for lane in range(self.cell.width))
+            return tuple(self.facts.lane_steps[instruction] * lane for lane in range(self.facts.width))
         operands = inputs(instruction)
-        if instruction in self._serial or instruction.op in ("store", "atomicrmw", "cmpxchg", "tally", "expect"):
+        if instruction in self._serial or instruction.op in ("store", "atomicrmw", "cmpxchg", "count_bin", "expect"):
             return None
         if any(self._shapes.get(operand, ()) is None for operand in operands):
             return None
@@ -154,7 +154,7 @@ class Shapes:
         return shaped.offsets
 
     def _can_move(self, instruction: Instruction) -> bool:
-        memory, certain = self.cell.memory, self._structure.is_certain(instruction)
+        memory, certain = self.facts.memory, self._structure.is_certain(instruction)
         if instruction.op != "load":
             # What depends on x may rest on a bet, which is not yet settled at the top of the loop.
             settled = certain and all(self.stage(v) is Stage.ROW for v in inputs(instruction))
@@ -168,5 +168,5 @@ class Shapes:
             is_handle = isinstance(base, Argument) or (isinstance(base, Instruction) and base.op != "getelementptr")
             return certain or (is_handle and 0 <= offset < memory.allocation.size)
         access = memory.accesses[instruction]
-        size = memory.global_size(base) if access.within(Place.FIXED, Place.GLOBAL) else 0
+        size = memory.global_size(base) if access.within(Storage.FIXED, Storage.GLOBAL) else 0
         return certain or 0 <= offset <= size - access.size

@@ -52,13 +52,13 @@ class Structure:
             self.depth[block] = self.depth[self.head(self.parent[block])] + (block not in self.follows)
         if max(self.depth.values()) > _DEEPEST:
             raise Obstacle("its branches nest too deeply")
-        self._after_detour = self.after({instruction for instruction in self.block_of if instruction.op == "expect"})
+        self._after_call_out = self.after({instruction for instruction in self.block_of if instruction.op == "expect"})
         self.cold: set[Block] = set()  # rarely reached, by the word of the builtin that they come from
         for block in self.order:
             self.cold.update(b for rare in _rare_successors(module, block) for b in self._only_by_way_of(rare))
 
     def _leaves_loops_by_phis(self, user: Instruction) -> bool:
-        """Those phis keep each lane's last value. Cutting a detour can move an exit to where there are none."""
+        """Those phis keep each lane's last value. Cutting a call-out can move an exit to where there are none."""
         places = user.blocks if user.op == "phi" else repeat(self.block_of[user])
         used = ((v, place) for v, place in zip(user.operands, places, strict=False) if isinstance(v, Instruction))
         return not any(self.loops_left(self.block_of[value], place) for value, place in used)
@@ -99,8 +99,8 @@ class Structure:
         return not self.depth[self.block_of[instruction]]
 
     def is_certain(self, instruction: Instruction) -> bool:
-        """Whether the script runs it for every cell, counting the cells that take a detour."""
-        return self.is_unconditional(instruction) and instruction not in self._after_detour
+        """Whether the script runs it for every cell, counting the cells that call out."""
+        return self.is_unconditional(instruction) and instruction not in self._after_call_out
 
     def in_loop(self, instruction: Instruction) -> bool:
         return self.block_of[instruction] in self.flow.loop_of

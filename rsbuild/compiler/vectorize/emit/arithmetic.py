@@ -35,7 +35,7 @@ def widen_arithmetic(lanes: Lanes, target: Target, old: Instruction, mask: Mask)
         return retyped(body, old, [lanes.vector(old.operands[0]), Int(I1, 0) if flag.type is I1 else flag], type)
     operands = [lanes.vector(operand) for operand in inputs(old)]
     if intrinsic_of(old) in SATURATING:
-        better = saturate(body, target, old, operands[0], lanes.shapes.cell.function.users())
+        better = saturate(body, target, old, operands[0], lanes.shapes.facts.function.users())
         return better or retyped(body, old, operands, type)
     if old.op == "select" and not old.operands[0].type.is_vector:
         return lanes.blend(*operands)

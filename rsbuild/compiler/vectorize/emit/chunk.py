@@ -13,13 +13,13 @@ from rsbuild.compiler.ir.module import Global
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.types import I1, I8, I32, VOID
 from rsbuild.compiler.ir.values import TRUE, Constant, Value, constant, undef, zero
-from rsbuild.compiler.vectorize.analysis.memory import Place, constant_offset
 from rsbuild.compiler.vectorize.analysis.plan import Plan, Writing
 from rsbuild.compiler.vectorize.analysis.shapes import Stage, can_trap
 from rsbuild.compiler.vectorize.emit.arithmetic import widen_arithmetic
 from rsbuild.compiler.vectorize.emit.guards import Guards
-from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask, Reader, Variable
+from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask, Reader, StackVariable
 from rsbuild.compiler.vectorize.emit.loads_stores import Transfers
+from rsbuild.compiler.vectorize.memory import Storage, constant_offset
 from rsbuild.compiler.vectorize.prepare.histograms import BINS
 from rsbuild.compiler.vectorize.prepare.scalarize import CLEARED
 from rsbuild.model.target import Target
@@ -32,19 +32,21 @@ class Emitter:
     def __init__(self, lanes: Lanes, plan: Plan, guards: Guards, target: Target) -> None:
         self._lanes, self._plan, self._guards, self._target = lanes, plan, guards, target
         self._body, self._shapes = lanes.body, plan.shapes
-        self._structure, self._memory = plan.shapes.cell.structure, plan.shapes.cell.memory
+        self._structure, self._memory = plan.shapes.facts.structure, plan.shapes.facts.memory
         self._transfers = Transfers(lanes, plan, guards, target)
-        self._arrivals: dict[Block, Variable] = {}  # who has come to a block: a flag if all come together, else a mask
-        self._again: dict[Block, Variable] = {}  # likewise, who goes round a loop again
-        self._phis: dict[Instruction, Variable] = {}
+        self._arrivals: dict[
+            Block, StackVariable
+        ] = {}  # who has come to a block: a flag if all come together, else a mask
+        self._again: dict[Block, StackVariable] = {}  # likewise, who goes round a loop again
+        self._phis: dict[Instruction, StackVariable] = {}
         self._entered: set[Block] = set()
         self._outer: list[tuple[set[Block], Value]] = []  # the regions that run unmasked, each with its true mask
         self._turns: list[tuple[Instruction, dict[Value, Reader]]] = []
         self._turn_masks = {
             self._structure.block_of[i]: None for i in self._structure.instructions() if i in plan.serial
         }
-        self._present: dict[Block, Variable] = {}
-        self._tallied = {t.instruction: [lanes.variable(lanes.wide(I32)) for _ in range(2)] for t in plan.tallies}
+        self._present: dict[Block, StackVariable] = {}
+        self._counted = {t.instruction: [lanes.variable(lanes.wide(I32)) for _ in range(2)] for t in plan.histograms}
 
     def prepare(self) -> None:
         """Emits all that can be computed before the row, or at the top of the chunk."""
@@ -54,8 +56,8 @@ class Emitter:
         self._guards.check_overlaps()
 
     def run(self, tables: Sequence[Value]) -> None:
-        """`tables`: one for each of the plan's tallies."""
-        for bins, _ in self._tallied.values():
+        """`tables`: one for each of the plan's histograms."""
+        for bins, _ in self._counted.values():
             bins.set(constant(bins.type, BINS))
         for block in self._turn_masks:
             self._present[block] = self._lanes.variable(self._lanes.wide(I1))
@@ -64,11 +66,11 @@ class Emitter:
         self._region(self._structure.order[0], None)
         self._transfers.finish()
         self._take_turns()
-        for tally, table in zip(self._tallied, tables, strict=True):
-            self._count(tally, table)
+        for histogram, table in zip(self._counted, tables, strict=True):
+            self._count(histogram, table)
 
     def _clear_locals(self) -> None:
-        for slot in self._shapes.cell.lane_steps:
+        for slot in self._shapes.facts.lane_steps:
             if isinstance(slot, Instruction) and CLEARED in slot.flags:
                 self._body.clear_bytes(self._lanes.scalar(slot), self._memory.layout.size(slot.element))
 
@@ -80,7 +82,7 @@ class Emitter:
             node: Block | Loop = block if in_loop else self._structure.loops.get(block, block)
             children, in_loop = self._structure.children[node], False
             for child in children:
-                self._expect(child)
+                self._declare_arrival(child)
             if isinstance(node, Loop):
                 self._loop(node, mask)
             else:
@@ -92,7 +94,7 @@ class Emitter:
                 return
             block = children[-1]
 
-    def _expect(self, block: Block) -> None:
+    def _declare_arrival(self, block: Block) -> None:
         lanes = self._lanes
         if block not in self._structure.follows:
             self._arrivals[block] = arrival = lanes.variable(I1 if block in self._shapes.together else lanes.wide(I1))
@@ -163,17 +165,17 @@ class Emitter:
     def _is_harmless(self, instruction: Instruction) -> bool:
         """Whether it may run with no lane active."""
         access = self._memory.accesses.get(instruction)
-        if instruction in self._plan.serial or instruction.op == "tally":
+        if instruction in self._plan.serial or instruction.op == "count_bin":
             return True
         if access is None:
             return self._is_arithmetic(instruction)
-        if access.within(Place.PRIVATE):
+        if access.within(Storage.PRIVATE):
             return (
                 constant_offset(access.address)[0] is access.origin
-                and self._shapes.cell.lane_steps[access.origin] == access.size
+                and self._shapes.facts.lane_steps[access.origin] == access.size
             )
         stream = self._plan.streams.get(access)
-        return self._plan.writing is Writing.GATHERED if access.writes else bool(stream and stream.cells)
+        return self._plan.writing is Writing.DEFERRED if access.writes else bool(stream and stream.cells)
 
     def _loop(self, loop: Loop, mask: Mask) -> None:
         lanes, body, divergent = self._lanes, self._body, loop in self._shapes.divergent_loops
@@ -247,9 +249,9 @@ class Emitter:
         if old in self._plan.serial:
             self._turns.append((old, {v: lanes.reader(v) for v in old.operands if v not in self._plan.serial}))
         elif old.op == "expect":
-            self._expect_all(old.operands[0], mask)
-        elif old.op == "tally":
-            self._note_tally(old, mask)
+            self._require_no_call_out(old.operands[0], mask)
+        elif old.op == "count_bin":
+            self._note_histogram(old, mask)
         elif old.op == "phi":
             (lanes.scalars if self._shapes.of(old) else lanes.vectors)[old] = self._phis[old].get()
         elif self._shapes.of(old):
@@ -266,27 +268,27 @@ class Emitter:
         if result:
             lanes.vectors[old] = result
 
-    def _expect_all(self, condition: Value, mask: Mask) -> None:
+    def _require_no_call_out(self, condition: Value, mask: Mask) -> None:
         if self._shapes.is_uniform(condition):
             self._guards.require(self._lanes.scalar(condition), Stage.BODY)
         else:
             self._guards.require_of_none(self._body.op("xor", self._lanes.vector(condition), 1), mask)
 
-    def _note_tally(self, old: Instruction, mask: Mask) -> None:
+    def _note_histogram(self, old: Instruction, mask: Mask) -> None:
         """The counting waits for the end of the chunk, when no bet can be lost any more."""
-        lanes, body, (bins, amounts) = self._lanes, self._body, self._tallied[old]
-        tally = next(tally for tally in self._plan.tallies if tally.instruction is old)
+        lanes, body, (bins, amounts) = self._lanes, self._body, self._counted[old]
+        histogram = next(histogram for histogram in self._plan.histograms if histogram.instruction is old)
         index = body.unary("freeze", lanes.vector(old.operands[0]))
         if index.type.element.bits < 32:
-            index = body.resize(index, I32, tally.signed)
-        if tally.may_miss:
+            index = body.resize(index, I32, histogram.signed)
+        if histogram.may_miss:
             self._guards.require_of_none(body.compare("uge", index, BINS), mask)
         bins.set(lanes.blend(mask, body.resize(index, I32), constant(bins.type, BINS)))
         amounts.set(lanes.vector(old.operands[1]))
 
-    def _count(self, tally: Instruction, table: Value) -> None:
-        lanes, body, (bins, amounts) = self._lanes, self._body, self._tallied[tally]
-        bin, amount = lanes.picker(bins.get()), tally.operands[1]
+    def _count(self, histogram: Instruction, table: Value) -> None:
+        lanes, body, (bins, amounts) = self._lanes, self._body, self._counted[histogram]
+        bin, amount = lanes.picker(bins.get()), histogram.operands[1]
         for lane in range(lanes.width):
             address = lanes.slot_of(table, bin(lane), I32)
             step = amount if isinstance(amount, Constant) else body.extract(amounts.get(), lane)

@@ -12,11 +12,11 @@ from rsbuild.compiler.ir.types import I32
 from rsbuild.compiler.ir.values import TRUE, Int, Symbol, Value, i32
 from rsbuild.compiler.vectorize.analysis.addresses import Stream, spread
 from rsbuild.compiler.vectorize.analysis.bets import Agrees, Aligned, Bet, Holds, NoWrap
-from rsbuild.compiler.vectorize.analysis.memory import Access, constant_offset
 from rsbuild.compiler.vectorize.analysis.plan import Apart, Footprint, Plan, Whole
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
-from rsbuild.compiler.vectorize.prepare.histograms import BINS, Tally
+from rsbuild.compiler.vectorize.memory import Access, constant_offset
+from rsbuild.compiler.vectorize.prepare.histograms import BINS, Histogram
 from rsbuild.model.abi import MAX_ALLOCATION_BYTES
 
 _SLACK = 2**31 - 1 - MAX_ALLOCATION_BYTES  # that can be added to any chunk's x without overflow
@@ -32,10 +32,10 @@ class Span:
 class Guards:
     def __init__(self, lanes: Lanes, plan: Plan, start: Value, stop: Value) -> None:
         self._lanes, self._plan, self._shapes, self._row = lanes, plan, plan.shapes, (start, stop)
-        self._memory, self._index = plan.shapes.cell.memory, lanes.layout.index
+        self._memory, self._index = plan.shapes.facts.memory, lanes.layout.index
         self.lost = Block("lost")  # where a chunk goes to be done by the scalar loop
         self.can_lose = False
-        self._x = plan.shapes.cell.function.arguments[0]
+        self._x = plan.shapes.facts.function.arguments[0]
         self._conditions: dict[Stage, list[Value]] = {Stage.ROW: [], Stage.CHUNK: []}
         self._in_place: defaultdict[Instruction, list[Apart]] = defaultdict(list)
         self._ahead: list[Apart] = []
@@ -90,7 +90,7 @@ class Guards:
     # Bets
 
     def check_bets(self, instruction: Instruction) -> None:
-        structure = self._shapes.cell.structure
+        structure = self._shapes.facts.structure
         can_wait = not structure.is_unconditional(instruction) and instruction not in self._plan.committed
         for bet in self._shapes.bets(instruction):
             stage = max(map(self._shapes.stage, _subjects(bet)))
@@ -141,7 +141,7 @@ class Guards:
     def _stage(self, footprint: Footprint) -> Stage:
         if isinstance(footprint, Stream):
             return Stage.ROW if footprint.cells else self._shapes.stage(footprint.root)
-        return Stage.ROW if isinstance(footprint, Whole | Tally) else Stage.BODY
+        return Stage.ROW if isinstance(footprint, Whole | Histogram) else Stage.BODY
 
     def check_overlaps(self) -> None:
         """Those that can be checked before the chunk begins."""
@@ -189,7 +189,7 @@ class Guards:
         """The bytes that a footprint covers in a whole row, or in the present chunk."""
         if isinstance(footprint, Whole):
             return self._object_span(footprint.origin)
-        if isinstance(footprint, Tally):
+        if isinstance(footprint, Histogram):
             builder, pointer = self._lanes.builders[Stage.ROW], self._lanes.scalar(footprint.pointer)
             return self._lane_span(builder, pointer, footprint.offset, footprint.offset + 4 * BINS)
         assert isinstance(footprint, Stream)

@@ -21,7 +21,7 @@ Mask: TypeAlias = Value | None  # None: every lane is active
 Reader: TypeAlias = Callable[[Value], Value]  # from a lane's number to its value
 
 
-class Variable:
+class StackVariable:
     """A value that crosses blocks. It lives on the stack until LLVM's SROA builds the phis."""
 
     def __init__(self, builder: Builder, type: Type, mask_type: Type) -> None:
@@ -45,10 +45,10 @@ class Variable:
 
 class Lanes:
     def __init__(self, shapes: Shapes, function: Function, mask_type: Type) -> None:
-        self.shapes, self.width, self.layout = shapes, shapes.cell.width, shapes.cell.memory.layout
+        self.shapes, self.width, self.layout = shapes, shapes.facts.width, shapes.facts.memory.layout
         self.mask_type = mask_type
         self.builders = {
-            stage: Numbering(shapes.cell.memory.module, function, Block(stage.name.lower())) for stage in Stage
+            stage: Numbering(shapes.facts.memory.module, function, Block(stage.name.lower())) for stage in Stage
         }
         self.body = self.builders[Stage.BODY]
         self.scalars: dict[Value, Value] = {}
@@ -60,8 +60,8 @@ class Lanes:
             raise Obstacle("it works on a structure as a whole")
         return types.vector(type.scalar, type.lanes * self.width)
 
-    def variable(self, type: Type) -> Variable:
-        return Variable(self.body, type, self.mask_type)
+    def variable(self, type: Type) -> StackVariable:
+        return StackVariable(self.body, type, self.mask_type)
 
     def scalar(self, value: Value) -> Value:
         return self.scalars.get(value, value)

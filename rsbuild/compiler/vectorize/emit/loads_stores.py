@@ -11,37 +11,22 @@ from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.types import I1, Type
 from rsbuild.compiler.ir.values import Int, Value, constant, undef, zero
-from rsbuild.compiler.vectorize.analysis.addresses import Spread, Stream, extent_of, spread
+from rsbuild.compiler.vectorize.analysis.addresses import Spread, Stream, extent_of, is_contiguous, is_dense, spread
 from rsbuild.compiler.vectorize.analysis.bets import Offsets
-from rsbuild.compiler.vectorize.analysis.memory import Access, Place
 from rsbuild.compiler.vectorize.analysis.plan import Plan, Writing
 from rsbuild.compiler.vectorize.emit.guards import Guards
-from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask, Variable
+from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask, StackVariable
 from rsbuild.compiler.vectorize.emit.masks import concatenate
+from rsbuild.compiler.vectorize.memory import Access, Storage
 from rsbuild.model.abi import SCRATCH_MARGIN
 from rsbuild.model.target import Target
 
-_SPARSEST = 8  # a load reads what lies between its lanes if that is at most this many times what it wants
 _LARGEST_WHOLE_CELL = 128  # larger ones are stored field by field, as LLVM is very slow to lower their shuffles
-
-
-def is_dense(access: Access, shape: Offsets | None) -> bool:
-    """Whether whole vectors, shuffled, serve better than one load for each lane."""
-    unit = access.size // access.instruction.type.lanes
-    if shape is None or any(offset % unit for offset in shape):
-        return False
-    return max(shape) - min(shape) < min(_SPARSEST * access.size, max(access.size, 16) * 2) * len(shape)
-
-
-def is_contiguous(access: Access, shape: Offsets | None) -> bool:
-    return shape is not None and sorted(shape) == [
-        *range(min(shape), min(shape) + access.size * len(shape), access.size)
-    ]
 
 
 def _is_padded(access: Access, shape: Offsets | None) -> bool:
     """Whether, if one lane is active, the others may read and put back the bytes at their addresses."""
-    return access.within(Place.SCRATCH) and shape is not None and max(shape) - min(shape) <= SCRATCH_MARGIN
+    return access.within(Storage.SCRATCH) and shape is not None and max(shape) - min(shape) <= SCRATCH_MARGIN
 
 
 @dataclass
@@ -49,8 +34,8 @@ class _Field:
     """The bytes at one offset of a stream's cells, as stored so far."""
 
     access: Access
-    value: Variable
-    written: Variable
+    value: StackVariable
+    written: StackVariable
     always: bool = False  # by every lane
     stored: bool = False
 
@@ -60,9 +45,9 @@ class Transfers:
         # Where a load into a lane cannot add an index, adding in the vector is cheaper, if addresses fit its lanes.
         self._whole_addresses = target.bits == 32 and not target.memory_operands
         self._lanes, self._plan, self._guards, self._body = lanes, plan, guards, lanes.body
-        self._shapes, self._memory = plan.shapes, plan.shapes.cell.memory
+        self._shapes, self._memory = plan.shapes, plan.shapes.facts.memory
         self._fields: dict[Stream, dict[int, _Field]] = {}
-        for access in self._memory.writes if plan.writing is Writing.GATHERED else ():
+        for access in self._memory.writes if plan.writing is Writing.DEFERRED else ():
             fields = self._fields.setdefault(plan.streams[access], {})
             if (offset := extent_of(access).start) not in fields:
                 value, written = (lanes.variable(lanes.wide(t)) for t in (access.instruction.operands[0].type, I1))
@@ -73,7 +58,7 @@ class Transfers:
     def _is_own(self, access: Access) -> bool:
         """Whether every lane, active or not, is at the same place in its own copy of a local variable."""
         shape = self._shapes.of(access.address)
-        return access.within(Place.PRIVATE) and all(shape == self._shapes.of(slot) for slot in access.places)
+        return access.within(Storage.PRIVATE) and all(shape == self._shapes.of(slot) for slot in access.places)
 
     # Loads
 
@@ -153,7 +138,7 @@ class Transfers:
         fixed = sum(offset.value for offset in parts.offsets if isinstance(offset, Int))
         if parts.pointer == access.origin and all(isinstance(offset, Int) for offset in parts.offsets):
             size = self._memory.global_size(access.origin)
-            if 0 <= fixed <= size - access.size or (access.within(Place.ALLOCATION) and not fixed):
+            if 0 <= fixed <= size - access.size or (access.within(Storage.ALLOCATION) and not fixed):
                 return self._lanes.blend(mask, index, constant(index.type, 0))
         return self._like_an_active_lane(index, mask)
 
@@ -225,17 +210,17 @@ class Transfers:
         in_order = self._body.shuffle(vector, [lane * count + n for lane in order for n in range(count)])
         self._body.store(in_order, self._body.offset(address, min(shape)), align)
 
-    # Gathered stores
+    # Deferred stores
 
     def _collect(self, field: _Field, store: Instruction, mask: Mask) -> None:
         lanes, body = self._lanes, self._body
         value = self._reinterpret(lanes.vector(store.operands[0]), field.value.type)
-        first = not field.stored and not self._shapes.cell.structure.in_loop(store)
+        first = not field.stored and not self._shapes.facts.structure.in_loop(store)
         field.value.set(value if first else lanes.blend(mask, value, field.value.get()))
         everyone = constant(field.written.type, 1)
         field.written.set(everyone if mask is None else body.op("or", field.written.get(), mask))
         field.stored = True
-        field.always |= self._shapes.cell.structure.is_unconditional(store) and mask is None
+        field.always |= self._shapes.facts.structure.is_unconditional(store) and mask is None
 
     def _reinterpret(self, vector: Value, type: Type) -> Value:
         if vector.type.is_pointer and vector.type is not type:

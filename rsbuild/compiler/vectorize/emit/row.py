@@ -13,14 +13,14 @@ from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.chunk import Emitter
 from rsbuild.compiler.vectorize.emit.guards import Guards
-from rsbuild.compiler.vectorize.emit.lanes import Lanes, Variable
+from rsbuild.compiler.vectorize.emit.lanes import Lanes, StackVariable
 from rsbuild.compiler.vectorize.emit.masks import split_masks
 from rsbuild.compiler.vectorize.prepare.histograms import SHORTEST_ROW
 from rsbuild.compiler.vectorize.prepare.reductions import Total
 from rsbuild.model.abi import MAX_ALLOCATION_BYTES
 from rsbuild.model.target import Target
 
-_LONGEST_DETOUR = 64  # cells done by the scalar loop between two attempts, when bets keep being lost
+_LONGEST_REPLAY = 64  # cells done by the scalar loop between two attempts, when bets keep being lost
 
 
 class RowBuilder:
@@ -28,7 +28,7 @@ class RowBuilder:
 
     def __init__(self, name: str, fallback: Function, plan: Plan, mask_type: Type, target: Target) -> None:
         self._fallback, self._plan, self._target = fallback, plan, target
-        self._module, self._width = plan.shapes.cell.memory.module, plan.shapes.cell.width
+        self._module, self._width = plan.shapes.facts.memory.module, plan.shapes.facts.width
         arguments = [Argument(argument.type, argument.name) for argument in fallback.arguments]
         self._start, self._stop, *self._shared = arguments
         self._function = Function(name, VOID, arguments, "internal")
@@ -38,24 +38,24 @@ class RowBuilder:
         self._builder = Builder(self._module, self._function)
         self._lanes = Lanes(plan.shapes, self._function, mask_type)
         # The next cell; where the fallback is to stop; and how far it goes the next time that a bet is lost.
-        self._position, self._until, self._detour = (Variable(self._builder, I32, mask_type) for _ in range(3))
+        self._position, self._until, self._replay = (StackVariable(self._builder, I32, mask_type) for _ in range(3))
 
-    def build(self, totals: Sequence[Total] = (), shortest_detour: int = 1) -> Function:
+    def build(self, totals: Sequence[Total] = (), shortest_replay: int = 1) -> Function:
         builder, attempt, fall_back, done = self._builder, Block("attempt"), Block("fall_back"), Block("done")
         self._position.set(self._start)
-        self._detour.set(i32(shortest_detour))
+        self._replay.set(i32(shortest_replay))
         builder.jump(attempt)
 
         builder.enter(attempt)
         self._until.set(self._stop)
         last = builder.op("sub", self._stop, self._width)  # the last x at which a chunk can start
-        latest = builder.op("sub", self._stop, SHORTEST_ROW) if self._plan.tallies else last
+        latest = builder.op("sub", self._stop, SHORTEST_ROW) if self._plan.histograms else last
         fits = (
             builder.compare("ule", self._position.get(), latest),
             builder.compare("ule", latest, MAX_ALLOCATION_BYTES - SHORTEST_ROW),
         )
         builder.branch(builder.op("and", *fits), self._lanes.builders[Stage.ROW].block, fall_back)
-        self._chunks(last, totals, shortest_detour, fall_back)
+        self._chunks(last, totals, shortest_replay, fall_back)
 
         builder.enter(fall_back)
         position, until = self._position.get(), self._until.get()
@@ -69,7 +69,7 @@ class RowBuilder:
         split_masks(self._module, self._function, self._target)
         return self._function
 
-    def _chunks(self, last: Value, totals: Sequence[Total], shortest_detour: int, fall_back: Block) -> None:
+    def _chunks(self, last: Value, totals: Sequence[Total], shortest_replay: int, fall_back: Block) -> None:
         """A run of chunks. It leaves memory up to date, and what the fallback does is seen by the next run."""
         builder, lanes, plan, finish = self._builder, self._lanes, self._plan, Block("finish")
         guards = Guards(lanes, plan, self._start, self._stop)
@@ -78,14 +78,14 @@ class RowBuilder:
         for stage in (row, chunk, body):
             stage.enter(stage.block)
         x = chunk.load(I32, self._position.slot)
-        lanes.scalars.update(zip(plan.shapes.cell.function.arguments, [x, *self._shared], strict=True))
+        lanes.scalars.update(zip(plan.shapes.facts.function.arguments, [x, *self._shared], strict=True))
         emitter = Emitter(lanes, plan, guards, self._target)
         emitter.prepare()
         kept = {total: row.local(lanes.wide(total.type)) for total in totals}
         for total, slot in kept.items():  # the chunk works on a copy, so that a lost bet leaves them as they were
             row.store(lanes.repeat(total.identity, row), slot)
             body.store(body.load(lanes.wide(total.type), slot), lanes.scalar(total.slot), 1)
-        tables = {tally: tally.open(row) for tally in plan.tallies}
+        tables = {histogram: histogram.open(row) for histogram in plan.histograms}
         emitter.run(list(tables.values()))
         guards.settle(Stage.ROW, top, fall_back)
         guards.settle(Stage.CHUNK, rest_of_chunk, guards.lost)
@@ -94,23 +94,23 @@ class RowBuilder:
         for total, slot in kept.items():
             builder.store(builder.load(lanes.wide(total.type), lanes.scalar(total.slot), 1), slot)
         self._position.set(builder.op("add", x, self._width, "nuw", "nsw"))
-        self._detour.set(i32(shortest_detour))
+        self._replay.set(i32(shortest_replay))
         builder.branch(builder.compare("ule", self._position.get(), last), top, finish, likely=True)
 
         if guards.can_lose:  # fall back as far as the next multiple of a step that doubles each time
             builder.enter(guards.lost)
-            step = self._detour.get()
+            step = self._replay.get()
             multiple = builder.op("add", builder.op("or", x, builder.op("sub", step, 1)), 1)
             self._until.set(builder.intrinsic("umin", I32, [multiple, self._stop]))
-            self._detour.set(builder.intrinsic("umin", I32, [builder.op("shl", step, 1), i32(_LONGEST_DETOUR)]))
+            self._replay.set(builder.intrinsic("umin", I32, [builder.op("shl", step, 1), i32(_LONGEST_REPLAY)]))
             builder.jump(finish)
 
         builder.enter(finish)
         for total, slot in kept.items():
             combined = _across_lanes(builder, total, builder.load(lanes.wide(total.type), slot))
             total.deposit(builder, combined, lanes.scalar(total.origin))
-        for tally, table in tables.items():
-            tally.close(builder, table, lanes.scalar(tally.pointer))
+        for histogram, table in tables.items():
+            histogram.close(builder, table, lanes.scalar(histogram.pointer))
         builder.jump(fall_back)
 
 

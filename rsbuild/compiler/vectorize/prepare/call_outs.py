@@ -14,7 +14,7 @@ from rsbuild.model.mangling import demangle
 HINTS = ("lifetime.start", "lifetime.end", "assume")
 
 
-def cut_detours(module: Module, cell: Function) -> list[str]:
+def cut_call_outs(module: Module, cell: Function) -> list[str]:
     """Ends such paths at `unreachable`, after an `expect` that no lane takes them. Returns what they do."""
     flow = Flow(cell)
     reasons = {b: reason for b in flow.order for i in b.instructions if (reason := _reason(module, i))}
@@ -26,7 +26,7 @@ def cut_detours(module: Module, cell: Function) -> list[str]:
         return [source for source in sources if source not in reasons]
 
     end: Block | None = None
-    clear = set(reverse_postorder(end, ways_in))  # from these, a cell can finish without a detour
+    clear = set(reverse_postorder(end, ways_in))  # from these, a cell can finish without calling out
     if flow.order[0] not in clear:
         raise Obstacle(f"it {next(iter(reasons.values()))}")
     for block in flow.order:

@@ -10,23 +10,22 @@ from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.types import I32, VOID
 from rsbuild.compiler.ir.values import Value, i32
-from rsbuild.compiler.vectorize.analysis.addresses import index_of
-from rsbuild.compiler.vectorize.analysis.memory import Access, Memory, constant_offset
+from rsbuild.compiler.vectorize.memory import Access, CellMemory, constant_offset, index_of
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 
 BINS = 256  # a chunk with an index past these is left to the scalar loop
 SHORTEST_ROW = 256  # that repays clearing and reading the table
 
 
-class MisplacedTally(Exception):
+class MisplacedHistogram(Exception):
     """The additions turned out not to be to one histogram that nothing else touches."""
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class Histogram:
     """Stands for `rsAtomicAdd(&bins[index], amount)`, whose result nobody reads."""
 
-    instruction: Instruction  # `tally index, amount`
+    instruction: Instruction  # `count_bin index, amount`
     access: Access  # the one that it replaces
     pointer: Value
     offset: int  # from the pointer to bin 0
@@ -58,15 +57,15 @@ class Tally:
             builder.emit(self.access.instruction.copy([bin, builder.load(I32, builder.offset(table, offset))]))
 
 
-def separate_tallies(cell: Function, memory: Memory) -> list[Tally]:
+def separate_histograms(cell: Function, memory: CellMemory) -> list[Histogram]:
     users = cell.users()
-    tallies = {t.access.instruction: t for t in _candidates(memory) if not users[t.access.instruction]}
+    histograms = {t.access.instruction: t for t in _candidates(memory) if not users[t.access.instruction]}
     for block in cell.blocks:
-        block.instructions = [tallies[i].instruction if i in tallies else i for i in block.instructions]
-    return list(tallies.values())
+        block.instructions = [histograms[i].instruction if i in histograms else i for i in block.instructions]
+    return list(histograms.values())
 
 
-def _candidates(memory: Memory) -> Iterator[Tally]:
+def _candidates(memory: CellMemory) -> Iterator[Histogram]:
     for access in memory.writes:
         atomic, (address, offset) = access.instruction, constant_offset(access.address)
         if atomic.op != "atomicrmw" or atomic.predicate not in ("add", "sub") or atomic.type is not I32:
@@ -74,5 +73,5 @@ def _candidates(memory: Memory) -> Iterator[Tally]:
         if isinstance(address, Instruction) and address.op == "getelementptr":
             index = index_of(address.operands[1])
             if index.scale == 4:
-                tally = Instruction("tally", VOID, [index.value, atomic.operands[1]])
-                yield Tally(tally, access, address.operands[0], offset, index.signed)
+                histogram = Instruction("count_bin", VOID, [index.value, atomic.operands[1]])
+                yield Histogram(histogram, access, address.operands[0], offset, index.signed)

@@ -9,14 +9,14 @@ from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.pointers import is_local, origins
 from rsbuild.compiler.ir.types import I8
 from rsbuild.compiler.ir.values import Int, Value, number_of
-from rsbuild.compiler.vectorize.analysis.memory import Memory
+from rsbuild.compiler.vectorize.memory import CellMemory
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.model.alignment import round_up
 
 _LARGEST_FRAME = 32 * 1024
 
 
-def spread_locals(cell: Function, memory: Memory, width: int) -> dict[Value, int]:
+def spread_locals(cell: Function, memory: CellMemory, width: int) -> dict[Value, int]:
     """Returns the distance between two lanes' copies of each.
 
     An array that is only ever used an element at a time is interleaved: the lanes' copies of each element lie side by
@@ -45,7 +45,7 @@ def spread_locals(cell: Function, memory: Memory, width: int) -> dict[Value, int
     return steps
 
 
-def _element_sizes(cell: Function, memory: Memory) -> dict[Value, int]:
+def _element_sizes(cell: Function, memory: CellMemory) -> dict[Value, int]:
     """The size of every access to each array, or 0 if they differ or might straddle two elements."""
     units: dict[Value, int] = {}
     granularity: dict[Value, int] = {}

@@ -13,7 +13,7 @@ from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.numbering import intrinsic_of
 from rsbuild.compiler.ir.types import PTR, Type
 from rsbuild.compiler.ir.values import Constant, Value, constant
-from rsbuild.compiler.vectorize.analysis.memory import Access, Memory, Place, constant_offset
+from rsbuild.compiler.vectorize.memory import Access, CellMemory, Storage, constant_offset
 
 _OPERATORS = ("add", "mul", "and", "or", "xor", "fadd", "fmul")
 _EXTREMES = ("smin", "smax", "umin", "umax", "minnum", "maxnum")
@@ -74,11 +74,11 @@ class Total:
                 builder.store(new, address, 1)
 
 
-def separate_totals(cell: Function, memory: Memory) -> list[Total]:
+def separate_totals(cell: Function, memory: CellMemory) -> list[Total]:
     """Rewrites the cell to keep its totals in local variables. A variable qualifies whole or not at all."""
     by_origin: defaultdict[Value, list[Access]] = defaultdict(list)
     for access in memory.shared:
-        if access.origin and access.within(Place.GLOBAL, Place.ACCUMULATOR):
+        if access.origin and access.within(Storage.GLOBAL, Storage.ACCUMULATOR):
             by_origin[access.origin].append(access)
     users = cell.users()
     totals = []
@@ -117,7 +117,7 @@ def _fields(origin: Value, accesses: Sequence[Access]) -> dict[int, list[Access]
 def _kind(field: Sequence[Access], users: Mapping[Value, Sequence[Instruction]]) -> str:
     """The one operation by which the field changes, if its value has no other use."""
     instructions = {access.instruction for access in field}
-    if _type(field[0]).is_pointer or (_type(field[0]).is_float and not field[0].within(Place.ACCUMULATOR)):
+    if _type(field[0]).is_pointer or (_type(field[0]).is_float and not field[0].within(Storage.ACCUMULATOR)):
         return ""  # only a reduction lets floats be added in any order
     if any(i.op not in ("load", "store") for i in instructions):
         kinds = {_ATOMIC.get(i.predicate, "") if i.op == "atomicrmw" and not users[i] else "" for i in instructions}
@@ -160,7 +160,7 @@ def _replacement(select: Instruction, old_first: bool) -> str:
     return _REPLACES.get(_NEGATED.get(predicate, "") if old_first else predicate, "")
 
 
-def _separate(cell: Function, memory: Memory, field: Sequence[Access], kind: str) -> Total:
+def _separate(cell: Function, memory: CellMemory, field: Sequence[Access], kind: str) -> Total:
     type, atomic = _type(field[0]), field[0].instruction.op == "atomicrmw"
     slot = Instruction("alloca", PTR, element=type)
     total = Total(*constant_offset(field[0].address), type, kind, atomic, slot)

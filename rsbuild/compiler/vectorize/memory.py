@@ -20,7 +20,7 @@ from rsbuild.model.mangling import demangle
 from rsbuild.model.target import Target
 
 
-class Place(enum.Enum):
+class Storage(enum.Enum):
     PRIVATE = enum.auto()  # a local variable, of which each lane has its own
     FIXED = enum.auto()  # a constant, or one of the runtime's structures
     GLOBAL = enum.auto()
@@ -31,8 +31,8 @@ class Place(enum.Enum):
     LOOSE = enum.auto()  # behind any other pointer
 
 
-_ARGUMENTS = {"cells": Place.CELLS, "accumulator": Place.ACCUMULATOR, "scratch": Place.SCRATCH}
-_BUFFERS = {Place.CELLS, Place.ALLOCATION, Place.SCRATCH, Place.LOOSE}
+_ARGUMENTS = {"cells": Storage.CELLS, "accumulator": Storage.ACCUMULATOR, "scratch": Storage.SCRATCH}
+_BUFFERS = {Storage.CELLS, Storage.ALLOCATION, Storage.SCRATCH, Storage.LOOSE}
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +40,7 @@ class Access:
     instruction: Instruction
     address: Value
     size: int
-    places: dict[Value, Place]  # by origin
+    places: dict[Value, Storage]  # by origin
 
     @property
     def writes(self) -> bool:
@@ -50,7 +50,7 @@ class Access:
     def origin(self) -> Value | None:
         return next(iter(self.places)) if len(self.places) == 1 else None
 
-    def within(self, *places: Place) -> bool:
+    def within(self, *places: Storage) -> bool:
         return all(place in places for place in self.places.values())
 
 
@@ -65,7 +65,24 @@ def constant_offset(address: Value) -> tuple[Value, int]:
     return address, offset
 
 
-class Memory:
+@dataclass(frozen=True)
+class Index:
+    """`value`, extended to the width of a pointer and multiplied by `scale`."""
+
+    value: Value
+    scale: int
+    signed: bool
+
+
+def index_of(value: Value, scale: int = 1) -> Index:
+    if isinstance(value, Instruction) and value.op in ("zext", "sext"):
+        return Index(value.operands[0], scale, value.op == "sext")
+    if isinstance(value, Instruction) and value.op in ("mul", "shl") and isinstance(factor := value.operands[1], Int):
+        return index_of(value.operands[0], scale * (factor.value if value.op == "mul" else 1 << factor.unsigned % 64))
+    return Index(value, scale, True)
+
+
+class CellMemory:
     def __init__(self, module: Module, cell: Function, target: Target) -> None:
         self.module, self.layout, self.allocation = module, Layout(module), AllocationLayout(target)
         self._tags = Tags(module)
@@ -76,37 +93,39 @@ class Memory:
             elif instruction.op == "call" and not is_pure(instruction):
                 self._screen_call(instruction)
             kept = origins(instruction.operands[0]) if instruction.op in ("store", "ptrtoint") else []
-            if any(self._place(origin) in (Place.PRIVATE, Place.ACCUMULATOR) for origin in kept):
+            if any(self._place(origin) in (Storage.PRIVATE, Storage.ACCUMULATOR) for origin in kept):
                 raise Obstacle("it keeps the address of a local variable or of its accumulator")
-        self.shared = [a for a in self.accesses.values() if not a.within(Place.PRIVATE, Place.FIXED)]
+        self.shared = [a for a in self.accesses.values() if not a.within(Storage.PRIVATE, Storage.FIXED)]
         self.writes = [access for access in self.shared if access.writes]
 
     def _access(self, instruction: Instruction) -> Access:
         (address,) = accessed(instruction)
         type = instruction.type if instruction.op == "load" else instruction.operands[instruction.op != "store"].type
-        places = {o: Place.FIXED if self.is_header(instruction) else self._place(o) for o in origins(address)}
-        if Place.PRIVATE in places.values() and len(set(places.values())) > 1:
+        places = {o: Storage.FIXED if self.is_header(instruction) else self._place(o) for o in origins(address)}
+        if Storage.PRIVATE in places.values() and len(set(places.values())) > 1:
             raise Obstacle("one of its pointers is sometimes to a local variable and sometimes not")
         return Access(instruction, address, self.layout.stored_size(type), places)
 
     def is_header(self, value: Value) -> bool:
         return isinstance(value, Instruction) and self._tags.is_header(value)
 
-    def _place(self, origin: Value) -> Place:
+    def _place(self, origin: Value) -> Storage:
         if is_local(origin):
-            return Place.PRIVATE
+            return Storage.PRIVATE
         if isinstance(origin, Symbol) and origin.name in self.module.globals:
-            return Place.FIXED if self.module.globals[origin.name].constant else Place.GLOBAL
+            return Storage.FIXED if self.module.globals[origin.name].constant else Storage.GLOBAL
         if isinstance(origin, Argument):
-            return _ARGUMENTS.get(origin.name.rstrip(".0123456789"), Place.LOOSE)
+            return _ARGUMENTS.get(origin.name.rstrip(".0123456789"), Storage.LOOSE)
         if isinstance(origin, Instruction) and self.is_header(origin):
-            return Place.ALLOCATION if constant_offset(origin.operands[0])[1] == self.allocation.data else Place.LOOSE
-        return Place.LOOSE
+            return (
+                Storage.ALLOCATION if constant_offset(origin.operands[0])[1] == self.allocation.data else Storage.LOOSE
+            )
+        return Storage.LOOSE
 
     def _screen_call(self, call: Instruction) -> None:
         """The calls that remain reach memory only through their arguments, which must be the lane's own."""
         pointers = (o for argument in call.arguments if argument.type.is_pointer for o in origins(argument))
-        if not all(self._place(origin) in (Place.PRIVATE, Place.FIXED) for origin in pointers):
+        if not all(self._place(origin) in (Storage.PRIVATE, Storage.FIXED) for origin in pointers):
             copying = call.callee.startswith("llvm.mem")
             raise Obstacle("it copies a large block of memory" if copying else f"it calls {demangle(call.callee)}")
 
@@ -118,15 +137,17 @@ class Memory:
     def may_overlap(self, a: Access, b: Access) -> bool:
         return any(self._may_overlap(*p, *q) for p in a.places.items() for q in b.places.items())
 
-    def _may_overlap(self, a: Value, a_place: Place, b: Value, b_place: Place) -> bool:
-        if {a_place, b_place} == {Place.GLOBAL, Place.LOOSE}:
-            return (a if a_place is Place.GLOBAL else b) in self._escaped
+    def _may_overlap(self, a: Value, a_place: Storage, b: Value, b_place: Storage) -> bool:
+        if {a_place, b_place} == {Storage.GLOBAL, Storage.LOOSE}:
+            return (a if a_place is Storage.GLOBAL else b) in self._escaped
         return a == b or {a_place, b_place} <= _BUFFERS
 
     def is_unchanging(self, load: Instruction) -> bool:
         """Whether nothing that the row does can change what this reads."""
         access = self.accesses[load]
-        return access.within(Place.FIXED, Place.GLOBAL) and not any(self.may_overlap(access, w) for w in self.writes)
+        return access.within(Storage.FIXED, Storage.GLOBAL) and not any(
+            self.may_overlap(access, w) for w in self.writes
+        )
 
     @cached_property
     def _escaped(self) -> set[Value]:
