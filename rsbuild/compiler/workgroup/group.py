@@ -28,7 +28,8 @@ from rsbuild.model.alignment import round_up
 
 _ABSURD_SIZE = 1 << 40  # sizes are cut to this, so that their sum cannot wrap
 # Tiles are mostly 16 wide. Where a region is so short that its loop is half the work, that width gets its own copy.
-_USUAL_TILE, _SHORT_REGION = 16, 80
+_USUAL_TILE = 16
+_SHORT_REGION = 80
 
 
 def add_group_function(item: Item, scratch: Scratch, regions: Regions) -> None:

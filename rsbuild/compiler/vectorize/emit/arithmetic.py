@@ -44,11 +44,11 @@ def widen_arithmetic(lanes: Lanes, target: Target, old: Instruction, mask: Mask)
         pieces = (body.shuffle(operands[0], range(start, start + count)) for start in range(0, type.count, count))
         return concatenate(body, [body.op(old.op, piece, body.splat(old.operands[1], count)) for piece in pieces])
     if can_trap(old):
-        return _divide(lanes, target, old, operands[0], lanes.blend(mask, operands[1], constant(type, 1)))
+        return _divide_lanes(lanes, target, old, operands[0], lanes.blend(mask, operands[1], constant(type, 1)))
     return retyped(body, old, operands, type)
 
 
-def _divide(lanes: Lanes, target: Target, old: Instruction, dividend: Value, divisor: Value) -> Value:
+def _divide_lanes(lanes: Lanes, target: Target, old: Instruction, dividend: Value, divisor: Value) -> Value:
     """No vector unit divides integers, but the quotient of two doubles is exact enough for 32 bits."""
     body, type, signed = lanes.body, dividend.type, old.op[0] == "s"
     if not target.vector_doubles or type.element.bits > 32:
