@@ -26,7 +26,7 @@ from rsbuild.compiler.passes.retarget import retarget
 from rsbuild.compiler.passes.rows import Order, Row, find_rows
 from rsbuild.compiler.passes.select_features import select_features
 from rsbuild.compiler.passes.sloppy.arithmetic import define_arithmetic
-from rsbuild.compiler.passes.sloppy.arrays import freeze_stray_reads, pad_arrays
+from rsbuild.compiler.passes.sloppy.arrays import freeze_stray_reads, hide_padding, pad_arrays
 from rsbuild.compiler.passes.sloppy.promises import drop_promises
 from rsbuild.compiler.passes.sloppy.unset import zero_unset_values
 from rsbuild.compiler.passes.tag_memory import tag_memory
@@ -133,7 +133,7 @@ def internalize(module: Module, info: ScriptInfo) -> None:
 def lower(module: Module, info: ScriptInfo, target: Target, options: Options, core_library: Path | None) -> Lowered:
     run = Trace(info.name, f"compile-{target.name}", module)
     if options.global_tables:
-        run(add_global_tables, module)  # while the script's own types are still there
+        run(add_global_tables, module, info)  # while the script's own types are still there
     run(embed_info, module, info)
     run(retarget, module, target, llvm.data_layout(target))
     run(relax_alignment, module)  # before the builtins arrive, whose alignments are true
@@ -158,6 +158,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
         run(inline_rows, module, info)
     run(saturate_short_vectors, module, target)
     run(add_unwind_tables, module)  # for the functions that widening made
+    run(hide_padding, module, info)
     return Lowered(run(_generate_code, module, target), "".join(map(str, verdicts)))
 
 

@@ -9,15 +9,17 @@ from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Global, Module
 from rsbuild.compiler.ir.values import Aggregate, Constant, Int, i32, string
+from rsbuild.model.script import ScriptInfo
 
 _OBJECT_TYPES = {"element": 1000, "type": 1001, "allocation": 1002, "sampler": 1003, "script": 1004}
 _OBJECT_NAME = re.compile(rf"%struct\.rs_({'|'.join(_OBJECT_TYPES)})(\.\d+)*")
 _CONSTANT, _INTERNAL, _POINTER = 1 << 16, 1 << 17, 1 << 18
 
 
-def add_global_tables(module: Module) -> None:
+def add_global_tables(module: Module, info: ScriptInfo) -> None:
     """Needs the script's own types, so it precedes `retarget`."""
     layout = Layout(module)
+    unpadded = {exported.name: exported.type.size for exported in info.variables}
     variables = [g for g in module.globals.values() if g.initializer and not g.name.startswith(("llvm.", ".rs."))]
 
     def define(name: str, value: Constant, linkage: str = "") -> Constant:
@@ -32,7 +34,7 @@ def add_global_tables(module: Module) -> None:
         names = (string(g.name.encode(errors="surrogateescape") + b"\0") for g in variables)
         table("names", [define(f".rs.name.{n}", name, "private") for n, name in enumerate(names)])
         table("addresses", [g.symbol for g in variables])
-        table("sizes", [Int(layout.index, layout.size(g.type)) for g in variables])
+        table("sizes", [Int(layout.index, unpadded.get(g.name) or layout.size(g.type)) for g in variables])
         table("properties", [i32(_properties(g)) for g in variables])
 
 

@@ -65,7 +65,7 @@ def test_global_tables_describe_each_global(target):
     path = fixture("object_lifetime", target)
     info, text = read_script(path, None)
     module = parse(text)
-    add_global_tables(module)
+    add_global_tables(module, info)
     names, sizes, properties = (
         module.globals[f".rs.global_{t}"].initializer.elements for t in ("names", "sizes", "properties")
     )

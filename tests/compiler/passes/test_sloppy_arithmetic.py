@@ -118,6 +118,12 @@ int RS_KERNEL walk(int in) {
     for (int i = 0; i <= 3; i++) if (*at++ < 3) in++;
     return in;
 }
+int table[4] = {1, 2, 3, 4};
+int after = 77;
+int RS_KERNEL scribble(int in) {
+    if (in == 9) table[4] = 5;
+    return after;
+}
 int RS_KERNEL unset(int in) {
     int few[6], many[100];
     few[in % 6] = many[in] = in;
@@ -161,6 +167,7 @@ def test_what_lies_past_an_array_or_was_never_set_is_zero(script):
     n = np.arange(53, dtype="i4")
     assert np.array_equal(script.foreach("overrun", n), 7 + 10 + (n & 3) ** 2 + (n + 1) % 5)
     assert np.array_equal(script.foreach("walk", n), n + 3)
+    assert (script.foreach("scribble", n) == 77).all()
     assert np.array_equal(script.foreach("unset", n), np.where(n % 6 == n // 10, n, 0) + n)
     assert np.array_equal(script.foreach("lane", n), np.where(n < 4, n + 1, 0) + 1)
 

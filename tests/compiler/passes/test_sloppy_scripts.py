@@ -67,6 +67,7 @@ def test_a_shift_count_is_taken_modulo_the_width(target):
 def test_a_read_past_an_array_does_not_change_how_the_loop_ends(target):
     script = load("taps", target)
     assert np.array_equal(script.foreach("search", pixels(LEVELS))[:, 0], np.searchsorted([10, 20, 30, 40], LEVELS))
+    assert np.array_equal(script.foreach("plain", pixels(LEVELS))[:, 0], LEVELS)
     assert np.array_equal(script.foreach("blur", pixels(LEVELS))[:, 0], LEVELS)
 
 

@@ -13,20 +13,16 @@ from rsbuild.compiler.ir.module import Global, Module
 from rsbuild.compiler.ir.pointers import origins
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import Type
-from rsbuild.compiler.ir.values import Aggregate, Constant, Expression, Int, Symbol, Value, zero
+from rsbuild.compiler.ir.values import Aggregate, Int, Symbol, Value, zero
+from rsbuild.model.script import ScriptInfo
 
 _OPENCL_BUFFER, _OPENCL_LOCAL = types.pointer(1), types.pointer(3)
-_HIDDEN = ("internal", "private")
 
 
 def pad_arrays(module: Module) -> None:
-    """Gives arrays a spare element, so that an index which is one too high reads zero and overwrites nothing.
-
-    An exported variable keeps its size, which callers rely on.
-    """
+    """Gives arrays a spare element, so that an index which is one too high reads zero and overwrites nothing."""
     layout = Layout(module)
-    _use_own_copies(module)
-    unpadded = {g.symbol: layout.size(g.type) for g in module.globals.values() if _is_own_array(g)}
+    unpadded = {g.symbol: layout.size(g.type) for g in module.globals.values() if _needs_padding(g)}
     for symbol in unpadded:
         _pad_global(module.globals[symbol.name], layout)
     for function in module.definitions():
@@ -51,31 +47,22 @@ def is_initialisation(module: Module, copy: Instruction) -> bool:
     return is_constant and isinstance(slot, Instruction) and slot.op == "alloca" and isinstance(size, Int)
 
 
-def _use_own_copies(module: Module) -> None:
-    """The script reads a private copy of each exported table of constants, since that can be padded."""
-    copies: dict[Value, Constant] = {}
-    for table in [*module.globals.values()]:
-        if table.constant and table.initializer and table.type.kind == "array" and table.linkage not in _HIDDEN:
-            copy = replace(table, name=f".rs.own.{table.name}", linkage="private", qualifiers=[], trailers=[])
-            module.globals[copy.name], copies[table.symbol] = copy, copy.symbol
-
-    def redirected(value: Constant) -> Constant:
-        if isinstance(value, Expression):
-            return Expression(value.op, value.type, [*map(redirected, value.operands)], value.element)
-        if isinstance(value, Aggregate):
-            return Aggregate(value.type, [*map(redirected, value.elements)], packed=value.ref.startswith("<{"))
-        return copies.get(value, value)
-
-    if copies:
-        for variable in module.globals.values():
-            variable.initializer = variable.initializer and redirected(variable.initializer)
-        for instruction in (i for function in module.definitions() for i in function.instructions()):
-            instruction.operands = [redirected(v) if isinstance(v, Constant) else v for v in instruction.operands]
+def _needs_padding(variable: Global) -> bool:
+    is_special = variable.address is _OPENCL_LOCAL or variable.name.startswith((".str", "llvm."))
+    return variable.type.kind == "array" and variable.initializer is not None and not is_special
 
 
-def _is_own_array(variable: Global) -> bool:
-    hidden = variable.linkage in _HIDDEN and variable.address is not _OPENCL_LOCAL
-    return hidden and variable.type.kind == "array" and not variable.name.startswith(".str")
+def hide_padding(module: Module, info: ScriptInfo) -> None:
+    """Exports each padded array through an alias of its own size, which callers rely on. No optimiser may follow."""
+    layout = Layout(module)
+    for exported in info.variables:
+        variable = module.globals[exported.name]
+        if 0 < exported.type.size < layout.size(variable.type):
+            storage = replace(variable, name=f".rs.padded.{variable.name}", linkage="private", qualifiers=[])
+            del module.globals[variable.name]
+            module.globals[storage.name] = storage
+            own_type = types.array(types.I8, exported.type.size)
+            module.other.append(f"{variable.symbol.ref} = dso_local alias {own_type}, {storage.symbol!r}")
 
 
 def _pad_global(variable: Global, layout: Layout) -> None:
