@@ -1,18 +1,13 @@
 """Each reason for which a kernel stays scalar, in the report's own words."""
 
-import ast
-import re
-from pathlib import Path
-
 import pytest
-from frontend import compile_script
 
-import rsbuild
-from rsbuild import lower
-from rsbuild.bitcode.read import read_script
-from rsbuild.ir.parse import parse
-from rsbuild.options import Options
-from rsbuild.target_files import find_target
+from rsbuild.compiler import lower
+from rsbuild.compiler.ir.parse import parse
+from rsbuild.frontend.bitcode.read import read_script
+from rsbuild.model.options import Options
+from rsbuild.toolchain.target_files import find_target
+from tests.support.frontend import compile_script
 
 PRELUDE = """
 rs_allocation picture;
@@ -21,15 +16,13 @@ int *others;
 int width;
 int total;
 typedef struct { int a[100]; } Large;
-int __attribute__((overloadable))
-    lookup(int);
 """
 IN_C = {
     "it calls rsDebug(const char*, int)": 'rsDebug("cell", in);',
     "it uses a volatile variable": "in += *(volatile int *)&width;",
     "it uses a memory fence": "__atomic_thread_fence(5);",
     "it calls a function through a pointer": "in = ((int (*)(int))numbers)(in);",
-    "it has an array of variable length": "for (int i = 0; i < width; i++) { int a[in]; a[i] = in; in = a[total]; }",
+    "it has an array of variable length": "for (int i = 0; i < 99; i++) { int a[in]; a[i] = in; in = a[total]; }",
     "what it does is undefined": "__builtin_unreachable();",
     "the size of one of its local variables is not known in advance": (
         "int *a = __builtin_alloca(in); a[width] = in; in = a[total];"
@@ -38,11 +31,13 @@ IN_C = {
     "a goto jumps into one of its loops": (
         "if (in & 1) goto inside; while (in < width) { in = in * in + numbers[in]; inside: in += others[in]; }"
     ),
-    "its branches nest too deeply": "".join(f"if (numbers[in + {n}] > in) {{ in += others[in] + {n}; " for n in range(110))
+    "its branches nest too deeply": "".join(
+        f"if (numbers[in + {n}] > in) {{ in += others[in] + {n}; " for n in range(110)
+    )
     + "} in *= in;" * 110,
     "it is more than 5000 instructions long": "in = in * in ^ in >> 3;" * 1700,
-    "that should be faster: 3 reads are made lane by lane, as their places vary": (
-        "in = numbers[numbers[numbers[in]]];"
+    "that should be faster: 1 read is made lane by lane, as its place varies; 1 write is made lane by lane, in order": (
+        "in = numbers[in];"
     ),
     "it may call out of the script after it has written to memory": (
         'total = total * 3 + in; if (total == 7) rsDebug("seven", in);'
@@ -56,10 +51,13 @@ IN_C = {
     "it writes through one pointer and reads through another, neither with known bounds": (
         "numbers[in] = others[in * in];"
     ),
-    "it uses a pointer that may reach its own output": "in = numbers[total = total * 3 + in];",
+    "it uses a pointer that may reach its own output": "rsAtomicInc(&numbers[(in + total++) & 255]);",
     "it keeps the address of a local variable or of its accumulator": "in += (int)(long)&in;",
     "one of its pointers is sometimes to a local variable and sometimes not": (
         "int a[9]; a[width] = in; in = (in & 1 ? a : numbers)[total];"
+    ),
+    "it writes to too many places that may overlap": "".join(
+        f"numbers[x * {n}] = others[x * {n}];" for n in range(1, 30)
     ),
     "it copies a large block of memory": "((Large *)numbers)[x] = ((Large *)others)[x];",
 }
@@ -80,3 +78,55 @@ def kernel(folder, body, bits=64, **options):
 @pytest.mark.parametrize("reason", IN_C)
 def test_the_report_gives_the_reason(reason, tmp_path):
     assert verdict(kernel(tmp_path, IN_C[reason])) == f"k: scalar, because {reason}\n"
+
+
+# What no C says, but an optimiser may leave. Each makes %out from %in.
+IN_IR = {
+    "it keeps a value of type i20 in memory": """
+        %p = getelementptr i8, ptr @total, i32 %in
+        %odd = load i20, ptr %p
+        %out = zext i20 %odd to i32""",
+    "it keeps addresses in a vector": """
+        %lanes = add <2 x i32> bitcast (i64 ptrtoint (ptr @total to i64) to <2 x i32>), <i32 1, i32 2>
+        %out = extractelement <2 x i32> %lanes, i32 %in""",
+    "it reinterprets a value as <3 x i32>": """
+        %p = getelementptr i8, ptr @total, i32 %in
+        %wide = load <2 x i64>, ptr %p
+        %odd = trunc <2 x i64> %wide to <2 x i48>
+        %lanes = bitcast <2 x i48> %odd to <3 x i32>
+        %out = extractelement <3 x i32> %lanes, i32 %in""",
+    "it uses `getelementptr` on a vector": """
+        %p = getelementptr i8, ptr @total, i32 %in
+        %offsets = load <3 x i32>, ptr %p
+        %places = getelementptr i32, <3 x ptr> <ptr @total, ptr @width, ptr @total>, <3 x i32> %offsets
+        %place = extractelement <3 x ptr> %places, i32 %in
+        %out = load i32, ptr %place""",
+    "it works on a structure as a whole": """
+        %both = call { i32, i1 } @llvm.smul.with.overflow.i32(i32 %in, i32 %x)
+        %flag = extractvalue { i32, i1 } %both, 1
+        %v0 = zext i1 %flag to i32
+        """
+    + "\n".join(f"%w{n} = mul i32 %v{n}, %x\n%v{n + 1} = xor i32 %w{n}, %in" for n in range(30))
+    + "\n%out = add i32 %v30, 1",
+}
+
+
+def with_body(folder, body):
+    path = kernel(folder, "")
+    definition = f"define i32 @k(i32 %in, i32 %x) {{\n{body}\nret i32 %out\n}}"
+    path.write_text(re.sub(r"define [^\n]*@k\(.*?\n}", definition, path.read_text(), flags=re.S))
+    return path
+
+
+@pytest.mark.parametrize("reason", IN_IR)
+def test_the_report_names_unusual_ir(reason, tmp_path):
+    assert verdict(with_body(tmp_path, IN_IR[reason])) == f"k: scalar, because {reason}\n"
+
+
+def test_full_precision_floats_stay_off_a_unit_that_flushes(tmp_path):
+    report = verdict(kernel(tmp_path, "in *= 0.7f;", 32, relaxed=False), "armv7-neon")
+    assert "because this vector unit flushes subnormal floats to zero, which only relaxed precision allows" in report
+
+
+def test_a_target_without_vectors_says_so(tmp_path):
+    assert verdict(kernel(tmp_path, "", 32), "armv7") == "k: scalar, because armv7 has no vector unit\n"

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from commands import Session
-from frontend import compile_script
-from opencl_frontend import load_opencl
-from places import KERNELS
 
 import rsbuild
 from rsbuild import Allocation
-from rsbuild.target_files import find_target
+from rsbuild.toolchain.target_files import find_target
+from tests.support.commands import Session
+from tests.support.frontend import compile_script
+from tests.support.opencl_frontend import load_opencl
+from tests.support.places import KERNELS
 
 EXPECTED = tomllib.loads(Path(__file__).with_name("optimisations.toml").read_text())
 SLACK = 1.03  # for a change in LLVM's choice of registers

@@ -1,5 +1,7 @@
 """Scripts that few people write, where two of widening's mechanisms meet."""
 
+import re
+
 import numpy as np
 import pytest
 
@@ -84,6 +86,17 @@ def script(path_and_target):
 def cells(script):
     script.vars.update(width=W, order=0)
     return np.random.default_rng(5).integers(0, 300, W, np.int32)
+
+
+def test_which_of_them_are_widened(script):
+    report = script.library.with_name("rare.vectorization.txt").read_text()
+    widened = re.findall(r"^(\w+): \d+ cells at a time", report, re.M)
+    assert sorted(widened) == ["asksAFunction", "chosenByTest", "countsLast", "everyOther", "large"]
+    assert dict(re.findall(r"(\w+): scalar, because (.*)", report)) == {
+        "countsInOrder": "it uses a pointer that may reach its own output",
+        "leavesOrCalls": "a path through one of its loops either ends the loop or calls out of the script",
+        "indirect_add": "it keeps the address of a local variable or of its accumulator",
+    }
 
 
 def test_a_bin_past_the_table_does_not_repeat_an_earlier_write(script, cells):
