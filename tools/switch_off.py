@@ -26,7 +26,7 @@ TEST_FILES = ("test_optimisations.py", "test_instructions.py")
 def switched_off(package: Path, name: str, code: str) -> tuple[Path, str]:
     """The file that defines `name`, and its text with `code` as that function's body or that constant's value."""
     found = []
-    for path in (package / "compiler").rglob("*.py"):
+    for path in package.rglob("*.py"):
         if not re.search(rf"def {name}\(|^{name} =", text := path.read_text(encoding="utf-8"), re.MULTILINE):
             continue
         for node in ast.walk(tree := ast.parse(text)):
@@ -65,7 +65,8 @@ def main() -> int:
         shutil.copy(ROOT / "pyproject.toml", project)
         for name in names:
             switch = switches[name]
-            path, text = switched_off(project / "rsbuild", switch["in"], switch.get("code", "return None"))
+            package = project / "rsbuild" / "compiler" / switch.get("folder", "")
+            path, text = switched_off(package, switch["in"], switch.get("code", "return None"))
             original = path.read_bytes()
             path.write_text(text, encoding="utf-8")
             message = failure(project, switch.get("test", name))

@@ -1,5 +1,7 @@
 """Each reason for which a kernel stays scalar, in the report's own words."""
 
+import re
+
 import pytest
 
 from rsbuild.compiler import lower
@@ -36,9 +38,8 @@ IN_C = {
     )
     + "} in *= in;" * 110,
     "it is more than 5000 instructions long": "in = in * in ^ in >> 3;" * 1700,
-    "that should be faster: 1 read is made lane by lane, as its place varies; 1 write is made lane by lane, in order": (
-        "in = numbers[in];"
-    ),
+    "that should be faster: 3 reads are made lane by lane, as their places vary; "
+    "1 write is made lane by lane, in order": ("in = numbers[numbers[numbers[in]]];"),
     "it may call out of the script after it has written to memory": (
         'total = total * 3 + in; if (total == 7) rsDebug("seven", in);'
     ),
@@ -75,7 +76,7 @@ def kernel(folder, body, bits=64, **options):
     return compile_script(folder / "k.ll", source, bits, **options)
 
 
-@pytest.mark.parametrize("reason", IN_C)
+@pytest.mark.parametrize("reason", list(IN_C))
 def test_the_report_gives_the_reason(reason, tmp_path):
     assert verdict(kernel(tmp_path, IN_C[reason])) == f"k: scalar, because {reason}\n"
 
@@ -87,7 +88,8 @@ IN_IR = {
         %odd = load i20, ptr %p
         %out = zext i20 %odd to i32""",
     "it keeps addresses in a vector": """
-        %lanes = add <2 x i32> bitcast (i64 ptrtoint (ptr @total to i64) to <2 x i32>), <i32 1, i32 2>
+        %read = load <2 x i32>, ptr @numbers
+        %lanes = mul <2 x i32> %read, bitcast (i64 ptrtoint (ptr @total to i64) to <2 x i32>)
         %out = extractelement <2 x i32> %lanes, i32 %in""",
     "it reinterprets a value as <3 x i32>": """
         %p = getelementptr i8, ptr @total, i32 %in

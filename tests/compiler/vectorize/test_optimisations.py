@@ -59,7 +59,8 @@ def renderscript_count(case, folder):
     result, parameter = re.search(r"(\w+) RS_KERNEL k\((\w+) in", case["source"]).groups()
     cells = row(parameter)
     out = cells if case.get("in_place") else None if result == "void" else row(result)
-    return counted(script, lambda: script.foreach("k", cells, out=out), CELLS)
+    count = case.get("cells", CELLS)  # a short launch shows what is spent once for each row
+    return counted(script, lambda: script.foreach("k", cells, out=out, x=(0, count)), count)
 
 
 def opencl_count(case, folder):
