@@ -12,11 +12,12 @@ from dataclasses import dataclass, replace
 
 from rsbuild.api.errors import ArgumentError
 from rsbuild.bindings.c.interface import spelling
-from rsbuild.bindings.c.tables import Kind, kind_of
+from rsbuild.bindings.c.tables import kind_of
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.values import Argument, Symbol
 from rsbuild.frontend.bitcode.datatypes import UNKNOWN, named_number
 from rsbuild.frontend.bitcode.evidence import Evidence
+from rsbuild.model.abi.numbers import Kind
 from rsbuild.model.mangling import prototype_of
 from rsbuild.model.script import C_SCALARS, DataType, Kernel, Parameter, Reduction, ScriptInfo, Signature, Variable
 

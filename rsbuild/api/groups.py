@@ -14,6 +14,7 @@ from rsbuild.api.machines.machine import Machine
 from rsbuild.api.values import dtype_of, pack
 from rsbuild.bindings.c.interface import spelling
 from rsbuild.model.abi import MAX_ALLOCATION_BYTES
+from rsbuild.model.abi.descriptions import NDRANGE
 from rsbuild.model.script import C_SCALARS, DataType, GroupKernel, Parameter
 
 Sizes: TypeAlias = int | Sequence[int]
@@ -22,13 +23,21 @@ Sizes: TypeAlias = int | Sequence[int]
 def place_range(machine: Machine, global_size: Sizes, local_size: Sizes | None, offset: Sizes | None) -> int:
     """Returns the address of a rsbuild_ndrange."""
     sizes = _axes(global_size, "the global size", 1)
-    words = [len(sizes), *(*sizes, 0, 0)[:3]]
-    for given, label, least in ((local_size, "the local size", 1), (offset, "the offset", 0)):
-        axes = [0] * len(sizes) if given is None else _axes(given, label, least)
-        if len(axes) != len(sizes):
+
+    def matching(given: Sizes | None, label: str, least: int) -> list[int]:
+        axes = [] if given is None else _axes(given, label, least)
+        if axes and len(axes) != len(sizes):
             raise ArgumentError(f"{label} {given} and the global size {global_size} differ in their dimensions")
-        words += (*axes, 0, 0)[:3]
-    return machine.place(machine.words(words))
+        return axes
+
+    description = NDRANGE.pack(
+        machine.bits,
+        dimensions=len(sizes),
+        global_size=sizes,
+        local_size=matching(local_size, "the local size", 1),
+        global_offset=matching(offset, "the offset", 0),
+    )
+    return machine.place(description)
 
 
 def _axes(given: Any, label: str, least: int) -> list[int]:

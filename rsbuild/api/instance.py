@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import itertools
+import math
 import os
-import struct
 import threading
 import weakref
 from collections.abc import Iterator, Mapping
@@ -19,10 +19,10 @@ from rsbuild.api.loans import Loan
 from rsbuild.api.machines.machine import Array, Machine
 from rsbuild.api.objects import Element
 from rsbuild.errors import Error
+from rsbuild.model.abi.descriptions import BUFFER, FRAME, PLANE
+from rsbuild.model.abi.numbers import Status, YuvFormat
 
-_OUT_OF_MEMORY = 10  # this status and those after it are no fault of the caller's
 _INT = 0xFFFFFFFF
-_YUV_420_888 = 0x23
 
 
 class Instance:
@@ -30,9 +30,6 @@ class Instance:
 
     def __init__(self, machine: Machine, entries: Mapping[str, int], table: int, name: str) -> None:
         self.machine, self._entries, self._name = machine, entries, name
-        self.buffer_format = struct.Struct(
-            "<PP4IPI{}PP".format("4x" * (machine.word == 8)).replace("P", machine.word_code)
-        )
         self.messages: list[tuple[int, bytes]] = []
         self.held: dict[int, Loan] = {}  # by the number that each one's `hold` callback gets
         self._offered: dict[int, Loan] = {}
@@ -90,25 +87,32 @@ class Instance:
             copy.write_back()
         if status:
             problem = self.machine.read_text(self.machine.call(self._entries["last_error"], [self.address])).decode()
-            raise (ArgumentError if status < _OUT_OF_MEMORY else ScriptError)(problem)
+            raise (ArgumentError if status < Status.MEMORY else ScriptError)(problem)
 
     def place_buffer(self, grid: Grid) -> int:
         """Describes memory that only this call uses."""
-        data = self.machine.share(grid.memory)
-        return self.machine.place(
-            self.buffer_format.pack(data, grid.stride, *grid.extent(), grid.cell_size, 0, 0, 0, 0)
-        )
+        return self.machine.place(BUFFER.pack_row(self.machine.bits, self._buffer(grid)))
 
     def place_allocation(self, loan: Loan) -> int:
         """Describes memory that the script may keep, as a rsbuild_buffer or a rsbuild_frame."""
         self._offered[number := next(self._numbers)] = loan
-        machine, grid = self.machine, loan.grid
-        element = Element("uint8", 1, "yuv") if loan.chroma else grid.element()
-        facts = (grid.stride, *grid.extent(), grid.cell_size, element.place(machine) if element else 0)
-        yuv = _YUV_420_888 if loan.chroma else 0
-        buffer = self.buffer_format.pack(machine.share(grid.memory), *facts, yuv, self._hold, number)
-        planes = [word for plane in loan.chroma for word in (machine.share(plane.memory), *plane.strides)]
-        return machine.place(buffer + machine.words(planes))
+        machine = self.machine
+        element = Element("uint8", 1, "yuv") if loan.chroma else loan.grid.element()
+        more = {"element": element.place(machine) if element else 0, "hold": self._hold, "user": number}
+        if not loan.chroma:
+            return machine.place(BUFFER.pack_row(machine.bits, self._buffer(loan.grid, **more)))
+        luma = self._buffer(loan.grid, yuv=YuvFormat.YUV_420_888, **more)
+        u, v = (
+            PLANE.row(data=machine.share(plane.memory), row_stride=plane.strides[0], pixel_stride=plane.strides[1])
+            for plane in loan.chroma
+        )
+        return machine.place(FRAME.pack(machine.bits, buffer=luma, u=u, v=v))
+
+    def _buffer(self, grid: Grid, **more: int) -> list[int]:
+        data, (width, height, depth) = self.machine.share(grid.memory), grid.extent()
+        return BUFFER.row(
+            data=data, stride=grid.stride, width=width, height=height, depth=depth, cell_size=grid.cell_size, **more
+        )
 
     def loans(self) -> list[Loan]:
         """All that the script can reach in the next call."""
@@ -116,13 +120,15 @@ class Instance:
 
     def allocation_from(self, description: bytes) -> Array | Frame | None:
         """The array or frame that the script was given, or a copy, with bytes for lanes, of one that it made."""
-        data, stride, width, height, depth, cell_size, _, _, _, number = self.buffer_format.unpack(description)
-        if number or not data:
-            return self.held[number].given if data else None
-        rows = np.frombuffer(self.machine.read(data, stride * (height or 1) * (depth or 1)), np.uint8).reshape(
-            -1, stride
-        )
-        return rows[:, : width * cell_size].reshape(*filter(None, (depth, height)), width, cell_size).copy()
+        buffer = BUFFER.unpack(self.machine.bits, description)
+        if not buffer["data"]:
+            return None
+        if buffer["user"]:
+            return self.held[buffer["user"]].given
+        stride, width, cell_size = buffer["stride"], buffer["width"], buffer["cell_size"]
+        outer_axes = [size for size in (buffer["depth"], buffer["height"]) if size]
+        rows = np.frombuffer(self.machine.read(buffer["data"], stride * math.prod(outer_axes)), np.uint8)
+        return rows.reshape(-1, stride)[:, : width * cell_size].reshape(*outer_axes, width, cell_size).copy()
 
     def destroy(self) -> None:
         if not self.ended:

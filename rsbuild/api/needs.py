@@ -7,11 +7,12 @@ from collections.abc import Iterator
 from functools import cache
 
 from rsbuild.api.errors import UnsetError
-from rsbuild.bindings.c.tables import Kind, kind_of
+from rsbuild.bindings.c.tables import kind_of
 from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.values import Expression, Symbol, Value
 from rsbuild.frontend.bitcode.allocations import ScriptCode, assigned_variables
+from rsbuild.model.abi.numbers import Kind
 
 _ACCESSOR = re.compile(r"_Z\d+rs([GS]etElementAt|AllocationGetDim|AllocationV)")
 _TRANSPARENT = ("getelementptr", "bitcast", "inttoptr", "ptrtoint", "insertvalue")

@@ -1,9 +1,9 @@
-"""Elements and samplers, and their descriptions for the runtime (see runtime/c/rsbuild.h)."""
+"""Elements and samplers, and their descriptions for the runtime."""
 
 from __future__ import annotations
 
 import math
-import struct
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,15 +12,19 @@ from numpy.typing import DTypeLike
 
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.machines.machine import Machine
+from rsbuild.api.values import dtype_of
+from rsbuild.model.abi import descriptions
+from rsbuild.model.abi.numbers import FILTERS, NUMBER_TYPES, PIXEL_KINDS, WRAP_MODES, DataKind, ElementType
+from rsbuild.model.script import DataType
 from rsbuild.wording import suggestion
 
-_TYPES = {np.dtype(code): n for n, code in enumerate("efdbhiqBHIQ?", 1)}
-_KINDS = {"": 0} | {kind: n for n, kind in enumerate(("l", "a", "la", "rgb", "rgba", "depth", "yuv"), 7)}
-_FILTERS = {"nearest": 0, "linear": 1, "linear_mip_linear": 2, "linear_mip_nearest": 5}
-_WRAPS = {"wrap": 3, "clamp": 4, "mirrored_repeat": 6}
+_TYPES = {dtype_of(DataType(scalar, 0)): type for type, scalar in NUMBER_TYPES.items()}
+_KINDS = {"": DataKind.USER} | {kind.name.lower(): kind for kind in PIXEL_KINDS}
+_FILTERS = {value.name.lower(): value for value in FILTERS}
+_WRAPS = {value.name.lower(): value for value in WRAP_MODES}
 
 
-def choose(word: str, choices: dict[str, int], what: str) -> int:
+def choose(word: str, choices: Mapping[str, int], what: str) -> int:
     if word not in choices:
         raise ArgumentError(f"unknown {what} {word!r}", suggestion(word, filter(None, choices)))
     return choices[word]
@@ -35,19 +39,30 @@ class Element:
     kind: str = ""
 
     def place(self, machine: Machine) -> int:
-        dtype, word = np.dtype(self.dtype), machine.word_code
-        fields = [
-            struct.pack(f"<2{word}2I", machine.place(name.encode() + b"\0"), *_field(machine, *entry[:2]))
-            for name, entry in (dtype.fields or {}).items()
-        ]
-        facts = (_TYPES.get(dtype, 0), choose(self.kind, _KINDS, "pixel kind"), self.lanes, dtype.itemsize)
-        return machine.place(struct.pack(f"<4I2{word}", *facts, len(fields), machine.place(b"".join(fields))))
+        dtype = np.dtype(self.dtype)
+        fields = [_field(machine, name, *entry[:2]) for name, entry in (dtype.fields or {}).items()]
+        description = descriptions.ELEMENT.pack(
+            machine.bits,
+            type=_TYPES.get(dtype, ElementType.NONE),
+            kind=choose(self.kind, _KINDS, "pixel kind"),
+            lanes=self.lanes,
+            size=dtype.itemsize,
+            field_count=len(fields),
+            fields=machine.place(b"".join(fields)),
+        )
+        return machine.place(description)
 
 
-def _field(machine: Machine, dtype: np.dtype[Any], offset: int) -> tuple[int, int, int]:
+def _field(machine: Machine, name: str, dtype: np.dtype[Any], offset: int) -> bytes:
     """A field whose last axis has 2 to 4 numbers is a vector."""
     lanes = dtype.shape[-1] if dtype.shape and dtype.shape[-1] <= 4 and dtype.base in _TYPES else 1
-    return Element(dtype.base, lanes).place(machine), offset, math.prod(dtype.shape) // lanes
+    return descriptions.FIELD.pack(
+        machine.bits,
+        name=machine.place(name.encode() + b"\0"),
+        element=Element(dtype.base, lanes).place(machine),
+        offset=offset,
+        count=math.prod(dtype.shape) // lanes,
+    )
 
 
 @dataclass(frozen=True)
@@ -61,6 +76,12 @@ class Sampler:
     anisotropy: float = 1.0
 
     def place(self, machine: Machine) -> int:
-        filters = (choose(word, _FILTERS, "filter") for word in (self.minification, self.magnification))
-        wraps = (choose(word, _WRAPS, "wrap mode") for word in (self.wrap_s, self.wrap_t))
-        return machine.place(struct.pack("<4If", *filters, *wraps, self.anisotropy))
+        description = descriptions.SAMPLER.pack(
+            machine.bits,
+            minification=choose(self.minification, _FILTERS, "filter"),
+            magnification=choose(self.magnification, _FILTERS, "filter"),
+            wrap_s=choose(self.wrap_s, _WRAPS, "wrap mode"),
+            wrap_t=choose(self.wrap_t, _WRAPS, "wrap mode"),
+            anisotropy=self.anisotropy,
+        )
+        return machine.place(description)

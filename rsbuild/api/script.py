@@ -24,9 +24,11 @@ from rsbuild.api.objects import Element, Sampler
 from rsbuild.api.signatures import Signatures
 from rsbuild.api.values import dtype_of, pack, unpack
 from rsbuild.bindings.c.interface import spelling
-from rsbuild.bindings.c.tables import Kind, kind_of, result_size, value_size
+from rsbuild.bindings.c.tables import kind_of, result_size, value_size
 from rsbuild.frontend.bitcode.allocations import ScriptCode
 from rsbuild.model.abi import MAX_ALLOCATION_BYTES
+from rsbuild.model.abi.descriptions import BUFFER, RANGE
+from rsbuild.model.abi.numbers import Kind
 from rsbuild.model.script import DataType, Kernel, Reduction
 from rsbuild.model.target import Target
 from rsbuild.wording import suggestion
@@ -202,14 +204,14 @@ class Script:
     def _range(self, grids: Sequence[Grid], *spans: Span) -> int:
         if spans == (None, None, None):
             return 0
-        bounds: list[int] = []
+        bounds: dict[str, int] = {}
         sizes = grids[0].extent() if grids else (MAX_ALLOCATION_BYTES,) * 3
         for axis, span, size in zip("xyz", spans, sizes, strict=True):
             ends = (span.start, span.stop) if isinstance(span, range) and span.step == 1 else span
             if ends is not None and not (_is_pair_of_integers(ends) and 0 <= ends[0] < ends[1] <= max(size, 1)):
                 raise ArgumentError(f"{axis} must be (begin, end) with 0 <= begin < end <= {max(size, 1)}, not {span}")
-            bounds.extend((0, 0) if ends is None else ends)
-        return self._machine.place(struct.pack("<6I", *bounds))
+            bounds[f"{axis}_begin"], bounds[f"{axis}_end"] = (0, 0) if ends is None else ends
+        return self._machine.place(RANGE.pack(self._machine.bits, **bounds))
 
     def _place(self, type: DataType, value: Any, label: str) -> tuple[int, int]:
         """The address and size by which the runtime takes a value."""
@@ -260,7 +262,7 @@ class Variables(Mapping[str, Any]):
         instance, machine = self._instance, self._instance.machine
         with instance.turn(f"variable {name}"):
             slot, variable = self._slots.find(name)
-            type, step = variable.type, instance.buffer_format.size
+            type, step = variable.type, BUFFER.size(machine.bits)
             kind = kind_of(type)
             if kind not in (Kind.PLAIN, Kind.POINTER, Kind.ALLOCATION):
                 return instance.objects.get(name)

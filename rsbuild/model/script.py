@@ -10,10 +10,6 @@ C_SCALARS = {
     "uchar": "u8", "ushort": "u16", "uint": "u32", "ulong": "u64", "bool": "bool",
 }  # fmt: skip
 MATRIX_TYPES = ("rs_matrix2x2", "rs_matrix3x3", "rs_matrix4x4")
-OBJECT_TYPES = (
-    "rs_element", "rs_type", "rs_allocation", "rs_sampler", "rs_script", "rs_mesh", "rs_path", "rs_program_fragment",
-    "rs_program_vertex", "rs_program_raster", "rs_program_store", "rs_font",
-)  # fmt: skip
 
 
 class Signature(enum.IntFlag):

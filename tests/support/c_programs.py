@@ -67,7 +67,8 @@ def sanitized_libraries(sources, sanitizer, folder):
     ).returncode:
         pytest.skip("needs a system compiler with this sanitizer")
     host, runtime = find_target("host"), folder / "runtime.o"
-    runtime_flags = ["-ffreestanding", "-fno-strict-aliasing", *standalone.definitions(host)]
+    standalone.write_includes(folder, host)
+    runtime_flags = ["-ffreestanding", "-fno-strict-aliasing", f"-I{folder}"]
     cc(*flags, *runtime_flags, "-c", standalone.SOURCE, "-o", runtime)
     helpers = shared_kit(host, "standalone") / "half.o"
     for source in sources:

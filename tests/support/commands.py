@@ -7,7 +7,8 @@ import numpy as np
 
 from rsbuild import Allocation, Element, Sampler
 from rsbuild.api.values import pack
-from rsbuild.bindings.c.tables import Kind, kind_of
+from rsbuild.bindings.c.tables import kind_of
+from rsbuild.model.abi.numbers import Kind
 
 PASSED, FAILED = 100, 101
 

@@ -18,9 +18,10 @@ from rsbuild.api.jobs.job import BAND, NOISE_SHAPE, Job, Progress, Request, Shap
 from rsbuild.api.objects import Sampler
 from rsbuild.api.script import Script
 from rsbuild.api.values import dtype_of
-from rsbuild.bindings.c.tables import Kind, kind_of, result_size
+from rsbuild.bindings.c.tables import kind_of, result_size
 from rsbuild.frontend.bitcode.datatypes import UNKNOWN
 from rsbuild.frontend.bitcode.evidence import Evidence
+from rsbuild.model.abi.numbers import Kind
 from rsbuild.model.script import DataType, Kernel, Reduction, ScriptInfo, Variable
 from rsbuild.wording import suggestion
 

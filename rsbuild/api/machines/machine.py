@@ -31,7 +31,7 @@ class Machine(abc.ABC):
 
     def __init__(self, bits: int) -> None:
         self.stuck = False  # a call was cut short, and has left the script's memory in no known state
-        self.word = bits // 8
+        self.bits, self.word = bits, bits // 8
         self.word_code = "Q" if bits == 64 else "I"
 
     def words(self, values: Sequence[int]) -> bytes:

@@ -22,7 +22,8 @@ def glue_object(info: ScriptInfo, target: Target) -> bytes:
     # This object precedes the script's in the link, so these mark the start of the script's variables.
     for name, first_byte in (("rsbuild_data", 1), ("rsbuild_bss", 0)):
         glue.module.globals[name] = Global(name, I8, Int(I8, first_byte), "internal", align=64)
-    glue.table(script_table(info, ["rsbuild_data", "rsbuild_data_end", "rsbuild_bss", "rsbuild_bss_end"]), SCRIPT_TABLE)
+    bounds = {name: f"rsbuild_{name}" for name in ("data", "data_end", "bss", "bss_end")}
+    glue.table(script_table(info, **bounds), SCRIPT_TABLE)
     for function in interface.functions(info):
         glue.wrapper(function)
     glue.declare_symbols()

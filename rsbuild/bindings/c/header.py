@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import re
 import textwrap
-from pathlib import Path
 
+from rsbuild.bindings.c.definitions import shared_types
 from rsbuild.bindings.c.interface import CFunction, functions, prefix
 from rsbuild.bindings.c.names import parameter_names, spelled_out
 from rsbuild.model.script import ScriptInfo
 
-_SHARED_TYPES = Path(__file__).parents[2] / "runtime" / "c" / "rsbuild.h"
 _TEMPLATE = """\
 /* The script {title}, as a library that needs no RenderScript. Written by rsbuild; do not edit.
  *
@@ -52,7 +51,7 @@ def header_text(info: ScriptInfo) -> str:
         title=_harmless(info.name),
         guard=spelled_out(info.name),
         prefix=prefix(info),
-        types=_SHARED_TYPES.read_text(encoding="utf-8"),
+        types=shared_types(),
         declarations="".join(map(_declaration, functions(info))),
     )
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from typing import TypeAlias
 
 from rsbuild.bindings.c.names import distinct, spelled_out, usual_prefix
-from rsbuild.bindings.c.tables import ENTRY_POINTS, INTERFACE_VERSION, Kind, Table, kind_of, result_size, value_size
+from rsbuild.bindings.c.tables import ENTRY_POINTS, INTERFACE_VERSION, Table, kind_of, result_size, value_size
+from rsbuild.model.abi.numbers import Kind
 from rsbuild.model.script import (
     C_SCALARS,
     MATRIX_TYPES,

@@ -6,45 +6,34 @@ The order of the link is glue, script, runtime: markers in the first and the las
 from __future__ import annotations
 
 import re
+import tempfile
 from functools import cache
 from pathlib import Path
 
+from rsbuild.bindings.c.definitions import runtime_types, shared_types
 from rsbuild.bindings.c.header import header_text
 from rsbuild.bindings.c.interface import functions
 from rsbuild.errors import InputError
-from rsbuild.model import abi
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.target import Target
 from rsbuild.toolchain import zig
 
-__all__ = ["SOURCE", "compile_runtime", "definitions", "exports", "glue_object", "header_text"]
+__all__ = ["SOURCE", "compile_runtime", "exports", "glue_object", "header_text", "write_includes"]
 
 SOURCE = Path(__file__).parents[2] / "runtime" / "c" / "runtime.c"
 
 
-def definitions(target: Target) -> list[str]:
-    """The compiler flags that give the C code this target's layouts."""
-    allocation = abi.AllocationLayout(target)
-    values = {
-        "MAX_INPUTS": abi.MAX_INPUTS,
-        "MAX_GROUP_ITEMS": abi.MAX_GROUP_ITEMS,
-        "MAX_ALLOCATION_BYTES": abi.MAX_ALLOCATION_BYTES,
-        "ALLOCATION_STATE_OFFSET": allocation.type,
-        "ALLOCATION_LEVELS_OFFSET": allocation.data,
-        "ALLOCATION_YUV_STEP_OFFSET": allocation.yuv_step,
-        "CONTEXT_USER_DATA_OFFSET": abi.LaunchLayout(target.bits).user_data,
-    }
-    return [f"-D{name}={value}" for name, value in values.items()]
+def write_includes(folder: Path, target: Target) -> None:
+    """Writes the two generated headers that the runtime's source needs."""
+    (folder / "rsbuild.h").write_text(shared_types(), encoding="utf-8")
+    (folder / "abi.h").write_text(runtime_types(target), encoding="utf-8")
 
 
 def compile_runtime(target: Target, out: Path) -> None:
     """One object serves every script. What a library exports of it is for the link to say."""
-    zig.compile_c(
-        SOURCE,
-        out,
-        target,
-        [*definitions(target), "-fvisibility=default", "-fno-strict-aliasing", "-Os"],
-    )
+    with tempfile.TemporaryDirectory() as includes:
+        write_includes(Path(includes), target)
+        zig.compile_c(SOURCE, out, target, [f"-I{includes}", "-fvisibility=default", "-fno-strict-aliasing", "-Os"])
 
 
 def exports(info: ScriptInfo) -> list[str]:

@@ -1,13 +1,13 @@
-"""Describes a script to the C runtime, as the `struct script` of c/runtime.h."""
+"""Describes a script to the C runtime, as the `struct script` of `model.abi.tables`."""
 
 from __future__ import annotations
 
-import enum
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TypeAlias
 
-from rsbuild.model.abi import MAX_INPUTS
-from rsbuild.model.script import OBJECT_TYPES, DataType, Invokable, Reduction, ScriptInfo, Signature, allocation_names
+from rsbuild.model.abi import tables
+from rsbuild.model.abi.numbers import OBJECT_TYPES, Kind
+from rsbuild.model.script import DataType, GroupKernel, Invokable, Reduction, ScriptInfo, Signature, allocation_names
 
 # Each entry is a word: a number, the address of a symbol, of a C string or of another table.
 Table: TypeAlias = "Sequence[int | str | bytes | Table]"
@@ -18,18 +18,6 @@ ENTRY_POINTS = (
     "create", "destroy", "use_threads", "on_message", "last_error", "set", "get", "invoke", "for_each", "reduce",
     "launch",
 )  # fmt: skip
-
-
-class Kind(enum.IntEnum):
-    """How the runtime stores a value."""
-
-    PLAIN = 0
-    POINTER = 1
-    ELEMENT = 2
-    TYPE = 3
-    ALLOCATION = 4
-    SAMPLER = 5
-    SCRIPT = 6
 
 
 def kind_of(type: DataType) -> Kind:
@@ -49,46 +37,73 @@ def result_size(reduction: Reduction) -> int:
     return reduction.result.size or (1 if reduction.outconverter else reduction.accumulator_size)
 
 
-def script_table(info: ScriptInfo, variables: Table = (0, 0, 0, 0)) -> Table:
-    """`variables` gives the bounds of the script's .data and .bss, without which there can be only one instance."""
-    lists: list[Sequence[Table]] = [
-        [_kernel(f"{k.name}.expand" if k.expanded else 0, k.signature, k.inputs, k.output) for k in info.kernels],
-        [_reduction(reduction) for reduction in info.reductions],
-        [_invokable(info, invokable) for invokable in info.invokables],
-        [_value(info, variable.name, variable.name, variable.type) for variable in info.variables],
-        [[f"{k.name}.group", len(k.parameters), *(k.required_size or (0, 0, 0))] for k in info.group_kernels],
-    ]
-    hooks: Table = ["init" if info.has_init else 0, ".rs.dtor" if info.has_dtor else 0]
-    return [*(word for rows in lists for word in _counted(rows)), *hooks, int(info.threadable), *variables]
+def script_table(info: ScriptInfo, **bounds: str) -> Table:
+    """`bounds` are the symbols around the script's .data and .bss, without which there can be only one instance."""
+    kernels = [_kernel(f"{k.name}.expand" if k.expanded else 0, k.signature, k.inputs, k.output) for k in info.kernels]
+    return tables.SCRIPT.row(
+        kernel_count=len(info.kernels),
+        kernels=_array(kernels),
+        reduction_count=len(info.reductions),
+        reductions=_array(map(_reduction, info.reductions)),
+        invokable_count=len(info.invokables),
+        invokables=_array(_invokable(info, invokable) for invokable in info.invokables),
+        variable_count=len(info.variables),
+        variables=_array(_value(info, v.name, v.name, v.type) for v in info.variables),
+        group_kernel_count=len(info.group_kernels),
+        group_kernels=_array(map(_group_kernel, info.group_kernels)),
+        init="init" if info.has_init else 0,
+        dtor=".rs.dtor" if info.has_dtor else 0,
+        threadable=int(info.threadable),
+        **bounds,
+    )
 
 
-def _counted(rows: Sequence[Table]) -> Table:
-    return [len(rows), [word for row in rows for word in row] or 0]
+def _array(rows: Iterable[Table]) -> Table | int:
+    """The rows one after another, or NULL if there are none."""
+    return [word for row in rows for word in row] or 0
 
 
 def _kernel(symbol: str | int, signature: Signature, inputs: Sequence[DataType], output: DataType | None) -> Table:
-    sizes = [cell.size for cell in (*inputs, output) if cell]
-    old_style = Signature.KERNEL not in signature
-    return [symbol, int(old_style), len(inputs), int(bool(output)), *sizes, *[0] * (MAX_INPUTS + 1 - len(sizes))]
+    return tables.KERNEL.row(
+        expand=symbol,
+        old_style=int(Signature.KERNEL not in signature),
+        input_count=len(inputs),
+        has_output=int(bool(output)),
+        cell_sizes=[cell.size for cell in (*inputs, output) if cell],
+    )
+
+
+def _group_kernel(kernel: GroupKernel) -> Table:
+    return tables.GROUP_KERNEL.row(
+        run=f"{kernel.name}.group", argument_count=len(kernel.parameters), required_size=kernel.required_size or ()
+    )
 
 
 def _reduction(reduction: Reduction) -> Table:
-    return [
-        *_kernel(f"{reduction.accumulator}.expand", Signature.KERNEL, reduction.inputs, None),
-        *(reduction.accumulator_size, result_size(reduction)),
-        *(reduction.initializer or 0, reduction.combiner_symbol, reduction.outconverter or 0),
-    ]
+    return tables.REDUCTION.row(
+        accumulate=_kernel(f"{reduction.accumulator}.expand", Signature.KERNEL, reduction.inputs, None),
+        accumulator_size=reduction.accumulator_size,
+        result_size=result_size(reduction),
+        initialize=reduction.initializer or 0,
+        combine=reduction.combiner_symbol,
+        convert=reduction.outconverter or 0,
+    )
 
 
 def _invokable(info: ScriptInfo, invokable: Invokable) -> Table:
-    parameters = [_value(info, invokable.label_of(p), p.offset, p.type) for p in invokable.parameters]
-    return [invokable.symbol, invokable.packet_size, *_counted(parameters)]
+    return tables.INVOKABLE.row(
+        function=invokable.symbol,
+        packet_size=invokable.packet_size,
+        parameter_count=len(invokable.parameters),
+        parameters=_array(_value(info, invokable.label_of(p), p.offset, p.type) for p in invokable.parameters),
+    )
 
 
 def _value(info: ScriptInfo, label: str, place: str | int, type: DataType) -> Table:
     kind = kind_of(type)
     readers = [_frame_readers(info, name) for name in allocation_names(label, type)] if info.frame_reads else []
-    return [place, value_size(type), int(kind), 0 if kind is Kind.PLAIN else type.count, readers or 0]
+    count = 0 if kind is Kind.PLAIN else type.count
+    return tables.VALUE.row(place=place, size=value_size(type), kind=int(kind), count=count, frame_readers=readers or 0)
 
 
 def _frame_readers(info: ScriptInfo, allocation: str) -> Table:
@@ -100,5 +115,7 @@ def _frame_readers(info: ScriptInfo, allocation: str) -> Table:
     for read in info.frame_reads:
         if read.allocation == allocation:
             problem = f"{read.reader} reads {allocation} as a YUV frame, but it was given a plain buffer"
-            words += [symbols[read.reader], read.other_cell_size, problem.encode()]
+            words += tables.FRAME_READER.row(
+                function=symbols[read.reader], other_cell_size=read.other_cell_size, problem=problem.encode()
+            )
     return [*words, 0]

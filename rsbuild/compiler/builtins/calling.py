@@ -12,15 +12,12 @@ from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.types import I32, PTR, VOID, Type
 from rsbuild.compiler.ir.values import Argument, Value, undef, zero
 from rsbuild.errors import InputError
+from rsbuild.model.abi.numbers import OBJECT_TYPES
 from rsbuild.model.mangling import CType, Prototype, demangle, prototype_of
 from rsbuild.model.target import Target
 
 Item: TypeAlias = "Expr | Address"  # a handle is the address of its object
 
-HANDLES = frozenset({
-    "rs_element", "rs_type", "rs_allocation", "rs_sampler", "rs_script", "rs_mesh", "rs_font", "rs_program_fragment",
-    "rs_program_vertex", "rs_program_raster", "rs_program_store",
-})  # fmt: skip
 _SMALL_HANDLE = types.array(I32, 1)  # 32-bit code passes it by value
 _LARGE_HANDLE = types.array(PTR, 4)  # 64-bit code passes the address of a copy
 
@@ -58,7 +55,7 @@ def receive(body: Body, prototype: Prototype) -> list[Item]:
 
 def _decode(body: Body, value: Value, type: CType) -> Item:
     builder = body.builder
-    if type.name in HANDLES:
+    if type.name in OBJECT_TYPES:
         return _object_of(body, value)
     if bool(type.pointee) != value.type.is_pointer and type.lanes == 1:
         raise _mismatch(builder.function)
@@ -124,7 +121,7 @@ def _encode(body: Body, symbol: str, arguments: Sequence[Item]) -> list[Value]:
     prototype = prototype_of(symbol)
     assert prototype
     pairs = zip(arguments, prototype.parameters, strict=True)
-    return [_handle_of(body, item.value) if type.name in HANDLES else item.value for item, type in pairs]
+    return [_handle_of(body, item.value) if type.name in OBJECT_TYPES else item.value for item, type in pairs]
 
 
 def call_runtime(symbol: str, *arguments: Item, result: Type = VOID) -> Value:
@@ -165,7 +162,7 @@ def native_passing(function: Function, target: Target) -> dict[int, list[str]]:
     needed = {}
     for argument, type in _parameters(function, prototype):
         position = function.arguments.index(argument)
-        if type.name in HANDLES and target.handles_on_stack:
+        if type.name in OBJECT_TYPES and target.handles_on_stack:
             if argument.type is not PTR:
                 raise _mismatch(function)
             needed[position] = [f"byval({_LARGE_HANDLE})", "align 8"]

@@ -9,10 +9,10 @@ from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Global, Module
 from rsbuild.compiler.ir.values import Aggregate, Constant, Int, i32, string
+from rsbuild.model.abi.numbers import HANDLE_TYPES
 from rsbuild.model.script import ScriptInfo
 
-_OBJECT_TYPES = {"element": 1000, "type": 1001, "allocation": 1002, "sampler": 1003, "script": 1004}
-_OBJECT_NAME = re.compile(rf"%struct\.rs_({'|'.join(_OBJECT_TYPES)})(\.\d+)*")
+_OBJECT_NAME = re.compile(rf"%struct\.({'|'.join(HANDLE_TYPES)})(\.\d+)*")
 _CONSTANT, _INTERNAL, _POINTER = 1 << 16, 1 << 17, 1 << 18
 
 
@@ -41,4 +41,4 @@ def add_global_tables(module: Module, info: ScriptInfo) -> None:
 def _properties(variable: Global) -> int:
     handle = _OBJECT_NAME.fullmatch(variable.type.text)
     flags = _CONSTANT * variable.constant | _INTERNAL * bool(variable.linkage) | _POINTER * variable.type.is_pointer
-    return flags | (_OBJECT_TYPES[handle[1]] if handle else 0)
+    return flags | (HANDLE_TYPES[handle[1]] if handle else 0)

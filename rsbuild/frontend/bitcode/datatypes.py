@@ -17,8 +17,9 @@ from rsbuild.compiler.ir.values import unspell
 from rsbuild.frontend.bitcode import metadata
 from rsbuild.frontend.bitcode.type_table import TypeTable
 from rsbuild.model import limits
+from rsbuild.model.abi.numbers import OBJECT_TYPES
 from rsbuild.model.alignment import round_up
-from rsbuild.model.script import C_SCALARS, MATRIX_TYPES, OBJECT_TYPES, DataType, Parameter
+from rsbuild.model.script import C_SCALARS, MATRIX_TYPES, DataType, Parameter
 
 UNKNOWN = DataType("i8", 0, exact=False)
 

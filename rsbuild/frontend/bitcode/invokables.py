@@ -12,7 +12,8 @@ from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Value
 from rsbuild.frontend.bitcode import metadata
 from rsbuild.frontend.bitcode.datatypes import Describer, is_padding
-from rsbuild.model.script import OBJECT_TYPES, DataType, Invokable, Parameter
+from rsbuild.model.abi.numbers import OBJECT_TYPES
+from rsbuild.model.script import DataType, Invokable, Parameter
 
 _HELPER = ".helper_"
 _LOWERED_HANDLE = types.array(types.I32, 1)  # on 32-bit

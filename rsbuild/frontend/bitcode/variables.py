@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from rsbuild.frontend.bitcode import metadata
 from rsbuild.frontend.bitcode.datatypes import Describer
-from rsbuild.model.script import MATRIX_TYPES, OBJECT_TYPES, Variable
+from rsbuild.model.abi.numbers import OBJECT_TYPES
+from rsbuild.model.script import MATRIX_TYPES, Variable
 
 _NUMBERS = ("half", "float", "double", "char", "short", "int", "long", "uchar", "ushort", "uint", "ulong", "bool")
 _PACKED_COLOURS = ("ushort",) * 3

@@ -1,7 +1,5 @@
 /* Elements, types, allocations and their reference counts. A maker returns one reference, or NULL after fail(). */
 
-enum { USAGE_SCRIPT = 1, USAGE_TEXTURE = 2, FIRST_OBJECT_TYPE = 1000 };
-
 static void *new_object(enum kind kind, size_t size) {
     struct instance *owner = library.current;
     struct object *object = calloc(1, size);
@@ -56,7 +54,7 @@ static void replace(handle *place, void *object) {
 }
 
 static struct element *new_element(uint32_t type, uint32_t kind, uint32_t lanes) {
-    static const uint8_t sizes[] = {0, 2, 4, 8, 1, 2, 4, 8, 1, 2, 4, 8, 1, 2, 2, 2, 64, 36, 16};
+    static const uint8_t sizes[] = ELEMENT_SIZES;
     uint32_t size = type < sizeof sizes ? sizes[type] : type >= FIRST_OBJECT_TYPE ? sizeof(handle) : 0;
     if (!size || lanes < 1 || lanes > 4)
         return fail(RSBUILD_ERROR_VALUE, "an element has no valid type or lanes"), NULL;

@@ -1,4 +1,4 @@
-/* The runtime's own types. The build defines the capitalised offsets and limits from rsbuild/model/abi.py. */
+/* The runtime's own types. The build writes rsbuild.h and abi.h, with all that it shares, from rsbuild/model/abi. */
 #include "system.h"
 
 #include "rsbuild.h"
@@ -19,77 +19,11 @@
 #define MAX(a, b) ((a) > (b) ? (a) : (b))
 #define ROUND_UP(size, unit) (((size) + (unit) - 1) / (unit) * (unit))
 
-enum { MAX_THREADS = 64, MAX_LEVELS = 16, CACHE_LINE = 64 };
+enum { MAX_THREADS = 64, CACHE_LINE = 64 };
 
-/* ---- What rsbuild/bindings/c/tables.py says about a script. Every field is one word. ---- */
+/* ---- Objects ---- */
 
-enum kind { PLAIN, POINTER, ELEMENT, TYPE, ALLOCATION, SAMPLER, SCRIPT };
-
-/* A kernel's or invokable's function that reads U or V from an allocation. A NULL function ends a list of them. */
-struct frame_reader {
-    void (*function)(void);
-    size_t other_cell_size; /* of the plain cells that it can read in place of a frame; otherwise 0 */
-    const char *problem;
-};
-
-struct value {
-    uintptr_t place; /* a variable's address, or a parameter's offset in the packet */
-    size_t size;     /* of a plain value */
-    size_t kind;
-    size_t count; /* of an array of objects; otherwise 0 */
-    const struct frame_reader *const *frame_readers; /* NULL, or a list for each allocation in the value */
-};
-
-struct kernel {
-    void (*expand)(void);
-    size_t old_style, input_count, has_output;
-    size_t cell_sizes[MAX_INPUTS + 1]; /* inputs, then the output; 0 if any will do */
-};
-
-struct reduction {
-    struct kernel accumulate;
-    size_t accumulator_size, result_size;
-    void (*initialize)(void *accumulator);
-    void (*combine)(void *accumulator, const void *other);
-    void (*convert)(void *result, const void *accumulator);
-};
-
-struct invokable {
-    void (*function)(void *packet, uint32_t size);
-    size_t packet_size, parameter_count;
-    const struct value *parameters;
-};
-
-/* See rsbuild/compiler/workgroup/group.py, and GROUP_LAUNCH_FIELDS in rsbuild/model/abi.py. */
-struct group_launch {
-    uint32_t dimensions, global_size[3], local_size[3], offset[3], groups[3];
-};
-typedef uint64_t group_function(const struct group_launch *launch, void *const *arguments, char *scratch,
-                                uint32_t first, uint32_t end, uint32_t y, uint32_t z);
-
-struct group_kernel {
-    group_function *run;
-    size_t argument_count, required_size[3];
-};
-
-struct script {
-    size_t kernel_count;
-    const struct kernel *kernels;
-    size_t reduction_count;
-    const struct reduction *reductions;
-    size_t invokable_count;
-    const struct invokable *invokables;
-    size_t variable_count;
-    const struct value *variables;
-    size_t group_kernel_count; /* an OpenCL module has these and nothing else */
-    const struct group_kernel *group_kernels;
-    void (*init)(void), (*dtor)(void);
-    size_t threadable;
-    char *data, *data_end, *bss, *bss_end; /* all that the script can write to */
-};
-
-/* ---- Objects, laid out as libRSSupport.so has them wherever compiled code looks. ---- */
-
+/* How every object begins. */
 struct object {
     uint32_t references, kind;
     struct instance *owner;
@@ -112,81 +46,13 @@ typedef void *returned_handle;
 #define RETURNED(pointer) (pointer)
 #endif
 
-#define HEADER(size) \
-    union { \
-        struct object object; \
-        char header[size]; \
-    }
-#define STATE_OFFSET (sizeof(void *) == 8 ? 64 : 36)
+/* Runs the work-groups from `first` up to `end` of one row. See rsbuild/compiler/workgroup/group.py. */
+struct group_launch;
+typedef uint64_t group_function(const struct group_launch *launch, void *const *arguments, char *scratch,
+                                uint32_t first, uint32_t end, uint32_t y, uint32_t z);
 
-struct element {
-    HEADER(STATE_OFFSET);
-    uint32_t type, kind, lanes, size;
-    struct element **fields;
-    uint32_t *field_counts;
-    char **field_names;
-    uint32_t *field_name_sizes, *field_offsets;
-    uint32_t field_count;
-};
-
-struct type {
-    HEADER(STATE_OFFSET);
-    struct element *element;
-    uint32_t width, height, depth;
-    void *unused[4];
-    uint32_t level_count, yuv;
-    bool mipmaps, faces;
-};
-
-struct level {
-    char *data;
-    size_t stride;
-    uint32_t width, height, depth;
-};
-
-struct allocation {
-    HEADER(ALLOCATION_STATE_OFFSET);
-    union {
-        struct {
-            struct type *type;
-            uint32_t usage, mipmap_control, yuv, cell_size;
-            bool mipmaps, faces;
-        };
-        char state[ALLOCATION_LEVELS_OFFSET - ALLOCATION_STATE_OFFSET];
-    };
-    struct level levels[MAX_LEVELS];
-    size_t face_size;
-    uint32_t level_count, face_count, yuv_shift, yuv_step;
-    void *storage; /* if the runtime made it */
-    const struct frame_reader *misreaders; /* if the application gave plain cells: what would take them for a frame */
-    void (*hold)(void *user, int change);
-    void *user;
-};
-_Static_assert(offsetof(struct allocation, yuv_step) == ALLOCATION_YUV_STEP_OFFSET, "differs from rsbuild/model/abi.py");
-
-struct sampler {
-    HEADER(STATE_OFFSET);
-    uint32_t magnification, minification, wrap_s, wrap_t, wrap_r;
-    float anisotropy;
-};
-
-/* ---- Launches ---- */
-
-struct extent {
-    uint32_t x, y, z, level, face, arrays[4];
-};
-
-/* What NAME.expand receives. */
-struct context {
-    char *inputs[MAX_INPUTS];
-    uint32_t input_sizes[MAX_INPUTS], input_count;
-    char *outputs[MAX_INPUTS];
-    uint32_t output_sizes[MAX_INPUTS], output_count;
-    struct extent size, current;
-    const void *user_data;
-    uint32_t user_data_size;
-};
-_Static_assert(offsetof(struct context, user_data) == CONTEXT_USER_DATA_OFFSET, "differs from rsbuild/model/abi.py");
+/* Elements, types, allocations and samplers; a script's tables; and what kernels receive. */
+#include "abi.h"
 
 /* ---- Instances ---- */
 

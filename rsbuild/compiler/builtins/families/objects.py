@@ -13,18 +13,21 @@ from rsbuild.compiler.builtins.families.allocation import layout_of
 from rsbuild.compiler.builtins.families.common import minimum
 from rsbuild.compiler.builtins.families.debug import DEBUG
 from rsbuild.compiler.builtins.memory import Address, null, text
-from rsbuild.compiler.builtins.structures import DataKind, DataType, ObjectLayout, SamplerValue
+from rsbuild.model.abi import ObjectLayout
+from rsbuild.model.abi.numbers import NUMBER_TYPES, AllocationUsage, DataKind, ElementType, SamplerValue
 from rsbuild.model.mangling import CType
 
-_SCRIPT_USAGE = 1
-_NUMBERS = range(DataType.FLOAT_16, DataType.BOOLEAN + 1)
-_OTHER_CELLS = [type for type in DataType if DataType.MATRIX_4X4 <= type < DataType.INVALID]
+_NUMBERS = tuple(NUMBER_TYPES)
+_OTHER_CELLS = (
+    *(ElementType.MATRIX_4X4, ElementType.MATRIX_3X3, ElementType.MATRIX_2X2),
+    *(ElementType.ELEMENT, ElementType.TYPE, ElementType.ALLOCATION, ElementType.SCRIPT),
+)
 _PIXEL_LANES = {DataKind.LA: 2, DataKind.RGB: 3, DataKind.RGBA: 4, DataKind.DEPTH: 2}
 _PACKED_KINDS = {
-    DataType.UNSIGNED_5_6_5: DataKind.RGB,
-    DataType.UNSIGNED_5_5_5_1: DataKind.RGBA,
-    DataType.UNSIGNED_4_4_4_4: DataKind.RGBA,
-    DataType.UNSIGNED_16: DataKind.DEPTH,
+    ElementType.UNSIGNED_5_6_5: DataKind.RGB,
+    ElementType.UNSIGNED_5_5_5_1: DataKind.RGBA,
+    ElementType.UNSIGNED_4_4_4_4: DataKind.RGBA,
+    ElementType.UNSIGNED_16: DataKind.DEPTH,
 }
 
 
@@ -37,7 +40,7 @@ def _getter(name: str, handle: str, field: str, if_null: int = 0, scalar: str = 
 
 _getter("rsElementGetBytesSize", "rs_element", "size")
 _getter("rsElementGetDataKind", "rs_element", "data_kind", DataKind.INVALID)
-_getter("rsElementGetDataType", "rs_element", "data_type", DataType.INVALID)
+_getter("rsElementGetDataType", "rs_element", "data_type", ElementType.INVALID)
 _getter("rsElementGetVectorSize", "rs_element", "vector_size")
 _getter("rsElementGetSubElementCount", "rs_element", "field_count")
 _getter("rsSamplerGetMagnification", "rs_sampler", "magnification", SamplerValue.INVALID)
@@ -135,7 +138,7 @@ def create_vector_element(type: Expr, lanes: Expr) -> Address:
 
 @builtin("rsCreatePixelElement", "rs_data_type rs_data_kind")
 def create_pixel_element(type: Expr, kind: Expr) -> Address:
-    valid = type.equals(DataType.UNSIGNED_8) & (kind >= DataKind.L) & (kind <= DataKind.YUV)
+    valid = type.equals(ElementType.UNSIGNED_8) & (kind >= DataKind.L) & (kind <= DataKind.YUV)
     for packed, its_kind in _PACKED_KINDS.items():
         valid |= type.equals(packed) & kind.equals(its_kind)
     lanes = kind.like(1)
@@ -154,6 +157,6 @@ def create_type(element: Address, *dimensions: Expr) -> Address:
 @builtin("rsCreateAllocation", "rs_type uint?")
 def create_allocation(type: Address, usage: Expr | None = None) -> Address:
     body = type.body
-    usage = body.number("uint", _SCRIPT_USAGE) if usage is None else usage
+    usage = body.number("uint", AllocationUsage.SCRIPT) if usage is None else usage
     symbol = "_Z18rsCreateAllocation7rs_type28rs_allocation_mipmap_controljPv"
     return call_for_handle(symbol, type, usage.like(0), usage, null(body))

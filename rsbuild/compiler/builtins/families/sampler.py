@@ -14,10 +14,9 @@ from rsbuild.compiler.builtins.families.conversion import LEVEL
 from rsbuild.compiler.builtins.families.objects import element_of
 from rsbuild.compiler.builtins.families.rounding import floor, round_half_away
 from rsbuild.compiler.builtins.memory import Address, temporary
-from rsbuild.compiler.builtins.structures import DataKind, DataType, ObjectLayout, SamplerValue
+from rsbuild.model.abi import ObjectLayout
+from rsbuild.model.abi.numbers import AllocationUsage, DataKind, ElementType, SamplerValue
 from rsbuild.model.mangling import CType
-
-_TEXTURE_USAGE = 2
 
 
 class _Texture:
@@ -26,10 +25,12 @@ class _Texture:
         element = element_of(allocation)
         self._allocation = allocation
         self._kind, self._size = element.field(objects.data_kind), allocation.field(self._layout.cell_size)
-        self._packed = element.field(objects.data_type).equals(DataType.UNSIGNED_5_6_5)
+        self._packed = element.field(objects.data_type).equals(ElementType.UNSIGNED_5_6_5)
         self._wraps = sampler.field(objects.wrap_s), sampler.field(objects.wrap_t)
-        usage = allocation.field(self._layout.type + objects.word)
-        self.usable = (usage & _TEXTURE_USAGE).differs(0) & (self._kind >= DataKind.L) & (self._kind <= DataKind.RGBA)
+        usage = allocation.field(self._layout.usage)
+        self.usable = (
+            (usage & AllocationUsage.TEXTURE).differs(0) & (self._kind >= DataKind.L) & (self._kind <= DataKind.RGBA)
+        )
 
     def filtered(self, at: Expr, level: Expr, linear: Expr) -> Expr:
         """The nearest texel, or the weighted sum of the two or four around `at`."""

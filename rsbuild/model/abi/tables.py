@@ -1,0 +1,64 @@
+"""The tables that describe a script to the runtime. Every member is one word."""
+
+from __future__ import annotations
+
+from rsbuild.model.abi.limits import MAX_INPUTS
+from rsbuild.model.abi.records import Members, Record
+
+FRAME_READER = Record(
+    "frame_reader",
+    Members("void (*{})(void)", "function", "NULL ends a list"),
+    Members("size_t", "other_cell_size", "of the plain cells that it can read in place of a frame; otherwise 0"),
+    Members("const char *", "problem"),
+    note="A kernel or invokable that reads U or V from an allocation.",
+)
+VALUE = Record(
+    "value",
+    Members("uintptr_t", "place", "a variable's address, or a parameter's offset in the packet"),
+    Members("size_t", "size", "of a plain value"),
+    Members("size_t", "kind"),
+    Members("size_t", "count", "of an array of objects; otherwise 0"),
+    Members("const struct frame_reader *const *", "frame_readers", "NULL, or a list for each allocation in the value"),
+)
+KERNEL = Record(
+    "kernel",
+    Members("void (*{})(void)", "expand"),
+    Members("size_t", "old_style input_count has_output"),
+    Members("size_t", "cell_sizes", "inputs, then the output; 0 if any will do", count=MAX_INPUTS + 1),
+)
+REDUCTION = Record(
+    "reduction",
+    Members(KERNEL, "accumulate"),
+    Members("size_t", "accumulator_size result_size"),
+    Members("void (*{})(void *accumulator)", "initialize"),
+    Members("void (*{})(void *accumulator, const void *other)", "combine"),
+    Members("void (*{})(void *result, const void *accumulator)", "convert"),
+)
+INVOKABLE = Record(
+    "invokable",
+    Members("void (*{})(void *packet, uint32_t size)", "function"),
+    Members("size_t", "packet_size parameter_count"),
+    Members("const struct value *", "parameters"),
+)
+GROUP_KERNEL = Record(
+    "group_kernel",
+    Members("group_function *", "run"),
+    Members("size_t", "argument_count"),
+    Members("size_t", "required_size", count=3),
+)
+SCRIPT = Record(
+    "script",
+    Members("size_t", "kernel_count"),
+    Members("const struct kernel *", "kernels"),
+    Members("size_t", "reduction_count"),
+    Members("const struct reduction *", "reductions"),
+    Members("size_t", "invokable_count"),
+    Members("const struct invokable *", "invokables"),
+    Members("size_t", "variable_count"),
+    Members("const struct value *", "variables"),
+    Members("size_t", "group_kernel_count", "an OpenCL module has these and nothing else"),
+    Members("const struct group_kernel *", "group_kernels"),
+    Members("void (*{})(void)", "init dtor"),
+    Members("size_t", "threadable"),
+    Members("char *", "data data_end bss bss_end", "all that the script can write to"),
+)
