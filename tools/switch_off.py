@@ -63,13 +63,16 @@ def main() -> int:
         for part in ("rsbuild", "targets", "tests"):
             shutil.copytree(ROOT / part, project / part)
         shutil.copy(ROOT / "pyproject.toml", project)
+        keywords = {name: switches[name].get("test", name) for name in names}
+        if message := failure(project, " or ".join(f"({keyword})" for keyword in keywords.values())):
+            sys.exit(f"a test fails with nothing switched off: {message}")
         for name in names:
             switch = switches[name]
             package = project / "rsbuild" / "compiler" / switch.get("folder", "")
             path, text = switched_off(package, switch["in"], switch.get("code", "return None"))
             original = path.read_bytes()
             path.write_text(text, encoding="utf-8")
-            message = failure(project, switch.get("test", name))
+            message = failure(project, keywords[name])
             path.write_bytes(original)
             print(f"{name:26} {message[:90] or 'UNNOTICED'}", flush=True)
             unnoticed += [] if message else [name]
