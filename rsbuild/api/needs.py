@@ -9,13 +9,15 @@ from functools import cache
 from rsbuild.api.errors import UnsetError
 from rsbuild.bindings.c.tables import kind_of
 from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Expression, Symbol, Value
 from rsbuild.frontend.bitcode.allocations import ScriptCode, assigned_variables
 from rsbuild.model.abi.numbers import Kind
 
 _ACCESSOR = re.compile(r"_Z\d+rs([GS]etElementAt|AllocationGetDim|AllocationV)")
-_TRANSPARENT = ("getelementptr", "bitcast", "inttoptr", "ptrtoint", "insertvalue")
+_TRANSPARENT = (Op.GETELEMENTPTR, Op.BITCAST, Op.INTTOPTR, Op.PTRTOINT, Op.INSERTVALUE)
 
 
 class Needs:
@@ -45,7 +47,7 @@ def needed_variables(module: Module, name: str) -> set[str]:
         if not (function := module.functions.get(waiting.pop())) or not function.is_defined:
             continue
         copies = {
-            _base(i.operands[0]): i.operands[1] for i in function.instructions() if i.callee.startswith("llvm.memcpy")
+            _base(i.operands[0]): i.operands[1] for i in function.instructions() if i.intrinsic is Intrinsic.MEMCPY
         }
         for block in function.blocks:
             used = {variable for instruction in block.instructions for variable in _used(instruction, copies)}
@@ -60,10 +62,10 @@ def needed_variables(module: Module, name: str) -> set[str]:
 def _used(instruction: Instruction, copies: dict[Value, Value]) -> Iterator[str]:
     """A 64-bit handle is passed as the address of a copy, and a 32-bit one by value."""
     if _ACCESSOR.match(instruction.callee):
-        handle = _base(instruction.operands["sret" in "".join(instruction.attributes.get(0, ()))])
+        handle = _base(instruction.operands[1 if "sret" in instruction.attributes_of(0) else 0])
         source = _base(copies[handle]) if handle in copies else _loaded_from(handle) or handle
-    elif instruction.op in ("load", "store") or "rsAtomic" in instruction.callee:
-        source = _loaded_from(_base(instruction.operands[instruction.op == "store"])) or instruction
+    elif instruction.op in (Op.LOAD, Op.STORE) or "rsAtomic" in instruction.callee:
+        source = _loaded_from(_base(instruction.operands[instruction.op is Op.STORE])) or instruction
     else:
         return
     if isinstance(source, Symbol):
@@ -73,19 +75,19 @@ def _used(instruction: Instruction, copies: dict[Value, Value]) -> Iterator[str]
 def _base(value: Value) -> Value:
     """What a value is, but for casts, offsets and wrapping."""
     while isinstance(value, Instruction | Expression) and value.op in _TRANSPARENT:
-        value = value.operands[value.op == "insertvalue"]
+        value = value.operands[value.op is Op.INSERTVALUE]
     return value
 
 
 def _loaded_from(value: Value) -> Value | None:
-    return _base(value.operands[0]) if isinstance(value, Instruction) and value.op == "load" else None
+    return _base(value.operands[0]) if isinstance(value, Instruction) and value.op is Op.LOAD else None
 
 
 def _is_unavoidable(function: Function, block: Block) -> bool:
     waiting, seen = [function.blocks[0]], {block}
     while waiting:
         if (reached := waiting.pop()) not in seen:
-            if reached.terminator.op == "ret":
+            if reached.terminator.op is Op.RET:
                 return False
             seen.add(reached)
             waiting += reached.successors

@@ -64,7 +64,7 @@ class _Glue:
         values: dict[CParameter, Argument] = {p: Argument(self._type(p)) for p in described.parameters}
         result = PTR if described.result.endswith("*") else I32
         function = self.module.add(Function(described.name, result, list(values.values())))
-        function.attributes += ["nounwind", "uwtable"]
+        function.attributes = function.attributes.plus("nounwind", "uwtable")
         builder = Builder(self.module, function)
         if described.table:
             builder.ret(self.table(described.table))

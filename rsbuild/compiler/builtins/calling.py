@@ -8,7 +8,9 @@ from typing import TypeAlias
 from rsbuild.compiler.builtins.expr import INTEGERS, SIGNED, Body, Expr
 from rsbuild.compiler.builtins.memory import Address, ir_type, padded, runtime_object
 from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.code import Function
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I32, PTR, VOID, Type
 from rsbuild.compiler.ir.values import Argument, Value, undef, zero
 from rsbuild.errors import InputError
@@ -31,7 +33,7 @@ def _mismatch(function: Function) -> InputError:
 
 def _result_slot(function: Function) -> Argument | None:
     first = function.arguments[:1]
-    return first[0] if first and any(word.startswith("sret") for word in first[0].attributes) else None
+    return first[0] if first and "sret" in first[0].attributes else None
 
 
 def _parameters(function: Function, prototype: Prototype) -> list[tuple[Argument, CType]]:
@@ -67,7 +69,7 @@ def _decode(body: Body, value: Value, type: CType) -> Item:
         whole = ir_type(padded(type))
         if type.lanes == 1 or _bits(whole) != _bits(value.type):
             raise _mismatch(builder.function)
-        value = builder.shuffle(builder.cast("bitcast", value, whole), range(type.lanes))
+        value = builder.shuffle(builder.cast(Op.BITCAST, value, whole), range(type.lanes))
     return Expr(body, value, type.name in SIGNED)
 
 
@@ -75,7 +77,7 @@ def _object_of(body: Body, handle: Value) -> Address:
     builder = body.builder
     if handle.type in (_SMALL_HANDLE, I32):
         number = handle if handle.type is I32 else builder.field(handle, 0)
-        return runtime_object(body, builder.cast("inttoptr", number, PTR))
+        return runtime_object(body, builder.cast(Op.INTTOPTR, number, PTR))
     if handle.type is not PTR:
         raise _mismatch(builder.function)
     return held_object(Address(body, handle))
@@ -95,7 +97,7 @@ def deliver(body: Body, result: Item | None) -> None:
     elif isinstance(result, Address) and function.result is _SMALL_HANDLE:
         value = _handle_of(body, result.value)
     elif isinstance(result, Address) and function.result is I32:  # as stock clang returns a handle
-        value = builder.cast("ptrtoint", result.value, I32)
+        value = builder.cast(Op.PTRTOINT, result.value, I32)
     if function.result is not (value.type if value else VOID):
         raise _mismatch(function)
     builder.ret(value)
@@ -109,7 +111,7 @@ def _store_handle(body: Body, object: Value, slot: Value) -> None:
 def _handle_of(body: Body, object: Value) -> Value:
     builder = body.builder
     if body.target.bits == 32:
-        return builder.with_field(undef(_SMALL_HANDLE), builder.cast("ptrtoint", object, I32), 0)
+        return builder.with_field(undef(_SMALL_HANDLE), builder.cast(Op.PTRTOINT, object, I32), 0)
     _store_handle(body, object, slot := builder.local(_LARGE_HANDLE))
     return slot
 
@@ -139,7 +141,7 @@ def call_for_handle(symbol: str, *arguments: Item) -> Address:
     values = [body.builder.local(_LARGE_HANDLE), *_encode(body, symbol, arguments)]
     function = body.builder.module.declare(symbol, VOID, [value.type for value in values])
     if not _result_slot(function):
-        function.arguments[0].attributes.append(f"sret({_LARGE_HANDLE})")
+        function.arguments[0].attributes = Attributes(f"sret({_LARGE_HANDLE})")
     body.builder.call(function, values)
     return _object_of(body, values[0])
 
@@ -155,7 +157,7 @@ def held_object(variable: Address) -> Address:
     return runtime_object(variable.body, variable.body.builder.load(PTR, variable.value))
 
 
-def native_passing(function: Function, target: Target) -> dict[int, list[str]]:
+def native_passing(function: Function, target: Target) -> dict[int, Attributes]:
     """The attributes that the runtime's own ABI needs and ARM's lowering left out, by argument position."""
     prototype = prototype_of(function.name)
     assert prototype
@@ -165,7 +167,7 @@ def native_passing(function: Function, target: Target) -> dict[int, list[str]]:
         if type.name in OBJECT_TYPES and target.handles_on_stack:
             if argument.type is not PTR:
                 raise _mismatch(function)
-            needed[position] = [f"byval({_LARGE_HANDLE})", "align 8"]
+            needed[position] = Attributes(f"byval({_LARGE_HANDLE})", "align 8")
         elif type.name in (*INTEGERS, "bool") and argument.type.kind == "int" and argument.type.bits < 32:
-            needed[position] = ["signext" if type.name in SIGNED else "zeroext"]
+            needed[position] = Attributes("signext" if type.name in SIGNED else "zeroext")
     return needed

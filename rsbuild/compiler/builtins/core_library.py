@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from rsbuild.compiler.builtins.provide import make_inline
 from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.code import Function
+from rsbuild.compiler.ir.intrinsics import is_reserved
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.parse import parse
@@ -68,13 +69,15 @@ class _Copier:
                 instruction.operands = [
                     self._constant(x) if isinstance(x, Constant) else x for x in instruction.operands
                 ]
-                instruction.attributes = {n: self._words(words) for n, words in instruction.attributes.items()}
+                instruction.argument_attributes = {
+                    n: self._attributes(old) for n, old in instruction.argument_attributes.items()
+                }
                 instruction.metadata = {}
 
     def _adopt_signature(self, function: Function) -> None:
         function.result = self._type(function.result)
         for argument in function.arguments:
-            argument.type, argument.attributes = self._type(argument.type), self._words(argument.attributes)
+            argument.type, argument.attributes = self._type(argument.type), self._attributes(argument.attributes)
 
     def _type(self, type: Type) -> Type:
         """The same layout without the library's struct names."""
@@ -86,10 +89,9 @@ class _Copier:
         members = (types.array(I32, 2) if self._tight and m is I64 else self._type(m) for m in body.members)
         return types.struct(members, body.packed)
 
-    def _words(self, attributes: Sequence[str]) -> list[str]:
+    def _attributes(self, attributes: Attributes) -> Attributes:
         """Spells out the struct in attributes such as `sret(%struct.rs_element)`."""
-        parts = (word.partition("(%") for word in attributes)
-        return [f"{key}({self._type(types.named('%' + name[:-1]))})" if name else key for key, _, name in parts]
+        return attributes.with_types(self._type)
 
     def _constant(self, value: Constant) -> Constant:
         type = self._type(value.type)
@@ -122,7 +124,7 @@ class _Copier:
         return renamed
 
     def _import(self, function: Function) -> None:
-        family = function.name.split(".")[1] if function.name.startswith("llvm.") else ""
+        family = function.name.split(".")[1] if is_reserved(function.name) else ""
         if family in _PROCESSORS and not self._target.triple.startswith(_PROCESSORS[family]):
             message = f"this library is for {family} processors, which target {self._target.name} is not"
             raise InputError(message, _ADVICE, self._path)

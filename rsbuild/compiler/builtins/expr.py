@@ -11,6 +11,7 @@ from typing import Protocol, Self, TypeAlias, TypeVar
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import DOUBLE, FLOAT, HALF, I1, I8, I16, I32, I64, Type
 from rsbuild.compiler.ir.values import FALSE, Value, constant
 from rsbuild.model.target import Target
@@ -41,16 +42,19 @@ class Body:
         return Expr(self, constant(types.lanes_of(SCALARS[scalar], lanes), number), scalar in SIGNED)
 
 
-def _operator(floating: str, signed: str, unsigned: str = "", swap: bool = False) -> Callable[[Expr, Operand], Expr]:
+def _operator(
+    floating: Op | None, signed: Op, unsigned: Op | None = None, swap: bool = False
+) -> Callable[[Expr, Operand], Expr]:
     def apply(self: Expr, other: Operand) -> Expr:
         left, right = unify(other, self) if swap else unify(self, other)
         op = floating if self.type.is_float else signed if self.signed or not unsigned else unsigned
+        assert op, "floats have no bitwise operators"
         return self.wrap(self.body.builder.op(op, left.value, right.value))
 
     return apply
 
 
-def _comparison(floating: str, signed: str, unsigned: str) -> Callable[[Expr, Operand], Expr]:
+def _comparison(floating: Predicate, signed: Predicate, unsigned: Predicate) -> Callable[[Expr, Operand], Expr]:
     def apply(self: Expr, other: Operand) -> Expr:
         left, right = unify(self, other)
         predicate = floating if self.type.is_float else signed if self.signed else unsigned
@@ -67,18 +71,27 @@ class Expr:
     def __init__(self, body: Body, value: Value, signed: bool = False) -> None:
         self.body, self.value, self.type, self.signed = body, value, value.type, signed
 
-    __add__, __radd__ = _operator("fadd", "add"), _operator("fadd", "add", swap=True)
-    __sub__, __rsub__ = _operator("fsub", "sub"), _operator("fsub", "sub", swap=True)
-    __mul__, __rmul__ = _operator("fmul", "mul"), _operator("fmul", "mul", swap=True)
-    __truediv__, __rtruediv__ = _operator("fdiv", "sdiv", "udiv"), _operator("fdiv", "sdiv", "udiv", swap=True)
-    __and__, __or__, __xor__ = _operator("", "and"), _operator("", "or"), _operator("", "xor")
-    __lshift__, __rshift__ = _operator("", "shl"), _operator("", "ashr", "lshr")
-    __lt__, __le__ = _comparison("olt", "slt", "ult"), _comparison("ole", "sle", "ule")
-    __gt__, __ge__ = _comparison("ogt", "sgt", "ugt"), _comparison("oge", "sge", "uge")
-    equals, differs = _comparison("oeq", "eq", "eq"), _comparison("une", "ne", "ne")
+    __add__, __radd__ = _operator(Op.FADD, Op.ADD), _operator(Op.FADD, Op.ADD, swap=True)
+    __sub__, __rsub__ = _operator(Op.FSUB, Op.SUB), _operator(Op.FSUB, Op.SUB, swap=True)
+    __mul__, __rmul__ = _operator(Op.FMUL, Op.MUL), _operator(Op.FMUL, Op.MUL, swap=True)
+    __truediv__, __rtruediv__ = _operator(Op.FDIV, Op.SDIV, Op.UDIV), _operator(Op.FDIV, Op.SDIV, Op.UDIV, swap=True)
+    __and__, __or__, __xor__ = _operator(None, Op.AND), _operator(None, Op.OR), _operator(None, Op.XOR)
+    __lshift__, __rshift__ = _operator(None, Op.SHL), _operator(None, Op.ASHR, Op.LSHR)
+    __lt__, __le__ = (
+        _comparison(Predicate.OLT, Predicate.SLT, Predicate.ULT),
+        _comparison(Predicate.OLE, Predicate.SLE, Predicate.ULE),
+    )
+    __gt__, __ge__ = (
+        _comparison(Predicate.OGT, Predicate.SGT, Predicate.UGT),
+        _comparison(Predicate.OGE, Predicate.SGE, Predicate.UGE),
+    )
+    equals, differs = (
+        _comparison(Predicate.OEQ, Predicate.EQ, Predicate.EQ),
+        _comparison(Predicate.UNE, Predicate.NE, Predicate.NE),
+    )
 
     def __neg__(self) -> Expr:
-        return self.wrap(self.body.builder.unary("fneg", self.value)) if self.type.is_float else 0 - self
+        return self.wrap(self.body.builder.unary(Op.FNEG, self.value)) if self.type.is_float else 0 - self
 
     def __invert__(self) -> Expr:
         return self ^ -1
@@ -139,7 +152,7 @@ class Expr:
     @property
     def bits(self) -> Expr:
         """The same bits as signed integers."""
-        return Expr(self.body, self._cast("bitcast", types.integer(self.width)), signed=True)
+        return Expr(self.body, self._cast(Op.BITCAST, types.integer(self.width)), signed=True)
 
     @property
     def unsigned(self) -> Expr:
@@ -149,7 +162,7 @@ class Expr:
     @property
     def floating(self) -> Expr:
         """The same bits as floating-point numbers."""
-        return Expr(self.body, self._cast("bitcast", next(t for t in FLOATS.values() if t.bits == self.width)))
+        return Expr(self.body, self._cast(Op.BITCAST, next(t for t in FLOATS.values() if t.bits == self.width)))
 
     def to(self, scalar: str) -> Expr:
         """Converts as C does. Narrow types go by way of int and float, which every vector unit converts."""
@@ -157,15 +170,15 @@ class Expr:
         if source.is_int and goal.is_int:
             return Expr(self.body, self.body.builder.resize(self.value, goal, self.signed), signed)
         if source.is_float and goal.is_float:
-            return Expr(self.body, self._cast("fpext" if goal.bits > source.bits else "fptrunc", goal))
+            return Expr(self.body, self._cast(Op.FPEXT if goal.bits > source.bits else Op.FPTRUNC, goal))
         if HALF in (source, goal):
             return self.to("float").to(scalar)
         if min(source.bits, goal.bits) < 32:
             return self.to("int").to(scalar)
-        op = ("fptosi" if signed else "fptoui") if source.is_float else ("sitofp" if self.signed else "uitofp")
+        op = (Op.FPTOSI if signed else Op.FPTOUI) if source.is_float else (Op.SITOFP if self.signed else Op.UITOFP)
         return Expr(self.body, self._cast(op, goal), signed)
 
-    def _cast(self, op: str, scalar: Type) -> Value:
+    def _cast(self, op: Op, scalar: Type) -> Value:
         return self.body.builder.cast(op, self.value, self.type.with_scalar(scalar))
 
 

@@ -7,6 +7,7 @@ from functools import wraps
 
 from rsbuild.compiler.builtins.expr import Expr, choose, vector, where
 from rsbuild.compiler.builtins.memory import Address, temporary
+from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.types import DOUBLE
@@ -53,7 +54,8 @@ def _call_once(name: str, arguments: Sequence[Expr], *outputs: Address) -> Expr:
     values = [x.value for x in arguments] + [x.value for x in outputs]
     module = first.body.builder.module
     effects = "memory(argmem: write)" if outputs else "memory(none)"
-    function = module.declare(_unshadowed(module, symbol), first.type, [v.type for v in values], [effects, *_PLAIN])
+    attributes = Attributes(effects, *_PLAIN)
+    function = module.declare(_unshadowed(module, symbol), first.type, [v.type for v in values], attributes)
     return first.wrap(first.body.builder.call(function, values))
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from rsbuild.compiler.builtins.expr import SCALARS, SIGNED, Body, Expr
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.module import Global
+from rsbuild.compiler.ir.opcodes import Predicate
 from rsbuild.compiler.ir.tags import Tags
 from rsbuild.compiler.ir.types import I32, PTR, Type
 from rsbuild.compiler.ir.values import Value, string, zero
@@ -54,7 +55,7 @@ class Address:
 
     @property
     def exists(self) -> Expr:
-        return Expr(self.body, self.body.builder.compare("ne", self.value, zero(self.value.type)))
+        return Expr(self.body, self.body.builder.compare(Predicate.NE, self.value, zero(self.value.type)))
 
     def load(self) -> Expr:
         value = self.body.builder.load(ir_type(self.pointee), self.value, self._align, self.tag)

@@ -6,8 +6,10 @@ from rsbuild.compiler.builtins import catalog
 from rsbuild.compiler.builtins.calling import Item, deliver, native_passing, receive
 from rsbuild.compiler.builtins.expr import Body, Expr, Precision
 from rsbuild.compiler.builtins.imports import runtime_functions
+from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.builder import CONVENTIONS, EXTENSIONS, Builder
 from rsbuild.compiler.ir.code import Function
+from rsbuild.compiler.ir.intrinsics import is_reserved
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.types import FLOAT, HALF
 from rsbuild.errors import InputError
@@ -25,7 +27,7 @@ def provide_builtins(module: Module, info: ScriptInfo, target: Target) -> None:
     """Afterwards the module imports only intrinsics, libm and libRSSupport's functions."""
     from_runtime = runtime_functions(target.bits) if info.language == "renderscript" else {PRINT_FUNCTION}
     missing = [name for name, variable in module.globals.items() if variable.linkage == "external"]
-    for function in [f for f in module.functions.values() if not f.is_defined and not f.name.startswith("llvm.")]:
+    for function in [f for f in module.functions.values() if not f.is_defined and not is_reserved(f.name)]:
         prototype = prototype_of(function.name) or _UNMANGLED.get(function.name)
         if function.name in from_runtime and not _is_mended(function.name, target):
             continue
@@ -45,17 +47,17 @@ def adapt_runtime_calls(module: Module, target: Target) -> None:
     imported = (f for f in module.functions.values() if f.name in runtime_functions(target.bits) and not f.is_defined)
     changes = {f.name: needed for f in imported if (needed := native_passing(f, target))}
     for name, needed in changes.items():
-        for position, words in needed.items():
-            module.functions[name].arguments[position].attributes = list(words)
+        for position, attributes in needed.items():
+            module.functions[name].arguments[position].attributes = attributes
     for function in module.definitions() if changes else ():
         for call in function.instructions():
             if call.callee in changes:
-                call.attributes = {**call.attributes, **changes[call.callee]}
+                call.argument_attributes = {**call.argument_attributes, **changes[call.callee]}
 
 
 def make_inline(function: Function) -> None:
     """Turns a declaration into the head of a definition that vanishes into its callers."""
-    function.linkage, function.attributes, function.metadata = "internal", ["alwaysinline", "nounwind"], {}
+    function.linkage, function.attributes, function.metadata = "internal", Attributes("alwaysinline", "nounwind"), {}
     function.qualifiers = [word for word in function.qualifiers if word in CONVENTIONS + EXTENSIONS]
 
 

@@ -7,13 +7,15 @@ from contextlib import contextmanager
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I1, I8, PTR, VOID, Type
 from rsbuild.compiler.ir.values import Aggregate, Constant, Int, Value, constant, i32, undef
 
 CONVENTIONS = ("fastcc", "coldcc", "spir_func", "spir_kernel", "arm_aapcscc", "arm_aapcs_vfpcc", "arm_apcscc")
 EXTENSIONS = ("signext", "zeroext")
-_PASSING = (*EXTENSIONS, "byval", "sret", "inreg", "align")
+_PASSING = (*EXTENSIONS, "byval", "sret", "inreg", "align", "alignstack")
 
 
 class Builder:
@@ -29,27 +31,33 @@ class Builder:
 
     # Arithmetic
 
-    def op(self, op: str, left: Value, right: Value | float, *flags: str) -> Value:
+    def op(self, op: Op, left: Value, right: Value | float, *flags: str) -> Value:
         return self.emit(Instruction(op, left.type, [left, _like(left, right)], flags=flags))
 
-    def unary(self, op: str, value: Value) -> Value:
+    def unary(self, op: Op, value: Value) -> Value:
         return self.emit(Instruction(op, value.type, [value]))
 
-    def compare(self, predicate: str, left: Value, right: Value | float) -> Value:
-        op = "fcmp" if left.type.is_float else "icmp"
+    def compare(self, predicate: Predicate, left: Value, right: Value | float) -> Value:
+        op = Op.FCMP if left.type.is_float else Op.ICMP
         return self.emit(Instruction(op, left.type.with_scalar(I1), [left, _like(left, right)], predicate=predicate))
 
-    def select(self, condition: Value, yes: Value, no: Value | float) -> Value:
-        return self.emit(Instruction("select", yes.type, [condition, yes, _like(yes, no)]))
+    def apply(self, operation: Operation, left: Value, right: Value) -> Value:
+        """Arithmetic on two operands, whether an instruction or an intrinsic does it."""
+        if isinstance(operation, Op):
+            return self.op(operation, left, right)
+        return self.intrinsic(operation, left.type, [left, right])
 
-    def cast(self, op: str, value: Value, type: Type) -> Value:
+    def select(self, condition: Value, yes: Value, no: Value | float) -> Value:
+        return self.emit(Instruction(Op.SELECT, yes.type, [condition, yes, _like(yes, no)]))
+
+    def cast(self, op: Op, value: Value, type: Type) -> Value:
         return value if value.type is type else self.emit(Instruction(op, type, [value]))
 
     def resize(self, value: Value, scalar: Type, signed: bool = False) -> Value:
         """Extends or truncates each lane of an integer."""
         if isinstance(value, Int):
             return Int(scalar, value.value if signed else value.unsigned)
-        op = "trunc" if scalar.bits < value.type.scalar.bits else "sext" if signed else "zext"
+        op = Op.TRUNC if scalar.bits < value.type.scalar.bits else Op.SEXT if signed else Op.ZEXT
         return self.cast(op, value, value.type.with_scalar(scalar))
 
     # Vectors and aggregates
@@ -57,16 +65,16 @@ class Builder:
     def extract(self, value: Value, index: Value | int) -> Value:
         if isinstance(value, Constant) and isinstance(index, int):
             return value.lane(index)
-        return self.emit(Instruction("extractelement", value.type.element, [value, _index(index)]))
+        return self.emit(Instruction(Op.EXTRACTELEMENT, value.type.element, [value, _index(index)]))
 
     def insert(self, vector: Value, value: Value, index: Value | int) -> Value:
-        return self.emit(Instruction("insertelement", vector.type, [vector, value, _index(index)]))
+        return self.emit(Instruction(Op.INSERTELEMENT, vector.type, [vector, value, _index(index)]))
 
     def shuffle(self, first: Value, indices: Sequence[int], second: Value | None = None) -> Value:
         if len(indices) == first.type.count and all(index in (n, -1) for n, index in enumerate(indices)):
             return first
         type = types.vector(first.type.element, len(indices))
-        return self.emit(Instruction("shufflevector", type, [first, second or undef(first.type)], indices=(*indices,)))
+        return self.emit(Instruction(Op.SHUFFLEVECTOR, type, [first, second or undef(first.type)], indices=(*indices,)))
 
     def splat(self, value: Value, lanes: int) -> Value:
         type = types.vector(value.type, lanes)
@@ -85,34 +93,34 @@ class Builder:
     def field(self, aggregate: Value, index: int) -> Value:
         body = self.module.structs.get(aggregate.type, aggregate.type)
         type = body.members[index if body.kind == "struct" else 0]
-        return self.emit(Instruction("extractvalue", type, [aggregate], indices=(index,)))
+        return self.emit(Instruction(Op.EXTRACTVALUE, type, [aggregate], indices=(index,)))
 
     def with_field(self, aggregate: Value, value: Value, index: int) -> Value:
-        return self.emit(Instruction("insertvalue", aggregate.type, [aggregate, value], indices=(index,)))
+        return self.emit(Instruction(Op.INSERTVALUE, aggregate.type, [aggregate, value], indices=(index,)))
 
     # Memory
 
     def local(self, type: Type, align: int = 0) -> Value:
         """A stack slot, made in the entry block so that SROA can dissolve it."""
-        slot = Instruction("alloca", PTR, element=type, align=align)
+        slot = Instruction(Op.ALLOCA, PTR, element=type, align=align)
         self.function.blocks[0].instructions.insert(0, slot)
         return slot
 
     def local_bytes(self, size: Value, align: int) -> Value:
         """A stack slot whose size is known only at run time."""
-        return self.emit(Instruction("alloca", PTR, [size], element=I8, align=align))
+        return self.emit(Instruction(Op.ALLOCA, PTR, [size], element=I8, align=align))
 
     def offset(self, address: Value, bytes: Value | int) -> Value:
         """Adds a signed number of bytes to an address."""
         if isinstance(bytes, int) and not bytes:
             return address
-        return self.emit(Instruction("getelementptr", address.type, [address, _index(bytes)], element=I8))
+        return self.emit(Instruction(Op.GETELEMENTPTR, address.type, [address, _index(bytes)], element=I8))
 
     def load(self, type: Type, address: Value, align: int = 0, tbaa: str = "") -> Value:
-        return self.emit(_tagged(Instruction("load", type, [address], align=align), tbaa))
+        return self.emit(_tagged(Instruction(Op.LOAD, type, [address], align=align), tbaa))
 
     def store(self, value: Value, address: Value, align: int = 0, tbaa: str = "") -> None:
-        self.emit(_tagged(Instruction("store", VOID, [value, address], align=align), tbaa))
+        self.emit(_tagged(Instruction(Op.STORE, VOID, [value, address], align=align), tbaa))
 
     def copy_bytes(self, destination: Value, source: Value, size: Value | int) -> None:
         size = _index(size)
@@ -127,19 +135,19 @@ class Builder:
     def call(self, function: Function, arguments: Sequence[Value]) -> Value:
         """Calls with the convention and the ways of passing that `function` declares."""
         flags = tuple(word for word in function.qualifiers if word in CONVENTIONS + EXTENSIONS)
-        call = Instruction("call", function.result, [*arguments, function.symbol], flags=flags)
-        call.attributes = {
-            n: words
+        call = Instruction(Op.CALL, function.result, [*arguments, function.symbol], flags=flags)
+        call.argument_attributes = {
+            n: passing
             for n, parameter in enumerate(function.arguments)
-            if (words := [word for word in parameter.attributes if word.startswith(_PASSING)])
+            if parameter.attributes and (passing := parameter.attributes.only(*_PASSING))
         }
         return self.emit(call)
 
     def intrinsic(
-        self, name: str, result: Type, arguments: Sequence[Value], overloads: Sequence[Type] | None = None
+        self, name: Intrinsic | str, result: Type, arguments: Sequence[Value], overloads: Sequence[Type] | None = None
     ) -> Value:
         """Calls `llvm.NAME`, overloaded on the result type unless told otherwise."""
-        full = ".".join(["llvm", name, *(t.suffix for t in ([result] if overloads is None else overloads))])
+        full = ".".join(["llvm", str(name), *(t.suffix for t in ([result] if overloads is None else overloads))])
         return self.call(self.module.declare(full, result, [a.type for a in arguments]), arguments)
 
     # Control flow
@@ -154,20 +162,20 @@ class Builder:
         self.block = block
 
     def jump(self, target: Block) -> None:
-        self.emit(Instruction("br", VOID, blocks=[target]))
+        self.emit(Instruction(Op.BR, VOID, blocks=[target]))
 
     def branch(self, condition: Value, yes: Block, no: Block, likely: bool | None = None) -> None:
-        branch = Instruction("br", VOID, [condition], blocks=[yes, no])
+        branch = Instruction(Op.BR, VOID, [condition], blocks=[yes, no])
         if likely is not None:
             weights = "i32 2000, i32 1" if likely else "i32 1, i32 2000"
             branch.metadata = {"!prof": self.module.add_metadata(f'!{{!"branch_weights", {weights}}}')}
         self.emit(branch)
 
     def ret(self, value: Value | None = None) -> None:
-        self.emit(Instruction("ret", VOID, [] if value is None else [value]))
+        self.emit(Instruction(Op.RET, VOID, [] if value is None else [value]))
 
     def phi(self, *incoming: tuple[Value, Block]) -> Instruction:
-        phi = Instruction("phi", incoming[0][0].type, [v for v, _ in incoming], blocks=[b for _, b in incoming])
+        phi = Instruction(Op.PHI, incoming[0][0].type, [v for v, _ in incoming], blocks=[b for _, b in incoming])
         self.block.instructions.append(phi)
         return phi
 
@@ -184,13 +192,13 @@ class Builder:
     def loop(self, start: Value, stop: Value | int) -> Iterator[Value]:
         """Yields each unsigned integer from `start` up to but excluding `stop`."""
         before, body, after = self.block, Block(), Block()
-        self.branch(self.compare("ult", start, stop), body, after)
+        self.branch(self.compare(Predicate.ULT, start, stop), body, after)
         self.enter(body)
         index = self.phi((start, before))
         yield index
-        index.operands.append(following := self.op("add", index, 1, "nuw"))
+        index.operands.append(following := self.op(Op.ADD, index, 1, "nuw"))
         index.blocks.append(self.block)
-        self.branch(self.compare("ne", following, stop), body, after)
+        self.branch(self.compare(Predicate.NE, following, stop), body, after)
         self.enter(after)
 
 

@@ -6,69 +6,172 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 
+from rsbuild.compiler.ir.attributes import NO_ATTRIBUTES, Attributes
+from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation, intrinsic_named
+from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
 from rsbuild.compiler.ir.types import VOID, Type
 from rsbuild.compiler.ir.values import Argument, Symbol, Value
 
-INTEGER_OPS = frozenset(
-    {"add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or", "xor"}
-)
-FLOAT_OPS = frozenset({"fadd", "fsub", "fmul", "fdiv", "frem"})
-BINARY_OPS = INTEGER_OPS | FLOAT_OPS
-NUMBER_CASTS = frozenset({"trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp"})
-CASTS = NUMBER_CASTS | {"ptrtoint", "inttoptr", "bitcast", "addrspacecast"}
-TERMINATORS = frozenset({"ret", "br", "switch", "unreachable"})
-
 
 class Instruction(Value):
-    """One class serves every opcode. Operands are in LLVM's textual order, but a call's callee comes last."""
+    """One class serves every opcode. Operands are in LLVM's textual order, but a call's callee comes last.
+
+    Passes read operands by the names below, each of which holds only for the opcodes that it mentions.
+    """
 
     __slots__ = (
-        "align", "attributes", "blocks", "element", "flags", "indices", "metadata", "name", "op", "operands",
-        "predicate", "suffix",
+        "align", "argument_attributes", "blocks", "debug_text", "element", "flags", "function_attributes", "indices",
+        "metadata", "name", "op", "operands", "ordering", "predicate", "signature", "update",
     )  # fmt: skip
 
     def __init__(
         self,
-        op: str,
+        op: Op,
         type: Type,
         operands: Sequence[Value] = (),
         *,
         flags: tuple[str, ...] = (),
-        predicate: str = "",
+        predicate: Predicate = Predicate.NONE,
         element: Type = VOID,
         align: int = 0,
         blocks: Sequence[Block] = (),
         indices: tuple[int, ...] = (),
-        suffix: str = "",
+        update: Update = Update.NONE,
+        ordering: str = "",
     ) -> None:
         self.op, self.type, self.operands = op, type, list(operands)
         self.name, self.ref = "", "%?"
         self.flags = flags  # the words after the opcode: nsw, inbounds, volatile, fastcc, a result's zeroext
-        self.predicate = predicate  # of a comparison; the operation of atomicrmw; a variadic callee's parameters
+        self.predicate = predicate  # of a comparison
         self.element = element  # the type that alloca makes or getelementptr indexes
         self.align = align
         self.blocks = list(blocks)  # successors (a switch's default first), or the sources of a phi's operands
         self.indices = indices  # of extractvalue, insertvalue or shufflevector, where -1 is poison
-        self.suffix = suffix  # atomic orderings, a call's function attributes, the rest of a debug record
-        self.attributes: Mapping[int, Sequence[str]] = {}  # of a call's arguments, by position
+        self.update = update  # of atomicrmw
+        self.ordering = ordering  # of an atomic access or a fence, such as seq_cst
+        self.signature = ""  # of a call to a variadic function: its parameters, such as `(ptr, ...)`
+        self.function_attributes = NO_ATTRIBUTES  # of a call
+        self.argument_attributes: Mapping[int, Attributes] = {}  # of a call, by position
+        self.debug_text = ""  # what follows the operand of a debug record
         self.metadata: Mapping[str, str] = {}  # such as "!dbg" to "!12"; replace it, as copies share it
+
+    def copy(self, operands: Sequence[Value], type: Type | None = None) -> Instruction:
+        twin = Instruction(
+            self.op, type or self.type, operands, flags=self.flags, predicate=self.predicate, element=self.element,
+            align=self.align, blocks=self.blocks, indices=self.indices, update=self.update, ordering=self.ordering,
+        )  # fmt: skip
+        twin.signature, twin.debug_text, twin.metadata = self.signature, self.debug_text, self.metadata
+        twin.function_attributes, twin.argument_attributes = self.function_attributes, self.argument_attributes
+        return twin
+
+    # Calls
 
     @property
     def callee(self) -> str:
         """The name of the function called; empty for an indirect call or another instruction."""
-        return self.operands[-1].name if self.op == "call" and isinstance(self.operands[-1], Symbol) else ""
+        return self.operands[-1].name if self.op is Op.CALL and isinstance(self.operands[-1], Symbol) else ""
 
     @property
     def arguments(self) -> list[Value]:
         return self.operands[:-1]
 
-    def copy(self, operands: Sequence[Value], type: Type | None = None) -> Instruction:
-        twin = Instruction(
-            self.op, type or self.type, operands, flags=self.flags, predicate=self.predicate, element=self.element,
-            align=self.align, blocks=self.blocks, indices=self.indices, suffix=self.suffix,
-        )  # fmt: skip
-        twin.attributes, twin.metadata = self.attributes, self.metadata
-        return twin
+    @property
+    def intrinsic(self) -> Intrinsic | None:
+        """The intrinsic that is called, if any."""
+        return intrinsic_named(self.callee) if self.op is Op.CALL else None
+
+    @property
+    def operation(self) -> Operation:
+        """The intrinsic that is called, or else the opcode."""
+        return self.intrinsic or self.op
+
+    def attributes_of(self, position: int) -> Attributes:
+        """Those of one argument."""
+        return self.argument_attributes.get(position, NO_ATTRIBUTES)
+
+    # Arithmetic
+
+    @property
+    def left(self) -> Value:
+        """Of arithmetic, a comparison, or an intrinsic that has two arguments."""
+        return self.operands[0]
+
+    @property
+    def right(self) -> Value:
+        return self.operands[1]
+
+    @property
+    def source(self) -> Value:
+        """What a cast, fneg, freeze, extractelement, extractvalue or an intrinsic of one argument reads."""
+        return self.operands[0]
+
+    @property
+    def condition(self) -> Value:
+        """Of select, a conditional br, switch or expect."""
+        assert self.op in (Op.SELECT, Op.BR, Op.SWITCH, Op.EXPECT), self.op
+        return self.operands[0]
+
+    @property
+    def if_true(self) -> Value:
+        assert self.op is Op.SELECT, self.op
+        return self.operands[1]
+
+    @property
+    def if_false(self) -> Value:
+        assert self.op is Op.SELECT, self.op
+        return self.operands[2]
+
+    @property
+    def lane_index(self) -> Value:
+        assert self.op in (Op.EXTRACTELEMENT, Op.INSERTELEMENT), self.op
+        return self.operands[-1]
+
+    @property
+    def inserted(self) -> Value:
+        """The lane or field that goes into `source`."""
+        assert self.op in (Op.INSERTELEMENT, Op.INSERTVALUE), self.op
+        return self.operands[1]
+
+    @property
+    def incoming(self) -> list[tuple[Value, Block]]:
+        """Each value of a phi, with the block that it comes from."""
+        return list(zip(self.operands, self.blocks, strict=True))
+
+    # Memory
+
+    @property
+    def address(self) -> Value:
+        """Of a load, store, atomicrmw or cmpxchg."""
+        assert self.op.is_access, self.op
+        return self.operands[1 if self.op is Op.STORE else 0]
+
+    @address.setter
+    def address(self, address: Value) -> None:
+        assert self.op.is_access, self.op
+        self.operands[1 if self.op is Op.STORE else 0] = address
+
+    @property
+    def stored_value(self) -> Value:
+        """What a store or cmpxchg writes, or what atomicrmw combines with the value in memory."""
+        assert self.op.is_access and self.op is not Op.LOAD, self.op
+        return self.operands[0 if self.op is Op.STORE else -1]
+
+    @property
+    def accessed_type(self) -> Type:
+        """The type of what lies at `address`."""
+        return self.type if self.op is Op.LOAD else self.stored_value.type
+
+    @property
+    def base(self) -> Value:
+        """The pointer from which a getelementptr starts."""
+        assert self.op is Op.GETELEMENTPTR, self.op
+        return self.operands[0]
+
+    @property
+    def subscripts(self) -> list[Value]:
+        """The indices of a getelementptr."""
+        assert self.op is Op.GETELEMENTPTR, self.op
+        return self.operands[1:]
 
 
 class Block:
@@ -91,7 +194,7 @@ class Block:
 
     @property
     def phis(self) -> list[Instruction]:
-        return [i for i in self.instructions if i.op == "phi"]
+        return [i for i in self.instructions if i.op is Op.PHI]
 
 
 class Function:
@@ -101,7 +204,7 @@ class Function:
         self.name, self.result, self.arguments = name, result, list(arguments)
         self.linkage = linkage  # empty for external
         self.qualifiers: list[str] = []  # between linkage and type: visibility, convention, result attributes
-        self.attributes: list[str] = []
+        self.attributes = NO_ATTRIBUTES
         self.metadata: dict[str, str] = {}
         self.variadic = False
         self.unread: tuple[list[str], Callable[[Function, list[str]], list[Block]]] | None = None
@@ -140,6 +243,11 @@ class Function:
                 users[operand].append(instruction)
         return users
 
+    def remove(self, is_unwanted: Callable[[Instruction], bool]) -> None:
+        """Deletes instructions that nothing uses, or whose uses the caller replaces."""
+        for block in self.blocks:
+            block.instructions = [instruction for instruction in block.instructions if not is_unwanted(instruction)]
+
     def substitute(self, replacements: Mapping[Value, Value]) -> None:
         """Replaces every use of the keys, following chains of replacements."""
         if not replacements:
@@ -152,12 +260,12 @@ class Function:
     def clone(self, name: str) -> Function:
         """A deep copy without debug information, which belongs to one function only."""
         twin = Function(name, self.result, [copy(a) for a in self.arguments], self.linkage)
-        twin.qualifiers, twin.attributes = list(self.qualifiers), list(self.attributes)
+        twin.qualifiers, twin.attributes = list(self.qualifiers), self.attributes
         blocks = {block: Block(block.name) for block in self.blocks}
         values: dict[Value, Value] = dict(zip(self.arguments, twin.arguments, strict=True))
         for block, new in blocks.items():
             for instruction in block.instructions:
-                if not instruction.op.startswith("#dbg"):
+                if not instruction.op.is_debug:
                     values[instruction] = duplicate = instruction.copy(instruction.operands)
                     duplicate.blocks = [blocks[b] for b in instruction.blocks]
                     duplicate.metadata = {k: v for k, v in instruction.metadata.items() if k == "!tbaa"}

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Expression, Symbol, Value
 
@@ -22,8 +23,8 @@ class Position:
 
 def position(address: Value, layout: Layout) -> Position:
     offset, terms = 0, []
-    while isinstance(address, Instruction | Expression) and address.op in ("getelementptr", "bitcast"):
-        if address.op == "getelementptr" and address.element:
+    while isinstance(address, Instruction | Expression) and address.op in (Op.GETELEMENTPTR, Op.BITCAST):
+        if address.op is Op.GETELEMENTPTR and address.element:
             step, indices = layout.displacement(address.element, address.operands[1:])
             offset += step
             terms += indices
@@ -35,4 +36,4 @@ def variable_type(base: Value, module: Module) -> Type | None:
     """The type of the global or local variable that starts at `base`, if it is one and has a fixed size."""
     if isinstance(base, Symbol) and (variable := module.globals.get(base.name)) and variable.initializer:
         return variable.type
-    return base.element if isinstance(base, Instruction) and base.op == "alloca" and not base.operands else None
+    return base.element if isinstance(base, Instruction) and base.op is Op.ALLOCA and not base.operands else None

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
+from rsbuild.compiler.ir.attributes import NO_ATTRIBUTES, Attributes
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.types import PTR, Type
 from rsbuild.compiler.ir.values import Argument, Constant, Symbol
@@ -44,10 +45,12 @@ class Module:
         self.functions[function.name] = function
         return function
 
-    def declare(self, name: str, result: Type, parameters: Sequence[Type], attributes: Sequence[str] = ()) -> Function:
+    def declare(
+        self, name: str, result: Type, parameters: Sequence[Type], attributes: Attributes = NO_ATTRIBUTES
+    ) -> Function:
         """The function called `name`, declared first if need be."""
         if name not in self.functions:
-            self.add(Function(name, result, [Argument(t) for t in parameters])).attributes += attributes
+            self.add(Function(name, result, [Argument(t) for t in parameters])).attributes = attributes
         return self.functions[name]
 
     def definitions(self) -> Iterator[Function]:

@@ -7,43 +7,26 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import BINARY_OPS, CASTS, TERMINATORS, Block, Function, Instruction
+from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.intrinsics import ELEMENTWISE
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Constant, Int, Value, number_of
 
-_PURE_OPS = BINARY_OPS | CASTS | {
-    "icmp", "fcmp", "fneg", "select", "freeze", "getelementptr", "extractelement", "insertelement", "shufflevector",
-    "extractvalue", "insertvalue",
+_FOLDS: dict[Op, Callable[[int, int], int]] = {
+    Op.ADD: operator.add, Op.SUB: operator.sub, Op.MUL: operator.mul,
+    Op.AND: operator.and_, Op.OR: operator.or_, Op.XOR: operator.xor, Op.SHL: lambda a, b: a << b % 128,
 }  # fmt: skip
-# Intrinsics that work lane by lane.
-ELEMENTWISE = frozenset({
-    "abs", "smin", "smax", "umin", "umax", "ctlz", "cttz", "ctpop", "bswap", "bitreverse", "fshl", "fshr",
-    "sadd.sat", "uadd.sat", "ssub.sat", "usub.sat", "scmp", "ucmp", "fptosi.sat", "fptoui.sat", "is.fpclass",
-    "fabs", "copysign", "sqrt", "fma", "fmuladd", "minnum", "maxnum", "minimum", "maximum", "minimumnum",
-    "maximumnum", "floor", "ceil", "trunc", "rint", "nearbyint", "round", "roundeven", "canonicalize",
-})  # fmt: skip
-_FOLDS: dict[str, Callable[[int, int], int]] = {
-    "add": operator.add, "sub": operator.sub, "mul": operator.mul,
-    "and": operator.and_, "or": operator.or_, "xor": operator.xor, "shl": lambda a, b: a << b % 128,
-}  # fmt: skip
-_IDENTITIES = {"add": 0, "sub": 0, "or": 0, "xor": 0, "shl": 0, "lshr": 0, "ashr": 0, "mul": 1, "and": -1}
-_COMMUTATIVE = ("add", "mul", "and", "or", "xor")
-
-
-def intrinsic_of(instruction: Instruction) -> str:
-    """The name of the intrinsic that is called, without `llvm.` and its types; else nothing."""
-    if instruction.op != "call" or not (callee := instruction.callee).startswith("llvm."):
-        return ""
-    return ".".join(part for part in callee.split(".")[1:] if not part[-1:].isdigit() or part[0] not in "vifp")
+_IDENTITIES = {Op.ADD: 0, Op.SUB: 0, Op.OR: 0, Op.XOR: 0, Op.SHL: 0, Op.LSHR: 0, Op.ASHR: 0, Op.MUL: 1, Op.AND: -1}
 
 
 def is_pure(instruction: Instruction) -> bool:
-    return instruction.op in _PURE_OPS or intrinsic_of(instruction) in ELEMENTWISE
+    return instruction.op.is_pure or instruction.intrinsic in ELEMENTWISE
 
 
 def split_constant(value: Value) -> tuple[Value, int]:
     """An integer as another plus a constant."""
-    if isinstance(value, Instruction) and value.op == "add" and isinstance(value.operands[1], Int):
+    if isinstance(value, Instruction) and value.op is Op.ADD and isinstance(value.operands[1], Int):
         return value.operands[0], value.operands[1].value
     return value, 0
 
@@ -90,34 +73,34 @@ class Numbering(Builder):
 
     def _fold(self, instruction: Instruction) -> Value | None:
         op, operands = instruction.op, instruction.operands
-        if op == "select":
+        if op is Op.SELECT:
             if operands[1] == operands[2]:
                 return operands[1]
             return None if (choice := number_of(operands[0])) is None else operands[1 if choice else 2]
-        if op == "getelementptr" and number_of(operands[1]) == 0 and operands[0].type is instruction.type:
+        if op is Op.GETELEMENTPTR and number_of(operands[1]) == 0 and operands[0].type is instruction.type:
             return operands[0]
-        if op in ("zext", "sext", "trunc") and isinstance(operands[0], Int):
-            return self.resize(operands[0], instruction.type, op == "sext")
+        if op in (Op.ZEXT, Op.SEXT, Op.TRUNC) and isinstance(operands[0], Int):
+            return self.resize(operands[0], instruction.type, op is Op.SEXT)
         if op not in _IDENTITIES:
             return None
-        if op in _COMMUTATIVE and isinstance(operands[0], Constant):
+        if op.is_commutative and isinstance(operands[0], Constant):
             operands.reverse()
         left, right = operands
         if isinstance(left, Int) and isinstance(right, Int) and op in _FOLDS:
             return Int(left.type, _FOLDS[op](left.value, right.value))
-        if op == "add" and isinstance(right, Int) and not instruction.flags:
+        if op is Op.ADD and isinstance(right, Int) and not instruction.flags:
             base, offset = split_constant(left)
             if offset:
-                return self.op("add", base, offset + right.value)
+                return self.op(Op.ADD, base, offset + right.value)
         number = number_of(right) if isinstance(right, Constant) else None
-        if number == 0 and op in ("and", "mul"):
+        if number == 0 and op in (Op.AND, Op.MUL):
             return right
         return left if number == _IDENTITIES[op] else None
 
 
 def remove_unused(function: Function) -> None:
     """Deletes the pure instructions, plain loads and phis on which no effect depends."""
-    pending = [i for i in function.instructions() if i.op in TERMINATORS or not _is_removable(i)]
+    pending = [i for i in function.instructions() if i.op.is_terminator or not _is_removable(i)]
     needed: set[Value] = set(pending)
     while pending:
         for operand in pending.pop().operands:
@@ -130,4 +113,4 @@ def remove_unused(function: Function) -> None:
 
 def _is_removable(instruction: Instruction) -> bool:
     op = instruction.op
-    return op in ("phi", "alloca") or (op == "load" and not instruction.flags) or is_pure(instruction)
+    return op in (Op.PHI, Op.ALLOCA) or (op is Op.LOAD and not instruction.flags) or is_pure(instruction)

@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import TypeAlias
 
 from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.code import Block, Function
+from rsbuild.compiler.ir.constants import ConstantTokens
 from rsbuild.compiler.ir.module import Global, Module
 from rsbuild.compiler.ir.parse_body import BodyReader, local_name
-from rsbuild.compiler.ir.tokens import END, Tokens
+from rsbuild.compiler.ir.tokens import END
 from rsbuild.compiler.ir.values import Argument, Constant, unquote, unspell
 
 Node: TypeAlias = "str | Constant | tuple[Node, ...] | None"
@@ -41,7 +43,7 @@ def read_node(module: Module, ref: str, depth: int = 4) -> Node:
     text = module.metadata[ref].removeprefix("distinct ")
     if not text.startswith("!{") or not depth:
         return None
-    line = Tokens(text[2:])
+    line = ConstantTokens(text[2:])
 
     def operand() -> Node:
         token = line.peek()
@@ -65,7 +67,7 @@ def _read_metadata(module: Module, line: str) -> None:
 
 
 def _read_entity(module: Module, text: str) -> None:
-    line = Tokens(text)
+    line = ConstantTokens(text)
     first = line.take()
     if first == "target":
         setattr(module, "triple" if line.peek() == "triple" else "data_layout", line.peek(2).strip('"'))
@@ -83,7 +85,7 @@ def _read_entity(module: Module, text: str) -> None:
         module.other.append(text)
 
 
-def _read_global(name: str, line: Tokens) -> Global:
+def _read_global(name: str, line: ConstantTokens) -> Global:
     line.at += 1
     linkage = line.take() if line.peek() in _LINKAGES else ""
     qualifiers, address = [], types.PTR
@@ -106,7 +108,7 @@ def _read_global(name: str, line: Tokens) -> Global:
 
 
 def _read_function(module: Module, header: str, body: list[str]) -> Function:
-    line = Tokens(header)
+    line = ConstantTokens(header)
     line.at += 1
     while line.peek()[0] == "!":  # a declaration's attachments
         line.at += 2
@@ -120,7 +122,7 @@ def _read_function(module: Module, header: str, body: list[str]) -> Function:
         if line.accept("..."):
             function.variadic = True
             continue
-        argument = Argument(line.type(), "", line.words_before_value())
+        argument = Argument(line.type(), "", Attributes(*line.words_before_value()))
         if line.peek()[0] == "%":
             argument.name, argument.ref = local_name(line.peek()), line.take()
         function.arguments.append(argument)
@@ -130,7 +132,7 @@ def _read_function(module: Module, header: str, body: list[str]) -> Function:
         if token[0] == "!":
             function.metadata[word] = line.take()
         else:
-            function.attributes += module.attribute_groups.get(word, [word])
+            function.attributes = function.attributes.plus(*module.attribute_groups.get(word, [word]))
 
     def read(owner: Function, lines: list[str]) -> list[Block]:
         return BodyReader(module, owner).read(lines)

@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 from rsbuild.compiler.ir import types
-from rsbuild.compiler.ir.code import BINARY_OPS, CASTS, Block, Function, Instruction
+from rsbuild.compiler.ir.attributes import Attributes
+from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.constants import ConstantTokens
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
 from rsbuild.compiler.ir.tokens import END, Tokens, unsupported
 from rsbuild.compiler.ir.types import I1, VOID, Type
 from rsbuild.compiler.ir.values import Constant, Int, Value, unspell
+
+_OPS = {op.text: op for op in Op}
+_UPDATES = {update.text: update for update in Update}
+_PREDICATES = {(Op.FCMP if p.is_float else Op.ICMP, p.text): p for p in Predicate}
 
 
 def local_name(token: str) -> str:
@@ -22,7 +29,7 @@ class BodyReader:
         self._blocks: dict[str, Block] = {}
         self._forward: dict[Value, str] = {}
         self._entry = f"%{sum(not a.name for a in function.arguments)}"
-        self._line = Tokens("")
+        self._line = ConstantTokens("")
 
     def read(self, lines: list[str]) -> list[Block]:
         blocks = [self._block(self._entry)] if lines[0][0] == " " else []
@@ -79,16 +86,20 @@ class BodyReader:
         return operands
 
     def _statement(self, text: str) -> Instruction | None:
-        line = self._line = Tokens(text)
+        line = self._line = ConstantTokens(text)
         name = ""
         if line.peek(1) == "=":
             name, line.at = line.peek(), 2
-        op = line.take()
-        if op[0] == "#":
-            return self._debug_record(op)
+        word = line.take()
+        if word.startswith("#dbg_"):
+            return self._debug_record(word)
         if "@llvm.experimental.noalias.scope.decl" in line.tokens[:5]:
             return None
-        instruction = self._instruction(line.take() if op in ("tail", "notail", "musttail") else op)
+        if word in ("tail", "notail", "musttail"):
+            word = line.take()
+        if word not in _OPS:
+            raise unsupported(f"the `{word}` instruction")
+        instruction = self._instruction(_OPS[word])
         metadata = {}
         while line.accept(","):
             key = line.take()
@@ -104,83 +115,90 @@ class BodyReader:
             self._values[name] = instruction
         return instruction
 
-    def _debug_record(self, op: str) -> Instruction | None:
+    def _debug_record(self, word: str) -> Instruction | None:
         """Keeps the records that tie a variable to one value."""
         line = self._line
-        if op not in ("#dbg_value", "#dbg_declare") or line.peek(1)[0] == "!":
+        if word not in _OPS or line.peek(1)[0] == "!":
             return None
         line.at += 1
-        operand = self._typed()
-        return Instruction(op, VOID, [operand], suffix="".join(line.tokens[line.at :]))
+        record = Instruction(_OPS[word], VOID, [self._typed()])
+        record.debug_text = "".join(line.tokens[line.at :])
+        return record
 
-    def _instruction(self, op: str) -> Instruction:
+    def _instruction(self, op: Op) -> Instruction:
         line = self._line
-        if op == "br":
+        if op is Op.BR:
             condition = [] if line.peek() == "label" else [self._typed()]
             line.accept(",")
             targets = [self._label()]
             if self._more():
                 targets.append(self._label())
             return Instruction(op, VOID, condition, blocks=targets)
-        if op == "unreachable" or (op == "ret" and line.accept("void")):
+        if op is Op.UNREACHABLE or (op is Op.RET and line.accept("void")):
             return Instruction(op, VOID)
-        if op == "fence":
-            return Instruction(op, VOID, suffix=self._orderings())
+        if op is Op.FENCE:
+            return Instruction(op, VOID, ordering=self._orderings())
         flags = tuple(line.words_before_type())
-        if op in BINARY_OPS or op in ("icmp", "fcmp"):
+        if op.is_binary or op.is_comparison:
             left = self._typed()
             line.at += 1
             operands = [left, self._value(left.type)]
-            if op in BINARY_OPS:
+            if op.is_binary:
                 return Instruction(op, left.type, operands, flags=flags)
-            return Instruction(op, left.type.with_scalar(I1), operands, flags=flags[:-1], predicate=flags[-1])
-        if op in CASTS:
+            return Instruction(
+                op, left.type.with_scalar(I1), operands, flags=flags[:-1], predicate=_PREDICATES[op, flags[-1]]
+            )
+        if op.is_cast:
             operand = self._typed()
             line.at += 1
             return Instruction(op, line.type(), [operand], flags=flags)
-        if op == "call":
+        if op is Op.CALL:
             return self._call(flags)
-        if op in ("load", "alloca", "getelementptr"):
+        if op in (Op.LOAD, Op.ALLOCA, Op.GETELEMENTPTR):
             type = line.type()
             operands = self._operands() if self._more() else []
-            if op == "load":
-                return Instruction(op, type, operands, flags=flags, suffix=self._orderings())
+            if op is Op.LOAD:
+                return Instruction(op, type, operands, flags=flags, ordering=self._orderings())
             return Instruction(
-                op, types.PTR if op == "alloca" else operands[0].type, operands, flags=flags, element=type
+                op, types.PTR if op is Op.ALLOCA else operands[0].type, operands, flags=flags, element=type
             )
-        if op == "phi":
+        if op is Op.PHI:
             return self._phi(flags)
-        if op == "switch":
+        if op is Op.SWITCH:
             return self._switch()
         return self._from_operands(op, flags)
 
-    def _from_operands(self, op: str, flags: tuple[str, ...]) -> Instruction:
+    def _from_operands(self, op: Op, flags: tuple[str, ...]) -> Instruction:
         """The instructions whose type follows from their list of typed operands."""
         operands = self._operands()
         new = Instruction(op, operands[0].type, operands, flags=flags)
-        if op in ("store", "ret"):
-            new.type, new.suffix = VOID, self._orderings()
-        elif op == "select":
+        if op in (Op.STORE, Op.RET):
+            new.type, new.ordering = VOID, self._orderings()
+        elif op is Op.SELECT:
             new.type = operands[1].type
-        elif op == "extractelement":
+        elif op is Op.EXTRACTELEMENT:
             new.type = new.type.element
-        elif op == "shufflevector":
+        elif op is Op.SHUFFLEVECTOR:
             mask = new.operands.pop()
             assert isinstance(mask, Constant)
             new.indices = tuple(e.value if isinstance(e := mask.lane(i), Int) else -1 for i in range(mask.type.count))
             new.type = types.vector(new.type.element, mask.type.count)
-        elif op in ("extractvalue", "insertvalue"):
+        elif op in (Op.EXTRACTVALUE, Op.INSERTVALUE):
             new.indices = (int(self._line.take()),)
             while self._more():
                 new.indices += (int(self._line.take()),)
-            for index in new.indices if op == "extractvalue" else ():
+            for index in new.indices if op is Op.EXTRACTVALUE else ():
                 body = self._module.structs.get(new.type, new.type)
                 new.type = body.members[index if body.kind == "struct" else 0]
-        elif op == "atomicrmw":
-            new.type, new.flags, new.predicate, new.suffix = operands[1].type, flags[:-1], flags[-1], self._orderings()
-        elif op == "cmpxchg":
-            new.type, new.suffix = types.struct([operands[1].type, I1]), self._orderings()
-        elif op not in ("fneg", "freeze", "insertelement"):
+        elif op is Op.ATOMICRMW:
+            *flags_before, update = flags
+            if update not in _UPDATES:
+                raise unsupported(f"the atomic operation `{update}`")
+            new.type, new.flags = new.stored_value.type, tuple(flags_before)
+            new.update, new.ordering = _UPDATES[update], self._orderings()
+        elif op is Op.CMPXCHG:
+            new.type, new.ordering = types.struct([operands[1].type, I1]), self._orderings()
+        elif op not in (Op.FNEG, Op.FREEZE, Op.INSERTELEMENT):
             raise unsupported(f"the `{op}` instruction")
         return new
 
@@ -192,11 +210,11 @@ class BodyReader:
 
     def _call(self, flags: tuple[str, ...]) -> Instruction:
         line = self._line
-        call = Instruction("call", line.type(), flags=flags)
+        call = Instruction(Op.CALL, line.type(), flags=flags)
         if line.peek() == "(":
             line.at -= 1
             line.tokens[line.at] = " "
-            call.predicate = line.word().strip()
+            call.signature = line.word().strip()
         callee = self._value(types.PTR)
         line.at += 1
         attributes = {}
@@ -205,21 +223,21 @@ class BodyReader:
             if type.kind == "metadata":
                 raise unsupported(f"a metadata argument to {callee.ref}")
             if words := line.words_before_value():
-                attributes[len(call.operands)] = words
+                attributes[len(call.operands)] = Attributes(*words)
             call.operands.append(self._value(type))
             line.accept(",")
         call.operands.append(callee)
-        call.attributes = attributes
+        call.argument_attributes = attributes
         while line.peek() not in (",", END):
             if line.peek() == "[":
                 raise unsupported("an operand bundle")
             word = line.word()
-            call.suffix = " ".join([call.suffix, *self._module.attribute_groups.get(word, [word])]).strip()
+            call.function_attributes = call.function_attributes.plus(*self._module.attribute_groups.get(word, [word]))
         return call
 
     def _phi(self, flags: tuple[str, ...]) -> Instruction:
         line = self._line
-        phi = Instruction("phi", line.type(), flags=flags)
+        phi = Instruction(Op.PHI, line.type(), flags=flags)
         while line.accept("["):
             phi.operands.append(self._value(phi.type))
             line.at += 1
@@ -230,7 +248,7 @@ class BodyReader:
 
     def _switch(self) -> Instruction:
         line = self._line
-        switch = Instruction("switch", VOID)
+        switch = Instruction(Op.SWITCH, VOID)
         while not line.accept("]"):
             switch.operands.append(self._typed())
             line.at += 1

@@ -1,25 +1,41 @@
-"""Rebuilds a function one instruction at a time."""
+"""The ways in which passes change the instructions of a block."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.values import Value
 
+Rule = Callable[[Builder, Instruction], Value | None]
 
-def rewrite(module: Module, function: Function, rule: Callable[[Builder, Instruction], Value]) -> None:
-    """`rule` emits either the instruction itself or code in its place, and returns the value that its users get.
 
+def rewrite(module: Module, function: Function, rule: Rule, kind: type[Builder] = Builder) -> None:
+    """Rebuilds a function one instruction at a time, with a new builder of that kind for each block.
+
+    `rule` emits either the instruction itself or code in its place, and returns the value that its users get.
     That code may hold a copy of the instruction but not the original, as every use of that is replaced.
+    If the rule returns None, users are left as they are.
     """
     replacements: dict[Value, Value] = {}
-    for block in function.blocks:
+    for block in list(function.blocks):
         instructions, block.instructions = block.instructions, []
-        builder = Builder(module, function, block)
+        builder = kind(module, function, block)
         for old in instructions:
-            if (new := rule(builder, old)) is not old:
+            new = rule(builder, old)
+            if new is not None and new is not old:
                 replacements[old] = new
     function.substitute(replacements)
+
+
+@contextmanager
+def inserting(module: Module, function: Function, block: Block, before: Instruction) -> Iterator[Builder]:
+    """A builder for code that goes in front of one instruction of `block`."""
+    at = block.instructions.index(before)
+    block.instructions, rest = block.instructions[:at], block.instructions[at:]
+    builder = Builder(module, function, block)
+    yield builder
+    builder.block.instructions += rest

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-from rsbuild.compiler.ir.code import BINARY_OPS, CASTS, Block, Function, Instruction
+from rsbuild.compiler.ir.attributes import Attribute, read_attribute
+from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.module import Global, Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import VOID
 from rsbuild.compiler.ir.values import Argument, spell
 
 # These precede a function's attributes, and the next follow them, in this order.
 _LEADING = ("unnamed_addr", "local_unnamed_addr")
-_TRAILING = ("section ", "comdat", "align ", "gc ")
+_TRAILING = ("section", "comdat", "align", "gc")
 
 
 def to_text(module: Module) -> str:
@@ -29,7 +31,8 @@ def to_text(module: Module) -> str:
 
 
 def _group(words: list[str]) -> str:
-    return " ".join(f"alignstack={w[11:-1]}" if w.startswith("alignstack(") else w for w in words)
+    """Inside a group, LLVM spells `alignstack(16)` as `alignstack=16`."""
+    return " ".join(f"{a.name}={a.value}" if a.name == "alignstack" else a.spelling for a in map(read_attribute, words))
 
 
 def _words(*words: object) -> str:
@@ -48,22 +51,24 @@ def _global(variable: Global) -> str:
     return ", ".join([f"{variable.symbol.ref} = {head}", *align, *variable.trailers])
 
 
-def _rank(attribute: str) -> int:
-    return -1 if attribute in _LEADING else next((i for i, t in enumerate(_TRAILING, 1) if attribute.startswith(t)), 0)
+def _rank(attribute: Attribute) -> int:
+    if attribute.name in _TRAILING:
+        return 1 + _TRAILING.index(attribute.name)
+    return -1 if attribute.name in _LEADING else 0
 
 
 def function_text(function: Function) -> str:
     defined = function.is_defined
     if defined and not function.unread:
         _name_values(function)
-    parameters = [_words(a.type, *a.attributes, defined and a.ref) for a in function.arguments]
+    parameters = [_words(a.type, a.attributes, defined and a.ref) for a in function.arguments]
     header = _words(
         "define" if defined else "declare",
         function.linkage,
         *function.qualifiers,
         function.result,
         f"{function.symbol.ref}({', '.join(parameters + ['...'] * function.variadic)})",
-        *sorted(function.attributes, key=_rank),
+        *(attribute.spelling for attribute in sorted(function.attributes, key=_rank)),
         *(f"{key} {ref}" for key, ref in function.metadata.items() if defined),
     )
     if not defined:
@@ -105,34 +110,34 @@ def _statement(instruction: Instruction) -> str:
 
 def _operation(i: Instruction) -> str:
     op, operands = i.op, i.operands
-    head = f"{op} {' '.join(i.flags)}" if i.flags else op
-    if op in BINARY_OPS:
+    head = f"{op.text} {' '.join(i.flags)}" if i.flags else op.text
+    if op.is_binary:
         return f"{head} {i.type.text} {operands[0].ref}, {operands[1].ref}"
-    if op in CASTS:
+    if op.is_cast:
         return f"{head} {operands[0]!r} to {i.type.text}"
-    if op in ("icmp", "fcmp"):
-        return f"{head} {i.predicate} {operands[0]!r}, {operands[1].ref}"
-    if op == "call":
-        arguments = (_words(a.type, *i.attributes.get(n, ()), a.ref) for n, a in enumerate(i.arguments))
-        return _words(head, i.type, i.predicate, f"{operands[-1].ref}({', '.join(arguments)})", i.suffix)
-    if op == "phi":
+    if op.is_comparison:
+        return f"{head} {i.predicate.text} {operands[0]!r}, {operands[1].ref}"
+    if op is Op.CALL:
+        arguments = (_words(a.type, i.attributes_of(n), a.ref) for n, a in enumerate(i.arguments))
+        return _words(head, i.type, i.signature, f"{operands[-1].ref}({', '.join(arguments)})", i.function_attributes)
+    if op is Op.PHI:
         pairs = zip(operands, i.blocks, strict=True)
         return f"{head} {i.type} " + ", ".join(f"[ {value.ref}, {block.ref} ]" for value, block in pairs)
-    if op == "switch":
+    if op is Op.SWITCH:
         default, *cases = (f"{value!r}, label {block.ref}" for value, block in zip(operands, i.blocks, strict=True))
         return f"switch {default} [ {' '.join(cases)} ]"
-    if op[0] == "#":
-        return f"{op}({operands[0]!r}{i.suffix}"
+    if op.is_debug:
+        return f"{op}({operands[0]!r}{i.debug_text}"
     parts = [repr(operand) for operand in operands]
-    if op == "br":
+    if op is Op.BR:
         parts += [f"label {block.ref}" for block in i.blocks]
-    elif op in ("load", "alloca", "getelementptr"):
-        parts.insert(0, i.type.text if op == "load" else i.element.text)
-    elif op == "shufflevector":
+    elif op in (Op.LOAD, Op.ALLOCA, Op.GETELEMENTPTR):
+        parts.insert(0, i.type.text if op is Op.LOAD else i.element.text)
+    elif op is Op.SHUFFLEVECTOR:
         lanes = ", ".join("i32 poison" if n < 0 else f"i32 {n}" for n in i.indices)
         parts.append(f"<{len(i.indices)} x i32> <{lanes}>")
-    elif op == "ret" and not parts:
+    elif op is Op.RET and not parts:
         parts = ["void"]
     else:
         parts += map(str, i.indices)
-    return _words(head, i.predicate, ", ".join(parts), i.suffix)
+    return _words(head, i.update.text, ", ".join(parts), i.ordering)

@@ -1,4 +1,4 @@
-"""Reads types, constants and attributes from one line of LLVM's own printed IR."""
+"""Reads types and attributes from one line of LLVM's own printed IR."""
 
 from __future__ import annotations
 
@@ -7,9 +7,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from rsbuild.compiler.ir import types
-from rsbuild.compiler.ir.code import CASTS
 from rsbuild.compiler.ir.types import Type
-from rsbuild.compiler.ir.values import FALSE, TRUE, Aggregate, Constant, Expression, Int, Symbol, unspell
 from rsbuild.errors import InputError
 
 T = TypeVar("T")
@@ -18,9 +16,6 @@ _TOKEN = re.compile(r'[%@!c]?"[^"]*"|[%@!#$]?[-\w.$+\\]+|;.*|\S')
 _SIMPLE_TYPES = {t.text: t for t in (types.VOID, types.HALF, types.FLOAT, types.DOUBLE)}
 _SIMPLE_TYPES |= {word: types.keyword(word) for word in ("label", "metadata", "opaque")}
 _SIMPLE_TYPES |= {f"i{bits}": types.integer(bits) for bits in (1, 8, 16, 32, 64)}
-_CLOSERS = {"[": "]", "{": "}", "<": ">"}
-_EXPRESSIONS = CASTS | {"getelementptr", "add", "sub", "xor"}
-_CONSTANT_WORDS = _EXPRESSIONS | {"true", "false", "null", "undef", "poison", "zeroinitializer", "splat", "asm"}
 END = ""
 
 
@@ -77,12 +72,6 @@ class Tokens:
             words.append(self.word())
         return words
 
-    def words_before_value(self) -> list[str]:
-        words = []
-        while (token := self.peek())[:1].isalpha() and token not in _CONSTANT_WORDS and token[:2] != 'c"':
-            words.append(self.word())
-        return words
-
     def _at_type(self) -> bool:
         token = self.peek()
         if token in _SIMPLE_TYPES or token in ("ptr", "target") or token[:1] in "%<[{":
@@ -121,42 +110,3 @@ class Tokens:
             return types.PTR
         self.at += 3
         return types.pointer(int(self.peek(-2)))
-
-    def typed_constant(self) -> Constant:
-        return self.constant(self.type())
-
-    def constant(self, type: Type) -> Constant:
-        token = self.take()
-        if token[0] == "@":
-            return Symbol(unspell(token[1:]), type)
-        if type.kind == "int" and token[0] in "-0123456789":
-            return Int(type, int(token))
-        if token in ("true", "false"):
-            return TRUE if token == "true" else FALSE
-        if token == "splat":
-            self.at += 1
-            return Aggregate(type, self.separated(self.typed_constant, ")") * type.count)
-        if token in _CLOSERS:
-            packed = token == "<" and self.accept("{")
-            elements = self.separated(self.typed_constant, "}" if packed else _CLOSERS[token])
-            self.at += packed
-            return Aggregate(type, elements, packed)
-        if token in _EXPRESSIONS:
-            return self._expression(token, type)
-        if token == "asm":
-            raise unsupported("inline assembly")
-        if self.peek() == "(" or self.peek()[:1] == "@":
-            raise unsupported(f"a `{token}` constant")
-        return Constant(type, token)
-
-    def _expression(self, op: str, type: Type) -> Expression:
-        while not self.accept("("):
-            self.at += 1
-        if op in CASTS:
-            operand = self.typed_constant()
-            self.at += 1
-            self.separated(self.type, ")")
-            return Expression(op, type, [operand])
-        element = self.type() if op == "getelementptr" else None
-        self.accept(",")
-        return Expression(op, type, self.separated(self.typed_constant, ")"), element)

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.attributes import NO_ATTRIBUTES, Attributes
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import Type
 
 _PLAIN_NAME = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*|\d+")
@@ -47,8 +49,8 @@ class Value:
 class Argument(Value):
     __slots__ = ("attributes", "name")
 
-    def __init__(self, type: Type, name: str = "", attributes: Sequence[str] = ()) -> None:
-        self.type, self.name, self.ref, self.attributes = type, name, f"%{name}", list(attributes)
+    def __init__(self, type: Type, name: str = "", attributes: Attributes = NO_ATTRIBUTES) -> None:
+        self.type, self.name, self.ref, self.attributes = type, name, f"%{name}", attributes
 
 
 class Constant(Value):
@@ -120,7 +122,7 @@ class Expression(Constant):
 
     __slots__ = ("element", "op", "operands")
 
-    def __init__(self, op: str, type: Type, operands: Sequence[Constant], element: Type | None = None) -> None:
+    def __init__(self, op: Op, type: Type, operands: Sequence[Constant], element: Type | None = None) -> None:
         self.op, self.type, self.operands, self.element = op, type, tuple(operands), element
         body = ", ".join(map(repr, operands))
         if element is not None:

@@ -6,6 +6,7 @@ LLVM emits no line table for a function without one, even for the script's code 
 from __future__ import annotations
 
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import quote
 
 
@@ -21,7 +22,7 @@ def add_debug_lines(module: Module) -> None:
                 f"distinct !DISubprogram(name: {name}, type: {signature}, flags: DIFlagArtificial, "
                 f"spFlags: DISPFlagDefinition, unit: {units[0]})"
             )
-        calls = [i for i in function.instructions() if i.op == "call" and "!dbg" not in i.metadata]
+        calls = [i for i in function.instructions() if i.op is Op.CALL and "!dbg" not in i.metadata]
         nowhere = module.add_metadata(f"!DILocation(line: 0, scope: {function.metadata['!dbg']})")
         for call in calls:
             call.metadata = {**call.metadata, "!dbg": nowhere}

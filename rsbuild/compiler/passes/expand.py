@@ -6,10 +6,12 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I8, I32, PTR, VOID, Type
 from rsbuild.compiler.ir.values import Argument, Int, Value, i32, zero
 from rsbuild.compiler.passes.rows import Order, add_row
@@ -49,7 +51,7 @@ class _Expansion:
         self._launch = LaunchLayout(self.layout.index.bits)
         self._info, self._start, self._stop = Argument(PTR, "launch"), Argument(I32, "x1"), Argument(I32, "x2")
         function = module.add(Function(f"{name}.expand", VOID, [self._info, self._start, self._stop, last]))
-        function.attributes = ["nounwind"]
+        function.attributes = Attributes("nounwind")
         self._builder = Builder(module, function)
 
     def _read(self, type: Type, offset: int) -> Value:
@@ -86,20 +88,23 @@ class _Expansion:
         origins = [Argument(PTR, f"cells{n}.{stream.size}") for n, stream in enumerate(streams)]
         parameters = {name: Argument(value.type, name) for name, value in shared.items()}
         if order is Order.REDUCTION:
-            shared["accumulator"], parameters["accumulator"] = self.last, Argument(PTR, "accumulator", ["noalias"])
+            shared["accumulator"], parameters["accumulator"] = (
+                self.last,
+                Argument(PTR, "accumulator", Attributes("noalias")),
+            )
         row = add_row(self.module, self.name, [*origins, *parameters.values()], order)
 
         def run(start: Value, stop: Value, firsts: Iterator[Value]) -> None:
             """Each origin is where cell 0 would be, so that a cell's address depends on x alone."""
-            back = outer.op("sub", outer.resize(i32(0), self.layout.index), outer.resize(start, self.layout.index))
+            back = outer.op(Op.SUB, outer.resize(i32(0), self.layout.index), outer.resize(start, self.layout.index))
             at = [self._advance(outer, first, back, _step(s)) for first, s in zip(firsts, streams, strict=True)]
             outer.call(row.loop, [start, stop, *at, *shared.values()])
 
         for stream in (s for s in streams if s.size and check_steps):
-            with outer.when(outer.compare("ne", stream.step, stream.size), likely=False):
+            with outer.when(outer.compare(Predicate.NE, stream.step, stream.size), likely=False):
                 with outer.loop(self._start, self._stop) as x:  # cells of another size, each as a row of its own
-                    done = outer.op("sub", x, self._start)
-                    run(x, outer.op("add", x, 1), (self._advance(outer, s.first, done, s.step) for s in streams))
+                    done = outer.op(Op.SUB, x, self._start)
+                    run(x, outer.op(Op.ADD, x, 1), (self._advance(outer, s.first, done, s.step) for s in streams))
                 outer.ret()
                 outer.block = outer.new_block()
         run(self._start, self._stop, (s.first for s in streams))
@@ -116,7 +121,7 @@ class _Expansion:
 
     def _advance(self, builder: Builder, address: Value, count: Value, step: Value) -> Value:
         index = self.layout.index
-        return builder.offset(address, builder.op("mul", builder.resize(count, index), builder.resize(step, index)))
+        return builder.offset(address, builder.op(Op.MUL, builder.resize(count, index), builder.resize(step, index)))
 
 
 def _step(stream: _Stream) -> Value:
@@ -161,7 +166,7 @@ def _expand_kernel(expansion: _Expansion, kernel: Kernel) -> None:
     cell, places, special = expansion.row(kernel.signature, streams, Order.SEQUENTIAL)
     inputs = [_fetch(cell, p, place) for p, place in zip(parameters, places[: len(kernel.inputs)], strict=False)]
     if by_pointer:  # the kernel can also reach its output through an allocation
-        body.arguments[0].attributes = [word for word in body.arguments[0].attributes if word != "noalias"]
+        body.arguments[0].attributes = body.arguments[0].attributes.without("noalias")
         cell.call(body, [places[-1].first, *inputs, *special])
     else:
         result = cell.call(body, [*inputs, *special])
@@ -199,12 +204,12 @@ def _named_fields(accumulate: Function, layout: Layout) -> dict[int, Type]:
     while pending:
         address, offset = pending.pop()
         for user in users[address]:
-            if user.op in ("bitcast", "getelementptr") and all(isinstance(i, Int) for i in user.operands[1:]):
+            if user.op in (Op.BITCAST, Op.GETELEMENTPTR) and all(isinstance(i, Int) for i in user.operands[1:]):
                 pending.append((user, offset + layout.displacement(user.element, user.operands[1:])[0]))
-            elif user.op == "load" or (user.op == "store" and user.operands[0] is not address):
-                type = user.type if user.op == "load" else user.operands[0].type
+            elif user.op is Op.LOAD or (user.op is Op.STORE and user.operands[0] is not address):
+                type = user.type if user.op is Op.LOAD else user.operands[0].type
                 fields[offset] = max(fields.get(offset, type), type, key=layout.stored_size)
-            elif user.op[0] != "#":
+            elif not user.op.is_debug:
                 return {}
     return fields
 

@@ -6,6 +6,7 @@ from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.graph import reverse_postorder
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.pointers import origins
 from rsbuild.compiler.ir.values import Constant
 from rsbuild.compiler.passes.rows import find_rows
@@ -23,7 +24,7 @@ def flatten(module: Module) -> int:
     def callees(function: Function | None) -> list[Function]:
         if function is None:
             return [row.cell for row in find_rows(module)]
-        called = (module.functions.get(i.callee) for i in function.instructions() if i.op == "call")
+        called = (module.functions.get(i.callee) for i in function.instructions() if i.op is Op.CALL)
         return [callee for callee in called if callee and callee.is_defined]
 
     sizes: dict[Function, int] = {}
@@ -33,13 +34,13 @@ def flatten(module: Module) -> int:
         size = sum(len(block.instructions) for block in function.blocks)
         sizes[function] = size + sum(sizes.get(callee, MAX_FLAT_SIZE) for callee in callees(function))
         if sizes[function] <= MAX_FLAT_SIZE and "cold" not in function.attributes:
-            function.attributes = ["alwaysinline", *(w for w in function.attributes if not w.endswith("inline"))]
+            function.attributes = function.attributes.without("noinline").plus("alwaysinline")
     return _UNROLL_FOR_ARRAYS if any(_indexes_small_array(module, function) for function in sizes) else _UNROLL
 
 
 def _indexes_small_array(module: Module, function: Function) -> bool:
     indexed = (
-        i for i in function.instructions() if i.op == "getelementptr" and not isinstance(i.operands[1], Constant)
+        i for i in function.instructions() if i.op is Op.GETELEMENTPTR and not isinstance(i.operands[1], Constant)
     )
-    slots = (o for i in indexed for o in origins(i) if isinstance(o, Instruction) and o.op == "alloca")
+    slots = (o for i in indexed for o in origins(i) if isinstance(o, Instruction) and o.op is Op.ALLOCA)
     return any(Layout(module).size(slot.element) <= _SMALL_ARRAY for slot in slots)

@@ -14,9 +14,9 @@ def inline_rows(module: Module, info: ScriptInfo) -> None:
         caller = pending.pop()
         for name in {instruction.callee for instruction in caller.instructions()}:
             if name.endswith((".row", ".masked")) and _features(row := module.functions[name]) == _features(caller):
-                row.attributes.append("alwaysinline")
+                row.attributes = row.attributes.plus("alwaysinline")
                 pending.append(row)
 
 
-def _features(function: Function) -> list[str]:
-    return [word for word in function.attributes if word.startswith('"target-features"')]
+def _features(function: Function) -> str:
+    return function.attributes.value("target-features")

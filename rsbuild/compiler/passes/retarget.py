@@ -5,35 +5,35 @@ x86 aligns 64-bit members differently from ARM, so every size and offset is spel
 
 from __future__ import annotations
 
-import re
-
 from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.attributes import NO_ATTRIBUTES, Attributes
 from rsbuild.compiler.ir.builder import CONVENTIONS, Builder
 from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.intrinsics import is_reserved
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
-from rsbuild.compiler.ir.tokens import Tokens
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I8, Type
 from rsbuild.compiler.ir.values import Aggregate, Constant, Expression, Int, Value, undef, zero
 from rsbuild.model.target import Target
 
-_SOURCE_TUNING = re.compile(r'"(?!rsbuild-)|ssp|optnone|optsize|minsize|uwtable|comdat')
+_SOURCE_TUNING = ("ssp", "sspstrong", "sspreq", "optnone", "optsize", "minsize", "uwtable", "comdat")
 _FOREIGN_CONVENTIONS = set(CONVENTIONS) - {"fastcc", "coldcc"}
 
 
 def retarget(module: Module, target: Target, data_layout: str) -> None:
     explicit = _Explicit(module)
     for variable in module.globals.values():
-        if variable.initializer and not variable.name.startswith("llvm."):
+        if variable.initializer and not is_reserved(variable.name):
             variable.align = variable.align or explicit.layout.alignment(variable.type)
             variable.initializer = explicit.initializer(variable.initializer)
             variable.type = variable.initializer.type
     for function in module.functions.values():
-        function.attributes = [word for word in function.attributes if not _SOURCE_TUNING.match(word)]
-        function.attributes += ["nounwind"] * ("nounwind" not in function.attributes)
+        foreign = [a.name for a in function.attributes if a.is_text and not a.name.startswith("rsbuild-")]
+        function.attributes = function.attributes.without(*foreign, *_SOURCE_TUNING).plus("nounwind")
         function.qualifiers = [word for word in function.qualifiers if word not in _FOREIGN_CONVENTIONS]
         for argument in function.arguments:
-            argument.attributes = list(map(explicit.attribute, argument.attributes))
+            argument.attributes = explicit.attributes(argument.attributes)
         if function.is_defined:
             explicit.rewrite(function)
     flags = module.named_metadata.get("llvm.module.flags", [])
@@ -77,9 +77,8 @@ class _Explicit:
         offset, _ = self.layout.displacement(value.element, operands[1:])
         return Expression(value.op, value.type, [operands[0], Int(self.layout.index, offset)], I8)
 
-    def attribute(self, word: str) -> str:
-        name, _, rest = word.partition("(")
-        return f"{name}({self._bytes(Tokens(rest).type())})" if name in ("byval", "sret") else word
+    def attributes(self, attributes: Attributes) -> Attributes:
+        return attributes.with_types(self._bytes)
 
     def rewrite(self, function: Function) -> None:
         replacements: dict[Value, Value] = {}
@@ -93,21 +92,21 @@ class _Explicit:
         function.substitute(replacements)
 
     def _instruction(self, builder: Builder, old: Instruction) -> Value:
-        if old.op == "getelementptr" and not old.type.is_vector:
+        if old.op is Op.GETELEMENTPTR and not old.type.is_vector:
             return self._element_address(builder, old)
-        if old.op == "load" and old.type.is_aggregate:
+        if old.op is Op.LOAD and old.type.is_aggregate:
             return self._load(builder, old.type, old.operands[0], old.align)
-        if old.op == "store" and old.operands[0].type.is_aggregate:
+        if old.op is Op.STORE and old.operands[0].type.is_aggregate:
             self._store(builder, old.operands[0], old.operands[1], old.align)
             return old
-        if old.op == "bitcast" and old.type is old.operands[0].type:
+        if old.op is Op.BITCAST and old.type is old.operands[0].type:
             return old.operands[0]
-        if old.op == "alloca" and self._has_struct(old.element):
+        if old.op is Op.ALLOCA and self._has_struct(old.element):
             old.align, old.element = old.align or self.layout.alignment(old.element), self._bytes(old.element)
-        elif old.op == "call":
+        elif old.op is Op.CALL:
             old.flags = tuple(word for word in old.flags if word not in _FOREIGN_CONVENTIONS)
-            old.attributes = {n: list(map(self.attribute, words)) for n, words in old.attributes.items()}
-            old.suffix = ""
+            old.argument_attributes = {n: self.attributes(each) for n, each in old.argument_attributes.items()}
+            old.function_attributes = NO_ATTRIBUTES
         return builder.emit(old)
 
     def _element_address(self, builder: Builder, old: Instruction) -> Value:

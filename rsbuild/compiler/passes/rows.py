@@ -14,11 +14,14 @@ from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
 
+from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.types import I32, VOID
 from rsbuild.compiler.ir.values import Argument
+
+_ORDER = "rsbuild-cell"  # the attribute that marks a cell function
 
 
 class Order(enum.Enum):
@@ -27,10 +30,6 @@ class Order(enum.Enum):
     SEQUENTIAL = "sequential"  # each sees all that the earlier ones did
     REDUCTION = "reduction"  # likewise, but they may be added to the accumulator, the last argument, in any order
     INDEPENDENT = "independent"  # nothing, as with work-items between two barriers
-
-    @property
-    def attribute(self) -> str:
-        return f'"rsbuild-cell"="{self.value}"'
 
 
 @dataclass(frozen=True)
@@ -44,10 +43,10 @@ class Row:
 def add_row(module: Module, name: str, parameters: Sequence[Argument], order: Order) -> Row:
     """Defines the row function, and leaves the body of the cell function for the caller to write."""
     cell = module.add(Function(f"{name}.cell", VOID, [Argument(I32, "x"), *parameters], "internal"))
-    cell.attributes = ["alwaysinline", "nounwind", order.attribute]
+    cell.attributes = Attributes("alwaysinline", "nounwind").with_text(_ORDER, order.value)
     start, stop, *rest = arguments = [Argument(I32, "x1"), Argument(I32, "x2"), *map(copy, parameters)]
     loop = module.add(Function(f"{name}.row", VOID, arguments, "internal"))
-    loop.attributes = ["nounwind"]
+    loop.attributes = Attributes("nounwind")
     builder = Builder(module, loop)
     with builder.loop(start, stop) as x:
         builder.call(cell, [x, *rest])
@@ -58,6 +57,6 @@ def add_row(module: Module, name: str, parameters: Sequence[Argument], order: Or
 def find_rows(module: Module) -> Iterator[Row]:
     for function in module.definitions():
         for order in Order:
-            if order.attribute in function.attributes:
+            if function.attributes.value(_ORDER) == order.value:
                 name = function.name.removesuffix(".cell")
                 yield Row(name, function, module.functions[f"{name}.row"], order)

@@ -11,4 +11,4 @@ def select_features(module: Module, info: ScriptInfo, target: Target) -> None:
     """Widening adds its functions later, with the target's own features, for kernels that use no floats."""
     if target.full_precision_features and not info.relaxed:
         for function in module.definitions():
-            function.attributes.append(f'"target-features"="{target.full_precision_features}"')
+            function.attributes = function.attributes.with_text("target-features", target.full_precision_features)

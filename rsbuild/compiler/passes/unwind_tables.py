@@ -9,4 +9,4 @@ def add_unwind_tables(module: Module) -> None:
     """Scripts throw nothing, so LLVM would otherwise write no tables. This changes none of the code."""
     for function in module.definitions():
         if "uwtable" not in function.attributes:
-            function.attributes.append("uwtable")
+            function.attributes = function.attributes.plus("uwtable")

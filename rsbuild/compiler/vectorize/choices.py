@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import FLOAT, HALF, VOID, Type
 from rsbuild.compiler.passes.rows import Order, Row, find_rows
 from rsbuild.compiler.vectorize.analysis.cost import estimate_gain
@@ -45,10 +46,10 @@ def require_modest_size(cell: Function) -> None:
 
 def require_exact_floats(cell: Function, function: Function) -> None:
     """A cell that `select_features` kept off the vector unit may still use it for integers."""
-    if any(word.startswith('"target-features"') for word in cell.attributes) and any(
+    if "target-features" in cell.attributes and any(
         value.type.scalar in (FLOAT, HALF)
         for instruction in function.instructions()
-        if instruction.op not in ("load", "store", "phi", "select", "bitcast")
+        if instruction.op not in (Op.LOAD, Op.STORE, Op.PHI, Op.SELECT, Op.BITCAST)
         for value in (instruction, *instruction.operands)
     ):
         raise Obstacle("this vector unit flushes subnormal floats to zero, which only relaxed precision allows")

@@ -8,9 +8,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.intrinsics import BULK_MEMORY
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import is_pure
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.pointers import accessed, derived_from, is_local, origins
 from rsbuild.compiler.ir.tags import Tags
 from rsbuild.compiler.ir.values import Aggregate, Argument, Expression, Int, Symbol, Value
@@ -44,7 +46,7 @@ class Access:
 
     @property
     def writes(self) -> bool:
-        return self.instruction.op != "load"
+        return self.instruction.op is not Op.LOAD
 
     @property
     def origin(self) -> Value | None:
@@ -57,7 +59,7 @@ class Access:
 def constant_offset(address: Value) -> tuple[Value, int]:
     """Splits the constant steps off the end of an address."""
     offset = 0
-    while isinstance(address, Instruction | Expression) and address.op == "getelementptr":
+    while isinstance(address, Instruction | Expression) and address.op is Op.GETELEMENTPTR:
         step = address.operands[1]
         if not isinstance(step, Int) or len(address.operands) > 2 or str(address.element) != "i8":
             break
@@ -75,10 +77,10 @@ class Index:
 
 
 def index_of(value: Value, scale: int = 1) -> Index:
-    if isinstance(value, Instruction) and value.op in ("zext", "sext"):
-        return Index(value.operands[0], scale, value.op == "sext")
-    if isinstance(value, Instruction) and value.op in ("mul", "shl") and isinstance(factor := value.operands[1], Int):
-        return index_of(value.operands[0], scale * (factor.value if value.op == "mul" else 1 << factor.unsigned % 64))
+    if isinstance(value, Instruction) and value.op in (Op.ZEXT, Op.SEXT):
+        return Index(value.operands[0], scale, value.op is Op.SEXT)
+    if isinstance(value, Instruction) and value.op in (Op.MUL, Op.SHL) and isinstance(factor := value.operands[1], Int):
+        return index_of(value.operands[0], scale * (factor.value if value.op is Op.MUL else 1 << factor.unsigned % 64))
     return Index(value, scale, True)
 
 
@@ -88,11 +90,11 @@ class CellMemory:
         self._tags = Tags(module)
         self.accesses: dict[Instruction, Access] = {}
         for instruction in cell.instructions():
-            if instruction.op in ("load", "store", "atomicrmw", "cmpxchg"):
+            if instruction.op in (Op.LOAD, Op.STORE, Op.ATOMICRMW, Op.CMPXCHG):
                 self.accesses[instruction] = self._access(instruction)
-            elif instruction.op == "call" and not is_pure(instruction):
+            elif instruction.op is Op.CALL and not is_pure(instruction):
                 self._screen_call(instruction)
-            kept = origins(instruction.operands[0]) if instruction.op in ("store", "ptrtoint") else []
+            kept = origins(instruction.operands[0]) if instruction.op in (Op.STORE, Op.PTRTOINT) else []
             if any(self._place(origin) in (Storage.PRIVATE, Storage.ACCUMULATOR) for origin in kept):
                 raise Obstacle("it keeps the address of a local variable or of its accumulator")
         self.shared = [a for a in self.accesses.values() if not a.within(Storage.PRIVATE, Storage.FIXED)]
@@ -100,7 +102,9 @@ class CellMemory:
 
     def _access(self, instruction: Instruction) -> Access:
         (address,) = accessed(instruction)
-        type = instruction.type if instruction.op == "load" else instruction.operands[instruction.op != "store"].type
+        type = (
+            instruction.type if instruction.op is Op.LOAD else instruction.operands[instruction.op is not Op.STORE].type
+        )
         places = {o: Storage.FIXED if self.is_header(instruction) else self._place(o) for o in origins(address)}
         if Storage.PRIVATE in places.values() and len(set(places.values())) > 1:
             raise Obstacle("one of its pointers is sometimes to a local variable and sometimes not")
@@ -126,7 +130,7 @@ class CellMemory:
         """The calls that remain reach memory only through their arguments, which must be the lane's own."""
         pointers = (o for argument in call.arguments if argument.type.is_pointer for o in origins(argument))
         if not all(self._place(origin) in (Storage.PRIVATE, Storage.FIXED) for origin in pointers):
-            copying = call.callee.startswith("llvm.mem")
+            copying = call.intrinsic in BULK_MEMORY
             raise Obstacle("it copies a large block of memory" if copying else f"it calls {demangle(call.callee)}")
 
     def global_size(self, origin: Value | None) -> int:
@@ -167,11 +171,11 @@ class CellMemory:
 
 
 def _handed_on(instruction: Instruction) -> Iterable[Value]:
-    if instruction.op == "store":
+    if instruction.op is Op.STORE:
         return instruction.operands[:1]
-    if instruction.op in ("load", "icmp") or instruction.op[0] == "#" or instruction.callee.startswith("llvm.mem"):
+    if instruction.op in (Op.LOAD, Op.ICMP) or instruction.op.is_debug or instruction.intrinsic in BULK_MEMORY:
         return ()
-    if instruction.op in ("atomicrmw", "cmpxchg"):
+    if instruction.op in (Op.ATOMICRMW, Op.CMPXCHG):
         return instruction.operands[1:]
     if instruction.callee.startswith(("_Z11rsSetObject", "_Z13rsClearObject", "_Z10rsIsObject")):
         return ()

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rsbuild.compiler.ir.numbering import is_pure
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.vectorize.analysis.addresses import is_dense
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 
@@ -35,11 +36,11 @@ def _costs(plan: Plan) -> Iterator[tuple[str, str]]:
         access = facts.memory.accesses.get(instruction)
         if facts.structure.block_of[instruction] in facts.structure.cold or shapes.of(instruction):
             continue
-        if access and instruction.op == "load" and not is_dense(access, shapes.of(access.address)):
+        if access and instruction.op is Op.LOAD and not is_dense(access, shapes.of(access.address)):
             yield "read is made lane by lane, as its place varies", "reads are made lane by lane, as their places vary"
         elif access and access.writes and (instruction in plan.serial or not shapes.of(access.address)):
             yield "write is made lane by lane, in order", "writes are made lane by lane, in order"
-        elif instruction.op == "call" and not is_pure(instruction):
+        elif instruction.op is Op.CALL and not is_pure(instruction):
             yield (
                 f"call of {instruction.callee} is made lane by lane",
                 f"calls of {instruction.callee} are made lane by lane",

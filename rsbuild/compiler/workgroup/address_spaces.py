@@ -6,6 +6,7 @@ from functools import cache
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.module import Global, Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import PTR, Type
 from rsbuild.compiler.ir.values import Aggregate, Constant, Expression, Symbol, zero
 
@@ -29,8 +30,8 @@ def erase_address_spaces(module: Module) -> None:
         for instruction in function.instructions():
             instruction.type, instruction.element = _plain(instruction.type), _plain(instruction.element)
             instruction.operands = [_plain_constant(o) if isinstance(o, Constant) else o for o in instruction.operands]
-            if instruction.op == "addrspacecast":
-                instruction.op = "bitcast"
+            if instruction.op is Op.ADDRSPACECAST:
+                instruction.op = Op.BITCAST
 
 
 @cache
@@ -52,7 +53,7 @@ def _plain_constant(value: Constant) -> Constant:
         return Aggregate(type, [*map(_plain_constant, value.elements)], packed=value.ref.startswith("<{"))
     if isinstance(value, Expression):
         operands = [*map(_plain_constant, value.operands)]
-        if value.op == "addrspacecast":
+        if value.op is Op.ADDRSPACECAST:
             return operands[0]
         return Expression(value.op, type, operands, value.element and _plain(value.element))
     if type is value.type:

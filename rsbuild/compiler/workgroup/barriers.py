@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from itertools import pairwise
 
+from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import VOID
 from rsbuild.model.mangling import prototype_of
 
@@ -41,8 +43,8 @@ def find_barriers(function: Function) -> list[Block]:
 def insert_barrier(module: Module, block: Block, position: int) -> None:
     """Does nothing if there is one just before or just after that position."""
     if not any(map(is_barrier, block.instructions[max(position - 1, 0) : position + 1])):
-        marker = module.declare(_MARKER, VOID, [], ["convergent", "noduplicate", "nomerge", "nounwind"])
-        block.instructions.insert(position, Instruction("call", VOID, [marker.symbol]))
+        marker = module.declare(_MARKER, VOID, [], Attributes("convergent", "noduplicate", "nomerge", "nounwind"))
+        block.instructions.insert(position, Instruction(Op.CALL, VOID, [marker.symbol]))
 
 
 def mark_barriers(module: Module) -> None:
@@ -68,7 +70,7 @@ def isolate_barriers(function: Function) -> None:
                 pieces += [Block(), Block()]
                 pieces[-2].instructions.append(instruction)
         for piece, following in pairwise(pieces):
-            piece.instructions.append(Instruction("br", VOID, blocks=[following]))
+            piece.instructions.append(Instruction(Op.BR, VOID, blocks=[following]))
         for phi in (phi for successor in pieces[-1].successors for phi in successor.phis):
             phi.blocks = [pieces[-1] if source is block else source for source in phi.blocks]
         position = function.blocks.index(block)

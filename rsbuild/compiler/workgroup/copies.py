@@ -7,6 +7,7 @@ from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I32, VOID
 from rsbuild.compiler.ir.values import FALSE, Int, Value, i32
 from rsbuild.model.mangling import CType, prototype_of
@@ -28,18 +29,18 @@ def _define(module: Module, function: Function, element: CType) -> None:
     x, y, z = (builder.call(local_id, [i32(axis)]) for axis in range(3))
 
     def address(start: Value, position: Value, is_global: bool) -> Value:
-        position = builder.op("mul", position, strides[0]) if strides and is_global else position
-        return builder.offset(start, builder.op("mul", position, size))
+        position = builder.op(Op.MUL, position, strides[0]) if strides and is_global else position
+        return builder.offset(start, builder.op(Op.MUL, position, size))
 
     def copy(position: Value, length: Value) -> None:
         to = address(destination, position, "local" not in element.qualifiers)
         operands = [to, address(source, position, "local" in element.qualifiers), length]
         builder.intrinsic("memcpy", VOID, [*operands, FALSE], [operand.type for operand in operands])
 
-    with builder.when(builder.compare("eq", builder.op("or", builder.op("or", x, y), z), 0)):
+    with builder.when(builder.compare(Predicate.EQ, builder.op(Op.OR, builder.op(Op.OR, x, y), z), 0)):
         if strides:
             with builder.loop(Int(index, 0), count) as position:
                 copy(position, Int(index, size))
         else:
-            copy(Int(index, 0), builder.op("mul", count, size))
+            copy(Int(index, 0), builder.op(Op.MUL, count, size))
     builder.ret(event)

@@ -9,14 +9,15 @@ from dataclasses import dataclass
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.graph import Flow
 from rsbuild.compiler.ir.numbering import is_pure
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Int, Value
 from rsbuild.compiler.workgroup.barriers import holds_only_barrier
 from rsbuild.compiler.workgroup.divergence import Discipline, Divergence
 from rsbuild.compiler.workgroup.item import Item
 
 _LONGEST_RECIPE = 40  # instructions
-_CHEAPER_THAN_KEEPING = ("getelementptr", "zext", "sext", "bitcast")
-_SLOW = ("udiv", "sdiv", "urem", "srem", "fdiv", "frem")
+_CHEAPER_THAN_KEEPING = (Op.GETELEMENTPTR, Op.ZEXT, Op.SEXT, Op.BITCAST)
+_SLOW = (Op.UDIV, Op.SDIV, Op.UREM, Op.SREM, Op.FDIV, Op.FREM)
 
 
 class Carriage(enum.Enum):
@@ -40,7 +41,7 @@ def find_crossings(item: Item, divergence: Divergence) -> Crossings:
     carriage = _choose(flow, divergence)
     live_in: defaultdict[Value, set[Block]] = defaultdict(set)
     pending = [
-        (operand, instruction.blocks[position] if instruction.op == "phi" else block)
+        (operand, instruction.blocks[position] if instruction.op is Op.PHI else block)
         for block in flow.order[1:]
         for instruction in block.instructions
         for position, operand in enumerate(instruction.operands)

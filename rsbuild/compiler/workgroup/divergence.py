@@ -7,6 +7,7 @@ import enum
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.graph import Dominators, Flow, reverse_postorder
 from rsbuild.compiler.ir.numbering import is_pure
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.workgroup.barriers import holds_only_barrier
 from rsbuild.compiler.workgroup.item import Item
@@ -74,8 +75,8 @@ class Divergence:
 
 
 def _differs_by_itself(item: Item, instruction: Instruction) -> bool:
-    if instruction.op == "call" and not is_pure(instruction):
-        return "memory(none)" not in item.module.functions[instruction.callee].attributes
-    return instruction.op in ("alloca", "atomicrmw", "cmpxchg") or (
-        instruction.op == "load" and bool(instruction.flags)
+    if instruction.op is Op.CALL and not is_pure(instruction):
+        return not item.module.functions[instruction.callee].attributes.touches_no_memory
+    return instruction.op in (Op.ALLOCA, Op.ATOMICRMW, Op.CMPXCHG) or (
+        instruction.op is Op.LOAD and bool(instruction.flags)
     )

@@ -14,9 +14,11 @@ from contextlib import contextmanager
 from itertools import chain
 
 from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.graph import reverse_postorder
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I8, I32, I64, PTR, VOID
 from rsbuild.compiler.ir.values import Argument, Int, Value, i32, undef
 from rsbuild.compiler.passes.rows import Order, add_row
@@ -33,7 +35,7 @@ _SHORT_REGION = 80
 
 
 def add_group_function(item: Item, scratch: Scratch, regions: Regions) -> None:
-    item.function.linkage, item.function.attributes = "internal", ["alwaysinline", "nounwind"]
+    item.function.linkage, item.function.attributes = "internal", Attributes("alwaysinline", "nounwind")
     _Group(item, scratch, regions, [_RegionRow(item, regions, n) for n in range(len(regions.following))]).run()
 
 
@@ -48,7 +50,8 @@ class _RegionRow:
         lanes = {a: [Argument(a.type.scalar, a.name) for _ in range(a.type.lanes)] for a in self._passed}
         name = item.kernel.name if len(regions.following) == 1 else f"{item.kernel.name}.region{number}"
         self._row = row = add_row(item.module, name, [*chain(*lanes.values())], Order.INDEPENDENT)
-        row.cell.attributes.remove("alwaysinline")  # `flatten` puts it back, once the cell holds its region
+        # `flatten` puts it back, once the cell holds its region.
+        row.cell.attributes = row.cell.attributes.without("alwaysinline")
         builder = Builder(item.module, row.cell)
         given = {a.name: builder.pack(parts) if a.type.is_vector else parts[0] for a, parts in lanes.items()}
         given |= {"x": row.cell.arguments[0], "region": i32(number)}
@@ -76,7 +79,7 @@ class _Group:
         arguments = [Argument(PTR, name) for name in ("launch", "arguments", "scratch")]
         arguments += [Argument(I32, name) for name in ("first", "end", "group_y", "group_z")]
         function = item.module.add(Function(f"{item.kernel.name}.group", I64, arguments))
-        function.attributes = ["nounwind"]
+        function.attributes = Attributes("nounwind")
         self._builder = Builder(item.module, function)
         self._known: dict[str, Value] = {a.name: a for a in arguments}  # by the names of the item's parameters
 
@@ -90,9 +93,9 @@ class _Group:
         needed = self._read_arguments()
         if self._can_merge_groups():
             self._locate(known["first"])
-            count = builder.op("sub", known["end"], known["first"])
-            with builder.when(builder.compare("ne", count, 0)):
-                self._run_region(0, builder.op("mul", count, known["local_size_x"]))
+            count = builder.op(Op.SUB, known["end"], known["first"])
+            with builder.when(builder.compare(Predicate.NE, count, 0)):
+                self._run_region(0, builder.op(Op.MUL, count, known["local_size_x"]))
         else:
             with builder.loop(known["first"], known["end"]) as group:
                 self._locate(group)
@@ -108,12 +111,12 @@ class _Group:
             nonlocal end
             start = builder.offset(known["scratch"], builder.resize(end, item.layout.index))
             size = builder.intrinsic("umin", I64, [size, Int(I64, _ABSURD_SIZE)])
-            end = builder.op("add", end, builder.op("and", builder.op("add", size, ALIGNMENT - 1), -ALIGNMENT))
+            end = builder.op(Op.ADD, end, builder.op(Op.AND, builder.op(Op.ADD, size, ALIGNMENT - 1), -ALIGNMENT))
             return start
 
         x, y, z = (builder.resize(known[f"local_size_{axis}"], I64) for axis in AXES)
         private_size = min(self._scratch.private_size, _ABSURD_SIZE)
-        known["private"] = reserve(builder.op("mul", builder.op("mul", builder.op("mul", x, y), z), private_size))
+        known["private"] = reserve(builder.op(Op.MUL, builder.op(Op.MUL, builder.op(Op.MUL, x, y), z), private_size))
         for n, (argument, parameter) in enumerate(zip(item.kernel_arguments, item.kernel.parameters, strict=True)):
             value = builder.load(PTR, builder.offset(known["arguments"], n * item.layout.pointer_size), 4)
             if parameter.space == "local":
@@ -121,7 +124,7 @@ class _Group:
             elif parameter.space or argument.type is not PTR:  # a struct is passed by its address
                 value = builder.load(argument.type, value, 1)
             known[argument.name] = value
-        return builder.op("add", end, SCRATCH_MARGIN)
+        return builder.op(Op.ADD, end, SCRATCH_MARGIN)
 
     def _can_merge_groups(self) -> bool:
         """Where nothing tells neighbouring groups apart, one long row serves them all."""
@@ -137,8 +140,8 @@ class _Group:
         builder, known = self._builder, self._known
         known["group_x"] = group_x
         for axis in AXES:
-            before = builder.op("mul", known[f"group_{axis}"], known[f"local_size_{axis}"])
-            known[f"origin_{axis}"] = builder.op("add", before, known[f"offset_{axis}"])
+            before = builder.op(Op.MUL, known[f"group_{axis}"], known[f"local_size_{axis}"])
+            known[f"origin_{axis}"] = builder.op(Op.ADD, before, known[f"offset_{axis}"])
 
     def _run_region(self, number: int, width: Value) -> None:
         builder, known = self._builder, self._known
@@ -148,16 +151,16 @@ class _Group:
         if isinstance(width, Int) or not is_tiled or row.size > _SHORT_REGION:
             self._run_rows(row, width)
             return
-        with builder.when(builder.compare("eq", width, _USUAL_TILE)):
+        with builder.when(builder.compare(Predicate.EQ, width, _USUAL_TILE)):
             self._run_rows(row, i32(_USUAL_TILE))
-        with builder.when(builder.compare("ne", width, _USUAL_TILE)):
+        with builder.when(builder.compare(Predicate.NE, width, _USUAL_TILE)):
             self._run_rows(row, width)
 
     def _run_rows(self, row: _RegionRow, width: Value) -> None:
         builder, known = self._builder, self._known
         with self._along("z") as z, self._along("y") as y:
-            line = builder.op("add", builder.op("mul", z, known["local_size_y"]), y)
-            known["row"] = builder.op("mul", line, known["local_size_x"])
+            line = builder.op(Op.ADD, builder.op(Op.MUL, z, known["local_size_y"]), y)
+            known["row"] = builder.op(Op.MUL, line, known["local_size_x"])
             row.call(builder, width, known)
 
     @contextmanager
@@ -176,7 +179,7 @@ class _Group:
             following = self._regions.following[number] or [DONE]
             choice = builder.load(I32, self._known["notes"], 4)
             targets = [done if n == DONE else blocks[n] for n in following]
-            builder.emit(Instruction("switch", VOID, [choice, *map(i32, following[1:])], blocks=targets))
+            builder.emit(Instruction(Op.SWITCH, VOID, [choice, *map(i32, following[1:])], blocks=targets))
         builder.enter(done)
 
     def _sweep_regions(self) -> None:
@@ -189,11 +192,11 @@ class _Group:
         builder.jump(sweep := Block("sweep"))
         builder.enter(sweep)
         for number, flag in flags.items():
-            with builder.when(builder.compare("ne", builder.load(I32, flag, 4), 0)):
+            with builder.when(builder.compare(Predicate.NE, builder.load(I32, flag, 4), 0)):
                 builder.store(i32(0), flag, 4)
                 self._run_region(number, width)
         waiting: Value = i32(0)
         for flag in flags.values():
-            waiting = builder.op("or", waiting, builder.load(I32, flag, 4))
-        builder.branch(builder.compare("ne", waiting, 0), sweep, done := Block("done"))
+            waiting = builder.op(Op.OR, waiting, builder.load(I32, flag, 4))
+        builder.branch(builder.compare(Predicate.NE, waiting, 0), sweep, done := Block("done"))
         builder.enter(done)

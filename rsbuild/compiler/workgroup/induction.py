@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.graph import Flow, Loop
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Int
 from rsbuild.compiler.workgroup.barriers import has_barrier
 from rsbuild.compiler.workgroup.divergence import Divergence
@@ -27,7 +28,7 @@ def share_counters(item: Item) -> None:
 def _share(item: Item, loop: Loop, phi: Instruction, divergence: Divergence) -> None:
     back = phi.blocks.index(loop.latches[0])
     start, following = phi.operands[1 - back], phi.operands[back]
-    if not isinstance(following, Instruction) or following.op not in ("add", "getelementptr"):
+    if not isinstance(following, Instruction) or following.op not in (Op.ADD, Op.GETELEMENTPTR):
         return
     steps = [operand for operand in following.operands if operand is not phi]
     if len(following.operands) != 2 or len(steps) != 1 or phi.type.is_vector or not divergence.is_uniform(steps[0]):
@@ -35,8 +36,8 @@ def _share(item: Item, loop: Loop, phi: Instruction, divergence: Divergence) -> 
     type = item.layout.index if phi.type.is_pointer else phi.type
     if steps[0].type is not type:
         return
-    total = Instruction("phi", type, [Int(type, 0)] * 2, blocks=phi.blocks)
-    total.operands[back] = new_total = Instruction("add", type, [total, steps[0]])
+    total = Instruction(Op.PHI, type, [Int(type, 0)] * 2, blocks=phi.blocks)
+    total.operands[back] = new_total = Instruction(Op.ADD, type, [total, steps[0]])
     current = following.copy([start, total])
     current.flags, following.flags = (), ()
     following.operands = [start, new_total]

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from rsbuild.compiler.ir.attributes import NO_ATTRIBUTES, Attributes
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.text import to_text
 from rsbuild.compiler.ir.types import VOID
@@ -33,11 +35,12 @@ def wrap_kernels(module: Module, info: ScriptInfo) -> None:
         function.qualifiers = [
             word for word in function.qualifiers if word not in ("spir_kernel", "hidden", "protected")
         ]
-        function.attributes = ["alwaysinline", *(w for w in function.attributes if w not in _AGAINST_INLINING)]
+        function.attributes = function.attributes.without(*_AGAINST_INLINING).plus("alwaysinline")
         for argument in function.arguments:
-            argument.attributes = [word for word in argument.attributes if word not in _PROMISES]
-        for call in (instruction for instruction in function.instructions() if instruction.op == "call"):
-            call.flags, call.suffix = tuple(word for word in call.flags if word != "spir_kernel"), ""
+            argument.attributes = argument.attributes.without(*_PROMISES)
+        for call in (instruction for instruction in function.instructions() if instruction.op is Op.CALL):
+            call.flags = tuple(word for word in call.flags if word != "spir_kernel")
+            call.function_attributes = NO_ATTRIBUTES
     module.named_metadata.pop("opencl.kernels", None)
     for name in ("llvm.used", "llvm.compiler.used"):
         module.globals.pop(name, None)
@@ -48,7 +51,7 @@ def wrap_kernels(module: Module, info: ScriptInfo) -> None:
             for n, (argument, parameter) in enumerate(zip(body.arguments, kernel.parameters, strict=True))
         ]
         item = module.add(Function(item_name(kernel.name), VOID, arguments))
-        item.attributes = ["convergent", "nounwind"]
+        item.attributes = Attributes("convergent", "nounwind")
         builder = Builder(module, item)
         builder.call(body, arguments)
         builder.ret()

@@ -9,6 +9,7 @@ from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import Numbering
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I32, Type
 from rsbuild.compiler.ir.values import Argument, Int, Value, i32
 from rsbuild.compiler.workgroup.inline import item_name
@@ -69,13 +70,13 @@ class Item:
 
     def number(self) -> Value:
         """The work-item's position in its group, counting along x first."""
-        return self.word(self.preamble.op("add", self.parameter("row"), self.parameter("x"), "nuw", "nsw"))
+        return self.word(self.preamble.op(Op.ADD, self.parameter("row"), self.parameter("x"), "nuw", "nsw"))
 
     def word(self, natural: Value) -> Value:
         """A number below 2**31 as a size_t."""
         if isinstance(natural, Int) or self.layout.index is I32:
             return self.preamble.resize(natural, self.layout.index)
-        return self.preamble.emit(Instruction("zext", self.layout.index, [natural], flags=("nneg",)))
+        return self.preamble.emit(Instruction(Op.ZEXT, self.layout.index, [natural], flags=("nneg",)))
 
     def replace_calls(self, replacement: Callable[[Builder, Instruction], Value | None]) -> None:
         """`replacement` emits the code that stands for a call and returns its result, or returns None to keep it."""
@@ -84,7 +85,7 @@ class Item:
             instructions, block.instructions = block.instructions, []
             builder = Builder(self.module, self.function, block)
             for instruction in instructions:
-                if instruction.op == "call" and (result := replacement(builder, instruction)):
+                if instruction.op is Op.CALL and (result := replacement(builder, instruction)):
                     results[instruction] = result
                 else:
                     builder.emit(instruction)
@@ -104,7 +105,7 @@ class _Preamble(Numbering):
 def _is_hint(instruction: Instruction) -> bool:
     """Hints speak of one work-item running from start to end, which will no longer be so."""
     hints = ("llvm.lifetime.", "llvm.assume", "llvm.experimental.noalias.")
-    return instruction.op[0] == "#" or instruction.callee.startswith(hints)
+    return instruction.op.is_debug or instruction.callee.startswith(hints)
 
 
 def answer_queries(item: Item) -> None:
@@ -114,7 +115,7 @@ def answer_queries(item: Item) -> None:
         item.queries.add((name, axis))
         if name == "get_global_id":
             origin, local = item.parameter(f"origin_{AXES[axis]}"), item.parameter(AXES[axis])
-            return item.word(item.preamble.op("add", origin, local, "nuw", "nsw"))
+            return item.word(item.preamble.op(Op.ADD, origin, local, "nuw", "nsw"))
         return item.word(item.parameter(_QUERIES[name][0] + AXES[axis]))
 
     def replacement(builder: Builder, call: Instruction) -> Value | None:
@@ -129,7 +130,7 @@ def answer_queries(item: Item) -> None:
         if isinstance(wanted, Int):
             return answer(name, wanted.unsigned) if wanted.unsigned < len(AXES) else result
         for axis in range(len(AXES)):
-            result = builder.select(builder.compare("eq", wanted, axis), answer(name, axis), result)
+            result = builder.select(builder.compare(Predicate.EQ, wanted, axis), answer(name, axis), result)
         return result
 
     item.replace_calls(replacement)

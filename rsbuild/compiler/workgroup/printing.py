@@ -8,6 +8,7 @@ from __future__ import annotations
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import DOUBLE, I32, I64, PTR
 from rsbuild.compiler.ir.values import Int, Value
 from rsbuild.compiler.workgroup.item import Item
@@ -39,7 +40,7 @@ def _words(builder: Builder, argument: Value) -> list[Value]:
         wide = builder.resize(argument, I64, signed=True)
     else:
         wide = builder.cast(
-            "fpext" if type.is_float else "ptrtoint", argument, type.with_scalar(DOUBLE if type.is_float else I64)
+            Op.FPEXT if type.is_float else Op.PTRTOINT, argument, type.with_scalar(DOUBLE if type.is_float else I64)
         )
     lanes = [builder.extract(wide, lane) for lane in range(type.count)] if type.is_vector else [wide]
     return [Int(I64, type.lanes << 8 | ord(_KINDS[type.scalar.kind])), *lanes]

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.graph import reverse_postorder
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I32, PTR, VOID, Type
 from rsbuild.compiler.ir.values import FALSE, Argument, Value, i32
 from rsbuild.compiler.workgroup.barriers import holds_only_barrier
@@ -51,7 +52,7 @@ class _Cutter:
         ]
         self._defined = [{i for block in blocks for i in block.instructions} for blocks in self._blocks]
         self._following = [
-            sorted({self._number.get(b, DONE) for b in blocks if b in self._number or b.terminator.op == "ret"})
+            sorted({self._number.get(b, DONE) for b in blocks if b in self._number or b.terminator.op is Op.RET})
             for blocks in self._blocks
         ]
         self._region, self._notes = item.parameter("region"), item.parameter("notes", PTR)
@@ -71,7 +72,7 @@ class _Cutter:
 
     def run(self) -> Regions:
         builder, preamble = self._builder, self._item.preamble.block
-        returns = [block for block in self._item.function.blocks if block.terminator.op == "ret"]
+        returns = [block for block in self._item.function.blocks if block.terminator.op is Op.RET]
         recipes = {value: value.copy(value.operands) for value in self._crossings.carriage}
         self._use_variables()
         for block in returns:
@@ -87,7 +88,7 @@ class _Cutter:
             entries.append(builder.block)
             self._resume(barrier, number, recipes)
         cases = [i32(number) for number in self._number.values()]
-        preamble.instructions[-1] = Instruction("switch", VOID, [self._region, *cases], blocks=entries)
+        preamble.instructions[-1] = Instruction(Op.SWITCH, VOID, [self._region, *cases], blocks=entries)
         return Regions(self._following, self._together, dict(self._shared.values()), self._notes_size)
 
     def _use_variables(self) -> None:
@@ -118,7 +119,7 @@ class _Cutter:
     def _is_one_of(self, regions: Iterable[int]) -> Value:
         answer: Value = FALSE
         for number in regions:
-            answer = self._builder.op("or", answer, self._builder.compare("eq", self._region, number))
+            answer = self._builder.op(Op.OR, answer, self._builder.compare(Predicate.EQ, self._region, number))
         return answer
 
     def _save(self, barrier: Block) -> None:
@@ -154,7 +155,7 @@ class _Cutter:
     def _resume(self, barrier: Block, number: int, recipes: dict[Instruction, Instruction]) -> None:
         builder = self._builder
         if self._waits_for:
-            with builder.when(builder.compare("ne", builder.load(I32, self._waits_for, 4), number)):
+            with builder.when(builder.compare(Predicate.NE, builder.load(I32, self._waits_for, 4), number)):
                 builder.ret()
                 builder.block = builder.new_block()
         values: dict[Value, Value] = {}

@@ -12,6 +12,7 @@ from collections.abc import Iterable, Sequence
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.graph import Flow, reverse_postorder
 from rsbuild.compiler.ir.module import Global
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import PTR, Type
 from rsbuild.compiler.ir.values import Aggregate, Constant, Expression, Int, Value, undef
 from rsbuild.compiler.workgroup.barriers import holds_only_barrier
@@ -41,7 +42,7 @@ class Scratch:
         """The address of this work-item's element in a new array."""
         item, size = self._item, self._item.layout.size(type)
         array = self.reserve(size * item.capacity + _CACHE_LINE, _CACHE_LINE)  # the gap keeps arrays in different sets
-        return item.preamble.offset(array, item.preamble.op("mul", item.number(), size))
+        return item.preamble.offset(array, item.preamble.op(Op.MUL, item.number(), size))
 
 
 def place_local_variables(item: Item, scratch: Scratch, variables: Sequence[Global]) -> None:
@@ -79,7 +80,7 @@ def place_local_variables(item: Item, scratch: Scratch, variables: Sequence[Glob
 def place_private_arrays(item: Item, scratch: Scratch) -> None:
     """Moves each to scratch memory if it is large or may outlast a barrier, and otherwise to the preamble."""
     function, preamble = item.function, item.preamble
-    slots = [instruction for instruction in function.instructions() if instruction.op == "alloca"]
+    slots = [instruction for instruction in function.instructions() if instruction.op is Op.ALLOCA]
     if any(slot.operands for slot in slots):
         raise InputError(f"the kernel {item.kernel.name!r} has an array of variable length", "give it a fixed size")
     lasting, room = _outlasting_a_barrier(item, slots), _LARGEST_ON_STACK
@@ -92,11 +93,11 @@ def place_private_arrays(item: Item, scratch: Scratch) -> None:
         else:
             room -= size
     for block in function.blocks:
-        block.instructions = [instruction for instruction in block.instructions if instruction.op != "alloca"]
+        block.instructions = [instruction for instruction in block.instructions if instruction.op is not Op.ALLOCA]
     preamble.block.instructions[:0] = [slot for slot in slots if slot not in offsets]
     if offsets:
         scratch.private_size = round_up(scratch.private_size, max(slot.align or 1 for slot in offsets))
-        own = preamble.offset(item.parameter("private", PTR), preamble.op("mul", item.number(), scratch.private_size))
+        own = preamble.offset(item.parameter("private", PTR), preamble.op(Op.MUL, item.number(), scratch.private_size))
         function.substitute({slot: preamble.offset(own, Int(item.layout.index, at)) for slot, at in offsets.items()})
 
 
@@ -111,12 +112,12 @@ def _outlasting_a_barrier(item: Item, slots: Iterable[Instruction]) -> set[Instr
     users, home = function.users(), {i: block for block in function.blocks for i in block.instructions}
 
     def derived(pointer: Instruction) -> list[Instruction]:
-        return users[pointer] if pointer.type.is_pointer and pointer.op != "load" else []
+        return users[pointer] if pointer.type.is_pointer and pointer.op is not Op.LOAD else []
 
     def places(slot: Instruction) -> Iterable[Block]:
         uses = reverse_postorder(slot, derived)
         hidden = any(
-            use.op in ("ptrtoint", "insertvalue") or (use.op == "store" and use.operands[0] in uses) for use in uses
+            use.op in (Op.PTRTOINT, Op.INSERTVALUE) or (use.op is Op.STORE and use.operands[0] in uses) for use in uses
         )
         return function.blocks if hidden else [home[use] for use in uses[1:]]
 

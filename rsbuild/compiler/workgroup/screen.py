@@ -8,6 +8,7 @@ import re
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.graph import reverse_postorder
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.errors import InputError
 from rsbuild.model.abi import MAX_GROUP_ITEMS
 from rsbuild.model.mangling import demangle
@@ -39,7 +40,7 @@ def screen(module: Module, info: ScriptInfo) -> None:
 
 def _screen_calls(module: Module, kernel: Function) -> None:
     def callees(function: Function) -> list[Function]:
-        calls = [instruction.callee for instruction in function.instructions() if instruction.op == "call"]
+        calls = [instruction.callee for instruction in function.instructions() if instruction.op is Op.CALL]
         if not all(name in module.functions for name in calls):
             raise InputError(f"the kernel {kernel.name!r} calls through a pointer", "call each function by its name")
         return [module.functions[name] for name in calls]

@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import NamedTuple, TypeAlias
 
 from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.intrinsics import BULK_MEMORY
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.pointers import origins
 from rsbuild.compiler.ir.values import Int, Symbol, Value
@@ -113,8 +115,8 @@ def assigned_variables(instructions: Iterable[Instruction]) -> set[str]:
     return {
         place.name
         for i in instructions
-        if i.op == "store" or source_name(i.callee) == "rsSetObject" or i.callee.startswith("llvm.mem")
-        for place in origins(i.operands[i.op == "store"])
+        if i.op is Op.STORE or source_name(i.callee) == "rsSetObject" or i.intrinsic in BULK_MEMORY
+        for place in origins(i.operands[i.op is Op.STORE])
         if isinstance(place, Symbol)
     }
 
@@ -151,9 +153,9 @@ class _Recorder:
         self.uses: defaultdict[str, Use] = defaultdict(Use)
 
     def record(self, instruction: Instruction) -> None:
-        if instruction.op in ("load", "atomicrmw", "cmpxchg"):
-            self._through(instruction.operands[0], writes=instruction.op != "load")
-        elif instruction.op == "store":
+        if instruction.op in (Op.LOAD, Op.ATOMICRMW, Op.CMPXCHG):
+            self._through(instruction.operands[0], writes=instruction.op is not Op.LOAD)
+        elif instruction.op is Op.STORE:
             self._through(instruction.operands[1], writes=True)
         elif instruction.callee:
             self._builtin(instruction)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections.abc import Container
 from dataclasses import replace
 from functools import cached_property
 
@@ -11,7 +11,6 @@ from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
-from rsbuild.compiler.ir.tokens import Tokens
 from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import unspell
 from rsbuild.frontend.bitcode import metadata
@@ -70,9 +69,9 @@ class Describer:
 
     def pointee(self, function: Function, position: int) -> Type | None:
         """What a parameter points at, if the bitcode tells and it has a size."""
-        for word in function.arguments[position].attributes:
-            if word.startswith(("sret(", "byval(")):
-                return Tokens(word.partition("(")[2]).type()
+        attributes = function.arguments[position].attributes
+        if stated := attributes.pointee("sret") or attributes.pointee("byval"):
+            return stated
         return self._table.pointees(self._definitions[function])[position] if self._table else None
 
     def pointed_at(self, function: Function, position: int) -> DataType:
@@ -87,7 +86,7 @@ class Describer:
             return self.pointed_at(function, position)
         return self.by_value(argument.type, argument.attributes)
 
-    def by_value(self, type: Type, attributes: Sequence[str]) -> DataType:
+    def by_value(self, type: Type, attributes: Container[str]) -> DataType:
         """A value in registers. An array there stands for a struct, and an extension tells the signedness."""
         plain = self.describe(type)
         if type.kind == "array":

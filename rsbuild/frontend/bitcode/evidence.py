@@ -12,7 +12,8 @@ from functools import cached_property
 from typing import TypeVar
 
 from rsbuild.compiler.ir import types
-from rsbuild.compiler.ir.code import INTEGER_OPS, Function, Instruction
+from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.pointers import origins
 from rsbuild.compiler.ir.values import Argument, Expression, Symbol, Value, number_of
 from rsbuild.frontend.bitcode import metadata
@@ -26,11 +27,11 @@ Item = TypeVar("Item")
 
 # 64-bit bitcode passes short vectors, and those of three lanes, as one of these.
 _STAND_INS = (types.I16, types.I32, types.vector(types.I32, 2), types.vector(types.I32, 4))
-_UNPACKS = frozenset({"bitcast", "trunc", "lshr", "ashr", "extractelement", "store", "call", "ret"})
+_UNPACKS = frozenset({Op.BITCAST, Op.TRUNC, Op.LSHR, Op.ASHR, Op.EXTRACTELEMENT, Op.STORE, Op.CALL, Op.RET})
 _NAMED_RESULT = re.compile(
     r"(?:convert|rsGetElementAt(?:Yuv)?|rsYuvToRGBA|rsAllocationVLoadX)_(u?)(char|short|int|long)"
 )
-_SIGNS = {"fptoui": "u", "fptosi": "i", "sext": "i", "sdiv": "i", "srem": "i"}
+_SIGNS = {Op.FPTOUI: "u", Op.FPTOSI: "i", Op.SEXT: "i", Op.SDIV: "i", Op.SREM: "i"}
 _WORK_ITEM = re.compile(r"get_(global|local|group)_id")
 
 
@@ -47,7 +48,7 @@ class Evidence:
     @cached_property
     def instructions(self) -> list[Instruction]:
         found = self._code.instructions(["init", *self._exports])
-        if any(i.op == "call" and source_name(i.callee) in ("", "rsForEach") for i in found):  # it could lead anywhere
+        if any(i.op is Op.CALL and source_name(i.callee) in ("", "rsForEach") for i in found):  # it could lead anywhere
             return [i for function in self.module.definitions() for i in function.instructions()]
         return found
 
@@ -76,18 +77,18 @@ class Evidence:
     def cells_behind(self, pointer: Value) -> set[DataType]:
         """The types that are loaded and stored at a pointer. Nothing is known if the code looks beside them."""
         found: set[DataType] = set()
-        for value in _closure([pointer], lambda value: (u for u in self._users[value] if u.op == "bitcast")):
+        for value in _closure([pointer], lambda value: (u for u in self._users[value] if u.op is Op.BITCAST)):
             for user in self._users[value]:
-                if user.op == "load":
+                if user.op is Op.LOAD:
                     found.add(self._describer.describe(user.type))
-                elif user.op == "store" and user.operands[1] is value:
+                elif user.op is Op.STORE and user.operands[1] is value:
                     found.add(self._describer.describe(user.operands[0].type))
-                elif user.op not in ("bitcast", "icmp"):
+                elif user.op not in (Op.BITCAST, Op.ICMP):
                     return set()
         return found
 
     def cells_of_pointer(self, variable: Symbol) -> set[DataType]:
-        loads = (user for user in self._users[variable] if user.op == "load")
+        loads = (user for user in self._users[variable] if user.op is Op.LOAD)
         return {cell for load in loads for cell in self.cells_behind(load) or {UNKNOWN}}
 
     def may_stand_in(self, argument: Argument) -> bool:
@@ -102,18 +103,18 @@ class Evidence:
         """The vector that a stand-in is cast to, or that a builtin takes it for."""
         size = self._describer.layout.size(argument.type)
         for user in self._users[argument]:
-            if user.op == "bitcast" and 1 < user.type.lanes <= 4:  # the optimiser makes longer ones to pick out a byte
+            if user.op is Op.BITCAST and 1 < user.type.lanes <= 4:  # the optimiser makes longer ones to pick out a byte
                 # A vector of 8 bytes or more needs a stand-in only if it has three lanes.
-                is_cut = any(u.op == "shufflevector" and u.indices == (0, 1, 2) for u in self._users[user])
+                is_cut = any(u.op is Op.SHUFFLEVECTOR and u.indices == (0, 1, 2) for u in self._users[user])
                 has_three = user.type.lanes == 4 and (is_cut or argument.type.is_vector)
                 return self._describer.describe(types.vector(user.type.element, 3) if has_three else user.type)
             if user.callee == "rsUnpackColor8888":  # its name is not mangled
                 return named_number("uchar4")
-            if user.op == "extractelement" and any(u.op == "bitcast" for u in self._users[user]):
+            if user.op is Op.EXTRACTELEMENT and any(u.op is Op.BITCAST for u in self._users[user]):
                 return named_number("float3")  # the only vector of floats that needs a stand-in with lanes as wide
-            if user.op == "store":  # unoptimised code unpacks it through a local variable
+            if user.op is Op.STORE:  # unoptimised code unpacks it through a local variable
                 for local in origins(user.operands[1]):
-                    if isinstance(local, Instruction) and local.op == "alloca" and local.element is not argument.type:
+                    if isinstance(local, Instruction) and local.op is Op.ALLOCA and local.element is not argument.type:
                         return self._describer.describe(local.element)
             spellings = self._parameter_types(user.callee)
             # Counted from the end, since a pointer to the result may come first.
@@ -125,8 +126,8 @@ class Evidence:
     def results_of(self, function: Function, pointer: int | None) -> list[Value]:
         """What a function returns, or else stores through its parameter number `pointer`."""
         if pointer is None:
-            return [i.operands[0] for i in function.instructions() if i.op == "ret" and i.operands]
-        stores = (i for i in function.instructions() if i.op == "store")
+            return [i.operands[0] for i in function.instructions() if i.op is Op.RET and i.operands]
+        stores = (i for i in function.instructions() if i.op is Op.STORE)
         return [i.operands[0] for i in stores if function.arguments[pointer] in origins(i.operands[1])]
 
     def signs_of(self, values: Iterable[Value], bits: int) -> set[str | Argument]:
@@ -160,10 +161,10 @@ class Evidence:
             return []
         if callee := metadata.definition(self.module, value.callee):
             return self.results_of(callee, None)
-        if value.op in ("phi", "select"):
-            return value.operands[value.op == "select" :]
-        if value.op in ("bitcast", "insertelement", "shufflevector") or (
-            value.op in INTEGER_OPS and value.type.is_vector
+        if value.op in (Op.PHI, Op.SELECT):
+            return value.operands[value.op is Op.SELECT :]
+        if value.op in (Op.BITCAST, Op.INSERTELEMENT, Op.SHUFFLEVECTOR) or (
+            value.op.is_integer_arithmetic and value.type.is_vector
         ):
             return value.operands[:2]
         return []
@@ -176,11 +177,11 @@ class Evidence:
             return "u"
         if name in ("min", "max", "clamp") and (spellings := self._parameter_types(instruction.callee)):
             return "u" if spellings[0].startswith("u") else "i"
-        if instruction.op == "trunc":
+        if instruction.op is Op.TRUNC:
             return "u" if self._is_capped(instruction.operands[0], (1 << bits) - 1) else ""
-        if instruction.op in ("add", "sub", "mul") and bits >= 32 and instruction.flags == ("nsw",):
+        if instruction.op in (Op.ADD, Op.SUB, Op.MUL) and bits >= 32 and instruction.flags == ("nsw",):
             return "i"  # only signed arithmetic promises not to overflow
-        if instruction.op == "sext" and instruction.operands[0].type.scalar is types.I1:
+        if instruction.op is Op.SEXT and instruction.operands[0].type.scalar is types.I1:
             return ""  # how the optimiser writes `condition ? 255 : 0` too
         return _SIGNS.get(instruction.op, "")
 
@@ -192,7 +193,7 @@ class Evidence:
                 return []
             if source_name(value.callee) in ("min", "max", "clamp"):
                 return value.arguments
-            return value.operands if value.op in ("phi", "select", "fptosi", "fptoui") else []
+            return value.operands if value.op in (Op.PHI, Op.SELECT, Op.FPTOSI, Op.FPTOUI) else []
 
         return any(number_of(choice) == largest for choice in _closure([value], choices))
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from rsbuild.compiler.ir.intrinsics import is_reserved
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.tokens import unsupported
 from rsbuild.errors import InputError
@@ -36,7 +37,7 @@ def describe_script(name: str, payload: Payload, module: Module, bitcode: bytes 
         compiler_version=payload.compiler_version,
         optimization_level=payload.optimization_level,
         debug_info="llvm.dbg.cu" in module.named_metadata,
-        imports=tuple(sorted(n for n, f in module.functions.items() if not f.is_defined and not n.startswith("llvm."))),
+        imports=tuple(sorted(n for n, f in module.functions.items() if not f.is_defined and not is_reserved(n))),
     )
     if info.language == "opencl":
         info = replace(info, group_kernels=read_group_kernels(describer), relaxed=allows_relaxed_maths(module))

@@ -13,6 +13,7 @@ from typing import NamedTuple
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Expression, Int, Symbol, Value
 
 _MANGLED = re.compile(r"_Z(\d+)")
@@ -37,7 +38,7 @@ def source_name(symbol: str) -> str:
 
 def split_result(call: Instruction) -> tuple[Value | None, list[Value]]:
     """The address at which a call leaves a large result, if it has one, and its arguments as the source has them."""
-    if any(word.startswith("sret") for word in call.attributes.get(0, ())):
+    if "sret" in call.attributes_of(0):
         return call.arguments[0], call.arguments[1:]
     return None, call.arguments
 
@@ -81,28 +82,28 @@ class Flows:
 
     def _result(self, instruction: Instruction, function: Function) -> set[Pointer]:
         op, operands = instruction.op, instruction.operands
-        if op == "alloca":
+        if op is Op.ALLOCA:
             return {Pointer(instruction, 0)}
-        if op == "load":
+        if op is Op.LOAD:
             return self._load(self._pointers(operands[0]), self._layout.size(instruction.type))
-        if op == "call":
+        if op is Op.CALL:
             return self._call(instruction)
-        if op == "store":
+        if op is Op.STORE:
             self._store(operands[1], self._layout.size(operands[0].type), self._pointers(operands[0]))
-        elif op == "ret" and operands:
+        elif op is Op.RET and operands:
             self._values[function] |= self._pointers(operands[0])
-        elif op not in ("icmp", "br", "switch") and not instruction.type.is_float:
+        elif op not in (Op.ICMP, Op.BR, Op.SWITCH) and not instruction.type.is_float:
             return self._computed(instruction)
         return set()
 
     def _computed(self, value: Instruction | Expression) -> set[Pointer]:
-        if value.op == "getelementptr":
+        if value.op is Op.GETELEMENTPTR:
             if not (bases := self._pointers(value.operands[0])) or not value.element:
                 return bases
             offset, variable_terms = self._layout.displacement(value.element, value.operands[1:])
             return _moved(bases, None if variable_terms else offset)
         sources = {pointer for operand in value.operands for pointer in self._pointers(operand)}
-        return sources if value.op in ("bitcast", "select") else _moved(sources, None)
+        return sources if value.op in (Op.BITCAST, Op.SELECT) else _moved(sources, None)
 
     def _call(self, call: Instruction) -> set[Pointer]:
         callee = self._module.functions.get(call.callee)

@@ -8,6 +8,7 @@ from dataclasses import replace
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Value
 from rsbuild.frontend.bitcode import metadata
@@ -56,7 +57,7 @@ def _packet(describer: Describer, helper: Function) -> Type | None:
     """The struct that the helper unpacks. Without typed pointers, only the way it is indexed tells."""
     if pointee := describer.pointee(helper, 0):
         return pointee if describer.is_struct(pointee) else None
-    indexed = (i.element for i in helper.users()[helper.arguments[0]] if i.op == "getelementptr")
+    indexed = (i.element for i in helper.users()[helper.arguments[0]] if i.op is Op.GETELEMENTPTR)
     return next((type for type in indexed if describer.is_struct(type)), None)
 
 
@@ -95,9 +96,9 @@ def _object_kind(module: Module, function: Function, position: int) -> str:
             elif kinds := _MANGLED_OBJECT.findall(user.callee):
                 handles = [a for a in user.arguments if a.type is _LOWERED_HANDLE]
                 return str(kinds[min(handles.index(value) if value in handles else 0, len(kinds) - 1)])
-            elif user.op in ("extractvalue", "insertvalue", "inttoptr", "ptrtoint", "load", "phi", "select"):
+            elif user.op in (Op.EXTRACTVALUE, Op.INSERTVALUE, Op.INTTOPTR, Op.PTRTOINT, Op.LOAD, Op.PHI, Op.SELECT):
                 reached.append((owner, user))
-            elif user.op == "store":
+            elif user.op is Op.STORE:
                 reached.append((owner, user.operands[1]))
         pending += [step for step in reached if step not in seen]
         seen.update(reached)

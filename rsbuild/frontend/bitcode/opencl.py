@@ -40,7 +40,7 @@ def read_group_kernels(describer: Describer) -> tuple[GroupKernel, ...]:
 def allows_relaxed_maths(module: Module) -> bool:
     """Whether it was compiled with -cl-fast-relaxed-math or -cl-unsafe-math-optimizations, which leave these marks."""
     functions = list(module.definitions())
-    return all('"no-signed-zeros-fp-math"="true"' in function.attributes for function in functions) and any(
+    return all(function.attributes.value("no-signed-zeros-fp-math") == "true" for function in functions) and any(
         flag in ("afn", "fast") for function in functions for i in function.instructions() for flag in i.flags
     )
 

@@ -12,11 +12,10 @@ from rsbuild.compiler.ir.graph import Flow, Loop
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import split_constant
+from rsbuild.compiler.ir.opcodes import Op, Relation
 from rsbuild.compiler.ir.pointers import accessed
 from rsbuild.compiler.ir.values import Int, Symbol, Value
 from rsbuild.wording import printable
-
-_NEGATED = {"eq": "ne", "ne": "eq", "lt": "ge", "ge": "lt", "gt": "le", "le": "gt"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +39,7 @@ def find_overruns(module: Module) -> list[Overrun]:
 def _overruns(module: Module, layout: Layout, function: Function) -> Iterator[Overrun]:
     flow = Flow(function)
     for block in flow.order:
-        for access in (i for i in block.instructions if i.op in ("load", "store")):
+        for access in (i for i in block.instructions if i.op in (Op.LOAD, Op.STORE)):
             place = position(accessed(access)[0], layout)
             array = variable_type(place.base, module)
             if not array or array.kind != "array" or not layout.size(array):
@@ -48,7 +47,7 @@ def _overruns(module: Module, layout: Layout, function: Function) -> Iterator[Ov
             name = place.base.name.rpartition(".")[2] if isinstance(place.base, Symbol) else ""
             for offset in _extreme_offsets(place, block, flow):
                 if not 0 <= (index := offset // layout.size(array.element)) < array.count:
-                    yield Overrun(function.name, access.op == "store", name, index, array.count)
+                    yield Overrun(function.name, access.op is Op.STORE, name, index, array.count)
 
 
 def _extreme_offsets(place: Position, block: Block, flow: Flow) -> tuple[int, ...]:
@@ -70,7 +69,7 @@ def _extreme_offsets(place: Position, block: Block, flow: Flow) -> tuple[int, ..
 
 def _counter_in(value: Value) -> tuple[Value, int]:
     """Splits a value into another and a constant, whatever their sizes."""
-    while isinstance(value, Instruction) and value.op in ("sext", "trunc"):
+    while isinstance(value, Instruction) and value.op in (Op.SEXT, Op.TRUNC):
         value = value.operands[0]
     return split_constant(value)
 
@@ -95,17 +94,19 @@ def _count(counter: Instruction, loop: Loop, block: Block, flow: Flow) -> range 
     test = exiting.terminator.operands[0]
     if len(counter.blocks) != 2 or stepped is not counter or not step or not isinstance(start, Int):
         return None
-    if not isinstance(test, Instruction) or test.op != "icmp" or not flow.dominates(exiting, loop.latches[0]):
+    if not isinstance(test, Instruction) or test.op is not Op.ICMP or not flow.dominates(exiting, loop.latches[0]):
         return None
     (tested, lead), bound = _counter_in(test.operands[0]), test.operands[1]
     if tested is not counter or not isinstance(bound, Int):
         return None
-    if test.predicate[0] == "u" and min(start.value + lead, bound.value) < 0:
+    if test.predicate.is_unsigned and min(start.value + lead, bound.value) < 0:
         return None
-    relation = _NEGATED[test.predicate[-2:]] if exiting.successors[0] is outside else test.predicate[-2:]
-    if relation not in (("ne", "lt", "le") if step > 0 else ("ne", "gt", "ge")):
+    relation = (test.predicate.negated if exiting.successors[0] is outside else test.predicate).relation
+    if relation not in (Relation.NE, *((Relation.LT, Relation.LE) if step > 0 else (Relation.GT, Relation.GE))):
         return None
-    stop = bound.value - lead + {"le": 1, "ge": -1}.get(relation, 0)  # the first value that fails the test
+    stop = (
+        bound.value - lead + {Relation.LE: 1, Relation.GE: -1}.get(relation, 0)
+    )  # the first value that fails the test
     if flow.dominates(block, exiting):  # the round that fails it still comes here
         stop += step
     return range(start.value, stop, step)

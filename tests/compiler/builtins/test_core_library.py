@@ -6,6 +6,7 @@ import pytest
 from rsbuild.compiler.builtins.core_library import link_core_library
 from rsbuild.compiler.builtins.provide import provide_builtins
 from rsbuild.compiler.ir.layout import Layout
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.text import to_text
 from rsbuild.compiler.ir.values import number_of
@@ -94,7 +95,7 @@ def test_the_library_replaces_only_what_it_defines_and_keeps_its_names_apart(lib
 @pytest.mark.parametrize("target", ["armv7", "x86"])
 def test_allocations_have_the_targets_offsets(library, target):
     module = optimized(WIDTH, library, target)
-    (field,) = (i for i in module.functions["width"].instructions() if i.op == "getelementptr")
+    (field,) = (i for i in module.functions["width"].instructions() if i.op is Op.GETELEMENTPTR)
     offset, _ = Layout(module).displacement(field.element, field.operands[1:])
     assert offset == AllocationLayout(find_target(target)).dim_x
 

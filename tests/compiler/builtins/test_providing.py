@@ -10,6 +10,7 @@ import pytest
 
 from rsbuild.compiler.builtins import catalog, coefficients
 from rsbuild.compiler.builtins.provide import adapt_runtime_calls, provide_builtins
+from rsbuild.compiler.ir.intrinsics import is_reserved
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.text import to_text
 from rsbuild.errors import InputError
@@ -31,7 +32,7 @@ def provided(text, target="arm64", language="renderscript", relaxed=False):
 
 
 def imports(module):
-    return {name for name, f in module.functions.items() if not f.is_defined and not name.startswith("llvm.")}
+    return {name for name, f in module.functions.items() if not f.is_defined and not is_reserved(name)}
 
 
 @pytest.mark.parametrize(
@@ -84,9 +85,9 @@ define void @f(ptr %0) {
   ret void
 }"""
     set_object, debug, _ = provided(text, "x86_64").functions["f"].instructions()
-    assert list(set_object.attributes) == [1] and set_object.attributes[1][0].startswith("byval")
-    assert debug.attributes == {1: ["signext"]}
-    assert not next(provided(text, "arm64").functions["f"].instructions()).attributes
+    assert list(set_object.argument_attributes) == [1] and "byval" in set_object.attributes_of(1)
+    assert list(debug.argument_attributes) == [1] and debug.attributes_of(1).spellings == ["signext"]
+    assert not next(provided(text, "arm64").functions["f"].instructions()).argument_attributes
 
 
 def test_a_long_is_printed_whole_on_32_bits():

@@ -11,6 +11,7 @@ from rsbuild.compiler.builtins.families.atomic import compare_and_swap, update
 from rsbuild.compiler.builtins.families.opencl_conversion import ROUNDINGS, SUFFIXES, to_float
 from rsbuild.compiler.builtins.memory import Address, size_of
 from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.opcodes import Op, Update
 from rsbuild.compiler.ir.types import VOID
 
 _SIZE = "uint|ulong"
@@ -52,7 +53,7 @@ def _define_half_transfers(suffix: str, lanes: int, aligned: str, rounding: str)
             return _vector_at(start, index, lanes, spacing).load().to("float")
 
 
-def _define_atomic(name: str, operation: str, parameters: str) -> None:
+def _define_atomic(name: str, operation: Update, parameters: str) -> None:
     builtin(f"atomic_{name} atom_{name}", parameters)(lambda *arguments: update(operation, *arguments))
 
 
@@ -62,10 +63,10 @@ for _suffix, _lanes in SUFFIXES.items():
     for _aligned, _rounding in product(("", "a"), ROUNDINGS):
         _define_half_transfers(_suffix, _lanes, _aligned, _rounding)
 for _name in ("add", "sub", "and", "or", "xor", "min", "max"):
-    _define_atomic(_name, _name, f"{_COUNTER} t")
-_define_atomic("xchg", "xchg", f"{_COUNTER}|float* t")
-_define_atomic("inc", "add", _COUNTER)
-_define_atomic("dec", "sub", _COUNTER)
+    _define_atomic(_name, Update(_name), f"{_COUNTER} t")
+_define_atomic("xchg", Update.XCHG, f"{_COUNTER}|float* t")
+_define_atomic("inc", Update.ADD, _COUNTER)
+_define_atomic("dec", Update.SUB, _COUNTER)
 
 
 @builtin("atomic_cmpxchg atom_cmpxchg", f"{_COUNTER} t t")
@@ -78,7 +79,7 @@ def fence(flags: Expr) -> None:
     """Local memory needs none, as only one thread ever sees it."""
     builder = flags.body.builder
     with builder.when((flags & _GLOBAL_FENCE).differs(0).value):
-        builder.emit(Instruction("fence", VOID, suffix="seq_cst"))
+        builder.emit(Instruction(Op.FENCE, VOID, ordering="seq_cst"))
 
 
 @builtin("prefetch", f"{_ANY_POINTER} {_SIZE}")

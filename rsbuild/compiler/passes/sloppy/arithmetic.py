@@ -8,6 +8,7 @@ from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.conversions import to_integer
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.values import Constant, Value, constant, number_of, zero
 
@@ -25,16 +26,16 @@ def _divide(builder: Builder, division: Instruction) -> Value:
     dividend, divisor = division.operands
     if isinstance(divisor, Constant) and number_of(divisor) not in (None, 0, -1):
         return builder.emit(division)
-    by_zero = builder.compare("eq", divisor, 0)
-    signed = division.op in ("sdiv", "srem")
-    may_trap = builder.compare("ule", builder.op("add", divisor, 1), 1) if signed else by_zero  # by -1 or by 0
+    by_zero = builder.compare(Predicate.EQ, divisor, 0)
+    signed = division.op in (Op.SDIV, Op.SREM)
+    may_trap = builder.compare(Predicate.ULE, builder.op(Op.ADD, divisor, 1), 1) if signed else by_zero  # by -1 or by 0
     division.operands[1] = builder.select(may_trap, constant(divisor.type, 1), divisor)
     result = builder.emit(division.copy(division.operands))
-    if division.op in ("srem", "urem"):
+    if division.op in (Op.SREM, Op.UREM):
         return builder.select(by_zero, dividend, result)
     if signed:  # to divide by 0 or by -1 is to multiply by it
         return builder.select(
-            may_trap, builder.op("and", builder.op("sub", zero(result.type), dividend), divisor), result
+            may_trap, builder.op(Op.AND, builder.op(Op.SUB, zero(result.type), dividend), divisor), result
         )
     return builder.select(by_zero, zero(result.type), result)
 
@@ -44,12 +45,12 @@ def _shift(builder: Builder, shift: Instruction) -> Value:
     count, width = shift.operands[1], shift.type.scalar.bits
     known = number_of(count) if isinstance(count, Constant) else None
     if known is None or not 0 <= known < width:
-        shift.operands[1] = builder.op("urem", count, width)
+        shift.operands[1] = builder.op(Op.UREM, count, width)
     return builder.emit(shift)
 
 
 def _convert(builder: Builder, cast: Instruction) -> Value:
-    return to_integer(builder, cast.operands[0], cast.type.scalar, signed=cast.op == "fptosi")
+    return to_integer(builder, cast.operands[0], cast.type.scalar, signed=cast.op is Op.FPTOSI)
 
 
 def _index_lane(builder: Builder, access: Instruction) -> Value:
@@ -57,14 +58,14 @@ def _index_lane(builder: Builder, access: Instruction) -> Value:
     vector, index = access.operands[0], access.operands[-1]
     if isinstance(index, Constant) and 0 <= (number_of(index) or 0) < vector.type.count:
         return builder.emit(access)
-    inside = builder.compare("ult", index, vector.type.count)
-    otherwise = zero(access.type) if access.op == "extractelement" else vector
+    inside = builder.compare(Predicate.ULT, index, vector.type.count)
+    otherwise = zero(access.type) if access.op is Op.EXTRACTELEMENT else vector
     return builder.select(inside, builder.emit(access.copy(access.operands)), otherwise)
 
 
 _RULES = {
-    **dict.fromkeys(("sdiv", "udiv", "srem", "urem"), _divide),
-    **dict.fromkeys(("shl", "lshr", "ashr"), _shift),
-    **dict.fromkeys(("fptosi", "fptoui"), _convert),
-    **dict.fromkeys(("extractelement", "insertelement"), _index_lane),
+    **dict.fromkeys((Op.SDIV, Op.UDIV, Op.SREM, Op.UREM), _divide),
+    **dict.fromkeys((Op.SHL, Op.LSHR, Op.ASHR), _shift),
+    **dict.fromkeys((Op.FPTOSI, Op.FPTOUI), _convert),
+    **dict.fromkeys((Op.EXTRACTELEMENT, Op.INSERTELEMENT), _index_lane),
 }

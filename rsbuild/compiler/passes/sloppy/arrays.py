@@ -8,8 +8,10 @@ from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.extents import position, variable_type
+from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Global, Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.pointers import origins
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import Type
@@ -27,7 +29,7 @@ def pad_arrays(module: Module) -> None:
         _pad_global(module.globals[symbol.name], layout)
     for function in module.definitions():
         for instruction in function.instructions():
-            if instruction.op == "alloca" and instruction.element.kind == "array":
+            if instruction.op is Op.ALLOCA and instruction.element.kind == "array":
                 element, count = _flattened(instruction.element)
                 instruction.element = types.array(element, count + 1)
         for copy in (i for i in function.instructions() if is_initialisation(module, i)):
@@ -40,11 +42,11 @@ def pad_arrays(module: Module) -> None:
 
 def is_initialisation(module: Module, copy: Instruction) -> bool:
     """Whether this fills a local variable from a constant, as for `int edges[] = {10, 20}`."""
-    if not copy.callee.startswith("llvm.memcpy"):
+    if copy.intrinsic is not Intrinsic.MEMCPY:
         return False
     slot, table, size, _ = copy.arguments
     is_constant = isinstance(table, Symbol) and table.name in module.globals and module.globals[table.name].constant
-    return is_constant and isinstance(slot, Instruction) and slot.op == "alloca" and isinstance(size, Int)
+    return is_constant and isinstance(slot, Instruction) and slot.op is Op.ALLOCA and isinstance(size, Int)
 
 
 def _needs_padding(variable: Global) -> bool:
@@ -87,18 +89,18 @@ def freeze_stray_reads(module: Module) -> None:
 
     def may_stray(load: Instruction) -> bool:
         address = load.operands[0]
-        from_builtin = all(isinstance(origin, Instruction) and origin.op == "call" for origin in origins(address))
+        from_builtin = all(isinstance(origin, Instruction) and origin.op is Op.CALL for origin in origins(address))
         if address.type is _OPENCL_BUFFER or from_builtin:  # LLVM knows no size for these
             return False
         place = position(address, layout)
-        if place.terms or (isinstance(place.base, Instruction) and place.base.op in ("phi", "select")):
+        if place.terms or (isinstance(place.base, Instruction) and place.base.op in (Op.PHI, Op.SELECT)):
             return True
         variable = variable_type(place.base, module)
         return bool(variable and not 0 <= place.offset <= layout.size(variable) - layout.stored_size(load.type))
 
     def rule(builder: Builder, old: Instruction) -> Value:
-        if old.op == "load" and (old.type.is_int or old.type.is_float) and may_stray(old):
-            return builder.unary("freeze", builder.emit(old.copy(old.operands)))
+        if old.op is Op.LOAD and (old.type.is_int or old.type.is_float) and may_stray(old):
+            return builder.unary(Op.FREEZE, builder.emit(old.copy(old.operands)))
         return builder.emit(old)
 
     for function in module.definitions():

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
+from rsbuild.compiler.ir.attributes import read_attribute
 from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.intrinsics import HINTS, Intrinsic, is_reserved
 from rsbuild.compiler.ir.module import Module
-from rsbuild.compiler.ir.numbering import intrinsic_of
 from rsbuild.compiler.ir.values import FALSE
 
 # Flags of instructions, and attributes of functions, parameters and results.
@@ -17,9 +18,11 @@ _PROMISES = frozenset({
 })  # fmt: skip
 _METADATA = ("!range", "!noundef", "!nonnull", "!dereferenceable", "!dereferenceable_or_null", "!align")
 _LOOP_ENDS = '!{!"llvm.loop.mustprogress"}'
-# The start of a lifetime would also make a variable unset again.
-_HINTS = ("assume", "lifetime.start", "lifetime.end")
-_PROMISING_INTRINSICS = ("abs", "ctlz", "cttz")  # a true second argument rules out INT_MIN, or zero
+_PROMISING_INTRINSICS = (
+    Intrinsic.ABS,
+    Intrinsic.CTLZ,
+    Intrinsic.CTTZ,
+)  # a true second argument rules out INT_MIN, or zero
 
 
 def drop_promises(module: Module, functions: Iterable[Function]) -> None:
@@ -27,29 +30,29 @@ def drop_promises(module: Module, functions: Iterable[Function]) -> None:
         if text == _LOOP_ENDS:
             module.metadata[ref] = '!{!"rsbuild.loop.may_not_end"}'
     for function in functions:
-        if not function.name.startswith("llvm."):
+        if not is_reserved(function.name):
             _drop_from_function(function)
 
 
 def _drop_from_function(function: Function) -> None:
     function.qualifiers = _plain(function.qualifiers)
     if function.is_defined:  # a builtin does return
-        function.attributes = _plain(function.attributes)
+        function.attributes = function.attributes.without(*_PROMISES)
     for argument in function.arguments:
-        argument.attributes = _plain(argument.attributes)
-    for block in function.blocks:
-        block.instructions = [i for i in block.instructions if intrinsic_of(i) not in _HINTS]
-        for instruction in block.instructions:
-            _drop_from(instruction)
+        argument.attributes = argument.attributes.without(*_PROMISES)
+    # The start of a lifetime would also make a variable unset again.
+    function.remove(lambda instruction: instruction.intrinsic in HINTS)
+    for instruction in function.instructions():
+        _drop_from(instruction)
 
 
 def _plain(words: Iterable[str]) -> list[str]:
-    return [word for word in words if word.partition("(")[0] not in _PROMISES]
+    return [word for word in words if read_attribute(word).name not in _PROMISES]
 
 
 def _drop_from(instruction: Instruction) -> None:
     instruction.flags = tuple(_plain(instruction.flags))
     instruction.metadata = {key: node for key, node in instruction.metadata.items() if key not in _METADATA}
-    instruction.attributes = {position: _plain(words) for position, words in instruction.attributes.items()}
-    if intrinsic_of(instruction) in _PROMISING_INTRINSICS:
+    instruction.argument_attributes = {n: old.without(*_PROMISES) for n, old in instruction.argument_attributes.items()}
+    if instruction.intrinsic in _PROMISING_INTRINSICS:
         instruction.operands[1] = FALSE

@@ -11,6 +11,7 @@ from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.graph import Flow, reverse_postorder
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.values import Aggregate, Constant, Int, Value, number_of, zero
 from rsbuild.compiler.passes.sloppy.arrays import is_initialisation
@@ -26,7 +27,7 @@ def _zero_operands(module: Module, function: Function) -> None:
     users = function.users()
 
     def rule(builder: Builder, instruction: Instruction) -> Value:
-        if instruction.op[0] != "#":
+        if not instruction.op.is_debug:
             instruction.operands = list(map(_initialised, instruction.operands))
         if _shows_unset_lanes(instruction, users):
             _zero_unset_lanes(builder, instruction)
@@ -39,8 +40,8 @@ def _clear_variables(module: Module, function: Function) -> None:
     flow, users = Flow(function), function.users()
     homes = {instruction: block for block in flow.order for instruction in block.instructions}
     due: defaultdict[Instruction, list[Instruction]] = defaultdict(list)
-    for slot in (i for i in homes if i.op == "alloca" and not _is_initialised(module, i, users)):
-        if uses := [user for user in users[slot] if user in homes and user.op[0] != "#"]:
+    for slot in (i for i in homes if i.op is Op.ALLOCA and not _is_initialised(module, i, users)):
+        if uses := [user for user in users[slot] if user in homes and not user.op.is_debug]:
             due[_first_need(slot, uses, homes, flow)].append(slot)
 
     def rule(builder: Builder, instruction: Instruction) -> Value:
@@ -55,10 +56,10 @@ def _first_need(
     slot: Instruction, uses: Sequence[Instruction], homes: Mapping[Instruction, Block], flow: Flow
 ) -> Instruction:
     """The last instruction that precedes all uses and runs only once, so that paths which avoid them pay nothing."""
-    block = reduce(flow.common, (homes[slot if use.op == "phi" else use] for use in uses))
+    block = reduce(flow.common, (homes[slot if use.op is Op.PHI else use] for use in uses))
     while block is not homes[slot] and (block in flow.loop_of or not flow.reducible):
         block = flow.parent[block]
-    wanted = {use for use in uses if use.op != "phi"}
+    wanted = {use for use in uses if use.op is not Op.PHI}
     return next((instruction for instruction in block.instructions if instruction in wanted), block.terminator)
 
 
@@ -76,7 +77,7 @@ def _clear(builder: Builder, slot: Instruction) -> None:
     layout = Layout(builder.module)
     size: Value = Int(layout.index, layout.size(slot.element))
     if slot.operands:  # an array of variable length
-        size = builder.op("mul", builder.resize(slot.operands[0], layout.index), size)
+        size = builder.op(Op.MUL, builder.resize(slot.operands[0], layout.index), size)
     builder.clear_bytes(slot, size)
 
 
@@ -88,13 +89,13 @@ def _initialised(value: Value) -> Value:
 
 def _shows_unset_lanes(shuffle: Instruction, users: Mapping[Value, Sequence[Instruction]]) -> bool:
     """True for `uchar4 out; out.rgb = in.bgr;`, but not for the padding of a `float3`, which later shuffles drop."""
-    if shuffle.op != "shufflevector" or -1 not in shuffle.indices:
+    if shuffle.op is not Op.SHUFFLEVECTOR or -1 not in shuffle.indices:
         return False
     count = shuffle.type.count
-    for holder in reverse_postorder(shuffle, lambda value: (user for user in users[value] if user.op == "phi")):
-        for user in (user for user in users[holder] if user.op != "phi"):
+    for holder in reverse_postorder(shuffle, lambda value: (user for user in users[value] if user.op is Op.PHI)):
+        for user in (user for user in users[holder] if user.op is not Op.PHI):
             picked = (n % count for n in user.indices if n >= 0 and user.operands[n // count] is holder)
-            if user.op != "shufflevector" or any(shuffle.indices[lane] < 0 for lane in picked):
+            if user.op is not Op.SHUFFLEVECTOR or any(shuffle.indices[lane] < 0 for lane in picked):
                 return True
     return False
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Argument, Value
 from rsbuild.compiler.vectorize.analysis.bets import Offsets
 from rsbuild.compiler.vectorize.analysis.shapes import Shapes, Stage, stride_of
@@ -38,7 +39,7 @@ class Spread:
 def spread(address: Value, shapes: Shapes) -> Spread | None:
     offsets, indices = [], []
     while not shapes.is_uniform(address):
-        if not isinstance(address, Instruction) or address.op != "getelementptr":
+        if not isinstance(address, Instruction) or address.op is not Op.GETELEMENTPTR:
             return None
         address, step = address.operands
         if shapes.is_uniform(step):

@@ -12,7 +12,8 @@ from dataclasses import dataclass, field
 from itertools import combinations
 from typing import TypeAlias
 
-from rsbuild.compiler.ir.code import TERMINATORS, Instruction
+from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Symbol, Value
 from rsbuild.compiler.passes.rows import Order
 from rsbuild.compiler.vectorize.analysis.addresses import Stream, extent_of, find_streams, spread
@@ -111,7 +112,7 @@ class _Planner:
         plan = self._plan
         groups = dict.fromkeys(plan.streams.get(access, access) for access in self._memory.shared)
         writers = [group for group in groups if group.writes]
-        if any(instruction.op == "expect" for instruction in plan.committed | plan.serial):
+        if any(instruction.op is Op.EXPECT for instruction in plan.committed | plan.serial):
             raise Obstacle("it may call out of the script after it has written to memory")
         if plan.writing is Writing.DEFERRED:
             for writer in writers:
@@ -140,8 +141,13 @@ class _Planner:
             if self._structure.in_loop(instruction):
                 raise Obstacle("a loop in it writes to memory that other cells may use")
             access = self._memory.accesses.get(instruction)
-            private = instruction.op == "call" and any(v.type.is_pointer for v in instruction.arguments)
-            if instruction.op in (*TERMINATORS, "phi") or private or (access and access.within(Storage.PRIVATE)):
+            private = instruction.op is Op.CALL and any(v.type.is_pointer for v in instruction.arguments)
+            if (
+                instruction.op.is_terminator
+                or instruction.op is Op.PHI
+                or private
+                or (access and access.within(Storage.PRIVATE))
+            ):
                 raise Obstacle("what it does depends on memory that earlier cells may have changed")
             fresh = [user for user in users[instruction] if user not in serial]
             serial.update(fresh)
@@ -153,7 +159,7 @@ class _Planner:
 
     def _require_deferrable(self, writer: Stream | Access) -> None:
         stores = [access for access in _accesses(writer) if access.writes]
-        if not isinstance(writer, Stream) or not writer.stride or any(a.instruction.op != "store" for a in stores):
+        if not isinstance(writer, Stream) or not writer.stride or any(a.instruction.op is not Op.STORE for a in stores):
             raise Obstacle("it writes to irregular places")
         for a, b in combinations(stores, 2):
             if _overlap(a, b) and extent_of(a) != extent_of(b):

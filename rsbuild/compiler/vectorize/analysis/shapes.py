@@ -14,7 +14,8 @@ from typing import TypeAlias
 
 from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.graph import Loop
-from rsbuild.compiler.ir.numbering import intrinsic_of, is_pure
+from rsbuild.compiler.ir.numbering import is_pure
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Argument, Constant, Int, Value
 from rsbuild.compiler.vectorize.analysis.bets import Bet, Offsets, Rules, Shaped
 from rsbuild.compiler.vectorize.analysis.structure import Structure
@@ -22,7 +23,6 @@ from rsbuild.compiler.vectorize.memory import CellMemory, Storage, constant_offs
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs
 
 Shape: TypeAlias = Offsets | None
-DIVISIONS = ("udiv", "sdiv", "urem", "srem")
 
 
 class Stage(enum.IntEnum):
@@ -51,7 +51,7 @@ def stride_of(shape: Shape) -> int | None:
 
 
 def can_trap(instruction: Instruction) -> bool:
-    divisor = instruction.operands[1] if instruction.op in DIVISIONS else None
+    divisor = instruction.operands[1] if instruction.op.is_division else None
     return divisor is not None and not (isinstance(divisor, Int) and divisor.value not in (0, -1))
 
 
@@ -98,7 +98,7 @@ class Shapes:
                 old = self._shapes.get(instruction, ())
                 if old is None:
                     continue
-                shape = self._phi(instruction, block) if instruction.op == "phi" else self._shape(instruction)
+                shape = self._phi(instruction, block) if instruction.op is Op.PHI else self._shape(instruction)
                 if shape is None or (old and old != shape):
                     shape, self._stages[instruction] = None, Stage.BODY
                     self.shaped.pop(instruction, None)
@@ -136,10 +136,16 @@ class Shapes:
         return shapes.pop() if len(shapes) == 1 and block in self.together else None
 
     def _shape(self, instruction: Instruction) -> Shape:
-        if instruction.op == "alloca":
+        if instruction.op is Op.ALLOCA:
             return tuple(self.facts.lane_steps[instruction] * lane for lane in range(self.facts.width))
         operands = inputs(instruction)
-        if instruction in self._serial or instruction.op in ("store", "atomicrmw", "cmpxchg", "count_bin", "expect"):
+        if instruction in self._serial or instruction.op in (
+            Op.STORE,
+            Op.ATOMICRMW,
+            Op.CMPXCHG,
+            Op.COUNT_BIN,
+            Op.EXPECT,
+        ):
             return None
         if any(self._shapes.get(operand, ()) is None for operand in operands):
             return None
@@ -155,17 +161,19 @@ class Shapes:
 
     def _can_move(self, instruction: Instruction) -> bool:
         memory, certain = self.facts.memory, self._structure.is_certain(instruction)
-        if instruction.op != "load":
+        if instruction.op is not Op.LOAD:
             # What depends on x may rest on a bet, which is not yet settled at the top of the loop.
             settled = certain and all(self.stage(v) is Stage.ROW for v in inputs(instruction))
-            if instruction.op == "call" and not intrinsic_of(instruction):
+            if instruction.op is Op.CALL and not instruction.intrinsic:
                 return settled and not any(v.type.is_pointer for v in instruction.arguments)
             return is_pure(instruction) and (settled or not can_trap(instruction))
         if not memory.is_unchanging(instruction) or self.stage(instruction.operands[0]) is not Stage.ROW:
             return False
         base, offset = constant_offset(instruction.operands[0])
         if memory.is_header(instruction):  # the handle may be null, which the emitter allows for
-            is_handle = isinstance(base, Argument) or (isinstance(base, Instruction) and base.op != "getelementptr")
+            is_handle = isinstance(base, Argument) or (
+                isinstance(base, Instruction) and base.op is not Op.GETELEMENTPTR
+            )
             return certain or (is_handle and 0 <= offset < memory.allocation.size)
         access = memory.accesses[instruction]
         size = memory.global_size(base) if access.within(Storage.FIXED, Storage.GLOBAL) else 0

@@ -13,6 +13,7 @@ from itertools import repeat
 from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.graph import Flow, Loop
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.parse import read_node
 from rsbuild.compiler.ir.values import Int
 from rsbuild.compiler.vectorize.obstacle import Obstacle
@@ -52,14 +53,14 @@ class Structure:
             self.depth[block] = self.depth[self.head(self.parent[block])] + (block not in self.follows)
         if max(self.depth.values()) > _DEEPEST:
             raise Obstacle("its branches nest too deeply")
-        self._after_call_out = self.after({instruction for instruction in self.block_of if instruction.op == "expect"})
+        self._after_call_out = self.after({instruction for instruction in self.block_of if instruction.op is Op.EXPECT})
         self.cold: set[Block] = set()  # rarely reached, by the word of the builtin that they come from
         for block in self.order:
             self.cold.update(b for rare in _rare_successors(module, block) for b in self._only_by_way_of(rare))
 
     def _leaves_loops_by_phis(self, user: Instruction) -> bool:
         """Those phis keep each lane's last value. Cutting a call-out can move an exit to where there are none."""
-        places = user.blocks if user.op == "phi" else repeat(self.block_of[user])
+        places = user.blocks if user.op is Op.PHI else repeat(self.block_of[user])
         used = ((v, place) for v, place in zip(user.operands, places, strict=False) if isinstance(v, Instruction))
         return not any(self.loops_left(self.block_of[value], place) for value, place in used)
 

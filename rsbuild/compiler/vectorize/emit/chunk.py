@@ -11,6 +11,7 @@ from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.graph import Loop
 from rsbuild.compiler.ir.module import Global
 from rsbuild.compiler.ir.numbering import is_pure
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I1, I8, I32, VOID
 from rsbuild.compiler.ir.values import TRUE, Constant, Value, constant, undef, zero
 from rsbuild.compiler.vectorize.analysis.plan import Plan, Writing
@@ -131,7 +132,7 @@ class Emitter:
         self._outer.pop()
 
     def _is_arithmetic(self, instruction: Instruction) -> bool:
-        pure = instruction.op == "phi" or (is_pure(instruction) and not can_trap(instruction))
+        pure = instruction.op is Op.PHI or (is_pure(instruction) and not can_trap(instruction))
         return pure and not self._shapes.bets(instruction) and instruction not in self._plan.serial
 
     def _is_never_empty(self, block: Block) -> bool:
@@ -140,13 +141,13 @@ class Emitter:
         test = source.terminator.operands[0] if len(source.successors) == 2 and not others else None
         if (
             not isinstance(test, Instruction)
-            or test.op != "icmp"
-            or source.terminator.op != "br"
+            or test.op is not Op.ICMP
+            or source.terminator.op is not Op.BR
             or self._structure.parent[block] is not source
         ):
             return False
         left, right = map(self._shapes.of, test.operands)
-        unequal = {"ne": 0, "eq": 1}.get(test.predicate)
+        unequal = {Predicate.NE: 0, Predicate.EQ: 1}.get(test.predicate)
         differing = bool(left and right and left[1] != right[1])
         return differing and unequal is not None and source.successors[unequal] is block
 
@@ -165,7 +166,7 @@ class Emitter:
     def _is_harmless(self, instruction: Instruction) -> bool:
         """Whether it may run with no lane active."""
         access = self._memory.accesses.get(instruction)
-        if instruction in self._plan.serial or instruction.op == "count_bin":
+        if instruction in self._plan.serial or instruction.op is Op.COUNT_BIN:
             return True
         if access is None:
             return self._is_arithmetic(instruction)
@@ -208,16 +209,16 @@ class Emitter:
         uniform = self._shapes.branches_uniformly(block)
         tested, *cases = map(self._lanes.scalar if uniform else self._lanes.vector, terminator.operands)
         if mask or self._outer:  # an inactive lane may hold poison
-            tested = body.unary("freeze", tested)
-        if terminator.op == "br":
+            tested = body.unary(Op.FREEZE, tested)
+        if terminator.op is Op.BR:
             yes = tested if uniform else self._lanes.both(mask, tested)
-            yield from zip(block.successors, (yes, body.op("xor", yes, 1 if uniform else mask or 1)), strict=True)
+            yield from zip(block.successors, (yes, body.op(Op.XOR, yes, 1 if uniform else mask or 1)), strict=True)
             return
-        hits = [body.compare("eq", tested, case) for case in cases]
-        conditions = [body.op("xor", reduce(lambda a, b: body.op("or", a, b), hits), 1), *hits]
+        hits = [body.compare(Predicate.EQ, tested, case) for case in cases]
+        conditions = [body.op(Op.XOR, reduce(lambda a, b: body.op(Op.OR, a, b), hits), 1), *hits]
         for target in dict.fromkeys(block.successors):
             ways = (c for c, successor in zip(conditions, block.successors, strict=True) if successor is target)
-            condition = reduce(lambda a, b: body.op("or", a, b), ways)
+            condition = reduce(lambda a, b: body.op(Op.OR, a, b), ways)
             yield target, condition if uniform else self._lanes.both(mask, condition)
 
     def _edge(self, source: Block, target: Block, condition: Value, mask: Mask) -> None:
@@ -232,7 +233,7 @@ class Emitter:
         shared = earlier and not backward and target not in self._shapes.together
         if arrival:
             newcomers = lanes.both(taking, TRUE) if arrival.type.is_vector else condition
-            arrival.set(self._body.op("or", arrival.get(), newcomers) if shared else newcomers)
+            arrival.set(self._body.op(Op.OR, arrival.get(), newcomers) if shared else newcomers)
         self._entered.add(target)
         for phi in target.phis:
             variable, incoming = self._phis[phi], phi.operands[phi.blocks.index(source)]
@@ -248,18 +249,18 @@ class Emitter:
         result: Value | None = None
         if old in self._plan.serial:
             self._turns.append((old, {v: lanes.reader(v) for v in old.operands if v not in self._plan.serial}))
-        elif old.op == "expect":
+        elif old.op is Op.EXPECT:
             self._require_no_call_out(old.operands[0], mask)
-        elif old.op == "count_bin":
+        elif old.op is Op.COUNT_BIN:
             self._note_histogram(old, mask)
-        elif old.op == "phi":
+        elif old.op is Op.PHI:
             (lanes.scalars if self._shapes.of(old) else lanes.vectors)[old] = self._phis[old].get()
         elif self._shapes.of(old):
             if self._shapes.stage(old) is Stage.BODY:
                 self._scalar(old)
-        elif access and old.op == "load":
+        elif access and old.op is Op.LOAD:
             result = self._transfers.load(access, mask)
-        elif access and old.op == "store":
+        elif access and old.op is Op.STORE:
             self._transfers.store(access, mask)
         elif is_pure(old):
             result = widen_arithmetic(lanes, self._target, old, mask)
@@ -272,17 +273,17 @@ class Emitter:
         if self._shapes.is_uniform(condition):
             self._guards.require(self._lanes.scalar(condition), Stage.BODY)
         else:
-            self._guards.require_of_none(self._body.op("xor", self._lanes.vector(condition), 1), mask)
+            self._guards.require_of_none(self._body.op(Op.XOR, self._lanes.vector(condition), 1), mask)
 
     def _note_histogram(self, old: Instruction, mask: Mask) -> None:
         """The counting waits for the end of the chunk, when no bet can be lost any more."""
         lanes, body, (bins, amounts) = self._lanes, self._body, self._counted[old]
         histogram = next(histogram for histogram in self._plan.histograms if histogram.instruction is old)
-        index = body.unary("freeze", lanes.vector(old.operands[0]))
+        index = body.unary(Op.FREEZE, lanes.vector(old.operands[0]))
         if index.type.element.bits < 32:
             index = body.resize(index, I32, histogram.signed)
         if histogram.may_miss:
-            self._guards.require_of_none(body.compare("uge", index, BINS), mask)
+            self._guards.require_of_none(body.compare(Predicate.UGE, index, BINS), mask)
         bins.set(lanes.blend(mask, body.resize(index, I32), constant(bins.type, BINS)))
         amounts.set(lanes.vector(old.operands[1]))
 
@@ -292,12 +293,12 @@ class Emitter:
         for lane in range(lanes.width):
             address = lanes.slot_of(table, bin(lane), I32)
             step = amount if isinstance(amount, Constant) else body.extract(amounts.get(), lane)
-            body.store(body.op("add", body.load(I32, address), step), address)
+            body.store(body.op(Op.ADD, body.load(I32, address), step), address)
 
     def _scalar(self, old: Instruction) -> None:
         lanes, stage = self._lanes, self._shapes.stage(old)
         builder, shaped = lanes.builders[stage], self._shapes.shaped.get(old)
-        if old.op == "alloca":
+        if old.op is Op.ALLOCA:
             lanes.scalars[old] = builder.local(old.element, old.align)
         elif shaped and shaped.same_as:
             lanes.scalars[old] = lanes.scalar(shaped.same_as)
@@ -312,7 +313,7 @@ class Emitter:
         """A handle that a script only uses under some condition may be null. Its fields then read as zero."""
         builder, type = self._lanes.builders[Stage.ROW], types.array(I8, self._memory.allocation.size)
         blank = builder.module.globals.setdefault(".blank", Global(".blank", type, zero(type), "private", True, 8))
-        return builder.select(builder.compare("ne", handle, zero(handle.type)), handle, blank.symbol)
+        return builder.select(builder.compare(Predicate.NE, handle, zero(handle.type)), handle, blank.symbol)
 
     def _take_turns(self) -> None:
         """Runs the serial instructions for one lane after another."""
@@ -322,9 +323,9 @@ class Emitter:
         masks = {block: present.get() for block, present in self._present.items()}
         bits = {block: lanes.bits(mask) for block, mask in masks.items()}
         results = {old: lanes.variable(old.type) for old, _ in self._turns if old.type is not VOID}
-        with lanes.each(reduce(lambda a, b: body.op("or", a, b), masks.values())) as lane:
+        with lanes.each(reduce(lambda a, b: body.op(Op.OR, a, b), masks.values())) as lane:
             for block, turns in groupby(self._turns, key=lambda turn: self._structure.block_of[turn[0]]):
-                active = body.resize(body.op("lshr", bits[block], lane), I1) if len(masks) > 1 else TRUE
+                active = body.resize(body.op(Op.LSHR, bits[block], lane), I1) if len(masks) > 1 else TRUE
                 with body.when(active):
                     for old, readers in turns:
                         operands = [readers[v](lane) if v in readers else results[v].get() for v in old.operands]  # type: ignore[index]

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from functools import reduce
 
 from rsbuild.compiler.ir.code import Block, Instruction
+from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import Numbering, split_constant
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I32
 from rsbuild.compiler.ir.values import TRUE, Int, Symbol, Value, i32
 from rsbuild.compiler.vectorize.analysis.addresses import Stream, spread
@@ -56,14 +58,14 @@ class Guards:
 
     def require_of_none(self, condition: Value, mask: Mask) -> None:
         lanes, body = self._lanes, self._lanes.body
-        self.require(body.op("xor", lanes.any(lanes.both(mask, body.unary("freeze", condition))), 1), Stage.BODY)
+        self.require(body.op(Op.XOR, lanes.any(lanes.both(mask, body.unary(Op.FREEZE, condition))), 1), Stage.BODY)
 
     def settle(self, stage: Stage, won: Block, lost: Block) -> None:
         """Ends the code of an early stage with all that it had to check."""
         builder = self._lanes.builders[stage]
         if stage is Stage.ROW and self._conditions[stage]:
             builder.branch(
-                reduce(lambda a, b: builder.op("and", a, b), self._conditions[stage]), won, lost, likely=True
+                reduce(lambda a, b: builder.op(Op.AND, a, b), self._conditions[stage]), won, lost, likely=True
             )
             return
         for condition in self._tightest(self._conditions[stage]):
@@ -77,11 +79,11 @@ class Guards:
         for condition in conditions:
             key: object = condition
             strictness = 0
-            if isinstance(condition, Instruction) and condition.predicate in ("sle", "sge"):
+            if isinstance(condition, Instruction) and condition.predicate in (Predicate.SLE, Predicate.SGE):
                 (base, offset), limit = split_constant(condition.operands[0]), condition.operands[1]
                 if base is self._lanes.scalar(self._x) and abs(offset) <= _SLACK:
                     strictness = offset - (limit.value if isinstance(limit, Int) else 0)
-                    strictness *= 1 if condition.predicate == "sle" else -1
+                    strictness *= 1 if condition.predicate is Predicate.SLE else -1
                     key = (condition.predicate, isinstance(limit, Int) or limit)
             if key not in kept or strictness > kept[key][0]:
                 kept[key] = strictness, condition
@@ -102,28 +104,34 @@ class Guards:
         scalar = self._lanes.scalar
         match bet:
             case Aligned(value, period):
-                return [builder.compare("eq", builder.op("and", scalar(value), period - 1), 0)]
+                return [builder.compare(Predicate.EQ, builder.op(Op.AND, scalar(value), period - 1), 0)]
             case NoWrap(value, signed):
                 low, high = self._ends(value, builder)
                 (base, least), (_, most) = split_constant(low), split_constant(high)
                 near_x = base is scalar(self._x) and -_SLACK * signed <= least <= most <= _SLACK
-                return [] if low is high or near_x else [builder.compare("sle" if signed else "ule", low, high)]
+                return (
+                    []
+                    if low is high or near_x
+                    else [builder.compare(Predicate.SLE if signed else Predicate.ULE, low, high)]
+                )
             case Holds(predicate, value, bound):
-                decisive = self._ends(value, builder)[predicate[1] == "l"]
-                ordered = self._conditions_of(NoWrap(value, predicate[0] == "s"), builder)
+                decisive = self._ends(value, builder)[predicate.is_less]
+                ordered = self._conditions_of(NoWrap(value, predicate.is_signed), builder)
                 return [builder.compare(predicate, decisive, scalar(bound)), *ordered]
             case Agrees(test):
                 flipped = self._shapes.is_uniform(test.operands[0])
                 value, bound = test.operands[:: -1 if flipped else 1]
                 low, high = ends = self._ends(value, builder)
-                if test.predicate in ("eq", "ne"):
+                if test.predicate in (Predicate.EQ, Predicate.NE):
                     low, high, other = (self._integer(builder, v) for v in (low, high, scalar(bound)))
-                    return [builder.compare("ugt", builder.op("sub", other, low), builder.op("sub", high, low))]
+                    return [
+                        builder.compare(Predicate.UGT, builder.op(Op.SUB, other, low), builder.op(Op.SUB, high, low))
+                    ]
                 answers = [
                     builder.compare(test.predicate, *[end, scalar(bound)][:: -1 if flipped else 1]) for end in ends
                 ]
-                ordered = self._conditions_of(NoWrap(value, test.predicate[0] == "s"), builder)
-                return [builder.compare("eq", answers[0], answers[1]), *ordered]
+                ordered = self._conditions_of(NoWrap(value, test.predicate.is_signed), builder)
+                return [builder.compare(Predicate.EQ, answers[0], answers[1]), *ordered]
 
     def _ends(self, value: Value, builder: Numbering) -> tuple[Value, Value]:
         """The values of the lowest and highest lanes."""
@@ -131,10 +139,10 @@ class Guards:
         assert shape
         if value.type.is_pointer:
             return builder.offset(first, min(shape)), builder.offset(first, max(shape))
-        return builder.op("add", first, min(shape)), builder.op("add", first, max(shape))
+        return builder.op(Op.ADD, first, min(shape)), builder.op(Op.ADD, first, max(shape))
 
     def _integer(self, builder: Numbering, value: Value) -> Value:
-        return builder.cast("ptrtoint", value, self._index) if value.type.is_pointer else value
+        return builder.cast(Op.PTRTOINT, value, self._index) if value.type.is_pointer else value
 
     # Overlaps
 
@@ -151,8 +159,8 @@ class Guards:
             first, second = self.span(check.first, stage), self.span(check.second, stage)
             safe = _disjoint(builder, first, second)
             if check.harmless and first.root and second.root:
-                distance = builder.op("sub", builder.op("sub", second.root, first.root), check.harmless.start)
-                safe = builder.op("or", safe, builder.compare("ult", distance, len(check.harmless)))
+                distance = builder.op(Op.SUB, builder.op(Op.SUB, second.root, first.root), check.harmless.start)
+                safe = builder.op(Op.OR, safe, builder.compare(Predicate.ULT, distance, len(check.harmless)))
             self.require(safe, stage)
 
     def check_access(self, instruction: Instruction, mask: Mask) -> None:
@@ -171,19 +179,19 @@ class Guards:
                 ours = self._lane_span(body, lanes.base(parts), 0, parts.reach + access.size)
             else:  # lane by lane, on the low 32 bits: a false alarm is rare and only costs time
                 assert parts
-                near = body.resize(body.op("sub", self._integer(body, lanes.base(parts)), theirs.start), I32)
-                distance = body.splat(body.op("add", near, access.size - 1), lanes.width)
+                near = body.resize(body.op(Op.SUB, self._integer(body, lanes.base(parts)), theirs.start), I32)
+                distance = body.splat(body.op(Op.ADD, near, access.size - 1), lanes.width)
                 for index in parts.indices:
                     step = body.resize(lanes.vector(index.value), I32, index.signed)
-                    distance = body.op("add", distance, body.op("mul", step, index.scale))
-                limit = body.splat(body.op("add", body.resize(theirs.length, I32), access.size - 1), lanes.width)
-                self.require_of_none(body.compare("ult", distance, limit), mask)
+                    distance = body.op(Op.ADD, distance, body.op(Op.MUL, step, index.scale))
+                limit = body.splat(body.op(Op.ADD, body.resize(theirs.length, I32), access.size - 1), lanes.width)
+                self.require_of_none(body.compare(Predicate.ULT, distance, limit), mask)
                 continue
             self.require(_disjoint(body, ours, theirs), Stage.BODY)
 
     def _lane_span(self, builder: Numbering, address: Value, start: int, stop: int) -> Span:
         root = self._integer(builder, address)
-        return Span(builder.op("add", root, start), Int(self._index, stop - start), root)
+        return Span(builder.op(Op.ADD, root, start), Int(self._index, stop - start), root)
 
     def span(self, footprint: Footprint, stage: Stage) -> Span:
         """The bytes that a footprint covers in a whole row, or in the present chunk."""
@@ -196,8 +204,8 @@ class Guards:
         builder, shape = self._lanes.builders[stage], footprint.shape
         if stage is Stage.ROW and footprint.cells:
             origin = self._integer(builder, self._lanes.scalar(footprint.accesses[0].origin or footprint.root))
-            start, stop = (builder.op("mul", builder.resize(x, self._index), shape[1]) for x in self._row)
-            return Span(builder.op("add", origin, start), builder.op("sub", stop, start), origin)
+            start, stop = (builder.op(Op.MUL, builder.resize(x, self._index), shape[1]) for x in self._row)
+            return Span(builder.op(Op.ADD, origin, start), builder.op(Op.SUB, stop, start), origin)
         root = self._lanes.scalar(footprint.root)
         return self._lane_span(builder, root, min(shape) + footprint.start, max(shape) + footprint.stop)
 
@@ -217,11 +225,13 @@ class Guards:
         def field(offset: int) -> Value:
             return builder.load(I32, builder.offset(handle, offset), 4)
 
-        height, depth = (builder.intrinsic("umax", I32, [field(at), i32(1)]) for at in (fields.dim_y, fields.dim_z))
-        before_last_row = builder.op(
-            "mul", builder.op("sub", builder.op("mul", height, depth), 1), field(fields.stride)
+        height, depth = (
+            builder.intrinsic(Intrinsic.UMAX, I32, [field(at), i32(1)]) for at in (fields.dim_y, fields.dim_z)
         )
-        length = builder.op("add", before_last_row, builder.op("mul", field(fields.dim_x), field(fields.cell_size)))
+        before_last_row = builder.op(
+            Op.MUL, builder.op(Op.SUB, builder.op(Op.MUL, height, depth), 1), field(fields.stride)
+        )
+        length = builder.op(Op.ADD, before_last_row, builder.op(Op.MUL, field(fields.dim_x), field(fields.cell_size)))
         return Span(self._integer(builder, data), builder.resize(length, self._index))
 
     def exists(self, whole: Whole, address: Value, start: int, stop: int) -> Value:
@@ -229,9 +239,9 @@ class Guards:
         body, outer = self._lanes.body, self._object_span(whole.origin)
         inner = self._lane_span(body, address, start, stop)
         room = self._lanes.builders[Stage.ROW].intrinsic(
-            "usub.sat", self._index, [outer.length, Int(self._index, stop - start - 1)]
+            Intrinsic.USUB_SAT, self._index, [outer.length, Int(self._index, stop - start - 1)]
         )
-        return body.compare("ult", body.op("sub", inner.start, outer.start), room)
+        return body.compare(Predicate.ULT, body.op(Op.SUB, inner.start, outer.start), room)
 
 
 def _subjects(bet: Bet) -> list[Value]:
@@ -241,6 +251,6 @@ def _subjects(bet: Bet) -> list[Value]:
 
 
 def _disjoint(builder: Numbering, a: Span, b: Span) -> Value:
-    slack = builder.op("sub", b.length, 1)
-    distance = builder.op("add", builder.op("sub", b.start, a.start), slack)
-    return builder.compare("uge", distance, builder.op("add", a.length, slack))
+    slack = builder.op(Op.SUB, b.length, 1)
+    distance = builder.op(Op.ADD, builder.op(Op.SUB, b.start, a.start), slack)
+    return builder.compare(Predicate.UGE, distance, builder.op(Op.ADD, a.length, slack))

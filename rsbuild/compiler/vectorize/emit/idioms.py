@@ -7,7 +7,8 @@ from __future__ import annotations
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Instruction
-from rsbuild.compiler.ir.numbering import intrinsic_of
+from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import FLOAT, I8, I16, I32, I64, Type
 from rsbuild.compiler.ir.values import Int, Value, constant, i32, number_of, zero
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
@@ -20,7 +21,7 @@ _GROUP = 4  # pixels that one pack or shuffle of 16 bytes makes
 
 def pack_pixel(lanes: Lanes, pixel: Instruction) -> Value | None:
     """For `r | g << 8 | b << 16 | a << 24`, when most of the channels were just clamped to a byte."""
-    channels = _channels(pixel) if pixel.op == "or" and pixel.type is I32 else {}
+    channels = _channels(pixel) if pixel.op is Op.OR and pixel.type is I32 else {}
     unclamped = [_unclamped(channels[n]) for n in range(4)] if len(channels) == 4 else []
     if sum(value is not None for value in unclamped) < 3:
         return None
@@ -29,17 +30,17 @@ def pack_pixel(lanes: Lanes, pixel: Instruction) -> Value | None:
     groups = []
     for start in range(0, lanes.width, _GROUP):
         wide = concatenate(body, [body.shuffle(vector, range(start, start + _GROUP)) for vector in vectors])
-        for name, limit in (("smax", 0), ("smin", 255)):
+        for name, limit in ((Intrinsic.SMAX, 0), (Intrinsic.SMIN, 255)):
             wide = body.intrinsic(name, wide.type, [wide, constant(wide.type, limit)])
         in_order = body.shuffle(body.resize(wide, I8), [n * _GROUP + lane for lane in range(_GROUP) for n in range(4)])
-        groups.append(body.cast("bitcast", in_order, types.vector(I32, _GROUP)))
+        groups.append(body.cast(Op.BITCAST, in_order, types.vector(I32, _GROUP)))
     return concatenate(body, groups)
 
 
 def _middle_channel(value: Value) -> tuple[Value, int] | None:
     """The pixel and the shift in `pixel >> 8 & 255` or `pixel >> 16 & 255`, which take two instructions."""
-    masked = _applied(value, "and") if value.type is I32 else None
-    shifted = _applied(masked[0], "lshr") if masked and masked[1] == 255 else None
+    masked = _applied(value, Op.AND) if value.type is I32 else None
+    shifted = _applied(masked[0], Op.LSHR) if masked and masked[1] == 255 else None
     return shifted if shifted and shifted[1] in (8, 16) else None
 
 
@@ -50,29 +51,35 @@ def shuffle_channel(lanes: Lanes, channel: Instruction) -> Value | None:
     body, (pixel, shift) = lanes.body, found
     words, groups = lanes.vector(pixel), []
     for start in range(0, lanes.width, _GROUP):
-        octets = body.cast("bitcast", body.shuffle(words, range(start, start + _GROUP)), types.vector(I8, 4 * _GROUP))
+        octets = body.cast(Op.BITCAST, body.shuffle(words, range(start, start + _GROUP)), types.vector(I8, 4 * _GROUP))
         indices = [4 * _GROUP if n % 4 else n + shift // 8 for n in range(4 * _GROUP)]
-        groups.append(body.cast("bitcast", body.shuffle(octets, indices, zero(octets.type)), types.vector(I32, _GROUP)))
+        groups.append(
+            body.cast(Op.BITCAST, body.shuffle(octets, indices, zero(octets.type)), types.vector(I32, _GROUP))
+        )
     return concatenate(body, groups)
 
 
 def convert_channel(lanes: Lanes, cast: Instruction) -> Value | None:
     """Converting it to a float needs no shift, if the conversion itself can scale."""
-    if cast.op != "sitofp" or cast.type is not FLOAT or not (found := _middle_channel(cast.operands[0])):
+    if cast.op is not Op.SITOFP or cast.type is not FLOAT or not (found := _middle_channel(cast.operands[0])):
         return None
     body, (pixel, shift) = lanes.body, found
-    channel = body.cast("sitofp", body.op("and", lanes.vector(pixel), 255 << shift), lanes.wide(FLOAT))
-    return body.op("fmul", channel, 2.0**-shift)
+    channel = body.cast(Op.SITOFP, body.op(Op.AND, lanes.vector(pixel), 255 << shift), lanes.wide(FLOAT))
+    return body.op(Op.FMUL, channel, 2.0**-shift)
 
 
 def extend_stepwise(lanes: Lanes, cast: Instruction) -> Value | None:
     """From bytes to 32 bits or more, by instructions that only double the size of a lane."""
     source, type = cast.operands[0], lanes.wide(cast.type)
-    if cast.op not in ("zext", "sext", "uitofp", "sitofp") or source.type.scalar is not I8 or type.element.bits < 32:
+    if (
+        cast.op not in (Op.ZEXT, Op.SEXT, Op.UITOFP, Op.SITOFP)
+        or source.type.scalar is not I8
+        or type.element.bits < 32
+    ):
         return None
-    signed = cast.op in ("sext", "sitofp")
+    signed = cast.op in (Op.SEXT, Op.SITOFP)
     words = _in_pieces(lanes, _in_pieces(lanes, lanes.vector(source), I16, signed), I32, signed)
-    return lanes.body.cast("sitofp" if type.is_float else cast.op, words, type)
+    return lanes.body.cast(Op.SITOFP if type.is_float else cast.op, words, type)
 
 
 def _in_pieces(lanes: Lanes, vector: Value, wider: Type, signed: bool) -> Value:
@@ -86,7 +93,7 @@ def _in_pieces(lanes: Lanes, vector: Value, wider: Type, signed: bool) -> Value:
 
 def ordered_extreme(lanes: Lanes, select: Instruction) -> Value | None:
     """A float minimum or maximum is one instruction when no NaN, and no tie of two zeros, can make it differ."""
-    limit = extreme(select) if select.op == "select" else None
+    limit = extreme(select) if select.op is Op.SELECT else None
     bound = number_of(limit[2]) if limit else None
     if not limit or bound is None or select.type.scalar is not FLOAT or not Ranges().of(limit[1]):
         return None
@@ -96,7 +103,7 @@ def ordered_extreme(lanes: Lanes, select: Instruction) -> Value | None:
 
 def divide_by_multiplying(lanes: Lanes, division: Instruction) -> Value | None:
     """Signed division by a constant, with the shifts done on 32-bit lanes where LLVM would use 64."""
-    found = division.type is I32 and (_applied(division, "sdiv") or _applied(division, "srem"))
+    found = division.type is I32 and (_applied(division, Op.SDIV) or _applied(division, Op.SREM))
     if not found or found[1] < 3 or not found[1] & found[1] - 1:
         return None
     body, dividend, divisor = lanes.body, lanes.vector(found[0]), found[1]
@@ -106,26 +113,26 @@ def divide_by_multiplying(lanes: Lanes, division: Instruction) -> Value | None:
         return None
     shift, factor = exact[0]
     pieces = (body.shuffle(dividend, range(start, start + _GROUP)) for start in range(0, lanes.width, _GROUP))
-    highs = [body.resize(body.op("lshr", body.op("mul", body.resize(p, I64, True), factor), 32), I32) for p in pieces]
-    high = concatenate(body, [body.emit(Instruction("freeze", piece.type, [piece])) for piece in highs])
-    quotient = body.op("add", body.op("ashr", high, shift), body.op("lshr", dividend, 31))
-    return quotient if division.op == "sdiv" else body.op("sub", dividend, body.op("mul", quotient, divisor))
+    highs = [body.resize(body.op(Op.LSHR, body.op(Op.MUL, body.resize(p, I64, True), factor), 32), I32) for p in pieces]
+    high = concatenate(body, [body.emit(Instruction(Op.FREEZE, piece.type, [piece])) for piece in highs])
+    quotient = body.op(Op.ADD, body.op(Op.ASHR, high, shift), body.op(Op.LSHR, dividend, 31))
+    return quotient if division.op is Op.SDIV else body.op(Op.SUB, dividend, body.op(Op.MUL, quotient, divisor))
 
 
 def multiply_by_lane(lanes: Lanes, product: Instruction) -> Value | None:
     """Keeps four unchanging factors in one register, where a multiplication can pick a lane for itself."""
     shapes = lanes.shapes
-    fixed = [v for v in product.operands if shapes.stage(v) is Stage.ROW] if product.op == "fmul" else []
+    fixed = [v for v in product.operands if shapes.stage(v) is Stage.ROW] if product.op is Op.FMUL else []
     if not fixed or product.type is not FLOAT:
         return None
     (other,) = (operand for operand in product.operands if operand is not fixed[0])
     bank, index = lanes.banked(lanes.scalar(fixed[0]))
-    return lanes.body.op("fmul", lanes.vector(other), lanes.body.shuffle(bank, [index] * lanes.width))
+    return lanes.body.op(Op.FMUL, lanes.vector(other), lanes.body.shuffle(bank, [index] * lanes.width))
 
 
-def _applied(value: Value, op: str) -> tuple[Value, int] | None:
+def _applied(value: Value, op: Operation) -> tuple[Value, int] | None:
     """The operands of `op(v, constant)`."""
-    if isinstance(value, Instruction) and (intrinsic_of(value) or value.op) == op:
+    if isinstance(value, Instruction) and value.operation == op:
         return (value.operands[0], value.operands[1].value) if isinstance(value.operands[1], Int) else None
     return None
 
@@ -136,10 +143,10 @@ def _channels(pixel: Instruction) -> dict[int, Value]:
     terms = list(pixel.operands)
     while terms:
         term = terms.pop()
-        if isinstance(term, Instruction) and term.op == "or":
+        if isinstance(term, Instruction) and term.op is Op.OR:
             terms += term.operands
             continue
-        value, shift = _applied(term, "shl") or (term, 0)
+        value, shift = _applied(term, Op.SHL) or (term, 0)
         if isinstance(value, Int) and value.value:
             lowest = (value.unsigned & -value.unsigned).bit_length() - 1 & ~7
             value, shift = i32(value.unsigned >> lowest), shift + lowest
@@ -151,12 +158,16 @@ def _channels(pixel: Instruction) -> dict[int, Value]:
 
 def _unclamped(channel: Value) -> Value | None:
     """The v of `clamp(v, 0, 255)`, in either order."""
-    if (masked := _applied(channel, "and")) and masked[1] == 255:
+    if (masked := _applied(channel, Op.AND)) and masked[1] == 255:
         channel = masked[0]
-    for outer, inner in (("smin", "smax"), ("umin", "smax"), ("smax", "smin")):
+    for outer, inner in (
+        (Intrinsic.SMIN, Intrinsic.SMAX),
+        (Intrinsic.UMIN, Intrinsic.SMAX),
+        (Intrinsic.SMAX, Intrinsic.SMIN),
+    ):
         if (first := _applied(channel, outer)) and (second := _applied(first[0], inner)):
-            limits = {outer[1:]: first[1], inner[1:]: second[1]}
-            return second[0] if limits == {"max": 0, "min": 255} else None
+            low, high = (first[1], second[1]) if outer is Intrinsic.SMAX else (second[1], first[1])
+            return second[0] if (low, high) == (0, 255) else None
     return None
 
 

@@ -9,7 +9,9 @@ from typing import TypeAlias
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import Numbering
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I1, I32, Type
 from rsbuild.compiler.ir.values import FALSE, Aggregate, Constant, Int, Value, i32, undef
 from rsbuild.compiler.vectorize.analysis.addresses import Spread, spread
@@ -32,7 +34,7 @@ class StackVariable:
 
     def set(self, value: Value) -> None:
         builder = self._builder
-        builder.store(builder.cast("sext", value, self._stored), self.slot)
+        builder.store(builder.cast(Op.SEXT, value, self._stored), self.slot)
         self._last = builder.block, value
 
     def get(self) -> Value:
@@ -76,7 +78,7 @@ class Lanes:
             return repeated
         type = self.layout.index if value.type.is_pointer else value.type
         offsets = Aggregate(self.wide(type), [Int(type, offset) for offset in shape])
-        return builder.offset(repeated, offsets) if value.type.is_pointer else builder.op("add", repeated, offsets)
+        return builder.offset(repeated, offsets) if value.type.is_pointer else builder.op(Op.ADD, repeated, offsets)
 
     def repeat(self, value: Value, builder: Builder) -> Value:
         type = self.wide(value.type)
@@ -97,7 +99,7 @@ class Lanes:
                 bank, _ = next(reversed(self._banked.values()))
                 row.block.instructions.remove(bank)
             else:  # volatile, or LLVM would give each value a register of its own again
-                bank = Instruction("load", type, [row.local(type)], flags=("volatile",))
+                bank = Instruction(Op.LOAD, type, [row.local(type)], flags=("volatile",))
             row.store(value, row.offset(bank.operands[0], 4 * index))
             row.emit(bank)
             self._banked[value] = bank, index
@@ -125,28 +127,28 @@ class Lanes:
     def both(self, mask: Mask, condition: Value) -> Value:
         if not condition.type.is_vector:
             condition = self.repeat(condition, self.body)
-        return condition if mask is None else self.body.op("and", mask, condition)
+        return condition if mask is None else self.body.op(Op.AND, mask, condition)
 
     def blend(self, mask: Mask, new: Value, old: Value) -> Value:
         body, channels = self.body, new.type.count // self.width
         if mask is None:
             return new
         if channels > 1 and (bits := channels * new.type.element.bits) in (16, 32):  # a whole pixel to a lane
-            pixels = (body.cast("bitcast", v, self.wide(types.integer(bits))) for v in (new, old))
-            return body.cast("bitcast", body.select(mask, *pixels), new.type)
+            pixels = (body.cast(Op.BITCAST, v, self.wide(types.integer(bits))) for v in (new, old))
+            return body.cast(Op.BITCAST, body.select(mask, *pixels), new.type)
         return body.select(self.stretch(mask, channels), new, old)
 
     def any(self, mask: Value) -> Value:
-        return self.body.intrinsic("vector.reduce.or", I1, [mask], [mask.type])
+        return self.body.intrinsic(Intrinsic.REDUCE_OR, I1, [mask], [mask.type])
 
     def all(self, mask: Value) -> Value:
-        return self.body.intrinsic("vector.reduce.and", I1, [mask], [mask.type])
+        return self.body.intrinsic(Intrinsic.REDUCE_AND, I1, [mask], [mask.type])
 
     def bits(self, mask: Value) -> Value:
-        return self.body.resize(self.body.cast("bitcast", mask, types.integer(self.width)), I32)
+        return self.body.resize(self.body.cast(Op.BITCAST, mask, types.integer(self.width)), I32)
 
     def first_active(self, bits: Value) -> Value:
-        return self.body.intrinsic("cttz", I32, [bits, FALSE])
+        return self.body.intrinsic(Intrinsic.CTTZ, I32, [bits, FALSE])
 
     # One lane at a time
 
@@ -159,34 +161,34 @@ class Lanes:
                 yield lane
             return
         bits, before, again, after = self.bits(mask), body.block, Block("lane"), Block()
-        body.branch(body.compare("ne", bits, 0), again, after)
+        body.branch(body.compare(Predicate.NE, bits, 0), again, after)
         body.enter(again)
         with body.scope():
             left = body.phi((bits, before))
             yield self.first_active(left)
-            left.operands.append(rest := body.op("and", left, body.op("sub", left, 1)))
+            left.operands.append(rest := body.op(Op.AND, left, body.op(Op.SUB, left, 1)))
             left.blocks.append(body.block)
-            body.branch(body.compare("ne", rest, 0), again, after)
+            body.branch(body.compare(Predicate.NE, rest, 0), again, after)
         body.enter(after)
 
     def spill(self, vector: Value, type: Type) -> Reader:
         """Puts a vector on the stack, where a lane can be picked by number."""
         body, kept = self.body, addressable(type)
         slot = body.local(self.wide(kept), 16)
-        body.store(body.cast("zext", vector, self.wide(kept)), slot, 16)
-        return lambda lane: body.cast("trunc", body.load(kept, self.slot_of(slot, lane, kept), 1), type)
+        body.store(body.cast(Op.ZEXT, vector, self.wide(kept)), slot, 16)
+        return lambda lane: body.cast(Op.TRUNC, body.load(kept, self.slot_of(slot, lane, kept), 1), type)
 
     def picker(self, vector: Value) -> Callable[[int], Value]:
         """For taking every lane in turn. Loads from the stack outrun moves between the two register files."""
         body, type = self.body, vector.type.element
-        kept = body.cast("zext", vector, addressable(vector.type))
+        kept = body.cast(Op.ZEXT, vector, addressable(vector.type))
         slot, size = body.local(kept.type, 16), self.layout.stored_size(kept.type.element)
-        body.emit(Instruction("store", types.VOID, [kept, slot], flags=("volatile",), align=16))
-        return lambda lane: body.cast("trunc", body.load(kept.type.element, body.offset(slot, lane * size)), type)
+        body.emit(Instruction(Op.STORE, types.VOID, [kept, slot], flags=("volatile",), align=16))
+        return lambda lane: body.cast(Op.TRUNC, body.load(kept.type.element, body.offset(slot, lane * size)), type)
 
     def slot_of(self, slot: Value, lane: Value, type: Type) -> Value:
         position = self.body.resize(lane, self.layout.index)
-        return self.body.offset(slot, self.body.op("mul", position, self.layout.stored_size(type)))
+        return self.body.offset(slot, self.body.op(Op.MUL, position, self.layout.stored_size(type)))
 
     def reader(self, value: Value) -> Reader:
         """Keeps a value for a later loop over the lanes."""
@@ -215,7 +217,7 @@ class Lanes:
         """One lane's address, from its indices."""
         for index, value in zip(parts.indices, values, strict=True):
             extended = self.body.resize(value, self.layout.index, index.signed)
-            address = self.body.offset(address, self.body.op("mul", extended, index.scale))
+            address = self.body.offset(address, self.body.op(Op.MUL, extended, index.scale))
         return address
 
     def by_lane(self, instruction: Instruction, mask: Mask) -> Value | None:
@@ -226,5 +228,5 @@ class Lanes:
         with self.each(mask) as lane:
             result = body.emit(instruction.copy([read(lane) for read in readers]))
             if slot:
-                body.store(body.cast("zext", result, type), self.slot_of(slot, lane, type), 1)
-        return slot and body.cast("trunc", body.load(self.wide(type), slot, 16), self.wide(instruction.type))
+                body.store(body.cast(Op.ZEXT, result, type), self.slot_of(slot, lane, type), 1)
+        return slot and body.cast(Op.TRUNC, body.load(self.wide(type), slot, 16), self.wide(instruction.type))

@@ -9,6 +9,7 @@ from math import gcd
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Block, Instruction
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I1, Type
 from rsbuild.compiler.ir.values import Int, Value, constant, undef, zero
 from rsbuild.compiler.vectorize.analysis.addresses import Spread, Stream, extent_of, is_contiguous, is_dense, spread
@@ -96,7 +97,7 @@ class Transfers:
         stream = self._plan.streams.get(access)
         if stream and stream.cells and type.kind == "int" and access.size < shape[1] in (2, 4):
             cells = body.load(lanes.wide(types.integer(8 * shape[1])), lanes.scalar(stream.root), 1)
-            return body.resize(body.op("lshr", cells, 8 * extent_of(access).start), type)
+            return body.resize(body.op(Op.LSHR, cells, 8 * extent_of(access).start), type)
         unit = access.size // type.lanes
         wanted = [(offset - min(shape)) // unit + n for offset in shape for n in range(type.lanes)]
         count = max(wanted) + 1
@@ -157,7 +158,7 @@ class Transfers:
         ]
         if unit.is_vector:
             return concatenate(body, values)
-        return body.cast("bitcast", body.pack(values), self._lanes.wide(type))
+        return body.cast(Op.BITCAST, body.pack(values), self._lanes.wide(type))
 
     # Stores
 
@@ -189,7 +190,7 @@ class Transfers:
         elif is_contiguous(access, shape):
             with body.when(everyone := lanes.all(mask), likely=True):
                 self._write(access, vector, None)
-            with body.when(body.op("xor", everyone, 1), likely=False):
+            with body.when(body.op(Op.XOR, everyone, 1), likely=False):
                 self._write_by_lane(access, vector, type, mask)
         else:
             self._write_by_lane(access, vector, type, mask)
@@ -218,18 +219,18 @@ class Transfers:
         first = not field.stored and not self._shapes.facts.structure.in_loop(store)
         field.value.set(value if first else lanes.blend(mask, value, field.value.get()))
         everyone = constant(field.written.type, 1)
-        field.written.set(everyone if mask is None else body.op("or", field.written.get(), mask))
+        field.written.set(everyone if mask is None else body.op(Op.OR, field.written.get(), mask))
         field.stored = True
         field.always |= self._shapes.facts.structure.is_unconditional(store) and mask is None
 
     def _reinterpret(self, vector: Value, type: Type) -> Value:
         if vector.type.is_pointer and vector.type is not type:
-            vector = self._body.cast("ptrtoint", vector, vector.type.with_scalar(self._lanes.layout.index))
+            vector = self._body.cast(Op.PTRTOINT, vector, vector.type.with_scalar(self._lanes.layout.index))
         if type.is_pointer and vector.type is not type:
             return self._body.cast(
-                "inttoptr", self._reinterpret(vector, type.with_scalar(self._lanes.layout.index)), type
+                Op.INTTOPTR, self._reinterpret(vector, type.with_scalar(self._lanes.layout.index)), type
             )
-        return self._body.cast("bitcast", vector, type)
+        return self._body.cast(Op.BITCAST, vector, type)
 
     def finish(self) -> None:
         """Makes the stores that were collected."""
@@ -246,10 +247,10 @@ class Transfers:
             elif not partial:
                 self._write_cells(stream, fields)
             else:
-                everyone = self._lanes.all(reduce(lambda a, b: body.op("and", a, b), partial))
+                everyone = self._lanes.all(reduce(lambda a, b: body.op(Op.AND, a, b), partial))
                 with body.when(everyone, likely=True):
                     self._write_cells(stream, fields)
-                with body.when(body.op("xor", everyone, 1), likely=False):
+                with body.when(body.op(Op.XOR, everyone, 1), likely=False):
                     for field, mask in zip(fields, masks, strict=True):
                         self._write_by_lane(
                             field.access, field.value.get(), field.access.instruction.operands[0].type, mask
@@ -276,9 +277,9 @@ class Transfers:
         if size in (2, 4):
             cell = types.integer(8 * size)
             kept = ~sum(((1 << 8 * length) - 1) << 8 * offset for offset, length in places)
-            cells = body.op("and", body.load(lanes.wide(cell), address, 1), kept)
+            cells = body.op(Op.AND, body.load(lanes.wide(cell), address, 1), kept)
             for n, part in parts.items():
-                cells = body.op("or", cells, body.op("shl", body.resize(part, cell), 8 * unit * n))
+                cells = body.op(Op.OR, cells, body.op(Op.SHL, body.resize(part, cell), 8 * unit * n))
         else:
             count, blank = size // unit, undef(lanes.wide(types.integer(8 * unit)))
             cells = lanes.interleave([parts.get(n, blank) for n in range(count)])

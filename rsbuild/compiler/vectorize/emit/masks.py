@@ -12,14 +12,29 @@ from itertools import repeat
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.intrinsics import REDUCTIONS, Intrinsic
 from rsbuild.compiler.ir.module import Module
-from rsbuild.compiler.ir.numbering import Numbering, intrinsic_of, remove_unused
+from rsbuild.compiler.ir.numbering import Numbering, remove_unused
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I1, Type
 from rsbuild.compiler.ir.values import Aggregate, Constant, Int, Value, number_of, undef
 from rsbuild.compiler.vectorize.prepare.packing import webs
 from rsbuild.model.target import Target
 
-_LANE_BY_LANE = ("icmp", "fcmp", "and", "or", "xor", "freeze", "select", "zext", "sext", "trunc", "uitofp", "sitofp")
+_LANE_BY_LANE = (
+    Op.ICMP,
+    Op.FCMP,
+    Op.AND,
+    Op.OR,
+    Op.XOR,
+    Op.FREEZE,
+    Op.SELECT,
+    Op.ZEXT,
+    Op.SEXT,
+    Op.TRUNC,
+    Op.UITOFP,
+    Op.SITOFP,
+)
 
 
 def concatenate(builder: Builder, vectors: Sequence[Value]) -> Value:
@@ -41,7 +56,7 @@ def _is_mask(value: Value) -> bool:
 
 def as_mask(builder: Builder, lanes: Value) -> Value:
     """Integers that are each 0 or -1, as booleans."""
-    return builder.emit(Instruction("trunc", lanes.type.with_scalar(I1), [lanes], flags=("nsw",)))
+    return builder.emit(Instruction(Op.TRUNC, lanes.type.with_scalar(I1), [lanes], flags=("nsw",)))
 
 
 def split_masks(module: Module, function: Function, target: Target) -> None:
@@ -93,8 +108,8 @@ class _Splitter:
         if old.op in _LANE_BY_LANE:
             columns = [self._cut(v, lane_type) if v.type.is_vector else repeat(v) for v in old.operands]
             pieces = [self._piece(old, row, lane_type) for row in zip(*columns, strict=False)]
-        elif (name := intrinsic_of(old)).startswith("vector.reduce."):
-            joined = reduce(partial(builder.op, name.rpartition(".")[2]), self._cut(old.operands[0], lane_type))
+        elif (name := old.intrinsic) and name in REDUCTIONS:
+            joined = reduce(partial(builder.apply, REDUCTIONS[name]), self._cut(old.operands[0], lane_type))
             pieces = [self._test(joined, name)]
         else:
             wholes = (
@@ -109,32 +124,32 @@ class _Splitter:
             self._replacements[old] = concatenate(builder, pieces)
 
     def _booleans(self, lanes: Value) -> Value:
-        return self._builder.compare("slt", lanes, 0)
+        return self._builder.compare(Predicate.SLT, lanes, 0)
 
-    def _test(self, lanes: Value, reduction: str) -> Value:
+    def _test(self, lanes: Value, reduction: Intrinsic) -> Value:
         builder = self._builder
         if self._target.masks_by_sign:
             return builder.intrinsic(reduction, I1, [booleans := self._booleans(lanes)], [booleans.type])
-        op, bits = reduction.rpartition(".")[2], lanes.type.count * lanes.type.element.bits
+        op, bits = REDUCTIONS[reduction], lanes.type.count * lanes.type.element.bits
         if bits > 64:
             half = lanes.type.count // 2
             lanes, bits = (
-                builder.op(op, builder.shuffle(lanes, range(half)), builder.shuffle(lanes, range(half, 2 * half))),
+                builder.apply(op, builder.shuffle(lanes, range(half)), builder.shuffle(lanes, range(half, 2 * half))),
                 bits // 2,
             )
-        word = builder.cast("bitcast", lanes, types.integer(bits))
-        return builder.compare("ne", word, 0) if op == "or" else builder.compare("eq", word, -1)
+        word = builder.cast(Op.BITCAST, lanes, types.integer(bits))
+        return builder.compare(Predicate.NE, word, 0) if op is Op.OR else builder.compare(Predicate.EQ, word, -1)
 
     def _piece(self, old: Instruction, row: Sequence[Value], lane_type: Type) -> Value:
         builder, first = self._builder, row[0]
-        if old.op == "sext" or (old.op == "trunc" and old.flags):
+        if old.op is Op.SEXT or (old.op is Op.TRUNC and old.flags):
             return builder.resize(first, lane_type if _is_mask(old) else old.type.element, True)
-        if old.op in ("and", "or", "xor", "freeze"):
+        if old.op in (Op.AND, Op.OR, Op.XOR, Op.FREEZE):
             new = builder.emit(old.copy(row, first.type))
-            if old.op == "freeze" and self._home.get(first) is builder.block:
+            if old.op is Op.FREEZE and self._home.get(first) is builder.block:
                 self._home[new] = builder.block
             return new
-        if old.op == "select":
+        if old.op is Op.SELECT:
             return self._choose(*row)
         operands = [self._booleans(v) if _is_mask(was) else v for v, was in zip(row, old.operands, strict=True)]
         new = builder.emit(old.copy(operands, first.type.with_scalar(old.type.element)))
@@ -147,14 +162,14 @@ class _Splitter:
         if not mask.type.is_vector:
             return builder.select(mask, yes, no)
         local = self._home.get(mask) is builder.block
-        if local and isinstance(mask, Instruction) and mask.op == "sext":  # LLVM may see a minimum in it
+        if local and isinstance(mask, Instruction) and mask.op is Op.SEXT:  # LLVM may see a minimum in it
             return builder.select(mask.operands[0], yes, no)
         if local or self._target.masks_by_sign or yes.type.element.bits != mask.type.element.bits:
             return builder.select(self._booleans(mask), yes, no)
         # Frozen, as a lane that is not chosen may be poison.
         a, b = (
-            builder.cast("bitcast", v if isinstance(v, Constant) else builder.unary("freeze", v), mask.type)
+            builder.cast(Op.BITCAST, v if isinstance(v, Constant) else builder.unary(Op.FREEZE, v), mask.type)
             for v in (yes, no)
         )
-        chosen = builder.op("or", builder.op("and", a, mask), builder.op("and", b, builder.op("xor", mask, -1)))
-        return builder.cast("bitcast", chosen, yes.type)
+        chosen = builder.op(Op.OR, builder.op(Op.AND, a, mask), builder.op(Op.AND, b, builder.op(Op.XOR, mask, -1)))
+        return builder.cast(Op.BITCAST, chosen, yes.type)

@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function
+from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import remove_unused
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I32, VOID, Type
 from rsbuild.compiler.ir.values import Argument, Value, i32
 from rsbuild.compiler.vectorize.analysis.plan import Plan
@@ -32,9 +35,9 @@ class RowBuilder:
         arguments = [Argument(argument.type, argument.name) for argument in fallback.arguments]
         self._start, self._stop, *self._shared = arguments
         self._function = Function(name, VOID, arguments, "internal")
-        self._function.attributes = ["nounwind"]
+        self._function.attributes = Attributes("nounwind")
         if target.crowded_features and self._width * mask_type.bits <= target.vector_bits:
-            self._function.attributes.append(f'"target-features"="{target.crowded_features}"')
+            self._function.attributes = self._function.attributes.with_text("target-features", target.crowded_features)
         self._builder = Builder(self._module, self._function)
         self._lanes = Lanes(plan.shapes, self._function, mask_type)
         # The next cell; where the fallback is to stop; and how far it goes the next time that a bet is lost.
@@ -48,21 +51,21 @@ class RowBuilder:
 
         builder.enter(attempt)
         self._until.set(self._stop)
-        last = builder.op("sub", self._stop, self._width)  # the last x at which a chunk can start
-        latest = builder.op("sub", self._stop, SHORTEST_ROW) if self._plan.histograms else last
+        last = builder.op(Op.SUB, self._stop, self._width)  # the last x at which a chunk can start
+        latest = builder.op(Op.SUB, self._stop, SHORTEST_ROW) if self._plan.histograms else last
         fits = (
-            builder.compare("ule", self._position.get(), latest),
-            builder.compare("ule", latest, MAX_ALLOCATION_BYTES - SHORTEST_ROW),
+            builder.compare(Predicate.ULE, self._position.get(), latest),
+            builder.compare(Predicate.ULE, latest, MAX_ALLOCATION_BYTES - SHORTEST_ROW),
         )
-        builder.branch(builder.op("and", *fits), self._lanes.builders[Stage.ROW].block, fall_back)
+        builder.branch(builder.op(Op.AND, *fits), self._lanes.builders[Stage.ROW].block, fall_back)
         self._chunks(last, totals, shortest_replay, fall_back)
 
         builder.enter(fall_back)
         position, until = self._position.get(), self._until.get()
-        with builder.when(builder.compare("ult", position, until)):
+        with builder.when(builder.compare(Predicate.ULT, position, until)):
             builder.call(self._fallback, [position, until, *self._shared])
         self._position.set(until)
-        builder.branch(builder.compare("ult", until, self._stop), attempt, done, likely=False)
+        builder.branch(builder.compare(Predicate.ULT, until, self._stop), attempt, done, likely=False)
         builder.enter(done)
         builder.ret()
         remove_unused(self._function)
@@ -93,16 +96,18 @@ class RowBuilder:
         builder.block = body.block
         for total, slot in kept.items():
             builder.store(builder.load(lanes.wide(total.type), lanes.scalar(total.slot), 1), slot)
-        self._position.set(builder.op("add", x, self._width, "nuw", "nsw"))
+        self._position.set(builder.op(Op.ADD, x, self._width, "nuw", "nsw"))
         self._replay.set(i32(shortest_replay))
-        builder.branch(builder.compare("ule", self._position.get(), last), top, finish, likely=True)
+        builder.branch(builder.compare(Predicate.ULE, self._position.get(), last), top, finish, likely=True)
 
         if guards.can_lose:  # fall back as far as the next multiple of a step that doubles each time
             builder.enter(guards.lost)
             step = self._replay.get()
-            multiple = builder.op("add", builder.op("or", x, builder.op("sub", step, 1)), 1)
-            self._until.set(builder.intrinsic("umin", I32, [multiple, self._stop]))
-            self._replay.set(builder.intrinsic("umin", I32, [builder.op("shl", step, 1), i32(_LONGEST_REPLAY)]))
+            multiple = builder.op(Op.ADD, builder.op(Op.OR, x, builder.op(Op.SUB, step, 1)), 1)
+            self._until.set(builder.intrinsic(Intrinsic.UMIN, I32, [multiple, self._stop]))
+            self._replay.set(
+                builder.intrinsic(Intrinsic.UMIN, I32, [builder.op(Op.SHL, step, 1), i32(_LONGEST_REPLAY)])
+            )
             builder.jump(finish)
 
         builder.enter(finish)

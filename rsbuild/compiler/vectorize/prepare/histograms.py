@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
 from rsbuild.compiler.ir.types import I32, VOID
 from rsbuild.compiler.ir.values import Value, i32
 from rsbuild.compiler.vectorize.memory import Access, CellMemory, constant_offset, index_of
@@ -47,12 +48,12 @@ class Histogram:
         used, count = builder.local(types.array(I32, BINS)), builder.local(I32)
         builder.store(i32(0), count)
         with builder.loop(i32(0), BINS) as index:
-            offset, listed = builder.op("shl", index, 2), builder.load(I32, count)
-            builder.store(offset, builder.offset(used, builder.op("shl", listed, 2)))
-            is_used = builder.compare("ne", builder.load(I32, builder.offset(table, offset)), 0)
-            builder.store(builder.op("add", listed, builder.resize(is_used, I32)), count)
+            offset, listed = builder.op(Op.SHL, index, 2), builder.load(I32, count)
+            builder.store(offset, builder.offset(used, builder.op(Op.SHL, listed, 2)))
+            is_used = builder.compare(Predicate.NE, builder.load(I32, builder.offset(table, offset)), 0)
+            builder.store(builder.op(Op.ADD, listed, builder.resize(is_used, I32)), count)
         with builder.loop(i32(0), builder.load(I32, count)) as index:
-            offset = builder.load(I32, builder.offset(used, builder.op("shl", index, 2)))
+            offset = builder.load(I32, builder.offset(used, builder.op(Op.SHL, index, 2)))
             bin = builder.offset(builder.offset(pointer, self.offset), offset)
             builder.emit(self.access.instruction.copy([bin, builder.load(I32, builder.offset(table, offset))]))
 
@@ -68,10 +69,10 @@ def separate_histograms(cell: Function, memory: CellMemory) -> list[Histogram]:
 def _candidates(memory: CellMemory) -> Iterator[Histogram]:
     for access in memory.writes:
         atomic, (address, offset) = access.instruction, constant_offset(access.address)
-        if atomic.op != "atomicrmw" or atomic.predicate not in ("add", "sub") or atomic.type is not I32:
+        if atomic.op is not Op.ATOMICRMW or atomic.update not in (Update.ADD, Update.SUB) or atomic.type is not I32:
             continue
-        if isinstance(address, Instruction) and address.op == "getelementptr":
+        if isinstance(address, Instruction) and address.op is Op.GETELEMENTPTR:
             index = index_of(address.operands[1])
             if index.scale == 4:
-                histogram = Instruction("count_bin", VOID, [index.value, atomic.operands[1]])
+                histogram = Instruction(Op.COUNT_BIN, VOID, [index.value, atomic.operands[1]])
                 yield Histogram(histogram, access, address.operands[0], offset, index.signed)

@@ -7,7 +7,9 @@ from dataclasses import dataclass
 
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.conversions import SATURATING
-from rsbuild.compiler.ir.numbering import intrinsic_of, remove_unused
+from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
+from rsbuild.compiler.ir.numbering import remove_unused
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.values import Constant, Value, number_of
 
 _DEPTH = 12  # instructions that are looked through
@@ -52,31 +54,35 @@ class Ranges:
             a = a or Range(-math.inf, math.inf)  # a NaN gives way to the limit
             pick = min if kind == "min" else max
             return b and Range(pick(a.low, b.low), pick(a.high, b.high))
-        op = intrinsic_of(value) or value.op
-        if op in ("phi", "select"):
-            choices = [self.of(v, depth) for v in value.operands[op == "select" :]]
+        op = value.operation
+        if op in (Op.PHI, Op.SELECT):
+            choices = [self.of(v, depth) for v in value.operands[op is Op.SELECT :]]
             known = [choice for choice in choices if choice]
             return Range(min(r.low for r in known), max(r.high for r in known)) if known == choices else None
-        if op == "fptosi.sat":
+        if op is Intrinsic.FPTOSI_SAT:
             return _saturated(self.of(value.operands[0], depth), value)
         if op not in _UNDERSTOOD or not (a := self.of(value.operands[0], depth)):
             return None
-        if op in ("zext", "uitofp"):
+        if op in (Op.ZEXT, Op.UITOFP):
             a = a if a.low >= 0 else Range(0, 2 ** value.operands[0].type.scalar.bits - 1)
         if len(value.operands) == 1:
-            return Range(math.trunc(a.low), math.trunc(a.high)) if op == "fptosi" and _finite(a) else _rounded(a, value)
+            return (
+                Range(math.trunc(a.low), math.trunc(a.high)) if op is Op.FPTOSI and _finite(a) else _rounded(a, value)
+            )
         b = self.of(value.operands[1], depth)
         if not b or not _finite(a) or not _finite(b):
             return None
-        if op == "fma":
-            product, c = _binary("mul", a, b, 0), self.of(value.operands[2], depth)
-            return _rounded(product and c and _binary("add", product, c, 0), value)
-        return _rounded(_binary(op.removeprefix("f"), a, b, value.type.scalar.bits), value)
+        if op is Intrinsic.FMA:
+            product, c = _binary(Op.MUL, a, b, 0), self.of(value.operands[2], depth)
+            return _rounded(product and c and _binary(Op.ADD, product, c, 0), value)
+        return _rounded(_binary(_AS_EXACT.get(op, op), a, b, value.type.scalar.bits), value)
 
 
+_AS_EXACT: dict[Operation, Op] = {Op.FADD: Op.ADD, Op.FSUB: Op.SUB, Op.FMUL: Op.MUL}
 _UNDERSTOOD = (
-    "zext", "sext", "trunc", "sitofp", "uitofp", "fptosi",
-    "add", "sub", "mul", "fadd", "fsub", "fmul", "fma", "shl", "lshr", "and", "or", "umin", "urem",
+    Op.ZEXT, Op.SEXT, Op.TRUNC, Op.SITOFP, Op.UITOFP, Op.FPTOSI,
+    Op.ADD, Op.SUB, Op.MUL, Op.FADD, Op.FSUB, Op.FMUL, Intrinsic.FMA,
+    Op.SHL, Op.LSHR, Op.AND, Op.OR, Intrinsic.UMIN, Op.UREM,
 )  # fmt: skip
 
 
@@ -108,35 +114,35 @@ def _rounded(exact: Range | None, value: Value) -> Range | None:
     return Range(0 if 0 < low < tiny else low, 0 if -tiny < high < 0 else high)
 
 
-def _binary(op: str, a: Range, b: Range, bits: int) -> Range | None:
-    if op == "shl" and b.low == b.high and 0 <= b.low < bits:
-        op, b = "mul", Range(2**b.low, 2**b.low)
-    if op == "add":
+def _binary(op: Operation, a: Range, b: Range, bits: int) -> Range | None:
+    if op is Op.SHL and b.low == b.high and 0 <= b.low < bits:
+        op, b = Op.MUL, Range(2**b.low, 2**b.low)
+    if op is Op.ADD:
         return Range(a.low + b.low, a.high + b.high)
-    if op == "sub":
+    if op is Op.SUB:
         return Range(a.low - b.high, a.high - b.low)
-    if op == "mul":
+    if op is Op.MUL:
         corners = [p * q for p in (a.low, a.high) for q in (b.low, b.high)]
         return Range(min(corners), max(corners))
-    if op == "lshr" and b.within(0, bits - 1):
+    if op is Op.LSHR and b.within(0, bits - 1):
         return Range(0, int(a.high if a.low >= 0 else 2**bits - 1) >> int(b.low))
     naturals = [known.high for known in (a, b) if known.low >= 0]
-    if op in ("and", "umin") and naturals:
+    if op in (Op.AND, Intrinsic.UMIN) and naturals:
         return Range(0, min(naturals))
-    if op == "or" and len(naturals) == 2:
+    if op is Op.OR and len(naturals) == 2:
         return Range(0, 2 ** int(max(naturals)).bit_length() - 1)
-    return Range(0, b.high - 1) if op == "urem" and b.low > 0 else None
+    return Range(0, b.high - 1) if op is Op.UREM and b.low > 0 else None
 
 
 def extreme(value: Value) -> tuple[str, Value, Value] | None:
     """Reads `min` or `max` of a value and a limit, in each form that gives the limit for a NaN."""
     if not isinstance(value, Instruction):
         return None
-    if (name := intrinsic_of(value)) in ("smin", "smax", "minnum", "maxnum"):
-        return "min" if "min" in name else "max", value.operands[0], value.operands[1]
-    test = value.operands[0] if value.op == "select" else None
-    if isinstance(test, Instruction) and test.op == "fcmp" and test.operands == value.operands[1:]:
-        kind = {"olt": "min", "ogt": "max"}.get(test.predicate)
+    if (name := value.intrinsic) in (Intrinsic.SMIN, Intrinsic.SMAX, Intrinsic.MINNUM, Intrinsic.MAXNUM):
+        return "min" if name in (Intrinsic.SMIN, Intrinsic.MINNUM) else "max", value.operands[0], value.operands[1]
+    test = value.operands[0] if value.op is Op.SELECT else None
+    if isinstance(test, Instruction) and test.op is Op.FCMP and test.operands == value.operands[1:]:
+        kind = {Predicate.OLT: "min", Predicate.OGT: "max"}.get(test.predicate)
         return (kind, test.operands[0], test.operands[1]) if kind else None
     return None
 
@@ -145,9 +151,9 @@ def drop_idle_limits(function: Function) -> None:
     """Removes the clamps and masks that cannot change their operand, as when a clamped colour is packed."""
     ranges = Ranges()
     for cast in function.instructions():
-        if intrinsic_of(cast) in SATURATING and _cannot_saturate(cast, ranges):
-            cast.op, cast.operands = "fptosi", cast.arguments
-        if cast.op == "fptosi":
+        if cast.intrinsic in SATURATING and _cannot_saturate(cast, ranges):
+            cast.op, cast.operands = Op.FPTOSI, cast.arguments
+        if cast.op is Op.FPTOSI:
             cast.operands[0] = _before_truncation(cast.operands[0], ranges)
     function.substitute({i: operand for i in function.instructions() if (operand := _unchanged(i, ranges))})
     remove_unused(function)
@@ -156,7 +162,7 @@ def drop_idle_limits(function: Function) -> None:
 def _cannot_saturate(cast: Instruction, ranges: Ranges) -> bool:
     """Whether the plain signed conversion, which is the cheapest, gives the same."""
     half = 2 ** (cast.type.scalar.bits - 1)
-    return ranges.fits(cast.operands[0], -half if intrinsic_of(cast) == "fptosi.sat" else 0, half - 1)
+    return ranges.fits(cast.operands[0], -half if cast.intrinsic is Intrinsic.FPTOSI_SAT else 0, half - 1)
 
 
 def _before_truncation(value: Value, ranges: Ranges) -> Value:
@@ -171,6 +177,6 @@ def _unchanged(instruction: Instruction, ranges: Ranges) -> Value | None:
     if limit := extreme(instruction):
         kind, a, b = limit[0], ranges.of(limit[1]), ranges.of(limit[2])
         return limit[1] if a and b and (a.high < b.low if kind == "min" else a.low > b.high) else None
-    mask = int(number_of(instruction.operands[1]) or 0) if instruction.op == "and" else 0
+    mask = int(number_of(instruction.operands[1]) or 0) if instruction.op is Op.AND else 0
     idle = mask > 0 and not mask & mask + 1 and ranges.fits(instruction.operands[0], 0, mask)
     return instruction.operands[0] if idle else None

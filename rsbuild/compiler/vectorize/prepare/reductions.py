@@ -10,27 +10,32 @@ from dataclasses import dataclass
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
-from rsbuild.compiler.ir.numbering import intrinsic_of
+from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
+from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
 from rsbuild.compiler.ir.types import PTR, Type
 from rsbuild.compiler.ir.values import Constant, Value, constant
 from rsbuild.compiler.vectorize.memory import Access, CellMemory, Storage, constant_offset
 
-_OPERATORS = ("add", "mul", "and", "or", "xor", "fadd", "fmul")
-_EXTREMES = ("smin", "smax", "umin", "umax", "minnum", "maxnum")
-_ATOMIC = {
-    "add": "add",
-    "and": "and",
-    "or": "or",
-    "xor": "xor",
-    "min": "smin",
-    "max": "smax",
-    "umin": "umin",
-    "umax": "umax",
+_OPERATORS = (Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.FADD, Op.FMUL)
+_EXTREMES = (Intrinsic.SMIN, Intrinsic.SMAX, Intrinsic.UMIN, Intrinsic.UMAX, Intrinsic.MINNUM, Intrinsic.MAXNUM)
+_ATOMIC: dict[Update, Operation] = {
+    Update.ADD: Op.ADD,
+    Update.AND: Op.AND,
+    Update.OR: Op.OR,
+    Update.XOR: Op.XOR,
+    Update.MIN: Intrinsic.SMIN,
+    Update.MAX: Intrinsic.SMAX,
+    Update.UMIN: Intrinsic.UMIN,
+    Update.UMAX: Intrinsic.UMAX,
 }
 # `if (new < old) old = new`, for floats: the comparison of new with old under which new is taken.
-_REPLACES = {"olt": "olt", "ole": "olt", "ogt": "ogt", "oge": "ogt"}
-_SWAPPED = {"lt": "gt", "le": "ge", "gt": "lt", "ge": "le"}
-_NEGATED = {"ult": "oge", "ule": "ogt", "ugt": "ole", "uge": "olt"}
+_REPLACES = {
+    Predicate.OLT: Predicate.OLT,
+    Predicate.OLE: Predicate.OLT,
+    Predicate.OGT: Predicate.OGT,
+    Predicate.OGE: Predicate.OGT,
+}
+Kind = Operation | Predicate  # how a total changes: by arithmetic, or by replacement under a comparison
 
 
 @dataclass(frozen=True)
@@ -38,38 +43,37 @@ class Total:
     origin: Value
     offset: int
     type: Type
-    kind: str
+    kind: Kind
     atomic: bool
     slot: Instruction  # the local variable that stands in for it
 
     @property
     def identity(self) -> Constant:
         half = 1 << self.type.scalar.bits - 1
-        numbers = {
-            "mul": 1, "fmul": 1, "fadd": -0.0, "and": -1, "umin": -1, "smin": half - 1, "smax": half,
-            "olt": math.inf, "ogt": -math.inf, "minnum": math.nan, "maxnum": math.nan,
+        numbers: dict[Kind, float] = {
+            Op.MUL: 1, Op.FMUL: 1, Op.FADD: -0.0, Op.AND: -1,
+            Intrinsic.UMIN: -1, Intrinsic.SMIN: half - 1, Intrinsic.SMAX: half,
+            Predicate.OLT: math.inf, Predicate.OGT: -math.inf, Intrinsic.MINNUM: math.nan, Intrinsic.MAXNUM: math.nan,
         }  # fmt: skip
         return constant(self.type, numbers.get(self.kind, 0))
 
     def combine(self, builder: Builder, old: Value, new: Value) -> Value:
-        if self.kind in _EXTREMES:
-            return builder.intrinsic(self.kind, old.type, [old, new])
-        if self.kind in _REPLACES:
+        if isinstance(self.kind, Predicate):
             return builder.select(builder.compare(self.kind, new, old), new, old)
-        return builder.op(self.kind, old, new)
+        return builder.apply(self.kind, old, new)
 
     def deposit(self, builder: Builder, value: Value, origin: Value) -> None:
         """Adds a row's total to the real one."""
         address = builder.offset(origin, self.offset)
         if self.atomic:
             operation = next(name for name, kind in _ATOMIC.items() if kind == self.kind)
-            builder.emit(Instruction("atomicrmw", self.type, [address, value], predicate=operation, suffix="seq_cst"))
+            builder.emit(Instruction(Op.ATOMICRMW, self.type, [address, value], update=operation, ordering="seq_cst"))
         else:
             old = builder.load(self.type, address, 1)
             new, bits = self.combine(builder, old, value), types.integer(self.type.lanes * self.type.scalar.bits)
             # Writing back what was read could undo another thread's one update to a global.
             with builder.when(
-                builder.compare("ne", builder.cast("bitcast", new, bits), builder.cast("bitcast", old, bits))
+                builder.compare(Predicate.NE, builder.cast(Op.BITCAST, new, bits), builder.cast(Op.BITCAST, old, bits))
             ):
                 builder.store(new, address, 1)
 
@@ -89,13 +93,13 @@ def separate_totals(cell: Function, memory: CellMemory) -> list[Total]:
         fields = _fields(origin, accesses)
         kinds = {offset: _kind(field, users) for offset, field in fields.items()}
         if all(kinds.values()):
-            totals += [_separate(cell, memory, fields[offset], kind) for offset, kind in kinds.items()]
+            totals += [_separate(cell, memory, fields[offset], kind) for offset, kind in kinds.items() if kind]
     return totals
 
 
 def _type(access: Access) -> Type:
     instruction = access.instruction
-    return instruction.operands[0].type if instruction.op == "store" else instruction.type
+    return instruction.operands[0].type if instruction.op is Op.STORE else instruction.type
 
 
 def _fields(origin: Value, accesses: Sequence[Access]) -> dict[int, list[Access]]:
@@ -114,55 +118,55 @@ def _fields(origin: Value, accesses: Sequence[Access]) -> dict[int, list[Access]
     return {offset: field for offset, field in fields.items() if any(access.writes for access in field)}
 
 
-def _kind(field: Sequence[Access], users: Mapping[Value, Sequence[Instruction]]) -> str:
+def _kind(field: Sequence[Access], users: Mapping[Value, Sequence[Instruction]]) -> Kind | None:
     """The one operation by which the field changes, if its value has no other use."""
     instructions = {access.instruction for access in field}
     if _type(field[0]).is_pointer or (_type(field[0]).is_float and not field[0].within(Storage.ACCUMULATOR)):
-        return ""  # only a reduction lets floats be added in any order
-    if any(i.op not in ("load", "store") for i in instructions):
-        kinds = {_ATOMIC.get(i.predicate, "") if i.op == "atomicrmw" and not users[i] else "" for i in instructions}
-        return kinds.pop() if len(kinds) == 1 else ""
-    pending = [i for i in instructions if i.op == "load"]
+        return None  # only a reduction lets floats be added in any order
+    if any(i.op not in (Op.LOAD, Op.STORE) for i in instructions):
+        updates = {_ATOMIC.get(i.update) if i.op is Op.ATOMICRMW and not users[i] else None for i in instructions}
+        return updates.pop() if len(updates) == 1 else None
+    pending = [i for i in instructions if i.op is Op.LOAD]
     chain: set[Value] = set(pending)
     while pending:
-        fresh = [user for user in users[pending.pop()] if user not in chain and user.op != "store"]
+        fresh = [user for user in users[pending.pop()] if user not in chain and user.op is not Op.STORE]
         chain.update(fresh)
         pending += fresh
-    stores = {user for link in chain for user in users[link] if user.op == "store"}
-    if stores != {i for i in instructions if i.op == "store"}:
-        return ""
-    kinds = {_step(link, chain, users) for link in chain if isinstance(link, Instruction)} - {"pass"}
-    return kinds.pop() if len(kinds) == 1 else ""
+    stores = {user for link in chain for user in users[link] if user.op is Op.STORE}
+    if stores != {i for i in instructions if i.op is Op.STORE}:
+        return None
+    kinds = {_step(link, chain, users) for link in chain if isinstance(link, Instruction)} - {Op.PHI}
+    return kinds.pop() if len(kinds) == 1 else None
 
 
-def _step(link: Instruction, chain: set[Value], users: Mapping[Value, Sequence[Instruction]]) -> str:
-    """What one instruction does to the running value: an operation, `pass`, or nothing if it is not allowed."""
-    op = intrinsic_of(link) or link.op
+def _step(link: Instruction, chain: set[Value], users: Mapping[Value, Sequence[Instruction]]) -> Kind | None:
+    """What one instruction does to the running value: an operation, PHI to pass it on, or nothing if not allowed."""
+    op = link.operation
     running = [operand in chain for operand in link.operands]
-    if op == "load" or (op == "phi" and all(running)) or (op == "select" and running == [False, True, True]):
-        return "pass"
-    if op == "fcmp":
-        return "pass" if all(user.op == "select" and user.operands[0] is link for user in users[link]) else ""
-    if op == "select" and running[0] and running[1] != running[2]:
+    if op is Op.LOAD or (op is Op.PHI and all(running)) or (op is Op.SELECT and running == [False, True, True]):
+        return Op.PHI
+    if op is Op.FCMP:
+        return Op.PHI if all(user.op is Op.SELECT and user.operands[0] is link for user in users[link]) else None
+    if op is Op.SELECT and running[0] and running[1] != running[2]:
         return _replacement(link, running[1])
-    if op in ("sub", "fsub") and running == [True, False]:
-        return op.replace("sub", "add")
-    return op if op in _OPERATORS + _EXTREMES and sum(running) == 1 else ""
+    if op in (Op.SUB, Op.FSUB) and running == [True, False]:
+        return Op.ADD if op is Op.SUB else Op.FADD
+    return op if op in _OPERATORS + _EXTREMES and sum(running) == 1 else None
 
 
-def _replacement(select: Instruction, old_first: bool) -> str:
+def _replacement(select: Instruction, old_first: bool) -> Kind | None:
     test, (old, new) = select.operands[0], select.operands[1:][:: 1 if old_first else -1]
-    if not isinstance(test, Instruction) or test.op != "fcmp" or set(test.operands) != {old, new}:
-        return ""
+    if not isinstance(test, Instruction) or test.op is not Op.FCMP or set(test.operands) != {old, new}:
+        return None
     predicate = test.predicate
     if test.operands[0] is old:
-        predicate = predicate[0] + _SWAPPED.get(predicate[1:], "")
-    return _REPLACES.get(_NEGATED.get(predicate, "") if old_first else predicate, "")
+        predicate = predicate.swapped
+    return _REPLACES.get(predicate.negated if old_first else predicate)
 
 
-def _separate(cell: Function, memory: CellMemory, field: Sequence[Access], kind: str) -> Total:
-    type, atomic = _type(field[0]), field[0].instruction.op == "atomicrmw"
-    slot = Instruction("alloca", PTR, element=type)
+def _separate(cell: Function, memory: CellMemory, field: Sequence[Access], kind: Kind) -> Total:
+    type, atomic = _type(field[0]), field[0].instruction.op is Op.ATOMICRMW
+    slot = Instruction(Op.ALLOCA, PTR, element=type)
     total = Total(*constant_offset(field[0].address), type, kind, atomic, slot)
     cell.blocks[0].instructions.insert(0, slot)
     for access in field:

@@ -10,8 +10,9 @@ from functools import partial
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.conversions import SATURATING
+from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
 from rsbuild.compiler.ir.module import Module
-from rsbuild.compiler.ir.numbering import intrinsic_of
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import FLOAT, I32
 from rsbuild.compiler.ir.values import Constant, Int, Value, constant, number_of, zero
@@ -25,10 +26,10 @@ _LARGEST_FLOAT_INT = 2**31 - 128
 # What a processor's own conversion gives for NaN or a float out of range, by the start of its triple. This is no
 # field of a target file, as a mistake there would change results. On arm64, LLVM itself knows that it saturates.
 _SATURATES, _GIVES_INT_MIN = ("armv", "thumb"), ("x86_64", "i686")
-_WITH_CONSTANT: dict[str, Callable[[int, int], int]] = {
-    "and": operator.and_, "shl": lambda number, count: number << count % 64, "smin": min, "smax": max,
+_WITH_CONSTANT: dict[Operation, Callable[[int, int], int]] = {
+    Op.AND: operator.and_, Op.SHL: lambda number, count: number << count % 64, Intrinsic.SMIN: min, Intrinsic.SMAX: max,
 }  # fmt: skip
-_MOVES_LANES = ("shufflevector", "extractelement", "insertelement")
+_MOVES_LANES = (Op.SHUFFLEVECTOR, Op.EXTRACTELEMENT, Op.INSERTELEMENT)
 _DEPTH = 6  # instructions that are looked through
 
 
@@ -36,7 +37,7 @@ def saturate_short_vectors(module: Module, target: Target) -> None:
     """For the code that was not widened. No optimiser may follow."""
 
     def rule(users: Users, builder: Builder, old: Instruction) -> Value:
-        better = old.type.is_vector and old.op == "call" and saturate(builder, target, old, old.operands[0], users)
+        better = old.type.is_vector and old.op is Op.CALL and saturate(builder, target, old, old.operands[0], users)
         return better or builder.emit(old)
 
     for function in module.definitions():
@@ -46,20 +47,20 @@ def saturate_short_vectors(module: Module, target: Target) -> None:
 
 def saturate(builder: Builder, target: Target, old: Instruction, floats: Value, users: Users) -> Value | None:
     """Does to the vector `floats` what `old` does to its operand; nothing if LLVM's own way is as good."""
-    op = SATURATING.get(intrinsic_of(old))
+    op = SATURATING.get(old.operation)
     if not op or old.type.scalar is not I32:
         return None
     if target.triple.startswith(_SATURATES) and floats.type.scalar is FLOAT:
         return _by_processor(builder, op, floats)
     if not target.triple.startswith(_GIVES_INT_MIN):
         return None
-    return _mend_int_min(builder, old, floats, users) if op == "fptosi" else _to_unsigned(builder, floats)
+    return _mend_int_min(builder, old, floats, users) if op is Op.FPTOSI else _to_unsigned(builder, floats)
 
 
-def _by_processor(builder: Builder, op: str, floats: Value) -> Value:
+def _by_processor(builder: Builder, op: Op, floats: Value) -> Value:
     """The fence hides the operand from LLVM and the freeze hides the result, so it can only run the instruction."""
     hidden = builder.intrinsic("arithmetic.fence", floats.type, [floats])
-    return builder.unary("freeze", builder.cast(op, hidden, floats.type.with_scalar(I32)))
+    return builder.unary(Op.FREEZE, builder.cast(op, hidden, floats.type.with_scalar(I32)))
 
 
 def _mend_int_min(builder: Builder, old: Instruction, floats: Value, users: Users) -> Value:
@@ -68,19 +69,21 @@ def _mend_int_min(builder: Builder, old: Instruction, floats: Value, users: User
     may_be_high = not known or not known.within(-math.inf, _LARGEST_FLOAT_INT)
     if may_be_high and _look_alike(old, _INT_MAX, _LARGEST_FLOAT_INT, users):
         limit = constant(floats.type, _LARGEST_FLOAT_INT)
-        floats, may_be_high = builder.select(builder.compare("olt", limit, floats), limit, floats), False
-    whole = _by_processor(builder, "fptosi", floats)
+        floats, may_be_high = builder.select(builder.compare(Predicate.OLT, limit, floats), limit, floats), False
+    whole = _by_processor(builder, Op.FPTOSI, floats)
     if may_be_high:  # INT_MAX is INT_MIN with each bit flipped
-        whole = builder.op("xor", whole, builder.resize(builder.compare("oge", floats, 2**31), I32, signed=True))
+        whole = builder.op(
+            Op.XOR, whole, builder.resize(builder.compare(Predicate.OGE, floats, 2**31), I32, signed=True)
+        )
     if not known and not _look_alike(old, _INT_MIN, 0, users):
-        whole = builder.select(builder.compare("ord", floats, floats), whole, zero(whole.type))
+        whole = builder.select(builder.compare(Predicate.ORD, floats, floats), whole, zero(whole.type))
     return whole
 
 
 def _to_unsigned(builder: Builder, floats: Value) -> Value:
-    natural = builder.select(builder.compare("ogt", floats, 0), floats, 0)
-    whole = builder.cast("fptoui", natural, floats.type.with_scalar(I32))
-    return builder.select(builder.compare("olt", natural, 2**32), whole, -1)
+    natural = builder.select(builder.compare(Predicate.OGT, floats, 0), floats, 0)
+    whole = builder.cast(Op.FPTOUI, natural, floats.type.with_scalar(I32))
+    return builder.select(builder.compare(Predicate.OLT, natural, 2**32), whole, -1)
 
 
 def _look_alike(value: Value, a: int, b: int, users: Users, depth: int = _DEPTH) -> bool:
@@ -96,8 +99,8 @@ def _look_alike(value: Value, a: int, b: int, users: Users, depth: int = _DEPTH)
 
 def _result(user: Instruction, operand: Value, number: int) -> int | None:
     """What `user` makes of a lane of `operand` that holds `number`, if that depends on nothing else."""
-    op = intrinsic_of(user) or user.op
-    if op == "trunc" or (op in _MOVES_LANES and (op == "shufflevector" or user.operands[-1] is not operand)):
+    op = user.operation
+    if op is Op.TRUNC or (op in _MOVES_LANES and (op is Op.SHUFFLEVECTOR or user.operands[-1] is not operand)):
         return Int(user.type.scalar, number).value
     other = user.operands[1] if op in _WITH_CONSTANT else None
     if not isinstance(other, Constant) or (fixed := number_of(other)) is None:

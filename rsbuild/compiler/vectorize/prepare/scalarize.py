@@ -10,16 +10,18 @@ from collections.abc import Sequence
 from functools import reduce
 
 from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.attributes import NO_ATTRIBUTES
 from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.graph import Flow
+from rsbuild.compiler.ir.intrinsics import ELEMENTWISE, HINTS, REDUCTIONS, Intrinsic, Operation
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
-from rsbuild.compiler.ir.numbering import ELEMENTWISE, Numbering, intrinsic_of, is_pure, remove_unused
+from rsbuild.compiler.ir.numbering import Numbering, is_pure, remove_unused
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.pointers import origins
 from rsbuild.compiler.ir.types import I1, I8, I32, Type
 from rsbuild.compiler.ir.values import Constant, Expression, Int, Value, constant, number_of, undef
 from rsbuild.compiler.vectorize.obstacle import Obstacle
-from rsbuild.compiler.vectorize.prepare.call_outs import HINTS
 from rsbuild.compiler.vectorize.prepare.packing import choose_packed
 
 CLEARED = "cleared"  # a flag of a local variable that starts as zeros
@@ -33,9 +35,9 @@ def scalarize(module: Module, cell: Function) -> Function:
 
 def retyped(builder: Numbering, old: Instruction, operands: Sequence[Value], type: Type) -> Value:
     """The same lane-by-lane operation on another number of lanes."""
-    if name := intrinsic_of(old):
-        overloads = {"is.fpclass": [operands[0].type]}.get(name, [type])
-        if name in ("scmp", "ucmp", "fptosi.sat", "fptoui.sat"):
+    if name := old.intrinsic:
+        overloads = {Intrinsic.IS_FPCLASS: [operands[0].type]}.get(name, [type])
+        if name in (Intrinsic.SCMP, Intrinsic.UCMP, Intrinsic.FPTOSI_SAT, Intrinsic.FPTOUI_SAT):
             overloads.append(operands[0].type)
         return builder.intrinsic(name, type, operands, overloads)
     return builder.emit(Instruction(old.op, type, operands, predicate=old.predicate, element=old.element))
@@ -52,17 +54,17 @@ class _Scalarizer:
         self._packed = choose_packed(cell)
         self._function = Function(cell.name, cell.result, cell.arguments)
         flow = Flow(cell)
-        self._blocks = {block: Block(block.name) for block in flow.order if block.terminator.op != "unreachable"}
+        self._blocks = {block: Block(block.name) for block in flow.order if block.terminator.op is not Op.UNREACHABLE}
         self._looping = {copy for block, copy in self._blocks.items() if block in flow.loop_of}
         self._builder = Numbering(module, self._function, Block())
         # Pixels that are only chosen between and stored cross their joins as one integer.
         users = cell.users()
         joins = [
-            i for i in cell.instructions() if i.op == "phi" and self._splits(i) and self._layout.bits(i.type) == 32
+            i for i in cell.instructions() if i.op is Op.PHI and self._splits(i) and self._layout.bits(i.type) == 32
         ]
         self._pixels: set[Value] = set()
         for phi in reversed(joins):
-            if all(user.op == "store" or user in self._pixels for user in users[phi]):
+            if all(user.op is Op.STORE or user in self._pixels for user in users[phi]):
                 self._pixels.add(phi)
         self._sources: dict[tuple[Value, ...], Value] = {}  # the integer that these channels were cut from
         self._parts: dict[Value, list[Value]] = {}  # one for each lane of a split vector, else one
@@ -74,7 +76,7 @@ class _Scalarizer:
             with self._builder.scope():
                 for old in block.instructions:
                     self._parts[old] = self._translate(old)
-                    phis += [old] * (old.op == "phi")
+                    phis += [old] * (old.op is Op.PHI)
         for old in phis:
             incoming = {self._blocks[b]: v for v, b in zip(old.operands, old.blocks, strict=True) if b in self._blocks}
             columns = [self._brought(old, value, block) for block, value in incoming.items()]
@@ -110,42 +112,43 @@ class _Scalarizer:
         return self._parts.get(value, [value])
 
     def _translate(self, old: Instruction) -> list[Value]:
-        builder, op, name = self._builder, old.op, intrinsic_of(old)
-        if op[0] == "#" or name in HINTS:
+        builder, op, name = self._builder, old.op, old.operation
+        if op.is_debug or name in HINTS:
             return []
-        if op == "freeze" and isinstance(read := old.operands[0], Instruction) and read.op == "load":
+        if op is Op.FREEZE and isinstance(read := old.operands[0], Instruction) and read.op is Op.LOAD:
             return self._parts[read]  # LLVM has left it a real read, which gives some value
         if old in self._pixels:
             return [builder.emit(Instruction(op, I32))]
-        if op == "phi":
+        if op is Op.PHI:
             type, count = (old.type.element, old.type.count) if self._splits(old) else (old.type, 1)
             return [builder.emit(Instruction(op, type)) for _ in range(count)]
-        if op in ("br", "switch"):
+        if op in (Op.BR, Op.SWITCH):
             return self._terminator(old)
-        if op == "getelementptr" and not old.type.is_vector:
+        if op is Op.GETELEMENTPTR and not old.type.is_vector:
             return [self._address(old)]
-        if name == "memset" and self._clears_fresh_local(old):
+        if name is Intrinsic.MEMSET and self._clears_fresh_local(old):
             return []
-        if name in ("memcpy", "memmove", "memset") and self._split_copy(old):
+        if name in (Intrinsic.MEMCPY, Intrinsic.MEMMOVE, Intrinsic.MEMSET) and self._split_copy(old):
             return []
-        if op in ("load", "store") and old not in self._packed:
-            return self._load(old) if op == "load" else self._store(old)
+        if op in (Op.LOAD, Op.STORE) and old not in self._packed:
+            return self._load(old) if op is Op.LOAD else self._store(old)
         if old not in self._packed and any(value.type.is_vector for value in (old, *old.operands)):
             return self._vector(old)
-        if op == "extractelement" and self._layout.bits(old.operands[0].type) in (16, 32) and old.type.bits >= 8:
+        if op is Op.EXTRACTELEMENT and self._layout.bits(old.operands[0].type) in (16, 32) and old.type.bits >= 8:
             pixel, index = self._whole(old.operands[0]), old.operands[1]
             assert isinstance(index, Int)
-            whole = builder.cast("bitcast", pixel, types.integer(self._layout.bits(pixel.type)))
+            whole = builder.cast(Op.BITCAST, pixel, types.integer(self._layout.bits(pixel.type)))
             return [self._regroup([whole], pixel.type)[index.unsigned % pixel.type.count]]
-        if op == "icmp" and (test := self._test_of_lanes(old)):
+        if op is Op.ICMP and (test := self._test_of_lanes(old)):
             return [test]
         new = old.copy([self._whole(operand) for operand in old.operands])
         new.flags = tuple(flag for flag in old.flags if flag in _KEPT_FLAGS)
         new.metadata = {key: node for key, node in old.metadata.items() if key == "!tbaa"}
-        new.attributes, new.suffix = ({}, "") if name in ELEMENTWISE else (old.attributes, old.suffix)
+        if name in ELEMENTWISE:
+            new.argument_attributes, new.function_attributes = {}, NO_ATTRIBUTES
         new.op = _exact_op(old)
         if "samesign" in old.flags and old.operands[0].type.scalar.bits >= 32:
-            new.predicate = old.predicate.replace("u", "s")  # x86 only compares vectors as signed
+            new.predicate = old.predicate.signed  # x86 only compares vectors as signed
         return [builder.emit(new)]
 
     def _terminator(self, old: Instruction) -> list[Value]:
@@ -167,13 +170,20 @@ class _Scalarizer:
         address = self._whole(old.operands[0])
         offset, terms = self._layout.displacement(old.element, old.operands[1:])
         for value, scale in terms:
-            address = builder.offset(address, builder.op("mul", builder.resize(self._whole(value), index, True), scale))
+            address = builder.offset(
+                address, builder.op(Op.MUL, builder.resize(self._whole(value), index, True), scale)
+            )
         return builder.offset(address, Int(index, offset))
 
     def _clears_fresh_local(self, memset: Instruction) -> bool:
         """If nothing has used the variable yet, it is marked instead, so that all lanes' copies are cleared at once."""
         slot, *others = origins(self._whole(memset.operands[0]))
-        if others or not isinstance(slot, Instruction) or slot.op != "alloca" or number_of(memset.operands[1]) != 0:
+        if (
+            others
+            or not isinstance(slot, Instruction)
+            or slot.op is not Op.ALLOCA
+            or number_of(memset.operands[1]) != 0
+        ):
             return False
         earlier = (v for i in self._function.instructions() if not is_pure(i) for v in i.operands if v.type.is_pointer)
         if self._builder.block in self._looping or any(slot in origins(address) for address in earlier):
@@ -191,7 +201,7 @@ class _Scalarizer:
         if source.type.is_pointer:
             values = [builder.load(type, builder.offset(source, offset), 1) for offset in offsets]
         else:
-            values = [builder.op("mul", builder.resize(source, type), 0x01010101)] * len(offsets)
+            values = [builder.op(Op.MUL, builder.resize(source, type), 0x01010101)] * len(offsets)
         for value, offset in zip(values, offsets, strict=True):
             builder.store(value, builder.offset(destination, offset), 1)
         return True
@@ -233,59 +243,57 @@ class _Scalarizer:
         if not old_bits or not new_bits or (old_bits % new_bits and new_bits % old_bits):
             raise Obstacle(f"it reinterprets a value as {type}")
         old_type, new_type = types.integer(old_bits), types.integer(new_bits)
-        pieces = [builder.cast("bitcast", part, old_type) for part in parts]
+        pieces = [builder.cast(Op.BITCAST, part, old_type) for part in parts]
         if old_bits >= new_bits:
-            shifted = (builder.op("lshr", p, shift) for p in pieces for shift in range(0, old_bits, new_bits))
+            shifted = (builder.op(Op.LSHR, p, shift) for p in pieces for shift in range(0, old_bits, new_bits))
             lanes = [builder.resize(piece, new_type) for piece in shifted]
             if len(parts) == 1:
                 self._sources[tuple(lanes)] = parts[0]
         else:
             count = new_bits // old_bits
             placed = [
-                builder.op("shl", builder.resize(p, new_type), n % count * old_bits) for n, p in enumerate(pieces)
+                builder.op(Op.SHL, builder.resize(p, new_type), n % count * old_bits) for n, p in enumerate(pieces)
             ]
-            lanes = [self._fold("or", placed[start : start + count]) for start in range(0, len(placed), count)]
-        return [builder.cast("bitcast", lane, type.scalar) for lane in lanes]
+            lanes = [self._fold(Op.OR, placed[start : start + count]) for start in range(0, len(placed), count)]
+        return [builder.cast(Op.BITCAST, lane, type.scalar) for lane in lanes]
 
-    def _fold(self, op: str, values: Sequence[Value]) -> Value:
-        if op in ELEMENTWISE:
-            return reduce(lambda a, b: self._builder.intrinsic(op, a.type, [a, b]), values)
-        return reduce(lambda a, b: self._builder.op(op, a, b), values)
+    def _fold(self, op: Operation, values: Sequence[Value]) -> Value:
+        return reduce(lambda a, b: self._builder.apply(op, a, b), values)
 
     def _test_of_lanes(self, old: Instruction) -> Value | None:
         """LLVM spells `any` and `all` as a comparison of the lanes' bits."""
         bits, wanted = old.operands[0], number_of(old.operands[1])
-        if not isinstance(bits, Instruction) or bits.op != "bitcast" or bits.operands[0].type.scalar is not I1:
+        if not isinstance(bits, Instruction) or bits.op is not Op.BITCAST or bits.operands[0].type.scalar is not I1:
             return None
-        if wanted not in (0, -1) or old.predicate not in ("eq", "ne"):
+        if wanted not in (0, -1) or old.predicate not in (Predicate.EQ, Predicate.NE):
             return None
-        joined = self._fold("and" if wanted else "or", self._split(bits.operands[0]))
-        return joined if (old.predicate == "eq") == bool(wanted) else self._builder.op("xor", joined, 1)
+        joined = self._fold(Op.AND if wanted else Op.OR, self._split(bits.operands[0]))
+        return joined if (old.predicate is Predicate.EQ) == bool(wanted) else self._builder.op(Op.XOR, joined, 1)
 
     def _vector(self, old: Instruction) -> list[Value]:
-        builder, op, name = self._builder, old.op, intrinsic_of(old)
+        builder, op, name = self._builder, old.op, old.operation
         operands = [self._split(operand) for operand in inputs(old)]
-        if op == "shufflevector":
+        if op is Op.SHUFFLEVECTOR:
             lanes = operands[0] + operands[1]
             return [lanes[index] if index >= 0 else undef(old.type.element) for index in old.indices]
-        if op in ("extractelement", "insertelement"):
+        if op in (Op.EXTRACTELEMENT, Op.INSERTELEMENT):
             lanes, index = list(operands[0]), operands[-1][0]
             known = isinstance(index, Int)
             hits = [
-                constant(I1, index.ref == str(n)) if known else builder.compare("eq", index, n)
+                constant(I1, index.ref == str(n)) if known else builder.compare(Predicate.EQ, index, n)
                 for n in range(len(lanes))
             ]
-            if op == "insertelement":
+            if op is Op.INSERTELEMENT:
                 return [builder.select(hit, operands[1][0], lane) for hit, lane in zip(hits, lanes, strict=True)]
             picked = lanes[0]
             for hit, lane in zip(hits[1:], lanes[1:], strict=True):
                 picked = builder.select(hit, lane, picked)
             return [picked]
-        if op == "bitcast":
+        if op is Op.BITCAST:
             return self._regroup(operands[0], old.type)
-        if name.startswith("vector.reduce.") and name[14] != "f":
-            return [self._fold(name[14:], operands[0])]
-        if is_pure(old) and op not in ("getelementptr", "extractvalue", "insertvalue"):
+        if name in REDUCTIONS:
+            return [self._fold(REDUCTIONS[name], operands[0])]
+        if is_pure(old) and op not in (Op.GETELEMENTPTR, Op.EXTRACTVALUE, Op.INSERTVALUE):
             plain = old.copy(old.operands)
             plain.op = _exact_op(old)
             rows = ([parts[lane % len(parts)] for parts in operands] for lane in range(old.type.count))
@@ -293,12 +301,12 @@ class _Scalarizer:
         raise Obstacle(f"it calls {old.callee}" if old.callee else f"it uses `{op}` on a vector")
 
 
-def _exact_op(old: Instruction) -> str:
+def _exact_op(old: Instruction) -> Op:
     """The plainer operation that an instruction's flags show it to be."""
     if "disjoint" in old.flags:
-        return "add"
-    if "nneg" in old.flags or (old.op == "uitofp" and old.operands[0].type.scalar.bits == 32 and _is_small(old)):
-        return {"uitofp": "sitofp", "zext": "sext" if old.operands[0].type.scalar.bits >= 32 else "zext"}[old.op]
+        return Op.ADD
+    if "nneg" in old.flags or (old.op is Op.UITOFP and old.operands[0].type.scalar.bits == 32 and _is_small(old)):
+        return {Op.UITOFP: Op.SITOFP, Op.ZEXT: Op.SEXT if old.operands[0].type.scalar.bits >= 32 else Op.ZEXT}[old.op]
     return old.op
 
 
