@@ -17,9 +17,14 @@ class ConstantTokens(Tokens):
 
     def words_before_value(self) -> list[str]:
         words = []
-        while (token := self.peek())[:1].isalpha() and token not in _CONSTANT_WORDS and token[:2] != 'c"':
+        while self._at_attribute():
             words.append(self.word())
         return words
+
+    def _at_attribute(self) -> bool:
+        token = self.peek()
+        is_keyword = token[:1].isalpha() and token not in _CONSTANT_WORDS and not token.startswith('c"')
+        return is_keyword or token.startswith('"')
 
     def typed_constant(self) -> Constant:
         return self.constant(self.type())

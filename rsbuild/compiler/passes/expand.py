@@ -14,7 +14,7 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I8, I32, PTR, VOID, Type
 from rsbuild.compiler.ir.values import Argument, Int, Value, i32, zero
-from rsbuild.compiler.passes.rows import Order, add_row
+from rsbuild.compiler.passes.rows import Order, Purpose, Role, add_row
 from rsbuild.model.abi import LaunchLayout
 from rsbuild.model.script import DataType, Kernel, Reduction, ScriptInfo, Signature
 
@@ -73,32 +73,28 @@ class _Expansion:
     ) -> tuple[Builder, list[_Stream], list[Value]]:
         """Finishes `NAME.expand`. Returns the cell's builder, place in each stream, and special arguments."""
         outer = self._builder
-        special: dict[str, Value | None] = {}
-        if Signature.USER_DATA in signature and Signature.KERNEL not in signature:
-            special["user_data"] = self._read(PTR, self._launch.user_data)
-        if Signature.CONTEXT in signature:
-            special["context"] = self._info
-        if Signature.X in signature:
-            special["x"] = None
-        for name, bit, offset in (("y", Signature.Y, 4), ("z", Signature.Z, 8)):
-            if bit in signature:
-                special[name] = self._read(I32, self._launch.current + offset)
-        shared = {f"step{n}": s.step for n, s in enumerate(streams) if not s.size}
-        shared |= {name: value for name, value in special.items() if value}
-        origins = [Argument(PTR, f"cells{n}.{stream.size}") for n, stream in enumerate(streams)]
-        parameters = {name: Argument(value.type, name) for name, value in shared.items()}
+        special = self._special_arguments(signature)
+        origins = [Purpose(Role.CELLS, s.size).parameter(PTR, f"cells{n}") for n, s in enumerate(streams)]
+        steps: list[Value] = []
+        passed: dict[Argument, Value] = {}  # the cell's further parameters, and what `NAME.expand` gives for each
+        for n, stream in enumerate(streams):
+            if stream.size:
+                steps.append(i32(stream.size))
+            else:
+                steps.append(step := Purpose(Role.STEP).parameter(I32, f"step{n}"))
+                passed[step] = stream.step
+        passed |= {parameter: value for parameter, value in special.items() if value}
         if order is Order.REDUCTION:
-            shared["accumulator"], parameters["accumulator"] = (
-                self.last,
-                Argument(PTR, "accumulator", Attributes("noalias")),
-            )
-        row = add_row(self.module, self.name, [*origins, *parameters.values()], order)
+            accumulator = Purpose(Role.ACCUMULATOR).parameter(PTR, "accumulator")
+            accumulator.attributes = accumulator.attributes.plus("noalias")
+            passed[accumulator] = self.last
+        row = add_row(self.module, self.name, [*origins, *passed], order)
 
         def run(start: Value, stop: Value, firsts: Iterator[Value]) -> None:
             """Each origin is where cell 0 would be, so that a cell's address depends on x alone."""
             back = outer.op(Op.SUB, outer.resize(i32(0), self.layout.index), outer.resize(start, self.layout.index))
             at = [self._advance(outer, first, back, _step(s)) for first, s in zip(firsts, streams, strict=True)]
-            outer.call(row.loop, [start, stop, *at, *shared.values()])
+            outer.call(row.loop, [start, stop, *at, *passed.values()])
 
         for stream in (s for s in streams if s.size and check_steps):
             with outer.when(outer.compare(Predicate.NE, stream.step, stream.size), likely=False):
@@ -112,12 +108,25 @@ class _Expansion:
 
         cell = Builder(self.module, row.cell)
         x = row.cell.arguments[0]
-        steps = [parameters.get(f"step{n}", i32(s.size)) for n, s in enumerate(streams)]
         places = [
             _Stream(self._advance(cell, origin, x, step), stream.size, step)
             for origin, step, stream in zip(origins, steps, streams, strict=True)
         ]
-        return cell, places, [parameters.get(name, x) for name in special]
+        return cell, places, [parameter if value else x for parameter, value in special.items()]
+
+    def _special_arguments(self, signature: Signature) -> dict[Argument, Value | None]:
+        """What the kernel takes after its inputs, in order, with the row's value for each. That of x is None."""
+        special: dict[Argument, Value | None] = {}
+        if Signature.USER_DATA in signature and Signature.KERNEL not in signature:
+            special[Argument(PTR, "user_data")] = self._read(PTR, self._launch.user_data)
+        if Signature.CONTEXT in signature:
+            special[Argument(PTR, "context")] = self._info
+        if Signature.X in signature:
+            special[Argument(I32, "x")] = None
+        for name, bit, offset in (("y", Signature.Y, 4), ("z", Signature.Z, 8)):
+            if bit in signature:
+                special[Argument(I32, name)] = self._read(I32, self._launch.current + offset)
+        return special
 
     def _advance(self, builder: Builder, address: Value, count: Value, step: Value) -> Value:
         index = self.layout.index

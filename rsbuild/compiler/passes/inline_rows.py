@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.passes.rows import MAIN_ROW
 from rsbuild.model.script import ScriptInfo
 
 
@@ -13,7 +14,8 @@ def inline_rows(module: Module, info: ScriptInfo) -> None:
     while pending:
         caller = pending.pop()
         for name in {instruction.callee for instruction in caller.instructions()}:
-            if name.endswith((".row", ".masked")) and _features(row := module.functions[name]) == _features(caller):
+            row = module.functions.get(name)
+            if row and MAIN_ROW in row.attributes and _features(row) == _features(caller):
                 row.attributes = row.attributes.plus("alwaysinline")
                 pending.append(row)
 

@@ -3,8 +3,11 @@
 A *cell* function `NAME.cell(x, ...)` does the work of one cell or work-item. Its *row* function
 `NAME.row(x1, x2, ...)` calls it for each x from x1 up to x2, passing the other arguments on unchanged.
 
-Widening knows some arguments by name: `cellsN.SIZE` is where cell 0 of an input or output would be, `stepN` is the
-size of its cells when SIZE is 0, `accumulator` is a reduction's, and `scratchN` is a work-group's memory.
+What widening must know about a parameter is its `Purpose`, which is written as attributes so that it survives LLVM:
+
+    define void @invert.cell(i32 %x, ptr "rsbuild-role"="cells" "rsbuild-cell-size"="4" %input, ...)
+
+The names of parameters are only for people who read the IR.
 """
 
 from __future__ import annotations
@@ -18,10 +21,47 @@ from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.module import Module
-from rsbuild.compiler.ir.types import I32, VOID
-from rsbuild.compiler.ir.values import Argument
+from rsbuild.compiler.ir.types import I32, VOID, Type
+from rsbuild.compiler.ir.values import Argument, Value
 
-_ORDER = "rsbuild-cell"  # the attribute that marks a cell function
+# Marks the loops over cells that a launch normally spends its time in, which a scalar loop kept for replays is not.
+MAIN_ROW = "rsbuild-main-row"
+_ORDER = "rsbuild-cell"  # marks a cell function, and holds its `Order`
+_ROLE, _CELL_SIZE = "rsbuild-role", "rsbuild-cell-size"
+
+
+class Role(enum.Enum):
+    """What a parameter of a cell function stands for."""
+
+    OTHER = "other"  # anything of which widening knows nothing
+    CELLS = "cells"  # the address at which cell 0 of an input or output would be
+    STEP = "step"  # the size of an input's or output's cells, where only the runtime knows it
+    ACCUMULATOR = "accumulator"  # the address of a reduction's running result
+    SCRATCH = "scratch"  # an address in a work-group's memory
+
+
+@dataclass(frozen=True)
+class Purpose:
+    """All that widening is told about one parameter."""
+
+    role: Role = Role.OTHER
+    cell_size: int = 0  # in bytes, for `Role.CELLS`; 0 if it comes in a `Role.STEP` parameter
+
+    @classmethod
+    def of(cls, value: Value) -> Purpose:
+        """Any value but a parameter has `Role.OTHER`."""
+        if not isinstance(value, Argument) or _ROLE not in value.attributes:
+            return cls()
+        return cls(Role(value.attributes.value(_ROLE)), int(value.attributes.value(_CELL_SIZE) or 0))
+
+    def parameter(self, type: Type, name: str) -> Argument:
+        """A new parameter with this purpose."""
+        attributes = Attributes()
+        if self.role is not Role.OTHER:
+            attributes = attributes.with_text(_ROLE, self.role.value)
+        if self.cell_size:
+            attributes = attributes.with_text(_CELL_SIZE, str(self.cell_size))
+        return Argument(type, name, attributes)
 
 
 class Order(enum.Enum):
@@ -46,7 +86,7 @@ def add_row(module: Module, name: str, parameters: Sequence[Argument], order: Or
     cell.attributes = Attributes("alwaysinline", "nounwind").with_text(_ORDER, order.value)
     start, stop, *rest = arguments = [Argument(I32, "x1"), Argument(I32, "x2"), *map(copy, parameters)]
     loop = module.add(Function(f"{name}.row", VOID, arguments, "internal"))
-    loop.attributes = Attributes("nounwind")
+    loop.attributes = Attributes("nounwind").with_text(MAIN_ROW, "true")
     builder = Builder(module, loop)
     with builder.loop(start, stop) as x:
         builder.call(cell, [x, *rest])
@@ -56,7 +96,6 @@ def add_row(module: Module, name: str, parameters: Sequence[Argument], order: Or
 
 def find_rows(module: Module) -> Iterator[Row]:
     for function in module.definitions():
-        for order in Order:
-            if function.attributes.value(_ORDER) == order.value:
-                name = function.name.removesuffix(".cell")
-                yield Row(name, function, module.functions[f"{name}.row"], order)
+        if _ORDER in function.attributes:
+            name = function.name.removesuffix(".cell")
+            yield Row(name, function, module.functions[f"{name}.row"], Order(function.attributes.value(_ORDER)))

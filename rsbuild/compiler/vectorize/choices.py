@@ -10,7 +10,8 @@ from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import FLOAT, HALF, VOID, Type
-from rsbuild.compiler.passes.rows import Order, Row, find_rows
+from rsbuild.compiler.passes.rows import MAIN_ROW, Order, Row, find_rows
+from rsbuild.compiler.passes.select_features import SCALAR_FLOATS
 from rsbuild.compiler.vectorize.analysis.cost import estimate_gain
 from rsbuild.compiler.vectorize.analysis.plan import Plan, make_plans
 from rsbuild.compiler.vectorize.analysis.shapes import CellFacts
@@ -46,7 +47,7 @@ def require_modest_size(cell: Function) -> None:
 
 def require_exact_floats(cell: Function, function: Function) -> None:
     """A cell that `select_features` kept off the vector unit may still use it for integers."""
-    if "target-features" in cell.attributes and any(
+    if SCALAR_FLOATS in cell.attributes and any(
         value.type.scalar in (FLOAT, HALF)
         for instruction in function.instructions()
         if instruction.op not in (Op.LOAD, Op.STORE, Op.PHI, Op.SELECT, Op.BITCAST)
@@ -88,6 +89,7 @@ def add_wide_row(
     builder = RowBuilder(row.loop.name, masked or scalar, plan, mask_type, target)
     wide = builder.build(totals, facts.width if masked else 1)
     row.loop.name = scalar.name
+    row.loop.attributes = row.loop.attributes.without(MAIN_ROW)
     facts.memory.module.add(row.loop)
     return facts.memory.module.add(wide)
 

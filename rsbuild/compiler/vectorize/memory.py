@@ -16,6 +16,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.pointers import accessed, derived_from, is_local, origins
 from rsbuild.compiler.ir.tags import Tags
 from rsbuild.compiler.ir.values import Aggregate, Argument, Expression, Int, Symbol, Value
+from rsbuild.compiler.passes.rows import Purpose, Role
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.model.abi import AllocationLayout
 from rsbuild.model.mangling import demangle
@@ -33,7 +34,7 @@ class Storage(enum.Enum):
     LOOSE = enum.auto()  # behind any other pointer
 
 
-_ARGUMENTS = {"cells": Storage.CELLS, "accumulator": Storage.ACCUMULATOR, "scratch": Storage.SCRATCH}
+_ARGUMENTS = {Role.CELLS: Storage.CELLS, Role.ACCUMULATOR: Storage.ACCUMULATOR, Role.SCRATCH: Storage.SCRATCH}
 _BUFFERS = {Storage.CELLS, Storage.ALLOCATION, Storage.SCRATCH, Storage.LOOSE}
 
 
@@ -119,7 +120,7 @@ class CellMemory:
         if isinstance(origin, Symbol) and origin.name in self.module.globals:
             return Storage.FIXED if self.module.globals[origin.name].constant else Storage.GLOBAL
         if isinstance(origin, Argument):
-            return _ARGUMENTS.get(origin.name.rstrip(".0123456789"), Storage.LOOSE)
+            return _ARGUMENTS.get(Purpose.of(origin).role, Storage.LOOSE)
         if isinstance(origin, Instruction) and self.is_header(origin):
             return (
                 Storage.ALLOCATION if constant_offset(origin.operands[0])[1] == self.allocation.data else Storage.LOOSE

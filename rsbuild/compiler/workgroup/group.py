@@ -9,7 +9,7 @@ holds the address of each argument's value, which for a `local` pointer is its s
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import chain
 
@@ -21,8 +21,8 @@ from rsbuild.compiler.ir.graph import reverse_postorder
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I8, I32, I64, PTR, VOID
 from rsbuild.compiler.ir.values import Argument, Int, Value, i32, undef
-from rsbuild.compiler.passes.rows import Order, add_row
-from rsbuild.compiler.workgroup.item import AXES, Item
+from rsbuild.compiler.passes.rows import Order, Purpose, add_row
+from rsbuild.compiler.workgroup.item import AXES, Fact, Given, Item, X, Y, Z
 from rsbuild.compiler.workgroup.regions import DONE, Regions
 from rsbuild.compiler.workgroup.scratch import ALIGNMENT, Scratch
 from rsbuild.model.abi import GROUP_LAUNCH_FIELDS, SCRATCH_MARGIN
@@ -32,6 +32,9 @@ _ABSURD_SIZE = 1 << 40  # sizes are cut to this, so that their sum cannot wrap
 # Tiles are mostly 16 wide. Where a region is so short that its loop is half the work, that width gets its own copy.
 _USUAL_TILE = 16
 _SHORT_REGION = 80
+_WORD = 4  # bytes in each field of the launch, and in each of the notes' first entries
+_BY_LABEL = {given.label: given for given in (Given(fact, axis) for fact in Fact for axis in (None, *AXES))}
+_LAUNCH = [_BY_LABEL[field] for field in GROUP_LAUNCH_FIELDS]  # the fact in each word of `launch`
 
 
 def add_group_function(item: Item, scratch: Scratch, regions: Regions) -> None:
@@ -46,20 +49,23 @@ class _RegionRow:
         blocks = reverse_postorder(item.function.blocks[0].successors[number], lambda block: block.successors)
         self.size = sum(len(block.instructions) for block in blocks)
         used = _used_by(blocks, item.function.blocks[0])
-        self._passed = [a for a in item.function.arguments if a in used and a.name not in ("x", "region")]
-        lanes = {a: [Argument(a.type.scalar, a.name) for _ in range(a.type.lanes)] for a in self._passed}
+        x, region = Given(Fact.LOCAL_ID, X), Given(Fact.REGION)  # the row supplies these two itself
+        self._passed = [a for a in item.function.arguments if a in used and item.parameters.get(a) not in (x, region)]
+        lanes = {a: [Purpose.of(a).parameter(a.type.scalar, a.name) for _ in range(a.type.lanes)] for a in self._passed}
         name = item.kernel.name if len(regions.following) == 1 else f"{item.kernel.name}.region{number}"
         self._row = row = add_row(item.module, name, [*chain(*lanes.values())], Order.INDEPENDENT)
         # `flatten` puts it back, once the cell holds its region.
         row.cell.attributes = row.cell.attributes.without("alwaysinline")
         builder = Builder(item.module, row.cell)
-        given = {a.name: builder.pack(parts) if a.type.is_vector else parts[0] for a, parts in lanes.items()}
-        given |= {"x": row.cell.arguments[0], "region": i32(number)}
-        builder.call(item.function, [given.get(a.name) or undef(a.type) for a in item.function.arguments])
+        values = {a: builder.pack(parts) if a.type.is_vector else parts[0] for a, parts in lanes.items()}
+        supplied = {x: row.cell.arguments[0], region: i32(number)}
+        values |= {a: supplied[given] for a, given in item.parameters.items() if given in supplied}
+        builder.call(item.function, [values.get(a) or undef(a.type) for a in item.function.arguments])
         builder.ret()
 
-    def call(self, builder: Builder, width: Value, known: Mapping[str, Value]) -> None:
-        values = (known[argument.name] for argument in self._passed)
+    def call(self, builder: Builder, width: Value, value_of: Callable[[Argument], Value]) -> None:
+        """Runs `width` work-items. `value_of` gives the value for a parameter of the item function."""
+        values = map(value_of, self._passed)
         lanes = [builder.extract(v, n) if v.type.is_vector else v for v in values for n in range(v.type.lanes)]
         builder.call(self._row.loop, [i32(0), width, *lanes])
 
@@ -76,54 +82,73 @@ def _used_by(blocks: list[Block], preamble: Block) -> set[Value]:
 class _Group:
     def __init__(self, item: Item, scratch: Scratch, regions: Regions, rows: list[_RegionRow]) -> None:
         self._item, self._scratch, self._regions, self._rows = item, scratch, regions, rows
-        arguments = [Argument(PTR, name) for name in ("launch", "arguments", "scratch")]
-        arguments += [Argument(I32, name) for name in ("first", "end", "group_y", "group_z")]
-        function = item.module.add(Function(f"{item.kernel.name}.group", I64, arguments))
+        pointers = [Argument(PTR, name) for name in ("launch", "arguments", "scratch")]
+        numbers = [Argument(I32, name) for name in ("first", "end", "group_y", "group_z")]
+        self._launch, self._arguments, memory = pointers
+        self._first, self._end, group_y, group_z = numbers
+        function = item.module.add(Function(f"{item.kernel.name}.group", I64, [*pointers, *numbers]))
         function.attributes = Attributes("nounwind")
         self._builder = Builder(item.module, function)
-        self._known: dict[str, Value] = {a.name: a for a in arguments}  # by the names of the item's parameters
+        # What the item's parameters hold at the place that the builder has reached.
+        self._facts: dict[Given, Value] = {
+            Given(Fact.SCRATCH): memory,
+            Given(Fact.GROUP_ID, Y): group_y,
+            Given(Fact.GROUP_ID, Z): group_z,
+        }
+        self._others: dict[Argument, Value] = {}  # the kernel's own arguments, and the values that regions share
+
+    def _fact(self, fact: Fact, axis: int | None = None) -> Value:
+        return self._facts[Given(fact, axis)]
+
+    def _value_of(self, parameter: Argument) -> Value:
+        given = self._item.parameters.get(parameter)
+        return self._facts[given] if given else self._others[parameter]
 
     def run(self) -> None:
-        builder, known = self._builder, self._known
-        for position, name in enumerate(GROUP_LAUNCH_FIELDS):
-            known[name] = builder.load(I32, builder.offset(known["launch"], 4 * position), 4)
-        for axis, size in zip(AXES, self._item.kernel.required_size or (), strict=False):
-            known[f"local_size_{axis}"] = i32(size)
-        known["notes"] = builder.local(types.array(I8, self._regions.notes_size), 16)
+        builder = self._builder
+        for position, given in enumerate(_LAUNCH):
+            self._facts[given] = builder.load(I32, builder.offset(self._launch, _WORD * position), _WORD)
+        for axis, size in enumerate(self._item.kernel.required_size or ()):
+            self._facts[Given(Fact.LOCAL_SIZE, axis)] = i32(size)
+        self._facts[Given(Fact.NOTES)] = builder.local(types.array(I8, self._regions.notes_size), 16)
         needed = self._read_arguments()
         if self._can_merge_groups():
-            self._locate(known["first"])
-            count = builder.op(Op.SUB, known["end"], known["first"])
+            self._locate(self._first)
+            count = builder.op(Op.SUB, self._end, self._first)
             with builder.when(builder.compare(Predicate.NE, count, 0)):
-                self._run_region(0, builder.op(Op.MUL, count, known["local_size_x"]))
+                self._run_region(0, builder.op(Op.MUL, count, self._fact(Fact.LOCAL_SIZE, X)))
         else:
-            with builder.loop(known["first"], known["end"]) as group:
+            with builder.loop(self._first, self._end) as group:
                 self._locate(group)
-                self._follow_regions() if self._regions.together else self._sweep_regions()
+                if self._regions.together:
+                    self._follow_regions()
+                else:
+                    self._sweep_regions()
         builder.ret(needed)
 
     def _read_arguments(self) -> Value:
         """Also shares out the scratch memory, and returns its size."""
-        item, builder, known = self._item, self._builder, self._known
+        item, builder = self._item, self._builder
         end: Value = Int(I64, round_up(self._scratch.fixed_size, ALIGNMENT))
 
         def reserve(size: Value) -> Value:
             nonlocal end
-            start = builder.offset(known["scratch"], builder.resize(end, item.layout.index))
+            start = builder.offset(self._fact(Fact.SCRATCH), builder.resize(end, item.layout.index))
             size = builder.intrinsic("umin", I64, [size, Int(I64, _ABSURD_SIZE)])
             end = builder.op(Op.ADD, end, builder.op(Op.AND, builder.op(Op.ADD, size, ALIGNMENT - 1), -ALIGNMENT))
             return start
 
-        x, y, z = (builder.resize(known[f"local_size_{axis}"], I64) for axis in AXES)
+        x, y, z = (builder.resize(self._fact(Fact.LOCAL_SIZE, axis), I64) for axis in AXES)
         private_size = min(self._scratch.private_size, _ABSURD_SIZE)
-        known["private"] = reserve(builder.op(Op.MUL, builder.op(Op.MUL, builder.op(Op.MUL, x, y), z), private_size))
+        items = builder.op(Op.MUL, builder.op(Op.MUL, x, y), z)
+        self._facts[Given(Fact.PRIVATE)] = reserve(builder.op(Op.MUL, items, private_size))
         for n, (argument, parameter) in enumerate(zip(item.kernel_arguments, item.kernel.parameters, strict=True)):
-            value = builder.load(PTR, builder.offset(known["arguments"], n * item.layout.pointer_size), 4)
+            value = builder.load(PTR, builder.offset(self._arguments, n * item.layout.pointer_size), 4)
             if parameter.space == "local":
                 value = reserve(builder.resize(builder.load(item.layout.index, value, 1), I64))
             elif parameter.space or argument.type is not PTR:  # a struct is passed by its address
                 value = builder.load(argument.type, value, 1)
-            known[argument.name] = value
+            self._others[argument] = value
         return builder.op(Op.ADD, end, SCRATCH_MARGIN)
 
     def _can_merge_groups(self) -> bool:
@@ -133,21 +158,21 @@ class _Group:
         return (
             len(self._rows) == 1
             and not (has_memory or any(parameter.space == "local" for parameter in item.kernel.parameters))
-            and item.queries.isdisjoint({("get_local_id", 0), ("get_group_id", 0)})
+            and item.queries.isdisjoint({Given(Fact.LOCAL_ID, X), Given(Fact.GROUP_ID, X)})
         )
 
     def _locate(self, group_x: Value) -> None:
-        builder, known = self._builder, self._known
-        known["group_x"] = group_x
+        builder = self._builder
+        self._facts[Given(Fact.GROUP_ID, X)] = group_x
         for axis in AXES:
-            before = builder.op(Op.MUL, known[f"group_{axis}"], known[f"local_size_{axis}"])
-            known[f"origin_{axis}"] = builder.op(Op.ADD, before, known[f"offset_{axis}"])
+            before = builder.op(Op.MUL, self._fact(Fact.GROUP_ID, axis), self._fact(Fact.LOCAL_SIZE, axis))
+            self._facts[Given(Fact.ORIGIN, axis)] = builder.op(Op.ADD, before, self._fact(Fact.OFFSET, axis))
 
     def _run_region(self, number: int, width: Value) -> None:
-        builder, known = self._builder, self._known
+        builder = self._builder
         for parameter, offset in self._regions.shared.items():
-            known[parameter.name] = builder.load(parameter.type, builder.offset(known["notes"], offset), 4)
-        row, is_tiled = self._rows[number], ("get_local_id", 1) in self._item.queries
+            self._others[parameter] = builder.load(parameter.type, builder.offset(self._fact(Fact.NOTES), offset), 4)
+        row, is_tiled = self._rows[number], Given(Fact.LOCAL_ID, Y) in self._item.queries
         if isinstance(width, Int) or not is_tiled or row.size > _SHORT_REGION:
             self._run_rows(row, width)
             return
@@ -157,16 +182,17 @@ class _Group:
             self._run_rows(row, width)
 
     def _run_rows(self, row: _RegionRow, width: Value) -> None:
-        builder, known = self._builder, self._known
-        with self._along("z") as z, self._along("y") as y:
-            line = builder.op(Op.ADD, builder.op(Op.MUL, z, known["local_size_y"]), y)
-            known["row"] = builder.op(Op.MUL, line, known["local_size_x"])
-            row.call(builder, width, known)
+        builder = self._builder
+        with self._along(Z) as z, self._along(Y) as y:
+            line = builder.op(Op.ADD, builder.op(Op.MUL, z, self._fact(Fact.LOCAL_SIZE, Y)), y)
+            self._facts[Given(Fact.ROW)] = builder.op(Op.MUL, line, self._fact(Fact.LOCAL_SIZE, X))
+            row.call(builder, width, self._value_of)
 
     @contextmanager
-    def _along(self, axis: str) -> Iterator[Value]:
-        with self._builder.loop(i32(0), self._known[f"local_size_{axis}"]) as self._known[axis]:
-            yield self._known[axis]
+    def _along(self, axis: int) -> Iterator[Value]:
+        with self._builder.loop(i32(0), self._fact(Fact.LOCAL_SIZE, axis)) as local_id:
+            self._facts[Given(Fact.LOCAL_ID, axis)] = local_id
+            yield local_id
 
     def _follow_regions(self) -> None:
         """The work-items agree on where to go next."""
@@ -175,17 +201,17 @@ class _Group:
         builder.jump(blocks[0])
         for number, block in enumerate(blocks):
             builder.enter(block)
-            self._run_region(number, self._known["local_size_x"])
+            self._run_region(number, self._fact(Fact.LOCAL_SIZE, X))
             following = self._regions.following[number] or [DONE]
-            choice = builder.load(I32, self._known["notes"], 4)
+            choice = builder.load(I32, self._fact(Fact.NOTES), 4)
             targets = [done if n == DONE else blocks[n] for n in following]
             builder.emit(Instruction(Op.SWITCH, VOID, [choice, *map(i32, following[1:])], blocks=targets))
         builder.enter(done)
 
     def _sweep_regions(self) -> None:
         """Gives each region that anyone waits for its turn, until nobody waits. So no misuse can leave one stuck."""
-        builder, width = self._builder, self._known["local_size_x"]
-        flags = {n: builder.offset(self._known["notes"], 4 * n) for n in range(1, len(self._rows))}
+        builder, width = self._builder, self._fact(Fact.LOCAL_SIZE, X)
+        flags = {n: builder.offset(self._fact(Fact.NOTES), _WORD * n) for n in range(1, len(self._rows))}
         for flag in flags.values():
             builder.store(i32(0), flag, 4)
         self._run_region(0, width)

@@ -10,8 +10,8 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.text import to_text
 from rsbuild.compiler.ir.types import VOID
-from rsbuild.compiler.ir.values import Argument
 from rsbuild.compiler.passes.debug_lines import add_debug_lines
+from rsbuild.compiler.passes.rows import Purpose, Role
 from rsbuild.model.script import ScriptInfo
 from rsbuild.toolchain import llvm
 
@@ -46,10 +46,10 @@ def wrap_kernels(module: Module, info: ScriptInfo) -> None:
         module.globals.pop(name, None)
     for kernel in info.group_kernels:
         body = module.functions[kernel.name]
-        arguments = [  # widening knows scratch memory by its name
-            Argument(argument.type, f"{'scratch' if parameter.space == 'local' else 'argument'}{n}")
-            for n, (argument, parameter) in enumerate(zip(body.arguments, kernel.parameters, strict=True))
-        ]
+        arguments = []
+        for n, (argument, parameter) in enumerate(zip(body.arguments, kernel.parameters, strict=True)):
+            role = Role.SCRATCH if parameter.space == "local" else Role.OTHER
+            arguments.append(Purpose(role).parameter(argument.type, f"argument{n}"))
         item = module.add(Function(item_name(kernel.name), VOID, arguments))
         item.attributes = Attributes("convergent", "nounwind")
         builder = Builder(module, item)

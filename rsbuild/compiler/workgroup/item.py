@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable
+from typing import NamedTuple
 
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Instruction
@@ -10,29 +12,62 @@ from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import Numbering
 from rsbuild.compiler.ir.opcodes import Op, Predicate
-from rsbuild.compiler.ir.types import I32, Type
+from rsbuild.compiler.ir.types import I32, PTR, Type
 from rsbuild.compiler.ir.values import Argument, Int, Value, i32
+from rsbuild.compiler.passes.rows import Purpose, Role
 from rsbuild.compiler.workgroup.inline import item_name
-from rsbuild.model.abi import GROUP_LAUNCH_FIELDS, MAX_GROUP_ITEMS
+from rsbuild.model.abi import MAX_GROUP_ITEMS
 from rsbuild.model.mangling import prototype_of
 from rsbuild.model.script import GroupKernel
 
-AXES = "xyz"
+AXES = X, Y, Z = range(3)
 
-# The work-item functions that a parameter answers, and what they give for an axis past the third.
+
+class Fact(enum.Enum):
+    """Something that the group function can tell a work-item. Those of the launch are named as its fields are."""
+
+    DIMENSIONS = "dimensions"
+    GLOBAL_SIZE = "global_size"
+    LOCAL_SIZE = "local_size"
+    OFFSET = "offset"
+    GROUPS = "groups"
+    GROUP_ID = "group"
+    ORIGIN = "origin"  # the global id of the group's first work-item
+    LOCAL_ID = "local"
+    ROW = "row"  # the position in the group of the first work-item with the same y and z
+    REGION = "region"  # the number of the region to run
+    NOTES = "notes"  # the address at which work-items report to the group
+    SCRATCH = "scratch"  # the address of the group's memory
+    PRIVATE = "private"  # the address of the part of it that holds private arrays
+
+
+class Given(NamedTuple):
+    """A fact, along one axis if it has three."""
+
+    fact: Fact
+    axis: int | None = None
+
+    @property
+    def label(self) -> str:
+        return self.fact.value if self.axis is None else f"{self.fact.value}_{'xyz'[self.axis]}"
+
+
+_ADDRESSES = (Fact.NOTES, Fact.SCRATCH, Fact.PRIVATE)
+# The work-item functions that a parameter answers.
 _QUERIES = {
-    "get_local_id": ("", 0),
-    "get_group_id": ("group_", 0),
-    "get_global_offset": ("offset_", 0),
-    "get_local_size": ("local_size_", 1),
-    "get_enqueued_local_size": ("local_size_", 1),
-    "get_global_size": ("global_size_", 1),
-    "get_num_groups": ("groups_", 1),
+    "get_local_id": Fact.LOCAL_ID,
+    "get_group_id": Fact.GROUP_ID,
+    "get_global_offset": Fact.OFFSET,
+    "get_local_size": Fact.LOCAL_SIZE,
+    "get_enqueued_local_size": Fact.LOCAL_SIZE,
+    "get_global_size": Fact.GLOBAL_SIZE,
+    "get_num_groups": Fact.GROUPS,
 }
+_COUNTS = (Fact.LOCAL_SIZE, Fact.GLOBAL_SIZE, Fact.GROUPS)  # along an axis past the third these are 1, and others 0
 
 
 class Item:
-    """`NAME.item` has the kernel's arguments, and gains a named parameter for each thing that a pass needs to know.
+    """`NAME.item` has the kernel's arguments, and gains a parameter for each thing that a pass needs to know.
 
     Its first block, the *preamble*, computes only from parameters, and runs again at the start of every region.
     """
@@ -41,8 +76,8 @@ class Item:
         self.module, self.kernel, self.layout = module, kernel, Layout(module)
         self.function = function = module.functions[item_name(kernel.name)]
         self.kernel_arguments = list(function.arguments)
-        self.parameters: dict[str, Argument] = {}
-        self.queries: set[tuple[str, int]] = set()  # each work-item function that is called, with its axis
+        self.parameters: dict[Argument, Given] = {}  # those that the group function has a fact for
+        self.queries: set[Given] = set()  # what the kernel itself asks for, apart from its global id
         for block in function.blocks:
             block.instructions = [i for i in block.instructions if not _is_hint(i)]
         self.start = function.blocks[0]
@@ -50,13 +85,23 @@ class Item:
         self.preamble = _Preamble(module, function, function.blocks[0])
         Builder(module, function, function.blocks[0]).jump(self.start)
 
-    def parameter(self, name: str, type: Type = I32) -> Value:
-        if self.kernel.required_size and name.startswith("local_size_"):
-            return i32(self.kernel.required_size[AXES.index(name[-1])])
-        if name not in self.parameters:
-            self.parameters[name] = Argument(type, name)
-            self.function.arguments.append(self.parameters[name])
-        return self.parameters[name]
+    def parameter(self, fact: Fact, axis: int | None = None) -> Value:
+        """The value of a fact inside the function, which gains a parameter for it if need be."""
+        if fact is Fact.LOCAL_SIZE and axis is not None and self.kernel.required_size:
+            return i32(self.kernel.required_size[axis])
+        wanted = Given(fact, axis)
+        for parameter, given in self.parameters.items():
+            if given == wanted:
+                return parameter
+        role = Role.SCRATCH if fact is Fact.SCRATCH else Role.OTHER
+        parameter = self.add_parameter(PTR if fact in _ADDRESSES else I32, wanted.label, role)
+        self.parameters[parameter] = wanted
+        return parameter
+
+    def add_parameter(self, type: Type, name: str, role: Role = Role.OTHER) -> Argument:
+        parameter = Purpose(role).parameter(type, name)
+        self.function.arguments.append(parameter)
+        return parameter
 
     @property
     def capacity(self) -> int:
@@ -66,11 +111,13 @@ class Item:
 
     def is_own(self, value: Value) -> bool:
         """Whether this is a parameter that differs between the work-items of a group."""
-        return isinstance(value, Argument) and value.name in (*AXES, "row")
+        given = self.parameters.get(value) if isinstance(value, Argument) else None
+        return given is not None and given.fact in (Fact.LOCAL_ID, Fact.ROW)
 
     def number(self) -> Value:
         """The work-item's position in its group, counting along x first."""
-        return self.word(self.preamble.op(Op.ADD, self.parameter("row"), self.parameter("x"), "nuw", "nsw"))
+        row, x = self.parameter(Fact.ROW), self.parameter(Fact.LOCAL_ID, X)
+        return self.word(self.preamble.op(Op.ADD, row, x, "nuw", "nsw"))
 
     def word(self, natural: Value) -> Value:
         """A number below 2**31 as a size_t."""
@@ -112,24 +159,24 @@ def answer_queries(item: Item) -> None:
     """Replaces the calls of work-item functions."""
 
     def answer(name: str, axis: int) -> Value:
-        item.queries.add((name, axis))
         if name == "get_global_id":
-            origin, local = item.parameter(f"origin_{AXES[axis]}"), item.parameter(AXES[axis])
+            origin, local = item.parameter(Fact.ORIGIN, axis), item.parameter(Fact.LOCAL_ID, axis)
             return item.word(item.preamble.op(Op.ADD, origin, local, "nuw", "nsw"))
-        return item.word(item.parameter(_QUERIES[name][0] + AXES[axis]))
+        item.queries.add(Given(_QUERIES[name], axis))
+        return item.word(item.parameter(_QUERIES[name], axis))
 
     def replacement(builder: Builder, call: Instruction) -> Value | None:
         name = prototype.name if (prototype := prototype_of(call.callee)) else ""
         if name == "get_work_dim" and call.type is I32:
-            return item.parameter(GROUP_LAUNCH_FIELDS[0])
+            return item.parameter(Fact.DIMENSIONS)
         is_query = name in (*_QUERIES, "get_global_id") and [a.type for a in call.arguments] == [I32]
         if not is_query or call.type is not item.layout.index:
             return None
         wanted = call.arguments[0]
-        result: Value = Int(call.type, _QUERIES.get(name, ("", 0))[1])
+        result: Value = Int(call.type, 1 if _QUERIES.get(name) in _COUNTS else 0)
         if isinstance(wanted, Int):
             return answer(name, wanted.unsigned) if wanted.unsigned < len(AXES) else result
-        for axis in range(len(AXES)):
+        for axis in AXES:
             result = builder.select(builder.compare(Predicate.EQ, wanted, axis), answer(name, axis), result)
         return result
 

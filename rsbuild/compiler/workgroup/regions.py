@@ -12,12 +12,12 @@ from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.graph import reverse_postorder
 from rsbuild.compiler.ir.opcodes import Op, Predicate
-from rsbuild.compiler.ir.types import I32, PTR, VOID, Type
+from rsbuild.compiler.ir.types import I32, VOID, Type
 from rsbuild.compiler.ir.values import FALSE, Argument, Value, i32
 from rsbuild.compiler.workgroup.barriers import holds_only_barrier
 from rsbuild.compiler.workgroup.crossing import Carriage, Crossings
 from rsbuild.compiler.workgroup.divergence import Discipline, Divergence
-from rsbuild.compiler.workgroup.item import Item
+from rsbuild.compiler.workgroup.item import Fact, Item
 from rsbuild.compiler.workgroup.scratch import Scratch
 
 DONE = 0  # as the region to go on with; no barrier leads back to the first
@@ -55,7 +55,7 @@ class _Cutter:
             sorted({self._number.get(b, DONE) for b in blocks if b in self._number or b.terminator.op is Op.RET})
             for blocks in self._blocks
         ]
-        self._region, self._notes = item.parameter("region"), item.parameter("notes", PTR)
+        self._region, self._notes = item.parameter(Fact.REGION), item.parameter(Fact.NOTES)
         self._waits_for = None if together else scratch.own_element(I32)
         self._notes_size = 4 * len(self._starts)
         self._shared: dict[Instruction, tuple[Argument, int]] = {}
@@ -64,8 +64,7 @@ class _Cutter:
             if carriage is Carriage.OWN:
                 self._own[value] = [scratch.own_element(value.type.scalar) for _ in range(value.type.lanes)]
             elif carriage is Carriage.SHARED:
-                parameter = item.parameter(f"shared{len(self._shared)}", value.type)
-                assert isinstance(parameter, Argument)
+                parameter = item.add_parameter(value.type, f"shared{len(self._shared)}")
                 self._shared[value] = parameter, self._notes_size
                 self._notes_size += -(-item.layout.size(value.type) // 4) * 4
         self._variables: dict[Value, Value] = {value: item.preamble.local(value.type) for value in crossings.carriage}

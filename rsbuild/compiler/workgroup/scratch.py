@@ -16,7 +16,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import PTR, Type
 from rsbuild.compiler.ir.values import Aggregate, Constant, Expression, Int, Value, undef
 from rsbuild.compiler.workgroup.barriers import holds_only_barrier
-from rsbuild.compiler.workgroup.item import Item
+from rsbuild.compiler.workgroup.item import Fact, Item
 from rsbuild.errors import InputError
 from rsbuild.model.abi import SCRATCH_MARGIN
 from rsbuild.model.alignment import round_up
@@ -36,7 +36,7 @@ class Scratch:
         """The address of so many bytes that the whole group shares."""
         start = round_up(self.fixed_size, alignment)
         self.fixed_size = start + size
-        return self._item.preamble.offset(self._item.parameter("scratch", PTR), Int(self._item.layout.index, start))
+        return self._item.preamble.offset(self._item.parameter(Fact.SCRATCH), Int(self._item.layout.index, start))
 
     def own_element(self, type: Type) -> Value:
         """The address of this work-item's element in a new array."""
@@ -97,7 +97,7 @@ def place_private_arrays(item: Item, scratch: Scratch) -> None:
     preamble.block.instructions[:0] = [slot for slot in slots if slot not in offsets]
     if offsets:
         scratch.private_size = round_up(scratch.private_size, max(slot.align or 1 for slot in offsets))
-        own = preamble.offset(item.parameter("private", PTR), preamble.op(Op.MUL, item.number(), scratch.private_size))
+        own = preamble.offset(item.parameter(Fact.PRIVATE), preamble.op(Op.MUL, item.number(), scratch.private_size))
         function.substitute({slot: preamble.offset(own, Int(item.layout.index, at)) for slot, at in offsets.items()})
 
 

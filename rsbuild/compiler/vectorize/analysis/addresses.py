@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Argument, Value
+from rsbuild.compiler.passes.rows import Purpose
 from rsbuild.compiler.vectorize.analysis.bets import Offsets
 from rsbuild.compiler.vectorize.analysis.shapes import Shapes, Stage, stride_of
 from rsbuild.compiler.vectorize.memory import Access, Index, Storage, constant_offset, index_of
@@ -115,5 +116,5 @@ def _is_cell_address(root: Value, shapes: Shapes) -> bool:
     x = parts.indices[0].value
     if isinstance(x, Instruction) and x in shapes.shaped and shapes.shaped[x].operands:  # times a step that was guessed
         x = index_of(shapes.shaped[x].operands[0]).value
-    size = int(parts.pointer.name.partition(".")[2])  # 0 if only the runtime knows
+    size = Purpose.of(parts.pointer).cell_size  # 0 if only the runtime knows
     return x is shapes.facts.function.arguments[0] and parts.indices[0].scale == (size or 1)

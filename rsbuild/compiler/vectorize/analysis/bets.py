@@ -10,7 +10,8 @@ from typing import TypeAlias
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
 from rsbuild.compiler.ir.opcodes import Op, Predicate
-from rsbuild.compiler.ir.values import Argument, Int, Value
+from rsbuild.compiler.ir.values import Int, Value
+from rsbuild.compiler.passes.rows import Purpose, Role
 from rsbuild.compiler.vectorize.analysis.structure import Structure
 from rsbuild.compiler.vectorize.memory import CellMemory, constant_offset
 from rsbuild.model.alignment import round_up
@@ -197,7 +198,7 @@ class Rules:
         """If `factor` is the size of a cell, what the accesses through `product` suggest it to be."""
         while isinstance(factor, Instruction) and factor.op in (Op.ZEXT, Op.SEXT):
             factor = factor.operands[0]
-        is_size = isinstance(factor, Argument) and factor.name.startswith("step")
+        is_size = Purpose.of(factor).role is Role.STEP
         if isinstance(factor, Instruction) and self._memory.is_header(factor):
             is_size = constant_offset(factor.operands[0])[1] == self._memory.allocation.cell_size
         accesses = [a for a in self._memory.accesses.values() if is_size and product in sources([a.address])]

@@ -12,6 +12,7 @@ from rsbuild.compiler.ir.numbering import remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I32, VOID, Type
 from rsbuild.compiler.ir.values import Argument, Value, i32
+from rsbuild.compiler.passes.rows import MAIN_ROW
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.chunk import Emitter
@@ -35,7 +36,7 @@ class RowBuilder:
         arguments = [Argument(argument.type, argument.name) for argument in fallback.arguments]
         self._start, self._stop, *self._shared = arguments
         self._function = Function(name, VOID, arguments, "internal")
-        self._function.attributes = Attributes("nounwind")
+        self._function.attributes = Attributes("nounwind").with_text(MAIN_ROW, "true")
         if target.crowded_features and self._width * mask_type.bits <= target.vector_bits:
             self._function.attributes = self._function.attributes.with_text("target-features", target.crowded_features)
         self._builder = Builder(self._module, self._function)
