@@ -78,6 +78,24 @@ class Grid:
         return Element(dtype, lanes, "rgba" if (dtype.name, lanes) == ("uint8", 4) else "")
 
 
+def check_order(source: Grid, goal: Grid, label: str) -> None:
+    """Threads share out rows, or the pieces of a one-dimensional array, so only overlap within a row has one result."""
+    if source.memory is goal.memory or isinstance(source.allocation, Allocation):
+        return
+    if not np.may_share_memory(source.memory, goal.memory):
+        return
+    distance = abs(address_of(source.memory) - address_of(goal.memory))
+    if (distance, source.stride, source.cell_size) == (0, goal.stride, goal.cell_size):
+        return  # each cell is its own input
+    row = source.shape[-1] * max(source.cell_size, goal.cell_size)
+    rows_stay_apart = math.prod(source.shape[:-1]) == 1 or source.stride == goal.stride >= distance + row
+    if (len(source.shape) == 1 or not rows_stay_apart) and np.shares_memory(source.memory, goal.memory):
+        raise ArgumentError(
+            f"{label} partly overlaps the output, so some cells would read what others have written",
+            "pass a copy() of the input",
+        )
+
+
 def array_of(given: Allocation | Array, label: str) -> Array:
     array = given.array if isinstance(given, Allocation) else given
     if not isinstance(array, np.ndarray):

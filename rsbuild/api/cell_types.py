@@ -209,9 +209,7 @@ class CellTypes:
         return Cell(name, widest, Basis.USAGE)
 
     def _twin_of(self, kernel: Kernel | Reduction) -> Kernel | Reduction | None:
-        twin = self._twin()
-        others: list[Kernel | Reduction] = [*twin.kernels, *twin.reductions] if twin else []
-        return next((other for other in others if _outline(other) == _outline(kernel)), None)
+        return _twin_in(self._twin(), kernel)
 
     def _input_arguments(self, kernel: Kernel | Reduction) -> list[Argument]:
         functions = self._evidence.module.functions
@@ -229,6 +227,39 @@ class CellTypes:
         if not kernel.output or function.result.kind != "void":
             return function, None
         return function, 0 if Signature.KERNEL in kernel.signature else len(kernel.inputs)
+
+
+def lacks_signs(info: ScriptInfo) -> bool:
+    """Whether a kernel or reduction has a lone char or short, whose sign only 32-bit bitcode states."""
+    kernels: list[Kernel | Reduction] = [*info.kernels, *info.reductions]
+    cells = (cell for kernel in kernels for cell in (*kernel.inputs, _output_of(kernel)))
+    return any(
+        cell and cell.size and not cell.exact and cell.scalar in ("i8", "i16") and cell.lanes == 1 for cell in cells
+    )
+
+
+def with_signs(info: ScriptInfo, twin: ScriptInfo | None) -> ScriptInfo:
+    """With each input and output that the script's 32-bit module knows exactly."""
+
+    def better(own: DataType, other: DataType | None) -> DataType:
+        return other if other and other.exact and is_number(other) and not own.exact else own
+
+    def inputs(own: Kernel | Reduction) -> tuple[DataType, ...]:
+        return tuple(map(better, own.inputs, (_twin_in(twin, own) or own).inputs))
+
+    def output(own: Kernel) -> DataType | None:
+        return own.output and better(own.output, _output_of(_twin_in(twin, own) or own))
+
+    return replace(
+        info,
+        kernels=tuple(replace(kernel, inputs=inputs(kernel), output=output(kernel)) for kernel in info.kernels),
+        reductions=tuple(replace(reduction, inputs=inputs(reduction)) for reduction in info.reductions),
+    )
+
+
+def _twin_in(twin: ScriptInfo | None, kernel: Kernel | Reduction) -> Kernel | Reduction | None:
+    others: list[Kernel | Reduction] = [*twin.kernels, *twin.reductions] if twin else []
+    return next((other for other in others if _outline(other) == _outline(kernel)), None)
 
 
 def _output_of(kernel: Kernel | Reduction) -> DataType | None:

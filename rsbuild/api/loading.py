@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from rsbuild.api import cache
+from rsbuild.api.cell_types import lacks_signs, with_signs
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.instance import Instance
 from rsbuild.api.machines.machine import Machine
@@ -18,12 +19,13 @@ from rsbuild.bindings.c.interface import functions
 from rsbuild.bindings.c.tables import ENTRY_POINTS, INTERFACE_VERSION, Table, script_table
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.allocations import ScriptCode
+from rsbuild.frontend.bitcode.container import open_payloads
 from rsbuild.frontend.locate import find_bitcode
 from rsbuild.model.configuration import Configuration
 from rsbuild.model.options import Options
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.target import Target
-from rsbuild.toolchain.target_files import find_target
+from rsbuild.toolchain.target_files import bundled_targets, find_target
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
@@ -67,9 +69,19 @@ def load(
     machine = _native_machine(target) if native or not target.is_android else _emulator(target, guard)
     connect = _connect_support if flavor == "support" and info.language != "opencl" else _connect_standalone
     instance = Instance(machine, *connect(machine, built, info, target), info.name)
+    if lacks_signs(info):
+        info = with_signs(info, twin_of(Path(source), info))
     script = Script(instance, ScriptCode.from_file(info, code), target, built)
     script.use_threads(threads)
     return script
+
+
+def twin_of(source: Path, info: ScriptInfo) -> ScriptInfo | None:
+    """The 32-bit module of a 64-bit script, if there is one. Its kernels' signatures have lost less."""
+    path = find_bitcode(source, 32)
+    if info.bits == 32 or 32 not in open_payloads(path):
+        return None
+    return cache.script_info(path, next(target for target in bundled_targets() if target.bits == 32))[0]
 
 
 def target_of(library: Path) -> Target:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeAlias, TypeV
 
 import numpy as np
 
-from rsbuild.api.arrays import Allocation, Grid, array_of, grid_of_cells, grid_of_shape
+from rsbuild.api.arrays import Allocation, Grid, array_of, check_order, grid_of_cells, grid_of_shape
 from rsbuild.api.dtypes import check_dtype
 from rsbuild.api.errors import ArgumentError, UnknownNameError
 from rsbuild.api.groups import Sizes, place_arguments, place_range
@@ -134,6 +134,8 @@ class Script:
                 grids.append(result := _grid(out, kernel.output, f"the output of {name}", grids))
                 if not result.array.flags.writeable:
                     raise ArgumentError(f"the output of {name} is read-only")
+                for number, source in enumerate(grids[:-1], 1):
+                    check_order(source, result, f"input {number} of {name}")
                 check_dtype(result.array, kernel.output, f"the output of {name}", written=True)
             elif out is not None:
                 raise ArgumentError(f"{name} has no output, but got out=")

@@ -91,19 +91,20 @@ def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool | Er
 def _verify_job(source: Path, job: Job, builds: list[Build], advice: str, args: argparse.Namespace) -> list[bool]:
     from rsbuild.api.cell_types import Basis, Cell
     from rsbuild.api.jobs.buffers import PIXEL, Buffer
-    from rsbuild.api.jobs.job import is_blank
+    from rsbuild.api.jobs.job import RESULT, is_blank
     from rsbuild.api.jobs.precision import allowed_ulps
     from rsbuild.api.jobs.progress import progress_bar
-    from rsbuild.api.jobs.verification import OUTPUT, Limits, verify
+    from rsbuild.api.jobs.verification import Limits, verify
 
-    limits = Limits(allowed_ulps(job.info, job.evidence.instructions, job.summed), args.tolerance, args.outliers)
+    ulps = allowed_ulps(job.info, job.evidence.instructions, job.summed)
+    limits = Limits(ulps, args.tolerance, args.outliers, job.tallies())
     label = f"{job.info.name}: {job.name}"
     with progress_bar(len(builds), label) as progress:
         outcome = verify(source, job, builds, limits, args.flavor, progress)
     cells, precision = "x".join(map(str, reversed(job.shape))), "relaxed" if job.info.relaxed else "full"
     print(f"{label}, {cells} cells, {precision} precision, against {builds[0].target.name} scalar")
     print(_table([_row(verdict) for verdict in outcome.verdicts]))
-    if is_blank(outcome.reference.get(OUTPUT)):
+    if is_blank(outcome.reference.get(RESULT)):
         print(f"  note: all cells of the output are alike, so agreement shows little; {advice}")
     elif any(verdict.failure for verdict in outcome.verdicts):
         print(f"  note: {advice}")

@@ -123,11 +123,21 @@ int RS_KERNEL byte(int2 v) { return (uchar)v.x; }
         assert script.foreach(kernel, np.array([[263, -2]], dtype)).tolist() == [expected]
 
 
-def test_sign_matters_only_if_a_number_would_change():
-    script = rsbuild.load(FAULTS / "cells.rs", "x86")  # 64-bit bitcode does not tell the sign
-    assert script.foreach("halve", np.int16([8, 600])).tolist() == [4, 300]
+@pytest.mark.parametrize("shape", [(64,), (8, 8)])
+def test_input_that_partly_overlaps_the_output_is_refused(cells, shape):
+    numbers = np.arange(64, dtype=np.float32).reshape(shape)
+    with pytest.raises(rsbuild.ArgumentError, match="input 1 of twice partly overlaps the output"):
+        cells.foreach("twice", numbers[:-1], out=numbers[1:])
+    cells.foreach("twice", numbers[...], out=numbers)
+    half = shape[-1] // 2
+    cells.foreach("twice", numbers[..., half:], out=numbers[..., :half])
+    np.testing.assert_array_equal(numbers[..., :half], 4 * np.arange(64).reshape(shape)[..., half:])
+
+
+def test_sign_matters_only_if_a_number_would_change(cells):
+    assert cells.foreach("halve", np.int16([8, 600])).tolist() == [4, 300]
     with pytest.raises(rsbuild.ArgumentError, match="is ushort, but got an array of int16"):
-        script.foreach("halve", np.int16([8, -2]))
+        cells.foreach("halve", np.int16([8, -2]))
 
 
 def test_packed_pixels_and_raw_bytes_are_taken_as_they_are(cells):

@@ -36,6 +36,8 @@ def test_a_plain_picture_gives_shorts_its_grey_levels(command, cells):
     Image.new("L", (2, 1), 200).save("grey.png")
     assert command("run", cells, "grey.png -k halve -o half.npy")[0] == 0
     assert np.load("half.npy").tolist() == [[100, 100]]
+    assert command("run", cells, "grey.png -k halve -o half.png")[0] == 0
+    np.testing.assert_array_equal(Image.open("half.png"), np.uint8([[100, 100]]), strict=True)
     Image.fromarray(COLOURS).save("colour.png")
     status, _, errors = command("run", cells, "colour.png -k halve -o half.npy")
     assert (status, "--type in=ushort for grey levels" in errors) == (2, True)
@@ -159,6 +161,30 @@ def test_verify_fills_floats_as_floats_and_compares_counts_as_counts(command, tm
     status, output, _ = command("verify", source, "-t arm64 --library", rsbuild.load(doubled, "arm64").library)
     failed = next(line for line in output.splitlines() if "FAILED" in line)
     assert (status, "cells of counts" in failed, "ULP" in failed) == (1, True, False)
+
+
+def test_verify_fails_counts_that_are_each_only_one_too_high(command, tmp_path):
+    np.save("ramp.npy", np.float32([[n, 0, 0, 0] for n in range(256)]))
+    doubled = shutil.copy(FAULTS / "bc64/bins_doubled.bc", tmp_path / "bins.bc")
+    words = ("verify", FAULTS / "bins.rs", "ramp.npy -t arm64")
+    assert (command(*words)[0], command(*words, "--library", rsbuild.load(doubled, "arm64").library)[0]) == (0, 1)
+
+
+@pytest.mark.parametrize(
+    "count",
+    [
+        "rs_allocation bins;\nvoid RS_KERNEL k(float v) {\n"
+        " rsSetElementAt_int(bins, rsGetElementAt_int(bins, v * 99) + STEP, v * 99);\n}",
+        "int bins[99];\nvoid RS_KERNEL k(float v) { bins[(int)(v * 99)] += STEP; }",
+    ],
+    ids=["allocation", "array"],
+)
+def test_counts_without_atomics_keep_their_total_too(command, tmp_path, count):
+    np.save("one.npy", np.float32([0.0]))
+    library = rsbuild.load(compile_script(tmp_path / "k.ll", count.replace("STEP", "2"), 64), "x86_64").library
+    source = compile_script(tmp_path / "k.ll", count.replace("STEP", "1"), 64)
+    status, output, _ = command("verify", source, "one.npy -t x86_64 --library", library)
+    assert (status, output.count("FAILED")) == (1, 1)
 
 
 def test_floats_in_another_kernel_excuse_no_wrong_integer(command, tmp_path):

@@ -100,7 +100,7 @@ class Buffer:
         return str((numbers[..., :3] if self.cell.type.lanes == 3 else numbers).tolist())
 
     def write(self, path: Path, like: Buffer | None = None) -> None:
-        """A picture gets the profile of the one that `like` came from, and floats get its depth."""
+        """A picture gets the profile of the one that `like` came from, and its depth if the levels fit."""
         if is_array_file(path):
             numbers = self.numbers()
             if self.cell.type.lanes == 3:
@@ -108,6 +108,8 @@ class Buffer:
             np.save(stream := io.BytesIO(), numbers)
             write_output(path, stream.getvalue())
         elif (levels := self.levels((like and like.bits) or 8)) is not None:
+            if like and like.bits == 8:
+                levels = _narrowed(levels)  # in 16 bits, levels up to 255 would look black
             write_output(path, pictures.encode(levels, path, like.profile if like else b""))
         elif self.cell.basis is Basis.LOST:
             raise self.cell.question()
@@ -117,6 +119,10 @@ class Buffer:
                 f"write them to a .npy file; or if they are packed pixels, add --type {self.cell.name}=uchar4",
                 path,
             )
+
+
+def _narrowed(levels: Array) -> Array:
+    return levels.astype(np.uint8) if levels.max() <= np.iinfo(np.uint8).max else levels
 
 
 def is_array_file(path: Path) -> bool:

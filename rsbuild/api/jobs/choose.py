@@ -11,13 +11,12 @@ from rsbuild.api.errors import ArgumentError
 from rsbuild.api.jobs.group_job import GroupJob
 from rsbuild.api.jobs.job import Job, Request
 from rsbuild.api.jobs.script_job import ScriptJob, script_kernels
+from rsbuild.api.loading import twin_of
 from rsbuild.frontend.bitcode.allocations import ScriptCode
-from rsbuild.frontend.bitcode.container import open_payloads
 from rsbuild.frontend.bitcode.evidence import Evidence
 from rsbuild.frontend.locate import find_bitcode
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.target import Target
-from rsbuild.toolchain.target_files import bundled_targets
 from rsbuild.wording import suggestion
 
 
@@ -66,7 +65,4 @@ class Jobs:
 
     @cached_property
     def _twin(self) -> ScriptInfo | None:
-        path = find_bitcode(self._source, 32)
-        if self.info.bits == 32 or 32 not in open_payloads(path):
-            return None
-        return cache.script_info(path, next(target for target in bundled_targets() if target.bits == 32))[0]
+        return twin_of(self._source, self.info)

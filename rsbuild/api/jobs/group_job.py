@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from rsbuild.api.cell_types import CellTypes
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.jobs.buffers import Buffer
-from rsbuild.api.jobs.job import NOISE_SHAPE, Job, Progress, Request, Shape
+from rsbuild.api.jobs.job import NOISE_SHAPE, RESULT, Job, Progress, Request, Shape
 from rsbuild.api.script import Script
 from rsbuild.frontend.bitcode.evidence import Evidence
 from rsbuild.frontend.bitcode.flows import source_name
@@ -57,6 +57,11 @@ class GroupJob(Job):
 
     def state(self, script: Script) -> Iterator[tuple[str, Buffer]]:
         return ((f"cells of {name}", buffer) for name, buffer in self._buffers.items())
+
+    def tallies(self) -> set[str]:
+        counters, arguments = self.evidence.counters(), self.evidence.module.functions[self.name].arguments
+        names = {name for name, argument in zip(self._parameters, arguments, strict=True) if argument in counters}
+        return {f"cells of {name}" for name in names} | {RESULT for name in self._outputs if name in names}
 
     def advice(self, script: Script) -> str:
         return "check --size, --local-size and the arguments that give sizes; NAME=zeros:SIZE makes a larger buffer"

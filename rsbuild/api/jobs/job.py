@@ -30,6 +30,7 @@ BAND = 1 << 15  # cells between reports of progress
 NOISE_SHAPE = (9, 259)  # no vector length divides the width, and a table of 256 fits in a row
 
 _AXES = ("width", "height", "depth")
+RESULT = "output"  # what `verify` calls a kernel's output or a reduction's result
 _MADE = re.compile(r"(zeros|noise)(?::([a-z]\w*))?(?::(.*))?")
 
 
@@ -91,6 +92,10 @@ class Job(ABC):
     def summed(self) -> int:
         """How many values a build may add up in any order."""
         return 0
+
+    @abstractmethod
+    def tallies(self) -> set[str]:
+        """Which of `state`'s names, and `RESULT`, the code adds to, as a histogram's bins."""
 
     @abstractmethod
     def _measure(self) -> Shape: ...

@@ -14,11 +14,12 @@ from rsbuild.api.errors import ArgumentError
 from rsbuild.api.frames import Frame
 from rsbuild.api.jobs import camera
 from rsbuild.api.jobs.buffers import Buffer
-from rsbuild.api.jobs.job import BAND, NOISE_SHAPE, Job, Progress, Request, Shape
+from rsbuild.api.jobs.job import BAND, NOISE_SHAPE, RESULT, Job, Progress, Request, Shape
 from rsbuild.api.objects import Sampler
 from rsbuild.api.script import Script
 from rsbuild.api.values import dtype_of
 from rsbuild.bindings.c.tables import kind_of, result_size
+from rsbuild.compiler.ir.values import Symbol
 from rsbuild.frontend.bitcode.datatypes import UNKNOWN
 from rsbuild.frontend.bitcode.evidence import Evidence
 from rsbuild.model.abi.numbers import Kind
@@ -87,6 +88,15 @@ class ScriptJob(Job):
             if (is_plain or (kind in _BUFFERS and not type.count)) and (buffer := self.get(script, name)):
                 yield f"variable {name}" if is_plain else f"cells of {name}", buffer
         yield from self._arguments.items()
+
+    def tallies(self) -> set[str]:
+        counters = self.evidence.counters()
+        names = {f"cells of {label}" for label in counters if isinstance(label, str)}
+        names |= {f"variable {name}" for name in self._variables if Symbol(name) in counters}
+        is_output = any(text == "out" and name in counters for _, name, text in self.request.steps)
+        if isinstance(kernel := self._kernel, Reduction):
+            is_output |= self.evidence.module.functions[kernel.accumulator].arguments[0] in counters
+        return names | ({RESULT} if is_output else set())
 
     def advice(self, script: Script) -> str:
         zeros = [

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,7 @@ from rsbuild.api.cell_types import Basis, Cell
 from rsbuild.api.errors import Fault, ScriptError
 from rsbuild.api.jobs.buffers import Buffer
 from rsbuild.api.jobs.isolation import in_child
-from rsbuild.api.jobs.job import Job, Progress
+from rsbuild.api.jobs.job import RESULT, Job, Progress
 from rsbuild.api.jobs.precision import Difference, compare
 from rsbuild.api.loading import load
 from rsbuild.api.machines.machine import Array
@@ -27,7 +27,6 @@ from rsbuild.model.configuration import Configuration
 from rsbuild.model.options import Options
 from rsbuild.model.target import Target
 
-OUTPUT = "output"
 _DIMMED = 85  # the level of white
 _WITHIN, _BEYOND = (255, 220, 0, 255), (255, 0, 0, 255)
 
@@ -48,6 +47,7 @@ class Limits:
     ulps: int
     tolerance: float | None = None
     outliers: float = 0  # the fraction of each result's numbers that may exceed the bound
+    tallies: Collection[str] = ()  # the results that hold counts or sums
 
     def admit(self, difference: Difference) -> bool:
         return int(difference.exceeds.sum()) <= math.floor(self.outliers * difference.exceeds.size)
@@ -74,7 +74,7 @@ class Verification:
         """The reference's output, dimmed: yellow where a build differs within the bound, and red beyond it."""
         if len(self.shape) != 2:
             return None
-        pixels = self.reference[OUTPUT].levels() if OUTPUT in self.reference else None
+        pixels = self.reference[RESULT].levels() if RESULT in self.reference else None
         picture = np.zeros((*self.shape, 4), np.uint8)
         if pixels is not None and pixels.shape[:2] == self.shape:
             picture[...] = pixels[..., :3].mean(axis=2, keepdims=True) / np.iinfo(pixels.dtype).max * _DIMMED
@@ -133,7 +133,7 @@ def _results(job: Job, script: Script, progress: Progress) -> dict[str, Buffer]:
     """All that the job leaves behind: its output, and the script's variables and allocations."""
     out = job.run(script, progress)
     others = {name: buffer for name, buffer in job.state(script) if not out or buffer.array is not out.array}
-    return ({OUTPUT: out} if out else {}) | others
+    return ({RESULT: out} if out else {}) | others
 
 
 def _judge(build: Build, results: dict[str, Buffer], reference: dict[str, Buffer], limits: Limits) -> Verdict:
@@ -142,7 +142,10 @@ def _judge(build: Build, results: dict[str, Buffer], reference: dict[str, Buffer
         if name not in results or results[name].array.shape != expected.array.shape:
             return Verdict(build, False, failure=f"{name} is missing, or of another size")
         for (path, actual), (_, wanted) in zip(results[name].parts(), expected.parts(), strict=True):
-            difference = _difference(np.atleast_1d(actual), np.atleast_1d(wanted), expected.cell, limits)
+            # Rounding may move a count to the next bin, but cannot change how many there are.
+            miscounts = name in limits.tallies and wanted.dtype.kind in "iu" and actual.sum() != wanted.sum()
+            bounds = replace(limits, ulps=0) if miscounts else limits
+            difference = _difference(np.atleast_1d(actual), np.atleast_1d(wanted), expected.cell, bounds)
             verdicts.append(Verdict(build, limits.admit(difference), name + path, difference))
     return max(verdicts, key=_severity, default=Verdict(build, True))
 

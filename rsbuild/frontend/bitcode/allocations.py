@@ -23,6 +23,7 @@ from rsbuild.frontend.bitcode.flows import Flows, source_name, split_result
 from rsbuild.model.script import DataType, FrameRead, Kernel, ScriptInfo, allocation_names
 
 _ACCESSOR = re.compile(r"rs[GS]etElementAt(?:_(\w+))?|rsAllocationV(?:Load|Store)X_([a-z]+)\d")
+_ATOMIC_SUM = re.compile(r"rsAtomic(Inc|Dec|Add|Sub)|atom(ic)?_(inc|dec|add|sub)")
 _CHROMA_READS = ("rsGetElementAtYuv_uchar_U", "rsGetElementAtYuv_uchar_V")
 _POINTER_TO_MUTABLE = re.compile(r"P(?!V?K)")  # among mangled parameters
 
@@ -36,6 +37,7 @@ class Access(NamedTuple):
 class Use:
     writes: bool = False
     reads_chroma: bool = False
+    counts: bool = False  # it adds to the integers that are there
     accesses: set[Access] = field(default_factory=set)
     addresses: set[Value] = field(default_factory=set)  # of its cells, as the untyped rsGetElementAt returns them
 
@@ -121,6 +123,27 @@ def assigned_variables(instructions: Iterable[Instruction]) -> set[str]:
     }
 
 
+def counter_of(instruction: Instruction) -> Value | None:
+    """The address or allocation in which an instruction counts or sums: `n[i]++`, and its equivalents by builtins."""
+    name, operands = source_name(instruction.callee), instruction.operands
+    if _ATOMIC_SUM.fullmatch(name):
+        return operands[0]
+    if instruction.op is Op.STORE:
+        total, place = instruction.stored_value, instruction.address
+    elif name.startswith("rsSetElementAt_"):
+        place, total = operands[:2]
+    else:
+        return None
+    if not isinstance(total, Instruction) or total.op not in (Op.ADD, Op.SUB):
+        return None
+    for term in (term for term in total.operands if isinstance(term, Instruction)):
+        if instruction.op is Op.STORE and term.op is Op.LOAD and term.address == place:
+            return place
+        if source_name(term.callee).startswith("rsGetElementAt_") and term.arguments[1:] == instruction.arguments[2:]:
+            return place
+    return None
+
+
 def _follow_allocations(module: Module, info: ScriptInfo) -> Flows:
     flows = Flows(module)
 
@@ -153,6 +176,9 @@ class _Recorder:
         self.uses: defaultdict[str, Use] = defaultdict(Use)
 
     def record(self, instruction: Instruction) -> None:
+        if counter := counter_of(instruction):
+            for allocation in self._flows.handles(counter):
+                self.uses[allocation].counts = True
         if instruction.op in (Op.LOAD, Op.ATOMICRMW, Op.CMPXCHG):
             self._through(instruction.operands[0], writes=instruction.op is not Op.LOAD)
         elif instruction.op is Op.STORE:

@@ -17,7 +17,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.pointers import origins
 from rsbuild.compiler.ir.values import Argument, Expression, Symbol, Value, number_of
 from rsbuild.frontend.bitcode import metadata
-from rsbuild.frontend.bitcode.allocations import ScriptCode, assigned_variables
+from rsbuild.frontend.bitcode.allocations import ScriptCode, assigned_variables, counter_of
 from rsbuild.frontend.bitcode.datatypes import UNKNOWN, Describer, named_number
 from rsbuild.frontend.bitcode.flows import source_name
 from rsbuild.model.script import DataType
@@ -69,6 +69,13 @@ class Evidence:
         uses = self._code.uses_of(label, self._exports)
         behind = {cell for use in uses for address in use.addresses for cell in self.cells_behind(address)}
         return behind.union(*(use.cells for use in uses))
+
+    def counters(self) -> set[Value | str]:
+        """Where the code counts or sums: globals, parameters, and allocations by their labels."""
+        places = (place for instruction in self.instructions if (place := counter_of(instruction)))
+        uses = (self._code.uses.get(export, {}) for export in self._exports)
+        labels = {label for by_label in uses for label, use in by_label.items() if use.counts}
+        return {*labels, *(origin for place in places for origin in origins(place))}
 
     def is_frame(self, label: str) -> bool:
         """Whether the code reads an allocation's chroma, which only a YUV frame has."""
