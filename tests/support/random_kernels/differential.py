@@ -57,7 +57,7 @@ def main():
     parser.add_argument("first", type=int, help="the first seed; to resume a run, the one after the last it printed")
     parser.add_argument("count", type=int)
     parser.add_argument("targets", nargs="*", help="by default, a native and an ARM target, which change by turns")
-    parser.add_argument("--shrink", type=int, default=3, metavar="N", help="print the first N failures cut down")
+    parser.add_argument("--shrink", type=int, default=0, metavar="N", help="cut the first N failures down: slow")
     arguments, tally = parser.parse_args(), Counter(kernels=0, failures=0)
     for part in pieces(range(arguments.first, arguments.first + arguments.count), CACHED_KERNELS):
         with tempfile.TemporaryDirectory() as cache:

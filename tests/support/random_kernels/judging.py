@@ -17,7 +17,7 @@ from tests.support.random_kernels.launches import Launch, difference
 from tests.support.sloppy_operations import MACROS, reveal
 
 LAUNCHES = 3  # of each kernel; the last has buffers that overlap
-CPU_SECONDS = 20  # after which a kernel's launches count as endless
+CPU_SECONDS = 3  # after which a kernel's launches count as endless
 _HEADER = parse(HEADER)
 
 
