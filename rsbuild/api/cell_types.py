@@ -1,7 +1,7 @@
 """What type each buffer of a job has, and how we know. Nothing else in `run` and `verify` decides a type.
 
 The sources, strongest first: `--type`, the declarations in the `ScriptInfo`, and what the code does with the buffer.
-What they leave open is for the buffer's file to settle, or else for the user: see `Cell.question`.
+What they leave open is for the buffer's file to settle, or else for the user: see `CellType.question`.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from rsbuild.api.errors import ArgumentError
+from rsbuild.api.twins import output_of, twin_in
 from rsbuild.bindings.c.interface import spelling
 from rsbuild.bindings.c.tables import kind_of
 from rsbuild.compiler.ir.code import Function
@@ -38,7 +39,7 @@ class Basis(enum.Enum):
 
 
 @dataclass(frozen=True)
-class Cell:
+class CellType:
     """The type of a buffer's cells. `name` is what `--type` calls the buffer."""
 
     name: str
@@ -65,9 +66,9 @@ class Cell:
         """The types that it may have: two, if its sign is lost."""
         return [self.signed(sign, self.basis).type for sign in "ui"] if self.lacks_sign else [self.type]
 
-    def signed(self, sign: str, basis: Basis) -> Cell:
+    def signed(self, sign: str, basis: Basis) -> CellType:
         """With `i` or `u` for the sign that was lost."""
-        return Cell(self.name, replace(self.type, scalar=sign + self.type.scalar[1:], exact=True), basis)
+        return CellType(self.name, replace(self.type, scalar=sign + self.type.scalar[1:], exact=True), basis)
 
     def check_holds(self, type: DataType) -> None:
         """A buffer may group the script's numbers in other cells, but never mix up floats and integers."""
@@ -119,7 +120,7 @@ class CellTypes:
     ) -> None:
         self._evidence, self._given, self._twin = evidence, given, twin
 
-    def input(self, kernel: Kernel | Reduction, position: int, prefix: str = "") -> Cell:
+    def input(self, kernel: Kernel | Reduction, position: int, prefix: str = "") -> CellType:
         name = prefix + input_name(position)
         own, argument = kernel.inputs[position], self._input_arguments(kernel)[position]
         if name in self._given or own.exact:
@@ -131,11 +132,11 @@ class CellTypes:
         if not self._evidence.may_stand_in(argument):
             return self._declared(name, own)
         vector = self._evidence.vector_in(argument)
-        return Cell(name, vector, Basis.USAGE) if vector else Cell(name, own, Basis.STAND_IN)
+        return CellType(name, vector, Basis.USAGE) if vector else CellType(name, own, Basis.STAND_IN)
 
-    def output(self, kernel: Kernel | Reduction, inputs: Sequence[Cell], prefix: str = "") -> Cell | None:
+    def output(self, kernel: Kernel | Reduction, inputs: Sequence[CellType], prefix: str = "") -> CellType | None:
         """Of a kernel's output or a reduction's result. `inputs` are as their files have settled them."""
-        name, own = prefix + OUTPUT, _output_of(kernel)
+        name, own = prefix + OUTPUT, output_of(kernel)
         if not own:
             return None
         if name in self._given or own.exact:
@@ -144,7 +145,7 @@ class CellTypes:
         if not own.size and pointer is not None:
             cell = self._used_as(name, self._evidence.cells_behind(function.arguments[pointer]), is_used=True)
         else:
-            cell = self._declared(name, _output_of(self._twin_of(kernel) or kernel) or own)
+            cell = self._declared(name, output_of(self._twin_of(kernel) or kernel) or own)
         if not cell.lacks_sign:
             return cell
         clues = self._evidence.signs_of(self._evidence.results_of(function, pointer), bits=int(cell.type.scalar[1:]))
@@ -157,7 +158,7 @@ class CellTypes:
                 signs.add(source.type.scalar[0])
         return cell.signed(signs.pop(), Basis.USAGE) if signs in ({"i"}, {"u"}) else cell
 
-    def variable(self, variable: Variable) -> Cell:
+    def variable(self, variable: Variable) -> CellType:
         """Of a variable's numbers, or of the cells that it is bound to."""
         name, symbol, kind = variable.name, Symbol(variable.name), kind_of(variable.type)
         if kind is Kind.ALLOCATION:
@@ -168,48 +169,48 @@ class CellTypes:
             return cell
         return self._used_as(name, self._evidence.cells_of_pointer(symbol), self._evidence.is_used(symbol))
 
-    def allocation(self, name: str, label: str) -> Cell:
+    def allocation(self, name: str, label: str) -> CellType:
         """Of the cells of a variable, or of an invokable's argument, which has a longer `label`."""
         if self._evidence.is_frame(label):
-            return Cell(name, _FRAME, Basis.USAGE)
+            return CellType(name, _FRAME, Basis.USAGE)
         uses = self._evidence.cells_of_allocation(label)
         return self._used_as(name, uses, is_used=bool(uses))
 
-    def pointee(self, pointer: Variable | Parameter) -> Cell:
+    def pointee(self, pointer: Variable | Parameter) -> CellType:
         """Of what a bound pointer or an OpenCL buffer points at."""
         name, pointee = pointer.name, pointer.type.name
         if name in self._given:
-            return Cell(name, self._given[name], Basis.GIVEN)
+            return CellType(name, self._given[name], Basis.GIVEN)
         structs = (struct for struct in self._evidence.exported_structs() if struct.name == pointee)
         type = named_number(pointee) or next(structs, None)
-        return Cell(name, type, Basis.DECLARED) if type else Cell(name, UNKNOWN, Basis.LOST)
+        return CellType(name, type, Basis.DECLARED) if type else CellType(name, UNKNOWN, Basis.LOST)
 
-    def _declared(self, name: str, type: DataType) -> Cell:
+    def _declared(self, name: str, type: DataType) -> CellType:
         if given := self._given.get(name):
-            return Cell(name, _fit(name, given, type), Basis.GIVEN)
+            return CellType(name, _fit(name, given, type), Basis.GIVEN)
         if type.scalar == "struct" and not type.fields and not type.count:
             fitting = [struct for struct in self._evidence.exported_structs() if struct.size == type.size]
-            return Cell(name, fitting[0], Basis.DECLARED) if len(fitting) == 1 else Cell(name, type, Basis.LOST)
-        return Cell(name, type, Basis.DECLARED if type.size else Basis.LOST)
+            return CellType(name, fitting[0], Basis.DECLARED) if len(fitting) == 1 else CellType(name, type, Basis.LOST)
+        return CellType(name, type, Basis.DECLARED if type.size else Basis.LOST)
 
-    def _used_as(self, name: str, uses: set[DataType], is_used: bool) -> Cell:
+    def _used_as(self, name: str, uses: set[DataType], is_used: bool) -> CellType:
         if name in self._given:
-            return Cell(name, self._given[name], Basis.GIVEN)
+            return CellType(name, self._given[name], Basis.GIVEN)
         if not is_used:
-            return Cell(name, UNKNOWN, Basis.FREE)
+            return CellType(name, UNKNOWN, Basis.FREE)
         # A typed accessor outweighs a bare load, and the code loads a vector of three lanes as one of four.
         numbers = {type for type in uses if is_number(type)}
         telling = {type for type in numbers if type.exact} or numbers
         shapes = {(type.scalar[0] == "f", type.scalar[1:], type.size) for type in numbers}
         if len(shapes) != 1:
-            return Cell(name, UNKNOWN, Basis.LOST)
+            return CellType(name, UNKNOWN, Basis.LOST)
         widest = max(telling, key=lambda type: type.lanes)
         if len({type.scalar for type in telling}) > 1:
             widest = replace(widest, scalar=f"i{widest.scalar[1:]}", exact=False)
-        return Cell(name, widest, Basis.USAGE)
+        return CellType(name, widest, Basis.USAGE)
 
     def _twin_of(self, kernel: Kernel | Reduction) -> Kernel | Reduction | None:
-        return _twin_in(self._twin(), kernel)
+        return twin_in(self._twin(), kernel)
 
     def _input_arguments(self, kernel: Kernel | Reduction) -> list[Argument]:
         functions = self._evidence.module.functions
@@ -227,48 +228,6 @@ class CellTypes:
         if not kernel.output or function.result.kind != "void":
             return function, None
         return function, 0 if Signature.KERNEL in kernel.signature else len(kernel.inputs)
-
-
-def lacks_signs(info: ScriptInfo) -> bool:
-    """Whether a kernel or reduction has a lone char or short, whose sign only 32-bit bitcode states."""
-    kernels: list[Kernel | Reduction] = [*info.kernels, *info.reductions]
-    cells = (cell for kernel in kernels for cell in (*kernel.inputs, _output_of(kernel)))
-    return any(
-        cell and cell.size and not cell.exact and cell.scalar in ("i8", "i16") and cell.lanes == 1 for cell in cells
-    )
-
-
-def with_signs(info: ScriptInfo, twin: ScriptInfo | None) -> ScriptInfo:
-    """With each input and output that the script's 32-bit module knows exactly."""
-
-    def better(own: DataType, other: DataType | None) -> DataType:
-        return other if other and other.exact and is_number(other) and not own.exact else own
-
-    def inputs(own: Kernel | Reduction) -> tuple[DataType, ...]:
-        return tuple(map(better, own.inputs, (_twin_in(twin, own) or own).inputs))
-
-    def output(own: Kernel) -> DataType | None:
-        return own.output and better(own.output, _output_of(_twin_in(twin, own) or own))
-
-    return replace(
-        info,
-        kernels=tuple(replace(kernel, inputs=inputs(kernel), output=output(kernel)) for kernel in info.kernels),
-        reductions=tuple(replace(reduction, inputs=inputs(reduction)) for reduction in info.reductions),
-    )
-
-
-def _twin_in(twin: ScriptInfo | None, kernel: Kernel | Reduction) -> Kernel | Reduction | None:
-    others: list[Kernel | Reduction] = [*twin.kernels, *twin.reductions] if twin else []
-    return next((other for other in others if _outline(other) == _outline(kernel)), None)
-
-
-def _output_of(kernel: Kernel | Reduction) -> DataType | None:
-    return kernel.result if isinstance(kernel, Reduction) else kernel.output
-
-
-def _outline(kernel: Kernel | Reduction) -> tuple[object, ...]:
-    sizes = (type.size for type in (*kernel.inputs, _output_of(kernel)) if type)
-    return type(kernel), kernel.name, kernel.signature, *sizes
 
 
 def _fit(name: str, given: DataType, declared: DataType) -> DataType:

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import TypeAlias
 
 from rsbuild.api import cache
-from rsbuild.api.cell_types import lacks_signs, with_signs
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.instance import Instance
 from rsbuild.api.machines.machine import Machine
 from rsbuild.api.machines.native import NativeMachine
 from rsbuild.api.script import Script
+from rsbuild.api.twins import lacks_signs, with_signs
 from rsbuild.bindings.c.interface import functions
 from rsbuild.bindings.c.tables import ENTRY_POINTS, INTERFACE_VERSION, Table, script_table
 from rsbuild.errors import InputError
@@ -86,10 +86,10 @@ def twin_of(source: Path, info: ScriptInfo) -> ScriptInfo | None:
 
 def target_of(library: Path) -> Target:
     """The Android target that can run a library."""
-    from rsbuild.api.machines.emulation.image import read_image
     from rsbuild.api.machines.emulation.processors import PROCESSORS
+    from rsbuild.api.machines.image import read_image
 
-    machine = read_image(library).machine
+    machine = read_image(library).library.header.e_machine
     for abi, processor in PROCESSORS.items():
         if processor.machine == machine:
             return find_target(abi)

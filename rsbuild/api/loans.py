@@ -11,7 +11,7 @@ from rsbuild.api.errors import ArgumentError
 from rsbuild.api.frames import Frame, Plane, chroma_of
 from rsbuild.api.machines.machine import Array
 from rsbuild.bindings.c.interface import spelling
-from rsbuild.frontend.bitcode.allocations import Access, ScriptCode
+from rsbuild.frontend.bitcode.allocations import CellAccess, ScriptCode
 from rsbuild.frontend.bitcode.datatypes import named_number
 from rsbuild.model.script import DataType
 
@@ -98,6 +98,6 @@ class Loans:
                 f"give it a last axis of {lanes} lanes; if its rows hold those already, use reshape({rows}-1, {lanes})",
             )
 
-    def _accesses_to(self, name: str) -> set[Access]:
+    def _accesses_to(self, name: str) -> set[CellAccess]:
         """Those of every call: one variable may serve for floats in one, and for bytes in the next."""
         return {access for use in self._code.uses_of(name) for access in use.accesses}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator
 from functools import cache
 
@@ -15,8 +14,9 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Expression, Symbol, Value
 from rsbuild.frontend.bitcode.allocations import ScriptCode, assigned_variables
 from rsbuild.model.abi.numbers import Kind
+from rsbuild.model.mangling import prototype_of
 
-_ACCESSOR = re.compile(r"_Z\d+rs([GS]etElementAt|AllocationGetDim|AllocationV)")
+_ACCESSORS = ("rsGetElementAt", "rsSetElementAt", "rsAllocationGetDim", "rsAllocationV")  # how their names begin
 _TRANSPARENT = (Op.GETELEMENTPTR, Op.BITCAST, Op.INTTOPTR, Op.PTRTOINT, Op.INSERTVALUE)
 
 
@@ -61,10 +61,12 @@ def needed_variables(module: Module, name: str) -> set[str]:
 
 def _used(instruction: Instruction, copies: dict[Value, Value]) -> Iterator[str]:
     """A 64-bit handle is passed as the address of a copy, and a 32-bit one by value."""
-    if _ACCESSOR.match(instruction.callee):
+    builtin = prototype_of(instruction.callee)
+    name = builtin.name if builtin else ""
+    if name.startswith(_ACCESSORS):
         handle = _base(instruction.operands[1 if "sret" in instruction.attributes_of(0) else 0])
         source = _base(copies[handle]) if handle in copies else _loaded_from(handle) or handle
-    elif instruction.op in (Op.LOAD, Op.STORE) or "rsAtomic" in instruction.callee:
+    elif instruction.op in (Op.LOAD, Op.STORE) or name.startswith("rsAtomic"):
         source = _loaded_from(_base(instruction.operands[instruction.op is Op.STORE])) or instruction
     else:
         return

@@ -4,60 +4,47 @@ from __future__ import annotations
 
 import struct
 import weakref
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, Protocol, Self, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 
-from rsbuild.api.arrays import Allocation, Grid, array_of, check_order, grid_of_cells, grid_of_shape
+from rsbuild.api.arrays import Grid, array_of, check_order
 from rsbuild.api.dtypes import check_dtype
-from rsbuild.api.errors import ArgumentError, UnknownNameError
+from rsbuild.api.errors import ArgumentError
 from rsbuild.api.groups import Sizes, place_arguments, place_range
 from rsbuild.api.instance import Instance
+from rsbuild.api.launches import (
+    Cells,
+    Span,
+    bytes_type,
+    counted,
+    input_grids,
+    launch_grid,
+    new_output,
+    place_spans,
+    user_data_bytes,
+)
 from rsbuild.api.loans import Loans
 from rsbuild.api.machines.machine import Array
 from rsbuild.api.machines.native import NativeMachine
 from rsbuild.api.needs import Needs
 from rsbuild.api.objects import Element, Sampler
 from rsbuild.api.signatures import Signatures
-from rsbuild.api.values import dtype_of, pack, unpack
+from rsbuild.api.slots import ExportTable
+from rsbuild.api.values import pack, unpack
+from rsbuild.api.variables import Variables
 from rsbuild.bindings.c.interface import spelling
 from rsbuild.bindings.c.tables import kind_of, result_size, value_size
 from rsbuild.frontend.bitcode.allocations import ScriptCode
-from rsbuild.model.abi import MAX_ALLOCATION_BYTES
-from rsbuild.model.abi.descriptions import BUFFER, RANGE
 from rsbuild.model.abi.numbers import Kind
 from rsbuild.model.script import DataType, Kernel, Reduction
 from rsbuild.model.target import Target
-from rsbuild.wording import suggestion
 
 if TYPE_CHECKING:
     from rsbuild.api.machines.emulation.emulator import Count
-
-Cells: TypeAlias = Allocation | Array
-Span: TypeAlias = tuple[int, int] | range | None
-
-
-class _Named(Protocol):
-    @property
-    def name(self) -> str: ...
-
-
-Export = TypeVar("Export", bound=_Named)
-
-
-class _Slots(Generic[Export]):
-    def __init__(self, what: str, exports: Sequence[Export], hidden: Sequence[str] = ()) -> None:
-        self._what = what
-        self.by_name = {export.name: (slot, export) for slot, export in enumerate(exports) if export.name not in hidden}
-
-    def find(self, name: str) -> tuple[int, Export]:
-        if name not in self.by_name:
-            note = suggestion(str(name), self.by_name) if self.by_name else f"it has no {self._what}s"
-            raise UnknownNameError(f"the script has no {self._what} {name!r}", note)
-        return self.by_name[name]
 
 
 class Script:
@@ -70,11 +57,13 @@ class Script:
         self._loans, self._signatures = Loans(code), Signatures(code)
         self.messages = instance.messages  # the id and data of each rsSendToClient, until you clear the list
         self._instance, self._machine = instance, instance.machine
-        self._variables = _Slots("variable", info.variables)
-        self._invokables = _Slots("invokable", info.invokables)
-        self._kernels = _Slots("kernel", info.kernels, [kernel.name for kernel in info.kernels if not kernel.expanded])
-        self._reductions = _Slots("reduction", info.reductions)
-        self._group_kernels = _Slots("OpenCL kernel", info.group_kernels)
+        self._variables = ExportTable("variable", info.variables)
+        self._invokables = ExportTable("invokable", info.invokables)
+        self._kernels = ExportTable(
+            "kernel", info.kernels, [kernel.name for kernel in info.kernels if not kernel.expanded]
+        )
+        self._reductions = ExportTable("reduction", info.reductions)
+        self._group_kernels = ExportTable("OpenCL kernel", info.group_kernels)
         self._scripts: dict[str, list[Script]] = {}  # those that this one may launch
         self._finalizer = weakref.finalize(self, instance.destroy)
         self._finalizer.atexit = False
@@ -94,7 +83,7 @@ class Script:
 
     @property
     def vars(self) -> Variables:
-        return Variables(self)
+        return Variables(self._instance, self._variables, self._needs, self._place)
 
     def use_threads(self, count: int) -> None:
         """0 means one for each core. Emulated targets always use one."""
@@ -115,7 +104,7 @@ class Script:
             slot, invokable = self._invokables.find(name)
             if len(arguments) != len(invokable.parameters):
                 listed = ", ".join(f"{spelling(p.type)} {p.name}" for p in invokable.parameters)
-                raise ArgumentError(f"{name}({listed}) got {_count(len(arguments), 'argument')}")
+                raise ArgumentError(f"{name}({listed}) got {counted(len(arguments), 'argument')}")
             pairs = zip(invokable.parameters, arguments, strict=True)
             words = [word for p, value in pairs for word in self._place(p.type, value, invokable.label_of(p))]
             self._check(name, name)
@@ -130,8 +119,8 @@ class Script:
             slot, kernel = self._kernels.find(name)
             grids = self._input_grids(kernel, inputs)
             if kernel.output:
-                out = _new_output(name, kernel.output, grids) if out is None else out
-                grids.append(result := _grid(out, kernel.output, f"the output of {name}", grids))
+                out = new_output(name, kernel.output, grids) if out is None else out
+                grids.append(result := launch_grid(out, kernel.output, f"the output of {name}", grids))
                 if not result.array.flags.writeable:
                     raise ArgumentError(f"the output of {name} is read-only")
                 for number, source in enumerate(grids[:-1], 1):
@@ -141,10 +130,12 @@ class Script:
                 raise ArgumentError(f"{name} has no output, but got out=")
             elif not grids and x is None:
                 raise ArgumentError(f"{name} has no input and no output, so it needs a range", "give x=(begin, end)")
-            data = _user_data(name, kernel.user_data, user_data)
+            data = user_data_bytes(name, kernel.user_data, user_data)
             place = self._machine.place(data) if data else 0
             self._check(name, name)
-            self._instance.call("for_each", slot, self._buffers(grids), place, len(data), self._range(grids, x, y, z))
+            self._instance.call(
+                "for_each", slot, self._buffers(grids), place, len(data), place_spans(self._machine, grids, x, y, z)
+            )
             if not kernel.output:
                 return None
             if result.memory is not result.array:
@@ -171,11 +162,13 @@ class Script:
                     check_dtype(out, reduction.result, f"out= of {name}")
             result = self._machine.place(bytes(size))
             self._check(name, reduction.accumulator)
-            self._instance.call("reduce", slot, self._buffers(grids), result, size, self._range(grids, x, y, z))
+            self._instance.call(
+                "reduce", slot, self._buffers(grids), result, size, place_spans(self._machine, grids, x, y, z)
+            )
             data = self._machine.read(result, size)
         if out is None:
             type = self._signatures.result(reduction, [grid.array for grid in grids])
-            return unpack(type if type.size else _bytes_type(size), data)
+            return unpack(type if type.size else bytes_type(size), data)
         out.reshape(-1).view(np.uint8)[:] = np.frombuffer(data, np.uint8, out.nbytes)
         return out
 
@@ -192,7 +185,7 @@ class Script:
             self._instance.call("launch", slot, items, place_arguments(self._machine, kernel, arguments))
 
     def _input_grids(self, kernel: Kernel | Reduction, inputs: Sequence[Cells]) -> list[Grid]:
-        grids = _input_grids(kernel.name, kernel.inputs, inputs)
+        grids = input_grids(kernel.name, kernel.inputs, inputs)
         self._signatures.check_inputs(kernel, [grid.array for grid in grids])
         return grids
 
@@ -202,18 +195,6 @@ class Script:
 
     def _buffers(self, grids: Sequence[Grid]) -> int:
         return self._machine.place(self._machine.words([self._instance.place_buffer(grid) for grid in grids]))
-
-    def _range(self, grids: Sequence[Grid], *spans: Span) -> int:
-        if spans == (None, None, None):
-            return 0
-        bounds: dict[str, int] = {}
-        sizes = grids[0].extent() if grids else (MAX_ALLOCATION_BYTES,) * 3
-        for axis, span, size in zip("xyz", spans, sizes, strict=True):
-            ends = (span.start, span.stop) if isinstance(span, range) and span.step == 1 else span
-            if ends is not None and not (_is_pair_of_integers(ends) and 0 <= ends[0] < ends[1] <= max(size, 1)):
-                raise ArgumentError(f"{axis} must be (begin, end) with 0 <= begin < end <= {max(size, 1)}, not {span}")
-            bounds[f"{axis}_begin"], bounds[f"{axis}_end"] = (0, 0) if ends is None else ends
-        return self._machine.place(RANGE.pack(self._machine.bits, **bounds))
 
     def _place(self, type: DataType, value: Any, label: str) -> tuple[int, int]:
         """The address and size by which the runtime takes a value."""
@@ -243,115 +224,3 @@ class Script:
                 raise ArgumentError(f"{label} must be this script itself, or on `host` another that is open")
             self._scripts.setdefault(label, []).append(value)
         return value._instance.address
-
-
-class Variables(Mapping[str, Any]):
-    """A script's exported variables. Reading one gives a copy, or for an allocation the array that it was set to."""
-
-    def __init__(self, script: Script) -> None:
-        self._script, self._instance, self._slots = script, script._instance, script._variables
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._slots.by_name)
-
-    def __len__(self) -> int:
-        return len(self._slots.by_name)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._slots.by_name
-
-    def __getitem__(self, name: str) -> Any:
-        instance, machine = self._instance, self._instance.machine
-        with instance.turn(f"variable {name}"):
-            slot, variable = self._slots.find(name)
-            type, step = variable.type, BUFFER.size(machine.bits)
-            kind = kind_of(type)
-            if kind not in (Kind.PLAIN, Kind.POINTER, Kind.ALLOCATION):
-                return instance.objects.get(name)
-            size = value_size(type) if kind is Kind.PLAIN else step * (type.count or 1)
-            instance.call("get", slot, result := machine.place(bytes(size)), size)
-            data = machine.read(result, size)
-            if kind is Kind.PLAIN:
-                return unpack(type, data)
-            arrays = [instance.allocation_from(data[start : start + step]) for start in range(0, size, step)]
-            return arrays if type.count else arrays[0]
-
-    def __setitem__(self, name: str, value: object) -> None:
-        with self._instance.turn(f"variable {name}"):
-            slot, variable = self._slots.find(name)
-            if variable.constant:
-                raise ArgumentError(f"{name} is const")
-            self._instance.call("set", slot, *self._script._place(variable.type, value, name))
-            self._script._needs.note(name, value)
-            if kind_of(variable.type) in (Kind.ELEMENT, Kind.SAMPLER):
-                self._instance.objects[name] = value
-
-    def update(self, values: Mapping[str, object] | None = None, /, **more: object) -> None:
-        for name, value in {**(values or {}), **more}.items():
-            self[name] = value
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
-
-
-def _is_pair_of_integers(ends: Any) -> bool:
-    return np.shape(ends) == (2,) and all(isinstance(end, int | np.integer) for end in ends)
-
-
-def _bytes_type(size: int) -> DataType:
-    return DataType("u8", size, count=size if size > 1 else 0)
-
-
-def _grid(given: Cells, cell: DataType, label: str, earlier: Sequence[Grid]) -> Grid:
-    if cell.size:
-        grid = grid_of_cells(given, cell.size, label)
-    elif earlier and isinstance(given, np.ndarray):
-        grid = Grid(given, len(earlier[0].shape), label)
-    else:
-        grid = grid_of_shape(given, label)
-    if earlier and grid.shape != earlier[0].shape and (1, 1, *grid.shape)[-3:] != (1, 1, *earlier[0].shape)[-3:]:
-        raise ArgumentError(f"{label} must have {earlier[0].shape} cells like the first input, but has {grid.shape}")
-    return grid
-
-
-def _input_grids(name: str, cells: Sequence[DataType], inputs: Sequence[Cells]) -> list[Grid]:
-    if len(inputs) != len(cells):
-        raise ArgumentError(f"{name} takes {_count(len(cells), 'input')}, but got {len(inputs)}")
-    grids: list[Grid] = []
-    for number, (cell, given) in enumerate(zip(cells, inputs, strict=True), 1):
-        grids.append(_grid(given, cell, f"input {number} of {name}", grids))
-    return grids
-
-
-def cell_dtype(cell: DataType, like: Array | None = None) -> np.dtype[Any]:
-    """Where signedness is lost, integers are those of `like` if they are as wide, and bytes are unsigned."""
-    dtype = dtype_of(cell)
-    if cell.exact or dtype.base.kind != "i":
-        return dtype
-    if like is not None and like.dtype.kind in "iu" and like.itemsize == dtype.base.itemsize:
-        return np.dtype((like.dtype, dtype.shape))
-    return np.dtype(("u1", dtype.shape)) if dtype.base.itemsize == 1 else dtype
-
-
-def _new_output(name: str, cell: DataType, inputs: Sequence[Grid]) -> Allocation:
-    if not inputs or not cell.size:
-        raise ArgumentError(f"{name} needs out=, as nothing else tells its {'cell size' if inputs else 'shape'}")
-    return Allocation(np.zeros(inputs[0].shape, cell_dtype(cell, inputs[0].array)), len(inputs[0].shape))
-
-
-def _user_data(name: str, type: DataType | None, value: object) -> bytes:
-    if value is None:
-        if type and type.size:
-            raise ArgumentError(f"{name} needs user_data= of {type.size} bytes")
-        return b""
-    if not type:
-        raise ArgumentError(f"{name} takes no user_data")
-    if isinstance(value, np.ndarray | np.generic):
-        check_dtype(np.asarray(value), type, f"the user_data of {name}")
-    data = value.tobytes() if isinstance(value, np.ndarray | np.generic) else value
-    if isinstance(data, bytes | bytearray) and len(data) >= type.size:
-        return bytes(data)
-    if not type.size:
-        raise ArgumentError(f"the user_data of {name} has no known type", "give bytes or an array")
-    return pack(type, data, f"the user_data of {name}")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rsbuild.api.cell_types import Basis, Cell, CellTypes, parameter_types
+from rsbuild.api.cell_types import Basis, CellType, CellTypes, parameter_types
 from rsbuild.api.dtypes import dtype_error, suits
 from rsbuild.api.machines.machine import Array
 from rsbuild.frontend.bitcode.allocations import ScriptCode
@@ -15,7 +15,7 @@ from rsbuild.model.script import DataType, Kernel, Reduction
 class Signatures:
     def __init__(self, code: ScriptCode) -> None:
         self._code = code
-        self._inputs: dict[str, list[Cell]] = {}
+        self._inputs: dict[str, list[CellType]] = {}
         self._results: dict[tuple[object, ...], DataType] = {}
 
     def check_inputs(self, kernel: Kernel | Reduction, arrays: Sequence[Array]) -> None:
@@ -43,12 +43,12 @@ class Signatures:
             self._results[key] = found.type if found and reduction.result.scalar != "struct" else reduction.result
         return self._results[key]
 
-    def _inputs_of(self, kernel: Kernel | Reduction) -> list[Cell]:
+    def _inputs_of(self, kernel: Kernel | Reduction) -> list[CellType]:
         if kernel.name not in self._inputs:
             self._inputs[kernel.name] = [
                 self._types(kernel).input(kernel, position)
                 if type.size and not type.exact
-                else Cell("", type, Basis.DECLARED)
+                else CellType("", type, Basis.DECLARED)
                 for position, type in enumerate(kernel.inputs)
             ]
         return self._inputs[kernel.name]

@@ -13,8 +13,8 @@ from urllib.parse import quote, unquote
 
 from rsbuild.check.android.abis import ABIS, HOST
 from rsbuild.check.elf.library import Library
-from rsbuild.check.rules.catalog import Fault
 from rsbuild.check.subject import Subject
+from rsbuild.check.violation import Violation
 from rsbuild.errors import InputError
 from rsbuild.files import write_output
 
@@ -27,7 +27,7 @@ _KIND_OF_TYPE = {"FUNC": "function", "IFUNC": "function", "OBJECT": "object", "T
 _HEADING = re.compile(r"\[\s*(\S+?)\s*\](.*)")
 
 
-class Entry(NamedTuple):
+class BaselineEntry(NamedTuple):
     kind: str
     slot: int  # -1 for an export
     name: str  # percent-encoded, so that `*`, `?` and `[` only ever stand in patterns
@@ -46,13 +46,15 @@ class Entry(NamedTuple):
 @dataclass
 class _Section:
     abis: set[str] = field(default_factory=set)  # those recorded
-    entries: dict[Entry, set[str]] = field(default_factory=dict)  # with the ABIs that have them; empty for all
-    comments: dict[Entry | None, list[str]] = field(default_factory=lambda: defaultdict(list))  # None: the heading
+    entries: dict[BaselineEntry, set[str]] = field(default_factory=dict)  # with the ABIs that have them; empty for all
+    comments: dict[BaselineEntry | None, list[str]] = field(
+        default_factory=lambda: defaultdict(list)
+    )  # None: the heading
 
-    def expected(self, abi: str) -> set[Entry]:
+    def expected(self, abi: str) -> set[BaselineEntry]:
         return {entry for entry, abis in self.entries.items() if not abis or abi in abis}
 
-    def replace(self, abi: str, entries: set[Entry] | None) -> None:
+    def replace(self, abi: str, entries: set[BaselineEntry] | None) -> None:
         """Records an ABI's entries, or with None forgets the ABI."""
         recorded = {other: self.expected(other) for other in self.abis - {abi}}
         if entries is not None:
@@ -68,7 +70,7 @@ class Baseline:
     preamble: list[str] = field(default_factory=list)  # the comments before the first line, and after the last
     closing: list[str] = field(default_factory=list)
 
-    def compare(self, subject: Subject) -> Iterator[Fault]:
+    def compare(self, subject: Subject) -> Iterator[Violation]:
         if subject.library is None:
             return
         section = self.sections.get(subject.name)
@@ -78,7 +80,7 @@ class Baseline:
         )
         if changes or not section:
             fact = "differs from the baseline" if section else "is not in the baseline"
-            yield Fault("baseline", fact, diff=tuple(f"{sign} {entry}" for entry, sign in changes))
+            yield Violation("baseline", fact, diff=tuple(f"{sign} {entry}" for entry, sign in changes))
 
     def absent(self, subjects: Iterable[Subject]) -> list[tuple[str, str]]:
         """The libraries recorded for one of the subjects' ABIs that are not among them, each with that ABI."""
@@ -106,7 +108,7 @@ class Baseline:
         lines = [*self.preamble, FIRST_LINE]
         for name, section in sorted(self.sections.items()):
             lines += ["", *section.comments[None], " ".join([f"[{_encode(name)}]", *sorted(section.abis)])]
-            for entry in sorted(section.entries, key=Entry.order):
+            for entry in sorted(section.entries, key=BaselineEntry.order):
                 lines += [*section.comments[entry], " ".join([str(entry), *sorted(section.entries[entry])])]
         write_output(path, "".join(f"{line}\n" for line in lines + self.closing))
 
@@ -161,12 +163,12 @@ def _parse(text: str, path: Path) -> Baseline:
     return baseline
 
 
-def _entry(words: list[str], place: str) -> tuple[Entry, set[str]]:
+def _entry(words: list[str], place: str) -> tuple[BaselineEntry, set[str]]:
     match words:
         case [kind, name, *abis] if kind in _EXPORT_KINDS:
-            return Entry(kind, -1, name), _abis(abis, place)
+            return BaselineEntry(kind, -1, name), _abis(abis, place)
         case [kind, slot, name, *abis] if kind in _SLOT_KINDS and slot.isdecimal() and len(slot) < 10:
-            return Entry(kind, int(slot), name), _abis(abis, place)
+            return BaselineEntry(kind, int(slot), name), _abis(abis, place)
     forms = f"`{'|'.join(_EXPORT_KINDS)} NAME` or `{'|'.join(_SLOT_KINDS)} SLOT NAME`"
     raise InputError(f"cannot read the entry {' '.join(words)[:80]!r}", f"write {forms}, then any ABIs", place)
 
@@ -182,13 +184,15 @@ def _encode(name: str) -> str:
     return quote(name, safe="$@+", errors="surrogateescape") or "%00"
 
 
-def _entries(library: Library) -> set[Entry]:
-    entries = {Entry(_KIND_OF_TYPE.get(s.type, "symbol"), -1, _encode(name)) for name, s in library.exports.items()}
+def _entries(library: Library) -> set[BaselineEntry]:
+    entries = {
+        BaselineEntry(_KIND_OF_TYPE.get(s.type, "symbol"), -1, _encode(name)) for name, s in library.exports.items()
+    }
     slots = library.slots.numbered() if library.slots else []
-    return entries | {Entry(kind, number, _encode(name)) for kind, number, name in slots}
+    return entries | {BaselineEntry(kind, number, _encode(name)) for kind, number, name in slots}
 
 
-def _changes(expected: set[Entry], actual: set[Entry]) -> tuple[set[Entry], set[Entry]]:
+def _changes(expected: set[BaselineEntry], actual: set[BaselineEntry]) -> tuple[set[BaselineEntry], set[BaselineEntry]]:
     """The expected entries that match nothing, and the actual ones that nothing matches."""
     gone, new = expected - actual, actual - expected
     for pattern in [entry for entry in gone if entry.is_pattern]:

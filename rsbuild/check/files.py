@@ -7,14 +7,14 @@ import stat
 from pathlib import Path
 
 from rsbuild.check.android.abis import ABIS, HOST
-from rsbuild.check.subject import Place, Subject
+from rsbuild.check.subject import Location, Subject
 from rsbuild.errors import InputError
 
 _PROTOTYPE = re.compile(r"^(?!static |typedef )\w[\w ]*[ *](\w+)\(", re.MULTILINE)  # in a header that rsbuild wrote
 
 
 def read_file(path: Path) -> Subject:
-    subject = Subject(Place(str(path)), path.name, path.parent.resolve().as_posix())
+    subject = Subject(Location(str(path)), path.name, path.parent.resolve().as_posix())
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):

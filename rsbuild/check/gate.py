@@ -10,9 +10,10 @@ from rsbuild.check.baseline import read_baseline
 from rsbuild.check.files import read_built_library, read_file
 from rsbuild.check.reports.words import describe
 from rsbuild.check.result import Finding
-from rsbuild.check.rules.catalog import Fault, Sdk
+from rsbuild.check.rules.catalog import Sdk
 from rsbuild.check.rules.judge import applicable, library_faults, sdk_for
-from rsbuild.check.subject import Place
+from rsbuild.check.subject import Location
+from rsbuild.check.violation import Violation
 from rsbuild.errors import InputError
 from rsbuild.model.script import ScriptInfo
 
@@ -39,8 +40,8 @@ def check_baseline(baseline: Path, libraries: Sequence[Path], known: Container[s
     findings = [Finding(s.place, s.abi_name, fault) for s in subjects for fault in recorded.compare(s)]
     for name, abi in recorded.absent(subjects):
         if known is not None and name not in known:
-            fault = Fault("baseline", f"lists {name} for {abi}, which this build does not make")
-            findings.append(Finding(Place(str(baseline)), abi, fault))
+            fault = Violation("baseline", f"lists {name} for {abi}, which this build does not make")
+            findings.append(Finding(Location(str(baseline)), abi, fault))
     _raise_errors(findings)
 
 

@@ -6,10 +6,10 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from rsbuild.check.android.archives import SUFFIXES, is_library_name, read_archive
 from rsbuild.check.elf.read import MAGIC
 from rsbuild.check.files import read_built_library, read_file
-from rsbuild.check.subject import Package, Place, Subject
+from rsbuild.check.packages.archives import SUFFIXES, is_library_name, read_archive
+from rsbuild.check.subject import Location, Package, Subject
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import open_payloads
 from rsbuild.frontend.discovery import STEPS_MARKER
@@ -34,7 +34,7 @@ def _file(path: Path) -> list[Package]:
         start = stream.read(len(MAGIC))
         if start != MAGIC and not is_library_name(path.name):
             if start.startswith(b"PK") or path.suffix.lower() in SUFFIXES:
-                return read_archive(stream, Place(str(path)))
+                return read_archive(stream, Location(str(path)))
             raise InputError("this is neither a library nor an archive", WHAT_TO_NAME, path)
     subject = read_built_library(path)
     return [Package(subject.place, "file", [subject], list(_needed_beside(subject, path.parent)))]
@@ -52,7 +52,7 @@ def _needed_beside(subject: Subject, folder: Path) -> Iterator[Subject]:
 
 
 def _folder(root: Path) -> Iterator[Package | InputError]:
-    package = Package(Place(str(root)), "folder")
+    package = Package(Location(str(root)), "folder")
     for path in _walk(root):
         if is_library_name(path.name):
             try:
@@ -62,7 +62,7 @@ def _folder(root: Path) -> Iterator[Package | InputError]:
         elif path.suffix.lower() in SUFFIXES:
             yield from open_path(path)
         elif path.suffix == ".bc" and _is_packaged(path):
-            package.bitcode[Place(str(path))] = _bitcode_bits(path)
+            package.bitcode[Location(str(path))] = _bitcode_bits(path)
     yield package
 
 

@@ -6,8 +6,9 @@ import fnmatch
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from rsbuild.check.rules.catalog import RULES, Fault, Rule, Sdk, Severity
-from rsbuild.check.subject import Place
+from rsbuild.check.rules.catalog import RULES, Rule, Sdk, Severity
+from rsbuild.check.subject import Location
+from rsbuild.check.violation import Violation
 from rsbuild.errors import InputError
 
 
@@ -16,7 +17,7 @@ class Waiver:
     rule: str
     pattern: str = "*"
 
-    def covers(self, rule: str, place: Place) -> bool:
+    def covers(self, rule: str, place: Location) -> bool:
         """The pattern may match the whole place, or its tail from any slash on."""
         text = str(place).replace("\\", "/")
         matches = (fnmatch.fnmatchcase(text, pattern) for pattern in (self.pattern, f"*/{self.pattern}"))
@@ -25,9 +26,9 @@ class Waiver:
 
 @dataclass(frozen=True)
 class Finding:
-    place: Place
+    place: Location
     abi: str
-    fault: Fault
+    fault: Violation
     waived: bool = False
 
     @property
@@ -41,7 +42,7 @@ class Finding:
 
 @dataclass(frozen=True)
 class Checked:
-    place: Place
+    place: Location
     name: str
     abi: str
     is_script: bool

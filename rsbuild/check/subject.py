@@ -8,18 +8,18 @@ from typing import IO, Literal
 from rsbuild.check.android.abis import ABIS, HOST, Abi, abi_of
 from rsbuild.check.elf.library import Library
 from rsbuild.check.elf.read import Malformed, read_library
-from rsbuild.check.rules.catalog import Fault
+from rsbuild.check.violation import Violation
 
 PackageKind = Literal["file", "folder", "apk", "aab", "aar", "zip"]
 
 
 @dataclass(frozen=True, order=True)
-class Place:
+class Location:
     path: str
     member: str = ""  # within an archive; `!/` leads into a nested one
 
-    def inside(self, member: str) -> Place:
-        return Place(self.path, f"{self.member}!/{member}" if self.member else member)
+    def inside(self, member: str) -> Location:
+        return Location(self.path, f"{self.member}!/{member}" if self.member else member)
 
     def __str__(self) -> str:
         return f"{self.path}!/{self.member}" if self.member else self.path
@@ -29,7 +29,7 @@ class Place:
 class Subject:
     """A file that should be a library."""
 
-    place: Place
+    place: Location
     name: str
     folder: str = ""  # with forward slashes; libraries in one folder can need one another
     declared_abi: str = ""  # by its folder or its build; empty if only its header tells
@@ -39,13 +39,13 @@ class Subject:
     compressed: bool = False
     archive_offset: int = 0
     library: Library | None = None
-    damage: Fault | None = None  # why there is no `library`
+    damage: Violation | None = None  # why there is no `library`
 
     def read(self, stream: IO[bytes], size: int) -> None:
         try:
             self.library = read_library(stream, size)
         except Malformed as error:
-            self.damage = Fault(error.rule, str(error))
+            self.damage = Violation(error.rule, str(error))
 
     @property
     def abi(self) -> Abi | None:
@@ -74,13 +74,13 @@ class AppSettings:
 
 @dataclass
 class Package:
-    place: Place
+    place: Location
     kind: PackageKind
     subjects: list[Subject] = field(default_factory=list)
     neighbours: list[Subject] = field(default_factory=list)  # they satisfy imports, but are not checked
-    bitcode: dict[Place, int | None] = field(default_factory=dict)  # with its word size, if that can be read
+    bitcode: dict[Location, int | None] = field(default_factory=dict)  # with its word size, if that can be read
     settings: AppSettings = AppSettings()
-    damage: list[tuple[Place, Fault]] = field(default_factory=list)
+    damage: list[tuple[Location, Violation]] = field(default_factory=list)
 
     @property
     def is_app(self) -> bool:

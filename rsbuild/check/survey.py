@@ -12,16 +12,17 @@ from rsbuild.check.baseline import Baseline, read_baseline
 from rsbuild.check.elf.library import Library
 from rsbuild.check.inputs import WHAT_TO_NAME, open_path
 from rsbuild.check.result import Checked, Finding, Result, Waiver
-from rsbuild.check.rules.catalog import DEFAULT_MIN_SDK, DEFAULT_TARGET_SDK, Fault, Sdk
+from rsbuild.check.rules.catalog import DEFAULT_MIN_SDK, DEFAULT_TARGET_SDK, Sdk
 from rsbuild.check.rules.judge import applicable, library_faults, sdk_for
 from rsbuild.check.rules.package import check_member, check_package
-from rsbuild.check.subject import Package, Place, Subject
+from rsbuild.check.subject import Location, Package, Subject
+from rsbuild.check.violation import Violation
 from rsbuild.errors import InputError
 from rsbuild.model.script import ScriptInfo
 
 
 @dataclass(frozen=True)
-class Request:
+class Criteria:
     min_sdk: int | None = None  # None: the package's own, or else the default
     target_sdk: int = DEFAULT_TARGET_SDK
     bitcode: Path | None = None
@@ -31,7 +32,7 @@ class Request:
     strict: bool = False
 
 
-def survey(paths: Sequence[Path], request: Request) -> Result:
+def survey(paths: Sequence[Path], request: Criteria) -> Result:
     run = _Survey(request)
     try:
         run.check_all(paths)
@@ -41,7 +42,7 @@ def survey(paths: Sequence[Path], request: Request) -> Result:
 
 
 class _Survey:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Criteria) -> None:
         self.request = request
         self.result = Result(strict=request.strict)
         self.baseline = Baseline()
@@ -65,7 +66,7 @@ class _Survey:
         if request.baseline and not result.unusable:
             self._finish_baseline(request.baseline)
 
-    def _add(self, place: Place, abi: str, fault: Fault) -> None:
+    def _add(self, place: Location, abi: str, fault: Violation) -> None:
         waived = any(waiver.covers(fault.rule, place) for waiver in self.request.waivers)
         self.result.findings.append(Finding(place, abi, fault, waived))
 
@@ -102,7 +103,9 @@ class _Survey:
         absent = self.baseline.absent(self.recordable) if self.has_whole_package else []
         if not self.request.update_baseline:
             for name, abi in absent:
-                self._add(Place(str(path)), abi, Fault("baseline", f"lists {name} for {abi}, which was not found"))
+                self._add(
+                    Location(str(path)), abi, Violation("baseline", f"lists {name} for {abi}, which was not found")
+                )
             return
         self.baseline.record(self.recordable)
         for name, abi in absent:

@@ -53,11 +53,11 @@ def run(args: argparse.Namespace) -> int:
         raise InputError("--update-baseline needs a file", "add --baseline FILE")
 
     from rsbuild.check.result import Waiver
-    from rsbuild.check.survey import Request, survey
+    from rsbuild.check.survey import Criteria, survey
 
     _check_destinations(args)
     waivers = [Waiver(*waiver) for waiver in args.waive]
-    request = Request(
+    request = Criteria(
         args.min_sdk, args.target_sdk, args.bitcode, args.baseline, args.update_baseline, waivers, args.strict
     )
     result = survey(args.paths, request)

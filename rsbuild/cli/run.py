@@ -26,7 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     from rsbuild.api.errors import Fault, UnsetError
     from rsbuild.api.jobs.buffers import check_destination
-    from rsbuild.api.jobs.choose import Jobs
+    from rsbuild.api.jobs.choose import JobMaker
     from rsbuild.api.jobs.isolation import in_child
     from rsbuild.api.jobs.job import is_blank
     from rsbuild.api.jobs.progress import progress_bar
@@ -37,7 +37,7 @@ def run(args: argparse.Namespace) -> int:
         check_destination(args.output, [args.script, *request.files(), *filter(None, [args.library])])
     choices = {"flavor": args.flavor, "vectorize": not args.scalar, "library": args.library, "threads": args.threads}
     script = load(args.script, args.target, **choices)
-    jobs, native = Jobs(args.script, script.target), not script.target.is_android
+    jobs, native = JobMaker(args.script, script.target), not script.target.is_android
     job = jobs.make(jobs.find(args.kernel), replace(request, fence=native))
     job.check(args.get, bool(args.output))
     advice = job.advice(script)

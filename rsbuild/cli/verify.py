@@ -13,8 +13,8 @@ from rsbuild.cli.job_options import add_job_arguments, request_of
 from rsbuild.errors import Error, InputError
 
 if TYPE_CHECKING:
-    from rsbuild.api.jobs.job import Job
-    from rsbuild.api.jobs.verification import Build, Verdict
+    from rsbuild.api.jobs.job import KernelJob
+    from rsbuild.api.jobs.verification import Build, Judgement
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -64,12 +64,12 @@ def _outcomes(source: Path, args: argparse.Namespace) -> Iterator[bool | Error]:
 
 def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool | Error]:
     from rsbuild.api.errors import Fault, ScriptError
-    from rsbuild.api.jobs.choose import Jobs
+    from rsbuild.api.jobs.choose import JobMaker
     from rsbuild.api.jobs.verification import build_ahead
     from rsbuild.api.loading import load
 
     builds = _builds(source, args)
-    jobs = Jobs(source, min((build.target for build in builds), key=lambda target: target.bits))
+    jobs = JobMaker(source, min((build.target for build in builds), key=lambda target: target.bits))
     names = [jobs.find(args.kernel)] if args.kernel or args.diff else jobs.names
     if not names:
         return
@@ -88,8 +88,8 @@ def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool | Er
             yield error
 
 
-def _verify_job(source: Path, job: Job, builds: list[Build], advice: str, args: argparse.Namespace) -> list[bool]:
-    from rsbuild.api.cell_types import Basis, Cell
+def _verify_job(source: Path, job: KernelJob, builds: list[Build], advice: str, args: argparse.Namespace) -> list[bool]:
+    from rsbuild.api.cell_types import Basis, CellType
     from rsbuild.api.jobs.buffers import PIXEL, Buffer
     from rsbuild.api.jobs.job import RESULT, is_blank
     from rsbuild.api.jobs.precision import allowed_ulps
@@ -112,7 +112,7 @@ def _verify_job(source: Path, job: Job, builds: list[Build], advice: str, args: 
     if args.diff:
         if (picture := outcome.picture()) is None:
             raise InputError("--diff needs a launch with two dimensions")
-        Buffer(picture, Cell("--diff", PIXEL, Basis.GIVEN), 2).write(args.diff)
+        Buffer(picture, CellType("--diff", PIXEL, Basis.GIVEN), 2).write(args.diff)
     return [verdict.passed for verdict in outcome.verdicts]
 
 
@@ -130,7 +130,7 @@ def _builds(source: Path, args: argparse.Namespace) -> list[Build]:
     return [*fresh, *(Build(target_of(library), library=library) for library in args.library)]
 
 
-def _row(verdict: Verdict) -> list[str]:
+def _row(verdict: Judgement) -> list[str]:
     start, difference = [verdict.build.target.name, verdict.build.label], verdict.difference
     if not difference:
         return [*start, "", "", "", "", "ok" if verdict.passed else f"FAILED: {verdict.failure}"]

@@ -6,8 +6,8 @@ import zipfile
 
 import pytest
 
-from rsbuild.check.android import archives
-from rsbuild.check.android.app_manifest import read_settings
+from rsbuild.check.packages import archives
+from rsbuild.check.packages.app_manifest import read_settings
 from rsbuild.check.subject import AppSettings
 from tests.support.checked_libraries import (
     ARM,

@@ -7,7 +7,7 @@ import pytest
 
 from rsbuild.check.reports import text
 from rsbuild.check.rules.catalog import RULES
-from rsbuild.check.survey import Request, survey
+from rsbuild.check.survey import Criteria, survey
 from tests.support.checked_libraries import ARM64, PAGES_4K, Report, archive, defining, library, put, run, script_source
 
 ODD = "\x1b[2J\n<&]]>\u202e\r{0}"
@@ -32,7 +32,7 @@ def test_text(app):
     assert f"{fact} [export-leaked]\n  consequence: {rule.consequence}\n  fix: {rule.fix}\n" in out
     assert out.splitlines()[-3].split() == ["arm64-v8a", "3", "2", "0", "0"]
     assert out.splitlines()[-1].startswith("failed: 3 libraries, 2 errors")
-    assert "\x1b" not in out and "\x1b[1;31merror:" in text.render(survey([app], Request()), colour=True)
+    assert "\x1b" not in out and "\x1b[1;31merror:" in text.render(survey([app], Criteria()), colour=True)
 
 
 def test_junit_and_sarif_tell_the_same(app, tmp_path):

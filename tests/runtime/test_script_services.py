@@ -7,7 +7,7 @@ import pytest
 
 import rsbuild
 from rsbuild.api.cache import system_library
-from rsbuild.api.machines.emulation.image import read_image
+from rsbuild.api.machines.image import read_image
 from rsbuild.compiler.builtins.imports import runtime_functions
 from rsbuild.toolchain.target_files import find_target
 from tests.support.frontend import compile_script
@@ -86,7 +86,7 @@ def source(tmp_path_factory):
 
 def test_runtime_has_every_function_that_a_script_can_call(target):
     target = find_target(target)
-    exports = read_image(system_library("libRSSupport.so", target, ["_Z*", "rsbuild_*"])).exports
+    exports = read_image(system_library("libRSSupport.so", target, ["_Z*", "rsbuild_*"])).library.exports
     assert {name for name in runtime_functions(target.bits) if "ElementAt" not in name} - set(exports) == set()
 
 

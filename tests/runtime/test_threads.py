@@ -13,8 +13,8 @@ import pytest
 import rsbuild
 from rsbuild.api.machines import native
 from rsbuild.api.machines.emulation.emulator import Emulator
-from rsbuild.api.machines.emulation.image import read_image
 from rsbuild.api.machines.emulation.system import find_service
+from rsbuild.api.machines.image import read_image
 from rsbuild.build import sysroot as kit
 from rsbuild.toolchain.target_files import find_target
 from tests.support.c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, standalone_library
@@ -99,7 +99,7 @@ def test_circles_have_no_data_race(sources, tmp_path):
 
 
 def test_emulation_serves_every_import(sources):
-    imports = {relocation.symbol for relocation in read_image(standalone_library(sources[0], "arm64")).relocations}
+    imports = {relocation.symbol.name for relocation in read_image(standalone_library(sources[0], "arm64")).relocations}
     emulator = Emulator(find_target("arm64"))
     assert "pthread_create" in imports
     assert [name for name in imports if name and not find_service(emulator, name)] == []

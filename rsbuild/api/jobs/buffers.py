@@ -11,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from rsbuild.api.arrays import Allocation
-from rsbuild.api.cell_types import Basis, Cell, is_number
+from rsbuild.api.cell_types import Basis, CellType, is_number
 from rsbuild.api.jobs import pictures
 from rsbuild.api.machines.fences import fenced_zeros
 from rsbuild.api.machines.machine import Array
@@ -27,13 +27,13 @@ ARRAY_SUFFIX = ".npy"
 @dataclass(frozen=True, eq=False)
 class Buffer:
     array: Array
-    cell: Cell
+    cell: CellType
     dimensions: int  # how many leading axes are z, y and x; 0 for a lone value
     bits: int = 0  # of a channel of the picture that it came from
     profile: bytes = b""  # that picture's ICC profile
 
     @classmethod
-    def zeros(cls, cell: Cell, shape: tuple[int, ...], fence: bool = False) -> Self:
+    def zeros(cls, cell: CellType, shape: tuple[int, ...], fence: bool = False) -> Self:
         """With `fence`, native code crashes if it overruns the array."""
         if cell.basis is Basis.FREE:
             cell = replace(cell, type=PIXEL)
@@ -43,7 +43,7 @@ class Buffer:
         return cls(_zeros(shape, dtype_of(cell.type), fence), cell, len(shape))
 
     @classmethod
-    def noise(cls, cell: Cell, shape: tuple[int, ...], seed: str, fence: bool) -> Self:
+    def noise(cls, cell: CellType, shape: tuple[int, ...], seed: str, fence: bool) -> Self:
         """Floats from 0 to 1, and integers of any value."""
         if cell.basis is Basis.LOST:
             raise cell.question()

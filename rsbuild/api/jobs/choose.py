@@ -9,7 +9,7 @@ from rsbuild.api import cache
 from rsbuild.api.cell_types import OUTPUT, CellTypes, input_name, parameter_types
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.jobs.group_job import GroupJob
-from rsbuild.api.jobs.job import Job, Request
+from rsbuild.api.jobs.job import KernelJob, Request
 from rsbuild.api.jobs.script_job import ScriptJob, script_kernels
 from rsbuild.api.loading import twin_of
 from rsbuild.frontend.bitcode.allocations import ScriptCode
@@ -20,7 +20,7 @@ from rsbuild.model.target import Target
 from rsbuild.wording import suggestion
 
 
-class Jobs:
+class JobMaker:
     """Reads the script as `target` sees it."""
 
     def __init__(self, source: Path, target: Target) -> None:
@@ -41,7 +41,7 @@ class Jobs:
             raise ArgumentError(f"the script has no kernel {name!r}", suggestion(name, self.names), place)
         return name or self.names[0]
 
-    def make(self, name: str, request: Request) -> Job:
+    def make(self, name: str, request: Request) -> KernelJob:
         launched = [name, *(self.find(kernel) for verb, kernel, _ in request.steps if verb == "pass")]
         invoked = [invokable for verb, invokable, _ in request.steps if verb == "invoke"]
         known = self._buffer_names(launched)

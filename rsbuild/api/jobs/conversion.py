@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from rsbuild.api.cell_types import Basis, Cell, is_number
+from rsbuild.api.cell_types import Basis, CellType, is_number
 from rsbuild.api.jobs.buffers import PIXEL, Buffer, is_array_file
 from rsbuild.api.jobs.pictures import Picture, unreadable
 from rsbuild.api.machines.machine import Array
@@ -20,7 +20,7 @@ _DEEP_GREY, _DEEP_PIXEL = DataType("u16", 2), DataType("u16", 8, 4)
 _MAX_LANES = 4
 
 
-def read_buffer(path: Path, cell: Cell, fence: bool) -> Buffer:
+def read_buffer(path: Path, cell: CellType, fence: bool) -> Buffer:
     """The file settles whatever `cell` leaves open."""
     try:
         if is_array_file(path):
@@ -42,7 +42,7 @@ def read_array(path: Path) -> Array:
 # Pictures
 
 
-def _from_picture(picture: Picture, cell: Cell, fence: bool) -> Buffer:
+def _from_picture(picture: Picture, cell: CellType, fence: bool) -> Buffer:
     cell = _settle_by_picture(picture, cell)
     is_packed = _takes_packed_pixels(picture, cell)
     if cell.lacks_sign and not is_packed:
@@ -58,13 +58,13 @@ def _from_picture(picture: Picture, cell: Cell, fence: bool) -> Buffer:
     return replace(buffer, bits=picture.bits, profile=picture.profile)
 
 
-def _settle_by_picture(picture: Picture, cell: Cell) -> Cell:
+def _settle_by_picture(picture: Picture, cell: CellType) -> CellType:
     if not cell.type.size or cell.basis is Basis.STAND_IN:
         natural = PIXEL if picture.bits == 8 else _DEEP_GREY if picture.is_grey else _DEEP_PIXEL
         could_be_bytes = picture.is_grey and picture.bits == 8 and cell.basis is Basis.LOST
         if could_be_bytes or cell.type.size not in (0, natural.size):
             raise _which_type(cell)
-        return Cell(cell.name, natural, Basis.FILE)
+        return CellType(cell.name, natural, Basis.FILE)
     if cell.basis is Basis.LOST:
         raise cell.question()
     if not is_number(cell.type) or cell.type.scalar == "bool" or cell.type.lanes > _MAX_LANES or cell.type.count:
@@ -72,7 +72,7 @@ def _settle_by_picture(picture: Picture, cell: Cell) -> Cell:
     return cell
 
 
-def _takes_packed_pixels(picture: Picture, cell: Cell) -> bool:
+def _takes_packed_pixels(picture: Picture, cell: CellType) -> bool:
     """A 32-bit integer is a whole colour pixel, as in a Bitmap. Other wide integers take only grey levels."""
     type = cell.type
     if type.scalar[0] == "f" or type.lanes > 1 or type.size == 1 or cell.basis is Basis.GIVEN:
@@ -87,14 +87,14 @@ def _takes_packed_pixels(picture: Picture, cell: Cell) -> bool:
     raise InputError(f"{cell}, and a {kind} picture could fill that in several ways", f"add {', or '.join(ways)}")
 
 
-def _which_type(cell: Cell) -> InputError:
+def _which_type(cell: CellType) -> InputError:
     return replace(cell, type=replace(cell.type, exact=True)).question()
 
 
 # Arrays
 
 
-def _from_array(array: Array, cell: Cell, fence: bool) -> Buffer:
+def _from_array(array: Array, cell: CellType, fence: bool) -> Buffer:
     if not array.size or not array.ndim or array.dtype.kind not in "biufV":
         raise InputError(f"this is {array.dtype} of shape {array.shape}, which is no grid of numbers")
     array = array.astype(array.dtype.newbyteorder("="), copy=False)
@@ -111,7 +111,7 @@ def _from_array(array: Array, cell: Cell, fence: bool) -> Buffer:
     return buffer
 
 
-def _holds_packed_pixels(array: Array, cell: Cell) -> bool:
+def _holds_packed_pixels(array: Array, cell: CellType) -> bool:
     is_picture = array.dtype == np.uint8 and array.shape[2:] == (PIXEL.lanes,)
     return (
         is_picture
@@ -121,10 +121,10 @@ def _holds_packed_pixels(array: Array, cell: Cell) -> bool:
     )
 
 
-def _settle_by_array(array: Array, cell: Cell) -> Cell:
+def _settle_by_array(array: Array, cell: CellType) -> CellType:
     if cell.basis in (Basis.FREE, Basis.LOST, Basis.STAND_IN):
         if own := _own_type(array, cell):
-            return Cell(cell.name, own, Basis.FILE if own.fields or is_number(own) else Basis.LOST)
+            return CellType(cell.name, own, Basis.FILE if own.fields or is_number(own) else Basis.LOST)
         if cell.basis is not Basis.STAND_IN:
             raise cell.question()
     if not cell.lacks_sign or array.dtype.kind == "V":
@@ -136,7 +136,7 @@ def _settle_by_array(array: Array, cell: Cell) -> Cell:
     return cell.signed(sign, Basis.FILE) if sign else cell
 
 
-def _own_type(array: Array, cell: Cell) -> DataType | None:
+def _own_type(array: Array, cell: CellType) -> DataType | None:
     """The array's own cells, if they are as large as the script's. Without a size, a short third axis is lanes."""
     size, last = cell.type.size, array.shape[-1]
     if array.dtype.kind == "V" or size == array.itemsize or (not size and (array.ndim < 3 or last > _MAX_LANES)):
@@ -159,7 +159,7 @@ def _described(dtype: np.dtype[np.generic]) -> DataType:
     return DataType("bool" if dtype.kind == "b" else f"{dtype.kind}{8 * dtype.itemsize}", dtype.itemsize)
 
 
-def _by_cells(array: Array, cell: Cell) -> Array:
+def _by_cells(array: Array, cell: CellType) -> Array:
     """The array, with its last axes those of a cell. A vector of three may come with or without its padding."""
     dtype = dtype_of(cell.type)
     if cell.type.scalar == "struct" and not (dtype.names and array.dtype.names):
@@ -176,7 +176,7 @@ def _by_cells(array: Array, cell: Cell) -> Array:
     )
 
 
-def _as_structs(array: Array, cell: Cell) -> Array:
+def _as_structs(array: Array, cell: CellType) -> Array:
     """A last axis may stand for a struct if it is the struct's bytes, or has the one type of all of its fields."""
     dtype, rows = dtype_of(cell.type), array[..., np.newaxis] if array.dtype.kind == "V" else array
     lanes = {dtype[name].base for name in dtype.names or ()}
@@ -187,7 +187,7 @@ def _as_structs(array: Array, cell: Cell) -> Array:
     return structs[..., 0] if dtype.names else structs
 
 
-def _convert(source: Array, target: Array, cell: Cell) -> None:
+def _convert(source: Array, target: Array, cell: CellType) -> None:
     """Floats may round to narrower floats. Every other number must arrive unchanged."""
     if source.dtype.names != target.dtype.names or (source.dtype.kind == "V") != (target.dtype.kind == "V"):
         raise InputError(f"{cell}, but this array is {source.dtype}", f"give an array of {target.dtype}")

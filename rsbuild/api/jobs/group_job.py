@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from rsbuild.api.cell_types import CellTypes
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.jobs.buffers import Buffer
-from rsbuild.api.jobs.job import NOISE_SHAPE, RESULT, Job, Progress, Request, Shape
+from rsbuild.api.jobs.job import NOISE_SHAPE, RESULT, KernelJob, Progress, Request, Shape
 from rsbuild.api.script import Script
 from rsbuild.frontend.bitcode.evidence import Evidence
 from rsbuild.frontend.bitcode.flows import source_name
@@ -21,7 +21,7 @@ _GROUPS = {1: (64,), 2: (16, 16), 3: (4, 4, 4)}
 _GROUPS_ON_AN_AXIS = 3
 
 
-class GroupJob(Job):
+class GroupJob(KernelJob):
     """Input files go to the buffers that no `--set` names, in order. A buffer that is left over is the output."""
 
     def __init__(self, name: str, info: ScriptInfo, evidence: Evidence, types: CellTypes, request: Request) -> None:

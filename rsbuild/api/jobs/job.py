@@ -13,7 +13,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rsbuild.api.cell_types import Basis, Cell, CellTypes, parse_type
+from rsbuild.api.cell_types import Basis, CellType, CellTypes, parse_type
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.jobs.buffers import Buffer, is_array_file
 from rsbuild.api.jobs.camera import frame_files
@@ -54,7 +54,7 @@ class Request:
         return [*self.inputs, *(path for paths in named for path in paths)]
 
 
-class Job(ABC):
+class KernelJob(ABC):
     """Its types are fixed when it is made, and do not change with the target. Each run starts from fresh arrays."""
 
     def __init__(self, name: str, info: ScriptInfo, evidence: Evidence, types: CellTypes, request: Request) -> None:
@@ -112,7 +112,7 @@ class Job(ABC):
         named = {"true": 1, "false": 0, **dict(zip(_AXES, reversed(self.shape), strict=False))}
         return [named[word] if word in named else _number(word, label) for word in map(str.strip, text.split(","))]
 
-    def _buffer(self, text: str, cell: Cell) -> Buffer:
+    def _buffer(self, text: str, cell: CellType) -> Buffer:
         """For `zeros`, `noise`, `in` or a file, each of which may name a type."""
         if made := _MADE.fullmatch(text):
             cell = _retyped(cell, parse_type(made[2], cell.name)) if made[2] else cell
@@ -128,13 +128,13 @@ class Job(ABC):
             raise ArgumentError(f"{cell.name} is set to `in`, but there is no input file")
         return self._noise(cell, self.shape, "in")
 
-    def _zeros(self, cell: Cell, shape: Shape) -> Buffer:
+    def _zeros(self, cell: CellType, shape: Shape) -> Buffer:
         return Buffer.zeros(cell, shape, self.request.fence)
 
-    def _noise(self, cell: Cell, shape: Shape, seed: str) -> Buffer:
+    def _noise(self, cell: CellType, shape: Shape, seed: str) -> Buffer:
         return Buffer.noise(cell, shape, seed, self.request.fence)
 
-    def _read(self, path: Path, cell: Cell) -> Buffer:
+    def _read(self, path: Path, cell: CellType) -> Buffer:
         earlier = self._files.setdefault(path, [])
         buffer = next((buffer for buffer in earlier if buffer.cell.type in (cell.type, *cell.readings)), None)
         if not buffer:
@@ -176,9 +176,9 @@ def _split_type(text: str) -> tuple[str, DataType | None]:
     return source if type else text, type
 
 
-def _retyped(cell: Cell, type: DataType) -> Cell:
+def _retyped(cell: CellType, type: DataType) -> CellType:
     cell.check_holds(type)
-    return Cell(cell.name, type, Basis.GIVEN)
+    return CellType(cell.name, type, Basis.GIVEN)
 
 
 def _number(word: str, label: str) -> float:

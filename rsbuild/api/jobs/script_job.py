@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from rsbuild.api.cell_types import Basis, Cell, CellTypes
+from rsbuild.api.cell_types import Basis, CellType, CellTypes
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.frames import Frame
 from rsbuild.api.jobs import camera
 from rsbuild.api.jobs.buffers import Buffer
-from rsbuild.api.jobs.job import BAND, NOISE_SHAPE, RESULT, Job, Progress, Request, Shape
+from rsbuild.api.jobs.job import BAND, NOISE_SHAPE, RESULT, KernelJob, Progress, Request, Shape
 from rsbuild.api.objects import Sampler
 from rsbuild.api.script import Script
 from rsbuild.api.values import dtype_of
@@ -34,7 +34,7 @@ def script_kernels(info: ScriptInfo) -> dict[str, Kernel | Reduction]:
     return {**{k.name: k for k in info.kernels if k.expanded}, **{r.name: r for r in info.reductions}}
 
 
-class ScriptJob(Job):
+class ScriptJob(KernelJob):
     def __init__(self, name: str, info: ScriptInfo, evidence: Evidence, types: CellTypes, request: Request) -> None:
         super().__init__(name, info, evidence, types, request)
         self._kernel = script_kernels(info)[name]
@@ -118,7 +118,9 @@ class ScriptJob(Job):
             return request.size
         if request.inputs:
             takers = [self._variable(name) for verb, name, text in request.steps if (verb, text) == ("set", "in")]
-            return self._buffer("in", self._plain_cells(takers[0]) if takers else Cell("in", UNKNOWN, Basis.FREE)).shape
+            return self._buffer(
+                "in", self._plain_cells(takers[0]) if takers else CellType("in", UNKNOWN, Basis.FREE)
+            ).shape
         if request.spans:
             return tuple(end for _, end in reversed(request.spans))
         if request.invent:
@@ -241,7 +243,7 @@ class ScriptJob(Job):
         else:
             script.vars[variable] = next(result.parts())[1] if result.cell.type.lanes == 3 else result.numbers()
 
-    def _value(self, script: Script, type: DataType, text: str, cell: Cell, out: Buffer | None) -> object:
+    def _value(self, script: Script, type: DataType, text: str, cell: CellType, out: Buffer | None) -> object:
         kind = kind_of(type)
         if kind is Kind.SCRIPT:
             return script
@@ -268,7 +270,7 @@ class ScriptJob(Job):
         self._lent.append(buffer)
         return buffer.raw() if kind is Kind.POINTER else buffer.allocation()
 
-    def _plain_cells(self, variable: Variable) -> Cell:
+    def _plain_cells(self, variable: Variable) -> CellType:
         return _refuse_frame(self.types.variable(variable))
 
     def _plain(self, variable: Variable, value: object) -> Buffer:
@@ -279,7 +281,7 @@ class ScriptJob(Job):
         return buffer
 
 
-def _refuse_frame(cell: Cell) -> Cell:
+def _refuse_frame(cell: CellType) -> CellType:
     if cell.is_frame:
         raise ArgumentError(
             f"the script reads {cell.name} as a YUV frame, and a plain array is none", f"write {camera.FORMS}"
@@ -287,6 +289,6 @@ def _refuse_frame(cell: Cell) -> Cell:
     return cell
 
 
-def _sized(cell: Cell, size: int) -> Cell:
+def _sized(cell: CellType, size: int) -> CellType:
     """For memory whose size is certain: its type if that fits, or else plain bytes."""
-    return cell if cell.type.size == size else Cell(cell.name, DataType("struct", size, exact=False), Basis.LOST)
+    return cell if cell.type.size == size else CellType(cell.name, DataType("struct", size, exact=False), Basis.LOST)

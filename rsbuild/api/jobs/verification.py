@@ -12,11 +12,11 @@ from pathlib import Path
 import numpy as np
 
 from rsbuild.api import cache
-from rsbuild.api.cell_types import Basis, Cell
+from rsbuild.api.cell_types import Basis, CellType
 from rsbuild.api.errors import Fault, ScriptError
 from rsbuild.api.jobs.buffers import Buffer
 from rsbuild.api.jobs.isolation import in_child
-from rsbuild.api.jobs.job import RESULT, Job, Progress
+from rsbuild.api.jobs.job import RESULT, KernelJob, Progress
 from rsbuild.api.jobs.precision import Difference, compare
 from rsbuild.api.loading import load
 from rsbuild.api.machines.machine import Array
@@ -54,7 +54,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Judgement:
     """Of one build: the result of its that differs most, or why it has none."""
 
     build: Build
@@ -66,7 +66,7 @@ class Verdict:
 
 @dataclass
 class Verification:
-    verdicts: list[Verdict]  # without the reference's
+    verdicts: list[Judgement]  # without the reference's
     reference: dict[str, Buffer]
     shape: tuple[int, ...]
 
@@ -99,7 +99,12 @@ def build_ahead(source: Path, builds: Sequence[Build], flavor: str) -> None:
 
 
 def verify(
-    source: Path, job: Job, builds: Sequence[Build], limits: Limits, flavor: str, progress: Callable[[float], object]
+    source: Path,
+    job: KernelJob,
+    builds: Sequence[Build],
+    limits: Limits,
+    flavor: str,
+    progress: Callable[[float], object],
 ) -> Verification:
     """`progress` gets 1 for each build, in parts."""
 
@@ -125,32 +130,32 @@ def verify(
         try:
             verification.verdicts.append(_judge(build, results(build), verification.reference, limits))
         except (Fault, ScriptError) as error:
-            verification.verdicts.append(Verdict(build, False, failure=error.message))
+            verification.verdicts.append(Judgement(build, False, failure=error.message))
     return verification
 
 
-def _results(job: Job, script: Script, progress: Progress) -> dict[str, Buffer]:
+def _results(job: KernelJob, script: Script, progress: Progress) -> dict[str, Buffer]:
     """All that the job leaves behind: its output, and the script's variables and allocations."""
     out = job.run(script, progress)
     others = {name: buffer for name, buffer in job.state(script) if not out or buffer.array is not out.array}
     return ({RESULT: out} if out else {}) | others
 
 
-def _judge(build: Build, results: dict[str, Buffer], reference: dict[str, Buffer], limits: Limits) -> Verdict:
-    verdicts: list[Verdict] = []
+def _judge(build: Build, results: dict[str, Buffer], reference: dict[str, Buffer], limits: Limits) -> Judgement:
+    verdicts: list[Judgement] = []
     for name, expected in reference.items():
         if name not in results or results[name].array.shape != expected.array.shape:
-            return Verdict(build, False, failure=f"{name} is missing, or of another size")
+            return Judgement(build, False, failure=f"{name} is missing, or of another size")
         for (path, actual), (_, wanted) in zip(results[name].parts(), expected.parts(), strict=True):
             # Rounding may move a count to the next bin, but cannot change how many there are.
             miscounts = name in limits.tallies and wanted.dtype.kind in "iu" and actual.sum() != wanted.sum()
             bounds = replace(limits, ulps=0) if miscounts else limits
             difference = _difference(np.atleast_1d(actual), np.atleast_1d(wanted), expected.cell, bounds)
-            verdicts.append(Verdict(build, limits.admit(difference), name + path, difference))
-    return max(verdicts, key=_severity, default=Verdict(build, True))
+            verdicts.append(Judgement(build, limits.admit(difference), name + path, difference))
+    return max(verdicts, key=_severity, default=Judgement(build, True))
 
 
-def _difference(actual: Array, expected: Array, cell: Cell, limits: Limits) -> Difference:
+def _difference(actual: Array, expected: Array, cell: CellType, limits: Limits) -> Difference:
     """What is unknown of the type must not decide the verdict: if it would, the user is asked."""
     if cell.basis is Basis.LOST:
         difference = compare(actual, expected, 0)
@@ -164,6 +169,6 @@ def _difference(actual: Array, expected: Array, cell: Cell, limits: Limits) -> D
     return min(readings, key=lambda difference: difference.largest)
 
 
-def _severity(verdict: Verdict) -> tuple[bool, float]:
+def _severity(verdict: Judgement) -> tuple[bool, float]:
     assert verdict.difference
     return not verdict.passed, verdict.difference.largest / (verdict.difference.allowed or 1e-9)

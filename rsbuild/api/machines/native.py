@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import _ctypes
 import ctypes
-import io
 import os
 import tempfile
 import weakref
@@ -37,7 +36,7 @@ class NativeMachine(Machine):
         """Loads a copy, so that each script has its own lock, and a rebuilt file is never mistaken for the old one."""
         with tempfile.TemporaryDirectory(prefix="rsbuild-") as scratch:
             copy = Path(scratch, library.name)
-            copy.write_bytes(_without_versions(library.read_bytes()) if self._android else library.read_bytes())
+            copy.write_bytes(_without_versions(library) if self._android else library.read_bytes())
             try:
                 loaded = ctypes.CDLL(str(copy), os.RTLD_NOW | os.RTLD_LOCAL)
             except OSError as error:
@@ -87,17 +86,19 @@ class NativeMachine(Machine):
         self._passing.clear()
 
 
-def _without_versions(content: bytes) -> bytes:
+def _without_versions(library: Path) -> bytes:
     """Android's symbol versions mean nothing to this machine's libc. DT_DEBUG, which a library ignores, hides them."""
-    from elftools.elf.elffile import ELFFile
     from elftools.elf.enums import ENUM_D_TAG
 
-    image, elf = bytearray(content), ELFFile(io.BytesIO(content))
+    from rsbuild.api.machines.image import read_image
+
+    image = read_image(library)
+    content = bytearray(image.content)
     hidden = [ENUM_D_TAG[name] for name in ("DT_VERSYM", "DT_VERNEED", "DT_VERNEEDNUM")]
-    for segment in elf.iter_segments("PT_DYNAMIC"):
-        tags = np.frombuffer(image, np.uint64, segment["p_filesz"] // 8, segment["p_offset"])[::2]
+    for segment in image.library.segments_of("PT_DYNAMIC"):
+        tags = np.frombuffer(content, np.uint64, segment.p_filesz // 8, segment.p_offset)[::2]
         tags[np.isin(tags, hidden)] = ENUM_D_TAG["DT_DEBUG"]
-    return bytes(image)
+    return bytes(content)
 
 
 @cache

@@ -12,7 +12,7 @@ from string import Template
 
 from rsbuild.model.abi import descriptions, launches, limits, numbers, objects, tables
 from rsbuild.model.abi.numbers import AllocationUsage, ElementType, Kind, SamplerValue, Status, YuvFormat
-from rsbuild.model.abi.records import Members, Record
+from rsbuild.model.abi.structs import Members, Struct
 from rsbuild.model.target import Target
 
 _SHARED_TYPES = Path(__file__).with_name("shared_types.h.in")
@@ -36,11 +36,11 @@ _CAUSES = {
 @cache
 def shared_types() -> str:
     """What every script's header declares, and the runtime includes as rsbuild.h."""
-    records = (record for record in vars(descriptions).values() if isinstance(record, Record))
+    structs = (struct for struct in vars(descriptions).values() if isinstance(struct, Struct))
     cell_types = (type for type in ElementType if type < ElementType.ELEMENT)
     first_formats = (YuvFormat.NV21, YuvFormat.YV12)  # the others stand under a guard of their own
     return Template(_SHARED_TYPES.read_text(encoding="utf-8")).substitute(
-        {record.name: f"typedef struct {record.name} {{\n{_body(record)}}} {record.name};" for record in records},
+        {struct.name: f"typedef struct {struct.name} {{\n{_body(struct)}}} {struct.name};" for struct in structs},
         statuses=_statuses(),
         types=_enum({f"RSBUILD_{_short_name(type)}": type for type in cell_types}),
         kinds=_enum({f"RSBUILD_PIXEL_{kind.name}": kind for kind in numbers.PIXEL_KINDS}),
@@ -57,25 +57,25 @@ def runtime_types(target: Target) -> str:
         **{name: value for name, value in vars(limits).items() if name.startswith("MAX_")},
         **{f"USAGE_{usage.name}": usage.value for usage in AllocationUsage},
         "FIRST_OBJECT_TYPE": ElementType.ELEMENT.value,
-        "STATE_OFFSET": objects.element_record(bits).offsets(bits)["type"],
+        "STATE_OFFSET": objects.element_struct(bits).offsets(bits)["type"],
         "ELEMENT_SIZES": "{" + ", ".join(f"[{type:d}] = {size}" for type, size in numbers.ELEMENT_SIZES.items()) + "}",
     }
     private = [
-        *(record for module in (launches, tables) for record in vars(module).values() if isinstance(record, Record)),
+        *(struct for module in (launches, tables) for struct in vars(module).values() if isinstance(struct, Struct)),
         objects.LEVEL,
-        *(make(bits) for make in (objects.element_record, objects.type_record, objects.sampler_record)),
-        objects.allocation_record(target),
+        *(make(bits) for make in (objects.element_struct, objects.type_struct, objects.sampler_struct)),
+        objects.allocation_struct(target),
     ]
-    public = [record for record in vars(descriptions).values() if isinstance(record, Record)]
+    public = [struct for struct in vars(descriptions).values() if isinstance(struct, Struct)]
     lines = [f"#define {name} {value}" for name, value in constants.items()]
     lines.append(_enum({kind.name: kind for kind in Kind}, "kind "))
-    for record in private:
-        comment = f"/* {record.note} */\n" if record.note else ""
-        lines.append(f"{comment}struct {record.name} {{\n{_body(record, record.arrangement(bits).gaps)}}};")
+    for struct in private:
+        comment = f"/* {struct.note} */\n" if struct.note else ""
+        lines.append(f"{comment}struct {struct.name} {{\n{_body(struct, struct.arrangement(bits).gaps)}}};")
     lines += (
-        f'_Static_assert(offsetof(struct {record.name}, {name}) == {offset}, "{record.name}.{name} has moved");'
-        for record in (*private, *public)
-        for name, offset in record.offsets(bits).items()
+        f'_Static_assert(offsetof(struct {struct.name}, {name}) == {offset}, "{struct.name}.{name} has moved");'
+        for struct in (*private, *public)
+        for name, offset in struct.offsets(bits).items()
     )
     return "\n".join(lines) + "\n"
 
@@ -108,9 +108,9 @@ def _statuses() -> str:
     return f"typedef enum rsbuild_status {{\n{_with_notes([('RSBUILD_OK = 0,', ''), *errors])}}} rsbuild_status;"
 
 
-def _body(record: Record, gaps: Mapping[str, int] | None = None) -> str:
+def _body(struct: Struct, gaps: Mapping[str, int] | None = None) -> str:
     lines: list[tuple[str, str]] = []
-    for members in record.members:
+    for members in struct.members:
         first = members.names.split()[0]
         if gap := (gaps or {}).get(first):
             private_bytes = f"char before_{first}[{gap}];"
@@ -123,7 +123,7 @@ def _body(record: Record, gaps: Mapping[str, int] | None = None) -> str:
 
 def _declaration(members: Members) -> str:
     type = members.type
-    if isinstance(type, Record):
+    if isinstance(type, Struct):
         type = type.name if type.name.startswith("rsbuild_") else f"struct {type.name}"
     names = [f"{name}[{members.count}]" if members.count else name for name in members.names.split()]
     if "*" not in type:

@@ -1,1 +1,1 @@
-"""What Android accepts and provides, and how its packages are read."""
+"""What Android accepts and provides."""

@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
-from rsbuild.check.elf.symbols import Symbol, SymbolTable
+from rsbuild.check.elf.symbols import DynamicSymbol, SymbolTable
 from rsbuild.check.slots import BadInfo, Slots, parse_slots
 
-PF_X, PF_W = 1, 2
+PF_X, PF_W, PF_R = 1, 2, 4
 
 
 @dataclass(frozen=True)
@@ -45,6 +45,13 @@ class Segment(NamedTuple):
         return self.p_vaddr + self.p_memsz
 
 
+class Relocation(NamedTuple):
+    r_offset: int
+    r_type: int
+    symbol: DynamicSymbol
+    r_addend: int | None  # None if it is stored in place
+
+
 class Section(NamedTuple):
     sh_type: str | int
     sh_offset: int
@@ -63,7 +70,7 @@ class Library:
     needed: list[str] = field(default_factory=list)
     hash_tables: list[str] = field(default_factory=list)  # the tags of those that are usable
     symbols: SymbolTable = field(default_factory=SymbolTable)
-    imports: list[Symbol] = field(default_factory=list)  # those without which it does not load
+    imports: list[DynamicSymbol] = field(default_factory=list)  # those without which it does not load
     relocation_types: set[int] = field(default_factory=set)
     arm_attributes: dict[str, int] = field(default_factory=dict)
     script_text: str | None = None  # the contents of the symbol .rs.info
@@ -76,7 +83,7 @@ class Library:
         return self.segments_of("PT_LOAD")
 
     @cached_property
-    def exports(self) -> dict[str, Symbol]:
+    def exports(self) -> dict[str, DynamicSymbol]:
         return {symbol.name: symbol for symbol in self.symbols if symbol.is_export}
 
     @cached_property

@@ -20,8 +20,8 @@ from elftools.elf import enums
 from elftools.elf.sections import ARMAttribute
 from elftools.elf.structs import ELFStructs
 
-from rsbuild.check.elf.library import Header, Library, Section, Segment
-from rsbuild.check.elf.symbols import ENTRY_BYTES, Symbol, SymbolTable, string_at
+from rsbuild.check.elf.library import Header, Library, Relocation, Section, Segment
+from rsbuild.check.elf.symbols import ENTRY_BYTES, DynamicSymbol, SymbolTable, string_at
 
 MAGIC = b"\x7fELF"
 MAX_TABLE_BYTES = 128 << 20
@@ -44,6 +44,12 @@ def read_library(stream: IO[bytes], size: int) -> Library:
     return _Reader(stream, size).library()
 
 
+def read_with_relocations(content: bytes) -> tuple[Library, list[Relocation]]:
+    """For a loader, which needs each relocation where a check needs only their kinds."""
+    reader = _Reader(io.BytesIO(content), len(content))
+    return reader.library(), list(reader.each_relocation())
+
+
 @cache
 def _structs(bits: int, machine: Any = None) -> ELFStructs:
     structs = ELFStructs(little_endian=True, elfclass=bits)
@@ -58,6 +64,7 @@ class _Reader:
         self.size = size
         header = self._header()
         self.wide = header.bits == 64
+        self.word, self.word_code = (8, "Q") if self.wide else (4, "I")
         self.structs = _structs(header.bits, header.e_machine)
         self.result = Library(size, header, self._segments(header))
         self.strings, self.last_nul, self.name_bytes = b"", -1, 0
@@ -217,7 +224,7 @@ class _Reader:
         indices = self._at(dynamic["DT_VERSYM"], 2 * count, "version table")
         return dataclasses.replace(table, version_indices=indices, versions=self._needed_versions())
 
-    def _imports(self, relocated: set[int]) -> list[Symbol]:
+    def _imports(self, relocated: set[int]) -> list[DynamicSymbol]:
         """The loader looks up only what a relocation names. In packed tables and on MIPS, all count."""
         library = self.result
         opaque = library.header.e_machine == "EM_MIPS" or library.dynamic.keys() & {"DT_ANDROID_REL", "DT_ANDROID_RELA"}
@@ -243,23 +250,40 @@ class _Reader:
             raise Malformed("dynamic-table", "its version table runs past the end of its segment") from None
         return names
 
-    def _relocations(self) -> set[tuple[int, int]]:
-        """The distinct pairs of type and symbol index, outside packed tables."""
+    def _relocation_tables(self) -> Iterator[tuple[bytes, int]]:
+        """Those that are not packed, each with the words in one of its entries: 3 if there is an addend, or else 2."""
         dynamic = self.result.dynamic
-        word = 8 if self.wide else 4
         plt_words = 3 if _TAGS.get(dynamic.get("DT_PLTREL", 0)) == "DT_RELA" else 2
-        infos: set[tuple[int]] = set()
         for tag, size_tag, words in (
             ("DT_REL", "DT_RELSZ", 2),
             ("DT_RELA", "DT_RELASZ", 3),
             ("DT_JMPREL", "DT_PLTRELSZ", plt_words),
         ):
-            stride = words * word
+            stride = words * self.word
             if tag in dynamic and (count := dynamic.get(size_tag, 0) // stride):
-                table = self._at(dynamic[tag], count * stride, "relocation table")
-                infos.update(struct.iter_unpack(f"<{word}x{'Q' if self.wide else 'I'}{stride - 2 * word}x", table))
-        type_bits = 32 if self.wide else 8
-        return {(r_info & (1 << type_bits) - 1, r_info >> type_bits) for (r_info,) in infos}
+                yield self._at(dynamic[tag], count * stride, "relocation table"), words
+
+    def _relocations(self) -> set[tuple[int, int]]:
+        """The distinct pairs of type and symbol index."""
+        infos: set[tuple[int]] = set()
+        for table, words in self._relocation_tables():
+            only_r_info = f"<{self.word}x{self.word_code}{(words - 2) * self.word}x"
+            infos.update(struct.iter_unpack(only_r_info, table))
+        return {self._type_and_symbol(r_info) for (r_info,) in infos}
+
+    def each_relocation(self) -> Iterator[Relocation]:
+        symbols, signed_word = list(self.result.symbols), self.word_code.lower()
+        for table, words in self._relocation_tables():
+            entry = f"<2{self.word_code}{signed_word * (words - 2)}"
+            for r_offset, r_info, *r_addend in struct.iter_unpack(entry, table):
+                r_type, index = self._type_and_symbol(r_info)
+                if index >= len(symbols):
+                    raise Malformed("dynamic-table", f"a relocation names symbol {index} of {len(symbols)}")
+                yield Relocation(r_offset, r_type, symbols[index], r_addend[0] if r_addend else None)
+
+    def _type_and_symbol(self, r_info: int) -> tuple[int, int]:
+        index, r_type = divmod(r_info, 2**32 if self.wide else 2**8)
+        return r_type, index
 
     def _arm_attributes(self) -> dict[str, int]:
         """The numeric attributes of the whole file, as far as they can be read: the loader ignores them."""

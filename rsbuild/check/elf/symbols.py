@@ -15,7 +15,7 @@ _BINDINGS = {0: "LOCAL", 1: "GLOBAL", 2: "WEAK", 10: "UNIQUE"}
 _VISIBILITIES = ("DEFAULT", "INTERNAL", "HIDDEN", "PROTECTED")
 
 
-class Symbol(NamedTuple):
+class DynamicSymbol(NamedTuple):
     name: str
     type: str  # FUNC, OBJECT and so on
     binding: str
@@ -45,16 +45,16 @@ class SymbolTable:
     version_indices: bytes = b""  # two bytes a symbol, or none at all
     versions: Mapping[int, str] = field(default_factory=dict)
 
-    def __iter__(self) -> Iterator[Symbol]:
+    def __iter__(self) -> Iterator[DynamicSymbol]:
         return map(self.__getitem__, range(len(self.entries) // ENTRY_BYTES[self.bits]))
 
-    def __getitem__(self, index: int) -> Symbol:
+    def __getitem__(self, index: int) -> DynamicSymbol:
         row = _ENTRY[self.bits].unpack_from(self.entries, index * ENTRY_BYTES[self.bits])
         if self.bits == 64:
             st_name, st_info, st_other, st_shndx, st_value, st_size = row
         else:
             st_name, st_value, st_size, st_info, st_other, st_shndx = row
-        return Symbol(
+        return DynamicSymbol(
             string_at(self.strings, st_name),
             _TYPES.get(st_info & 15, "UNKNOWN"),
             _BINDINGS.get(st_info >> 4, "UNKNOWN"),

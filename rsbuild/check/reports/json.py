@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 
 from rsbuild.check.result import Finding, Result, count
-from rsbuild.check.subject import Place
+from rsbuild.check.subject import Location
 from rsbuild.model.demangling import demangle
 
 FORMAT = 1
@@ -33,7 +33,7 @@ def render(result: Result) -> str:
     return json.dumps(report, indent=2) + "\n"
 
 
-def _where(place: Place, abi: str) -> dict[str, object]:
+def _where(place: Location, abi: str) -> dict[str, object]:
     return {"path": place.path, "member": place.member or None, "abi": abi or None}
 
 

@@ -6,12 +6,12 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from rsbuild.check.reports.words import describe
 from rsbuild.check.result import Finding, Result
-from rsbuild.check.subject import Place
+from rsbuild.check.subject import Location
 from rsbuild.wording import printable
 
 
 def render(result: Result) -> str:
-    places: dict[Place, list[Finding]] = {library.place: [] for library in result.libraries}
+    places: dict[Location, list[Finding]] = {library.place: [] for library in result.libraries}
     for finding in result.findings:
         places.setdefault(finding.place, []).append(finding)
     root = Element("testsuites")
@@ -24,7 +24,7 @@ def render(result: Result) -> str:
         if others := [finding for finding in findings if not result.fails(finding)]:
             SubElement(case, "system-out").text = _explain(others)
     for error in result.unusable:
-        SubElement(_case(suite, Place(error.place)), "error", message=printable(error.message)).text = printable(
+        SubElement(_case(suite, Location(error.place)), "error", message=printable(error.message)).text = printable(
             error.note
         )
     for attribute, path in (("tests", "testcase"), ("failures", "*/failure"), ("errors", "*/error")):
@@ -33,7 +33,7 @@ def render(result: Result) -> str:
     return str(tostring(root, encoding="us-ascii", xml_declaration=True), "ascii") + "\n"
 
 
-def _case(suite: Element, place: Place) -> Element:
+def _case(suite: Element, place: Location) -> Element:
     return SubElement(suite, "testcase", classname=printable(place.path), name=printable(place.member or place.path))
 
 

@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from rsbuild.check.rules.catalog import Fault
+from rsbuild.check.violation import Violation
 from rsbuild.model.demangling import demangle
 from rsbuild.wording import printable
 
 
-def describe(fault: Fault, limit: int | None = None) -> list[str]:
+def describe(fault: Violation, limit: int | None = None) -> list[str]:
     """The fact with up to `limit` of its symbols, then the lines of its diff."""
     names = [demangle(name) for name in fault.symbols[:limit]]
     if more := len(fault.symbols) - len(names):

@@ -1,4 +1,4 @@
-"""The rules of `rules.toml`, and the faults that checks report against them."""
+"""The rules of `rules.toml`."""
 
 from __future__ import annotations
 
@@ -38,17 +38,6 @@ class Rule:
         if self.below_device is not None and sdk.minimum >= self.below_device:
             return False
         return sdk.target >= self.from_target or (self.always_64 and bits == 64)
-
-
-@dataclass(frozen=True)
-class Fault:
-    """What a check saw. One that is not `certain` to do harm is at most a warning."""
-
-    rule: str
-    fact: str
-    symbols: tuple[str, ...] = ()
-    diff: tuple[str, ...] = ()
-    certain: bool = True
 
 
 RULES = {name: Rule(name, **fields) for name, fields in tomllib.loads(_RULES_FILE.read_text("utf-8")).items()}

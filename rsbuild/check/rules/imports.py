@@ -10,8 +10,9 @@ from dataclasses import dataclass, field
 from rsbuild.check.android import platform
 from rsbuild.check.android.abis import Abi
 from rsbuild.check.elf.library import Library
-from rsbuild.check.elf.symbols import Symbol
-from rsbuild.check.rules.catalog import Fault, Sdk
+from rsbuild.check.elf.symbols import DynamicSymbol
+from rsbuild.check.rules.catalog import Sdk
+from rsbuild.check.violation import Violation
 
 _ANY_RUNTIME = "rsScriptForEach"  # exported by every release of the runtime
 _REDUCING_RUNTIME = "rsScriptReduce"  # and by those that read the line exportReduceCount
@@ -28,12 +29,12 @@ class _Scope:
 
 def check_imports(
     library: Library, abi: Abi, sdk: Sdk, shipped: Mapping[str, Library | None], assume_runtime: bool
-) -> Iterator[Fault]:
+) -> Iterator[Violation]:
     """`shipped` holds the package's libraries for this ABI, with None for one that cannot be read."""
     for entry in library.needed:
         name = _base_name(entry)
         if name != entry:
-            yield Fault("needed-path", f"needs the path {entry}")
+            yield Violation("needed-path", f"needs the path {entry}")
         if name not in shipped and not (assume_runtime and name == platform.RUNTIME):
             yield from _system_library(name, sdk)
     yield from _resolve(library, _scope(library, abi, shipped), abi, sdk)
@@ -44,16 +45,16 @@ def _base_name(entry: str) -> str:
     return re.split(r"[/\\]", entry)[-1]
 
 
-def _system_library(name: str, sdk: Sdk) -> Iterator[Fault]:
+def _system_library(name: str, sdk: Sdk) -> Iterator[Violation]:
     level = platform.PUBLIC_LIBRARIES.get(name)
     if level is not None and level <= sdk.minimum:
         return
     if name in platform.EXEMPT_LIBRARIES:
-        yield Fault("needed-private", f"needs {name}, which is private to the system")
+        yield Violation("needed-private", f"needs {name}, which is private to the system")
     elif level is not None:
-        yield Fault("needed-missing", f"needs {name}, which appeared in API {level}; the minimum is {sdk.minimum}")
+        yield Violation("needed-missing", f"needs {name}, which appeared in API {level}; the minimum is {sdk.minimum}")
     else:
-        yield Fault("needed-missing", f"needs {name}, which is neither shipped with it nor a public system library")
+        yield Violation("needed-missing", f"needs {name}, which is neither shipped with it nor a public system library")
 
 
 def _scope(library: Library, abi: Abi, shipped: Mapping[str, Library | None]) -> _Scope:
@@ -79,7 +80,7 @@ def _scope(library: Library, abi: Abi, shipped: Mapping[str, Library | None]) ->
     return scope
 
 
-def _level(symbol: Symbol, scope: _Scope) -> int | None:
+def _level(symbol: DynamicSymbol, scope: _Scope) -> int | None:
     """The API level from which the import resolves, if it does."""
     if any(symbol.name in library.exports for library in scope.shipped):
         return 0
@@ -87,7 +88,7 @@ def _level(symbol: Symbol, scope: _Scope) -> int | None:
     return min(levels, default=None)
 
 
-def _resolve(library: Library, scope: _Scope, abi: Abi, sdk: Sdk) -> Iterator[Fault]:
+def _resolve(library: Library, scope: _Scope, abi: Abi, sdk: Sdk) -> Iterator[Violation]:
     faults: dict[tuple[str, str], list[str]] = defaultdict(list)
     for symbol in library.imports:
         level = _level(symbol, scope)
@@ -100,7 +101,7 @@ def _resolve(library: Library, scope: _Scope, abi: Abi, sdk: Sdk) -> Iterator[Fa
             fact = f"imports what appeared in API {needed}, while the minimum is {sdk.minimum}"
             faults["import-missing", fact].append(symbol.name)
     for (rule, fact), names in sorted(faults.items()):
-        yield Fault(rule, fact, tuple(sorted(names)))
+        yield Violation(rule, fact, tuple(sorted(names)))
 
 
 def _unresolved(name: str, scope: _Scope, abi: Abi) -> tuple[str, str]:
@@ -115,16 +116,16 @@ def _unresolved(name: str, scope: _Scope, abi: Abi) -> tuple[str, str]:
     return "import-missing", "imports what none of its libraries defines"
 
 
-def _runtime_format(library: Library, runtime: Library | None) -> Iterator[Fault]:
+def _runtime_format(library: Library, runtime: Library | None) -> Iterator[Violation]:
     if library.slots is None:
         return
     has_line = library.slots.has_reduce_line
     if runtime is None or _ANY_RUNTIME not in runtime.exports:
         if not has_line:
             fact = "its .rs.info lacks exportReduceCount, which today's runtime demands"
-            yield Fault("script-runtime", fact, certain=False)
+            yield Violation("script-runtime", fact, certain=False)
     elif has_line != (_REDUCING_RUNTIME in runtime.exports):
         verbs = ("has", "rejects") if has_line else ("lacks", "demands")
-        yield Fault(
+        yield Violation(
             "script-runtime", "its .rs.info {} exportReduceCount, which the runtime beside it {}".format(*verbs)
         )

@@ -7,11 +7,12 @@ from dataclasses import replace
 
 from rsbuild.check.android.abis import HOST
 from rsbuild.check.elf.library import Library
-from rsbuild.check.rules.catalog import RULES, Fault, Sdk
+from rsbuild.check.rules.catalog import RULES, Sdk
 from rsbuild.check.rules.imports import check_imports
 from rsbuild.check.rules.loader import check_header, check_loading
 from rsbuild.check.rules.visibility import check_visibility
 from rsbuild.check.subject import Subject
+from rsbuild.check.violation import Violation
 from rsbuild.model.script import ScriptInfo
 
 
@@ -20,7 +21,7 @@ def sdk_for(subject: Subject, sdk: Sdk) -> Sdk:
     return replace(sdk, minimum=max(sdk.minimum, subject.abi.first_api)) if subject.abi else sdk
 
 
-def applicable(faults: Iterable[Fault], subject: Subject, sdk: Sdk) -> list[Fault]:
+def applicable(faults: Iterable[Violation], subject: Subject, sdk: Sdk) -> list[Violation]:
     bits = subject.abi.bits if subject.abi else 0
     return [fault for fault in faults if RULES[fault.rule].applies(sdk, bits)]
 
@@ -32,7 +33,7 @@ def library_faults(
     *,
     assume_runtime: bool,
     info: ScriptInfo | None = None,
-) -> Iterator[Fault]:
+) -> Iterator[Violation]:
     library, abi = subject.library, subject.abi
     if library is None:
         yield from filter(None, [subject.damage])

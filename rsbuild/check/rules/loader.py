@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from rsbuild.check.android.abis import Abi, abi_of
 from rsbuild.check.elf.library import PF_W, PF_X, Header, Library, Segment
-from rsbuild.check.rules.catalog import Fault, Sdk
+from rsbuild.check.rules.catalog import Sdk
+from rsbuild.check.violation import Violation
 
 PAGE, LARGE_PAGE = 4096, 16384
 _DF_TEXTREL = 4
@@ -24,19 +25,21 @@ _RULE_OF_TAG = {
 }
 
 
-def check_header(header: Header, abi: Abi | None) -> Iterator[Fault]:
+def check_header(header: Header, abi: Abi | None) -> Iterator[Violation]:
     actual = abi_of(header)
     if actual is None:
-        yield Fault("elf-header", f"is {header.bits}-bit code for machine {header.e_machine}, which is no Android ABI")
+        yield Violation(
+            "elf-header", f"is {header.bits}-bit code for machine {header.e_machine}, which is no Android ABI"
+        )
     elif abi and (actual.machine, actual.bits) != (abi.machine, abi.bits):
-        yield Fault("elf-header", f"is built for {actual.name}, not for {abi.name}")
+        yield Violation("elf-header", f"is built for {actual.name}, not for {abi.name}")
     if header.e_type != "ET_DYN":
-        yield Fault("elf-header", f"has type {header.e_type}, not that of a shared library")
+        yield Violation("elf-header", f"has type {header.e_type}, not that of a shared library")
     if header.e_version != "EV_CURRENT":
-        yield Fault("elf-header", f"has ELF version {header.e_version}")
+        yield Violation("elf-header", f"has ELF version {header.e_version}")
 
 
-def check_loading(library: Library, abi: Abi, sdk: Sdk) -> Iterator[Fault]:
+def check_loading(library: Library, abi: Abi, sdk: Sdk) -> Iterator[Violation]:
     yield from _segments(library)
     yield from _pages(library)
     yield from _stack(library)
@@ -46,19 +49,19 @@ def check_loading(library: Library, abi: Abi, sdk: Sdk) -> Iterator[Fault]:
     yield from _arm_attributes(library, abi)
 
 
-def _segments(library: Library) -> Iterator[Fault]:
+def _segments(library: Library) -> Iterator[Violation]:
     for segment in library.loads:
         which = f"the segment at {segment.p_vaddr:#x}"
         if (segment.p_vaddr - segment.p_offset) % PAGE:
-            yield Fault("segments", f"{which} has the file offset {segment.p_offset:#x}, elsewhere in its page")
+            yield Violation("segments", f"{which} has the file offset {segment.p_offset:#x}, elsewhere in its page")
         if segment.p_filesz > segment.p_memsz:
-            yield Fault("segments", f"{which} is larger in the file than in memory")
+            yield Violation("segments", f"{which} is larger in the file than in memory")
         if segment.file_end == library.size:
-            yield Fault("segment-at-end", f"{which} ends with the file's last byte")
+            yield Violation("segment-at-end", f"{which} ends with the file's last byte")
         if segment.p_flags & PF_W and segment.p_flags & PF_X:
-            yield Fault("writable-code", f"{which} is writable and executable")
+            yield Violation("writable-code", f"{which} is writable and executable")
     if library.segments_of("PT_TLS") or any(symbol.type == "TLS" for symbol in library.imports):
-        yield Fault("elf-tls", "uses ELF thread-local storage")
+        yield Violation("elf-tls", "uses ELF thread-local storage")
 
 
 def _alignment(segment: Segment) -> int:
@@ -67,16 +70,16 @@ def _alignment(segment: Segment) -> int:
     return min(segment.p_align, shift & -shift) if shift else segment.p_align
 
 
-def _pages(library: Library) -> Iterator[Fault]:
+def _pages(library: Library) -> Iterator[Violation]:
     yield from _relro(library, PAGE, "relro")
     if small := [alignment for alignment in map(_alignment, library.loads) if alignment < LARGE_PAGE]:
         count = f"{len(small)} of {len(library.loads)} loadable segments"
-        yield Fault("page-size-16k", f"is aligned to {min(small)} bytes, not to 16 KB, in {count}")
+        yield Violation("page-size-16k", f"is aligned to {min(small)} bytes, not to 16 KB, in {count}")
     else:
         yield from _relro(library, LARGE_PAGE, "relro-16k")
 
 
-def _relro(library: Library, page: int, rule: str) -> Iterator[Fault]:
+def _relro(library: Library, page: int, rule: str) -> Iterator[Violation]:
     """The loader makes every page that the range touches read-only."""
 
     def pages(segment: Segment) -> tuple[int, int]:
@@ -93,7 +96,7 @@ def _relro(library: Library, page: int, rule: str) -> Iterator[Fault]:
             if segment.p_flags & PF_W and max(low, segment.p_vaddr) < min(high, segment.end)
         ]
         if covered:
-            yield Fault(rule, f"{rounded} covers writable data at {covered[0]:#x}")
+            yield Violation(rule, f"{rounded} covers writable data at {covered[0]:#x}")
         reached = start
         for low, high in mapped:
             if low <= reached:
@@ -101,83 +104,85 @@ def _relro(library: Library, page: int, rule: str) -> Iterator[Fault]:
         if reached < end:
             # The loader reserves the gaps between segments, so it can protect those.
             outside = start < mapped[0][0] or end > max(high for _, high in mapped)
-            yield Fault(rule, f"{rounded} covers the unmapped page at {reached:#x}", certain=outside)
+            yield Violation(rule, f"{rounded} covers the unmapped page at {reached:#x}", certain=outside)
 
 
-def _stack(library: Library) -> Iterator[Fault]:
+def _stack(library: Library) -> Iterator[Violation]:
     stacks = library.segments_of("PT_GNU_STACK")
     if not stacks:
-        yield Fault("executable-stack", "has no PT_GNU_STACK, which by convention asks for an executable stack")
+        yield Violation("executable-stack", "has no PT_GNU_STACK, which by convention asks for an executable stack")
     elif any(stack.p_flags & PF_X for stack in stacks):
-        yield Fault("executable-stack", "asks for an executable stack")
+        yield Violation("executable-stack", "asks for an executable stack")
 
 
-def _sections(library: Library) -> Iterator[Fault]:
+def _sections(library: Library) -> Iterator[Violation]:
     header, sections = library.header, library.sections
     if not sections:
-        yield Fault("section-headers", "its section headers are out of place" if header.e_shnum else "has no sections")
+        yield Violation(
+            "section-headers", "its section headers are out of place" if header.e_shnum else "has no sections"
+        )
         return
     if header.e_shentsize != (expected := 64 if header.bits == 64 else 40):
-        yield Fault("section-fields", f"e_shentsize is {header.e_shentsize}, not {expected}")
+        yield Violation("section-fields", f"e_shentsize is {header.e_shentsize}, not {expected}")
     if not header.e_shstrndx:
-        yield Fault("section-fields", "e_shstrndx is 0")
+        yield Violation("section-fields", "e_shstrndx is 0")
     dynamic = next((section for section in sections if section.sh_type == "SHT_DYNAMIC"), None)
     if dynamic is None:
-        yield Fault("section-headers", "has no .dynamic section")
+        yield Violation("section-headers", "has no .dynamic section")
         return
     if dynamic.sh_link >= len(sections) or sections[dynamic.sh_link].sh_type != "SHT_STRTAB":
-        yield Fault("section-headers", f".dynamic links to section {dynamic.sh_link}, which is no string table")
+        yield Violation("section-headers", f".dynamic links to section {dynamic.sh_link}, which is no string table")
     elif any(not 0 < s.sh_offset <= library.size - s.sh_size for s in (dynamic, sections[dynamic.sh_link])):
-        yield Fault("section-headers", ".dynamic or its string table lies outside the file")
+        yield Violation("section-headers", ".dynamic or its string table lies outside the file")
     segment = library.segments_of("PT_DYNAMIC")[-1]
     if (dynamic.sh_offset, dynamic.sh_size) != (segment.p_offset, segment.p_filesz):
-        yield Fault(
+        yield Violation(
             "section-fields",
             f".dynamic has {dynamic.sh_size} bytes at {dynamic.sh_offset:#x}, "
             f"but PT_DYNAMIC has {segment.p_filesz} at {segment.p_offset:#x}",
         )
 
 
-def _dynamic_table(library: Library) -> Iterator[Fault]:
+def _dynamic_table(library: Library) -> Iterator[Violation]:
     dynamic = library.dynamic
     for tag, rule in _RULE_OF_TAG.items():
         if tag in dynamic:
-            yield Fault(rule, f"has {tag}")
+            yield Violation(rule, f"has {tag}")
     if dynamic.get("DT_FLAGS", 0) & _DF_TEXTREL and "DT_TEXTREL" not in dynamic:
-        yield Fault("text-relocations", "has DF_TEXTREL")
+        yield Violation("text-relocations", "has DF_TEXTREL")
     if not library.soname:
-        yield Fault("soname", "has no DT_SONAME")
+        yield Violation("soname", "has no DT_SONAME")
     if not library.hash_tables:
-        yield Fault("hash-table", "has no hash table")
+        yield Violation("hash-table", "has no hash table")
     elif "DT_HASH" not in library.hash_tables:
-        yield Fault("gnu-hash-only", "has only a GNU hash table")
+        yield Violation("gnu-hash-only", "has only a GNU hash table")
     if dynamic.get("DT_VERDEFNUM", 0) > 1:  # the first definition only names the file
-        yield Fault("symbol-versions", "defines symbol versions")
+        yield Violation("symbol-versions", "defines symbol versions")
     word = library.header.bits // 8
     for tag, size in (("DT_SYMENT", 8 + 2 * word), ("DT_RELENT", 2 * word), ("DT_RELAENT", 3 * word)):
         if dynamic.get(tag, size) != size:
-            yield Fault("dynamic-table", f"{tag} is {dynamic[tag]}, not {size}")
+            yield Violation("dynamic-table", f"{tag} is {dynamic[tag]}, not {size}")
 
 
-def _relocations(library: Library, abi: Abi, sdk: Sdk) -> Iterator[Fault]:
+def _relocations(library: Library, abi: Abi, sdk: Sdk) -> Iterator[Violation]:
     right, wrong, plt = ("RELA", "REL", _DT_RELA) if abi.bits == 64 else ("REL", "RELA", _DT_REL)
     dynamic = library.dynamic
     if f"DT_{wrong}" in dynamic or f"DT_ANDROID_{wrong}" in dynamic or dynamic.get("DT_PLTREL", plt) != plt:
-        yield Fault("relocation-format", f"has {wrong} relocations, but {abi.name} uses {right}")
+        yield Violation("relocation-format", f"has {wrong} relocations, but {abi.name} uses {right}")
     for number in sorted(library.relocation_types) if abi.relocations else ():
         if number not in abi.relocations:
             name = next((name for name, value in abi.relocation_names.items() if value == number), number)
-            yield Fault("relocation-type", f"has relocations of type {name}")
+            yield Violation("relocation-type", f"has relocations of type {name}")
         elif number == abi.irelative and sdk.minimum < _IRELATIVE_API:
-            yield Fault("relocation-type", f"has IRELATIVE relocations, which need API {_IRELATIVE_API}")
+            yield Violation("relocation-type", f"has IRELATIVE relocations, which need API {_IRELATIVE_API}")
 
 
-def _arm_attributes(library: Library, abi: Abi) -> Iterator[Fault]:
+def _arm_attributes(library: Library, abi: Abi) -> Iterator[Violation]:
     if not abi.arm_attributes:
         return
     attributes = library.arm_attributes
     if attributes.get("TAG_ABI_VFP_ARGS") == 1 or library.header.e_flags & _EF_ARM_ABI_FLOAT_HARD:
-        yield Fault("arm-attributes", f"passes floats in VFP registers, but {abi.name} uses core registers")
+        yield Violation("arm-attributes", f"passes floats in VFP registers, but {abi.name} uses core registers")
     beyond = [
         f"{tag} is {attributes[tag]}"
         for tag, allowed in abi.arm_attributes.items()
@@ -186,4 +191,4 @@ def _arm_attributes(library: Library, abi: Abi) -> Iterator[Fault]:
     if beyond:
         # Other libraries may choose their code by the CPU that they find. Scripts never do.
         fact = f"is built for more than {abi.name} promises: {', '.join(beyond)}"
-        yield Fault("arm-attributes", fact, certain=library.script_text is not None)
+        yield Violation("arm-attributes", fact, certain=library.script_text is not None)

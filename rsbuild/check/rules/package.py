@@ -10,21 +10,21 @@ from pathlib import Path
 
 from rsbuild.check.android.abis import ABIS, HOST
 from rsbuild.check.elf.library import Library
-from rsbuild.check.rules.catalog import Fault
 from rsbuild.check.rules.loader import LARGE_PAGE, PAGE
 from rsbuild.check.rules.visibility import differences
-from rsbuild.check.subject import Package, Place, Subject
+from rsbuild.check.subject import Location, Package, Subject
+from rsbuild.check.violation import Violation
 from rsbuild.model.configuration import is_installable
 
-Located = tuple[Place, str, Fault]  # with the ABI that it concerns, if any
+Located = tuple[Location, str, Violation]  # with the ABI that it concerns, if any
 
 
-def check_member(subject: Subject, package: Package) -> Iterator[Fault]:
+def check_member(subject: Subject, package: Package) -> Iterator[Violation]:
     """The rules on how one library is packaged."""
     if not subject.in_abi_folder:
         return
     if not is_installable(subject.name):
-        yield Fault("library-name", "is not named lib*.so, in letters, digits and `+,-.=_`")
+        yield Violation("library-name", "is not named lib*.so, in letters, digits and `+,-.=_`")
     extracted = package.settings.extracts_libraries
     if extracted is None and package.kind == "apk":  # build tools store a library only to load it in place
         extracted = subject.compressed
@@ -33,15 +33,15 @@ def check_member(subject: Subject, package: Package) -> Iterator[Fault]:
     if subject.is_script:
         certain = package.is_app and package.settings.extracts_libraries is not None
         fact = "stays inside the APK" if certain else "looks set to stay inside the APK"
-        yield Fault("script-unextracted", fact, certain=certain)
+        yield Violation("script-unextracted", fact, certain=certain)
     if package.kind == "apk":
         if subject.compressed:
-            yield Fault("zip-alignment", "is compressed, but extractNativeLibs is false")
+            yield Violation("zip-alignment", "is compressed, but extractNativeLibs is false")
         elif subject.archive_offset % LARGE_PAGE:
             rule = "zip-alignment" if subject.archive_offset % PAGE else "zip-alignment-16k"
-            yield Fault(rule, f"starts at byte {subject.archive_offset} of the archive")
+            yield Violation(rule, f"starts at byte {subject.archive_offset} of the archive")
     elif (page := package.settings.page_alignment) and page < LARGE_PAGE:
-        yield Fault("zip-alignment-16k", f"will be aligned to {page} bytes, as BundleConfig.pb asks")
+        yield Violation("zip-alignment-16k", f"will be aligned to {page} bytes, as BundleConfig.pb asks")
 
 
 def check_package(package: Package, in_baseline: Container[str]) -> Iterator[Located]:
@@ -62,12 +62,12 @@ def check_package(package: Package, in_baseline: Container[str]) -> Iterator[Loc
             yield from _abi_folders([subject for subject in tree if subject.in_abi_folder], package)
 
 
-def _sibling(subject: Subject, *parts: str) -> Place:
+def _sibling(subject: Subject, *parts: str) -> Location:
     """A place reached from the folder that holds the subject's ABI folder."""
     if subject.place.member:
         root = subject.place.member.removesuffix(subject.name).removesuffix(f"{posixpath.basename(subject.folder)}/")
-        return Place(subject.place.path, root + "/".join(parts))
-    return Place(str(Path(subject.place.path).parent.parent.joinpath(*parts)))
+        return Location(subject.place.path, root + "/".join(parts))
+    return Location(str(Path(subject.place.path).parent.parent.joinpath(*parts)))
 
 
 def _abi_folders(subjects: list[Subject], package: Package) -> Iterator[Located]:
@@ -77,10 +77,14 @@ def _abi_folders(subjects: list[Subject], package: Package) -> Iterator[Located]
     for abi, names in sorted(folders.items()):
         for name in sorted(set().union(*folders.values()) - names):
             others = ", ".join(other for other in sorted(folders) if name in folders[other])
-            yield _sibling(subjects[0], abi, name), abi, Fault("abi-folders", f"is missing, but present for {others}")
+            yield (
+                _sibling(subjects[0], abi, name),
+                abi,
+                Violation("abi-folders", f"is missing, but present for {others}"),
+            )
         counterpart = ABIS[abi].counterpart
         if counterpart and counterpart not in folders and not package.settings.is_split:
-            fault = Fault("missing-64-bit", f"has no {counterpart} beside it", certain=package.kind != "folder")
+            fault = Violation("missing-64-bit", f"has no {counterpart} beside it", certain=package.kind != "folder")
             yield _sibling(subjects[0], abi), abi, fault
 
 
@@ -90,11 +94,11 @@ def _across_abis(subjects: list[Subject], in_baseline: bool) -> Iterator[Located
         first, first_library = readable[0]
         if diff := differences(_interface(first_library), _interface(library)):
             fact = f"its interface (+) differs from that for {first.abi_name} (-)"
-            yield subject.place, subject.abi_name, Fault("abi-interface", fact, diff=diff)
+            yield subject.place, subject.abi_name, Violation("abi-interface", fact, diff=diff)
     if len(readable) > 1 and not in_baseline and not subjects[0].is_script:
         exports = [set(filterfalse(_is_jni, library.symbols.plain_exports())) for _, library in readable]
         if uneven := set.union(*exports) - set.intersection(*exports):
-            fault = Fault("abi-exports", "some ABIs export what others do not", tuple(sorted(uneven)))
+            fault = Violation("abi-exports", "some ABIs export what others do not", tuple(sorted(uneven)))
             yield _sibling(subjects[0], "*", subjects[0].name), "", fault
 
 
@@ -107,15 +111,15 @@ def _interface(library: Library) -> list[str]:
 
 
 def _bitcode(package: Package) -> Iterator[Located]:
-    def name(place: Place) -> str:
+    def name(place: Location) -> str:
         return Path(place.member or place.path).name
 
     wide = {name(place) for place, bits in package.bitcode.items() if bits == 64}
     for place, bits in package.bitcode.items():
         if bits == 32 and name(place) not in wide:
-            yield place, "", Fault("bitcode-32-bit", "is 32-bit bitcode, with no 64-bit form")
+            yield place, "", Violation("bitcode-32-bit", "is 32-bit bitcode, with no 64-bit form")
         elif package.is_app:
-            fault = Fault(
+            fault = Violation(
                 "bitcode-32-bit", "is named *.bc, which the installer takes for 32-bit bitcode", certain=False
             )
             yield place, "", fault

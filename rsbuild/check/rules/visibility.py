@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from rsbuild.check.elf.library import Library
-from rsbuild.check.elf.symbols import Symbol
-from rsbuild.check.rules.catalog import Fault
+from rsbuild.check.elf.symbols import DynamicSymbol
 from rsbuild.check.slots import BadInfo, Slots, parse_slots, slots_of
 from rsbuild.check.subject import Subject
+from rsbuild.check.violation import Violation
 from rsbuild.model.script import ScriptInfo
 
 _HANDLE_BYTES = {32: 4, 64: 32}
@@ -24,22 +24,22 @@ class Promise:
     required: bool = True
 
 
-def check_visibility(subject: Subject, library: Library, info: ScriptInfo | None) -> Iterator[Fault]:
+def check_visibility(subject: Subject, library: Library, info: ScriptInfo | None) -> Iterator[Violation]:
     promises: dict[str, Promise] | None = None
     if subject.is_script and library.script_text is None:
-        yield Fault("export-missing", "is named like a script library, but does not export", (".rs.info",))
+        yield Violation("export-missing", "is named like a script library, but does not export", (".rs.info",))
         return
     if library.script_text is not None:
         try:
             slots = parse_slots(library.script_text)
         except BadInfo as error:
-            yield Fault("script-info", f"its .rs.info cannot be read: {error}")
+            yield Violation("script-info", f"its .rs.info cannot be read: {error}")
             return
         promises = _promises_of_slots(slots, library.header.bits)
         if info:
             promises = _promises_of_bitcode(info)
             if diff := differences(slots_of(info).lines(), slots.lines()):
-                yield Fault("script-info", "its .rs.info (+) differs from its bitcode (-)", diff=diff)
+                yield Violation("script-info", "its .rs.info (+) differs from its bitcode (-)", diff=diff)
     if subject.promised is not None:
         known = promises or {}
         required = {name: promise for name, promise in known.items() if promise.required}
@@ -75,17 +75,17 @@ def _promises_of_bitcode(info: ScriptInfo) -> dict[str, Promise]:
     return _common_promises() | variables | dict.fromkeys(info.exported_functions(), Promise("FUNC"))
 
 
-def _compare(library: Library, promises: dict[str, Promise]) -> Iterator[Fault]:
+def _compare(library: Library, promises: dict[str, Promise]) -> Iterator[Violation]:
     defined = {symbol.name: symbol for symbol in library.symbols if symbol.defined} | library.exports
     if missing := sorted(name for name, promise in promises.items() if promise.required and name not in defined):
-        yield Fault("export-missing", "does not export what it promises", tuple(missing))
+        yield Violation("export-missing", "does not export what it promises", tuple(missing))
     if leaked := sorted(library.exports.keys() - promises.keys()):
-        yield Fault("export-leaked", "exports more than it promises", tuple(leaked))
+        yield Violation("export-leaked", "exports more than it promises", tuple(leaked))
     for name in sorted(promises.keys() & defined.keys()):
         yield from _compare_symbol(defined[name], promises[name])
 
 
-def _compare_symbol(symbol: Symbol, promise: Promise) -> Iterator[Fault]:
+def _compare_symbol(symbol: DynamicSymbol, promise: Promise) -> Iterator[Violation]:
     for aspect, actual, expected in (
         ("type", symbol.type, promise.type),
         ("size", symbol.size, promise.size),
@@ -93,4 +93,4 @@ def _compare_symbol(symbol: Symbol, promise: Promise) -> Iterator[Fault]:
         ("visibility", symbol.visibility, "DEFAULT"),
     ):
         if expected and actual != expected:
-            yield Fault(f"export-{aspect}", f"an export has {aspect} {actual}, not {expected}", (symbol.name,))
+            yield Violation(f"export-{aspect}", f"an export has {aspect} {actual}, not {expected}", (symbol.name,))

@@ -28,7 +28,7 @@ _CHROMA_READS = ("rsGetElementAtYuv_uchar_U", "rsGetElementAtYuv_uchar_V")
 _POINTER_TO_MUTABLE = re.compile(r"P(?!V?K)")  # among mangled parameters
 
 
-class Access(NamedTuple):
+class CellAccess(NamedTuple):
     cell: DataType  # UNKNOWN if the access names no type
     coordinates: int = 0  # 0 unless the script gives them to an accessor
 
@@ -38,7 +38,7 @@ class Use:
     writes: bool = False
     reads_chroma: bool = False
     counts: bool = False  # it adds to the integers that are there
-    accesses: set[Access] = field(default_factory=set)
+    accesses: set[CellAccess] = field(default_factory=set)
     addresses: set[Value] = field(default_factory=set)  # of its cells, as the untyped rsGetElementAt returns them
 
     @property
@@ -221,7 +221,7 @@ class _Recorder:
 
     def _note(self, allocations: set[str], cell: DataType, *, writes: bool, coordinates: int = 0) -> None:
         for allocation in allocations:
-            self.uses[allocation].accesses.add(Access(cell, coordinates))
+            self.uses[allocation].accesses.add(CellAccess(cell, coordinates))
             self.uses[allocation].writes |= writes
 
 

@@ -2,7 +2,7 @@
 
     limits        how large things may be
     numbers       enumerations: types, kinds, sampler values, YUV formats, statuses
-    records       how a struct is declared here, measured and packed
+    structs       how a struct is declared here, measured and packed
     objects       elements, types, allocations and samplers, which compiled code reads
     launches      what the code of a kernel receives
     tables        how a script is described to the runtime

@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from rsbuild.model.abi.records import Members, Record
+from rsbuild.model.abi.structs import Members, Struct
 
-ELEMENT = Record(
+ELEMENT = Struct(
     "rsbuild_element",
     Members("uint32_t", "type", "such as RSBUILD_U8; RSBUILD_UNTYPED for a struct"),
     Members("uint32_t", "kind", "such as RSBUILD_PIXEL_RGBA, or 0"),
@@ -13,13 +13,13 @@ ELEMENT = Record(
     Members("size_t", "field_count"),
     Members("const struct rsbuild_field *", "fields"),
 )
-FIELD = Record(
+FIELD = Struct(
     "rsbuild_field",
     Members("const char *", "name"),
     Members("const rsbuild_element *", "element"),
     Members("uint32_t", "offset count"),
 )
-BUFFER = Record(
+BUFFER = Struct(
     "rsbuild_buffer",
     Members("void *", "data"),
     Members("size_t", "stride", "bytes from one row to the next; 0 if rows have no padding"),
@@ -36,21 +36,21 @@ BUFFER = Record(
     ),
     Members("void *", "user"),
 )
-RANGE = Record("rsbuild_range", Members("uint32_t", "x_begin x_end y_begin y_end z_begin z_end"))
-NDRANGE = Record(
+RANGE = Struct("rsbuild_range", Members("uint32_t", "x_begin x_end y_begin y_end z_begin z_end"))
+NDRANGE = Struct(
     "rsbuild_ndrange",
     Members("uint32_t", "dimensions"),
     Members("size_t", "global_size local_size global_offset", count=3),
 )
-SAMPLER = Record(
+SAMPLER = Struct(
     "rsbuild_sampler",
     Members("uint32_t", "minification magnification", "such as RSBUILD_LINEAR"),
     Members("uint32_t", "wrap_s wrap_t", "such as RSBUILD_CLAMP"),
     Members("float", "anisotropy"),
 )
-PLANE = Record(
+PLANE = Struct(
     "rsbuild_plane",
     Members("const void *", "data"),
     Members("size_t", "row_stride pixel_stride", "in bytes; U and V have the same pixel_stride"),
 )
-FRAME = Record("rsbuild_frame", Members(BUFFER, "buffer", "the luma"), Members(PLANE, "u v"))
+FRAME = Struct("rsbuild_frame", Members(BUFFER, "buffer", "the luma"), Members(PLANE, "u v"))

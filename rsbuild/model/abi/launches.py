@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from rsbuild.model.abi.limits import MAX_INPUTS
-from rsbuild.model.abi.records import Members, Record
+from rsbuild.model.abi.structs import Members, Struct
 
-EXTENT = Record("extent", Members("uint32_t", "x y z level face"), Members("uint32_t", "arrays", count=4))
-CONTEXT = Record(
+EXTENT = Struct("extent", Members("uint32_t", "x y z level face"), Members("uint32_t", "arrays", count=4))
+CONTEXT = Struct(
     "context",
     Members("char *", "inputs", count=MAX_INPUTS),
     Members("uint32_t", "input_sizes", count=MAX_INPUTS),
@@ -19,7 +19,7 @@ CONTEXT = Record(
     Members("uint32_t", "user_data_size"),
     note="What NAME.expand receives, which is also a kernel's rs_kernel_context.",
 )
-GROUP_LAUNCH = Record(
+GROUP_LAUNCH = Struct(
     "group_launch",
     Members("uint32_t", "dimensions"),
     Members("uint32_t", "global_size local_size offset groups", count=3),

@@ -8,19 +8,19 @@ from __future__ import annotations
 from functools import cache
 
 from rsbuild.model.abi.limits import MAX_LEVELS
-from rsbuild.model.abi.records import Members, Record
+from rsbuild.model.abi.structs import Members, Struct
 from rsbuild.model.target import Target
 
 _STATE_OFFSETS = {32: 36, 64: 64}  # where those bytes end in an element, a type or a sampler
 
-LEVEL = Record(
+LEVEL = Struct(
     "level", Members("char *", "data"), Members("size_t", "stride"), Members("uint32_t", "width height depth")
 )
 
 
 @cache
-def element_record(bits: int) -> Record:
-    return Record(
+def element_struct(bits: int) -> Struct:
+    return Struct(
         "element",
         Members("uint32_t", "type kind lanes size", at=_STATE_OFFSETS[bits]),
         Members("struct element **", "fields"),
@@ -32,8 +32,8 @@ def element_record(bits: int) -> Record:
 
 
 @cache
-def type_record(bits: int) -> Record:
-    return Record(
+def type_struct(bits: int) -> Struct:
+    return Struct(
         "type",
         Members("struct element *", "element", at=_STATE_OFFSETS[bits]),
         Members("uint32_t", "width height depth"),
@@ -44,21 +44,21 @@ def type_record(bits: int) -> Record:
 
 
 @cache
-def sampler_record(bits: int) -> Record:
-    return Record(
+def sampler_struct(bits: int) -> Struct:
+    return Struct(
         "sampler",
         Members("uint32_t", "magnification minification wrap_s wrap_t wrap_r", at=_STATE_OFFSETS[bits]),
         Members("float", "anisotropy"),
     )
 
 
-def allocation_record(target: Target) -> Record:
-    return _allocation_record(target.allocation_state_offset, target.allocation_lod_offset)
+def allocation_struct(target: Target) -> Struct:
+    return _allocation_struct(target.allocation_state_offset, target.allocation_lod_offset)
 
 
 @cache
-def _allocation_record(state_offset: int, levels_offset: int) -> Record:
-    return Record(
+def _allocation_struct(state_offset: int, levels_offset: int) -> Struct:
+    return Struct(
         "allocation",
         Members("struct type *", "type", at=state_offset),
         Members("uint32_t", "usage mipmap_control yuv cell_size"),
@@ -79,7 +79,7 @@ class AllocationLayout:
     """The byte offsets that compiled code reads. `data` to `dim_z` are level 0's; levels are `level_size` apart."""
 
     def __init__(self, target: Target) -> None:
-        own, level = allocation_record(target).offsets(target.bits), LEVEL.offsets(target.bits)
+        own, level = allocation_struct(target).offsets(target.bits), LEVEL.offsets(target.bits)
         self.type, self.usage, self.cell_size = own["type"], own["usage"], own["cell_size"]
         self.has_mipmaps, self.has_faces = own["mipmaps"], own["faces"]
         self.data, self.stride = (own["levels"] + level[name] for name in ("data", "stride"))
@@ -95,14 +95,14 @@ class ObjectLayout:
     def __init__(self, target: Target) -> None:
         bits = target.bits
         self.word = bits // 8
-        type = type_record(bits).offsets(bits)
+        type = type_struct(bits).offsets(bits)
         self.element, self.level_count = type["element"], type["level_count"]
-        element = element_record(bits).offsets(bits)
+        element = element_struct(bits).offsets(bits)
         self.data_type, self.data_kind = element["type"], element["kind"]
         self.vector_size, self.size = element["lanes"], element["size"]
         self.field_count, self.fields = element["field_count"], element["fields"]
         self.field_names, self.field_name_lengths = element["field_names"], element["field_name_sizes"]
         self.field_array_sizes, self.field_offsets = element["field_counts"], element["field_offsets"]
-        sampler = sampler_record(bits).offsets(bits)
+        sampler = sampler_struct(bits).offsets(bits)
         self.magnification, self.minification = sampler["magnification"], sampler["minification"]
         self.wrap_s, self.wrap_t, self.anisotropy = sampler["wrap_s"], sampler["wrap_t"], sampler["anisotropy"]

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from rsbuild.model.abi.limits import MAX_INPUTS
-from rsbuild.model.abi.records import Members, Record
+from rsbuild.model.abi.structs import Members, Struct
 
-FRAME_READER = Record(
+FRAME_READER = Struct(
     "frame_reader",
     Members("void (*{})(void)", "function", "NULL ends a list"),
     Members("size_t", "other_cell_size", "of the plain cells that it can read in place of a frame; otherwise 0"),
     Members("const char *", "problem"),
     note="A kernel or invokable that reads U or V from an allocation.",
 )
-VALUE = Record(
+VALUE = Struct(
     "value",
     Members("uintptr_t", "place", "a variable's address, or a parameter's offset in the packet"),
     Members("size_t", "size", "of a plain value"),
@@ -20,13 +20,13 @@ VALUE = Record(
     Members("size_t", "count", "of an array of objects; otherwise 0"),
     Members("const struct frame_reader *const *", "frame_readers", "NULL, or a list for each allocation in the value"),
 )
-KERNEL = Record(
+KERNEL = Struct(
     "kernel",
     Members("void (*{})(void)", "expand"),
     Members("size_t", "old_style input_count has_output"),
     Members("size_t", "cell_sizes", "inputs, then the output; 0 if any will do", count=MAX_INPUTS + 1),
 )
-REDUCTION = Record(
+REDUCTION = Struct(
     "reduction",
     Members(KERNEL, "accumulate"),
     Members("size_t", "accumulator_size result_size"),
@@ -34,19 +34,19 @@ REDUCTION = Record(
     Members("void (*{})(void *accumulator, const void *other)", "combine"),
     Members("void (*{})(void *result, const void *accumulator)", "convert"),
 )
-INVOKABLE = Record(
+INVOKABLE = Struct(
     "invokable",
     Members("void (*{})(void *packet, uint32_t size)", "function"),
     Members("size_t", "packet_size parameter_count"),
     Members("const struct value *", "parameters"),
 )
-GROUP_KERNEL = Record(
+GROUP_KERNEL = Struct(
     "group_kernel",
     Members("group_function *", "run"),
     Members("size_t", "argument_count"),
     Members("size_t", "required_size", count=3),
 )
-SCRIPT = Record(
+SCRIPT = Struct(
     "script",
     Members("size_t", "kernel_count"),
     Members("const struct kernel *", "kernels"),

@@ -15,11 +15,12 @@ from typing import Any
 import unicorn
 
 from rsbuild.api.errors import Fault
-from rsbuild.api.machines.emulation.image import Image, Relocation, read_image
-from rsbuild.api.machines.emulation.memory import PAGE, Memory, Mirrors
+from rsbuild.api.machines.emulation.memory import PAGE, AddressSpace, Mirrors
 from rsbuild.api.machines.emulation.processors import PROCESSORS
 from rsbuild.api.machines.emulation.system import Service, find_service
+from rsbuild.api.machines.image import read_image
 from rsbuild.api.machines.machine import Array, Machine
+from rsbuild.check.elf.library import PF_R, PF_W, PF_X, Relocation
 from rsbuild.errors import InputError
 from rsbuild.model.alignment import round_up
 from rsbuild.model.target import Target
@@ -28,7 +29,7 @@ _STACK = 8 << 20
 _STUB = 8  # bytes
 _STOP_ATTEMPTS = 200
 _ELF_PAGE = 0x1000
-_ACCESS = {1: unicorn.UC_PROT_EXEC, 2: unicorn.UC_PROT_WRITE, 4: unicorn.UC_PROT_READ}
+_ACCESS = {PF_X: unicorn.UC_PROT_EXEC, PF_W: unicorn.UC_PROT_WRITE, PF_R: unicorn.UC_PROT_READ}
 _VERBS = {
     **dict.fromkeys((unicorn.UC_MEM_READ_UNMAPPED, unicorn.UC_MEM_READ_PROT), "read from"),
     **dict.fromkeys((unicorn.UC_MEM_WRITE_UNMAPPED, unicorn.UC_MEM_WRITE_PROT), "wrote to"),
@@ -56,7 +57,7 @@ class Emulator(Machine):
         engine.ctl_set_tcg_buffer_size(32 << 20)
         for register, value in processor.setup.items():
             engine.reg_write(register, value)
-        self.memory = Memory(engine, target.bits)
+        self.memory = AddressSpace(engine, target.bits)
         self.mirrors = Mirrors(self.memory)
         self._stack = self.memory.map(_STACK) + _STACK - 256  # the room above it holds a float result
         # Each system function is a stub that only returns; a hook does its work first. Calls end at the first stub.
@@ -74,37 +75,38 @@ class Emulator(Machine):
     # Loading
 
     def load(self, library: Path) -> Callable[[str], int]:
-        image = read_image(library)
-        if image.machine != self._processor.machine:
-            raise InputError(f"this library is for {image.machine}, not for {self._target.abi}", place=library)
-        size = max(segment.address + segment.size for segment in image.segments)
+        content, elf, relocations = read_image(library)
+        if elf.header.e_machine != self._processor.machine:
+            raise InputError(f"this library is for {elf.header.e_machine}, not for {self._target.abi}", place=library)
+        size = max(segment.end for segment in elf.loads)
         base = self.memory.map(size, unicorn.UC_PROT_NONE)
-        for segment in image.segments:
-            self.write(base + segment.address, segment.data)
-            start = segment.address - segment.address % _ELF_PAGE
-            access = sum(allowed for flag, allowed in _ACCESS.items() if segment.flags & flag)
-            self._engine.mem_protect(base + start, round_up(segment.address + segment.size, _ELF_PAGE) - start, access)
-        exports = {name: base + address for name, address in image.exports.items()}
-        for relocation in image.relocations:
-            value = self._relocated(relocation, image, base, library)
-            self.write(base + relocation.address, self.words([value % 256**self.word]))
+        for segment in elf.loads:
+            self.write(base + segment.p_vaddr, content[segment.p_offset : segment.file_end])
+            start = segment.p_vaddr - segment.p_vaddr % _ELF_PAGE
+            access = sum(allowed for flag, allowed in _ACCESS.items() if segment.p_flags & flag)
+            self._engine.mem_protect(base + start, round_up(segment.end, _ELF_PAGE) - start, access)
+        exports = {name: base + symbol.address for name, symbol in elf.exports.items()}
+        for relocation in relocations:
+            value = self._relocated(relocation, base, library)
+            self.write(base + relocation.r_offset, self.words([value % 256**self.word]))
         self._exports = exports | self._exports
         self._libraries.append((library.name, range(base, base + size)))
         return lambda name: exports.get(name, 0)
 
-    def _relocated(self, relocation: Relocation, image: Image, base: int, library: Path) -> int:
-        processor, name, addend = self._processor, relocation.symbol, relocation.addend
+    def _relocated(self, relocation: Relocation, base: int, library: Path) -> int:
+        offset, type, symbol, addend = relocation
+        processor, name = self._processor, symbol.name
         if addend is None:
-            addend = 0 if relocation.type in processor.slots else self.read_words(base + relocation.address, 1)[0]
-        if relocation.type == processor.relative:
+            addend = 0 if type in processor.slots else self.read_words(base + offset, 1)[0]
+        if type == processor.relative:
             return base + addend
-        if relocation.type not in (processor.absolute, *processor.slots):
-            raise InputError(f"cannot load this library: it has a relocation of type {relocation.type}", place=library)
-        if name in image.exports:
-            return base + image.exports[name] + addend
+        if type not in (processor.absolute, *processor.slots):
+            raise InputError(f"cannot load this library: it has a relocation of type {type}", place=library)
+        if symbol.defined:
+            return base + symbol.address + addend
         if name not in self._exports and (service := find_service(self, name)):
             self._exports[name] = self._add_stub(name, service)
-        if name not in self._exports and not relocation.weak:
+        if name not in self._exports and symbol.binding != "WEAK":
             self._exports[name] = self._add_stub(name, ("v", lambda: self._lacking(name)))
         return self._exports.get(name, 0) + addend
 

@@ -22,7 +22,7 @@ _LARGE = 0x10000
 _READ_WRITE = unicorn.UC_PROT_READ | unicorn.UC_PROT_WRITE
 
 
-class Memory:
+class AddressSpace:
     def __init__(self, engine: unicorn.Uc, bits: int) -> None:
         self.engine = engine
         # With 64 bits nothing lies below 4 GiB, so that code which truncates a pointer faults.
@@ -79,7 +79,7 @@ class _Mirror:
 class Mirrors:
     """Copies of arrays. Views of one array overlap as they do here; its end, or start, touches unmapped memory."""
 
-    def __init__(self, memory: Memory) -> None:
+    def __init__(self, memory: AddressSpace) -> None:
         self._memory = memory
         self._mirrors: list[_Mirror] = []
         self._shared: list[tuple[Array, _Mirror]] = []

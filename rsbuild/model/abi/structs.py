@@ -22,7 +22,7 @@ _WORD_CODES = {32: "I", 64: "Q"}
 class Members:
     """One or more members of one type, as in `uint32_t width, height;`."""
 
-    type: str | Record  # as C spells it; a function pointer has {} for its name
+    type: str | Struct  # as C spells it; a function pointer has {} for its name
     names: str  # separated by spaces
     note: str = ""
     count: int = 0  # if each is an array
@@ -43,7 +43,7 @@ class Arrangement:
     format: str  # for the `struct` module
 
 
-class Record:
+class Struct:
     def __init__(self, name: str, *members: Members, note: str = "") -> None:
         self.name, self.members, self.note = name, members, note
         self._arrangements: dict[int, Arrangement] = {}
@@ -60,9 +60,9 @@ class Record:
         return self.arrangement(bits).size
 
     def row(self, **values: Any) -> list[Any]:
-        """The values in the order of memory, with arrays and inner records spread out. What is left out is 0.
+        """The values in the order of memory, with arrays and inner structs spread out. What is left out is 0.
 
-        An array's value is a sequence, which may be short, and an inner record's is one of its own rows.
+        An array's value is a sequence, which may be short, and an inner struct's is one of its own rows.
         """
         if unknown := values.keys() - self._widths.keys():
             raise TypeError(f"{self.name} has no {', '.join(unknown)}")
@@ -83,7 +83,7 @@ class Record:
         return struct.pack(f"<{self.arrangement(bits).format}", *row)
 
     def unpack(self, bits: int, data: bytes) -> dict[str, Any]:
-        """For a record of single numbers and pointers."""
+        """For a struct of single numbers and pointers."""
         return dict(zip(self._widths, struct.unpack(f"<{self.arrangement(bits).format}", data), strict=True))
 
     def each_member(self) -> Iterator[tuple[str, Members]]:
@@ -91,10 +91,10 @@ class Record:
 
     @cached_property
     def _widths(self) -> dict[str, int | None]:
-        """How many values each array or inner record spreads into; None for a member that is one value."""
+        """How many values each array or inner struct spreads into; None for a member that is one value."""
         return {
             name: len(members.type.row()) * (members.count or 1)
-            if isinstance(members.type, Record)
+            if isinstance(members.type, Struct)
             else members.count or None
             for name, members in self.each_member()
         }
@@ -102,7 +102,7 @@ class Record:
     def _arrange(self, bits: int) -> Arrangement:
         offsets, gaps, end, widest, format = {}, {}, 0, 1, ""
         for name, members in self.each_member():
-            if isinstance(members.type, Record):
+            if isinstance(members.type, Struct):
                 inner = members.type.arrangement(bits)
                 code, size, alignment = inner.format, inner.size, inner.alignment
             else:

@@ -14,10 +14,10 @@ from pathlib import PurePosixPath
 from typing import IO
 
 from rsbuild.check.android.abis import ABIS
-from rsbuild.check.android.app_manifest import read_settings, with_bundle_config
 from rsbuild.check.elf.read import MAGIC
-from rsbuild.check.rules.catalog import Fault
-from rsbuild.check.subject import Package, PackageKind, Place, Subject
+from rsbuild.check.packages.app_manifest import read_settings, with_bundle_config
+from rsbuild.check.subject import Location, Package, PackageKind, Subject
+from rsbuild.check.violation import Violation
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import unwrap
 from rsbuild.model import limits
@@ -56,7 +56,7 @@ class _Budget:
     bytes: int = 0
 
 
-def read_archive(stream: IO[bytes], place: Place) -> list[Package]:
+def read_archive(stream: IO[bytes], place: Location) -> list[Package]:
     """The archive's package, and one for each archive inside it."""
     try:
         return list(_Archive(stream, place, _Budget(), 1).packages())
@@ -65,7 +65,7 @@ def read_archive(stream: IO[bytes], place: Place) -> list[Package]:
 
 
 class _Archive:
-    def __init__(self, stream: IO[bytes], place: Place, budget: _Budget, depth: int) -> None:
+    def __init__(self, stream: IO[bytes], place: Location, budget: _Budget, depth: int) -> None:
         self.stream, self.place, self.budget, self.depth = stream, place, budget, depth
         self._limit("archives inside one another", depth, MAX_DEPTH)
         self.zip = zipfile.ZipFile(stream)
@@ -83,9 +83,9 @@ class _Archive:
             try:
                 yield from self._read_member(member, place)
             except _DAMAGE as error:
-                self.package.damage.append((place, Fault("archive", f"cannot be read: {error}")))
+                self.package.damage.append((place, Violation("archive", f"cannot be read: {error}")))
             if (copies := self.names[member.filename]) > 1:
-                self.package.damage.append((place, Fault("archive", f"occurs {copies} times")))
+                self.package.damage.append((place, Violation("archive", f"occurs {copies} times")))
 
     def _limit(self, what: str, amount: int, limit: int) -> None:
         if amount > limit:
@@ -123,7 +123,7 @@ class _Archive:
         with self._open(member) as stream:
             return stream.read(member.file_size + 1)  # a plain read() would inflate all that a false size hides
 
-    def _read_member(self, member: zipfile.ZipInfo, place: Place) -> Iterator[Package]:
+    def _read_member(self, member: zipfile.ZipInfo, place: Location) -> Iterator[Package]:
         name = member.filename
         if is_library_name(name):
             self._read_library(member, place)
@@ -135,7 +135,7 @@ class _Archive:
             # Among an app's assets, what is named like a package may be anything.
             yield from _Archive(io.BytesIO(content), place, self.budget, self.depth + 1).packages()
 
-    def _read_library(self, member: zipfile.ZipInfo, place: Place) -> None:
+    def _read_library(self, member: zipfile.ZipInfo, place: Location) -> None:
         folder, _, name = member.filename.rpartition("/")
         abi = PurePosixPath(folder).name
         installed = abi in ABIS and re.fullmatch(_ABI_FOLDER[self.package.kind], folder, re.DOTALL) is not None

@@ -1,0 +1,1 @@
+"""Reads APKs, bundles and AARs into the libraries and settings that are checked."""
