@@ -18,9 +18,12 @@ STEP_INSTRUCTIONS = 6
 # The number of instructions in each function, and whether the functions are kernels. None puts all in one.
 SHAPES = {"many-kernels": (120, True), "many-invokables": (120, False), "one-invokable": (None, False)}
 BUILD = """
-import sys, pathlib, rsbuild.model.options, rsbuild.build.steps, rsbuild.toolchain.target_files
-source, target = pathlib.Path(sys.argv[1]), rsbuild.toolchain.target_files.find_target(sys.argv[2])
-rsbuild.build.steps.build_library(source, target, "support", rsbuild.model.options.Options(), source.parent)
+import pathlib, sys
+from rsbuild.build import driver, fingerprint
+from rsbuild.model.configuration import Configuration
+from rsbuild.toolchain.target_files import find_target
+source, target = pathlib.Path(sys.argv[1]), find_target(sys.argv[2])
+driver.DirectDriver(fingerprint.Tools(source.with_name("tools.json"))).build_library(source, Configuration(target))
 """
 
 

@@ -1,4 +1,4 @@
-"""Keeps built libraries, by the content of all that shaped them, for every process of this user."""
+"""Builds in this process, with this user's cache, and lays the results out as files that can be loaded."""
 
 from __future__ import annotations
 
@@ -9,154 +9,113 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
-import filelock
 import platformdirs
 
-from rsbuild.build import steps
-from rsbuild.build.fingerprint import Fingerprints, changed_tool, file_sha1, sha1, source_table
-from rsbuild.build.snapshot import snapshot
-from rsbuild.build.sysroot import write_kit
-from rsbuild.errors import InputError
+from rsbuild.build.cache import ENTRIES, Cache
+from rsbuild.build.driver import DirectDriver
+from rsbuild.build.fingerprint import Tools, file_sha1, sha1
+from rsbuild.build.graph import Subject
+from rsbuild.build.staleness import ORIGINS, origin
+from rsbuild.errors import Error, InputError
 from rsbuild.files import write_whole
+from rsbuild.frontend.bitcode.container import script_name
 from rsbuild.model.configuration import Configuration
+from rsbuild.model.flavor import STANDALONE
+from rsbuild.model.manifest import dump_versioned
+from rsbuild.model.record import load_info
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.target import Target
-from rsbuild.toolchain import linker, pool
 
-_FORMAT = "libraries-1"
-_SEAL = "contents.json"
-_UNUSED_SECONDS = 30 * 24 * 3600
+_FOLDERS = "libraries-1"
+_MODULE = "module.ll"
+_DAY_SECONDS = 24 * 3600
+_UNUSED_SECONDS = 30 * _DAY_SECONDS
 
 
 def built_library(source: Path, config: Configuration) -> tuple[Path, ScriptInfo]:
-    """The key and the build both read one copy of the inputs, so an edit meanwhile cannot come between them."""
-    with snapshot() as copies:
-        source, config = copies.take(source), copies.configuration(config)
-
-        def build(folder: Path) -> None:
-            steps.build_library(source, config.target, config.flavor, config.options, folder, config.runtime, _link_kit)
-
-        folder = _entry(source_table(source, config.target.bits) | _fingerprints().library(config), build)
-    return next(folder.glob("lib*.so")), steps.read_record(next(folder.glob("*.info.json")))
+    """Beside the library are its manifest, its unstripped copy, its report and any header."""
+    driver = new_driver()
+    subject = driver.build_library(source, config)
+    name = subject.config.flavor.library_name(subject.script)
+    origins = dump_versioned({"libraries": {name: origin(source, subject.config, driver.tools.memo)}})
+    folder = _folder_with(driver.products | {ORIGINS: origins, _MODULE: driver.content("module", subject)})
+    return folder / name, load_info(driver.content("record", subject).decode())
 
 
 def module_of(library: Path) -> Path:
     """The file with the code, as text, that a library from `built_library` was built from."""
-    return next(library.parent.glob("*.ll"))
+    return library.with_name(_MODULE)
 
 
 def script_info(source: Path, target: Target) -> tuple[ScriptInfo, Path]:
     """What the script exports, and the file with its code as text."""
-    with snapshot() as copies:
-        source = copies.take(source)
-
-        def build(folder: Path) -> None:
-            pool.run("info", source, steps.info, source, target.bits, folder / "info.json", folder / "module.ll")
-
-        folder = _entry(source_table(source, target.bits) | _fingerprints().step("info", Configuration(target)), build)
-    return steps.read_record(folder / "info.json"), folder / "module.ll"
+    driver, subject = new_driver(), Subject(script_name(source), source, target.bits, Configuration(target))
+    folder = _folder_with({_MODULE: driver.content("module", subject)})
+    return load_info(driver.content("record", subject).decode()), folder / _MODULE
 
 
 def system_library(name: str, target: Target, exports: list[str]) -> Path:
     """Stands in for one of Android's libraries, with as much of our runtime as `exports` asks for."""
-    flavor = "standalone"
-
-    def build(folder: Path) -> None:
-        kit = _link_kit(target, flavor)
-        linker.link([], folder / name, target, soname=name, kit=kit, flavor=flavor, exports=exports)
-
-    config, fingerprints = Configuration(target, flavor), _fingerprints()
-    key = {name: " ".join(exports)} | fingerprints.step("kit", config) | fingerprints.step("link", config)
-    return _entry(key, build) / name
+    subject = Subject(name, Path(name), target.bits, Configuration(target, STANDALONE))
+    return _folder_with({name: new_driver().content("stand-in", subject, exports=exports)}) / name
 
 
-def _link_kit(target: Target, flavor: str) -> Path:
-    """Compiling the runtime takes longer than most scripts do."""
-
-    def build(folder: Path) -> None:
-        pool.run("link kit", target.name, write_kit, folder, target, flavor)
-
-    return _entry({"kit": flavor} | _fingerprints().step("kit", Configuration(target, flavor)), build)
+def new_driver() -> DirectDriver:
+    return DirectDriver(_tools(_root()), Cache(_root()))
 
 
 def _root() -> Path:
     root = Path(os.environ.get("RSBUILD_CACHE") or platformdirs.user_cache_dir("rsbuild")).absolute()
     if root.is_file():
         raise InputError("the cache must be a folder, and this is a file", "RSBUILD_CACHE moves it", root)
-    return root / _FORMAT
+    return root
+
+
+@cache
+def _tools(root: Path) -> Tools:
+    return Tools(root / _FOLDERS / "tools.json")
 
 
 @cache
 def _private_root() -> Path:
-    """For the entries that cannot go into the shared cache. It lasts as long as this process."""
+    """For when the cache is read-only. It lasts as long as this process."""
     folder = tempfile.mkdtemp(prefix="rsbuild-cache-")
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return Path(folder)
 
 
-def _fingerprints() -> Fingerprints:
-    return _fingerprints_for(_root())
+def _folder_with(files: dict[str, bytes]) -> Path:
+    """A folder that is named after its content, so that any number of processes may fill it at once."""
+    digests = {name: sha1(content) for name, content in files.items()}
 
-
-@cache
-def _fingerprints_for(root: Path) -> Fingerprints:
-    return Fingerprints(root / "tools.json")
-
-
-def _contents(folder: Path) -> str:
-    return json.dumps({path.name: file_sha1(path) for path in sorted(folder.iterdir()) if path.name != _SEAL})
-
-
-def _entry(key: dict[str, str], build: Callable[[Path], None]) -> Path:
-    """A folder that `build` has filled. It is a private one if the cache is read-only, or the tools have changed."""
-    shared = _root() / sha1(json.dumps(key, sort_keys=True))
-    if _is_whole(shared):
+    def fill(parent: Path) -> Path:
+        folder = parent / sha1(json.dumps(digests, sort_keys=True))
+        folder.mkdir(parents=True, exist_ok=True)
+        for name, content in files.items():
+            if file_sha1(folder / name) != digests[name]:
+                write_whole(folder / name, content)
         with contextlib.suppress(OSError):
-            os.utime(shared)
-        return shared
-    if not changed_tool():
-        with contextlib.suppress(OSError):
-            if _fill(shared, build, is_valid=lambda: not changed_tool()):
-                _prune(shared.parent)
-                return shared
-    private = _private_root() / shared.name
-    _fill(private, build, is_valid=lambda: True)
-    return private
+            os.utime(folder)
+        return folder
 
-
-def _is_whole(folder: Path) -> bool:
     try:
-        return (folder / _SEAL).read_bytes() == _contents(folder).encode()
-    except OSError:
-        return False
-
-
-def _fill(folder: Path, build: Callable[[Path], None], is_valid: Callable[[], bool]) -> bool:
-    """Makes an entry again if it is unfinished or damaged. Its seal comes last."""
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with filelock.FileLock(folder.with_suffix(".lock")):
-        if _is_whole(folder):  # another process built it while we waited
-            return True
-        shutil.rmtree(folder, ignore_errors=True)
-        folder.mkdir()
-        build(folder)
-        if valid := is_valid():
-            write_whole(folder / _SEAL, _contents(folder))
-        return valid
+        folder = fill(_root() / _FOLDERS)
+    except (OSError, Error):
+        return fill(_private_root())
+    _prune(_root())
+    return folder
 
 
 def _prune(root: Path) -> None:
-    """Once a day, removes the entries that have gone unused for a month."""
-    stamp, now = root / "pruned", time.time()
+    """Once a day, removes what has gone unused for a month."""
+    stamp, now = root / _FOLDERS / "pruned", time.time()
     with contextlib.suppress(OSError):
-        if stamp.exists() and stamp.stat().st_mtime > now - 24 * 3600:
+        if stamp.exists() and stamp.stat().st_mtime > now - _DAY_SECONDS:
             return
         stamp.touch()
-        for folder in root.iterdir():
-            if folder.is_dir() and folder.stat().st_mtime < now - _UNUSED_SECONDS:
-                shutil.rmtree(folder)
-                folder.with_suffix(".lock").unlink(missing_ok=True)
+        for path in [*root.glob(ENTRIES), *root.glob(f"{_FOLDERS}/*")]:
+            if path.stat().st_mtime < now - _UNUSED_SECONDS:
+                shutil.rmtree(path) if path.is_dir() else path.unlink()

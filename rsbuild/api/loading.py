@@ -22,6 +22,7 @@ from rsbuild.frontend.bitcode.allocations import ScriptCode
 from rsbuild.frontend.bitcode.container import open_payloads
 from rsbuild.frontend.locate import find_bitcode
 from rsbuild.model.configuration import Configuration
+from rsbuild.model.flavor import find_flavor
 from rsbuild.model.options import Options
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.target import Target
@@ -57,17 +58,18 @@ def load(
     if library:
         built = Path(library)
         info, code = cache.script_info(path, target)
-        flavor = "support" if built.name.startswith("librs.") else "standalone"
         if not built.is_file():
             raise InputError("there is no such library", place=built)
+        embeds_runtime = not _lists_its_slots(built)
     else:
         config = Configuration(
-            target, flavor, options or Options(vectorize=vectorize), Path(runtime) if runtime else None
+            target, find_flavor(flavor), options or Options(vectorize=vectorize), Path(runtime) if runtime else None
         )
         built, info = cache.built_library(path, config)
         code = cache.module_of(built)
+        embeds_runtime = config.flavor.for_language(info.language).embeds_runtime
     machine = _native_machine(target) if native or not target.is_android else _emulator(target, guard)
-    connect = _connect_support if flavor == "support" and info.language != "opencl" else _connect_standalone
+    connect = _connect_standalone if embeds_runtime else _connect_support
     instance = Instance(machine, *connect(machine, built, info, target), info.name)
     if lacks_signs(info):
         info = with_signs(info, twin_of(Path(source), info))
@@ -94,6 +96,14 @@ def target_of(library: Path) -> Target:
         if processor.machine == machine:
             return find_target(abi)
     raise InputError(f"this library is for {machine}, which is none of Android's ABIs", place=library)
+
+
+def _lists_its_slots(library: Path) -> bool:
+    """Only a library for a separate runtime has `.rs.info`."""
+    from rsbuild.check.files import read_file
+
+    found = read_file(library).library
+    return found is not None and found.script_text is not None
 
 
 def _native_machine(target: Target) -> Machine:

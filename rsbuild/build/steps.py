@@ -1,166 +1,253 @@
-"""The six steps, each a function from files to files: info, expand, internalize, compile, link, check.
+"""Every step of a build, each declared once. Builders, cache keys, manifests and messages all follow from these.
 
-They run in workers. Each imports what it needs when it runs, so that naming one costs a build nothing.
+A step's function takes its inputs and the settings that it names (see `tasks.py`), and returns the content of its
+outputs. It runs in a worker, and imports what it needs there, so that a build with nothing to do stays quick.
 """
 
 from __future__ import annotations
 
-import tempfile
 from collections.abc import Callable
-from dataclasses import replace
-from functools import partial
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rsbuild import __version__
+from rsbuild.bindings.c.names import check_standalone_name
+from rsbuild.build import sysroot
+from rsbuild.build.fingerprint import Table, sha1
+from rsbuild.build.graph import SOURCE, WARNINGS, Contents, Graph, Output, Subject
+from rsbuild.build.inputs import Inputs
 from rsbuild.errors import InputError
-from rsbuild.files import write_whole
-from rsbuild.model.configuration import Configuration, unstripped_path
+from rsbuild.model.flavor import Flavor
+from rsbuild.model.manifest import Manifest, dump_versioned
 from rsbuild.model.options import Options
 from rsbuild.model.target import Target
+from rsbuild.toolchain import linker
+from rsbuild.toolchain.strip import strip
 
 if TYPE_CHECKING:
     from rsbuild.compiler.ir.module import Module
     from rsbuild.model.script import ScriptInfo
 
+GRAPH = Graph()
 
-def info(source: Path, bits: int, record: Path, module: Path, yields_prefix: bool = False) -> tuple[str, ...]:
-    """Writes what the script exports, and its code as text. Returns the warnings."""
+
+@GRAPH.step(
+    "info",
+    inputs=(SOURCE,),
+    outputs=(
+        Output("record", "steps/bc{bits}/info/{script}.json"),
+        Output("module", "steps/bc{bits}/info/{script}.ll", beside="{stem}.ll"),
+    ),
+    tools=("LLVM",),
+)
+def info(files: Inputs, bits: int, yields_prefix: bool) -> Contents:
+    """What the script exports, and its code as text."""
     from rsbuild.frontend.bitcode.read import read_script
     from rsbuild.model.record import dump_info
 
-    script, text = read_script(source, bits)
-    write_whole(record, dump_info(replace(script, yields_prefix=yields_prefix)))
-    write_whole(module, text)
-    return script.warnings
+    script, text = read_script(files.on_disk(SOURCE), bits)
+    record = dump_info(replace(script, yields_prefix=yields_prefix))
+    return {"record": _utf8(record), "module": _utf8(text), WARNINGS: _utf8("\0".join(script.warnings))}
 
 
-def expand(module: Path, record: Path, out: Path) -> None:
-    from rsbuild.compiler.lower import expand
-
-    _edit(expand, module, record, out)
-
-
-def internalize(module: Path, record: Path, out: Path) -> None:
-    from rsbuild.compiler.lower import internalize
-
-    _edit(internalize, module, record, out)
-
-
-def compile_module(module: Path, record: Path, config: Configuration, out: Path, report: Path) -> None:
-    """Writes object code, and what the vectoriser did with each kernel."""
-    from rsbuild.compiler.lower import lower
-
-    script = read_record(record)
-    core_library = (script.relaxed and config.runtime_files.relaxed_core) or config.runtime_files.core
-    lowered = lower(_read_module(module), script, config.target, config.options, core_library)
-    write_whole(out, lowered.object_code)
-    write_whole(report, lowered.report)
-
-
-def link(code: Path, record: Path, config: Configuration, kit: Path, out: Path, unstripped: Path) -> None:
-    from rsbuild.toolchain import linker
-
-    script = read_record(record)
-    link_objects = partial(
-        linker.link,
-        out=out,
-        target=config.target,
-        soname=config.library_name(script.name),
-        kit=kit,
-        flavor=config.flavor,
-        runtime=config.runtime_files,
-        unstripped=unstripped,
-    )
-    if config.standalone:
-        from rsbuild.bindings.c import standalone
-
-        with tempfile.TemporaryDirectory() as scratch:
-            glue = Path(scratch, "glue.o")
-            glue.write_bytes(standalone.glue_object(script, config.target))
-            link_objects([glue, code], exports=standalone.exports(script))
-    elif script.language == "opencl":
-        raise InputError("an OpenCL module can only be a standalone library", 'set RS_FLAVOR="standalone"')
-    else:
-        link_objects([code])
-
-
-def check(linked: Path, record: Path, config: Configuration, out: Path) -> None:
-    """Holds a library to its script's metadata and to Android's rules. Only one that passes is copied to `out`."""
-    from rsbuild.check.gate import check_library
-
-    script, image = read_record(record), linked.read_bytes()
-    if config.standalone:
-        from rsbuild.bindings.c import standalone
-
-        check_library(linked, standalone.exports(script), config.target.abi)
-    else:
-        exports = [*script.exported_functions(), *(variable.name for variable in script.variables), ".rs.info"]
-        if config.options.global_tables:
-            exports.append(".rs.global_entries")
-            if script.variables or b".rs.global_names\0" in image:  # the arrays come together, unless they are empty
-                exports += (f".rs.global_{table}" for table in ("names", "addresses", "sizes", "properties"))
-        check_library(linked, exports, config.target.abi, info=script)
-    write_whole(out, image)
-
-
-def header(record: Path, out: Path) -> None:
-    from rsbuild.bindings.c import standalone
-
-    write_whole(out, standalone.header_text(read_record(record)))
-
-
-def read_record(record: Path) -> ScriptInfo:
+@GRAPH.step(
+    "compare",
+    inputs=("record", "64-bit record"),
+    outputs=(Output("slots", "steps/slots/{script}.txt"),),
+    has_builder=False,
+)
+def compare(files: Inputs) -> Contents:
+    """One header or Java class calls every ABI's library, so the two word sizes must be one revision of the script."""
     from rsbuild.model.record import load_info
 
-    return load_info(record.read_text(encoding="utf-8"))
+    narrow, wide = _slots(files.script), _slots(load_info(files["64-bit record"].decode()))
+    if narrow != wide:
+        lines = [f"only 32-bit: {slot}" for slot in narrow if slot not in wide]
+        lines += [f"only 64-bit: {slot}" for slot in wide if slot not in narrow]
+        raise InputError(
+            "\n    ".join(["this script's 32-bit and 64-bit bitcode export different things:", *lines]),
+            "compile both from the same source",
+        )
+    return {"slots": _utf8("".join(f"{slot}\n" for slot in narrow))}
 
 
-def _read_module(path: Path) -> Module:
+@GRAPH.step(
+    "expand",
+    inputs=("module", "record"),
+    outputs=(Output("expanded", "steps/bc{bits}/expand/{script}.ll"),),
+    tools=("LLVM",),  # it inlines the calls in OpenCL kernels
+)
+def expand(files: Inputs) -> Contents:
+    from rsbuild.compiler import lower
+
+    return {"expanded": _edited(files, "module", lower.expand)}
+
+
+@GRAPH.step(
+    "internalize",
+    inputs=("expanded", "record"),
+    outputs=(Output("internalized", "steps/bc{bits}/internalize/{script}.ll"),),
+)
+def internalize(files: Inputs) -> Contents:
+    from rsbuild.compiler import lower
+
+    return {"internalized": _edited(files, "expanded", lower.internalize)}
+
+
+def _core_libraries(subject: Subject) -> dict[str, Path | None]:
+    runtime = subject.config.runtime_files
+    return {"core": runtime.core, "relaxed core": runtime.relaxed_core}
+
+
+@GRAPH.step(
+    "compile",
+    inputs=("internalized", "record"),
+    outputs=(
+        Output("code", "steps/{target}/{script}.o"),
+        Output("report", "{target}/{script}.vectorization.txt", beside="{stem}.vectorization.txt"),
+    ),
+    tools=("LLVM",),
+    scan=_core_libraries,
+)
+def compile_module(files: Inputs, target: Target, options: Options) -> Contents:
+    """Object code, and what the vectoriser did with each kernel."""
+    from rsbuild.compiler.lower import lower
+
+    role = "relaxed core" if files.script.relaxed and "relaxed core" in files else "core"
+    lowered = lower(_module(files, "internalized"), files.script, target, options, _if_present(files, role))
+    return {"code": lowered.object_code, "report": _utf8(lowered.report)}
+
+
+@GRAPH.step(
+    "sysroot",
+    outputs=(Output("sysroot", "steps/{target}/sysroot-{flavor}.zip"),),
+    tools=("linker",),
+    has_builder=False,
+    message_variable="RSKITCOMSTR",
+)
+def make_sysroot(files: Inputs, target: Target, flavor: Flavor) -> Contents:
+    return {"sysroot": sysroot.build(files.scratch, target, flavor)}
+
+
+def _runtime_libraries(subject: Subject) -> dict[str, Path | None]:
+    runtime = subject.config.runtime_files
+    return {"runtime library": runtime.library, "compiler helpers": runtime.compiler_rt}
+
+
+def _admit_name(subject: Subject) -> None:
+    """A library that comes with a C header is found by its bare name, as the system's are."""
+    if "header" in subject.config.flavor.companions:
+        check_standalone_name(subject.script, subject.source)
+
+
+@GRAPH.step(
+    "link",
+    inputs=("code", "record", "sysroot"),
+    outputs=(
+        Output("linked", "steps/{target}/{library}.unchecked"),
+        Output("unstripped", "{target}/{library}.debug", beside="{name}.debug"),
+    ),
+    tools=("linker", "LLVM", "C library"),  # LLVM compiles the glue
+    scan=_runtime_libraries,
+    admit=_admit_name,
+)
+def link(files: Inputs, target: Target, flavor: Flavor) -> Contents:
+    script, objects, exports = files.script, [files.on_disk("code")], None
+    if script.language not in flavor.languages:
+        suitable = flavor.for_language(script.language).name
+        raise InputError(f"an OpenCL module can only be a {suitable} library", f'set RS_FLAVOR="{suitable}"')
+    if flavor.embeds_runtime:
+        glue = files.scratch / "glue.o"
+        glue.write_bytes(flavor.bindings.glue_object(script, target))
+        objects, exports = [glue, *objects], flavor.bindings.exports(script)
+    image = linker.link(
+        objects,
+        target,
+        flavor,
+        soname=flavor.library_name(script.name),
+        sysroot=sysroot.unpack(files["sysroot"], files.scratch),
+        exports=exports,
+        runtime_library=_if_present(files, "runtime library"),
+        compiler_rt=_if_present(files, "compiler helpers"),
+    )
+    return {"linked": strip(image), "unstripped": image}
+
+
+@GRAPH.step(
+    "check",
+    inputs=("linked", "record"),
+    outputs=(
+        Output("library", "{target}/{library}"),
+        Output("manifest", "{target}/{library_stem}.json", beside="{stem}.json"),
+    ),
+)
+def check(
+    files: Inputs, target: Target, flavor: Flavor, options: Options, file_name: str, provenance: Table
+) -> Contents:
+    """Holds a library to its script's metadata and to Android's rules. Only one that passes gets its real name."""
+    from rsbuild.bindings import support
+    from rsbuild.check.gate import check_library
+
+    image, exports = files["linked"], flavor.bindings.exports(files.script)
+    has_slots = support.SLOTS in exports
+    if has_slots and options.global_tables:
+        exports += support.global_tables(files.script, image)
+    check_library(files.on_disk("linked"), exports, target.abi, info=files.script if has_slots else None)
+    manifest = Manifest(
+        file_name, sha1(image), target.name, target.abi, flavor.name, asdict(options), __version__, provenance, exports
+    )
+    return {"library": image, "manifest": dump_versioned(vars(manifest))}
+
+
+@GRAPH.step(
+    "header",
+    inputs=("record",),
+    outputs=(Output("header", "include/{script}.h", among_users_files=True),),
+    admit=lambda subject: check_standalone_name(subject.script, subject.source),
+)
+def header(files: Inputs) -> Contents:
+    from rsbuild.bindings.c.header import header_text
+
+    return {"header": _utf8(header_text(files.script))}
+
+
+@GRAPH.step(
+    "stand-in",
+    inputs=("sysroot",),
+    outputs=(Output("stand-in", "{script}"),),
+    tools=("linker", "C library"),
+    has_builder=False,
+)
+def stand_in(files: Inputs, target: Target, flavor: Flavor, file_name: str, exports: list[str]) -> Contents:
+    """For running scripts off a device: one of Android's libraries, with as much of our runtime as `exports` names."""
+    folder = sysroot.unpack(files["sysroot"], files.scratch)
+    return {"stand-in": strip(linker.link([], target, flavor, soname=file_name, sysroot=folder, exports=exports))}
+
+
+def _slots(script: ScriptInfo) -> list[str]:
+    from rsbuild.check.slots import slots_of
+
+    return [f"{kind} {number} {name}" for kind, number, name in slots_of(script).numbered()]
+
+
+def _if_present(files: Inputs, role: str) -> Path | None:
+    return files.on_disk(role) if role in files else None
+
+
+def _module(files: Inputs, role: str) -> Module:
     from rsbuild.compiler.ir.parse import parse
 
-    return parse(path.read_text(encoding="utf-8"))
+    return parse(files[role].decode())
 
 
-def _edit(change: Callable[[Module, ScriptInfo], None], path: Path, record: Path, out: Path) -> None:
+def _edited(files: Inputs, role: str, change: Callable[[Module, ScriptInfo], None]) -> bytes:
     from rsbuild.compiler.ir.text import to_text
 
-    module = _read_module(path)
-    change(module, read_record(record))
-    write_whole(out, to_text(module))
+    module = _module(files, role)
+    change(module, files.script)
+    return _utf8(to_text(module))
 
 
-def build_library(
-    source: Path, target: Target, flavor: str, options: Options, out_dir: Path, runtime: Path | None = None,
-    find_kit: Callable[[Target, str], Path] | None = None,
-) -> Path:  # fmt: skip
-    """Chains the steps without SCons, and returns the library.
-
-    Beside it go its unstripped copy, NAME.info.json, NAME.info.ll, NAME.vectorization.txt and, if it is standalone,
-    NAME.h.
-    """
-    from rsbuild.build.sysroot import shared_kit
-    from rsbuild.toolchain.pool import run
-
-    out_dir.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory() as scratch:
-        record, module, code, report, linked, unstripped = (
-            Path(scratch, name) for name in ("info.json", "code.ll", "code.o", "report", "linked", "unstripped")
-        )
-        run("info", source, info, source, target.bits, record, module)
-        script = read_record(record)
-        config = Configuration(target, "standalone" if script.language == "opencl" else flavor, options, runtime)
-        library = out_dir / config.library_name(script.name)
-        text = module.read_bytes()
-        run("expand", source, expand, module, record, module)
-        run("internalize", source, internalize, module, record, module)
-        run("compile", source, compile_module, module, record, config, code, report)
-        kit = (find_kit or shared_kit)(target, config.flavor)
-        run("link", source, link, code, record, config, kit, linked, unstripped)
-        if config.standalone:
-            run("header", source, header, record, out_dir / f"{script.name}.h")
-        run("check", source, check, linked, record, config, library)
-        write_whole(unstripped_path(library), unstripped.read_bytes())
-        write_whole(out_dir / f"{script.name}.info.ll", text)
-        write_whole(out_dir / f"{script.name}.info.json", record.read_bytes())
-        write_whole(out_dir / f"{script.name}.vectorization.txt", report.read_bytes())
-    return library
+def _utf8(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")

@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import re
 import stat
 from pathlib import Path
 
 from rsbuild.check.android.abis import ABIS, HOST
 from rsbuild.check.subject import Location, Subject
 from rsbuild.errors import InputError
-
-_PROTOTYPE = re.compile(r"^(?!static |typedef )\w[\w ]*[ *](\w+)\(", re.MULTILINE)  # in a header that rsbuild wrote
+from rsbuild.model.manifest import read_manifest
 
 
 def read_file(path: Path) -> Subject:
@@ -27,9 +25,7 @@ def read_file(path: Path) -> Subject:
 
 
 def read_built_library(path: Path) -> Subject:
-    """Also learns its ABI from its manifest or folder, and a standalone library's exports from its header."""
-    from rsbuild.build.manifest import read_manifest
-
+    """Also learns its exports from its manifest, and its ABI from that or from its folder."""
     subject = read_file(path)
     folder = Path(subject.folder)
     try:
@@ -39,8 +35,5 @@ def read_built_library(path: Path) -> Subject:
             subject.declared_abi, subject.in_abi_folder = folder.name, True
         return subject
     subject.declared_abi, subject.in_target_folder = str(manifest.abi or HOST), True
-    header = f"{path.stem.removeprefix('lib')}.h"
-    for candidate in (folder.parent / "include" / header, folder / header):
-        if manifest.flavor == "standalone" and candidate.is_file():
-            subject.promised = frozenset(_PROTOTYPE.findall(candidate.read_text("utf-8-sig", errors="replace")))
+    subject.promised = None if manifest.exports is None else frozenset(manifest.exports)
     return subject

@@ -87,8 +87,8 @@ def _check_destinations(args: argparse.Namespace) -> None:
 
 def _kind_of_input(path: Path) -> str:
     """A check also reads files that were not named: those in a folder, and those beside a library."""
-    from rsbuild.build.manifest import read_manifest
     from rsbuild.frontend.bitcode.container import suffix_of
+    from rsbuild.model.manifest import read_manifest
 
     with path.open("rb") as stream:
         if stream.read(4) in _BINARY_INPUTS:

@@ -50,7 +50,8 @@ def _show_script(path: Path, bits: int | None, as_json: bool) -> None:
 
 
 def _show_library(path: Path, as_json: bool) -> None:
-    from rsbuild.build.manifest import FORMAT, read_manifest, stale_reasons
+    from rsbuild.build.staleness import stale_reasons
+    from rsbuild.model.manifest import FORMAT, read_manifest
 
     manifest = read_manifest(path)
     stale: bool | None

@@ -6,6 +6,8 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rsbuild.model.flavor import FLAVORS
+
 if TYPE_CHECKING:
     from rsbuild.api.jobs.job import Request
 
@@ -44,7 +46,7 @@ def add_job_arguments(parser: argparse.ArgumentParser) -> None:
         "--type", dest="types", action="append", default=[], type=_halves, metavar="NAME=TYPE",
         help="the type of in, in2, out or a variable, where the bitcode has lost it",
     )  # fmt: skip
-    parser.add_argument("--flavor", choices=("standalone", "support"), default="standalone")
+    parser.add_argument("--flavor", choices=sorted(FLAVORS), default="standalone")
 
 
 def request_of(args: argparse.Namespace) -> Request:

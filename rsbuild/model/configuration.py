@@ -8,11 +8,10 @@ from functools import cached_property
 from pathlib import Path
 
 from rsbuild.errors import InputError
+from rsbuild.model.flavor import SUPPORT, Flavor, find_flavor
 from rsbuild.model.options import Options
 from rsbuild.model.target import Target
-from rsbuild.wording import suggestion
 
-FLAVORS = ("support", "standalone")
 _RUNTIME_FOLDERS = ("arm", "arm64", "x86", "x86_64")
 
 
@@ -35,7 +34,7 @@ class RuntimeFiles:
 
     core: Path | None = None
     relaxed_core: Path | None = None  # the variant for a vector unit that flushes subnormals
-    support: Path | None = None
+    library: Path | None = None  # the flavour's runtime library
     compiler_rt: Path | None = None
 
 
@@ -44,13 +43,12 @@ class Configuration:
     """All that shapes a library, apart from its script and the tools."""
 
     target: Target
-    flavor: str = "support"
+    flavor: Flavor = SUPPORT
     options: Options = field(default_factory=Options)
     runtime: Path | None = None
 
     def __post_init__(self) -> None:
-        if self.flavor not in FLAVORS:
-            raise InputError(f"unknown flavor {self.flavor!r}", suggestion(self.flavor, FLAVORS))
+        object.__setattr__(self, "flavor", find_flavor(self.flavor))  # it may be given by name
         if self.runtime:
             if not self.runtime.is_dir():
                 raise InputError("there is no such folder", "runtime= names one like renderscript/lib", self.runtime)
@@ -58,13 +56,6 @@ class Configuration:
                 deeper = [*self.runtime.glob("lib/arm"), *self.runtime.glob("*/lib/arm")]
                 note = f"did you mean {deeper[0].parent}?" if deeper else "runtime= names one like renderscript/lib"
                 raise InputError(f"this folder has none of {', '.join(_RUNTIME_FOLDERS)}", note, self.runtime)
-
-    @property
-    def standalone(self) -> bool:
-        return self.flavor == "standalone"
-
-    def library_name(self, script: str) -> str:
-        return f"lib{script}.so" if self.standalone else f"librs.{script}.so"
 
     @cached_property
     def runtime_files(self) -> RuntimeFiles:
@@ -75,6 +66,6 @@ class Configuration:
         return RuntimeFiles(
             core=present("libclcore.bc"),
             relaxed_core=present(self.target.core_library, self.target.core_library != "libclcore.bc"),
-            support=present("libRSSupport.so", not self.standalone),
+            library=present(self.flavor.runtime_library, not self.flavor.embeds_runtime),
             compiler_rt=present("libcompiler_rt.a"),
         )

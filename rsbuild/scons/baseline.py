@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import itertools
 import json
 from collections.abc import Sequence
@@ -11,13 +10,14 @@ from pathlib import Path
 from SCons.Environment import Environment
 from SCons.Node.FS import File
 
-from rsbuild.build.fingerprint import UNREADABLE, Table, first_sha1, own_code, sha1
-from rsbuild.build.snapshot import Snapshot
-from rsbuild.model.configuration import FLAVORS, manifest_path
+from rsbuild.build.fingerprint import UNREADABLE, Table, sha1
+from rsbuild.build.graph import Contents
+from rsbuild.build.inputs import Inputs, call_in_worker
+from rsbuild.model.configuration import manifest_path
+from rsbuild.model.flavor import FLAVORS
 from rsbuild.scons.jobs import Job, declare
-from rsbuild.scons.outputs import path_of
+from rsbuild.scons.reading import first_sha1, path_of, read_unchanged
 from rsbuild.scons.settings import Settings
-from rsbuild.toolchain import pool
 
 UPDATE_ALIAS = "update-baseline"
 
@@ -33,26 +33,26 @@ def declare_baseline(
     manifests = [library.dir.File(f"./{manifest_path(Path(library.name)).name}") for library in libraries]
     known: set[str] = vars(baseline.attributes).setdefault("libraries", set())  # several calls may share the file
     for library in libraries:
-        config, script = library.attributes.configuration, library.attributes.script
-        known.update(dataclasses.replace(config, flavor=flavor).library_name(script.name) for flavor in FLAVORS)
+        known.update(flavor.library_name(library.attributes.lineage.subject.script) for flavor in FLAVORS.values())
 
-    def work(copies: Snapshot) -> None:
-        file = path_of(baseline)
-        if not update:  # an unreadable one has no copy, and the check says how to create it
-            file = copies.path(file) if first_sha1(file) == UNREADABLE else copies.take(file)
-        built = [copies.path(path_of(library)) for library in libraries]
-        pool.run("baseline", path_of(baseline), _apply, file, built, known if complete else None, update)
-        copies.path(path_of(stamp)).write_text("updated" if update else "passed")
+    def work() -> Contents:
+        files = {f"library {number}": read_unchanged(path_of(node)) for number, node in enumerate(libraries)}
+        files |= {f"manifest {number}": read_unchanged(path_of(node)) for number, node in enumerate(manifests)}
+        if not update and first_sha1(path_of(baseline)) != UNREADABLE:
+            files["baseline"] = read_unchanged(path_of(baseline))
+        scope = known if complete else None
+        arguments = {"path": path_of(baseline), "count": len(libraries), "known": scope, "update": update}
+        call_in_worker("baseline", path_of(baseline), _apply, files, arguments)
+        return {"stamp": b""}
 
     def dependencies() -> Table:
         scope = sha1(json.dumps([update, complete, sorted(known)]))
         content = {} if update else {baseline.name: first_sha1(path_of(baseline))}
-        return content | {"baseline's scope": scope} | own_code()
+        return content | {"baseline's scope": scope}
 
-    nodes = declare(settings, Job("baseline", work, dependencies), [stamp], [*libraries, *manifests])
+    nodes = declare(settings, Job("baseline", {"stamp": stamp}, [*libraries, *manifests], work, dependencies))
     if update:
         env.AlwaysBuild(stamp)
-    env.NoCache(stamp)
     env.Alias(UPDATE_ALIAS, stamp)
     guard(env, libraries, gate=stamp)
     return nodes
@@ -73,7 +73,11 @@ def guard(
         env.Requires(waiting, awaited)
 
 
-def _apply(baseline: Path, libraries: list[Path], known: set[str] | None, update: bool) -> None:
+def _apply(files: Inputs, path: Path, count: int, known: set[str] | None, update: bool) -> None:
     from rsbuild.check.gate import check_baseline, update_baseline
 
+    for number in range(count):
+        files.on_disk(f"manifest {number}")  # beside its library, whose ABI it tells
+    libraries = [files.on_disk(f"library {number}") for number in range(count)]
+    baseline = files.on_disk("baseline") if "baseline" in files else path
     (update_baseline if update else check_baseline)(baseline, libraries, known)

@@ -1,211 +1,167 @@
-"""Declares each step's files and job. A step takes the nodes that the one before returned."""
+"""The driver that turns the step graph into SCons' nodes, and so into its builders."""
 
 from __future__ import annotations
 
 import contextlib
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from SCons.Node.FS import Dir, File
+from SCons.Node.FS import File
 
-from rsbuild.bindings.c.names import check_standalone_name
-from rsbuild.build import manifest, steps
-from rsbuild.build.fingerprint import Table, first_sha1, sha1, source_table
-from rsbuild.build.snapshot import Snapshot
-from rsbuild.build.sysroot import kit_files, write_kit
+from rsbuild.build.driver import Driver
+from rsbuild.build.fingerprint import Table, sha1
+from rsbuild.build.graph import SOURCE, Contents, Step, Subject
+from rsbuild.build.staleness import ORIGINS, origin
+from rsbuild.build.steps import GRAPH
+from rsbuild.build.tasks import Task, names_beside
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import script_name
-from rsbuild.model.configuration import Configuration, manifest_path
+from rsbuild.model.manifest import dump_versioned, read_versioned
 from rsbuild.scons.jobs import Job, declare, tell_once
-from rsbuild.scons.outputs import path_of
+from rsbuild.scons.reading import first_sha1, path_of, read_unchanged
 from rsbuild.scons.settings import Settings
-from rsbuild.toolchain import pool
 
 
 @dataclass(frozen=True)
-class Script:
-    """What every file made from one bitcode carries along, in `attributes.script`."""
+class Lineage:
+    """What every file that is made from one bitcode carries along, in `attributes.lineage`."""
 
-    name: str
+    subject: Subject
     source: File
     record: File
-    bits: int
-
-    def source_table(self) -> Table:
-        """Empty for generated bitcode, which does not exist yet when scanners run. SCons sees that change."""
-        return {} if self.source.has_builder() else source_table(path_of(self.source), self.bits, first_sha1)
 
     def versions(self) -> dict[int, File]:
         """The script's bitcode for each word size that this build knows of."""
         others = getattr(self.source.attributes, "versions", {})
-        return {bits: file for bits, file in others.items() if not file.has_builder()} | {self.bits: self.source}
+        known = {bits: file for bits, file in others.items() if not file.has_builder()}
+        return known | {self.subject.bits: self.source}
 
 
-class Steps:
-    """The steps for one configuration. `named` replaces the usual name of a step's first file."""
+class TaskJob(Job):
+    is_shared = True
 
-    def __init__(self, settings: Settings, config: Configuration) -> None:
-        self.settings, self.config = settings, config
-        self.own = ("steps", config.target.name)
-        self._kit: list[File] = []
+    def __init__(self, task: Task, inputs: Mapping[str, File], targets: dict[str, File], source: File) -> None:
+        super().__init__(task.step.name, targets, list(inputs.values()), self._run, self._dependencies)
+        self.task, self._inputs, self._source = task, inputs, source
+        self.message_variable = task.step.message_variable or self.message_variable
 
-    def info(
-        self, sources: Sequence[File], named: File | None = None, bits: int = 0, yields_prefix: bool = False
-    ) -> list[File]:
-        source, bits = sources[0], bits or self.config.target.bits
-        name = script_name(Path(source.name))
-        record = named or self.settings.file("steps", f"bc{bits}", "info", f"{name}.json")
-        module = _sibling(record, Path(record.name).with_suffix(".ll").name)
-        script = Script(name, source, record, bits)
-        self.settings.folder.declare_script(name, self._absolute(source))
+    def key(self) -> str:
+        return self.task.key(self._input_paths(), first_sha1)
 
-        def work(copies: Snapshot) -> None:
-            for warning in _call(copies, "info", script, steps.info, source, bits, record, module, yields_prefix):
-                tell_once(f"{path_of(source)}: warning: {warning}", key=(name, warning))
+    def does_the_same_as(self, other: Job) -> bool:
+        same_settings = isinstance(other, TaskJob) and self.task.plain_settings == other.task.plain_settings
+        return same_settings and super().does_the_same_as(other)
 
-        naming = {"C prefix": sha1(name)} if yields_prefix else {}
-        job = Job("info", work, lambda: script.source_table() | self._table("info") | naming)
-        return self._declare(job, script, [record, module], [source])
+    def warn(self, warning: str) -> None:
+        subject = self.task.subject
+        tell_once(f"{subject.source}: warning: {warning}", key=(subject.script, warning))
 
-    def expand(self, sources: Sequence[File], named: File | None = None) -> list[File]:
-        return self._edit("expand", steps.expand, sources, named)
+    def _run(self) -> Contents:
+        return self.task.run(self._input_paths(), read_unchanged, first_sha1)
 
-    def internalize(self, sources: Sequence[File], named: File | None = None) -> list[File]:
-        return self._edit("internalize", steps.internalize, sources, named)
+    def _input_paths(self) -> dict[str, Path]:
+        return {role: path_of(node) for role, node in self._inputs.items()}
 
-    def compile(self, sources: Sequence[File], named: File | None = None) -> list[File]:
-        script, module = self._input(sources)
-        code = named or self.settings.file(*self.own, f"{script.name}.o")
-        folder = named.dir if named else self._library(script).dir
-        report = folder.File(f"./{Path(code.name).stem}.vectorization.txt")
-        job = self._job("compile", script, steps.compile_module, module, script.record, self.config, code, report)
-        return self._declare(job, script, [code, report], [module, script.record])
+    def _dependencies(self) -> Table:
+        """Generated bitcode does not exist yet when scanners run. The job's key, which comes later, has its hash."""
+        generated = self.task.subject.source if self._source.has_builder() else None
+        return self.task.dependencies(lambda path: "generated" if generated and path == generated else first_sha1(path))
 
-    def link(self, sources: Sequence[File], named: File | None = None) -> list[File]:
-        script, code = self._input(sources)
-        library = self._library(script)
-        linked = named or self.settings.file(*self.own, f"{library.name}.unchecked")
-        unstripped = _sibling(named or library, f"{(named or library).name}.debug")
-        if self.config.standalone:
-            check_standalone_name(script.name, path_of(script.source))
-        kit = self.kit()
-        job = self._job("link", script, steps.link, code, script.record, self.config, kit[0].dir, linked, unstripped)
-        return self._declare(job, script, [linked, unstripped], [code, script.record, *kit])
 
-    def check(self, sources: Sequence[File], named: File | None = None) -> list[File]:
-        script, linked = self._input(sources)
-        library = named or self._library(script)
-        library.attributes.configuration = self.config
-        library.attributes.shared = True  # so that Program and SharedLibrary take it as a source
+class SconsDriver(Driver[File]):
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings.folder.tools)
+        self._settings = settings
 
-        def work(copies: Snapshot) -> None:
-            _call(copies, "check", script, steps.check, linked, script.record, self.config, library)
-            dependencies = source_table(path_of(script.source), self.config.target.bits, first_sha1)
-            manifest.write_manifest(copies.path(path_of(library)), self.config, dependencies | self._table("check"))
+    def perform(
+        self, task: Task, inputs: Mapping[str, File], source: File, named: File | None = None
+    ) -> dict[str, File]:
+        """`named` replaces the usual path of the task's first file."""
+        step, subject = task.step, task.subject
+        if named:
+            named.attributes.told_to_write = True
+            others = {role: _sibling(named, name) for role, name in names_beside(step, named.name).items()}
+            targets = {step.outputs[0].role: named, **others}
+        else:
+            targets = {role: self._settings.file(path) for role, path in task.paths.items()}
+        declare(self._settings, TaskJob(task, inputs, targets, source))
+        if record := inputs.get("record") or targets.get("record"):  # else the files serve every script
+            self._settings.folder.declare_script(subject.script, self._absolute(subject.source))
+            for output in step.outputs:
+                attributes = targets[output.role].attributes
+                attributes.lineage = Lineage(subject, source, record)
+                attributes.among_users_files = output.among_users_files
+        if library := targets.get("library"):
+            library.attributes.configuration = subject.config
+            library.attributes.shared = True  # so that Program and SharedLibrary take it as a source
+            self._note_origin(library, subject)
+        return targets
 
-        job = Job("check", work, lambda: script.source_table() | self._table("check"))
-        outputs = [library, _sibling(library, manifest_path(Path(library.name)).name)]
-        generated = [script.source] if script.source.has_builder() else []
-        nodes = self._declare(job, script, outputs, [linked, script.record, *generated])
-        self._note_origin(library, script)
-        return nodes
+    def comparison(self, subject: Subject, files: Mapping[int, File]) -> list[File]:
+        """What is built only if the script's bitcode for both word sizes agrees, where that is two files."""
+        if len(set(files.values())) < 2:
+            return []
+        narrow, wide = (replace(subject, source=path_of(files[bits]), bits=bits) for bits in (32, 64))
+        records = {
+            "record": self.file("record", narrow, files[32]),
+            "64-bit record": self.file("record", wide, files[64]),
+        }
+        return list(self.perform(Task(GRAPH.writer("slots"), narrow, self.tools), records, files[32]).values())
 
-    def header(self, sources: Sequence[File], named: File | None = None) -> list[File]:
-        script = _script_of(sources)
-        if not named:
-            check_standalone_name(script.name, path_of(script.source))
-        header = named or self.settings.file("include", f"{script.name}.h")
-        header.attributes.among_users_files = True
-        job = self._job("header", script, steps.header, script.record, header)
-        return self._declare(job, script, [header], [script.record])
+    def single_step(self, step: Step, sources: Sequence[File], named: File | None) -> list[File]:
+        """A call such as RsCompile. Its sources are what the step before returned, or files from elsewhere."""
+        config = self._settings.only_configuration()
+        if step.inputs[0] == SOURCE:
+            source, given = sources[0], {}
+            subject = Subject(script_name(Path(source.name)), path_of(source), config.target.bits, config)
+        else:
+            lineage = _lineage_of(sources)
+            source, subject = lineage.source, replace(lineage.subject, config=config)
+            if subject.bits != config.target.bits and step.inputs != ("record",):
+                size = f"{subject.bits}-bit"
+                message = f"this is {size} code, and {config.target.name} is not a {size} target"
+                raise InputError(message, "give every step the same RS_TARGET", str(sources[0]))
+            main = next((node for node in sources if node is not lineage.record), lineage.record)
+            given = {step.inputs[0]: main, "record": lineage.record}
+        if step.admit and not named:
+            step.admit(subject)
+        inputs = {role: given.get(role) or self.file(role, subject, source) for role in step.inputs}
+        task = Task(step, subject, self.tools, **({"file_name": named.name} if named else {}))
+        return list(self.perform(task, inputs, source, named).values())
 
-    def kit(self) -> list[File]:
-        if not self._kit:
-            target, flavor = self.config.target, self.config.flavor
-            files = [self.settings.file(*self.own, f"kit-{flavor}", name) for name in kit_files(target, flavor)]
+    def _absolute(self, path: Path) -> Path:
+        return Path(self._settings.env.fs.Top.get_abspath(), path)
 
-            def work(copies: Snapshot) -> None:
-                pool.run("link kit", target.name, write_kit, copies.folder(path_of(files[0]).parent), target, flavor)
-
-            self._kit = declare(self.settings, Job("kit", work, lambda: self._table("kit")), files, [])
-        return self._kit
-
-    def _edit(
-        self, step: str, function: Callable[..., None], sources: Sequence[File], named: File | None
-    ) -> list[File]:
-        script, module = self._input(sources)
-        out = named or self.settings.file("steps", f"bc{script.bits}", step, f"{script.name}.ll")
-        job = self._job(step, script, function, module, script.record, out)
-        return self._declare(job, script, [out], [module, script.record])
-
-    def _input(self, sources: Sequence[File]) -> tuple[Script, File]:
-        """The script that the sources come from, and the first of them that is not its record."""
-        script = _script_of(sources)
-        if script.bits != self.config.target.bits:
-            message = f"this is {script.bits}-bit code, and {self.config.target.name} is not a {script.bits}-bit target"
-            raise InputError(message, "give every step the same RS_TARGET", str(sources[0]))
-        return script, next((source for source in sources if source is not script.record), script.record)
-
-    def _library(self, script: Script) -> File:
-        return self.settings.file(self.config.target.name, self.config.library_name(script.name))
-
-    def _table(self, step: str) -> Table:
-        return self.settings.folder.fingerprints.step(step, self.config)
-
-    def _job(self, step: str, script: Script, function: Callable[..., object], *arguments: object) -> Job:
-        return Job(step, lambda copies: _call(copies, step, script, function, *arguments), lambda: self._table(step))
-
-    def _declare(self, job: Job, script: Script, targets: list[File], sources: list[File]) -> list[File]:
-        for node in targets:
-            node.attributes.script = script
-        if given := [node for node in sources if not node.has_builder() and node is not script.source]:
-            table = job.dependencies  # SCons' own hash of such a file trusts its timestamp
-            job.dependencies = lambda: table() | {node.name: first_sha1(path_of(node)) for node in given}
-        return declare(self.settings, job, targets, sources)
-
-    def _absolute(self, node: File) -> Path:
-        return Path(self.settings.env.fs.Top.get_abspath(), path_of(node))
-
-    def _note_origin(self, library: File, script: Script) -> None:
+    def _note_origin(self, library: File, subject: Subject) -> None:
         """Records where the library's dependencies are, for `rsbuild info`. Earlier builds' entries stay."""
-        env, memo, origins = self.settings.env, self.settings.folder.memo, _sibling(library, manifest.ORIGINS)
+        env, origins = self._settings.env, _sibling(library, ORIGINS)
         if not origins.has_builder():
             entries: dict[str, object] = {}
             origins.attributes.entries, origins.attributes.outlives_failure = entries, True
 
-            def work(copies: Snapshot) -> None:
+            def work() -> Contents:
                 earlier = {}
                 with contextlib.suppress(InputError, KeyError):
-                    earlier = manifest.read_versioned(path_of(origins))["libraries"]
-                manifest.write_versioned(copies.path(path_of(origins)), {"libraries": earlier | entries})
+                    earlier = read_versioned(path_of(origins))["libraries"]
+                return {"origins": dump_versioned({"libraries": earlier | entries})}
 
-            job = Job("origins", work, lambda: {"origins": sha1(json.dumps(entries))})
-            env.NoCache(declare(self.settings, job, [origins], []))
-            env.Clean(origins, env.fs.File(str(memo)))
-        origins.attributes.entries[library.name] = manifest.origin(self._absolute(script.source), self.config, memo)
+            job = Job("origins", {"origins": origins}, [], work, lambda: {"origins": sha1(json.dumps(entries))})
+            declare(self._settings, job)
+            env.Clean(origins, env.fs.File(str(self.tools.memo)))
+        origins.attributes.entries[library.name] = origin(
+            self._absolute(subject.source), subject.config, self.tools.memo
+        )
         env.Requires(library, origins)
 
 
-def _script_of(sources: Sequence[File]) -> Script:
+def _lineage_of(sources: Sequence[File]) -> Lineage:
     for source in sources:
-        if isinstance(script := getattr(source.attributes, "script", None), Script):
-            return script
+        if isinstance(lineage := getattr(source.attributes, "lineage", None), Lineage):
+            return lineage
     raise InputError("this step needs the script's info", "add what RsInfo returned to the sources", str(sources[0]))
 
 
 def _sibling(node: File, name: str) -> File:
     return node.dir.File(f"./{name}")
-
-
-def _call(copies: Snapshot, step: str, script: Script, function: Callable[..., Any], *arguments: object) -> Any:
-    """Runs a step in a worker, with paths in the snapshot in place of nodes."""
-
-    def private(argument: object) -> object:
-        if isinstance(argument, File | Dir):
-            return (copies.path if isinstance(argument, File) else copies.folder)(path_of(argument))
-        return copies.configuration(argument) if isinstance(argument, Configuration) else argument
-
-    return pool.run(step, path_of(script.source), function, *map(private, arguments))

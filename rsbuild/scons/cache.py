@@ -1,25 +1,25 @@
-"""The folder in which builds share results. Each entry is sealed with a SHA-1, so a damaged one counts as none."""
+"""Uses the folder that CacheDir() names as rsbuild's cache, and obeys SCons' --cache-* options."""
 
 from __future__ import annotations
 
 import contextlib
-import hashlib
 import json
-import os
 from pathlib import Path
 
-import SCons.Action
 from SCons.CacheDir import CacheDir
+from SCons.Environment import Environment
+from SCons.Node.FS import File
+from SCons.Script import GetOption
 
+from rsbuild.build.cache import Cache
+from rsbuild.build.graph import Contents
 from rsbuild.errors import Error
 from rsbuild.files import write_whole
 
 _CONFIG = {"prefix_len": 2}  # the length of the subfolders' names
-_ENTRY_FORMAT = b"rsbuild cache entry 1\n"
-_SEAL_SIZE = len(_ENTRY_FORMAT) + hashlib.sha1(usedforsecurity=False).digest_size
 
 
-class SharedCache(CacheDir):  # type: ignore[misc]
+class LocklessCacheDir(CacheDir):  # type: ignore[misc]
     """SCons' own class writes a lock file in order to read `config`, and stops if it cannot, or if one was left."""
 
     def __init__(self, path: str | None) -> None:
@@ -31,31 +31,29 @@ class SharedCache(CacheDir):  # type: ignore[misc]
         try:
             self.config["prefix_len"] = int(json.loads(config.read_bytes())["prefix_len"])
         except (OSError, ValueError, LookupError, TypeError):
-            if self.is_enabled() and not self.is_readonly() and SCons.Action.execute_actions:
+            if self.is_enabled() and not self.is_readonly() and not GetOption("no_exec"):
                 with contextlib.suppress(OSError, Error):
                     config.parent.mkdir(parents=True, exist_ok=True)
                     write_whole(config, json.dumps(_CONFIG))
 
 
-def read_entry(entry: Path) -> bytes | None:
-    try:
-        data = entry.read_bytes()
-    except OSError:
-        return None
-    return data[_SEAL_SIZE:] if data[:_SEAL_SIZE] == _seal(entry, data[_SEAL_SIZE:]) else None
+class SharedResults:
+    def __init__(self, env: Environment) -> None:
+        self._folder = env.get_CacheDir()
+        self.is_enabled = bool(self._folder.is_enabled())
+        self.is_writable = self.is_enabled and not (self._folder.is_readonly() or GetOption("no_exec"))
 
+    def get(self, key: str, targets: dict[str, File]) -> Contents:
+        """Empty if the cache does not have them."""
+        contents = Cache(Path(self._folder.path)).get(key) or {}
+        self._folder.requests += len(targets)
+        self._folder.hits += len(targets) if contents else 0
+        outcome = "retrieving from %s" if contents else "%s not in cache"
+        for node in targets.values():
+            self._folder.CacheDebug(f"CacheRetrieve(%s):  {outcome}\n", node, key)
+        return contents
 
-def renew_entry(entry: Path) -> None:
-    """For whoever prunes the cache by age."""
-    with contextlib.suppress(OSError):
-        os.utime(entry)
-
-
-def write_entry(entry: Path, content: bytes) -> None:
-    """Writers may race: each renames a whole entry into place, over a damaged one too."""
-    entry.parent.mkdir(parents=True, exist_ok=True)
-    write_whole(entry, _seal(entry, content) + content)
-
-
-def _seal(entry: Path, content: bytes) -> bytes:
-    return _ENTRY_FORMAT + hashlib.sha1(entry.name.encode() + content, usedforsecurity=False).digest()
+    def put(self, key: str, targets: dict[str, File], contents: Contents) -> None:
+        for node in targets.values():
+            self._folder.CacheDebug("CachePush(%s):  pushing to %s\n", node, key)
+        Cache(Path(self._folder.path)).put(key, contents)

@@ -6,7 +6,6 @@ import atexit
 import contextlib
 import itertools
 import os
-import shutil
 import sys
 from functools import cache
 from pathlib import Path
@@ -15,27 +14,26 @@ import filelock
 from SCons.Node.FS import Dir, File
 from SCons.Script import GetOption
 
-from rsbuild.build.fingerprint import Fingerprints, file_sha1, first_sha1, remember, sha1
+from rsbuild.build.fingerprint import Tools, changed_tool, file_sha1, sha1
 from rsbuild.errors import Error, InputError
 from rsbuild.files import write_output, write_whole
 from rsbuild.frontend.discovery import STEPS_MARKER
 from rsbuild.scons.ledger import Ledger
 from rsbuild.scons.migration import adopt_jni_libs, adopt_outputs, was_built_by_scons
+from rsbuild.scons.reading import first_sha1, remember
 
 
 class OutputFolder:
     def __init__(self, out: Dir) -> None:
         self._out = out
         self.ledger = Ledger(Path(out.get_abspath()))
-        self.memo = self.ledger.steps / STEPS_MARKER
-        self.scratch = self.ledger.steps / ".scratch"
         self._dry_run = any(map(GetOption, ("no_exec", "question", "help")))
         self._cleaning = bool(GetOption("clean"))
-        self.fingerprints = Fingerprints(self.memo, read_only=self._dry_run or self._cleaning, read=first_sha1)
+        self.tools = Tools(self.ledger.steps / STEPS_MARKER, read_only=self._dry_run or self._cleaning)
         self._sources: dict[str, set[Path]] = {}  # of each script of this build
         self._unnoted: set[str] = set()
         self._declared: list[File] = []
-        self._writable = not self._dry_run and (not self._cleaning or self.ledger.steps.is_dir())
+        self.is_writable = not self._dry_run and (not self._cleaning or self.ledger.steps.is_dir())
         self._is_open = False
 
     def declare_script(self, name: str, source: Path) -> None:
@@ -51,7 +49,7 @@ class OutputFolder:
         if not self._is_open:
             self._is_open = True
             self._open()
-        if self._writable:
+        if self.is_writable:
             for script in self._unnoted:
                 self.ledger.note_sources(script, self._sources[script])
             self._unnoted.clear()
@@ -62,20 +60,26 @@ class OutputFolder:
         self._declared.clear()
 
     def adopt_jni_libs(self, folder: Dir, listing: File) -> None:
-        if self._writable:
+        if self.is_writable:
             adopt_jni_libs(self.ledger, folder, Path(listing.get_abspath()), scripts={})
 
     def owns(self, node: File) -> bool:
         told = getattr(node.attributes, "told_to_write", False)
         return told or self.ledger.owns(Path(node.get_abspath())) or was_built_by_scons(node)
 
-    def write(self, node: File, content: bytes) -> None:
+    def is_current(self, node: File, key: str) -> bool:
+        """Whether the file is what a job with this key wrote."""
+        entry = self.ledger.entry(node.get_abspath())
+        return entry is not None and entry.key == key and entry.sha1s[0] == first_sha1(node.get_abspath())
+
+    def write(self, node: File, content: bytes, key: str) -> None:
         path, digest = Path(node.get_abspath()), sha1(content)
         if os.path.lexists(path) and not self.owns(node) and not (path.is_file() and file_sha1(path) == digest):
             self._make_way(node)
-        script = getattr(node.attributes, "script", None)
+        lineage = getattr(node.attributes, "lineage", None)
+        script = lineage.subject.script if lineage else ""
         revision = getattr(node.attributes, "revision", None)
-        self.ledger.record(path, digest, script.name if script else "", revision() if revision else None)
+        self.ledger.record(path, digest, key, script, revision() if revision else None)
         write = write_output if path.is_symlink() else write_whole
         write(Path(node.get_internal_path()), content)
         remember(path, digest)
@@ -95,13 +99,11 @@ class OutputFolder:
         sys.stderr.write(f"{node}: warning: this file has changed since rsbuild wrote it, and is kept as {kept.name}\n")
 
     def _open(self) -> None:
-        if not self._writable:
+        if not self.is_writable:
             self.ledger.read()
             return
         lock = self._lock()
         atexit.register(self._close, lock)  # by then SCons has saved its records
-        shutil.rmtree(self.scratch, ignore_errors=True)  # what a killed build left
-        self.scratch.mkdir(exist_ok=True)
         self.ledger.read()
         if not self.ledger.journal.exists():
             adopt_outputs(self.ledger, self._out)
@@ -121,7 +123,8 @@ class OutputFolder:
         return lock
 
     def _close(self, lock: filelock.BaseFileLock) -> None:
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        if changed_tool():
+            self.ledger.distrust_keys()
         with contextlib.suppress(Error, OSError):  # an untidy journal says the same
             self.ledger.tidy(cleaned=self._cleaning)
         lock.release()

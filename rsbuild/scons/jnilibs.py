@@ -11,17 +11,17 @@ from typing import Any
 
 from SCons.Node.FS import Dir, File
 
-from rsbuild.build.fingerprint import Table, file_sha1, first_sha1, own_code, sha1
-from rsbuild.build.manifest import write_versioned
-from rsbuild.build.snapshot import Snapshot
+from rsbuild.build.fingerprint import Table, file_sha1, own_code, sha1
+from rsbuild.build.graph import Contents
 from rsbuild.errors import InputError
 from rsbuild.model.configuration import is_installable
+from rsbuild.model.manifest import dump_versioned
 from rsbuild.scons.baseline import guard
-from rsbuild.scons.builders import Script
+from rsbuild.scons.builders import Lineage
 from rsbuild.scons.jobs import Job, declare, tell_once
 from rsbuild.scons.ledger import Ledger
 from rsbuild.scons.migration import listing_name
-from rsbuild.scons.outputs import path_of
+from rsbuild.scons.reading import first_sha1, path_of, read_unchanged
 from rsbuild.scons.settings import Settings
 
 
@@ -30,7 +30,7 @@ def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[File])
     env, ledger = settings.env, settings.folder.ledger
     plan, problems = _plan(libraries)
     listing = settings.file("steps", listing_name(settings.out.rel_path(folder)))
-    scripts = [library.attributes.script for library in plan.values()]
+    scripts = [library.attributes.lineage for library in plan.values()]
     generated = list(dict.fromkeys(script.source for script in scripts if script.source.has_builder()))
 
     def dependencies() -> Table:
@@ -38,21 +38,21 @@ def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[File])
         revisions = [first_sha1(path_of(file)) for file in files if not file.has_builder()]
         return {"jniLibs": sha1(json.dumps([*plan, *problems, *revisions]))} | own_code()
 
-    def prepare(copies: Snapshot) -> None:
+    def prepare() -> Contents:
         if problems:  # raised here, since they matter only to a build that asks for the folder
             raise InputError(problems[0], "name one target for each ABI, or `all`", str(folder))
         _remove_outdated(settings, folder, plan)
-        write_versioned(copies.path(path_of(listing)), {"state": dependencies()})
+        return {"listing": dump_versioned({"state": dependencies()})}
 
-    declare(settings, Job("ledger", prepare, dependencies), [listing], generated)
+    declare(settings, Job("ledger", {"listing": listing}, generated, prepare, dependencies))
     copies = []
     for entry, library in plan.items():
-        copy, script = folder.File(f"./{entry}"), library.attributes.script
-        copy.attributes.script, copy.attributes.among_users_files = script, True
+        copy, script = folder.File(f"./{entry}"), library.attributes.lineage
+        copy.attributes.lineage, copy.attributes.among_users_files = script, True
         copy.attributes.revision = partial(_revision, ledger, script)
-        job = Job("copy", partial(_copy, library, copy), partial(_revision_table, script))
-        copies += declare(settings, job, [copy], [library])
-    env.NoCache(listing, copies)
+        job = Job("copy", {"copy": copy}, [library], partial(_copy, library), partial(_revision_table, script))
+        copies += declare(settings, job)
+        env.Requires(copy, getattr(library.attributes, "comparison", list)())
     env.Requires(copies, listing)
     guard(env, libraries, follower=listing)
     settings.folder.settle()
@@ -79,25 +79,31 @@ def _plan(libraries: Sequence[File]) -> tuple[dict[str, File], list[str]]:
     return plan, problems
 
 
-def _copy(library: File, copy: File, copies: Snapshot) -> None:
+def _copy(library: File) -> Contents:
     if not is_installable(library.name):
         tell_once(
             f"{library.name}: warning: Android's installer will not extract a library with this name\n"
             "  note: rename the script, using only ASCII letters, digits and `+,-.=_`"
         )
-    copies.path(path_of(library)).replace(copies.path(path_of(copy)))
+    return {"copy": read_unchanged(path_of(library)).content}
 
 
-def _revision_table(script: Script) -> Table:
-    return script.source_table() | own_code()
+def _revision_table(script: Lineage) -> Table:
+    """A copy's entry in the ledger must name the present source, even if the library came out the same."""
+    return {} if script.source.has_builder() else {script.source.name: first_sha1(path_of(script.source))}
 
 
-def _revision(ledger: Ledger, script: Script) -> dict[str, Any]:
+def _revision(ledger: Ledger, script: Lineage) -> dict[str, Any]:
     source = path_of(script.source).absolute()
-    return {"source": ledger.relative(source), "bits": script.bits, "sha1": first_sha1(source), "code": own_code()}
+    return {
+        "source": ledger.relative(source),
+        "bits": script.subject.bits,
+        "sha1": first_sha1(source),
+        "code": own_code(),
+    }
 
 
-def _is_current(ledger: Ledger, revision: dict[str, Any] | None, script: Script) -> bool:
+def _is_current(ledger: Ledger, revision: dict[str, Any] | None, script: Lineage) -> bool:
     """A build may see only the other word size's bitcode. Then the file that the copy came from decides."""
     if not revision:
         return False
@@ -119,7 +125,7 @@ def _copies(ledger: Ledger, folder: Dir) -> dict[str, dict[Path, dict[str, Any] 
 def _remove_outdated(settings: Settings, folder: Dir, plan: dict[str, File]) -> None:
     """An ABI that this build leaves out goes as a whole: an app that has it must have all of its libraries."""
     ledger = settings.folder.ledger
-    scripts: dict[str, Script] = {library.name: library.attributes.script for library in plan.values()}
+    scripts: dict[str, Lineage] = {library.name: library.attributes.lineage for library in plan.values()}
     built_abis = {entry.partition("/")[0] for entry in plan}
     for abi, copies in _copies(ledger, folder).items():
         wanted = {path: revision for path, revision in copies.items() if path.name in scripts}

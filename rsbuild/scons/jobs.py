@@ -1,15 +1,18 @@
-"""Ties a job to SCons: its builder, the scanner that finds its SHA-1s, and what happens when it fails."""
+"""Ties a job to SCons, by its public parts alone: a Builder runs it, a Scanner names what it depends on, and a Decider
+holds it to the ledger, because SCons' own records trust timestamps and never look at an output again.
+"""
 
 from __future__ import annotations
 
+import json
 import sys
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 from typing import Any
 
+import SCons.Node
 from SCons.Action import Action
 from SCons.Builder import Builder
 from SCons.Environment import Environment
@@ -17,40 +20,72 @@ from SCons.Errors import UserError
 from SCons.Node.FS import File
 from SCons.Node.Python import Value, ValueWithMemo
 from SCons.Scanner import ScannerBase
-from SCons.Util import hash_file_signature
+from SCons.Script import GetOption
 
-from rsbuild.build.fingerprint import Table, changed_tool, first_sha1, forget_files, own_code
-from rsbuild.build.snapshot import Snapshot, changed_during_build, snapshot
+from rsbuild.build.fingerprint import Table, changed_tool, own_code, sha1
+from rsbuild.build.graph import Contents
+from rsbuild.build.tasks import warnings_in
 from rsbuild.errors import Error, InputError, from_system
+from rsbuild.scons.cache import SharedResults
 from rsbuild.scons.folder import OutputFolder
-from rsbuild.scons.outputs import Output, path_of
+from rsbuild.scons.reading import changed_during_build, first_sha1, forget_files, path_of
 from rsbuild.scons.settings import Settings
 from rsbuild.toolchain.pool import Interrupted
 
 
-@dataclass
 class Job:
-    step: str
-    work: Callable[[Snapshot], object]  # reads its sources and writes its targets in the snapshot
-    dependencies: Callable[[], Table] = dict  # besides its source files
-    products: list[File] = field(default_factory=list)  # what later jobs make from this one's files
+    """Makes some files. `work` returns their contents by role, and reads its sources with `read_unchanged`."""
+
+    is_shared = False  # whether its results go into the cache
+    folder: OutputFolder
+
+    def __init__(
+        self,
+        name: str,
+        targets: dict[str, File],
+        sources: Sequence[File],
+        work: Callable[[], Contents],
+        dependencies: Callable[[], Table] = dict,
+    ) -> None:
+        self.name, self.targets, self.sources = name, targets, list(sources)
+        self.work, self.dependencies = work, dependencies  # the latter besides the sources
+        self.message_variable = f"RS{name.upper()}COMSTR"
+        self.products: list[File] = []  # what later jobs make from this one's files
+        self.found: Contents | None = None  # in the cache; empty if it is not there
+        self.has_named_cause = False  # SCons has seen a dependency change
+
+    def key(self) -> str:
+        """A hash of all that shapes the targets."""
+        sources = [first_sha1(path_of(source)) for source in self.sources]
+        return sha1(json.dumps([self.name, sources, self.dependencies(), own_code()]))
+
+    def does_the_same_as(self, other: Job) -> bool:
+        return (self.name, self.sources, self.dependencies()) == (other.name, other.sources, other.dependencies())
+
+    def warn(self, warning: str) -> None:
+        tell_once(f"{self.name}: warning: {warning}")
 
 
-def declare(settings: Settings, job: Job, targets: Sequence[File], sources: Sequence[File]) -> list[File]:
-    """Tells SCons that the job makes `targets`. Declaring the same job again changes nothing."""
+def declare(settings: Settings, job: Job) -> list[File]:
+    """Tells SCons of the job, and returns its targets. Declaring the same job again changes nothing."""
+    env, targets = settings.env, list(job.targets.values())
     if earlier := job_of(targets[0]):
-        if targets[0].sources != list(sources) or earlier.dependencies() != job.dependencies():
+        if not earlier.does_the_same_as(job):
             raise InputError("two different builds would write this file", "give each its own RS_OUT", str(targets[0]))
-        return list(targets)
-    nodes: list[File] = _builder(job.step)(settings.env, list(targets), list(sources))
-    settings.env.Precious(nodes)  # or SCons would delete whatever is there before the job runs
-    settings.folder.declare(nodes)
-    for node in nodes:
-        node.__class__ = Output  # as SCons itself turns an Entry into a File
-        node.attributes.job, node.attributes.folder = job, settings.folder
-    for maker in filter(None, map(job_of, sources)):
+        return targets
+    _builder(job.name)(env, targets, job.sources)
+    env.Precious(targets)  # or SCons would delete whatever is there before the job runs
+    env.NoCache(targets)  # the job uses the cache itself
+    env.Depends(targets[0], _LEDGER)
+    job.folder = settings.folder
+    job.folder.declare(targets)
+    for node in targets:
+        node.attributes.job = job
+    for maker in filter(None, map(job_of, job.sources)):
         maker.products += targets
-    return nodes
+    if GetOption("implicit_cache"):  # SCons then looks the fingerprints up by name, and must find them made
+        _scan(targets[0], env, ())
+    return targets
 
 
 def job_of(node: File) -> Job | None:
@@ -58,51 +93,60 @@ def job_of(node: File) -> Job | None:
 
 
 @cache
-def _builder(step: str) -> Any:
-    return Builder(action=Action(_run, strfunction=_announce), target_scanner=_SCANNER, name=f"Rs{step.title()}")
+def _builder(name: str) -> Any:
+    return Builder(action=Action(_run, strfunction=_announce), target_scanner=_SCANNER, name=f"Rs{name.title()}")
 
 
 def _announce(target: list[File], source: list[File], env: Environment, executor: object = None) -> str:
-    step = target[0].attributes.job.step
-    if custom := env.get(f"RS{step.upper()}COMSTR"):
+    job: Job = target[0].attributes.job
+    if _look_up(job, env) and not GetOption("cache_show"):
+        return "\n".join(f"Retrieved `{node}' from cache" for node in target)
+    if custom := env.get(job.message_variable):
         return str(env.subst_target_source(custom, 0, target, source))
-    return f"{step.title():<11} {target[0]}"
+    return f"{job.name.title():<11} {target[0]}"
+
+
+def _look_up(job: Job, env: Environment) -> Contents:
+    if job.found is None:
+        shared = SharedResults(env)
+        job.found = shared.get(job.key(), job.targets) if job.is_shared and shared.is_enabled else {}
+    return job.found
 
 
 def _run(target: list[File], source: list[File], env: Environment) -> int:
-    job = target[0].attributes.job
+    job: Job = target[0].attributes.job
     try:
-        _work(job, target, target[0].sources)
+        key = job.key()
+        if not (contents := _look_up(job, env)):
+            contents = job.work()
+            _share(job, env, key, contents)
+        for role, node in job.targets.items():
+            job.folder.write(node, contents[role], key)
+        for warning in warnings_in(contents):
+            job.warn(warning)
     except (Error, OSError) as error:
         if not isinstance(error, Interrupted):  # SCons reports that itself
             tell_once(str(from_system(error) if isinstance(error, OSError) else error))
         _discard([node for node in target if not hasattr(node.attributes, "outlives_failure")] + job.products)
         return 1
+    finally:
+        job.found, job.has_named_cause = None, False
     return 0
 
 
-def _work(job: Job, targets: list[File], sources: list[File]) -> None:
-    """Runs the job on copies that have the hashes under which its result is recorded and cached."""
-    folder: OutputFolder = targets[0].attributes.folder
-    with snapshot(first_sha1, folder.scratch) as copies:
-        for source in sources:
-            copy = copies.take(path_of(source))
-            is_generated = source.has_builder() and not job_of(source)  # only SCons has a record of its hash
-            if is_generated and hash_file_signature(copy) != source.get_csig():
-                raise changed_during_build(path_of(source))
-        job.work(copies)
-        contents = [copies.path(path_of(node)).read_bytes() for node in targets]
-    if tool := changed_tool():
-        raise changed_during_build(tool)
-    for node, content in zip(targets, contents, strict=True):
-        folder.write(node, content)
+def _share(job: Job, env: Environment, key: str, contents: Contents) -> None:
+    if job.is_shared and (shared := SharedResults(env)).is_writable:
+        if tool := changed_tool():
+            raise changed_during_build(tool)
+        shared.put(key, job.targets, contents)
 
 
 def _discard(nodes: list[File]) -> None:
     """What an earlier build made from this script must not pass for what this one could not."""
     for node in set(nodes):
-        node.attributes.folder.ledger.remove(Path(node.get_abspath()))
-        _discard(node.attributes.job.products)
+        job: Job = node.attributes.job
+        job.folder.ledger.remove(Path(node.get_abspath()))
+        _discard(job.products)
 
 
 _told: set[object] = set()
@@ -117,21 +161,48 @@ def tell_once(message: str, key: object = None) -> None:
             sys.stderr.write(f"{message}\n")
 
 
+def _differs_from_ledger(dependency: Value, target: File, earlier: object, repo_node: object = None) -> bool:
+    """The Decider. A job is up to date if the ledger has its key, and its targets are as it wrote them."""
+    job: Job = target.attributes.job
+    if job.has_named_cause:  # the job runs anyway, and --debug=explain has the better reason
+        return False
+    if any(source.has_builder() and source.get_state() < SCons.Node.up_to_date for source in job.sources):
+        return True  # --implicit-cache asks before the sources are built
+    key = job.key()
+    if not all(job.folder.is_current(node, key) for node in job.targets.values()):
+        return True
+    if GetOption("cache_force") and job.is_shared:
+        contents = {role: path_of(node).read_bytes() for role, node in job.targets.items()}
+        if all(sha1(contents[role]) == first_sha1(path_of(node)) for role, node in job.targets.items()):
+            _share(job, target.get_build_env(), key, contents)
+    return False
+
+
+def _fingerprint_changed(dependency: Value, target: File, earlier: object, repo_node: object = None) -> bool:
+    changed = bool(dependency.get_csig() != getattr(earlier, "csig", None))
+    target.attributes.job.has_named_cause |= changed
+    return changed
+
+
 def _scan(node: File, env: Environment, path: object) -> list[Value]:
+    """SCons gives each target of a job what is found for any, so only the first needs to look."""
+    job: Job = node.attributes.job
+    if node is not next(iter(job.targets.values())):
+        return []
     try:
         _notice_new_build()
-        return [_fingerprint(name, digest) for name, digest in node.attributes.job.dependencies().items()]
+        return [_fingerprint(name, digest) for name, digest in job.dependencies().items()]
     except (Error, OSError) as error:
         raise UserError(str(error)) from None
 
 
 def _notice_new_build() -> None:
     """Between the builds of `scons --interactive`, SCons drops what it knew of each node. So must we."""
-    [node] = (_fingerprint(name, digest) for name, digest in own_code().items())  # every build has this one
-    if node.get_ninfo() is not getattr(node.attributes, "known", None):
-        if hasattr(node.attributes, "known"):
+    known = getattr(_LEDGER.attributes, "known", None)
+    if _LEDGER.get_ninfo() is not known:
+        if known is not None:
             forget_files()
-        node.attributes.known = node.get_ninfo()
+        _LEDGER.attributes.known = _LEDGER.get_ninfo()
 
 
 @cache
@@ -141,7 +212,10 @@ def _fingerprint(name: str, digest: str) -> Value:
     if node.depends:  # another part of this build uses the name for other content
         node = Value(name)
     node.add_dependency([ValueWithMemo(digest)])
+    node.Decider(_fingerprint_changed)
     return node
 
 
 _SCANNER = ScannerBase(_scan, name="SHA-1", node_class=None)
+_LEDGER = ValueWithMemo("a file that the step reads or writes")
+_LEDGER.Decider(_differs_from_ledger)

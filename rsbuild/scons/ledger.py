@@ -11,7 +11,7 @@ import json
 import os
 import threading
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +23,7 @@ from rsbuild.files import write_whole
 @dataclass(frozen=True)
 class Entry:
     sha1s: list[str]  # of the file's content, and of what it replaced, in case the build died before the rename
+    key: str = ""  # of the job that wrote it; empty if that is not known
     script: str = ""  # empty for a file that serves every script
     revision: dict[str, Any] | None = None  # for a copy in jniLibs, what it was built from
 
@@ -32,6 +33,7 @@ class Ledger:
 
     def __init__(self, out: Path) -> None:
         self.out, self.steps = out, out / "steps"
+        self._prefix = f"{out}{os.sep}"
         self.journal = self.steps / ".written.jsonl"
         self._files: dict[str, Entry] = {}
         self._sources: dict[str, list[str]] = {}  # by script
@@ -44,7 +46,7 @@ class Ledger:
                 with contextlib.suppress(ValueError, LookupError, TypeError, AttributeError):  # a line cut short
                     self._apply(json.loads(line))
 
-    def entry(self, path: Path) -> Entry | None:
+    def entry(self, path: str | Path) -> Entry | None:
         return self._files.get(self.relative(path))
 
     def entries(self) -> dict[Path, Entry]:
@@ -57,12 +59,14 @@ class Ledger:
         entry = self.entry(path)
         return entry is not None and path.is_file() and file_sha1(path) in entry.sha1s
 
-    def record(self, path: Path, digest: str, script: str = "", revision: dict[str, Any] | None = None) -> None:
+    def record(
+        self, path: Path, digest: str, key: str = "", script: str = "", revision: dict[str, Any] | None = None
+    ) -> None:
         earlier = self.entry(path)
         sha1s = [digest]
         if earlier and (present := file_sha1(path)) != digest and present in earlier.sha1s:
             sha1s.append(present)
-        if (entry := Entry(sha1s, script, revision)) != earlier:
+        if (entry := Entry(sha1s, key, script, revision)) != earlier:
             self._append({"file": self.relative(path), **vars(entry)})
 
     def remove(self, path: Path) -> bool:
@@ -86,6 +90,11 @@ class Ledger:
         }
         return [self.absolute(name) for name, entry in self._files.items() if entry.script in removed]
 
+    def distrust_keys(self) -> None:
+        """Every job must run again."""
+        self._files = {name: replace(entry, key="") for name, entry in self._files.items()}
+        self._changed = True
+
     def tidy(self, *, cleaned: bool) -> None:
         """Rewrites the journal without the lines that are outdated."""
         if not (self._changed or cleaned):
@@ -99,7 +108,9 @@ class Ledger:
         else:
             self.journal.unlink(missing_ok=True)
 
-    def relative(self, path: Path) -> str:
+    def relative(self, path: str | Path) -> str:
+        if (text := str(path)).startswith(self._prefix):
+            return text.removeprefix(self._prefix)
         try:
             return os.path.relpath(path, self.out)
         except ValueError:  # it is on another drive
@@ -112,7 +123,7 @@ class Ledger:
         if "sources" in line:
             self._sources[line["script"]] = line["sources"]
         else:
-            self._files[line["file"]] = Entry(line["sha1s"], line["script"], line["revision"])
+            self._files[line["file"]] = Entry(line["sha1s"], line.get("key", ""), line["script"], line["revision"])
 
     def _append(self, line: dict[str, Any]) -> None:
         try:

@@ -2,51 +2,68 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import cache, partial
 from pathlib import Path
 
 from SCons.Node import Node
 from SCons.Node.FS import File
 
 from rsbuild.bindings.c.names import yielding_scripts
+from rsbuild.build.driver import flavor_for
+from rsbuild.build.graph import Subject
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import script_name
-from rsbuild.frontend.discovery import WORD_SIZES, find_scripts, is_opencl
-from rsbuild.scons.builders import Steps
+from rsbuild.frontend.discovery import WORD_SIZES, find_scripts
+from rsbuild.model.configuration import Configuration
+from rsbuild.scons.builders import SconsDriver
+from rsbuild.scons.reading import path_of
 from rsbuild.scons.settings import Settings
 
 
 def declare_libraries(settings: Settings, sources: Sequence[Node]) -> list[File]:
     """Returns the checked libraries. Asking for one builds its manifest and its header too."""
-    chosen = [Steps(settings, config) for config in settings.configurations]
-    standalone = [Steps(settings, dataclasses.replace(c, flavor="standalone")) for c in settings.configurations]
-    libraries = []
+    driver, libraries = SconsDriver(settings), []
     scripts = _scripts(settings, sources)
-    opencl = {name for name, files in scripts.items() if _is_opencl(next(iter(files.values())))}
-    yielding = yielding_scripts(scripts if chosen[0].config.standalone else opencl)
+    yielding = yielding_scripts(scripts)
     for name, files in scripts.items():
-        modules: dict[int, list[File]] = {}
-        first = next(iter(files.values()))
         for file in files.values():
             file.attributes.versions = files
-        for steps in standalone if name in opencl else chosen:
-            bits = steps.config.target.bits
-            if bits not in modules:
-                source = files.get(bits, first)  # the info step explains what is missing
-                modules[bits] = steps.internalize(steps.expand(steps.info([source], yields_prefix=name in yielding)))
-            library = steps.check(steps.link(steps.compile(modules[bits])))[0]
-            if steps.config.standalone:
-                # One header serves every target. 32-bit bitcode tells more about vector types.
-                record = steps.info([files[min(files)]], bits=min(files), yields_prefix=name in yielding)
-                settings.env.Requires(library, steps.header(record))
-            libraries.append(library)
+        first = next(iter(files.values()))
+        configurations = settings.configurations
+        if not first.has_builder():
+            flavor = flavor_for(Path(first.get_abspath()), configurations[0].flavor)
+            configurations = settings.with_flavor(flavor)
+        libraries += _declare_script(settings, driver, name, files, configurations, name in yielding)
     return libraries
 
 
-def _is_opencl(source: File) -> bool:
-    return not source.has_builder() and is_opencl(Path(source.get_abspath()))
+def _declare_script(
+    settings: Settings,
+    driver: SconsDriver,
+    name: str,
+    files: dict[int, File],
+    configurations: list[Configuration],
+    yields_prefix: bool,
+) -> list[File]:
+    def subject_and_source(config: Configuration, bits: int) -> tuple[Subject, File]:
+        source = files.get(bits, next(iter(files.values())))  # the info step explains what is missing
+        return Subject(name, path_of(source), bits, config, yields_prefix), source
+
+    libraries = [driver.file("library", *subject_and_source(c, c.target.bits)) for c in configurations]
+    sizes = {config.target.bits for config in configurations}
+    # One header serves every target. 32-bit bitcode tells more about vector types.
+    narrowest, source = subject_and_source(configurations[0], min(files))
+    for role in narrowest.config.flavor.companions:
+        settings.env.Requires(libraries, driver.file(role, narrowest, source))
+        sizes.add(narrowest.bits)
+    comparison = cache(partial(driver.comparison, narrowest, files))
+    if len(sizes) > 1:
+        settings.env.Requires(libraries, comparison())
+    for library in libraries:
+        library.attributes.comparison = comparison  # jniLibs always needs it, as it may hold the other word size
+    return libraries
 
 
 def _scripts(settings: Settings, sources: Sequence[Node]) -> dict[str, dict[int, File]]:
@@ -68,7 +85,7 @@ def _search(settings: Settings, source: Node) -> dict[str, dict[int, File]]:
         return {script_name(Path(source.name)): dict.fromkeys(sizes, settings.env.fs.File(source))}
     path = Path(source.srcnode().get_abspath())
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
-    found = find_scripts(shown, skip=[settings.folder.memo.parent])
+    found = find_scripts(shown, skip=[settings.folder.ledger.steps])
     return {
         name: {bits: settings.env.fs.File(str(file.absolute())) for bits, file in files.items()}
         for name, files in found.items()

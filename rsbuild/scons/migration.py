@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -11,10 +12,11 @@ from SCons.Node.FS import Dir, File
 from SCons.Util import hash_file_signature
 
 from rsbuild.build.fingerprint import file_sha1, sha1
-from rsbuild.build.manifest import ORIGINS, read_versioned
+from rsbuild.build.staleness import ORIGINS
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import script_name
 from rsbuild.model.configuration import manifest_path, unstripped_path
+from rsbuild.model.manifest import read_versioned
 from rsbuild.scons.ledger import Ledger
 
 _HEADER_BANNER = b"Written by rsbuild; do not edit."
@@ -30,6 +32,9 @@ def adopt_outputs(ledger: Ledger, out: Dir) -> None:
                 scripts[library] = script_name(source)
                 ledger.note_sources(scripts[library], [source])
             _adopt(ledger, out.File(str(origins)))
+    for flavor in ("support", "standalone"):
+        for kit in ledger.steps.glob(f"*/kit-{flavor}"):  # the sysroot replaces these
+            shutil.rmtree(kit, ignore_errors=True)
     for path, script in _outputs(ledger, scripts):
         _adopt(ledger, out.File(str(path)), script)
     adopt_jni_libs(ledger, out.Dir("jniLibs"), ledger.steps / listing_name("jniLibs"), scripts)
@@ -51,14 +56,14 @@ def was_built_by_scons(node: File) -> bool:
     """SCons' own records vouch for a file that no ledger lists, such as one outside a folder that was deleted."""
     built = _signature_when_built(node)
     path = Path(node.get_abspath())
-    return built is not None and path.is_file() and built in (file_sha1(path), hash_file_signature(path))
+    return built is not None and path.is_file() and built == hash_file_signature(path)
 
 
 def _adopt(ledger: Ledger, node: File, script: str = "", revision: dict[str, Any] | None = None) -> None:
     path = Path(node.get_abspath())
     if path.is_file() and not ledger.entry(path):
         edited = _signature_when_built(node) is not None and not was_built_by_scons(node)
-        ledger.record(path, "edited" if edited else file_sha1(path), script, revision)
+        ledger.record(path, "edited" if edited else file_sha1(path), script=script, revision=revision)
 
 
 def _signature_when_built(node: File) -> str | None:

@@ -7,15 +7,15 @@ import os
 import sys
 from pathlib import Path
 
-import SCons.SConsign
 import SCons.Script
 from SCons.Environment import Environment
 
 from rsbuild.errors import Error, InputError, from_system
 from rsbuild.files import typed_path
+from rsbuild.model.flavor import FLAVORS
+from rsbuild.scons import records
 from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
-from rsbuild.scons.cache import SharedCache
-from rsbuild.scons.database import Database
+from rsbuild.scons.cache import LocklessCacheDir
 from rsbuild.scons.jnilibs import declare_jni_libs
 from rsbuild.scons.libraries import declare_libraries
 from rsbuild.scons.settings import Settings
@@ -31,7 +31,7 @@ VARIABLES = {
     "target": ("all", "names from the table below or target files, separated by commas"),
     "src": ("", "a bitcode file, or a folder to search (default: the bundled examples)"),
     "out": ("build", "the folder for everything that the build writes"),
-    "flavor": ("support", "support: for libRSSupport.so; standalone: with a C header, for libc and libm alone"),
+    "flavor": ("support", "; ".join(f"{flavor.name}: {flavor.description}" for flavor in FLAVORS.values())),
     "runtime": ("", "a folder like the SDK's renderscript/lib, whose files replace rsbuild's own definitions"),
     "vectorize": ("yes", "no gives scalar loops"),
     "global_tables": ("no", "yes adds the .rs.global_* tables that debuggers read"),
@@ -102,7 +102,7 @@ def _declare(variables: dict[str, str]) -> None:
     if not variables["src"] and not env.GetOption("silent"):
         print("There is no src=, so this build is of the bundled examples.")
 
-    SCons.SConsign.File(str(Path(path("out"), ".sconsign")), Database)
+    _keep_records(env, Path(path("out"), ".sconsign"), settings.folder.is_writable)
     src = path("src") if variables["src"] else str(EXAMPLES)
     try:
         libraries = declare_libraries(settings, [env.fs.Entry(src)])
@@ -123,7 +123,18 @@ def _declare(variables: dict[str, str]) -> None:
 
     settings.folder.settle()
     if variables["cache"] and not env.GetOption("clean"):
-        env.CacheDir(path("cache").replace("$", "$$"), SharedCache)
+        env.CacheDir(path("cache").replace("$", "$$"), LocklessCacheDir)
+
+
+def _keep_records(env: Environment, name: Path, may_write: bool) -> None:
+    """SCons would create its file of records, and the folder for it, even in a dry run."""
+    if may_write:
+        try:
+            name.parent.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise InputError(f"cannot create this folder: {error.strerror}", place=name.parent) from None
+    exists = may_write or name.with_suffix(".dblite").exists()
+    env.SConsignFile(str(name).replace("$", "$$") if exists else None, records)
 
 
 def _check_kind(name: str, path: Path) -> None:

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import SCons.Defaults
 import SCons.Script
 from SCons.Environment import Environment
 from SCons.Errors import UserError
 from SCons.Node import Node, NodeList
 from SCons.Node.FS import File
 
+from rsbuild.build.graph import Step
+from rsbuild.build.steps import GRAPH
 from rsbuild.errors import Error, InputError, from_system
 from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
-from rsbuild.scons.builders import Steps
-from rsbuild.scons.cache import SharedCache
+from rsbuild.scons.builders import SconsDriver
+from rsbuild.scons.cache import LocklessCacheDir
 from rsbuild.scons.jnilibs import declare_jni_libs
 from rsbuild.scons.libraries import declare_libraries
 from rsbuild.scons.settings import DEFAULTS, Settings
@@ -23,9 +26,11 @@ Declaration = Callable[[Settings, Any, list[Node]], list[File]]
 
 
 def generate(env: Environment) -> None:
-    env.SetDefault(**DEFAULTS, CACHEDIR_CLASS=SharedCache)
-    for step in ("info", "expand", "internalize", "compile", "link", "check", "header"):
-        env.AddMethod(_method(_single_step(step)), f"Rs{step.title()}")
+    env.SetDefault(**DEFAULTS, CACHEDIR_CLASS=LocklessCacheDir)
+    SCons.Defaults.ConstructionEnvironment.setdefault("CACHEDIR_CLASS", LocklessCacheDir)  # for the global CacheDir()
+    for step in GRAPH.steps.values():
+        if step.has_builder:
+            env.AddMethod(_method(_single_step(step)), f"Rs{step.name.title()}")
     env.AddMethod(_method(_library), "RsLibrary")
     env.AddMethod(_method(_jni_libs), "RsJniLibs")
     env.AddMethod(_method(_baseline), "RsBaseline")
@@ -54,13 +59,10 @@ def _method(declaration: Declaration) -> Callable[..., NodeList]:
     return method
 
 
-def _single_step(step: str) -> Declaration:
+def _single_step(step: Step) -> Declaration:
     def declaration(settings: Settings, target: Any, sources: list[Node]) -> list[File]:
-        steps = Steps(settings, settings.only_configuration())
         named = settings.env.arg2nodes(target, settings.env.fs.File)[0] if target else None
-        if named:
-            named.attributes.told_to_write = True
-        return list(getattr(steps, step)([settings.env.fs.File(source) for source in sources], named))
+        return SconsDriver(settings).single_step(step, [settings.env.fs.File(source) for source in sources], named)
 
     return declaration
 

@@ -13,6 +13,7 @@ from SCons.Util import flatten
 
 from rsbuild.errors import InputError
 from rsbuild.model.configuration import Configuration
+from rsbuild.model.flavor import Flavor, find_flavor
 from rsbuild.model.options import Options
 from rsbuild.model.target import Target
 from rsbuild.scons.folder import output_folder
@@ -36,8 +37,11 @@ class Settings:
         names = [option.name for option in dataclasses.fields(Options)]
         options = Options(**{name: _flag(name, env[f"RS_{name.upper()}"]) for name in names})
         runtime = Path(env.Dir(env["RS_RUNTIME"]).srcnode().get_abspath()) if env["RS_RUNTIME"] else None
-        flavor = env.subst("$RS_FLAVOR")
+        flavor = find_flavor(env.subst("$RS_FLAVOR"))
         self.configurations = [Configuration(target, flavor, options, runtime) for target in _targets(env)]
+
+    def with_flavor(self, flavor: Flavor) -> list[Configuration]:
+        return [c if c.flavor is flavor else dataclasses.replace(c, flavor=flavor) for c in self.configurations]
 
     def only_configuration(self) -> Configuration:
         if len(self.configurations) > 1:

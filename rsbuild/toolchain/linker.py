@@ -9,11 +9,9 @@ from functools import cache
 from pathlib import Path
 
 from rsbuild.errors import InputError
-from rsbuild.files import write_whole
-from rsbuild.model.configuration import RuntimeFiles
+from rsbuild.model.flavor import Flavor
 from rsbuild.model.target import Target
 from rsbuild.toolchain import zig
-from rsbuild.toolchain.strip import strip
 
 _FLAGS = (
     "-shared",
@@ -34,29 +32,34 @@ _FLAGS = (
 
 def link(
     objects: Sequence[Path],
-    out: Path,
     target: Target,
+    flavor: Flavor,
     *,
     soname: str,
-    kit: Path,
-    flavor: str,
+    sysroot: Path,
     exports: Sequence[str] | None = None,
-    runtime: RuntimeFiles | None = None,
-    unstripped: Path | None = None,
-) -> None:
-    """Writes `out`, stripped. With `exports` (names or globs) all else becomes local."""
-    runtime = runtime or RuntimeFiles()
+    runtime_library: Path | None = None,
+    compiler_rt: Path | None = None,
+) -> bytes:
+    """The library, unstripped. With `exports` (names or globs) all else becomes local.
+
+    The last two are the user's own, from `runtime=`.
+    """
+    needed = {name: sysroot / name for name in flavor.needed_libraries(target)}
+    if runtime_library:
+        needed[flavor.runtime_library] = runtime_library
     inputs = [
         *objects,
-        *([kit / "runtime.o"] if flavor == "standalone" else []),
+        *([sysroot / "runtime.o"] if flavor.embeds_runtime else []),
         # The first definition wins, and an archive gives only what is still undefined at its turn.
-        kit / "half.o",
-        *filter(None, [runtime.compiler_rt]),
-        kit / "arithmetic.o",
-        *_shared_libraries(kit, target, flavor, runtime),
+        sysroot / "half.o",
+        *filter(None, [compiler_rt]),
+        sysroot / "arithmetic.o",
+        *needed.values(),
+        *(() if target.is_android else host_libraries()),
     ]
     arguments = [*_FLAGS, *target.linker_flags.split(), f"--soname={soname}", "-o", "-"]
-    arguments += ["--as-needed"] if flavor == "standalone" else []
+    arguments += ["--as-needed"] if flavor.embeds_runtime else []
     arguments += (str(path.absolute()) for path in inputs)
     if exports is None:
         outcome = zig.run("ld.lld", arguments)
@@ -66,16 +69,8 @@ def link(
             script.write_bytes(_version_script(exports).encode())
             outcome = zig.run("ld.lld", [*arguments, f"--version-script={script}"])
     if outcome.status:
-        _blame_input(outcome.messages, runtime)
-    image = outcome.require_success().output
-    if unstripped:
-        write_whole(unstripped, image)
-    write_whole(out, strip(image))
-
-
-def stub_names(target: Target, flavor: str) -> list[str]:
-    own = ["libRSSupport"] if flavor == "support" else ["liblog"] if target.is_android else []
-    return [*own, "libm", "libc"] if target.is_android else own
+        _blame_input(outcome.messages, runtime_library, compiler_rt)
+    return outcome.require_success().output
 
 
 @cache
@@ -88,26 +83,19 @@ def host_libraries() -> tuple[Path, ...]:
     return (*(path for name in ("libm.so.6", "libpthread.so.0") if (path := libc.with_name(name)).exists()), libc)
 
 
-def _shared_libraries(kit: Path, target: Target, flavor: str, runtime: RuntimeFiles) -> list[Path]:
-    libraries = {name: kit / f"{name}.stub" for name in stub_names(target, flavor)}
-    if runtime.support:
-        libraries["libRSSupport"] = runtime.support
-    return [*libraries.values(), *(() if target.is_android else host_libraries())]
-
-
 def _version_script(exports: Sequence[str]) -> str:
     names = "".join(f"{name}; " if name.endswith("*") else f'"{name}"; ' for name in exports)
     return f"{{ {names} local: *; }};\n"
 
 
-def _blame_input(messages: str, runtime: RuntimeFiles) -> None:
+def _blame_input(messages: str, runtime_library: Path | None, compiler_rt: Path | None) -> None:
     """Raises if the fault that lld reports is in something that the user gave."""
     if missing := re.findall(r"error: undefined (?:\w+ )?symbol: (.*)", messages):
-        searched = f"{runtime.support or 'the runtime'}, libm and libc"
+        searched = f"{runtime_library or 'the runtime'}, libm and libc"
         raise InputError(
             f"nothing defines {', '.join(missing)}", f"the library would fail to load; searched {searched}"
         )
-    for path in filter(None, (runtime.support, runtime.compiler_rt)):
+    for path in filter(None, (runtime_library, compiler_rt)):
         if str(path.absolute()) in messages:
             reason = messages.splitlines()[0].partition("error: ")[2].replace(str(path.absolute()), path.name)
             raise InputError(f"cannot link with this file: {reason}", "is it whole, and for this target's ABI?", path)

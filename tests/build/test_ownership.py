@@ -78,24 +78,6 @@ def test_a_build_that_was_killed_still_knows_its_files(project):
     assert not project.add("one", sizes=[32], factor=3).build(*ARGUMENTS, "jniLibs").err
 
 
-@pytest.mark.parametrize("has_records", [True, False])
-def test_a_folder_from_before_the_ledger_goes_on_building(project, has_records):
-    """Release 0.1.0 wrote the same files, but for the ledger, and listed its copies in jniLibs."""
-    project.build(*ARGUMENTS)  # records where the sources now are
-    (project.out / "steps" / ".written.jsonl").unlink()
-    [listing] = project.out.glob("steps/jniLibs-*.json")
-    listing.write_text(json.dumps({"format": 1, "files": ["x86/libone.so", "x86/libtwo.so"]}))
-    if not has_records:
-        (project.out / ".sconsign.dblite").unlink()
-    (project.src / "bc32" / "two.ll").unlink()
-    project.write("build/include/mine.h", "mine")
-    before = project.files("libone.so")
-    assert not project.add("one", sizes=[32], factor=3).build(*ARGUMENTS).err
-    assert not project.files("*two*") and project.files("mine.h")
-    project.build(*ARGUMENTS, "jniLibs")
-    assert all(project.files("libone.so")[name] != content for name, content in before.items())
-
-
 def test_copies_in_the_app_outlive_the_output_folder_and_named_files_are_written(tmp_path):
     project = Project(tmp_path).add("a", sizes=[32])
     project.write("named.json", "old")

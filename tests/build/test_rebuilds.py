@@ -6,14 +6,15 @@ import shutil
 import pytest
 
 from rsbuild.build import fingerprint
-from rsbuild.build.manifest import read_manifest, stale_reasons
-from rsbuild.build.sysroot import write_kit
+from rsbuild.build.staleness import stale_reasons
 from rsbuild.frontend.discovery import STEPS_MARKER
+from rsbuild.model.manifest import read_manifest
 from rsbuild.toolchain import zig
 from rsbuild.toolchain.llvm import Unit
 from rsbuild.toolchain.target_files import find_target
 from tests.support.places import ROOT
 from tests.support.projects import TRIPLES, Project, make_old, script_text, steps, swap
+from tests.support.sysroots import sysroot_folder
 
 FRONT = "info expand internalize"
 BACK = "compile link check"
@@ -37,7 +38,7 @@ def test_sources(project):
     build = lambda *more: project.build("target=armv7,x86,arm64", *more)  # noqa: E731
     everything = steps(FRONT, "bc32 bc64", "a b") | steps(BACK, "armv7 x86 arm64", "a b")
     make_old(project.src)
-    assert build().steps == everything | {"kit armv7", "kit x86", "kit arm64"}
+    assert build().steps == everything | {"sysroot armv7", "sysroot x86", "sysroot arm64"}
     library = project.out / "x86" / "librs.a.so"
     assert stale_reasons(library) == []
 
@@ -59,9 +60,7 @@ def test_sources(project):
 
 def test_runtime_libraries(project, tmp_path):
     build = lambda *more: project.build("target=armv7,armv7-neon,x86", "runtime=rt", *more)  # noqa: E731
-    (tmp_path / "kit").mkdir()
-    write_kit(tmp_path / "kit", find_target("armv7"), "support")
-    stub = (tmp_path / "kit" / "libRSSupport.stub").read_bytes()
+    stub = (sysroot_folder(find_target("armv7"), "support", tmp_path) / "libRSSupport.so").read_bytes()
     support = project.write("rt/arm/libRSSupport.so", stub + b"1")
     make_old(tmp_path / "rt")
     build()
@@ -111,11 +110,16 @@ def test_options_and_target_files(project):
         "target file mine.toml changed",
         "target mine changed",
     ]
-    assert build().steps == steps(BACK, "mine") | {"kit mine"}
+    assert build().steps == steps(BACK, "mine") | {"sysroot mine"}
     assert build("global_tables=yes").steps == steps(BACK, "mine arm64")
     assert build("vectorize=no").steps == steps(BACK, "mine arm64")
     ran = build("vectorize=no", "flavor=standalone").steps
-    assert ran == steps("link check", "mine arm64") | {"kit mine", "kit arm64", "info bc32 a", "header include a"}
+    assert ran == steps("link check", "mine arm64") | {
+        "sysroot mine",
+        "sysroot arm64",
+        "info bc32 a",
+        "header include a",
+    }
 
 
 def test_tools(tmp_path):
@@ -136,14 +140,14 @@ def test_tools(tmp_path):
             file.write("# edited\n")
         return project.build("target=x86").steps
 
-    everything = steps(FRONT, "bc32") | steps(BACK, "x86") | {"kit x86"}
+    everything = steps(FRONT, "bc32") | steps(BACK, "x86") | {"sysroot x86"}
     for name in ("__init__.py", "model/target.py", "a_file_that_nobody_listed.txt"):
         assert after_editing(f"rsbuild/{name}") == everything
-    assert after_editing("ziglang/zig") == steps("link check", "x86") | {"kit x86"}
+    assert after_editing("ziglang/zig") == steps("link check", "x86") | {"sysroot x86"}
 
     memo = project.out / "steps" / STEPS_MARKER
-    memo.write_text(memo.read_text().replace(fingerprint.Fingerprints(memo, read_only=True).tools["LLVM"], "0" * 40))
-    assert project.build("target=x86").steps == {"info bc32 a", "expand bc32 a"} | steps("compile check", "x86")
+    memo.write_text(memo.read_text().replace(fingerprint.Tools(memo, read_only=True).sha1s["LLVM"], "0" * 40))
+    assert project.build("target=x86").steps == {"info bc32 a", "expand bc32 a"} | steps(BACK, "x86")
 
     linker.write_bytes(b"\x7fELF for some other machine")
     error = project.build("target=x86", "-k", ok=False).err

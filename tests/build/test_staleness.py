@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from rsbuild.build.manifest import stale_reasons
+from rsbuild.build.staleness import stale_reasons
 from rsbuild.toolchain.llvm import Unit
 from tests.build.stress import stress
 from tests.support.places import ROOT
@@ -95,7 +95,7 @@ def package(tmp_path):
 def test_nothing_is_kept_from_a_step_during_which_rsbuild_changed(tmp_path, package):
     project = meddled_project(tmp_path / "project", 2)
     project.env["PYTHONPATH"] = str(package)
-    victim = package / "rsbuild" / "steps.py"
+    victim = package / "rsbuild" / "build" / "steps.py"
     project.write("other", victim.read_text() + "# upgraded\n")
     error = project.scons("step=INFO", f"victim={victim}", "build/steps/bc32/info/a.json", ok=False).err
     assert "steps.py: error: this file changed during the build" in error
@@ -121,13 +121,14 @@ def swap_and_run(*arguments):
 
 pool.run = swap_and_run
 module = read({script_text(32, factor=77)!r})
-assert "77" in module.read_text() and module.is_relative_to({str(tmp_path / "cache")!r})
+assert "77" in module.read_text() 
 
 pool.run = run
 with Path(cache.__file__).open("a") as file:
     file.write("# upgraded")
 module = read({script_text(32, factor=55)!r})
-assert "55" in module.read_text() and not module.is_relative_to({str(tmp_path / "cache")!r})
+assert "55" in module.read_text()
+assert len(list(Path({str(tmp_path / "cache")!r}).glob("??/" + "?" * 40))) == 1
 """
     subprocess.run([sys.executable, "-c", program], cwd=project.folder, env=project.env, check=True)
 
@@ -174,6 +175,15 @@ def test_jni_libs_never_mix_revisions(tmp_path):
     project.add("b", factor=5).add("c", factor=5)
     project.build("target=arm64", "build/jniLibs/arm64-v8a/librs.b.so")  # as if it had stopped halfway
     assert packaged() == {f"arm64-v8a/librs.{name}.so" for name in "ab"}
+
+
+def test_word_sizes_that_export_different_things_are_refused(tmp_path):
+    project = Project(tmp_path).add("a")
+    project.write("src/bc64/a.ll", script_text(64).replace("scale", "grow"))
+    error = project.build("target=x86,arm64", ok=False).err
+    assert "only 32-bit: kernel 1 scale\n    only 64-bit: kernel 1 grow" in error and not project.files("*.so")
+    assert "export different things" in project.build("target=x86", "jniLibs", "-k", ok=False).err
+    assert list(project.files("*.so")) == ["x86/librs.a.so"]
 
 
 @pytest.mark.parametrize("order", [1, -1])

@@ -142,6 +142,6 @@ def test_an_output_folder(tmp_path):
     assert [entry["script"] for entry in report.json["libraries"]].count(True) == 6
     assert len(report.json["libraries"]) == 9
 
-    header = out / "include" / "messages.h"
-    header.write_text(header.read_text().replace("messages_destroy(", "messages_free("))
+    manifest = out / "host" / "libmessages.json"
+    manifest.write_text(manifest.read_text().replace("messages_destroy", "messages_free"))
     assert Report(out / "host").symbols == {("export-leaked", "messages_destroy"), ("export-missing", "messages_free")}

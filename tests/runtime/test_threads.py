@@ -15,7 +15,6 @@ from rsbuild.api.machines import native
 from rsbuild.api.machines.emulation.emulator import Emulator
 from rsbuild.api.machines.emulation.system import find_service
 from rsbuild.api.machines.image import read_image
-from rsbuild.build import sysroot as kit
 from rsbuild.toolchain.target_files import find_target
 from tests.support.c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, standalone_library
 from tests.support.frontend import compile_script
@@ -139,8 +138,8 @@ def test_python_child_forked_during_a_call_can_launch(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
-@pytest.mark.parametrize("lock", [kit._kits_lock, native._runtime_lock], ids=["kits", "runtime"])
-def test_child_forked_while_a_library_loads_finds_the_lock_free(lock):
+def test_child_forked_while_a_library_loads_finds_the_lock_free():
+    lock = native._runtime_lock
     child = multiprocessing.get_context("fork").Process(target=lock.__enter__)
     with lock:
         child.start()

@@ -2,19 +2,19 @@
 
 import shutil
 import subprocess
-import tempfile
 from functools import cache
 from pathlib import Path
 
 import pytest
 
-from rsbuild.api.cache import built_library
+from rsbuild.api.cache import built_library, new_driver
 from rsbuild.bindings.c import standalone
-from rsbuild.build import steps
-from rsbuild.build.sysroot import shared_kit
+from rsbuild.build.graph import Subject
 from rsbuild.model.configuration import Configuration
+from rsbuild.model.record import load_info
 from rsbuild.toolchain import pool, zig
 from rsbuild.toolchain.target_files import find_target
+from tests.support.sysroots import sysroot_folder
 
 STRICT = ("-Wall", "-Wextra", "-Werror")
 
@@ -42,20 +42,15 @@ def link_flags(*libraries):
 @cache
 def _library_parts(source):
     """The header, version script, glue and code of a library for this machine, by their files' suffixes."""
-    config = Configuration(find_target("host"), "standalone")
-    with tempfile.TemporaryDirectory() as scratch:
-        record, module, code, report = (Path(scratch, name) for name in ("info.json", "module.ll", "code.o", "report"))
-        pool.run("info", source, steps.info, source, 64, record, module)
-        steps.expand(module, record, module)
-        steps.internalize(module, record, module)
-        pool.run("compile", source, steps.compile_module, module, record, config, code, report)
-        info = steps.read_record(record)
-        return {
-            ".h": standalone.header_text(info).encode(),
-            ".map": f"{{ global: {source.stem}_*; local: *; }};".encode(),
-            ".glue.o": pool.run("link", source, standalone.glue_object, info, config.target),
-            ".o": code.read_bytes(),
-        }
+    host, driver = find_target("host"), new_driver()
+    subject = Subject(source.stem, source, host.bits, Configuration(host, "standalone"))
+    info = load_info(driver.content("record", subject).decode())
+    return {
+        ".h": driver.content("header", subject),
+        ".map": f"{{ global: {source.stem}_*; local: *; }};".encode(),
+        ".glue.o": pool.run("link", source, standalone.glue_object, info, host),
+        ".o": driver.content("code", subject),
+    }
 
 
 def sanitized_libraries(sources, sanitizer, folder):
@@ -70,7 +65,7 @@ def sanitized_libraries(sources, sanitizer, folder):
     standalone.write_includes(folder, host)
     runtime_flags = ["-ffreestanding", "-fno-strict-aliasing", f"-I{folder}"]
     cc(*flags, *runtime_flags, "-c", standalone.SOURCE, "-o", runtime)
-    helpers = shared_kit(host, "standalone") / "half.o"
+    helpers = sysroot_folder(host, "standalone", folder) / "half.o"
     for source in sources:
         stem = folder / source.stem
         for suffix, content in _library_parts(source).items():

@@ -13,9 +13,9 @@ import jsonschema
 from elftools.elf.elffile import ELFFile
 
 from rsbuild import cli
-from rsbuild.build.steps import build_library
+from rsbuild.api.cache import built_library
 from rsbuild.check.reports import SCHEMA
-from rsbuild.model.options import Options
+from rsbuild.model.configuration import Configuration
 from rsbuild.toolchain import zig
 from rsbuild.toolchain.target_files import find_target
 from tests.support.places import FIXTURES
@@ -83,8 +83,7 @@ def bitcode(name, bits):
 def built(abi=ARM64, name="object_lifetime"):
     """The bytes of a script library that rsbuild has built."""
     target = find_target(abi)
-    with tempfile.TemporaryDirectory() as out:
-        return build_library(bitcode(name, target.bits), target, "support", Options(), Path(out)).read_bytes()
+    return built_library(bitcode(name, target.bits), Configuration(target))[0].read_bytes()
 
 
 class Editor:

@@ -11,12 +11,12 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from rsbuild.build.fingerprint import Fingerprints
+from rsbuild.build.fingerprint import Tools
 from rsbuild.frontend.discovery import STEPS_MARKER
 from tests.support.places import FIXTURES, ROOT
 
 ENVIRONMENT = 'env = Environment(tools=["renderscript"], toolpath=[PyPackageDir("rsbuild.scons")])\n'
-STEPS = ("info", "expand", "internalize", "compile", "link", "check", "kit", "header", "copy")
+STEPS = ("info", "expand", "internalize", "compile", "link", "check", "sysroot", "header", "copy")
 TRIPLES = {32: "armv7-none-linux-gnueabi", 64: "aarch64-none-linux-gnueabi"}
 
 
@@ -74,7 +74,7 @@ def make_old(folder):
 @cache
 def _tool_memo():
     with tempfile.TemporaryDirectory() as scratch:
-        assert Fingerprints(Path(scratch, "memo")).tools
+        assert Tools(Path(scratch, "memo")).sha1s
         return Path(scratch, "memo").read_bytes()
 
 
@@ -91,8 +91,8 @@ class Run:
         for step, path in re.findall(rf"^({'|'.join(STEPS)}) +(.*)$", self.out, re.MULTILINE | re.IGNORECASE):
             folders, name = Path(path).parent.parts, Path(path).name
             step = step.lower()
-            owner = folders[-2] if step in ("info", "expand", "internalize", "kit") else folders[-1]
-            script = "" if step == "kit" else re.sub(r"^lib(rs\.)?", "", name).partition(".")[0]
+            owner = folders[-2] if step in ("info", "expand", "internalize") else folders[-1]
+            script = "" if step == "sysroot" else re.sub(r"^lib(rs\.)?", "", name).partition(".")[0]
             found.add(f"{step} {owner} {script}".strip())
         return found
 

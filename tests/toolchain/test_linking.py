@@ -1,25 +1,26 @@
 import io
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 from elftools.elf.elffile import ELFFile
 
-from rsbuild.build import steps
-from rsbuild.build.sysroot import shared_kit
+from rsbuild.api.cache import built_library
 from rsbuild.errors import InputError
-from rsbuild.model.configuration import RuntimeFiles, unstripped_path
-from rsbuild.model.options import Options
+from rsbuild.model.configuration import Configuration, unstripped_path
+from rsbuild.model.flavor import SUPPORT
 from rsbuild.toolchain import linker, zig
 from rsbuild.toolchain.target_files import bundled_targets, find_target
 from tests.support.places import FIXTURES
+from tests.support.sysroots import sysroot_folder
 
 every_target = pytest.mark.parametrize("target", bundled_targets(), ids=lambda target: target.name)
 
 
-def build(name, target, folder):
+def build(name, target):
     source = FIXTURES / "conformance" / f"bc{target.bits}" / f"{name}.bc"
-    return steps.build_library(source, target, "support", Options(), folder)
+    return built_library(source, Configuration(target))[0]
 
 
 def elf(path):
@@ -29,14 +30,13 @@ def elf(path):
 def link_c(code, target, folder, **keywords):
     (folder / "a.c").write_text(code)
     zig.compile_c(folder / "a.c", folder / "a.o", target, ["-fvisibility=default"])
-    kit = shared_kit(target, "support")
-    linker.link([folder / "a.o"], folder / "a.so", target, soname="a.so", kit=kit, flavor="support", **keywords)
-    return (folder / "a.so").read_bytes()
+    sysroot = sysroot_folder(target, SUPPORT, folder)
+    return linker.link([folder / "a.o"], target, SUPPORT, soname="a.so", sysroot=sysroot, **keywords)
 
 
 @every_target
 def test_stripping_keeps_all_that_is_loaded(tmp_path, target):
-    library = build("debug_info", target, tmp_path)
+    library = build("debug_info", target)
     stripped, full = elf(library), elf(unstripped_path(library))
     assert {".symtab", ".debug_line"} <= {section.name for section in full.iter_sections()}
     kept = [s for s in full.iter_sections() if s["sh_flags"] & 2 or s.name in ("", ".ARM.attributes", ".shstrtab")]
@@ -50,7 +50,7 @@ def test_stripping_keeps_all_that_is_loaded(tmp_path, target):
 
 @pytest.mark.skipif(not shutil.which("strip"), reason="needs binutils")
 def test_zero_initialised_data_stays_inside_the_file_after_strip(tmp_path):
-    library = build("zero_data", find_target("x86_64"), tmp_path)
+    library = Path(shutil.copy(build("zero_data", find_target("x86_64")), tmp_path))
     for _ in range(2):
         ends = [segment["p_offset"] + segment["p_filesz"] for segment in elf(library).iter_segments("PT_LOAD")]
         assert max(ends) < library.stat().st_size
@@ -60,7 +60,7 @@ def test_zero_initialised_data_stays_inside_the_file_after_strip(tmp_path):
 @pytest.mark.parametrize("script", ["struct_copy", "int64_math", "half_math"])
 @pytest.mark.parametrize("name", ["armv7", "x86"])
 def test_helpers_are_neither_imported_nor_exported(tmp_path, script, name):
-    symbols = elf(build(script, find_target(name), tmp_path)).get_section_by_name(".dynsym").iter_symbols()
+    symbols = elf(build(script, find_target(name))).get_section_by_name(".dynsym").iter_symbols()
     assert [symbol.name for symbol in symbols if symbol.name.startswith("__")] == []
 
 
@@ -68,7 +68,6 @@ def test_helpers_are_neither_imported_nor_exported(tmp_path, script, name):
 def test_an_import_that_old_android_lacks_is_an_error(tmp_path, function):
     with pytest.raises(InputError, match=f"nothing defines {function}"):
         link_c(f"void {function}(void); void f(void) {{ {function}(); }}", find_target("arm64"), tmp_path)
-    assert not (tmp_path / "a.so").exists()
 
 
 def test_compiler_rt_replaces_our_helpers_except_the_half_conversions(tmp_path):
@@ -78,6 +77,9 @@ def test_compiler_rt_replaces_our_helpers_except_the_half_conversions(tmp_path):
         zig.compile_c(tmp_path / "m.c", tmp_path / f"{name}.o", target, ["-fvisibility=default"])
         zig.run("ar", ["rcs", archive, tmp_path / f"{name}.o"]).require_success()
     code = "float f(unsigned long long a, long long b, _Float16 h) { return a / b + b % (long long)a + h; }"
-    image = link_c(code, target, tmp_path, runtime=RuntimeFiles(compiler_rt=archive))
+    image = link_c(code, target, tmp_path, compiler_rt=archive)
     assert b"their __udivdi3" in image and b"their __extendhfsf2" not in image
-    assert [symbol.name for symbol in elf(tmp_path / "a.so").get_section_by_name(".dynsym").iter_symbols()] == ["", "f"]
+    assert [symbol.name for symbol in ELFFile(io.BytesIO(image)).get_section_by_name(".dynsym").iter_symbols()] == [
+        "",
+        "f",
+    ]

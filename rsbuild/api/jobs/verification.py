@@ -24,6 +24,7 @@ from rsbuild.api.script import Script
 from rsbuild.api.values import dtype_of
 from rsbuild.frontend.locate import find_bitcode
 from rsbuild.model.configuration import Configuration
+from rsbuild.model.flavor import find_flavor
 from rsbuild.model.options import Options
 from rsbuild.model.target import Target
 
@@ -90,11 +91,11 @@ def build_ahead(source: Path, builds: Sequence[Build], flavor: str) -> None:
     """Fills the cache on every core."""
 
     def make(build: Build) -> None:
-        config = Configuration(build.target, flavor, Options(vectorize=build.vectorize))
+        config = Configuration(build.target, find_flavor(flavor), Options(vectorize=build.vectorize))
         cache.built_library(find_bitcode(source, build.target.bits), config)
 
     fresh = sorted((build for build in builds if not build.library), key=lambda build: build.vectorize)
-    with ThreadPoolExecutor(os.cpu_count()) as executor:  # a target's two builds are apart, as they share a link kit
+    with ThreadPoolExecutor(os.cpu_count()) as executor:  # a target's two builds are apart, as they share a sysroot
         list(executor.map(make, fresh))
 
 

@@ -5,11 +5,11 @@ import random
 
 import pytest
 
-from rsbuild.build.steps import build_library
+from rsbuild.api.cache import built_library
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import unwrap
 from rsbuild.frontend.bitcode.legacy import upgrade
-from rsbuild.model.options import Options
+from rsbuild.model.configuration import Configuration
 from rsbuild.toolchain.target_files import find_target
 from tests.support.places import FIXTURES
 
@@ -38,7 +38,7 @@ def test_builds(tmp_path, name, target):
     for number, mutant in enumerate(mutations((FIXTURES / name).read_bytes(), name, 25)):
         (source := tmp_path / f"mutant{number}.bc").write_bytes(mutant)
         try:
-            build_library(source, find_target(target), "support", Options(), tmp_path)
+            built_library(source, Configuration(find_target(target)))
             refused = False
         except InputError as error:
             assert f"mutant{number}" in error.place

@@ -1,0 +1,101 @@
+"""What a step is, and how steps connect. `steps.py` declares the steps themselves.
+
+Every file of a build has a role, such as "record" or "library". A step names the roles that it reads and writes, and
+the graph follows from that.
+"""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import TypeAlias
+
+from rsbuild.model.configuration import Configuration
+
+Contents: TypeAlias = dict[str, bytes]  # by role
+
+SOURCE = "source"  # the one role that no step writes
+WARNINGS = "warnings"  # a step may return these too, with NULs between. They are printed and cached, but are no file.
+
+
+@dataclass(frozen=True)
+class Subject:
+    """One script, as it is built for one configuration."""
+
+    script: str
+    source: Path
+    bits: int
+    config: Configuration
+    yields_prefix: bool = False  # another script of the build has the C prefix that this one would usually have
+
+
+@dataclass(frozen=True)
+class Output:
+    """`path` starts at the output folder. Subjects for which it is the same share one run of the step."""
+
+    role: str
+    path: str  # with any of {script}, {bits}, {target}, {flavor}, {library} and {library_stem}
+    beside: str = ""  # its name if the user names the step's first file, with that file's {name} or {stem}
+    among_users_files: bool = False  # users keep files of their own in its folder
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    name: str
+    function: Callable[..., Contents]
+    inputs: tuple[str, ...]  # roles; the first is what a builder's source stands for
+    outputs: tuple[Output, ...]
+    tools: tuple[str, ...] = ()  # from `fingerprint.TOOLS`
+    scan: Callable[[Subject], Mapping[str, Path | None]] | None = None  # finds the user's other files that it reads
+    admit: Callable[[Subject], None] | None = None  # raises for a subject that must not be built at all
+    has_builder: bool = True  # whether an SConstruct can call it as RsNAME
+    message_variable: str = ""  # in place of RSNAMECOMSTR
+
+    @cached_property
+    def settings(self) -> tuple[str, ...]:
+        """The function's parameters after the first. It is given nothing else, so its key cannot lack anything."""
+        return tuple(inspect.signature(self.function).parameters)[1:]
+
+
+class Graph:
+    def __init__(self) -> None:
+        self.steps: dict[str, Step] = {}
+        self._writers: dict[str, Step] = {}
+
+    def step(
+        self,
+        name: str,
+        *,
+        inputs: tuple[str, ...] = (),
+        outputs: tuple[Output, ...],
+        tools: tuple[str, ...] = (),
+        scan: Callable[[Subject], Mapping[str, Path | None]] | None = None,
+        admit: Callable[[Subject], None] | None = None,
+        has_builder: bool = True,
+        message_variable: str = "",
+    ) -> Callable[[Callable[..., Contents]], Callable[..., Contents]]:
+        """Declares the function below it as a step."""
+
+        def declare(function: Callable[..., Contents]) -> Callable[..., Contents]:
+            step = Step(name, function, inputs, outputs, tools, scan, admit, has_builder, message_variable)
+            self.steps[name] = step
+            self._writers |= {output.role: step for output in outputs}
+            return function
+
+        return declare
+
+    def writer(self, role: str) -> Step:
+        return self._writers[role]
+
+    def ancestors(self, step: Step) -> list[Step]:
+        """The steps whose files reach this one, in the order of their declarations."""
+        found: set[Step] = set()
+        pending = [step]
+        while pending:
+            writers = {self.writer(role) for role in pending.pop().inputs if role != SOURCE}
+            pending += writers - found
+            found |= writers
+        return [earlier for earlier in self.steps.values() if earlier in found]

@@ -1,0 +1,113 @@
+"""Hands a step the bytes of its inputs, so that it reads exactly those whose hashes name its result.
+
+Hashing a file before and after the step would not do: an editor or `git checkout` can swap it and swap it back.
+"""
+
+from __future__ import annotations
+
+import os
+import stat
+import tempfile
+from collections.abc import Callable, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
+
+from rsbuild.errors import Error, InputError
+from rsbuild.frontend.bitcode.container import open_payloads, suffix_of
+from rsbuild.model import limits
+from rsbuild.toolchain import pool
+
+if TYPE_CHECKING:
+    from rsbuild.model.script import ScriptInfo
+
+Result = TypeVar("Result")
+
+
+class Input(NamedTuple):
+    path: Path  # for its name, and for messages
+    content: bytes
+
+
+def read_input(path: Path) -> Input:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise InputError("this is not a regular file", "save its content to a file", path)
+        if status.st_size > limits.TEXT_BYTES and suffix_of(path.name):
+            open_payloads(path)  # refuses it unread, with the limit for its kind
+        return Input(path, path.read_bytes())
+    except OSError as error:
+        raise InputError(f"cannot read the file: {error.strerror}", place=path) from None
+    except InputError as error:
+        raise InputError(error.message, error.note, path) from None
+
+
+class Inputs:
+    """A step's inputs by role, as its function sees them in the worker."""
+
+    def __init__(self, files: Mapping[str, Input]) -> None:
+        self._files = files
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._mirrors: dict[Path, Path] = {}  # by real folder
+
+    def __getitem__(self, role: str) -> bytes:
+        return self._files[role].content
+
+    def __contains__(self, role: str) -> bool:
+        return role in self._files
+
+    @cached_property
+    def script(self) -> ScriptInfo:
+        from rsbuild.model.record import load_info
+
+        return load_info(self["record"].decode())
+
+    @property
+    def scratch(self) -> Path:
+        """A folder that lasts as long as the step."""
+        self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="rsbuild-")
+        return Path(self._scratch.name).absolute()
+
+    def on_disk(self, role: str) -> Path:
+        """A copy, for code that takes a path. Files keep their names, and neighbours stay neighbours."""
+        real, content = self._files[role]
+        if real.parent not in self._mirrors:
+            self._mirrors[real.parent] = self.scratch / f"{len(self._mirrors)}.mirror"
+            self._mirrors[real.parent].mkdir()
+        copy = self._mirrors[real.parent] / real.name
+        copy.write_bytes(content)
+        return copy
+
+    def real_names(self, text: str) -> str:
+        """A message about the copies, as one about the user's files."""
+        for real, mirror in self._mirrors.items():
+            text = text.replace(f"{mirror}{os.sep}", "" if real == Path() else f"{real}{os.sep}")
+        return text
+
+    def close(self) -> None:
+        if self._scratch:
+            self._scratch.cleanup()
+
+
+def call_in_worker(
+    step: str,
+    place: str | Path,
+    function: Callable[..., Result],
+    files: Mapping[str, Input],
+    settings: dict[str, object],
+) -> Result:
+    """Returns `function(Inputs(files), **settings)`."""
+    return pool.run(step, place, _call, function, files, settings)
+
+
+def _call(function: Callable[..., Result], files: Mapping[str, Input], settings: dict[str, object]) -> Result:
+    inputs = Inputs(files)
+    try:
+        return function(inputs, **settings)
+    except Error as error:
+        error.message, error.note, error.place = map(inputs.real_names, (error.message, error.note, error.place))
+        error.args = (error.message,)
+        raise
+    finally:
+        inputs.close()

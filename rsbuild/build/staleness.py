@@ -1,0 +1,56 @@
+"""Tells whether a library is stale, from its manifest and from the file beside it that says where its sources are."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from rsbuild.build.fingerprint import UNREADABLE, Tools, file_sha1
+from rsbuild.build.graph import Subject
+from rsbuild.build.steps import GRAPH
+from rsbuild.build.tasks import provenance
+from rsbuild.errors import InputError
+from rsbuild.frontend.bitcode.container import script_name
+from rsbuild.model.configuration import Configuration
+from rsbuild.model.flavor import find_flavor
+from rsbuild.model.manifest import read_manifest, read_versioned
+from rsbuild.model.options import Options
+from rsbuild.toolchain.target_files import find_target, spelling
+
+ORIGINS = ".origins.json"
+
+
+def origin(source: Path, config: Configuration, memo: Path) -> dict[str, str]:
+    """Where to look for a library's dependencies: its entry in the folder's ORIGINS."""
+    runtime = str(config.runtime.absolute()) if config.runtime else ""
+    return {"source": str(source.absolute()), "target": spelling(config.target), "runtime": runtime, "memo": str(memo)}
+
+
+def stale_reasons(path: Path) -> list[str]:
+    """Why the same build would now give another library; empty if it would not. Takes the library or its manifest."""
+    manifest = read_manifest(path)
+    try:
+        entry = read_versioned(path.with_name(ORIGINS))["libraries"][manifest.library]
+        where = {key: str(entry[key]) for key in ("source", "target", "runtime", "memo")}
+    except (InputError, KeyError, TypeError):
+        raise InputError(
+            "cannot tell whether this library is stale: nothing here says where its sources are",
+            "ask about the library in the folder that it was built in",
+            path,
+        ) from None
+    try:
+        runtime = Path(where["runtime"]) if where["runtime"] else None
+        target, flavor = find_target(where["target"]), find_flavor(manifest.flavor)
+        config = Configuration(target, flavor, Options(**manifest.options), runtime)
+    except InputError as error:
+        return [f"{error.place}: {error.message}"]
+    source, tools = Path(where["source"]), Tools(Path(where["memo"]), read_only=True)
+    subject = Subject(script_name(source), source, target.bits, config)
+    then = {manifest.library: manifest.sha1, **manifest.dependencies}
+    now = {manifest.library: file_sha1(path.with_name(manifest.library))}
+    now |= provenance(GRAPH.writer("manifest"), subject, tools, file_sha1)
+    different = [name for name in then | now if then.get(name) != now.get(name)]
+    return [f"{name} {_change(then.get(name), now.get(name))}" for name in different]
+
+
+def _change(then: str | None, now: str | None) -> str:
+    return "is new" if then is None else "is gone" if now in (None, UNREADABLE) else "changed"

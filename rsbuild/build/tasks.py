@@ -1,0 +1,113 @@
+"""A task is one step for one subject. It knows its files, all that shapes them, and so its key in the cache."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path, PurePosixPath
+from typing import TypeAlias
+
+from rsbuild.build.fingerprint import Table, Tools, own_code, sha1, short_name
+from rsbuild.build.graph import WARNINGS, Contents, Step, Subject
+from rsbuild.build.inputs import Input, call_in_worker
+from rsbuild.build.steps import GRAPH
+from rsbuild.model.configuration import Configuration
+
+Digest: TypeAlias = Callable[[Path], str]  # a file's SHA-1, which must stay the same throughout one build
+
+
+class Task:
+    """`arguments` are the settings that the subject does not give."""
+
+    def __init__(self, step: Step, subject: Subject, tools: Tools, **arguments: object) -> None:
+        self.step, self.subject, self._tools = step, subject, tools
+        self.paths = output_paths(step, subject)
+        self.scanned = _scanned(step, subject)
+        config = subject.config
+        offered = {
+            "target": config.target,
+            "flavor": config.flavor,
+            "options": config.options,
+            "bits": subject.bits,
+            "yields_prefix": subject.yields_prefix,
+            "file_name": self.paths[step.outputs[0].role].rpartition("/")[2],  # of its first output
+            **arguments,
+        }
+        self.settings = {name: offered[name] for name in step.settings if name != "provenance"}
+        self.plain_settings = {name: value for name, value in self.settings.items() if name not in _HASHED_SETTINGS}
+
+    def dependencies(self, digest: Digest) -> Table:
+        """All that shapes the outputs apart from the inputs, by the names that manifests and SCons show."""
+        if "provenance" in self.step.settings:
+            return provenance(self.step, self.subject, self._tools, digest)
+        return _dependencies(self.step, self.subject, self._tools, digest)
+
+    def key(self, inputs: Mapping[str, Path], digest: Digest) -> str:
+        """It holds no folder, so it is the same in every checkout, with SCons or without."""
+        files = [(role, path.name, digest(path)) for role, path in sorted(inputs.items())]
+        return sha1(json.dumps([self.step.name, files, self.plain_settings, self.dependencies(digest)]))
+
+    def run(self, inputs: Mapping[str, Path], read: Callable[[Path], Input], digest: Digest) -> Contents:
+        """`read` must give the very bytes that `digest` describes."""
+        files = {role: read(path) for role, path in {**inputs, **self.scanned}.items()}
+        extra = {"provenance": self.dependencies(digest)} if "provenance" in self.step.settings else {}
+        place = self.subject.source if self.step.inputs else self.subject.config.target.name
+        return call_in_worker(self.step.name, place, self.step.function, files, self.settings | extra)
+
+
+def warnings_in(contents: Contents) -> list[str]:
+    return [text for text in contents.get(WARNINGS, b"").decode(errors="surrogateescape").split("\0") if text]
+
+
+def provenance(step: Step, subject: Subject, tools: Tools, digest: Digest) -> Table:
+    """What a manifest lists: the source, and the dependencies of this step and of every step that leads to it."""
+    table = {f"{subject.source.name} ({subject.bits}-bit)": digest(subject.source)}
+    if file := subject.config.target.file:
+        table[f"target file {file.name}"] = digest(file)
+    for each in _lineage(step):
+        table |= _dependencies(each, subject, tools, digest)
+    return table
+
+
+@cache
+def _lineage(step: Step) -> list[Step]:
+    return [*GRAPH.ancestors(step), step]
+
+
+def _dependencies(step: Step, subject: Subject, tools: Tools, digest: Digest) -> Table:
+    files = {short_name(path): digest(path) for path in _scanned(step, subject).values()}
+    return _code_tools_and_settings(step, subject.config, tools) | files
+
+
+# The settings that are objects, each with its name and its text in a fingerprint.
+_HASHED_SETTINGS: dict[str, Callable[[Configuration], tuple[str, str]]] = {
+    "target": lambda config: (f"target {config.target.name}", json.dumps(config.target.settings())),
+    "flavor": lambda config: (f"flavor {config.flavor.name}", config.flavor.name),
+    "options": lambda config: ("options", json.dumps(vars(config.options))),
+}
+
+
+@cache
+def _code_tools_and_settings(step: Step, config: Configuration, tools: Tools) -> Table:
+    table = own_code() | tools.fingerprint(step.tools, config.target)
+    described = (describe(config) for name, describe in _HASHED_SETTINGS.items() if name in step.settings)
+    return table | {name: sha1(text) for name, text in described}
+
+
+def _scanned(step: Step, subject: Subject) -> dict[str, Path]:
+    return {role: path for role, path in step.scan(subject).items() if path} if step.scan else {}
+
+
+def output_paths(step: Step, subject: Subject) -> dict[str, str]:
+    config = subject.config
+    library = config.flavor.library_name(subject.script)
+    fields = {"script": subject.script, "bits": subject.bits, "target": config.target.name}
+    fields |= {"flavor": config.flavor.name, "library": library, "library_stem": library.removesuffix(".so")}
+    return {output.role: output.path.format_map(fields) for output in step.outputs}
+
+
+def names_beside(step: Step, first: str) -> dict[str, str]:
+    """The names of a step's other files, once the user has named its first."""
+    stem = PurePosixPath(first).stem
+    return {output.role: output.beside.format(name=first, stem=stem) for output in step.outputs[1:]}

@@ -1,0 +1,45 @@
+"""Holds one build to one view of each file: what the file had when the build first read it, or wrote it."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from SCons.Node.FS import File
+
+from rsbuild.build.fingerprint import file_sha1, sha1
+from rsbuild.build.inputs import Input, read_input
+from rsbuild.errors import InputError
+
+_sha1s: dict[str, str] = {}  # by absolute path
+
+
+def path_of(node: File) -> Path:
+    """Where the node's content is: from the top folder, which is the current one while jobs run."""
+    return Path((node if node.has_builder() else node.srcnode().rfile()).get_internal_path())
+
+
+def first_sha1(path: str | Path) -> str:
+    name = os.path.abspath(path)  # noqa: PTH100 - builds call this very often
+    return _sha1s.get(name) or _sha1s.setdefault(name, file_sha1(Path(name)))
+
+
+def read_unchanged(path: Path) -> Input:
+    expected, file = first_sha1(path), read_input(path)
+    if sha1(file.content) != expected:
+        raise changed_during_build(path)
+    return file
+
+
+def remember(path: Path, digest: str) -> None:
+    """This build has written the file."""
+    _sha1s[os.path.abspath(path)] = digest  # noqa: PTH100
+
+
+def forget_files() -> None:
+    """Another build starts in the same process."""
+    _sha1s.clear()
+
+
+def changed_during_build(path: Path) -> InputError:
+    return InputError("this file changed during the build", "build again", path)
