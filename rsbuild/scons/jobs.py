@@ -76,7 +76,7 @@ def declare(settings: Settings, job: Job) -> list[File]:
     _builder(job.name)(env, targets, job.sources)
     env.Precious(targets)  # or SCons would delete whatever is there before the job runs
     env.NoCache(targets)  # the job uses the cache itself
-    env.Depends(targets[0], _LEDGER)
+    env.Depends(targets, _LEDGER)
     job.folder = settings.folder
     job.folder.declare(targets)
     for node in targets:

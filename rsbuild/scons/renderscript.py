@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-import SCons.Defaults
 import SCons.Script
 from SCons.Environment import Environment
 from SCons.Errors import UserError
@@ -27,7 +26,7 @@ Declaration = Callable[[Settings, Any, list[Node]], list[File]]
 
 def generate(env: Environment) -> None:
     env.SetDefault(**DEFAULTS, CACHEDIR_CLASS=LocklessCacheDir)
-    SCons.Defaults.ConstructionEnvironment.setdefault("CACHEDIR_CLASS", LocklessCacheDir)  # for the global CacheDir()
+    SCons.Script.DefaultEnvironment().SetDefault(CACHEDIR_CLASS=LocklessCacheDir)  # for the global CacheDir()
     for step in GRAPH.steps.values():
         if step.has_builder:
             env.AddMethod(_method(_single_step(step)), f"Rs{step.name.title()}")

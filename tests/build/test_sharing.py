@@ -72,7 +72,7 @@ def test_a_read_only_cache_with_a_leftover_lock_is_read(tmp_path):
 
 
 def test_the_python_api_reads_a_read_only_cache_and_builds_what_it_lacks(tmp_path):
-    project = Project(tmp_path).add("a").add("b")
+    project = Project(tmp_path).add("a").add("b", factor=3)
     project.env["RSBUILD_CACHE"] = str(tmp_path / "cache")
     project.write(
         "where.py",

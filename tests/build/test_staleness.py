@@ -121,7 +121,7 @@ def swap_and_run(*arguments):
 
 pool.run = swap_and_run
 module = read({script_text(32, factor=77)!r})
-assert "77" in module.read_text() 
+assert "77" in module.read_text()
 
 pool.run = run
 with Path(cache.__file__).open("a") as file:
