@@ -22,6 +22,7 @@ from rsbuild.toolchain import llvm
 
 _PREFIX = "core."  # keeps the library's helpers apart from the script's own names
 _ALLOCATION = types.named("%struct.Allocation")
+_STATE = (0, 1, 1)  # the subscripts that lead from a pointer to an Allocation to its `mHal.state`
 _PROCESSORS = {"arm": ("arm", "thumb"), "aarch64": ("aarch64",), "x86": ("x86", "i686")}  # by intrinsic, of triples
 _ADVICE = "point runtime= at the SDK's renderscript/lib folder"
 
@@ -56,7 +57,7 @@ class _Copier:
         self._tight = _ALLOCATION in library.structs and self._state_offset() != target.allocation_state_offset
 
     def _state_offset(self) -> int:
-        return Layout(self._library).displacement(_ALLOCATION, [Int(I32, index) for index in (0, 1, 1)])[0]
+        return Layout(self._library).displacement(_ALLOCATION, [Int(I32, index) for index in _STATE])[0]
 
     def copy_needed(self) -> None:
         while self._pending:

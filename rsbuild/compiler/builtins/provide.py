@@ -5,6 +5,7 @@ from __future__ import annotations
 from rsbuild.compiler.builtins import catalog
 from rsbuild.compiler.builtins.calling import Item, deliver, native_passing, receive
 from rsbuild.compiler.builtins.expr import Body, Expr, Precision
+from rsbuild.compiler.builtins.families.debug import DEBUG_LONG
 from rsbuild.compiler.builtins.imports import runtime_functions
 from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.builder import CONVENTIONS, EXTENSIONS, Builder
@@ -63,7 +64,10 @@ def make_inline(function: Function) -> None:
 
 def _is_mended(symbol: str, target: Target) -> bool:
     """The 32-bit runtime's `long` has 32 bits, so these forms of rsDebug go by way of others that keep the value."""
-    return target.bits == 32 and symbol.startswith(("_Z7rsDebugPKcl", "_Z7rsDebugPKcm", "_Z7rsDebugPKcDv"))
+    prototype = prototype_of(symbol)
+    if target.bits != 32 or not prototype or prototype.name != "rsDebug":
+        return False
+    return symbol in DEBUG_LONG or any(parameter.lanes > 1 for parameter in prototype.parameters)
 
 
 def _define(body: Body, prototype: Prototype, match: catalog.Match) -> None:

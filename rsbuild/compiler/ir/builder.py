@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from rsbuild.compiler.ir import types
-from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.code import POISON_LANE, Block, Function, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op, Predicate
@@ -16,6 +16,7 @@ from rsbuild.compiler.ir.values import Aggregate, Constant, Int, Value, constant
 CONVENTIONS = ("fastcc", "coldcc", "spir_func", "spir_kernel", "arm_aapcscc", "arm_aapcs_vfpcc", "arm_apcscc")
 EXTENSIONS = ("signext", "zeroext")
 _PASSING = (*EXTENSIONS, "byval", "sret", "inreg", "align", "alignstack")
+_LIKELY, _UNLIKELY = "i32 2000", "i32 1"  # the weights that Clang gives to __builtin_expect
 
 
 class Builder:
@@ -71,7 +72,7 @@ class Builder:
         return self.emit(Instruction(Op.INSERTELEMENT, vector.type, [vector, value, _index(index)]))
 
     def shuffle(self, first: Value, indices: Sequence[int], second: Value | None = None) -> Value:
-        if len(indices) == first.type.count and all(index in (n, -1) for n, index in enumerate(indices)):
+        if len(indices) == first.type.count and all(index in (n, POISON_LANE) for n, index in enumerate(indices)):
             return first
         type = types.vector(first.type.element, len(indices))
         return self.emit(Instruction(Op.SHUFFLEVECTOR, type, [first, second or undef(first.type)], indices=(*indices,)))
@@ -91,8 +92,7 @@ class Builder:
         return vector
 
     def field(self, aggregate: Value, index: int) -> Value:
-        body = self.module.structs.get(aggregate.type, aggregate.type)
-        type = body.members[index if body.kind == "struct" else 0]
+        type = self.module.member_type(aggregate.type, index)
         return self.emit(Instruction(Op.EXTRACTVALUE, type, [aggregate], indices=(index,)))
 
     def with_field(self, aggregate: Value, value: Value, index: int) -> Value:
@@ -167,7 +167,7 @@ class Builder:
     def branch(self, condition: Value, yes: Block, no: Block, likely: bool | None = None) -> None:
         branch = Instruction(Op.BR, VOID, [condition], blocks=[yes, no])
         if likely is not None:
-            weights = "i32 2000, i32 1" if likely else "i32 1, i32 2000"
+            weights = f"{_LIKELY}, {_UNLIKELY}" if likely else f"{_UNLIKELY}, {_LIKELY}"
             branch.metadata = {"!prof": self.module.add_metadata(f'!{{!"branch_weights", {weights}}}')}
         self.emit(branch)
 

@@ -12,6 +12,8 @@ from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
 from rsbuild.compiler.ir.types import VOID, Type
 from rsbuild.compiler.ir.values import Argument, Symbol, Value
 
+POISON_LANE = -1  # among the indices of a shufflevector
+
 
 class Instruction(Value):
     """One class serves every opcode. Operands are in LLVM's textual order, but a call's callee comes last.
@@ -46,7 +48,7 @@ class Instruction(Value):
         self.element = element  # the type that alloca makes or getelementptr indexes
         self.align = align
         self.blocks = list(blocks)  # successors (a switch's default first), or the sources of a phi's operands
-        self.indices = indices  # of extractvalue, insertvalue or shufflevector, where -1 is poison
+        self.indices = indices  # of extractvalue, insertvalue or shufflevector
         self.update = update  # of atomicrmw
         self.ordering = ordering  # of an atomic access or a fence, such as seq_cst
         self.signature = ""  # of a call to a variadic function: its parameters, such as `(ptr, ...)`
@@ -100,9 +102,13 @@ class Instruction(Value):
     def right(self) -> Value:
         return self.operands[1]
 
+    @right.setter
+    def right(self, value: Value) -> None:
+        self.operands[1] = value
+
     @property
     def source(self) -> Value:
-        """What a cast, fneg, freeze, extractelement, extractvalue or an intrinsic of one argument reads."""
+        """The value that a cast, fneg, freeze or an intrinsic converts, or the whole whose part is read or set."""
         return self.operands[0]
 
     @property
@@ -136,6 +142,17 @@ class Instruction(Value):
     def incoming(self) -> list[tuple[Value, Block]]:
         """Each value of a phi, with the block that it comes from."""
         return list(zip(self.operands, self.blocks, strict=True))
+
+    @property
+    def choices(self) -> list[Value]:
+        """The values of which a phi or select gives one."""
+        assert self.op in (Op.PHI, Op.SELECT), self.op
+        return self.operands[1:] if self.op is Op.SELECT else list(self.operands)
+
+    @property
+    def returned(self) -> Value | None:
+        """What a ret gives back; nothing for `ret void` or another instruction."""
+        return self.operands[0] if self.op is Op.RET and self.operands else None
 
     # Memory
 
@@ -231,6 +248,11 @@ class Function:
     @property
     def symbol(self) -> Symbol:
         return Symbol(self.name)
+
+    @property
+    def size(self) -> int:
+        """In instructions."""
+        return sum(len(block.instructions) for block in self.blocks)
 
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:

@@ -31,34 +31,35 @@ class ConstantTokens(Tokens):
 
     def constant(self, type: Type) -> Constant:
         token = self.take()
-        if token[0] == "@":
+        if token.startswith("@"):
             return Symbol(unspell(token[1:]), type)
         if type.kind == "int" and token[0] in "-0123456789":
             return Int(type, int(token))
         if token in ("true", "false"):
             return TRUE if token == "true" else FALSE
         if token == "splat":
-            self.at += 1
+            self.skip("(")
             return Aggregate(type, self.separated(self.typed_constant, ")") * type.count)
         if token in _CLOSERS:
             packed = token == "<" and self.accept("{")
             elements = self.separated(self.typed_constant, "}" if packed else _CLOSERS[token])
-            self.at += packed
+            if packed:
+                self.skip(">")
             return Aggregate(type, elements, packed)
         if token in _EXPRESSIONS:
             return self._expression(_EXPRESSIONS[token], type)
         if token == "asm":
             raise unsupported("inline assembly")
-        if self.peek() == "(" or self.peek()[:1] == "@":
+        if self.peek() == "(" or self.peek().startswith("@"):
             raise unsupported(f"a `{token}` constant")
         return Constant(type, token)
 
     def _expression(self, op: Op, type: Type) -> Expression:
         while not self.accept("("):
-            self.at += 1
+            self.take()  # a flag such as `inbounds`, which only promises something
         if op.is_cast:
             operand = self.typed_constant()
-            self.at += 1
+            self.skip("to")
             self.separated(self.type, ")")
             return Expression(op, type, [operand])
         element = self.type() if op is Op.GETELEMENTPTR else None

@@ -24,11 +24,14 @@ class Position:
 def position(address: Value, layout: Layout) -> Position:
     offset, terms = 0, []
     while isinstance(address, Instruction | Expression) and address.op in (Op.GETELEMENTPTR, Op.BITCAST):
-        if address.op is Op.GETELEMENTPTR and address.element:
-            step, indices = layout.displacement(address.element, address.operands[1:])
-            offset += step
-            terms += indices
-        address = address.operands[0]
+        if address.op is Op.BITCAST:
+            address = address.source
+            continue
+        assert address.element
+        step, indices = layout.displacement(address.element, address.subscripts)
+        offset += step
+        terms += indices
+        address = address.base
     return Position(address, offset, terms)
 
 

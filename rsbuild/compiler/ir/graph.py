@@ -10,6 +10,8 @@ from rsbuild.compiler.ir.code import Block, Function
 
 N = TypeVar("N", bound=Hashable)
 
+_ROUNDS = 8  # that a loop is taken to make
+
 
 def reverse_postorder(entry: N, successors: Callable[[N], Iterable[N]]) -> list[N]:
     order, seen, stack = [], {entry}, [(entry, iter(successors(entry)))]
@@ -95,8 +97,8 @@ class Flow(Dominators[Block]):
         return loops
 
     def frequency(self, block: Block) -> int:
-        """A guess at how often a block runs, for weighing costs: eight rounds to a loop."""
-        return 1 << 3 * len(self.loops_around(block))
+        """A guess at how often a block runs, for weighing costs."""
+        return int(_ROUNDS ** len(self.loops_around(block)))
 
     def _add_loop(self, header: Block, latches: list[Block]) -> None:
         members, pending = {header}, list(latches)

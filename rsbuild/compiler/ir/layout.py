@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.module import Module
@@ -11,9 +12,16 @@ from rsbuild.compiler.ir.values import Int, Value
 from rsbuild.model.alignment import round_up
 
 
+class _Measures(NamedTuple):
+    size: int
+    alignment: int
+    offsets: tuple[int, ...] = ()  # of a struct's members
+
+
 class Layout:
     def __init__(self, module: Module) -> None:
         self._structs = module.structs
+        # A data layout reads like `e-p:32:32-f64:32:64-v128:64:128`: each key has sizes or alignments in bits.
         specs = dict(spec.partition(":")[::2] for spec in module.data_layout.split("-"))
         self.pointer_size = int(specs.get("p", specs.get("p0", "64")).split(":")[0]) // 8
         self.index = types.integer(self.pointer_size * 8)
@@ -21,14 +29,14 @@ class Layout:
             int(key[1:]): int(spec.split(":")[0]) // 8 for key, spec in specs.items() if key.startswith("v")
         }
         self._widest_scalar = int(specs.get("f64", "64").split(":")[0]) // 8
-        self._known: dict[Type, tuple[int, int, tuple[int, ...]]] = {}
+        self._known: dict[Type, _Measures] = {}
 
     def body(self, type: Type) -> Type:
         return self._structs[type] if type.kind == "named" else type
 
     def size(self, type: Type) -> int:
         """The distance between neighbours in an array."""
-        return self._measure(type)[0]
+        return self._measure(type).size
 
     def stored_size(self, type: Type) -> int:
         """The bytes that a load or store touches: three lanes of a 3-vector."""
@@ -38,10 +46,10 @@ class Layout:
         return type.lanes * (self.pointer_size * 8 if type.is_pointer else type.scalar.bits)
 
     def alignment(self, type: Type) -> int:
-        return self._measure(type)[1]
+        return self._measure(type).alignment
 
     def offsets(self, struct: Type) -> tuple[int, ...]:
-        return self._measure(struct)[2]
+        return self._measure(struct).offsets
 
     def member(self, type: Type, index: int) -> tuple[Type, int]:
         """The type and offset of a field or element."""
@@ -63,24 +71,24 @@ class Layout:
                 terms.append((index, self.size(type)))
         return offset, terms
 
-    def _measure(self, type: Type) -> tuple[int, int, tuple[int, ...]]:
+    def _measure(self, type: Type) -> _Measures:
         if type not in self._known:
             self._known[type] = self._compute(self.body(type))
         return self._known[type]
 
-    def _compute(self, type: Type) -> tuple[int, int, tuple[int, ...]]:
+    def _compute(self, type: Type) -> _Measures:
         if type.kind == "array":
-            return type.count * self.size(type.element), self.alignment(type.element), ()
+            return _Measures(type.count * self.size(type.element), self.alignment(type.element))
         if type.kind == "struct":
             end, largest, offsets = 0, 1, []
             for member in type.members:
                 alignment = 1 if type.packed else self.alignment(member)
                 offsets.append(round_up(end, alignment))
                 end, largest = offsets[-1] + self.size(member), max(largest, alignment)
-            return round_up(end, largest), largest, tuple(offsets)
+            return _Measures(round_up(end, largest), largest, tuple(offsets))
         stored = self.stored_size(type)
-        natural = 1 << max(stored - 1, 0).bit_length()
+        natural = 1 << max(stored - 1, 0).bit_length()  # the next power of two
         alignment = min(natural, self._widest_scalar)
         if type.is_vector:
             alignment = self._vector_alignments.get(self.bits(type), natural)
-        return round_up(stored, alignment), alignment, ()
+        return _Measures(round_up(stored, alignment), alignment)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 from rsbuild.compiler.ir.attributes import NO_ATTRIBUTES, Attributes
 from rsbuild.compiler.ir.code import Function
@@ -55,6 +55,20 @@ class Module:
 
     def definitions(self) -> Iterator[Function]:
         return iter([f for f in self.functions.values() if f.is_defined])
+
+    def member_type(self, aggregate: Type, index: int) -> Type:
+        """The type of a struct's field or an array's element."""
+        body = self.structs.get(aggregate, aggregate)
+        return body.members[index] if body.kind == "struct" else body.element
+
+    def spelt_out(self, attribute: str) -> list[str]:
+        """The members of a group such as `#3`, or else the one attribute."""
+        return self.attribute_groups.get(attribute, [attribute])
+
+    def replace_contents(self, other: Module) -> None:
+        """For a pass that LLVM runs: the module keeps its identity, but no earlier function or global is part of it."""
+        for part in fields(self):
+            setattr(self, part.name, getattr(other, part.name))
 
     def add_metadata(self, text: str) -> str:
         """Adds a node, in whose text `!self` stands for the node itself, and returns its reference."""

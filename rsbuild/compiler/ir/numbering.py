@@ -13,10 +13,17 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Constant, Int, Value, number_of
 
+_WIDEST_SHIFT = 128  # a greater count gives poison, for which any number will do
 _FOLDS: dict[Op, Callable[[int, int], int]] = {
-    Op.ADD: operator.add, Op.SUB: operator.sub, Op.MUL: operator.mul,
-    Op.AND: operator.and_, Op.OR: operator.or_, Op.XOR: operator.xor, Op.SHL: lambda a, b: a << b % 128,
-}  # fmt: skip
+    Op.ADD: operator.add,
+    Op.SUB: operator.sub,
+    Op.MUL: operator.mul,
+    Op.AND: operator.and_,
+    Op.OR: operator.or_,
+    Op.XOR: operator.xor,
+    Op.SHL: lambda number, count: number << (count % _WIDEST_SHIFT),
+}
+# The right operand with which each gives its left one.
 _IDENTITIES = {Op.ADD: 0, Op.SUB: 0, Op.OR: 0, Op.XOR: 0, Op.SHL: 0, Op.LSHR: 0, Op.ASHR: 0, Op.MUL: 1, Op.AND: -1}
 
 
@@ -26,8 +33,8 @@ def is_pure(instruction: Instruction) -> bool:
 
 def split_constant(value: Value) -> tuple[Value, int]:
     """An integer as another plus a constant."""
-    if isinstance(value, Instruction) and value.op is Op.ADD and isinstance(value.operands[1], Int):
-        return value.operands[0], value.operands[1].value
+    if isinstance(value, Instruction) and value.op is Op.ADD and isinstance(value.right, Int):
+        return value.left, value.right.value
     return value, 0
 
 
@@ -72,20 +79,28 @@ class Numbering(Builder):
         return self._known[key]
 
     def _fold(self, instruction: Instruction) -> Value | None:
-        op, operands = instruction.op, instruction.operands
+        """A simpler value that is the same, if there is one."""
+        op = instruction.op
         if op is Op.SELECT:
-            if operands[1] == operands[2]:
-                return operands[1]
-            return None if (choice := number_of(operands[0])) is None else operands[1 if choice else 2]
-        if op is Op.GETELEMENTPTR and number_of(operands[1]) == 0 and operands[0].type is instruction.type:
-            return operands[0]
-        if op in (Op.ZEXT, Op.SEXT, Op.TRUNC) and isinstance(operands[0], Int):
-            return self.resize(operands[0], instruction.type, op is Op.SEXT)
-        if op not in _IDENTITIES:
-            return None
-        if op.is_commutative and isinstance(operands[0], Constant):
-            operands.reverse()
-        left, right = operands
+            if instruction.if_true == instruction.if_false:
+                return instruction.if_true
+            if (choice := number_of(instruction.condition)) is not None:
+                return instruction.if_true if choice else instruction.if_false
+        elif op is Op.GETELEMENTPTR:
+            if (
+                all(number_of(index) == 0 for index in instruction.subscripts)
+                and instruction.base.type is instruction.type
+            ):
+                return instruction.base
+        elif op in (Op.ZEXT, Op.SEXT, Op.TRUNC) and isinstance(instruction.source, Int):
+            return self.resize(instruction.source, instruction.type, signed=op is Op.SEXT)
+        return self._fold_arithmetic(instruction) if op in _IDENTITIES else None
+
+    def _fold_arithmetic(self, instruction: Instruction) -> Value | None:
+        op = instruction.op
+        if op.is_commutative and isinstance(instruction.left, Constant):
+            instruction.operands.reverse()
+        left, right = instruction.left, instruction.right
         if isinstance(left, Int) and isinstance(right, Int) and op in _FOLDS:
             return Int(left.type, _FOLDS[op](left.value, right.value))
         if op is Op.ADD and isinstance(right, Int) and not instruction.flags:
@@ -100,15 +115,14 @@ class Numbering(Builder):
 
 def remove_unused(function: Function) -> None:
     """Deletes the pure instructions, plain loads and phis on which no effect depends."""
-    pending = [i for i in function.instructions() if i.op.is_terminator or not _is_removable(i)]
+    pending = [i for i in function.instructions() if not _is_removable(i)]
     needed: set[Value] = set(pending)
     while pending:
         for operand in pending.pop().operands:
             if isinstance(operand, Instruction) and operand not in needed:
                 needed.add(operand)
                 pending.append(operand)
-    for block in function.blocks:
-        block.instructions = [i for i in block.instructions if i in needed]
+    function.remove(lambda instruction: instruction not in needed)
 
 
 def _is_removable(instruction: Instruction) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from itertools import takewhile
 from typing import TypeAlias
 
 from rsbuild.compiler.ir import types
@@ -26,12 +27,14 @@ def parse(text: str) -> Module:
     headers: list[tuple[str, list[str]]] = []
     lines = iter(text.split("\n"))
     for line in lines:
-        if line.startswith(("define ", "declare ")):
-            body = [step for step in iter(lines.__next__, "}") if step] if line[2] == "f" else []
-            headers.append((line, body))
-        elif line[:1] == "!":
+        if line.startswith("define "):
+            inside = takewhile(lambda following: following != "}", lines)
+            headers.append((line, [step for step in inside if step]))
+        elif line.startswith("declare "):
+            headers.append((line, []))
+        elif line.startswith("!"):
             _read_metadata(module, line)
-        elif line and line[0] != ";" and not line.startswith("source_filename"):
+        elif line and not line.startswith((";", "source_filename")):
             _read_entity(module, line)
     for header, body in headers:  # after the attribute groups, which come last
         module.add(_read_function(module, header, body))
@@ -43,42 +46,50 @@ def read_node(module: Module, ref: str, depth: int = 4) -> Node:
     text = module.metadata[ref].removeprefix("distinct ")
     if not text.startswith("!{") or not depth:
         return None
-    line = ConstantTokens(text[2:])
+    line = ConstantTokens(text.removeprefix("!{"))
 
     def operand() -> Node:
         token = line.peek()
-        if token != "null" and token[0] != "!":
+        if token != "null" and not token.startswith("!"):
             return line.typed_constant()
         line.word()
-        if token[:2] == '!"':
-            return unquote(token[1:]).decode(errors="surrogateescape")
+        if token.startswith('!"'):
+            return unquote(token.removeprefix("!")).decode(errors="surrogateescape")
         return read_node(module, token, depth - 1) if token in module.metadata else None
 
     return tuple(line.separated(operand, "}"))
 
 
 def _read_metadata(module: Module, line: str) -> None:
-    name, _, text = line.partition(" = ")
-    if name[1].isdigit():
-        module.metadata[name] = text
-        module.next_metadata = max(module.next_metadata, int(name[1:]) + 1)
+    """`!3 = ...` is a node, and `!name = !{!3, !4}` a named list of nodes."""
+    ref, _, text = line.partition(" = ")
+    name = ref.removeprefix("!")
+    if name.isdigit():
+        module.metadata[ref] = text
+        module.next_metadata = max(module.next_metadata, int(name) + 1)
     else:
-        module.named_metadata[unspell(name[1:])] = text[2:-1].split(", ") if text != "!{}" else []
+        nodes = text.removeprefix("!{").removesuffix("}")
+        module.named_metadata[unspell(name)] = nodes.split(", ") if nodes else []
 
 
 def _read_entity(module: Module, text: str) -> None:
     line = ConstantTokens(text)
     first = line.take()
     if first == "target":
-        setattr(module, "triple" if line.peek() == "triple" else "data_layout", line.peek(2).strip('"'))
+        key = line.take()
+        line.skip("=")
+        if key == "triple":
+            module.triple = line.take().strip('"')
+        else:
+            module.data_layout = line.take().strip('"')
     elif first == "attributes":
         group = line.take()
-        line.at += 2
+        line.skip("=", "{")
         module.attribute_groups[group] = line.separated(line.word, "}")
-    elif first[0] == "%":
-        line.at += 2
+    elif first.startswith("%"):
+        line.skip("=", "type")
         module.structs[types.named(first)] = line.type()
-    elif first[0] == "@" and not {"alias", "ifunc"} & set(line.tokens[:8]):
+    elif first.startswith("@") and "alias" not in line.tokens and "ifunc" not in line.tokens:
         variable = _read_global(unspell(first[1:]), line)
         module.globals[variable.name] = variable
     else:
@@ -86,7 +97,7 @@ def _read_entity(module: Module, text: str) -> None:
 
 
 def _read_global(name: str, line: ConstantTokens) -> Global:
-    line.at += 1
+    line.skip("=")
     linkage = line.take() if line.peek() in _LINKAGES else ""
     qualifiers, address = [], types.PTR
     while line.peek() not in ("global", "constant"):
@@ -99,40 +110,44 @@ def _read_global(name: str, line: ConstantTokens) -> Global:
     initializer = None if linkage in ("external", "extern_weak") else line.constant(type)
     variable = Global(name, type, initializer, linkage, constant, 0, qualifiers, address)
     while line.accept(","):
-        word = line.word()
-        if word.startswith("align "):
-            variable.align = int(word[6:])
+        if line.accept("align"):
+            variable.align = int(line.take())
+        elif line.peek().startswith("!"):
+            variable.trailers.append(f"{line.take()} {line.take()}")
         else:
-            variable.trailers.append(f"{word} {line.take()}" if word[0] == "!" else word)
+            variable.trailers.append(line.word())
     return variable
 
 
 def _read_function(module: Module, header: str, body: list[str]) -> Function:
     line = ConstantTokens(header)
-    line.at += 1
-    while line.peek()[0] == "!":  # a declaration's attachments
-        line.at += 2
+    line.skip("define" if body else "declare")
+    while line.peek().startswith("!"):  # a declaration's attachments, each a key and a node
+        line.take()
+        line.take()
     linkage = line.take() if line.peek() in _LINKAGES else ""
     qualifiers = line.words_before_type()
     result = line.type()
     function = Function(unspell(line.take()[1:]), result, [], linkage)
     function.qualifiers = qualifiers
-    line.at += 1
+    line.skip("(")
     while not line.accept(")"):
         if line.accept("..."):
             function.variadic = True
             continue
         argument = Argument(line.type(), "", Attributes(*line.words_before_value()))
-        if line.peek()[0] == "%":
+        if line.peek().startswith("%"):
             argument.name, argument.ref = local_name(line.peek()), line.take()
         function.arguments.append(argument)
         line.accept(",")
-    while (token := line.peek()) not in ("{", END):
+    attributes = []
+    while line.peek() not in ("{", END):
         word = line.word()
-        if token[0] == "!":
+        if word.startswith("!"):
             function.metadata[word] = line.take()
         else:
-            function.attributes = function.attributes.plus(*module.attribute_groups.get(word, [word]))
+            attributes += module.spelt_out(word)
+    function.attributes = Attributes(*attributes)
 
     def read(owner: Function, lines: list[str]) -> list[Block]:
         return BodyReader(module, owner).read(lines)

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from functools import reduce
+
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.attributes import Attributes
-from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.code import POISON_LANE, Block, Function, Instruction
 from rsbuild.compiler.ir.constants import ConstantTokens
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
@@ -13,6 +15,9 @@ from rsbuild.compiler.ir.types import I1, VOID, Type
 from rsbuild.compiler.ir.values import Constant, Int, Value, unspell
 
 _OPS = {op.text: op for op in Op}
+_TAIL_MARKS = ("tail", "notail", "musttail")
+_CALL_WORDS = ("call", *_TAIL_MARKS)
+_SCOPE_DECLARATION = "@llvm.experimental.noalias.scope.decl"  # a hint, and the only call with a metadata argument
 _UPDATES = {update.text: update for update in Update}
 _PREDICATES = {(Op.FCMP if p.is_float else Op.ICMP, p.text): p for p in Predicate}
 
@@ -27,15 +32,16 @@ class BodyReader:
         self._module = module
         self._values: dict[str, Value] = {a.ref: a for a in function.arguments}
         self._blocks: dict[str, Block] = {}
-        self._forward: dict[Value, str] = {}
+        self._forward: dict[Value, str] = {}  # stand-ins for values that are used before their line
+        # An entry block without a label takes the number after those of the unnamed arguments.
         self._entry = f"%{sum(not a.name for a in function.arguments)}"
         self._line = ConstantTokens("")
 
     def read(self, lines: list[str]) -> list[Block]:
-        blocks = [self._block(self._entry)] if lines[0][0] == " " else []
+        blocks = [self._block(self._entry)] if lines[0].startswith(" ") else []
         rest = iter(lines)
         for line in rest:
-            if line[0] != " ":
+            if not line.startswith(" "):  # a label
                 blocks.append(self._block("%" + Tokens(line).take()))
                 continue
             if line.endswith("["):  # a switch, one case a line
@@ -44,12 +50,13 @@ class BodyReader:
                 line += more
             if instruction := self._statement(line):
                 blocks[-1].instructions.append(instruction)
-        for block in blocks if self._forward else ():
-            for instruction in block.instructions:
-                for position, operand in enumerate(instruction.operands):
-                    if type(operand) is Value:
-                        instruction.operands[position] = self._values[self._forward[operand]]
+        if self._forward:
+            for instruction in (instruction for block in blocks for instruction in block.instructions):
+                instruction.operands = [self._defined(operand) for operand in instruction.operands]
         return blocks
+
+    def _defined(self, operand: Value) -> Value:
+        return self._values[self._forward[operand]] if operand in self._forward else operand
 
     def _block(self, token: str) -> Block:
         if token not in self._blocks:
@@ -61,10 +68,9 @@ class BodyReader:
         return self._block(self._line.take())
 
     def _value(self, type: Type) -> Value:
-        token = self._line.peek()
-        if token[0] != "%":
+        if not self._line.peek().startswith("%"):
             return self._line.constant(type)
-        self._line.at += 1
+        token = self._line.take()
         if token in self._values:
             return self._values[token]
         placeholder = Value()
@@ -77,7 +83,7 @@ class BodyReader:
     def _more(self) -> bool:
         """Takes a comma that another operand follows."""
         line = self._line
-        return line.peek() == "," and line.peek(1) != "align" and line.peek(1)[0] != "!" and line.accept(",")
+        return line.peek() == "," and line.peek(1) != "align" and not line.peek(1).startswith("!") and line.accept(",")
 
     def _operands(self) -> list[Value]:
         operands = [self._typed()]
@@ -89,13 +95,14 @@ class BodyReader:
         line = self._line = ConstantTokens(text)
         name = ""
         if line.peek(1) == "=":
-            name, line.at = line.peek(), 2
+            name = line.take()
+            line.skip("=")
         word = line.take()
         if word.startswith("#dbg_"):
             return self._debug_record(word)
-        if "@llvm.experimental.noalias.scope.decl" in line.tokens[:5]:
+        if word in _CALL_WORDS and _SCOPE_DECLARATION in line.tokens:
             return None
-        if word in ("tail", "notail", "musttail"):
+        if word in _TAIL_MARKS:
             word = line.take()
         if word not in _OPS:
             raise unsupported(f"the `{word}` instruction")
@@ -106,7 +113,7 @@ class BodyReader:
             if key == "align":
                 instruction.align = int(line.take())
             elif key in ("!alias.scope", "!noalias"):  # hints that are void without their declarations
-                line.at += 1
+                line.take()
             else:
                 metadata[key] = line.take()
         instruction.metadata = metadata
@@ -118,9 +125,9 @@ class BodyReader:
     def _debug_record(self, word: str) -> Instruction | None:
         """Keeps the records that tie a variable to one value."""
         line = self._line
-        if word not in _OPS or line.peek(1)[0] == "!":
+        if word not in _OPS or line.peek(1).startswith("!"):
             return None
-        line.at += 1
+        line.skip("(")
         record = Instruction(_OPS[word], VOID, [self._typed()])
         record.debug_text = "".join(line.tokens[line.at :])
         return record
@@ -141,16 +148,15 @@ class BodyReader:
         flags = tuple(line.words_before_type())
         if op.is_binary or op.is_comparison:
             left = self._typed()
-            line.at += 1
+            line.skip(",")
             operands = [left, self._value(left.type)]
             if op.is_binary:
                 return Instruction(op, left.type, operands, flags=flags)
-            return Instruction(
-                op, left.type.with_scalar(I1), operands, flags=flags[:-1], predicate=_PREDICATES[op, flags[-1]]
-            )
+            predicate = _PREDICATES[op, flags[-1]]  # the last word before the type
+            return Instruction(op, left.type.with_scalar(I1), operands, flags=flags[:-1], predicate=predicate)
         if op.is_cast:
             operand = self._typed()
-            line.at += 1
+            line.skip("to")
             return Instruction(op, line.type(), [operand], flags=flags)
         if op is Op.CALL:
             return self._call(flags)
@@ -159,9 +165,8 @@ class BodyReader:
             operands = self._operands() if self._more() else []
             if op is Op.LOAD:
                 return Instruction(op, type, operands, flags=flags, ordering=self._orderings())
-            return Instruction(
-                op, types.PTR if op is Op.ALLOCA else operands[0].type, operands, flags=flags, element=type
-            )
+            pointer = types.PTR if op is Op.ALLOCA else operands[0].type
+            return Instruction(op, pointer, operands, flags=flags, element=type)
         if op is Op.PHI:
             return self._phi(flags)
         if op is Op.SWITCH:
@@ -175,21 +180,21 @@ class BodyReader:
         if op in (Op.STORE, Op.RET):
             new.type, new.ordering = VOID, self._orderings()
         elif op is Op.SELECT:
-            new.type = operands[1].type
+            new.type = new.if_true.type
         elif op is Op.EXTRACTELEMENT:
             new.type = new.type.element
         elif op is Op.SHUFFLEVECTOR:
             mask = new.operands.pop()
             assert isinstance(mask, Constant)
-            new.indices = tuple(e.value if isinstance(e := mask.lane(i), Int) else -1 for i in range(mask.type.count))
+            lanes = map(mask.lane, range(mask.type.count))
+            new.indices = tuple(lane.value if isinstance(lane, Int) else POISON_LANE for lane in lanes)
             new.type = types.vector(new.type.element, mask.type.count)
         elif op in (Op.EXTRACTVALUE, Op.INSERTVALUE):
             new.indices = (int(self._line.take()),)
             while self._more():
                 new.indices += (int(self._line.take()),)
-            for index in new.indices if op is Op.EXTRACTVALUE else ():
-                body = self._module.structs.get(new.type, new.type)
-                new.type = body.members[index if body.kind == "struct" else 0]
+            if op is Op.EXTRACTVALUE:
+                new.type = reduce(self._module.member_type, new.indices, new.type)
         elif op is Op.ATOMICRMW:
             *flags_before, update = flags
             if update not in _UPDATES:
@@ -197,7 +202,7 @@ class BodyReader:
             new.type, new.flags = new.stored_value.type, tuple(flags_before)
             new.update, new.ordering = _UPDATES[update], self._orderings()
         elif op is Op.CMPXCHG:
-            new.type, new.ordering = types.struct([operands[1].type, I1]), self._orderings()
+            new.type, new.ordering = types.struct([new.stored_value.type, I1]), self._orderings()
         elif op not in (Op.FNEG, Op.FREEZE, Op.INSERTELEMENT):
             raise unsupported(f"the `{op}` instruction")
         return new
@@ -212,11 +217,9 @@ class BodyReader:
         line = self._line
         call = Instruction(Op.CALL, line.type(), flags=flags)
         if line.peek() == "(":
-            line.at -= 1
-            line.tokens[line.at] = " "
-            call.signature = line.word().strip()
+            call.signature = line.bracketed()
         callee = self._value(types.PTR)
-        line.at += 1
+        line.skip("(")
         attributes = {}
         while not line.accept(")"):
             type = line.type()
@@ -231,8 +234,7 @@ class BodyReader:
         while line.peek() not in (",", END):
             if line.peek() == "[":
                 raise unsupported("an operand bundle")
-            word = line.word()
-            call.function_attributes = call.function_attributes.plus(*self._module.attribute_groups.get(word, [word]))
+            call.function_attributes = call.function_attributes.plus(*self._module.spelt_out(line.word()))
         return call
 
     def _phi(self, flags: tuple[str, ...]) -> Instruction:
@@ -240,9 +242,9 @@ class BodyReader:
         phi = Instruction(Op.PHI, line.type(), flags=flags)
         while line.accept("["):
             phi.operands.append(self._value(phi.type))
-            line.at += 1
+            line.skip(",")
             phi.blocks.append(self._label())
-            line.at += 1
+            line.skip("]")
             self._more()
         return phi
 
@@ -251,7 +253,7 @@ class BodyReader:
         switch = Instruction(Op.SWITCH, VOID)
         while not line.accept("]"):
             switch.operands.append(self._typed())
-            line.at += 1
+            line.skip(",")
             switch.blocks.append(self._label())
             line.accept("[")
         return switch

@@ -11,10 +11,12 @@ from rsbuild.compiler.ir.values import Expression, Value
 def derived_from(value: Value) -> list[Value]:
     """The pointers that `value` offsets or chooses between; none if it is an origin."""
     if isinstance(value, Instruction | Expression):
-        if value.op in (Op.GETELEMENTPTR, Op.BITCAST, Op.ADDRSPACECAST, Op.FREEZE):
-            return [value.operands[0]]
-        if value.op in (Op.PHI, Op.SELECT):
-            return list(value.operands[value.op is Op.SELECT :])
+        if value.op is Op.GETELEMENTPTR:
+            return [value.base]
+        if value.op in (Op.BITCAST, Op.ADDRSPACECAST, Op.FREEZE):
+            return [value.source]
+    if isinstance(value, Instruction) and value.op in (Op.PHI, Op.SELECT):
+        return value.choices
     return []
 
 
@@ -38,10 +40,8 @@ def is_local(origin: Value) -> bool:
 
 def accessed(instruction: Instruction) -> list[Value]:
     """The addresses that an instruction reads or writes, if it is a plain memory operation."""
-    if instruction.op in (Op.LOAD, Op.ATOMICRMW, Op.CMPXCHG):
-        return instruction.operands[:1]
-    if instruction.op is Op.STORE:
-        return instruction.operands[1:]
+    if instruction.op.is_access:
+        return [instruction.address]
     if instruction.intrinsic in BULK_MEMORY:
         return [operand for operand in instruction.arguments if operand.type.is_pointer]
     return []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from rsbuild.compiler.ir.attributes import Attribute, read_attribute
-from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.code import POISON_LANE, Block, Function, Instruction
 from rsbuild.compiler.ir.module import Global, Module
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import VOID
@@ -43,7 +43,7 @@ def _global(variable: Global) -> str:
     head = _words(
         variable.linkage,
         *variable.qualifiers,
-        variable.address.text[4:],
+        f"addrspace({space})" if (space := variable.address.address_space) else "",
         "constant" if variable.constant else "global",
         variable.initializer or variable.type,
     )
@@ -62,12 +62,14 @@ def function_text(function: Function) -> str:
     if defined and not function.unread:
         _name_values(function)
     parameters = [_words(a.type, a.attributes, defined and a.ref) for a in function.arguments]
+    if function.variadic:
+        parameters.append("...")
     header = _words(
         "define" if defined else "declare",
         function.linkage,
         *function.qualifiers,
         function.result,
-        f"{function.symbol.ref}({', '.join(parameters + ['...'] * function.variadic)})",
+        f"{function.symbol.ref}({', '.join(parameters)})",
         *(attribute.spelling for attribute in sorted(function.attributes, key=_rank)),
         *(f"{key} {ref}" for key, ref in function.metadata.items() if defined),
     )
@@ -77,7 +79,7 @@ def function_text(function: Function) -> str:
         return "\n".join(["", header + " {", *function.unread[0], "}"])
     lines = ["", header + " {"]
     for block in function.blocks:
-        lines.append(block.ref[1:] + ":")
+        lines.append(block.ref.removeprefix("%") + ":")
         lines += map(_statement, block.instructions)
     return "\n".join([*lines, "}"])
 
@@ -112,17 +114,16 @@ def _operation(i: Instruction) -> str:
     op, operands = i.op, i.operands
     head = f"{op.text} {' '.join(i.flags)}" if i.flags else op.text
     if op.is_binary:
-        return f"{head} {i.type.text} {operands[0].ref}, {operands[1].ref}"
+        return f"{head} {i.type.text} {i.left.ref}, {i.right.ref}"
     if op.is_cast:
-        return f"{head} {operands[0]!r} to {i.type.text}"
+        return f"{head} {i.source!r} to {i.type.text}"
     if op.is_comparison:
-        return f"{head} {i.predicate.text} {operands[0]!r}, {operands[1].ref}"
+        return f"{head} {i.predicate.text} {i.left!r}, {i.right.ref}"
     if op is Op.CALL:
         arguments = (_words(a.type, i.attributes_of(n), a.ref) for n, a in enumerate(i.arguments))
         return _words(head, i.type, i.signature, f"{operands[-1].ref}({', '.join(arguments)})", i.function_attributes)
     if op is Op.PHI:
-        pairs = zip(operands, i.blocks, strict=True)
-        return f"{head} {i.type} " + ", ".join(f"[ {value.ref}, {block.ref} ]" for value, block in pairs)
+        return f"{head} {i.type} " + ", ".join(f"[ {value.ref}, {block.ref} ]" for value, block in i.incoming)
     if op is Op.SWITCH:
         default, *cases = (f"{value!r}, label {block.ref}" for value, block in zip(operands, i.blocks, strict=True))
         return f"switch {default} [ {' '.join(cases)} ]"
@@ -134,7 +135,7 @@ def _operation(i: Instruction) -> str:
     elif op in (Op.LOAD, Op.ALLOCA, Op.GETELEMENTPTR):
         parts.insert(0, i.type.text if op is Op.LOAD else i.element.text)
     elif op is Op.SHUFFLEVECTOR:
-        lanes = ", ".join("i32 poison" if n < 0 else f"i32 {n}" for n in i.indices)
+        lanes = ", ".join("i32 poison" if n == POISON_LANE else f"i32 {n}" for n in i.indices)
         parts.append(f"<{len(i.indices)} x i32> <{lanes}>")
     elif op is Op.RET and not parts:
         parts = ["void"]

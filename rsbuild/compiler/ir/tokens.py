@@ -12,6 +12,7 @@ from rsbuild.errors import InputError
 
 T = TypeVar("T")
 
+# A quoted name or string, a bare name or number, a comment, or one mark of punctuation.
 _TOKEN = re.compile(r'[%@!c]?"[^"]*"|[%@!#$]?[-\w.$+\\]+|;.*|\S')
 _SIMPLE_TYPES = {t.text: t for t in (types.VOID, types.HALF, types.FLOAT, types.DOUBLE)}
 _SIMPLE_TYPES |= {word: types.keyword(word) for word in ("label", "metadata", "opaque")}
@@ -23,14 +24,18 @@ def unsupported(what: str) -> InputError:
     return InputError(f"the bitcode uses {what}, which is no part of RenderScript or OpenCL C")
 
 
+def _is_integer_type(token: str) -> bool:
+    return token.startswith("i") and token[1:].isdigit()
+
+
 class Tokens:
     __slots__ = ("at", "tokens")
 
     def __init__(self, line: str) -> None:
         self.tokens: list[str] = _TOKEN.findall(line)
-        if self.tokens and self.tokens[-1][0] == ";":
+        if self.tokens and self.tokens[-1].startswith(";"):
             self.tokens.pop()
-        self.tokens += (END, END)
+        self.tokens += (END, END)  # so that `peek(1)` is always safe
         self.at = 0
 
     def peek(self, ahead: int = 0) -> str:
@@ -42,8 +47,15 @@ class Tokens:
 
     def accept(self, token: str) -> bool:
         found = self.tokens[self.at] == token
-        self.at += found
+        if found:
+            self.at += 1
         return found
+
+    def skip(self, *expected: str) -> None:
+        """Passes over tokens that LLVM always prints here."""
+        for token in expected:
+            assert self.tokens[self.at] == token, (token, self.tokens)
+            self.at += 1
 
     def separated(self, read: Callable[[], T], closer: str) -> list[T]:
         items = []
@@ -58,13 +70,17 @@ class Tokens:
         if text in ("align", "section", "cc", "gc"):
             return f"{text} {self.take()}"
         if self.accept("="):
-            return f"{text}={self.take()}" if text[0] == '"' else f"{text}({self.take()})"
-        if self.peek() == "(":
-            start, depth = self.at, 0
-            while depth := depth + {"(": 1, ")": -1}.get(self.take(), 0):
-                pass
-            text += f"({' '.join(self.tokens[start + 1 : self.at - 1])})".replace(" :", ":")
-        return text
+            return f"{text}={self.take()}" if text.startswith('"') else f"{text}({self.take()})"
+        return text + self.bracketed() if self.peek() == "(" else text
+
+    def bracketed(self) -> str:
+        """All from an opening round bracket to its partner."""
+        start, depth = self.at, 0
+        while True:
+            token = self.take()
+            depth += (token == "(") - (token == ")")
+            if not depth:
+                return f"({' '.join(self.tokens[start + 1 : self.at - 1])})".replace(" :", ":")
 
     def words_before_type(self) -> list[str]:
         words = []
@@ -78,7 +94,7 @@ class Tokens:
             return True
         if token in ("x86_fp80", "fp128", "ppc_fp128", "bfloat", "token", "x86_amx"):
             raise unsupported(f"the type {token}")
-        return token[0] == "i" and token[1:].isdigit()
+        return _is_integer_type(token)
 
     def type(self) -> Type:
         token = self.take()
@@ -91,22 +107,23 @@ class Tokens:
             return types.struct(members, packed=token == "<" and self.accept(">"))
         if token in ("<", "[") and self.peek().isdigit():
             count = int(self.take())
-            self.at += 1
+            self.skip("x")
             element = self.type()
-            self.at += 1
+            self.skip(">" if token == "<" else "]")
             return types.vector(element, count) if token == "<" else types.array(element, count)
-        if token[:1] == "%":
+        if token.startswith("%"):
             return types.named(token)
-        if token[:1] == "i" and token[1:].isdigit():
+        if _is_integer_type(token):
             return types.integer(int(token[1:]))
         if token == "target":
-            self.at -= 1
-            return types.keyword(self.word())
+            return types.keyword(token + self.bracketed())
         raise unsupported(f"the type {token}")
 
     def address_space(self) -> Type:
         """The pointer type that an optional `addrspace(N)` selects."""
         if not self.accept("addrspace"):
             return types.PTR
-        self.at += 3
-        return types.pointer(int(self.peek(-2)))
+        self.skip("(")
+        space = int(self.take())
+        self.skip(")")
+        return types.pointer(space)

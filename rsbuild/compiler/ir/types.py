@@ -15,6 +15,7 @@ class Type:
     count: int = 0  # of a vector or array
     members: tuple[Type, ...] = ()  # a struct's fields, or the one element type
     packed: bool = False
+    address_space: int = 0  # of a pointer
 
     def __str__(self) -> str:
         return self.text
@@ -60,7 +61,7 @@ class Type:
         if self.kind == "vector":
             return f"v{self.count}{self.element.suffix}"
         if self.kind == "pointer":
-            return f"p{self.count}"
+            return f"p{self.address_space}"
         return f"{'f' if self.kind == 'float' else 'i'}{self.bits}"
 
     def with_scalar(self, scalar: Type) -> Type:
@@ -75,7 +76,8 @@ def integer(bits: int, /) -> Type:
 
 @cache
 def pointer(address_space: int, /) -> Type:
-    return Type("pointer", f"ptr addrspace({address_space})" if address_space else "ptr", count=address_space)
+    text = f"ptr addrspace({address_space})" if address_space else "ptr"
+    return Type("pointer", text, address_space=address_space)
 
 
 @cache

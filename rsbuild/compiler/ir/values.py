@@ -80,7 +80,7 @@ class Int(Constant):
     __slots__ = ("value",)
 
     def __init__(self, type: Type, value: int) -> None:
-        half = 1 << type.bits - 1
+        half = 1 << (type.bits - 1)
         self.type = type
         self.value = (value + half) % (2 * half) - half  # signed, so `true` is -1
         self.ref = ("true" if self.value else "false") if type.bits == 1 else str(self.value)
@@ -102,15 +102,17 @@ class Symbol(Constant):
 class Aggregate(Constant):
     """A vector, array or struct, element by element."""
 
-    __slots__ = ("elements",)
+    __slots__ = ("elements", "is_splat", "packed")
 
     def __init__(self, type: Type, elements: Sequence[Constant], packed: bool = False) -> None:
         self.type, self.elements = type, tuple(elements)
-        if type.is_vector and len(set(elements)) == 1:
+        self.packed = packed or type.packed  # a named struct's type does not tell
+        self.is_splat = type.is_vector and len(set(elements)) == 1
+        if self.is_splat:
             self.ref = f"splat ({elements[0]!r})"
             return
         body = ", ".join(map(repr, elements))
-        shape = {"vector": "<%s>", "array": "[%s]"}.get(type.kind, "<{ %s }>" if packed or type.packed else "{ %s }")
+        shape = {"vector": "<%s>", "array": "[%s]"}.get(type.kind, "<{ %s }>" if self.packed else "{ %s }")
         self.ref = shape % body
 
     def lane(self, index: int) -> Constant:
@@ -131,6 +133,20 @@ class Expression(Constant):
             body = f"{body} to {type}"
         self.ref = f"{op} ({body})"
 
+    @property
+    def source(self) -> Constant:
+        """What a cast converts."""
+        return self.operands[0]
+
+    @property
+    def base(self) -> Constant:
+        """The pointer from which a getelementptr starts."""
+        return self.operands[0]
+
+    @property
+    def subscripts(self) -> Sequence[Constant]:
+        return self.operands[1:]
+
 
 def _float_literal(type: Type, number: float) -> str:
     code = {16: ">e", 32: ">f", 64: ">d"}[type.bits]
@@ -141,6 +157,15 @@ def _float_literal(type: Type, number: float) -> str:
     if type.bits == 16:
         return "0xH" + packed.hex().upper()
     return "0x" + struct.pack(">d", *struct.unpack(code, packed)).hex().upper()
+
+
+def _read_float(literal: str) -> float:
+    """LLVM writes the bits of a half after `0xH`, and after `0x` those of the double that any other float equals."""
+    if literal.startswith("0xH"):
+        return float(struct.unpack(">e", bytes.fromhex(literal.removeprefix("0xH")))[0])
+    if literal.startswith("0x"):
+        return float(struct.unpack(">d", int(literal, 16).to_bytes(8))[0])
+    return float(literal)
 
 
 def constant(type: Type, number: float) -> Constant:
@@ -154,17 +179,13 @@ def number_of(value: Value) -> float | None:
     """The number that a constant holds in every lane, if it is one; integers are signed."""
     if isinstance(value, Int):
         return value.value
-    if isinstance(value, Aggregate) and value.ref.startswith("splat"):
+    if isinstance(value, Aggregate) and value.is_splat:
         return number_of(value.elements[0])
     if value.ref == "zeroinitializer":
         return 0
     if type(value) is not Constant or not value.type.is_float or value.is_undefined:
         return None
-    if value.ref.startswith("0xH"):
-        return float(struct.unpack(">e", bytes.fromhex(value.ref[3:]))[0])
-    if value.ref.startswith("0x"):
-        return float(struct.unpack(">d", bytes.fromhex(value.ref[2:].zfill(16)))[0])
-    return float(value.ref)
+    return _read_float(value.ref)
 
 
 @lru_cache(maxsize=4096)

@@ -31,8 +31,7 @@ def flatten(module: Module) -> int:
     root: Function | None = None
     for function in filter(None, reversed(reverse_postorder(root, callees))):
         # A callee that has no size yet is part of a recursion.
-        size = sum(len(block.instructions) for block in function.blocks)
-        sizes[function] = size + sum(sizes.get(callee, MAX_FLAT_SIZE) for callee in callees(function))
+        sizes[function] = function.size + sum(sizes.get(callee, MAX_FLAT_SIZE) for callee in callees(function))
         if sizes[function] <= MAX_FLAT_SIZE and "cold" not in function.attributes:
             function.attributes = function.attributes.without("noinline").plus("alwaysinline")
     return _UNROLL_FOR_ARRAYS if any(_indexes_small_array(module, function) for function in sizes) else _UNROLL
@@ -40,7 +39,7 @@ def flatten(module: Module) -> int:
 
 def _indexes_small_array(module: Module, function: Function) -> bool:
     indexed = (
-        i for i in function.instructions() if i.op is Op.GETELEMENTPTR and not isinstance(i.operands[1], Constant)
+        i for i in function.instructions() if i.op is Op.GETELEMENTPTR and not isinstance(i.subscripts[0], Constant)
     )
     slots = (o for i in indexed for o in origins(i) if isinstance(o, Instruction) and o.op is Op.ALLOCA)
     return any(Layout(module).size(slot.element) <= _SMALL_ARRAY for slot in slots)

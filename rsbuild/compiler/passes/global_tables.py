@@ -6,6 +6,7 @@ import re
 from collections.abc import Sequence
 
 from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.intrinsics import is_reserved
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Global, Module
 from rsbuild.compiler.ir.values import Aggregate, Constant, Int, i32, string
@@ -20,7 +21,7 @@ def add_global_tables(module: Module, info: ScriptInfo) -> None:
     """Needs the script's own types, so it precedes `retarget`."""
     layout = Layout(module)
     unpadded = {exported.name: exported.type.size for exported in info.variables}
-    variables = [g for g in module.globals.values() if g.initializer and not g.name.startswith(("llvm.", ".rs."))]
+    variables = [g for g in module.globals.values() if g.initializer and _is_the_scripts(g)]
 
     def define(name: str, value: Constant, linkage: str = "") -> Constant:
         module.globals[name] = Global(name, value.type, value, linkage, constant=True)
@@ -36,6 +37,10 @@ def add_global_tables(module: Module, info: ScriptInfo) -> None:
         table("addresses", [g.symbol for g in variables])
         table("sizes", [Int(layout.index, unpadded.get(g.name) or layout.size(g.type)) for g in variables])
         table("properties", [i32(_properties(g)) for g in variables])
+
+
+def _is_the_scripts(variable: Global) -> bool:
+    return not is_reserved(variable.name) and not variable.name.startswith(".rs.")
 
 
 def _properties(variable: Global) -> int:

@@ -8,11 +8,12 @@ from __future__ import annotations
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.attributes import NO_ATTRIBUTES, Attributes
 from rsbuild.compiler.ir.builder import CONVENTIONS, Builder
-from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.intrinsics import is_reserved
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
+from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import I8, Type
 from rsbuild.compiler.ir.values import Aggregate, Constant, Expression, Int, Value, undef, zero
 from rsbuild.model.target import Target
@@ -35,16 +36,28 @@ def retarget(module: Module, target: Target, data_layout: str) -> None:
         for argument in function.arguments:
             argument.attributes = explicit.attributes(argument.attributes)
         if function.is_defined:
-            explicit.rewrite(function)
+            rewrite(module, function, explicit.instruction)
     flags = module.named_metadata.get("llvm.module.flags", [])
     flags[:] = [flag for flag in flags if "Dwarf Version" in module.metadata[flag] or "Debug" in module.metadata[flag]]
     module.named_metadata.pop("llvm.ident", None)
     module.triple, module.data_layout = target.triple, data_layout
 
 
+def _padding(size: int) -> list[Constant]:
+    return [zero(types.array(I8, size))] if size > 0 else []
+
+
+def _alignment_at(align: int, offset: int) -> int:
+    """What is left of an address's alignment so many bytes further on: the lowest bit that is set in either."""
+    either = align | offset
+    return either & -either
+
+
 class _Explicit:
+    """Replaces each struct with bytes, at the offsets that the bitcode's own layout gives."""
+
     def __init__(self, module: Module) -> None:
-        self._module, self.layout = module, Layout(module)
+        self.layout = Layout(module)
 
     def _bytes(self, type: Type) -> Type:
         return types.array(I8, self.layout.size(type))
@@ -60,47 +73,37 @@ class _Explicit:
             return Aggregate(
                 value.type, [self._address(e) if e.type.is_pointer else self.initializer(e) for e in value.elements]
             )
-        parts, end = [], 0
+        parts: list[Constant] = []
+        end = 0
         for index, element in enumerate(value.elements):
             type, offset = self.layout.member(value.type, index)
-            parts += [zero(types.array(I8, offset - end))] * (offset > end) + [self.initializer(element)]
+            parts += [*_padding(offset - end), self.initializer(element)]
             end = offset + self.layout.size(type)
-        parts += [zero(types.array(I8, self.layout.size(value.type) - end))] * (self.layout.size(value.type) > end)
+        parts += _padding(self.layout.size(value.type) - end)
         return Aggregate(types.struct((part.type for part in parts), packed=True), parts)
 
     def _address(self, value: Constant) -> Constant:
         if not isinstance(value, Expression):
             return value
-        operands = [self._address(operand) for operand in value.operands]
         if value.element is None:
-            return Expression(value.op, value.type, operands)
-        offset, _ = self.layout.displacement(value.element, operands[1:])
-        return Expression(value.op, value.type, [operands[0], Int(self.layout.index, offset)], I8)
+            return Expression(value.op, value.type, [self._address(operand) for operand in value.operands])
+        offset, _ = self.layout.displacement(value.element, value.subscripts)
+        return Expression(value.op, value.type, [self._address(value.base), Int(self.layout.index, offset)], I8)
 
     def attributes(self, attributes: Attributes) -> Attributes:
         return attributes.with_types(self._bytes)
 
-    def rewrite(self, function: Function) -> None:
-        replacements: dict[Value, Value] = {}
-        for block in function.blocks:
-            instructions, block.instructions = block.instructions, []
-            builder = Builder(self._module, function, block)
-            for old in instructions:
-                old.operands = [self._address(o) if isinstance(o, Expression) else o for o in old.operands]
-                if (new := self._instruction(builder, old)) is not old:
-                    replacements[old] = new
-        function.substitute(replacements)
-
-    def _instruction(self, builder: Builder, old: Instruction) -> Value:
+    def instruction(self, builder: Builder, old: Instruction) -> Value | None:
+        old.operands = [self._address(o) if isinstance(o, Expression) else o for o in old.operands]
         if old.op is Op.GETELEMENTPTR and not old.type.is_vector:
             return self._element_address(builder, old)
         if old.op is Op.LOAD and old.type.is_aggregate:
-            return self._load(builder, old.type, old.operands[0], old.align)
-        if old.op is Op.STORE and old.operands[0].type.is_aggregate:
-            self._store(builder, old.operands[0], old.operands[1], old.align)
-            return old
-        if old.op is Op.BITCAST and old.type is old.operands[0].type:
-            return old.operands[0]
+            return self._load(builder, old.type, old.address, old.align)
+        if old.op is Op.STORE and old.stored_value.type.is_aggregate:
+            self._store(builder, old.stored_value, old.address, old.align)
+            return None
+        if old.op is Op.BITCAST and old.type is old.source.type:
+            return old.source
         if old.op is Op.ALLOCA and self._has_struct(old.element):
             old.align, old.element = old.align or self.layout.alignment(old.element), self._bytes(old.element)
         elif old.op is Op.CALL:
@@ -110,8 +113,8 @@ class _Explicit:
         return builder.emit(old)
 
     def _element_address(self, builder: Builder, old: Instruction) -> Value:
-        address = old.operands[0]
-        offset, terms = self.layout.displacement(old.element, old.operands[1:])
+        address = old.base
+        offset, terms = self.layout.displacement(old.element, old.subscripts)
         steps: list[tuple[Value, Type]] = [(index, types.array(I8, scale)) for index, scale in terms]
         steps += [(Int(self.layout.index, offset), I8)] if offset else []
         for index, element in steps:  # a partial sum may leave the object, so only a lone step stays in bounds
@@ -120,11 +123,12 @@ class _Explicit:
         return address
 
     def _members(self, type: Type, align: int) -> list[tuple[Type, int, int]]:
+        """The type, offset and known alignment of each."""
         body = self.layout.body(type)
         members = (
             self.layout.member(type, n) for n in range(body.count if body.kind == "array" else len(body.members))
         )
-        return [(member, offset, (align | offset) & -(align | offset)) for member, offset in members]
+        return [(member, offset, _alignment_at(align, offset)) for member, offset in members]
 
     def _load(self, builder: Builder, type: Type, address: Value, align: int) -> Value:
         if not type.is_aggregate:

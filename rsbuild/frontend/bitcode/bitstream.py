@@ -8,15 +8,16 @@ from contextlib import contextmanager
 from typing import NamedTuple, TypeAlias
 
 from rsbuild.errors import InputError
+from rsbuild.frontend.bitcode.codes import BlockId
 
 MAGIC = b"BC\xc0\xde"
-BLOCKINFO_BLOCK, MODULE_BLOCK = 0, 8
 
 _END_BLOCK, _ENTER_SUBBLOCK, _DEFINE_ABBREV, _UNABBREV_RECORD, _FIRST_ABBREV = range(5)
 _LITERAL, _FIXED, _VBR, _ARRAY, _CHAR6, _BLOB = range(6)
 _SETBID = 1
 _CHAR6_ALPHABET = b"abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._"
 _TOP_LEVEL_WIDTH = 2
+_WIDEST_FIELD_BYTES = 5  # that 32 bits can straddle
 
 _Abbreviation: TypeAlias = list[tuple[int, int]]  # each operand's encoding, with its width or literal value
 
@@ -25,12 +26,12 @@ def damaged(fact: str) -> InputError:
     return InputError(f"the bitcode is damaged: {fact}", "compile the script again, or restore the file")
 
 
-class Record(NamedTuple):
+class StreamRecord(NamedTuple):
     code: int
     operands: list[int]
 
 
-class Block(NamedTuple):
+class StreamBlock(NamedTuple):
     """Where a block's entries lie, in bits. They are decoded only when asked for."""
 
     id: int
@@ -50,14 +51,17 @@ class _Cursor:
         self.at += width
         if self.at > self.end:
             raise damaged("it ends in the middle of a block")
-        return int.from_bytes(self.data[at >> 3 : (at >> 3) + 5], "little") >> (at & 7) & (1 << width) - 1
+        byte, bit = divmod(at, 8)
+        window = int.from_bytes(self.data[byte : byte + _WIDEST_FIELD_BYTES], "little")
+        return (window >> bit) & ((1 << width) - 1)
 
     def vbr(self, width: int) -> int:
-        more = 1 << width - 1
+        """A number in chunks of `width` bits, lowest first. The top bit of a chunk says that another follows."""
+        more = 1 << (width - 1)
         value = 0
         for shift in range(0, 70, width - 1):
             chunk = self.fixed(width)
-            value |= (chunk & more - 1) << shift
+            value |= (chunk & (more - 1)) << shift
             if chunk < more:
                 return value
         raise damaged("a number has more than 64 bits")
@@ -72,7 +76,7 @@ class _Cursor:
             return _CHAR6_ALPHABET[self.fixed(6)]
         return self.fixed(argument) if encoding == _FIXED else self.vbr(argument)
 
-    def subblock(self) -> Block:
+    def subblock(self) -> StreamBlock:
         id, width = self.vbr(8), self.vbr(4)
         self.align()
         length = self.fixed(32) * 32
@@ -81,7 +85,7 @@ class _Cursor:
         if not 2 <= width <= 32:
             raise damaged("a block's header is invalid")
         self.at += length
-        return Block(id, width, self.at - length, self.at)
+        return StreamBlock(id, width, self.at - length, self.at)
 
     def abbreviation(self) -> _Abbreviation:
         operands = []
@@ -101,7 +105,7 @@ class _Cursor:
             raise damaged("an abbreviation is invalid")
         return operands
 
-    def abbreviated(self, abbreviation: _Abbreviation) -> Record:
+    def abbreviated(self, abbreviation: _Abbreviation) -> StreamRecord:
         values = []
         for encoding, argument in abbreviation:
             if encoding == _ARRAY:
@@ -115,25 +119,25 @@ class _Cursor:
                 self.align()
             else:
                 values.append(self.scalar(encoding, argument))
-        return Record(values.pop(0), values)
+        return StreamRecord(values.pop(0), values)
 
 
 class Reader:
     def __init__(self, data: bytes) -> None:
         self._data = data
-        self._info: Block | None = None  # the BLOCKINFO block, whose abbreviations other blocks share
+        self._info: StreamBlock | None = None  # the BLOCKINFO block, whose abbreviations other blocks share
         self._shared: defaultdict[int, list[_Abbreviation]] | None = None
 
-    def module(self) -> Block:
+    def module(self) -> StreamBlock:
         cursor = _Cursor(self._data, 8 * len(MAGIC), 8 * len(self._data))
         while cursor.fixed(_TOP_LEVEL_WIDTH) == _ENTER_SUBBLOCK:
-            if (block := cursor.subblock()).id == MODULE_BLOCK:
+            if (block := cursor.subblock()).id == BlockId.MODULE:
                 return block
-            if block.id == BLOCKINFO_BLOCK:
+            if block.id == BlockId.BLOCKINFO:
                 self._info = self._info or block
         raise damaged("it holds no module")
 
-    def entries(self, block: Block) -> Iterator[Record | Block]:
+    def entries(self, block: StreamBlock) -> Iterator[StreamRecord | StreamBlock]:
         """The records and inner blocks of `block`, in order."""
         if self._info and self._shared is None:
             self._shared = self._read_info(self._info)
@@ -141,28 +145,31 @@ class Reader:
         for entry in self._decode(block, abbreviations):
             if isinstance(entry, list):
                 abbreviations.append(entry)
-            elif isinstance(entry, Block) and entry.id == BLOCKINFO_BLOCK:
+            elif isinstance(entry, StreamBlock) and entry.id == BlockId.BLOCKINFO:
                 self._info = self._info or entry
             else:
                 yield entry
 
-    def records(self, block: Block) -> Iterator[Record]:
-        return (entry for entry in self.entries(block) if isinstance(entry, Record))
+    def records(self, block: StreamBlock) -> Iterator[StreamRecord]:
+        return (entry for entry in self.entries(block) if isinstance(entry, StreamRecord))
 
-    def _read_info(self, block: Block) -> defaultdict[int, list[_Abbreviation]]:
-        shared, subject = defaultdict(list), BLOCKINFO_BLOCK
+    def _read_info(self, block: StreamBlock) -> defaultdict[int, list[_Abbreviation]]:
+        shared = defaultdict(list)
+        subject: int = BlockId.BLOCKINFO
         for entry in self._decode(block, []):
             if isinstance(entry, list):
                 shared[subject].append(entry)
-            elif isinstance(entry, Record) and entry.code == _SETBID and entry.operands:
+            elif isinstance(entry, StreamRecord) and entry.code == _SETBID and entry.operands:
                 subject = entry.operands[0]
         return shared
 
-    def _decode(self, block: Block, known: list[_Abbreviation]) -> Iterator[Record | Block | _Abbreviation]:
+    def _decode(
+        self, block: StreamBlock, known: list[_Abbreviation]
+    ) -> Iterator[StreamRecord | StreamBlock | _Abbreviation]:
         cursor = _Cursor(self._data, block.start, block.end)
         while (kind := cursor.fixed(block.width)) != _END_BLOCK:
             if kind == _UNABBREV_RECORD:
-                yield Record(cursor.vbr(6), [cursor.vbr(6) for _ in range(cursor.vbr(6))])
+                yield StreamRecord(cursor.vbr(6), [cursor.vbr(6) for _ in range(cursor.vbr(6))])
             elif kind == _ENTER_SUBBLOCK:
                 yield cursor.subblock()
             elif kind == _DEFINE_ABBREV:
@@ -207,9 +214,9 @@ class Writer:
             self._pending_bits -= 32
 
     def _vbr(self, value: int, width: int) -> None:
-        more = 1 << width - 1
+        more = 1 << (width - 1)
         while value >= more:
-            self._fixed(value & more - 1 | more, width)
+            self._fixed((value & (more - 1)) | more, width)
             value >>= width - 1
         self._fixed(value, width)
 

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode import java
 from rsbuild.frontend.bitcode.bitstream import MAGIC, Reader, damaged
+from rsbuild.frontend.bitcode.codes import ModuleCode
 from rsbuild.frontend.bitcode.triples import Dialect, dialect_of
 from rsbuild.model import limits
 
@@ -20,7 +21,6 @@ _WRAPPER_MAGIC = b"\xde\xc0\x17\x0b"
 _WRAPPER = struct.Struct("<8xII")  # the payload's offset and size
 _TARGET_API_AT, _RECORDS_AT = 20, 28
 _COMPILER_VERSION_TAG, _OPTIMIZATION_LEVEL_TAG = 0x4001, 0x4002
-_TRIPLE_RECORD = 2
 _TRIPLE_LINE = re.compile(r'^[ \t]*target[ \t]+triple[ \t]*=[ \t]*"([^"\n]*)"', re.MULTILINE)
 
 
@@ -115,7 +115,7 @@ def _wrapper_records(header: bytes) -> dict[int, int]:
 def _triple(bitcode: bytes) -> str:
     reader = Reader(bitcode)
     for code, operands in reader.records(reader.module()):
-        if code == _TRIPLE_RECORD:
+        if code == ModuleCode.TRIPLE:
             return "".join(chr(operand & 0xFF) for operand in operands)
     return ""
 

@@ -6,52 +6,104 @@ those it uses, unless it is a named struct. Sorting the types renumbers them whe
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Iterator
-from itertools import chain, repeat
+from itertools import chain, cycle
+from typing import NamedTuple
 
 from rsbuild.compiler.ir.tokens import unsupported
-from rsbuild.frontend.bitcode import type_table as codes
-from rsbuild.frontend.bitcode.bitstream import MODULE_BLOCK, Block, Reader, Record, Writer, damaged
-from rsbuild.frontend.bitcode.legacy_types import OLD_TYPE_BLOCK, TYPE_NAMES_BLOCK, OldTypes
+from rsbuild.frontend.bitcode.bitstream import Reader, StreamBlock, StreamRecord, Writer, damaged
+from rsbuild.frontend.bitcode.codes import BlockId, ConstantCode, FunctionCode, MetadataCode, ModuleCode
+from rsbuild.frontend.bitcode.legacy_types import OldTypes
 
-_CONSTANTS_BLOCK, _FUNCTION_BLOCK, _METADATA_BLOCK, _ATTACHMENT_BLOCK = 11, 12, 15, 16
-_MODULE_ALIAS, _SET_TYPE, _CALL = 9, 1, 34
-
-_NEW_CODES = {
-    _FUNCTION_BLOCK: {22: _CALL, 32: 35},  # call, debug location
-    _METADATA_BLOCK: {2: 8, 3: 9, 5: 10},  # node, function-local node, named node
-    _ATTACHMENT_BLOCK: {7: 11},
+_NEW_CODES: dict[int, dict[int, int]] = {
+    BlockId.FUNCTION: {FunctionCode.OLD_CALL: FunctionCode.CALL, FunctionCode.OLD_DEBUG_LOC: FunctionCode.DEBUG_LOC},
+    BlockId.METADATA: {
+        MetadataCode.OLD_NODE: MetadataCode.NODE,
+        MetadataCode.OLD_FN_NODE: MetadataCode.FN_NODE,
+        MetadataCode.OLD_NAMED_NODE: MetadataCode.NAMED_NODE,
+    },
+    BlockId.METADATA_ATTACHMENT: {MetadataCode.OLD_ATTACHMENT: MetadataCode.ATTACHMENT},
 }
 
-# Where types occur in each record, by block and code. `t` is a type, `.` any other number, and `v` a value, which its
-# type follows only if it is not yet defined. What comes after `*` repeats.
-_OPERANDS = {
-    MODULE_BLOCK: {codes.MODULE_GLOBALVAR: "t", codes.MODULE_FUNCTION: "t", _MODULE_ALIAS: "t"},
-    _CONSTANTS_BLOCK: {_SET_TYPE: "t", 11: ".t", 12: "*t.", 14: "t.t", 17: "t", 19: "t", 20: "*t.", 21: "t"},
-    _METADATA_BLOCK: {8: "*t.", 9: "*t."},
-    _FUNCTION_BLOCK: {
-        2: "v", 3: "vt", 4: "*v", 5: "v", 6: "v", 7: "v", 8: "v.v", 9: "v", 10: "v", 12: "t", 16: "t", 19: "tt",
-        20: "v", 23: "t.t", 24: "v", 26: "v", 27: "vv", 28: "v", 29: "v.v", 30: "*v", 31: "t", _CALL: "..v",
+
+class _Field(enum.Enum):
+    TYPE = enum.auto()
+    VALUE = enum.auto()  # its type follows it, but only if the value is not yet defined
+    OTHER = enum.auto()
+
+
+_TYPE, _VALUE, _OTHER = _Field.TYPE, _Field.VALUE, _Field.OTHER
+
+
+class _Fields(NamedTuple):
+    """What the numbers of a record are: those with which it starts, and those that repeat to its end."""
+
+    first: tuple[_Field, ...] = ()
+    repeated: tuple[_Field, ...] = (_OTHER,)
+
+
+# The records that mention types, by block and code.
+_FIELDS: dict[int, dict[int, _Fields]] = {
+    BlockId.MODULE: dict.fromkeys((ModuleCode.GLOBALVAR, ModuleCode.FUNCTION, ModuleCode.ALIAS), _Fields((_TYPE,))),
+    BlockId.CONSTANTS: {
+        ConstantCode.SETTYPE: _Fields((_TYPE,)),
+        ConstantCode.CE_CAST: _Fields((_OTHER, _TYPE)),
+        ConstantCode.CE_GEP: _Fields(repeated=(_TYPE, _OTHER)),
+        ConstantCode.CE_INBOUNDS_GEP: _Fields(repeated=(_TYPE, _OTHER)),
+        ConstantCode.CE_EXTRACTELT: _Fields((_TYPE, _OTHER, _TYPE)),
+        ConstantCode.CE_CMP: _Fields((_TYPE,)),
+        ConstantCode.CE_SHUFVEC_EX: _Fields((_TYPE,)),
+        ConstantCode.BLOCKADDRESS: _Fields((_TYPE,)),
     },
-}  # fmt: skip
-# The number of blocks, ret, br, switch, unreachable, store, indirectbr and the debug locations.
-_WITHOUT_RESULT = frozenset({1, 10, 11, 12, 15, 24, 31, 33, 35})
+    BlockId.METADATA: dict.fromkeys((MetadataCode.NODE, MetadataCode.FN_NODE), _Fields(repeated=(_TYPE, _OTHER))),
+    BlockId.FUNCTION: {
+        FunctionCode.BINOP: _Fields((_VALUE,)),
+        FunctionCode.CAST: _Fields((_VALUE, _TYPE)),
+        FunctionCode.GEP: _Fields(repeated=(_VALUE,)),
+        FunctionCode.INBOUNDS_GEP: _Fields(repeated=(_VALUE,)),
+        FunctionCode.SELECT: _Fields((_VALUE,)),
+        FunctionCode.VSELECT: _Fields((_VALUE, _OTHER, _VALUE)),
+        FunctionCode.EXTRACTELT: _Fields((_VALUE,)),
+        FunctionCode.INSERTELT: _Fields((_VALUE,)),
+        FunctionCode.SHUFFLEVEC: _Fields((_VALUE, _OTHER, _VALUE)),
+        FunctionCode.CMP: _Fields((_VALUE,)),
+        FunctionCode.CMP2: _Fields((_VALUE,)),
+        FunctionCode.RET: _Fields((_VALUE,)),
+        FunctionCode.SWITCH: _Fields((_TYPE,)),
+        FunctionCode.INDIRECTBR: _Fields((_TYPE,)),
+        FunctionCode.PHI: _Fields((_TYPE,)),
+        FunctionCode.ALLOCA: _Fields((_TYPE, _TYPE)),
+        FunctionCode.LOAD: _Fields((_VALUE,)),
+        FunctionCode.STORE: _Fields((_VALUE,)),
+        FunctionCode.VAARG: _Fields((_TYPE, _OTHER, _TYPE)),
+        FunctionCode.EXTRACTVAL: _Fields((_VALUE,)),
+        FunctionCode.INSERTVAL: _Fields((_VALUE, _VALUE)),
+        FunctionCode.CALL: _Fields((_OTHER, _OTHER, _VALUE)),
+    },
+}
+_WITHOUT_RESULT = frozenset({
+    FunctionCode.DECLAREBLOCKS, FunctionCode.RET, FunctionCode.BR, FunctionCode.SWITCH, FunctionCode.UNREACHABLE,
+    FunctionCode.STORE, FunctionCode.INDIRECTBR, FunctionCode.DEBUG_LOC, FunctionCode.DEBUG_LOC_AGAIN,
+})  # fmt: skip
+_IS_DECLARATION = 2  # the position of this field in a function's record
+_CALLEE = 2  # and of this one in a call's
 
 
 def upgrade(bitcode: bytes) -> bytes:
     """Bitcode in any later encoding comes back as it is."""
     reader = Reader(bitcode)
-    blocks: dict[int, Block] = {}
+    blocks: dict[int, StreamBlock] = {}
     for entry in reader.entries(reader.module()):
-        if isinstance(entry, Block):
-            if entry.id == codes.TYPE_BLOCK:
+        if isinstance(entry, StreamBlock):
+            if entry.id == BlockId.TYPE:
                 return bitcode
             blocks[entry.id] = entry
-    if OLD_TYPE_BLOCK not in blocks:
+    if BlockId.OLD_TYPE not in blocks:
         return bitcode
-    names = reader.records(blocks[TYPE_NAMES_BLOCK]) if TYPE_NAMES_BLOCK in blocks else ()
+    names = reader.records(blocks[BlockId.OLD_TYPE_SYMTAB]) if BlockId.OLD_TYPE_SYMTAB in blocks else ()
     try:
-        rewriter = _Rewriter(reader, OldTypes(reader.records(blocks[OLD_TYPE_BLOCK]), names))
+        rewriter = _Rewriter(reader, OldTypes(reader.records(blocks[BlockId.OLD_TYPE]), names))
         rewriter.copy(reader.module())
     except (LookupError, ValueError):
         raise damaged("a record refers to a type or value that does not exist") from None
@@ -66,50 +118,53 @@ class _Rewriter:
         self._bodies: list[int] = []  # the types of the functions whose bodies are still to come
         self._constant_type: int | None = None
 
-    def copy(self, block: Block) -> None:
-        if block.id == OLD_TYPE_BLOCK:
+    def copy(self, block: StreamBlock) -> None:
+        if block.id == BlockId.OLD_TYPE:
             self._types.write(self.writer)
-        elif block.id == _FUNCTION_BLOCK:
+        elif block.id == BlockId.FUNCTION:
             outer = len(self._values)
             self._values += self._types.signature(self._bodies.pop(0))[1]
             self._copy_entries(block)
             del self._values[outer:]
-        elif block.id != TYPE_NAMES_BLOCK:
+        elif block.id != BlockId.OLD_TYPE_SYMTAB:
             self._copy_entries(block)
 
-    def _copy_entries(self, block: Block) -> None:
-        new_codes, patterns = _NEW_CODES.get(block.id, {}), _OPERANDS.get(block.id, {})
+    def _copy_entries(self, block: StreamBlock) -> None:
+        new_codes, fields = _NEW_CODES.get(block.id, {}), _FIELDS.get(block.id, {})
         with self.writer.block(block.id):
             for entry in self._reader.entries(block):
-                if isinstance(entry, Block):
+                if isinstance(entry, StreamBlock):
                     self.copy(entry)
                     continue
-                record = Record(new_codes.get(entry.code, entry.code), entry.operands)
-                self.writer.record(record.code, list(self._renumber(record.operands, patterns.get(record.code, ""))))
+                record = StreamRecord(new_codes.get(entry.code, entry.code), entry.operands)
+                renumbered = self._renumber(record.operands, fields.get(record.code, _Fields()))
+                self.writer.record(record.code, list(renumbered))
                 self._count_value(block.id, record)
 
-    def _renumber(self, operands: list[int], pattern: str) -> Iterator[int]:
-        once, _, repeated = pattern.partition("*")
+    def _renumber(self, operands: list[int], fields: _Fields) -> Iterator[int]:
         rest = iter(operands)
-        for kind, operand in zip(chain(once, chain.from_iterable(repeat(repeated or "."))), rest, strict=False):
-            yield self._types.new_id(operand) if kind == "t" else operand
-            if kind == "v" and operand >= len(self._values):
+        for kind, operand in zip(chain(fields.first, cycle(fields.repeated)), rest, strict=False):
+            yield self._types.new_id(operand) if kind is _TYPE else operand
+            if kind is _VALUE and operand >= len(self._values):
                 yield self._types.new_id(next(rest, -1))
 
-    def _count_value(self, block: int, record: Record) -> None:
+    def _count_value(self, block: int, record: StreamRecord) -> None:
+        """Values are numbered in the order that they appear, so one with a higher number is not yet defined."""
         code, operands = record
-        if block == MODULE_BLOCK and code in _OPERANDS[MODULE_BLOCK]:
+        if block == BlockId.MODULE and code in _FIELDS[BlockId.MODULE]:
             self._values.append(operands[0])
-            if code == codes.MODULE_FUNCTION and not operands[2]:
+            if code == ModuleCode.FUNCTION and not operands[_IS_DECLARATION]:
                 self._bodies.append(operands[0])
-        elif block == _CONSTANTS_BLOCK and code == _SET_TYPE:
+        elif block == BlockId.CONSTANTS and code == ConstantCode.SETTYPE:
             self._constant_type = operands[0]
-        elif block == _CONSTANTS_BLOCK:
+        elif block == BlockId.CONSTANTS:
             self._values.append(self._constant_type)
-        elif block == _FUNCTION_BLOCK and code not in _WITHOUT_RESULT and (code != _CALL or self._returns(operands[2])):
+        elif block == BlockId.FUNCTION and self._has_result(record):
             self._values.append(None)
 
-    def _returns(self, callee: int) -> bool:
-        if (type := self._values[callee]) is None:
+    def _has_result(self, instruction: StreamRecord) -> bool:
+        if instruction.code != FunctionCode.CALL:
+            return instruction.code not in _WITHOUT_RESULT
+        if (type := self._values[instruction.operands[_CALLEE]]) is None:
             raise unsupported("a call through a function pointer")
         return not self._types.is_void(self._types.signature(type)[0])

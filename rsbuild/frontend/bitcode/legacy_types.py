@@ -5,32 +5,32 @@ from __future__ import annotations
 from collections.abc import Iterable
 from graphlib import CycleError, TopologicalSorter
 
-from rsbuild.frontend.bitcode import type_table as codes
-from rsbuild.frontend.bitcode.bitstream import Record, Writer, damaged
+from rsbuild.frontend.bitcode.bitstream import StreamRecord, Writer, damaged
+from rsbuild.frontend.bitcode.codes import BlockId, TypeCode
 
-OLD_TYPE_BLOCK, TYPE_NAMES_BLOCK = 10, 13
-
-_OLD_STRUCT = 10
-_REFERENCES = {
-    codes.POINTER: slice(0, 1),
-    codes.FUNCTION_OLD: slice(2, None),
-    _OLD_STRUCT: slice(1, None),
-    codes.ARRAY: slice(1, 2),
-    codes.VECTOR: slice(1, 2),
+# Which numbers of a type's record are other types.
+_REFERENCES: dict[int, slice] = {
+    TypeCode.POINTER: slice(0, 1),  # before the address space
+    TypeCode.FUNCTION_OLD: slice(2, None),  # after the marks for `...` and for attributes
+    TypeCode.OLD_STRUCT: slice(1, None),  # after the mark for a packed one
+    TypeCode.ARRAY: slice(1, 2),  # after the count
+    TypeCode.VECTOR: slice(1, 2),
 }
 
 
 class OldTypes:
-    def __init__(self, records: Iterable[Record], names: Iterable[Record]) -> None:
-        self._records = dict(enumerate(record for record in records if record.code != codes.NUMENTRY))
-        self._names = {id: name for _, (id, *name) in names if self._records[id].code in (_OLD_STRUCT, codes.OPAQUE)}
+    def __init__(self, records: Iterable[StreamRecord], names: Iterable[StreamRecord]) -> None:
+        self._records = dict(enumerate(record for record in records if record.code != TypeCode.NUMENTRY))
+        self._names = {
+            id: name for _, (id, *name) in names if self._records[id].code in (TypeCode.OLD_STRUCT, TypeCode.OPAQUE)
+        }
         self._new_ids = {old: new for new, old in enumerate(self._order())}
 
     def new_id(self, id: int) -> int:
         return self._new_ids[id]
 
     def is_void(self, id: int) -> bool:
-        return self._records[id].code == codes.VOID
+        return self._records[id].code == TypeCode.VOID
 
     def signature(self, pointer: int) -> tuple[int, list[int]]:
         """The result and parameters of the function that a pointer type points at."""
@@ -38,17 +38,17 @@ class OldTypes:
         return result, parameters
 
     def write(self, writer: Writer) -> None:
-        with writer.block(codes.TYPE_BLOCK):
-            writer.record(codes.NUMENTRY, [len(self._new_ids)])
+        with writer.block(BlockId.TYPE):
+            writer.record(TypeCode.NUMENTRY, [len(self._new_ids)])
             for id in self._new_ids:
                 code, operands = self._records[id].code, list(self._records[id].operands)
                 if code in _REFERENCES:
                     operands[_REFERENCES[code]] = map(self.new_id, self._uses(id))
                 if name := self._names.get(id):
-                    writer.record(codes.STRUCT_NAME, name)
-                if code == _OLD_STRUCT:
-                    code = codes.STRUCT_NAMED if id in self._names else codes.STRUCT_ANON
-                writer.record(code, [0] if code == codes.OPAQUE else operands)
+                    writer.record(TypeCode.STRUCT_NAME, name)
+                if code == TypeCode.OLD_STRUCT:
+                    code = TypeCode.STRUCT_NAMED if id in self._names else TypeCode.STRUCT_ANON
+                writer.record(code, [0] if code == TypeCode.OPAQUE else operands)
 
     def _uses(self, id: int) -> list[int]:
         code, operands = self._records[id]
@@ -58,13 +58,15 @@ class OldTypes:
         """Only a pointer to a named struct may come before its target, so each cycle gets one, with an empty name."""
         while True:
             needs = {
-                id: [used for used in self._uses(id) if record.code != codes.POINTER or used not in self._names]
+                id: [used for used in self._uses(id) if record.code != TypeCode.POINTER or used not in self._names]
                 for id, record in self._records.items()
             }
             try:
                 return list(TopologicalSorter(needs).static_order())
             except CycleError as error:
-                structs = {id for id in error.args[1] if self._records[id].code == _OLD_STRUCT} - self._names.keys()
+                structs = {
+                    id for id in error.args[1] if self._records[id].code == TypeCode.OLD_STRUCT
+                } - self._names.keys()
                 if not structs:
                     raise damaged("a type contains itself") from None
                 self._names |= {id: [] for id in structs}

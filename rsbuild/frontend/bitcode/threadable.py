@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.values import Aggregate, Expression, Symbol, Value
 
+# The symbols of the runtime's functions that may run only on its own thread.
 NON_THREADABLE = frozenset({
     "_Z11rsgBindFont7rs_font", "_Z11rsgDrawMesh7rs_mesh", "_Z11rsgDrawMesh7rs_meshj", "_Z11rsgDrawMesh7rs_meshjjj",
     "_Z11rsgDrawPath7rs_path", "_Z11rsgDrawQuadffffffffffff", "_Z11rsgDrawRectfffff",

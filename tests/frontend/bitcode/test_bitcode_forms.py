@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from rsbuild.errors import InputError
-from rsbuild.frontend.bitcode.bitstream import MODULE_BLOCK, Block, Reader, Writer
+from rsbuild.frontend.bitcode.bitstream import Reader, StreamBlock, Writer
+from rsbuild.frontend.bitcode.codes import BlockId
 from rsbuild.frontend.bitcode.container import script_name
 from rsbuild.frontend.bitcode.read import read_script
 from rsbuild.model import limits
@@ -150,7 +151,7 @@ def test_bitstream_round_trip():
     rng = random.Random(1)
     records = [(rng.randrange(99), [rng.getrandbits(rng.randint(1, 64)) for _ in range(n % 9)]) for n in range(200)]
     writer = Writer()
-    with writer.block(MODULE_BLOCK):
+    with writer.block(BlockId.MODULE):
         for record in records:
             with writer.block(300):
                 writer.record(*record)
@@ -158,7 +159,7 @@ def test_bitstream_round_trip():
     reader = Reader(bytes(writer.data))
     entries = list(reader.entries(reader.module()))
     assert entries[1::2] == records
-    assert [r for block in entries if isinstance(block, Block) for r in reader.records(block)] == records
+    assert [r for block in entries if isinstance(block, StreamBlock) for r in reader.records(block)] == records
 
 
 @pytest.mark.parametrize("name", ["struct_long", "reduce_full", "invoke_args", "old_params"])

@@ -10,6 +10,7 @@ from rsbuild.compiler.ir.types import FLOAT
 from rsbuild.model.mangling import CODES
 
 DEBUG = "_Z7rsDebugPKc"  # a label, and then the values' types
+DEBUG_LONG = (DEBUG + CODES["long"], DEBUG + CODES["ulong"])  # as against `long long`, which always has 64 bits
 
 
 def _pointer_to(value: Expr) -> str:

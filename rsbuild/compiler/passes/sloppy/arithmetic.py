@@ -29,33 +29,32 @@ def _divide(builder: Builder, division: Instruction) -> Value:
     by_zero = builder.compare(Predicate.EQ, divisor, 0)
     signed = division.op in (Op.SDIV, Op.SREM)
     may_trap = builder.compare(Predicate.ULE, builder.op(Op.ADD, divisor, 1), 1) if signed else by_zero  # by -1 or by 0
-    division.operands[1] = builder.select(may_trap, constant(divisor.type, 1), divisor)
+    division.right = builder.select(may_trap, constant(divisor.type, 1), divisor)
     result = builder.emit(division.copy(division.operands))
     if division.op in (Op.SREM, Op.UREM):
         return builder.select(by_zero, dividend, result)
     if signed:  # to divide by 0 or by -1 is to multiply by it
-        return builder.select(
-            may_trap, builder.op(Op.AND, builder.op(Op.SUB, zero(result.type), dividend), divisor), result
-        )
+        negated = builder.op(Op.SUB, zero(result.type), dividend)
+        return builder.select(may_trap, builder.op(Op.AND, negated, divisor), result)
     return builder.select(by_zero, zero(result.type), result)
 
 
 def _shift(builder: Builder, shift: Instruction) -> Value:
     """The count is taken modulo the width. The front end has promoted a scalar, and a vector's lanes never are."""
-    count, width = shift.operands[1], shift.type.scalar.bits
+    count, width = shift.right, shift.type.scalar.bits
     known = number_of(count) if isinstance(count, Constant) else None
     if known is None or not 0 <= known < width:
-        shift.operands[1] = builder.op(Op.UREM, count, width)
+        shift.right = builder.op(Op.UREM, count, width)
     return builder.emit(shift)
 
 
 def _convert(builder: Builder, cast: Instruction) -> Value:
-    return to_integer(builder, cast.operands[0], cast.type.scalar, signed=cast.op is Op.FPTOSI)
+    return to_integer(builder, cast.source, cast.type.scalar, signed=cast.op is Op.FPTOSI)
 
 
 def _index_lane(builder: Builder, access: Instruction) -> Value:
     """A lane past the end of a vector reads as zero, and a write to it is dropped."""
-    vector, index = access.operands[0], access.operands[-1]
+    vector, index = access.source, access.lane_index
     if isinstance(index, Constant) and 0 <= (number_of(index) or 0) < vector.type.count:
         return builder.emit(access)
     inside = builder.compare(Predicate.ULT, index, vector.type.count)

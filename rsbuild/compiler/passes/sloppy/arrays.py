@@ -8,7 +8,7 @@ from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.extents import position, variable_type
-from rsbuild.compiler.ir.intrinsics import Intrinsic
+from rsbuild.compiler.ir.intrinsics import Intrinsic, is_reserved
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Global, Module
 from rsbuild.compiler.ir.opcodes import Op
@@ -19,6 +19,8 @@ from rsbuild.compiler.ir.values import Aggregate, Int, Symbol, Value, zero
 from rsbuild.model.script import ScriptInfo
 
 _OPENCL_BUFFER, _OPENCL_LOCAL = types.pointer(1), types.pointer(3)
+_COPY_SIZE = 2  # its position among memcpy's arguments
+_STRING_LITERAL = ".str"  # how Clang's names for these begin; nothing else tells one from an array's initial value
 
 
 def pad_arrays(module: Module) -> None:
@@ -37,7 +39,7 @@ def pad_arrays(module: Module) -> None:
             assert isinstance(slot, Instruction) and isinstance(table, Symbol) and isinstance(size, Int)
             room = min(layout.size(slot.element), layout.size(module.globals[table.name].type))
             if size.value == unpadded.get(table) and slot.element.kind == "array":
-                copy.operands[2] = Int(size.type, room)  # the spare element comes along
+                copy.operands[_COPY_SIZE] = Int(size.type, room)  # the spare element comes along
 
 
 def is_initialisation(module: Module, copy: Instruction) -> bool:
@@ -50,7 +52,9 @@ def is_initialisation(module: Module, copy: Instruction) -> bool:
 
 
 def _needs_padding(variable: Global) -> bool:
-    is_special = variable.address is _OPENCL_LOCAL or variable.name.startswith((".str", "llvm."))
+    is_special = (
+        variable.address is _OPENCL_LOCAL or variable.name.startswith(_STRING_LITERAL) or is_reserved(variable.name)
+    )
     return variable.type.kind == "array" and variable.initializer is not None and not is_special
 
 
@@ -88,7 +92,7 @@ def freeze_stray_reads(module: Module) -> None:
     layout = Layout(module)
 
     def may_stray(load: Instruction) -> bool:
-        address = load.operands[0]
+        address = load.address
         from_builtin = all(isinstance(origin, Instruction) and origin.op is Op.CALL for origin in origins(address))
         if address.type is _OPENCL_BUFFER or from_builtin:  # LLVM knows no size for these
             return False

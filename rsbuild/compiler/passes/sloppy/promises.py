@@ -55,4 +55,4 @@ def _drop_from(instruction: Instruction) -> None:
     instruction.metadata = {key: node for key, node in instruction.metadata.items() if key not in _METADATA}
     instruction.argument_attributes = {n: old.without(*_PROMISES) for n, old in instruction.argument_attributes.items()}
     if instruction.intrinsic in _PROMISING_INTRINSICS:
-        instruction.operands[1] = FALSE
+        instruction.right = FALSE

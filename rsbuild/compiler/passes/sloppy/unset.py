@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.code import POISON_LANE, Block, Function, Instruction
 from rsbuild.compiler.ir.graph import Flow, reverse_postorder
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
@@ -66,7 +66,8 @@ def _first_need(
 def _is_initialised(module: Module, slot: Instruction, users: Mapping[Value, Sequence[Instruction]]) -> bool:
     """LLVM reads such a variable straight from its constant, provided that nothing else writes to it."""
     size = Layout(module).size(slot.element)
-    return any(is_initialisation(module, user) and number_of(user.operands[2]) == size for user in users[slot])
+    copies = (user.arguments for user in users[slot] if is_initialisation(module, user))
+    return any(number_of(copied) == size for _, _, copied, _ in copies)
 
 
 def _clear(builder: Builder, slot: Instruction) -> None:
@@ -77,7 +78,8 @@ def _clear(builder: Builder, slot: Instruction) -> None:
     layout = Layout(builder.module)
     size: Value = Int(layout.index, layout.size(slot.element))
     if slot.operands:  # an array of variable length
-        size = builder.op(Op.MUL, builder.resize(slot.operands[0], layout.index), size)
+        (count,) = slot.operands
+        size = builder.op(Op.MUL, builder.resize(count, layout.index), size)
     builder.clear_bytes(slot, size)
 
 
@@ -89,19 +91,21 @@ def _initialised(value: Value) -> Value:
 
 def _shows_unset_lanes(shuffle: Instruction, users: Mapping[Value, Sequence[Instruction]]) -> bool:
     """True for `uchar4 out; out.rgb = in.bgr;`, but not for the padding of a `float3`, which later shuffles drop."""
-    if shuffle.op is not Op.SHUFFLEVECTOR or -1 not in shuffle.indices:
+    if shuffle.op is not Op.SHUFFLEVECTOR or POISON_LANE not in shuffle.indices:
         return False
     count = shuffle.type.count
     for holder in reverse_postorder(shuffle, lambda value: (user for user in users[value] if user.op is Op.PHI)):
         for user in (user for user in users[holder] if user.op is not Op.PHI):
-            picked = (n % count for n in user.indices if n >= 0 and user.operands[n // count] is holder)
-            if user.op is not Op.SHUFFLEVECTOR or any(shuffle.indices[lane] < 0 for lane in picked):
+            picked = (n % count for n in user.indices if n != POISON_LANE and user.operands[n // count] is holder)
+            if user.op is not Op.SHUFFLEVECTOR or any(shuffle.indices[lane] == POISON_LANE for lane in picked):
                 return True
     return False
 
 
 def _zero_unset_lanes(builder: Builder, shuffle: Instruction) -> None:
-    if shuffle.operands[1] != zero(shuffle.operands[1].type):
+    """Takes them from the second operand, once that is all zeros."""
+    if shuffle.right != zero(shuffle.right.type):
         shuffle.operands = [builder.emit(shuffle.copy(shuffle.operands)), zero(shuffle.type)]
-        shuffle.indices = tuple(lane if index >= 0 else -1 for lane, index in enumerate(shuffle.indices))
-    shuffle.indices = tuple(index if index >= 0 else shuffle.operands[0].type.count for index in shuffle.indices)
+        shuffle.indices = tuple(index if index == POISON_LANE else lane for lane, index in enumerate(shuffle.indices))
+    first_zero = shuffle.left.type.count
+    shuffle.indices = tuple(first_zero if index == POISON_LANE else index for index in shuffle.indices)
