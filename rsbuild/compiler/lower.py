@@ -166,7 +166,7 @@ def _optimize(module: Module, target: Target, unroll: int, *, for_widening: bool
     """LLVM's standard pipeline. Widening needs loops in simplified and closed form."""
     with llvm.Unit.generated(to_text(module), target) as unit:
         unit.optimize(["loop_simplify", "lcssa"] * for_widening, level=2, unroll=unroll)
-        vars(module).update(vars(parse(unit.text())))
+        module.replace_contents(parse(unit.text()))
 
 
 def _try_widening(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:

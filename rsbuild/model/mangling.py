@@ -59,6 +59,12 @@ def prototype_of(symbol: str) -> Prototype | None:
     return Prototype(declaration[1], tuple(map(_type, filter(None, spelt)))) if all(spelt) else None
 
 
+def source_name(symbol: str) -> str:
+    """`rsSetObject` for the mangled name of any of its forms. Any other symbol is its own name."""
+    prototype = prototype_of(symbol)
+    return prototype.name if prototype else symbol
+
+
 def demangle(symbol: str) -> str:
     """The prototype that a symbol stands for, in C++'s words if ours will not do."""
     return str(prototype_of(symbol) or demangling.demangle(symbol))

@@ -11,7 +11,7 @@ from rsbuild.api.jobs.buffers import Buffer
 from rsbuild.api.jobs.job import NOISE_SHAPE, RESULT, KernelJob, Progress, Request, Shape
 from rsbuild.api.script import Script
 from rsbuild.frontend.bitcode.evidence import Evidence
-from rsbuild.frontend.bitcode.flows import source_name
+from rsbuild.model.mangling import source_name
 from rsbuild.model.script import Parameter, ScriptInfo
 from rsbuild.wording import suggestion
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from rsbuild.api.machines.machine import Array
 from rsbuild.compiler.ir.code import Instruction
-from rsbuild.frontend.bitcode.flows import source_name
+from rsbuild.model.mangling import source_name
 from rsbuild.model.script import ScriptInfo
 
 # The functions that RenderScript does not require to be correctly rounded, even at full precision.

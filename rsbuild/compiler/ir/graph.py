@@ -6,7 +6,8 @@ from collections.abc import Callable, Hashable, Iterable
 from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
-from rsbuild.compiler.ir.code import Block, Function
+from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.values import Value
 
 N = TypeVar("N", bound=Hashable)
 
@@ -68,6 +69,15 @@ class Loop:
     latches: list[Block]
     blocks: dict[Block, None] = field(default_factory=dict)  # an ordered set, inner loops included
     parent: Loop | None = None
+
+    def start_and_next(self, phi: Instruction) -> tuple[Value, Value] | None:
+        """What a phi of the header is on entry and after a round, if there is one way in and one way back."""
+        by_source = {source: value for value, source in phi.incoming}
+        if len(phi.blocks) != 2 or len(self.latches) != 1:
+            return None
+        following = by_source.pop(self.latches[0])
+        (start,) = by_source.values()
+        return start, following
 
     def exits(self) -> list[tuple[Block, Block]]:
         return [(b, s) for b in self.blocks for s in dict.fromkeys(b.successors) if s not in self.blocks]

@@ -50,7 +50,7 @@ def _plain_constant(value: Constant) -> Constant:
     if isinstance(value, Symbol):
         return Symbol(value.name)
     if isinstance(value, Aggregate):
-        return Aggregate(type, [*map(_plain_constant, value.elements)], packed=value.ref.startswith("<{"))
+        return Aggregate(type, [*map(_plain_constant, value.elements)], packed=value.packed)
     if isinstance(value, Expression):
         operands = [*map(_plain_constant, value.operands)]
         if value.op is Op.ADDRSPACECAST:

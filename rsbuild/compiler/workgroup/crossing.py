@@ -68,7 +68,7 @@ def _choose(flow: Flow, divergence: Divergence) -> dict[Instruction, Carriage]:
         uniform = divergence.is_uniform(instruction)
         parts = [recipes.get(operand, frozenset()) for operand in instruction.operands]
         recipe = frozenset([instruction]).union(*(part for part in parts if part))
-        is_cheap = is_pure(instruction) and (instruction.op not in _SLOW or isinstance(instruction.operands[1], Int))
+        is_cheap = is_pure(instruction) and (instruction.op not in _SLOW or isinstance(instruction.right, Int))
         is_short = None not in parts and len(recipe) <= _LONGEST_RECIPE
         if is_cheap and is_short and (uniform or not instruction.type.is_float):
             carriage[instruction], recipes[instruction] = Carriage.RECOMPUTED, recipe

@@ -6,9 +6,11 @@ that use the counter then stay linear in x across the loop's barriers.
 
 from __future__ import annotations
 
+from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.graph import Flow, Loop
 from rsbuild.compiler.ir.opcodes import Op
+from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.values import Int
 from rsbuild.compiler.workgroup.barriers import has_barrier
 from rsbuild.compiler.workgroup.divergence import Divergence
@@ -21,13 +23,15 @@ def share_counters(item: Item) -> None:
         divergence = Divergence(item)
         for loop in loops:
             for phi in loop.header.phis:
-                if len(phi.blocks) == 2 and len(loop.latches) == 1 and not divergence.is_uniform(phi):
+                if not divergence.is_uniform(phi):
                     _share(item, loop, phi, divergence)
 
 
 def _share(item: Item, loop: Loop, phi: Instruction, divergence: Divergence) -> None:
-    back = phi.blocks.index(loop.latches[0])
-    start, following = phi.operands[1 - back], phi.operands[back]
+    """`i = start; ...; i += step` becomes `total = 0; i = start + total; ...; total += step`."""
+    if not (ends := loop.start_and_next(phi)):
+        return
+    start, following = ends
     if not isinstance(following, Instruction) or following.op not in (Op.ADD, Op.GETELEMENTPTR):
         return
     steps = [operand for operand in following.operands if operand is not phi]
@@ -36,14 +40,20 @@ def _share(item: Item, loop: Loop, phi: Instruction, divergence: Divergence) -> 
     type = item.layout.index if phi.type.is_pointer else phi.type
     if steps[0].type is not type:
         return
-    total = Instruction(Op.PHI, type, [Int(type, 0)] * 2, blocks=phi.blocks)
-    total.operands[back] = new_total = Instruction(Op.ADD, type, [total, steps[0]])
+    total = Instruction(Op.PHI, type, blocks=phi.blocks)
+    new_total = Instruction(Op.ADD, type, [total, steps[0]])
+    total.operands = [new_total if source in loop.latches else Int(type, 0) for source in phi.blocks]
     current = following.copy([start, total])
     current.flags, following.flags = (), ()
     following.operands = [start, new_total]
-    header = loop.header.instructions
-    header[header.index(phi)] = total
-    header.insert(len(loop.header.phis), current)
-    home = next(block.instructions for block in loop.blocks if following in block.instructions)
-    home.insert(home.index(following), new_total)
+    first_after_phis = loop.header.instructions[len(loop.header.phis)]
+
+    def rule(builder: Builder, old: Instruction) -> None:
+        if old is first_after_phis:
+            builder.emit(current)
+        if old is following:
+            builder.emit(new_total)
+        builder.emit(total if old is phi else old)
+
+    rewrite(item.module, item.function, rule)
     item.function.substitute({phi: current})

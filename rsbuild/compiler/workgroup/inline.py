@@ -62,4 +62,4 @@ def inline_calls(module: Module) -> None:
     add_debug_lines(module)
     with llvm.Unit.generated(to_text(module)) as unit:
         unit.optimize(_PASSES)
-        vars(module).update(vars(parse(unit.text())))
+        module.replace_contents(parse(unit.text()))

@@ -8,10 +8,12 @@ from typing import NamedTuple
 
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Instruction
+from rsbuild.compiler.ir.intrinsics import HINTS
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import Numbering
 from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import I32, PTR, Type
 from rsbuild.compiler.ir.values import Argument, Int, Value, i32
 from rsbuild.compiler.passes.rows import Purpose, Role
@@ -78,8 +80,7 @@ class Item:
         self.kernel_arguments = list(function.arguments)
         self.parameters: dict[Argument, Given] = {}  # those that the group function has a fact for
         self.queries: set[Given] = set()  # what the kernel itself asks for, apart from its global id
-        for block in function.blocks:
-            block.instructions = [i for i in block.instructions if not _is_hint(i)]
+        function.remove(_is_hint)
         self.start = function.blocks[0]
         function.blocks.insert(0, Block("preamble"))
         self.preamble = _Preamble(module, function, function.blocks[0])
@@ -127,16 +128,12 @@ class Item:
 
     def replace_calls(self, replacement: Callable[[Builder, Instruction], Value | None]) -> None:
         """`replacement` emits the code that stands for a call and returns its result, or returns None to keep it."""
-        results: dict[Value, Value] = {}
-        for block in self.function.blocks[1:]:
-            instructions, block.instructions = block.instructions, []
-            builder = Builder(self.module, self.function, block)
-            for instruction in instructions:
-                if instruction.op is Op.CALL and (result := replacement(builder, instruction)):
-                    results[instruction] = result
-                else:
-                    builder.emit(instruction)
-        self.function.substitute(results)
+
+        def rule(builder: Builder, old: Instruction) -> Value:
+            result = replacement(builder, old) if old.op is Op.CALL else None
+            return result or builder.emit(old)
+
+        rewrite(self.module, self.function, rule)
 
 
 class _Preamble(Numbering):
@@ -151,8 +148,7 @@ class _Preamble(Numbering):
 
 def _is_hint(instruction: Instruction) -> bool:
     """Hints speak of one work-item running from start to end, which will no longer be so."""
-    hints = ("llvm.lifetime.", "llvm.assume", "llvm.experimental.noalias.")
-    return instruction.op.is_debug or instruction.callee.startswith(hints)
+    return instruction.op.is_debug or instruction.intrinsic in HINTS
 
 
 def answer_queries(item: Item) -> None:

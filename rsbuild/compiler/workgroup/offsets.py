@@ -24,13 +24,13 @@ def bound_offsets(item: Item) -> None:
     def is_bounded_by(index: Instruction, user: Instruction) -> bool:
         if user.op is not Op.GETELEMENTPTR or not is_only_accessed(user):
             return False
-        return index is not user.operands[1] or item.layout.size(user.element) * 2**31 >= _LARGEST_BUFFER
+        return index is not user.subscripts[0] or item.layout.size(user.element) * 2**31 >= _LARGEST_BUFFER
 
     users = item.function.users()
     for cast in item.function.instructions():
-        if cast.op is Op.ZEXT and cast.operands[0].type is I32 and all(is_bounded_by(cast, u) for u in users[cast]):
+        if cast.op is Op.ZEXT and cast.source.type is I32 and all(is_bounded_by(cast, u) for u in users[cast]):
             cast.flags = ("nneg",)
 
 
 def _is_fixed_step(user: Instruction) -> bool:
-    return user.op is Op.GETELEMENTPTR and all(isinstance(index, Constant) for index in user.operands[1:])
+    return user.op is Op.GETELEMENTPTR and all(isinstance(index, Constant) for index in user.subscripts)

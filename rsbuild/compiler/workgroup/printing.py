@@ -20,7 +20,7 @@ _KINDS = {"int": "d", "float": "f", "pointer": "p"}
 
 def pack_printf_arguments(item: Item) -> None:
     def replacement(builder: Builder, call: Instruction) -> Value | None:
-        if call.callee != "printf" or call.type is not I32 or not call.arguments or call.operands[0].type is not PTR:
+        if call.callee != "printf" or call.type is not I32 or not call.arguments or call.arguments[0].type is not PTR:
             return None
         format, *arguments = call.arguments
         words = [word for argument in arguments for word in _words(builder, argument)] + [Int(I64, 0)]
@@ -38,9 +38,9 @@ def _words(builder: Builder, argument: Value) -> list[Value]:
         raise InputError(f"printf is given a value of type {type}", "print its members one by one")
     if type.is_int:
         wide = builder.resize(argument, I64, signed=True)
+    elif type.is_float:
+        wide = builder.cast(Op.FPEXT, argument, type.with_scalar(DOUBLE))
     else:
-        wide = builder.cast(
-            Op.FPEXT if type.is_float else Op.PTRTOINT, argument, type.with_scalar(DOUBLE if type.is_float else I64)
-        )
+        wide = builder.cast(Op.PTRTOINT, argument, type.with_scalar(I64))
     lanes = [builder.extract(wide, lane) for lane in range(type.count)] if type.is_vector else [wide]
     return [Int(I64, type.lanes << 8 | ord(_KINDS[type.scalar.kind])), *lanes]

@@ -12,6 +12,7 @@ from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.graph import reverse_postorder
 from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.rewrite import inserting, rewrite
 from rsbuild.compiler.ir.types import I32, VOID, Type
 from rsbuild.compiler.ir.values import FALSE, Argument, Value, i32
 from rsbuild.compiler.workgroup.barriers import holds_only_barrier
@@ -19,6 +20,7 @@ from rsbuild.compiler.workgroup.crossing import Carriage, Crossings
 from rsbuild.compiler.workgroup.divergence import Discipline, Divergence
 from rsbuild.compiler.workgroup.item import Fact, Item
 from rsbuild.compiler.workgroup.scratch import Scratch
+from rsbuild.model.alignment import round_up
 
 DONE = 0  # as the region to go on with; no barrier leads back to the first
 
@@ -66,7 +68,7 @@ class _Cutter:
             elif carriage is Carriage.SHARED:
                 parameter = item.add_parameter(value.type, f"shared{len(self._shared)}")
                 self._shared[value] = parameter, self._notes_size
-                self._notes_size += -(-item.layout.size(value.type) // 4) * 4
+                self._notes_size += round_up(item.layout.size(value.type), 4)
         self._variables: dict[Value, Value] = {value: item.preamble.local(value.type) for value in crossings.carriage}
 
     def run(self) -> Regions:
@@ -92,28 +94,28 @@ class _Cutter:
 
     def _use_variables(self) -> None:
         """A crossing value is stored where it is computed, and loaded where it is used. SROA rebuilds the phis."""
-        builder, variables = self._builder, self._variables
+        module, function, variables = self._item.module, self._item.function, self._variables
+        last_phis = {phis[-1] for block in function.blocks if (phis := block.phis)}
 
-        def fetch(value: Value) -> Value:
+        def fetch(builder: Builder, value: Value) -> Value:
             return builder.load(value.type, variables[value]) if value in variables else value
 
-        for block in self._item.function.blocks[1:]:
-            phis, builder.block = block.phis, block
-            instructions, block.instructions = block.instructions[len(phis) :], list(phis)
-            for phi in (phi for phi in phis if phi in variables):
-                builder.store(phi, variables[phi])
-            for instruction in instructions:
-                instruction.operands = [*map(fetch, instruction.operands)]
-                builder.emit(instruction)
-                if instruction in variables:
-                    builder.store(instruction, variables[instruction])
-        for phi in [phi for block in self._item.function.blocks for phi in block.phis]:
-            incoming = {}
-            for source, value in dict(zip(phi.blocks, phi.operands, strict=True)).items():
-                builder.block, terminator = source, source.instructions.pop()
-                incoming[source] = fetch(value)
-                builder.emit(terminator)
-            phi.operands = [incoming[source] for source in phi.blocks]
+        def rule(builder: Builder, old: Instruction) -> None:
+            if old.op is not Op.PHI:
+                old.operands = [fetch(builder, operand) for operand in old.operands]
+            builder.emit(old)
+            if old.op is not Op.PHI or old in last_phis:  # nothing may come between two phis
+                for computed in builder.block.phis if old in last_phis else [old]:
+                    if computed in variables:
+                        builder.store(computed, variables[computed])
+
+        rewrite(module, function, rule)
+        for phi in [phi for block in function.blocks for phi in block.phis]:
+            fetched = {}
+            for value, source in dict.fromkeys(phi.incoming):
+                with inserting(module, function, source, before=source.terminator) as builder:
+                    fetched[source] = fetch(builder, value)
+            phi.operands = [fetched[source] for source in phi.blocks]
 
     def _is_one_of(self, regions: Iterable[int]) -> Value:
         answer: Value = FALSE

@@ -67,10 +67,9 @@ def place_local_variables(item: Item, scratch: Scratch, variables: Sequence[Glob
         if isinstance(value, Expression):
             return item.preamble.emit(Instruction(value.op, value.type, operands, element=value.element or PTR))
         whole: Value = undef(value.type)
+        put = item.preamble.insert if value.type.is_vector else item.preamble.with_field
         for position, operand in enumerate(operands):
-            whole = (item.preamble.insert if value.type.is_vector else item.preamble.with_field)(
-                whole, operand, position
-            )
+            whole = put(whole, operand, position)
         return whole
 
     for instruction in [*item.function.instructions()] if variables else ():
@@ -92,8 +91,7 @@ def place_private_arrays(item: Item, scratch: Scratch) -> None:
             scratch.private_size = offsets[slot] + size
         else:
             room -= size
-    for block in function.blocks:
-        block.instructions = [instruction for instruction in block.instructions if instruction.op is not Op.ALLOCA]
+    function.remove(lambda instruction: instruction.op is Op.ALLOCA)
     preamble.block.instructions[:0] = [slot for slot in slots if slot not in offsets]
     if offsets:
         scratch.private_size = round_up(scratch.private_size, max(slot.align or 1 for slot in offsets))
@@ -117,8 +115,12 @@ def _outlasting_a_barrier(item: Item, slots: Iterable[Instruction]) -> set[Instr
     def places(slot: Instruction) -> Iterable[Block]:
         uses = reverse_postorder(slot, derived)
         hidden = any(
-            use.op in (Op.PTRTOINT, Op.INSERTVALUE) or (use.op is Op.STORE and use.operands[0] in uses) for use in uses
+            use.op in (Op.PTRTOINT, Op.INSERTVALUE) or (use.op is Op.STORE and use.stored_value in uses) for use in uses
         )
         return function.blocks if hidden else [home[use] for use in uses[1:]]
 
-    return {slot for slot in slots for used in [set(places(slot))] if any(used & a and used & b for a, b in sides)}
+    def outlasts(slot: Instruction) -> bool:
+        used = set(places(slot))
+        return any(used & before and used & after for before, after in sides)
+
+    return set(filter(outlasts, slots))

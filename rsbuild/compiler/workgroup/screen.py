@@ -11,7 +11,7 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.errors import InputError
 from rsbuild.model.abi import MAX_GROUP_ITEMS
-from rsbuild.model.mangling import demangle
+from rsbuild.model.mangling import demangle, source_name
 from rsbuild.model.script import ScriptInfo
 
 MAX_KERNEL_SIZE = 200_000  # instructions, once every call is inlined
@@ -48,16 +48,14 @@ def _screen_calls(module: Module, kernel: Function) -> None:
     sizes: dict[Function, int] = {}
     for function in reversed(reverse_postorder(kernel, callees)):
         if not function.is_defined:
-            _screen_import(kernel, demangle(function.name).partition("(")[0])
+            _screen_import(kernel, source_name(function.name))
         called = callees(function)
         if recursive := next((callee for callee in called if callee not in sizes), None):
             raise InputError(
                 f"the kernel {kernel.name!r} uses recursion, in {demangle(recursive.name)!r}",
                 "OpenCL forbids it; rewrite the function as a loop",
             )
-        sizes[function] = sum(len(block.instructions) for block in function.blocks) + sum(
-            map(sizes.__getitem__, called)
-        )
+        sizes[function] = function.size + sum(sizes[callee] for callee in called)
     if sizes[kernel] > MAX_KERNEL_SIZE:
         raise InputError(
             f"the kernel {kernel.name!r} has more than {MAX_KERNEL_SIZE} instructions once its calls are inlined",

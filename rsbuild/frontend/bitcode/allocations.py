@@ -19,13 +19,13 @@ from rsbuild.compiler.ir.pointers import origins
 from rsbuild.compiler.ir.values import Int, Symbol, Value
 from rsbuild.frontend.bitcode import metadata
 from rsbuild.frontend.bitcode.datatypes import UNKNOWN, named_number
-from rsbuild.frontend.bitcode.flows import Flows, source_name, split_result
+from rsbuild.frontend.bitcode.flows import Flows, split_result
+from rsbuild.model.mangling import prototype_of, source_name
 from rsbuild.model.script import DataType, FrameRead, Kernel, ScriptInfo, allocation_names
 
 _ACCESSOR = re.compile(r"rs[GS]etElementAt(?:_(\w+))?|rsAllocationV(?:Load|Store)X_([a-z]+)\d")
 _ATOMIC_SUM = re.compile(r"rsAtomic(Inc|Dec|Add|Sub)|atom(ic)?_(inc|dec|add|sub)")
 _CHROMA_READS = ("rsGetElementAtYuv_uchar_U", "rsGetElementAtYuv_uchar_V")
-_POINTER_TO_MUTABLE = re.compile(r"P(?!V?K)")  # among mangled parameters
 
 
 class CellAccess(NamedTuple):
@@ -118,20 +118,20 @@ def assigned_variables(instructions: Iterable[Instruction]) -> set[str]:
         place.name
         for i in instructions
         if i.op is Op.STORE or source_name(i.callee) == "rsSetObject" or i.intrinsic in BULK_MEMORY
-        for place in origins(i.operands[i.op is Op.STORE])
+        for place in origins(i.address if i.op is Op.STORE else i.arguments[0])
         if isinstance(place, Symbol)
     }
 
 
 def counter_of(instruction: Instruction) -> Value | None:
     """The address or allocation in which an instruction counts or sums: `n[i]++`, and its equivalents by builtins."""
-    name, operands = source_name(instruction.callee), instruction.operands
+    name = source_name(instruction.callee)
     if _ATOMIC_SUM.fullmatch(name):
-        return operands[0]
+        return instruction.arguments[0]
     if instruction.op is Op.STORE:
         total, place = instruction.stored_value, instruction.address
     elif name.startswith("rsSetElementAt_"):
-        place, total = operands[:2]
+        place, total = instruction.arguments[:2]
     else:
         return None
     if not isinstance(total, Instruction) or total.op not in (Op.ADD, Op.SUB):
@@ -179,10 +179,8 @@ class _Recorder:
         if counter := counter_of(instruction):
             for allocation in self._flows.handles(counter):
                 self.uses[allocation].counts = True
-        if instruction.op in (Op.LOAD, Op.ATOMICRMW, Op.CMPXCHG):
-            self._through(instruction.operands[0], writes=instruction.op is not Op.LOAD)
-        elif instruction.op is Op.STORE:
-            self._through(instruction.operands[1], writes=True)
+        if instruction.op.is_access:
+            self._through(instruction.address, writes=instruction.op is not Op.LOAD)
         elif instruction.callee:
             self._builtin(instruction)
 
@@ -193,7 +191,8 @@ class _Recorder:
         if accessor := _ACCESSOR.fullmatch(name):
             cell = named_number(accessor[1] or accessor[2] or "") or UNKNOWN
             writes = name.startswith(("rsSetElementAt", "rsAllocationVStoreX"))
-            self._note(handles(arguments[0]), cell, writes=writes, coordinates=len(arguments) - 1 - writes)
+            coordinates = arguments[2:] if writes else arguments[1:]  # after the allocation and any new value
+            self._note(handles(arguments[0]), cell, writes=writes, coordinates=len(coordinates))
             for allocation in handles(arguments[0]) if name == "rsGetElementAt" else ():
                 self.uses[allocation].addresses.add(call)
         elif name == "rsGetElementAtYuv_uchar_Y":
@@ -205,13 +204,13 @@ class _Recorder:
             self._note(handles(arguments[0]), UNKNOWN, writes=True)
         elif name == "rsForEach":  # of a script's root: the script, the input, the output
             self._note(handles(arguments[2]), UNKNOWN, writes=True)
-        elif name == "rsForEachInternal":
+        elif name == "rsForEachInternal":  # the slot, the options, two counts, and an array of the allocations
             for kernel in _launched(call, self._info):
                 for position, cell in enumerate(filter(None, (*kernel.inputs, kernel.output))):
                     given = handles(arguments[4], position, self._handle_size)
                     self._note(given, cell, writes=position == len(kernel.inputs))
         else:
-            written = _written_arguments(call, name)
+            written = _written_arguments(call)
             for position, argument in enumerate(arguments):
                 if argument.type.is_pointer:
                     self._through(argument, writes=position in written)
@@ -225,15 +224,20 @@ class _Recorder:
             self.uses[allocation].writes |= writes
 
 
-def _written_arguments(call: Instruction, name: str) -> range:
+def _written_arguments(call: Instruction) -> range:
     """The positions at which a builtin writes through a pointer, if it gets one there."""
-    parameters = call.callee.partition(name)[2]
-    if name.startswith("llvm.mem"):
-        return range(1)
-    if not _POINTER_TO_MUTABLE.search(parameters):
-        return range(0)
+    none, only_the_first = range(0), range(1)
+    if call.intrinsic in BULK_MEMORY:
+        return only_the_first
+    if not (prototype := prototype_of(call.callee)):
+        return none
+    name, parameters = prototype
+    is_mutable = [type.pointee is not None and "const" not in type.pointee.qualifiers for type in parameters]
+    if not any(is_mutable):
+        return none
     if name.startswith(("rsMatrix", "rsQuaternion", "rsLocaltime")):
         # Before API 14 a matrix that multiplies a vector was not declared const.
-        multiplies_a_vector = name == "rsMatrixMultiply" and "Dv" in parameters
-        return range(0 if multiplies_a_vector else 1)
-    return range(int(parameters.startswith("PK")), len(call.arguments))
+        multiplies_a_vector = name == "rsMatrixMultiply" and any(type.lanes > 1 for type in parameters)
+        return none if multiplies_a_vector else only_the_first
+    first_is_constant = parameters[0].pointee and not is_mutable[0]
+    return range(1 if first_is_constant else 0, len(call.arguments))

@@ -19,7 +19,7 @@ from rsbuild.compiler.ir.values import Argument, Expression, Symbol, Value, numb
 from rsbuild.frontend.bitcode import metadata
 from rsbuild.frontend.bitcode.allocations import ScriptCode, assigned_variables, counter_of
 from rsbuild.frontend.bitcode.datatypes import UNKNOWN, Describer, named_number
-from rsbuild.frontend.bitcode.flows import source_name
+from rsbuild.model.mangling import source_name
 from rsbuild.model.script import DataType
 
 Item = TypeVar("Item")
@@ -61,7 +61,7 @@ class Evidence:
 
     def dimensions(self) -> int:
         """How many dimensions of an OpenCL launch the code asks for its place in."""
-        axes = [number_of(i.operands[0]) for i in self.instructions if _WORK_ITEM.fullmatch(source_name(i.callee))]
+        axes = [number_of(i.arguments[0]) for i in self.instructions if _WORK_ITEM.fullmatch(source_name(i.callee))]
         return min(1 + max((2 if axis is None else int(axis) for axis in axes), default=0), 3)
 
     def cells_of_allocation(self, label: str) -> set[DataType]:
@@ -88,8 +88,8 @@ class Evidence:
             for user in self._users[value]:
                 if user.op is Op.LOAD:
                     found.add(self._describer.describe(user.type))
-                elif user.op is Op.STORE and user.operands[1] is value:
-                    found.add(self._describer.describe(user.operands[0].type))
+                elif user.op is Op.STORE and user.address is value:
+                    found.add(self._describer.describe(user.accessed_type))
                 elif user.op not in (Op.BITCAST, Op.ICMP):
                     return set()
         return found
@@ -120,7 +120,7 @@ class Evidence:
             if user.op is Op.EXTRACTELEMENT and any(u.op is Op.BITCAST for u in self._users[user]):
                 return named_number("float3")  # the only vector of floats that needs a stand-in with lanes as wide
             if user.op is Op.STORE:  # unoptimised code unpacks it through a local variable
-                for local in origins(user.operands[1]):
+                for local in origins(user.address):
                     if isinstance(local, Instruction) and local.op is Op.ALLOCA and local.element is not argument.type:
                         return self._describer.describe(local.element)
             spellings = self._parameter_types(user.callee)
@@ -133,9 +133,9 @@ class Evidence:
     def results_of(self, function: Function, pointer: int | None) -> list[Value]:
         """What a function returns, or else stores through its parameter number `pointer`."""
         if pointer is None:
-            return [i.operands[0] for i in function.instructions() if i.op is Op.RET and i.operands]
+            return [i.returned for i in function.instructions() if i.returned]
         stores = (i for i in function.instructions() if i.op is Op.STORE)
-        return [i.operands[0] for i in stores if function.arguments[pointer] in origins(i.operands[1])]
+        return [i.stored_value for i in stores if function.arguments[pointer] in origins(i.address)]
 
     def signs_of(self, values: Iterable[Value], bits: int) -> set[str | Argument]:
         """`i` or `u` for each operation that made these integers, and each parameter that they are taken from."""
@@ -169,7 +169,7 @@ class Evidence:
         if callee := metadata.definition(self.module, value.callee):
             return self.results_of(callee, None)
         if value.op in (Op.PHI, Op.SELECT):
-            return value.operands[value.op is Op.SELECT :]
+            return value.choices
         if value.op in (Op.BITCAST, Op.INSERTELEMENT, Op.SHUFFLEVECTOR) or (
             value.op.is_integer_arithmetic and value.type.is_vector
         ):
@@ -185,10 +185,10 @@ class Evidence:
         if name in ("min", "max", "clamp") and (spellings := self._parameter_types(instruction.callee)):
             return "u" if spellings[0].startswith("u") else "i"
         if instruction.op is Op.TRUNC:
-            return "u" if self._is_capped(instruction.operands[0], (1 << bits) - 1) else ""
+            return "u" if self._is_capped(instruction.source, (1 << bits) - 1) else ""
         if instruction.op in (Op.ADD, Op.SUB, Op.MUL) and bits >= 32 and instruction.flags == ("nsw",):
             return "i"  # only signed arithmetic promises not to overflow
-        if instruction.op is Op.SEXT and instruction.operands[0].type.scalar is types.I1:
+        if instruction.op is Op.SEXT and instruction.source.type.scalar is types.I1:
             return ""  # how the optimiser writes `condition ? 255 : 0` too
         return _SIGNS.get(instruction.op, "")
 
@@ -208,7 +208,7 @@ class Evidence:
 def _whole(operand: Value) -> Value:
     """The variable, for a constant address within one."""
     while isinstance(operand, Expression):
-        operand = operand.operands[0]
+        operand = operand.base
     return operand
 
 

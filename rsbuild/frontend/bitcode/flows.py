@@ -6,17 +6,17 @@ It takes no account of the order of instructions or of conditions, so it tells w
 from __future__ import annotations
 
 import math
-import re
 from collections import defaultdict
 from typing import NamedTuple
 
 from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.intrinsics import COPIES
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Expression, Int, Symbol, Value
+from rsbuild.model.mangling import source_name
 
-_MANGLED = re.compile(r"_Z(\d+)")
 _FARTHEST = 1 << 16  # bytes; a greater offset counts as unknown, which bounds the work on recursive functions
 
 
@@ -28,12 +28,6 @@ class Pointer(NamedTuple):
 
     def span(self, size: float) -> tuple[float, float]:
         return (-math.inf, math.inf) if self.offset is None else (self.offset, self.offset + size)
-
-
-def source_name(symbol: str) -> str:
-    """`rsSetObject` for its mangled name."""
-    length = _MANGLED.match(symbol)
-    return symbol[length.end() :][: int(length[1])] if length else symbol
 
 
 def split_result(call: Instruction) -> tuple[Value | None, list[Value]]:
@@ -81,26 +75,27 @@ class Flows:
         return self._computed(value) if isinstance(value, Expression) else self._values.get(value, set())
 
     def _result(self, instruction: Instruction, function: Function) -> set[Pointer]:
-        op, operands = instruction.op, instruction.operands
+        op = instruction.op
         if op is Op.ALLOCA:
             return {Pointer(instruction, 0)}
         if op is Op.LOAD:
-            return self._load(self._pointers(operands[0]), self._layout.size(instruction.type))
+            return self._load(self._pointers(instruction.address), self._layout.size(instruction.type))
         if op is Op.CALL:
             return self._call(instruction)
         if op is Op.STORE:
-            self._store(operands[1], self._layout.size(operands[0].type), self._pointers(operands[0]))
-        elif op is Op.RET and operands:
-            self._values[function] |= self._pointers(operands[0])
+            stored = instruction.stored_value
+            self._store(instruction.address, self._layout.size(stored.type), self._pointers(stored))
+        elif instruction.returned:
+            self._values[function] |= self._pointers(instruction.returned)
         elif op not in (Op.ICMP, Op.BR, Op.SWITCH) and not instruction.type.is_float:
             return self._computed(instruction)
         return set()
 
     def _computed(self, value: Instruction | Expression) -> set[Pointer]:
         if value.op is Op.GETELEMENTPTR:
-            if not (bases := self._pointers(value.operands[0])) or not value.element:
+            if not (bases := self._pointers(value.base)) or not value.element:
                 return bases
-            offset, variable_terms = self._layout.displacement(value.element, value.operands[1:])
+            offset, variable_terms = self._layout.displacement(value.element, value.subscripts)
             return _moved(bases, None if variable_terms else offset)
         sources = {pointer for operand in value.operands for pointer in self._pointers(operand)}
         return sources if value.op in (Op.BITCAST, Op.SELECT) else _moved(sources, None)
@@ -112,7 +107,7 @@ class Flows:
                 self._values[parameter] |= self._pointers(argument)
             return self._values[callee]
         name, (result, arguments) = source_name(call.callee), split_result(call)
-        if name.startswith(("llvm.memcpy", "llvm.memmove")):
+        if call.intrinsic in COPIES:
             self._copy(*arguments[:3])
         elif name == "rsSetObject":
             self._store(arguments[0], self._layout.pointer_size, set(map(Pointer, self.handles(arguments[1]))))

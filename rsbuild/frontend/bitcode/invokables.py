@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-import re
 from dataclasses import replace
 
 from rsbuild.compiler.ir import types
-from rsbuild.compiler.ir.code import Function
+from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Value
 from rsbuild.frontend.bitcode import metadata
 from rsbuild.frontend.bitcode.datatypes import Describer, is_padding
+from rsbuild.frontend.bitcode.flows import split_result
 from rsbuild.model.abi.numbers import OBJECT_TYPES
+from rsbuild.model.mangling import prototype_of
 from rsbuild.model.script import DataType, Invokable, Parameter
 
 _HELPER = ".helper_"
 _LOWERED_HANDLE = types.array(types.I32, 1)  # on 32-bit
-_MANGLED_OBJECT = re.compile("|".join(f"(?<={len(name)}){name}" for name in OBJECT_TYPES))
 
 
 def read_invokables(describer: Describer) -> tuple[Invokable, ...]:
@@ -31,7 +31,7 @@ def _invokable(describer: Describer, symbol: str) -> Invokable:
     metadata.check_line("an invokable's name", metadata.symbol_name(symbol, "an invokable"))
     entry = metadata.required_function(describer.module, symbol, "the invokable")
     has_packet = symbol.startswith(_HELPER)
-    if [argument.type for argument in entry.arguments] != [types.PTR] * has_packet:
+    if [argument.type for argument in entry.arguments] != ([types.PTR] if has_packet else []):
         wanted = "one pointer, to its packet" if has_packet else f"no parameters, unless it is named {_HELPER}NAME"
         raise metadata.malformed(f"the invokable {symbol!r} must take {wanted}")
     if not has_packet:
@@ -93,13 +93,21 @@ def _object_kind(module: Module, function: Function, position: int) -> str:
         for user in users[owner][value]:
             if callee := metadata.definition(module, user.callee):
                 reached += [(callee, p) for p, a in zip(callee.arguments, user.arguments, strict=False) if a is value]
-            elif kinds := _MANGLED_OBJECT.findall(user.callee):
-                handles = [a for a in user.arguments if a.type is _LOWERED_HANDLE]
-                return str(kinds[min(handles.index(value) if value in handles else 0, len(kinds) - 1)])
+            elif kind := _kind_taken_for(user, value):
+                return kind
             elif user.op in (Op.EXTRACTVALUE, Op.INSERTVALUE, Op.INTTOPTR, Op.PTRTOINT, Op.LOAD, Op.PHI, Op.SELECT):
                 reached.append((owner, user))
             elif user.op is Op.STORE:
-                reached.append((owner, user.operands[1]))
+                reached.append((owner, user.address))
         pending += [step for step in reached if step not in seen]
         seen.update(reached)
+    return ""
+
+
+def _kind_taken_for(call: Instruction, value: Value) -> str:
+    """The kind of object that a builtin takes one of its arguments to be, or to point at."""
+    prototype, (_, arguments) = prototype_of(call.callee), split_result(call)
+    for argument, parameter in zip(arguments, prototype.parameters if prototype else (), strict=False):
+        if argument is value and (kind := (parameter.pointee or parameter).name) in OBJECT_TYPES:
+            return kind
     return ""

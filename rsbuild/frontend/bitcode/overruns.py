@@ -13,7 +13,6 @@ from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import split_constant
 from rsbuild.compiler.ir.opcodes import Op, Relation
-from rsbuild.compiler.ir.pointers import accessed
 from rsbuild.compiler.ir.values import Int, Symbol, Value
 from rsbuild.wording import printable
 
@@ -40,7 +39,7 @@ def _overruns(module: Module, layout: Layout, function: Function) -> Iterator[Ov
     flow = Flow(function)
     for block in flow.order:
         for access in (i for i in block.instructions if i.op in (Op.LOAD, Op.STORE)):
-            place = position(accessed(access)[0], layout)
+            place = position(access.address, layout)
             array = variable_type(place.base, module)
             if not array or array.kind != "array" or not layout.size(array):
                 continue
@@ -70,7 +69,7 @@ def _extreme_offsets(place: Position, block: Block, flow: Flow) -> tuple[int, ..
 def _counter_in(value: Value) -> tuple[Value, int]:
     """Splits a value into another and a constant, whatever their sizes."""
     while isinstance(value, Instruction) and value.op in (Op.SEXT, Op.TRUNC):
-        value = value.operands[0]
+        value = value.source
     return split_constant(value)
 
 
@@ -88,15 +87,17 @@ def _values_of(counter: Value, block: Block, flow: Flow) -> range | None:
 
 
 def _count(counter: Instruction, loop: Loop, block: Block, flow: Flow) -> range | None:
-    back = counter.blocks.index(loop.latches[0])
-    start, (stepped, step) = counter.operands[back - 1], split_constant(counter.operands[back])
+    """The values of a counter that starts at a constant, steps by a constant and is compared with a constant."""
+    if not (ends := loop.start_and_next(counter)):
+        return None
+    start, (stepped, step) = ends[0], split_constant(ends[1])
     ((exiting, outside),) = loop.exits()
-    test = exiting.terminator.operands[0]
-    if len(counter.blocks) != 2 or stepped is not counter or not step or not isinstance(start, Int):
+    test = exiting.terminator.condition
+    if stepped is not counter or not step or not isinstance(start, Int):
         return None
     if not isinstance(test, Instruction) or test.op is not Op.ICMP or not flow.dominates(exiting, loop.latches[0]):
         return None
-    (tested, lead), bound = _counter_in(test.operands[0]), test.operands[1]
+    (tested, lead), bound = _counter_in(test.left), test.right
     if tested is not counter or not isinstance(bound, Int):
         return None
     if test.predicate.is_unsigned and min(start.value + lead, bound.value) < 0:
@@ -104,9 +105,8 @@ def _count(counter: Instruction, loop: Loop, block: Block, flow: Flow) -> range 
     relation = (test.predicate.negated if exiting.successors[0] is outside else test.predicate).relation
     if relation not in (Relation.NE, *((Relation.LT, Relation.LE) if step > 0 else (Relation.GT, Relation.GE))):
         return None
-    stop = (
-        bound.value - lead + {Relation.LE: 1, Relation.GE: -1}.get(relation, 0)
-    )  # the first value that fails the test
+    # The first value that fails the test.
+    stop = bound.value - lead + {Relation.LE: 1, Relation.GE: -1}.get(relation, 0)
     if flow.dominates(block, exiting):  # the round that fails it still comes here
         stop += step
     return range(start.value, stop, step)

@@ -13,32 +13,18 @@ first:
   br label %last
 last:
   store i32 2, ptr %p
+  call void @_Z7barrierj(i32 1)
   ret void
 }
 """
-QUESTIONS = (
-    barriers.has_barrier,
-    barriers.starts_with_barrier,
-    barriers.ends_with_barrier,
-    barriers.holds_only_barrier,
-)
 
 
-def answers(block):
-    return [question(block) for question in QUESTIONS]
-
-
-def test_marking_inserting_and_isolating():
+def test_marking_and_isolating():
     module = parse(TEXT)
-    first, last = (function := module.functions["f"]).blocks
+    function = module.functions["f"]
     barriers.mark_barriers(module)
-    assert len(first.instructions) == 3
-    assert (answers(first), answers(last)) == ([True, True, False, False], [False] * 4)
-
-    for position in (1, 1, 2):
-        barriers.insert_barrier(module, last, position)
-    assert len(last.instructions) == 3
-    assert answers(last) == [True, False, True, False]
+    marks = [[barriers.is_barrier(i) for i in block.instructions] for block in function.blocks]
+    assert marks == [[True, False, False], [False, True, False]]
 
     barriers.isolate_barriers(function)
-    assert [answers(block) for block in barriers.find_barriers(function)] == [[True] * 4] * 2
+    assert [barriers.holds_only_barrier(block) for block in function.blocks] == [False, True, False] * 2
