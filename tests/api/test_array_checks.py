@@ -29,12 +29,13 @@ void by_static() {
 }
 void by_launch() { rsForEachInternal(1, 0, 1, 1, (rs_allocation[]){source, goal}); }
 void by_binding() { bound[0] = rsGetElementAt_float(source, 0); }
+void by_walking() { float copy[1]; for (float *at = copy; at < copy + 1; at++) *at = 3; bound[0] = copy[0]; }
 void by_builtin() { fract(rsGetElementAt_float(source, 0), bound); }
 void by_atomic() { rsAtomicAdd(counts, rsGetElementAt_float(source, 0)); }
 """
 WRITERS = {
     "by_helper": "goal", "by_pointer": "goal", "by_static": "goal", "by_launch": "goal",
-    "by_binding": "bound", "by_builtin": "bound", "by_atomic": "counts",
+    "by_binding": "bound", "by_walking": "bound", "by_builtin": "bound", "by_atomic": "counts",
 }  # fmt: skip
 
 

@@ -17,6 +17,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Expression, Int, Symbol, Value
 from rsbuild.model.mangling import source_name
 
+_MOST_POINTERS = 16  # that one value is followed to, with their offsets
 _FARTHEST = 1 << 16  # bytes; a greater offset counts as unknown, which bounds the work on recursive functions
 
 
@@ -58,7 +59,13 @@ class Flows:
             for function in self._module.definitions():
                 for instruction in function.instructions():
                     if found := self._result(instruction, function):
-                        self._values[instruction] |= found
+                        self._add(self._values[instruction], found)
+
+    @staticmethod
+    def _add(known: set[Pointer], found: set[Pointer]) -> None:
+        """Past a few pointers, new ones lose their offsets. Otherwise `p++` in a loop would add one in every round."""
+        fresh = found - known
+        known |= fresh if len(known) < _MOST_POINTERS else _moved(fresh, None)
 
     def pointed_into(self, address: Value) -> set[str]:
         """The allocations whose cells may lie at an address."""
