@@ -81,7 +81,7 @@ def _kernel(describer: Describer, function: Function, properties: dict[Node, tup
                 "but images, samplers, pipes and device-side queues are not supported",
                 "pass the data in a global buffer",
             )
-        space = _SPACES.get(argument.type.count, "") if argument.type.is_pointer else ""
+        space = _SPACES.get(argument.type.address_space, "") if argument.type.is_pointer else ""
         stored = describer.pointee(function, n) if argument.type is types.PTR else argument.type
         if not stored or (stored.is_pointer and not space):
             raise InputError(
