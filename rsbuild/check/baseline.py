@@ -13,7 +13,7 @@ from urllib.parse import quote, unquote
 
 from rsbuild.check.android.abis import ABIS, HOST
 from rsbuild.check.elf.library import Library
-from rsbuild.check.subject import Subject
+from rsbuild.check.subject import LibraryFile
 from rsbuild.check.violation import Violation
 from rsbuild.errors import InputError
 from rsbuild.files import write_output
@@ -70,7 +70,7 @@ class Baseline:
     preamble: list[str] = field(default_factory=list)  # the comments before the first line, and after the last
     closing: list[str] = field(default_factory=list)
 
-    def compare(self, subject: Subject) -> Iterator[Violation]:
+    def compare(self, subject: LibraryFile) -> Iterator[Violation]:
         if subject.library is None:
             return
         section = self.sections.get(subject.name)
@@ -82,14 +82,14 @@ class Baseline:
             fact = "differs from the baseline" if section else "is not in the baseline"
             yield Violation("baseline", fact, diff=tuple(f"{sign} {entry}" for entry, sign in changes))
 
-    def absent(self, subjects: Iterable[Subject]) -> list[tuple[str, str]]:
+    def absent(self, subjects: Iterable[LibraryFile]) -> list[tuple[str, str]]:
         """The libraries recorded for one of the subjects' ABIs that are not among them, each with that ABI."""
         present = {(subject.name, subject.abi_name) for subject in subjects}
         abis = {abi for _, abi in present}
         recorded = {(name, abi) for name, section in self.sections.items() for abi in abis & (section.abis or abis)}
         return sorted(recorded - present)
 
-    def record(self, subjects: Iterable[Subject]) -> None:
+    def record(self, subjects: Iterable[LibraryFile]) -> None:
         """Patterns that still match stay, as does all that concerns other libraries and ABIs."""
         before = {name: _Section(section.abis, section.entries) for name, section in self.sections.items()}
         for subject in subjects:

@@ -6,13 +6,13 @@ import stat
 from pathlib import Path
 
 from rsbuild.check.android.abis import ABIS, HOST
-from rsbuild.check.subject import Location, Subject
+from rsbuild.check.subject import LibraryFile, Location
 from rsbuild.errors import InputError
 from rsbuild.model.manifest import read_manifest
 
 
-def read_file(path: Path) -> Subject:
-    subject = Subject(Location(str(path)), path.name, path.parent.resolve().as_posix())
+def read_file(path: Path) -> LibraryFile:
+    subject = LibraryFile(Location(str(path)), path.name, path.parent.resolve().as_posix())
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
@@ -24,7 +24,7 @@ def read_file(path: Path) -> Subject:
     return subject
 
 
-def read_built_library(path: Path) -> Subject:
+def read_built_library(path: Path) -> LibraryFile:
     """Also learns its exports from its manifest, and its ABI from that or from its folder."""
     subject = read_file(path)
     folder = Path(subject.folder)

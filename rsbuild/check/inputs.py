@@ -9,7 +9,7 @@ from pathlib import Path
 from rsbuild.check.elf.read import MAGIC
 from rsbuild.check.files import read_built_library, read_file
 from rsbuild.check.packages.archives import SUFFIXES, is_library_name, read_archive
-from rsbuild.check.subject import Location, Package, Subject
+from rsbuild.check.subject import LibraryFile, Location, Package
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import open_payloads
 from rsbuild.frontend.discovery import STEPS_MARKER
@@ -40,7 +40,7 @@ def _file(path: Path) -> list[Package]:
     return [Package(subject.place, "file", [subject], list(_needed_beside(subject, path.parent)))]
 
 
-def _needed_beside(subject: Subject, folder: Path) -> Iterator[Subject]:
+def _needed_beside(subject: LibraryFile, folder: Path) -> Iterator[LibraryFile]:
     queue, seen = [subject], {subject.name}
     for user in queue:
         for name in user.library.needed if user.library else ():

@@ -26,7 +26,7 @@ class Location:
 
 
 @dataclass
-class Subject:
+class LibraryFile:
     """A file that should be a library."""
 
     place: Location
@@ -76,8 +76,8 @@ class AppSettings:
 class Package:
     place: Location
     kind: PackageKind
-    subjects: list[Subject] = field(default_factory=list)
-    neighbours: list[Subject] = field(default_factory=list)  # they satisfy imports, but are not checked
+    subjects: list[LibraryFile] = field(default_factory=list)
+    neighbours: list[LibraryFile] = field(default_factory=list)  # they satisfy imports, but are not checked
     bitcode: dict[Location, int | None] = field(default_factory=dict)  # with its word size, if that can be read
     settings: AppSettings = AppSettings()
     damage: list[tuple[Location, Violation]] = field(default_factory=list)

@@ -15,7 +15,7 @@ from rsbuild.check.result import Checked, Finding, Result, Waiver
 from rsbuild.check.rules.catalog import DEFAULT_MIN_SDK, DEFAULT_TARGET_SDK, Sdk
 from rsbuild.check.rules.judge import applicable, library_faults, sdk_for
 from rsbuild.check.rules.package import check_member, check_package
-from rsbuild.check.subject import Location, Package, Subject
+from rsbuild.check.subject import LibraryFile, Location, Package
 from rsbuild.check.violation import Violation
 from rsbuild.errors import InputError
 from rsbuild.model.script import ScriptInfo
@@ -46,7 +46,7 @@ class _Survey:
         self.request = request
         self.result = Result(strict=request.strict)
         self.baseline = Baseline()
-        self.recordable: list[Subject] = []  # kept only when there is a baseline
+        self.recordable: list[LibraryFile] = []  # kept only when there is a baseline
         self.has_whole_package = False
         self.infos: dict[tuple[Path, int], ScriptInfo] = {}
 
@@ -118,7 +118,7 @@ class _Survey:
 
         return find_scripts(self.request.bitcode) if self.request.bitcode else {}
 
-    def _script_info(self, subject: Subject) -> ScriptInfo | None:
+    def _script_info(self, subject: LibraryFile) -> ScriptInfo | None:
         if not (self.request.bitcode and subject.is_script and subject.library):
             return None
         from rsbuild.frontend.isolated import read_info
@@ -134,7 +134,7 @@ class _Survey:
         return self.infos[source, bits]
 
 
-def _reach(subject: Subject, package: Package) -> tuple[str, str]:
+def _reach(subject: LibraryFile, package: Package) -> tuple[str, str]:
     """Libraries with the same key can need one another. All of a bundle's modules install side by side."""
     if package.kind == "file":
         return "", ""

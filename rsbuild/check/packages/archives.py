@@ -16,7 +16,7 @@ from typing import IO
 from rsbuild.check.android.abis import ABIS
 from rsbuild.check.elf.read import MAGIC
 from rsbuild.check.packages.app_manifest import read_settings, with_bundle_config
-from rsbuild.check.subject import Location, Package, PackageKind, Subject
+from rsbuild.check.subject import LibraryFile, Location, Package, PackageKind
 from rsbuild.check.violation import Violation
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import unwrap
@@ -139,7 +139,7 @@ class _Archive:
         folder, _, name = member.filename.rpartition("/")
         abi = PurePosixPath(folder).name
         installed = abi in ABIS and re.fullmatch(_ABI_FOLDER[self.package.kind], folder, re.DOTALL) is not None
-        subject = Subject(place, name, folder, abi if installed else "", installed)
+        subject = LibraryFile(place, name, folder, abi if installed else "", installed)
         subject.compressed = member.compress_type != zipfile.ZIP_STORED
         small = member.file_size <= _BUFFERED_BYTES
         with io.BytesIO(self._content(member, _BUFFERED_BYTES)) if small else self._open(member) as stream:

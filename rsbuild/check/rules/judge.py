@@ -11,23 +11,23 @@ from rsbuild.check.rules.catalog import RULES, Sdk
 from rsbuild.check.rules.imports import check_imports
 from rsbuild.check.rules.loader import check_header, check_loading
 from rsbuild.check.rules.visibility import check_visibility
-from rsbuild.check.subject import Subject
+from rsbuild.check.subject import LibraryFile
 from rsbuild.check.violation import Violation
 from rsbuild.model.script import ScriptInfo
 
 
-def sdk_for(subject: Subject, sdk: Sdk) -> Sdk:
+def sdk_for(subject: LibraryFile, sdk: Sdk) -> Sdk:
     """No device is older than its ABI."""
     return replace(sdk, minimum=max(sdk.minimum, subject.abi.first_api)) if subject.abi else sdk
 
 
-def applicable(faults: Iterable[Violation], subject: Subject, sdk: Sdk) -> list[Violation]:
+def applicable(faults: Iterable[Violation], subject: LibraryFile, sdk: Sdk) -> list[Violation]:
     bits = subject.abi.bits if subject.abi else 0
     return [fault for fault in faults if RULES[fault.rule].applies(sdk, bits)]
 
 
 def library_faults(
-    subject: Subject,
+    subject: LibraryFile,
     sdk: Sdk,
     shipped: Mapping[str, Library | None],
     *,

@@ -12,14 +12,14 @@ from rsbuild.check.android.abis import ABIS, HOST
 from rsbuild.check.elf.library import Library
 from rsbuild.check.rules.loader import LARGE_PAGE, PAGE
 from rsbuild.check.rules.visibility import differences
-from rsbuild.check.subject import Location, Package, Subject
+from rsbuild.check.subject import LibraryFile, Location, Package
 from rsbuild.check.violation import Violation
 from rsbuild.model.configuration import is_installable
 
 Located = tuple[Location, str, Violation]  # with the ABI that it concerns, if any
 
 
-def check_member(subject: Subject, package: Package) -> Iterator[Violation]:
+def check_member(subject: LibraryFile, package: Package) -> Iterator[Violation]:
     """The rules on how one library is packaged."""
     if not subject.in_abi_folder:
         return
@@ -48,12 +48,12 @@ def check_package(package: Package, in_baseline: Container[str]) -> Iterator[Loc
     """A library that is in the baseline has its differences between ABIs declared there."""
     yield from ((place, "", fault) for place, fault in package.damage)
     yield from _bitcode(package)
-    trees: dict[str, list[Subject]] = defaultdict(list)
+    trees: dict[str, list[LibraryFile]] = defaultdict(list)
     for subject in package.subjects:
         if (subject.in_abi_folder or subject.in_target_folder) and subject.declared_abi != HOST:
             trees[posixpath.dirname(subject.folder)].append(subject)
     for tree in trees.values():
-        builds: dict[str, list[Subject]] = defaultdict(list)
+        builds: dict[str, list[LibraryFile]] = defaultdict(list)
         for subject in tree:
             builds[subject.name].append(subject)
         for name, subjects in builds.items():
@@ -62,7 +62,7 @@ def check_package(package: Package, in_baseline: Container[str]) -> Iterator[Loc
             yield from _abi_folders([subject for subject in tree if subject.in_abi_folder], package)
 
 
-def _sibling(subject: Subject, *parts: str) -> Location:
+def _sibling(subject: LibraryFile, *parts: str) -> Location:
     """A place reached from the folder that holds the subject's ABI folder."""
     if subject.place.member:
         root = subject.place.member.removesuffix(subject.name).removesuffix(f"{posixpath.basename(subject.folder)}/")
@@ -70,7 +70,7 @@ def _sibling(subject: Subject, *parts: str) -> Location:
     return Location(str(Path(subject.place.path).parent.parent.joinpath(*parts)))
 
 
-def _abi_folders(subjects: list[Subject], package: Package) -> Iterator[Located]:
+def _abi_folders(subjects: list[LibraryFile], package: Package) -> Iterator[Located]:
     folders: dict[str, set[str]] = defaultdict(set)
     for subject in subjects:
         folders[subject.declared_abi].add(subject.name)
@@ -88,7 +88,7 @@ def _abi_folders(subjects: list[Subject], package: Package) -> Iterator[Located]
             yield _sibling(subjects[0], abi), abi, fault
 
 
-def _across_abis(subjects: list[Subject], in_baseline: bool) -> Iterator[Located]:
+def _across_abis(subjects: list[LibraryFile], in_baseline: bool) -> Iterator[Located]:
     readable = [(subject, subject.library) for subject in subjects if subject.library]
     for subject, library in readable[1:]:
         first, first_library = readable[0]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from rsbuild.check.elf.library import Library
 from rsbuild.check.elf.symbols import DynamicSymbol
 from rsbuild.check.slots import BadInfo, Slots, parse_slots, slots_of
-from rsbuild.check.subject import Subject
+from rsbuild.check.subject import LibraryFile
 from rsbuild.check.violation import Violation
 from rsbuild.model.script import ScriptInfo
 
@@ -24,7 +24,7 @@ class Promise:
     required: bool = True
 
 
-def check_visibility(subject: Subject, library: Library, info: ScriptInfo | None) -> Iterator[Violation]:
+def check_visibility(subject: LibraryFile, library: Library, info: ScriptInfo | None) -> Iterator[Violation]:
     promises: dict[str, Promise] | None = None
     if subject.is_script and library.script_text is None:
         yield Violation("export-missing", "is named like a script library, but does not export", (".rs.info",))
