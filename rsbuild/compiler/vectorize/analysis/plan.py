@@ -18,7 +18,8 @@ from rsbuild.compiler.ir.values import Symbol, Value
 from rsbuild.compiler.passes.rows import Order
 from rsbuild.compiler.vectorize.analysis.addresses import Stream, extent_of, find_streams, spread
 from rsbuild.compiler.vectorize.analysis.shapes import CellFacts, Shapes, Stage
-from rsbuild.compiler.vectorize.memory import Access, Storage
+from rsbuild.compiler.vectorize.analysis.structure import Structure
+from rsbuild.compiler.vectorize.memory import Access, CellMemory, Storage
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.histograms import Histogram, MisplacedHistogram
 
@@ -64,6 +65,22 @@ class Plan:
     committed: set[Instruction]
     checks: dict[Apart, None] = field(default_factory=dict)
     histograms: list[Histogram] = field(default_factory=list)
+
+    @property
+    def facts(self) -> CellFacts:
+        return self.shapes.facts
+
+    @property
+    def width(self) -> int:
+        return self.facts.width
+
+    @property
+    def structure(self) -> Structure:
+        return self.facts.structure
+
+    @property
+    def memory(self) -> CellMemory:
+        return self.facts.memory
 
     def add_histogram(self, histogram: Histogram) -> None:
         """Its bins change at the end of the row, so nothing else in the row may touch them."""

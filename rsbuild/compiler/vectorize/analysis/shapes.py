@@ -14,6 +14,8 @@ from typing import TypeAlias
 
 from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.graph import Loop
+from rsbuild.compiler.ir.layout import Layout
+from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Argument, Constant, Int, Value
@@ -43,6 +45,14 @@ class CellFacts:
     width: int
     lane_steps: dict[Value, int]  # the distance between two lanes' copies of each local variable
     speculative: bool = True  # it may bet that a chunk is clear of the row's edges
+
+    @property
+    def module(self) -> Module:
+        return self.memory.module
+
+    @property
+    def layout(self) -> Layout:
+        return self.memory.layout
 
 
 def stride_of(shape: Shape) -> int | None:

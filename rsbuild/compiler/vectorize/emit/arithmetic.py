@@ -1,4 +1,11 @@
-"""Widens the instructions that touch no memory."""
+"""Widens the instructions that touch no memory. Most are the same operation on a longer type.
+
+    add i32 a, b     ->    add <4 x i32> a, b
+    sdiv i32 a, b    ->    sdiv <4 x i32> a, blend(mask, b, 1)
+
+They run in inactive lanes too, on whatever those hold, and the results are never used. That is harmless for everything
+but a division, which can trap, so there the inactive lanes divide by 1.
+"""
 
 from __future__ import annotations
 
@@ -7,12 +14,17 @@ from rsbuild.compiler.ir.conversions import SATURATING
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import DOUBLE, I1, I32
-from rsbuild.compiler.ir.values import Constant, Int, Value, constant, undef
+from rsbuild.compiler.ir.values import (
+    FALSE,
+    Value,
+    constant,
+)
+from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import can_trap
+from rsbuild.compiler.vectorize.emit.channels import extract_channel, insert_channel, shuffle_channels
 from rsbuild.compiler.vectorize.emit.idioms import IDIOMS
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
-from rsbuild.compiler.vectorize.emit.masks import concatenate
-from rsbuild.compiler.vectorize.prepare.packing import splat_source
+from rsbuild.compiler.vectorize.emit.vectors import concatenate, pieces
 from rsbuild.compiler.vectorize.prepare.saturate import saturate
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs, retyped
 from rsbuild.model.target import Target
@@ -23,90 +35,63 @@ _TAKES_A_FLAG = (
     Intrinsic.CTTZ,
     Intrinsic.IS_FPCLASS,
 )  # their last argument is a constant, not a lane's value
+_ON_CHANNELS = {
+    Op.EXTRACTELEMENT: extract_channel,
+    Op.INSERTELEMENT: insert_channel,
+    Op.SHUFFLEVECTOR: shuffle_channels,
+}
 
 
-def widen_arithmetic(lanes: Lanes, target: Target, old: Instruction, mask: Mask) -> Value:
+def widen_arithmetic(lanes: Lanes, plan: Plan, target: Target, old: Instruction, mask: Mask) -> Value:
     body, type = lanes.body, lanes.wide(old.type)
     for idiom in target.idioms:
         if better := IDIOMS[idiom](lanes, old):
             return better
-    if old.op is Op.EXTRACTELEMENT:
-        return _channel(lanes, old.operands[0], _index(old))
-    if old.op is Op.INSERTELEMENT:
-        return _insert(lanes, old)
-    if old.op is Op.SHUFFLEVECTOR:
-        return _shuffle(lanes, old)
+    if old.op in _ON_CHANNELS:
+        return _ON_CHANNELS[old.op](lanes, old)
     if old.intrinsic in _TAKES_A_FLAG:
-        flag = old.arguments[1]
-        return retyped(body, old, [lanes.vector(old.operands[0]), Int(I1, 0) if flag.type is I1 else flag], type)
+        value, flag = old.arguments
+        # A boolean flag promises something about the value, which need not hold in an inactive lane.
+        return retyped(body, old, [lanes.vector(value), FALSE if flag.type is I1 else flag], type)
+
     operands = [lanes.vector(operand) for operand in inputs(old)]
     if old.intrinsic in SATURATING:
-        better = saturate(body, target, old, operands[0], lanes.shapes.facts.function.users())
+        better = saturate(body, target, old, operands[0], plan.facts.function.users())
         return better or retyped(body, old, operands, type)
-    if old.op is Op.SELECT and not old.operands[0].type.is_vector:
+    if old.op is Op.SELECT and not old.condition.type.is_vector:  # one condition for all of a lane's channels
         return lanes.blend(*operands)
-    if old.op.is_division and not can_trap(old):  # by a constant, which LLVM only does well within one register
-        count = min(type.count, target.vector_bits // type.element.bits)
-        pieces = (body.shuffle(operands[0], range(start, start + count)) for start in range(0, type.count, count))
-        return concatenate(body, [body.op(old.op, piece, body.splat(old.operands[1], count)) for piece in pieces])
-    if can_trap(old):
-        return _divide_lanes(lanes, target, old, operands[0], lanes.blend(mask, operands[1], constant(type, 1)))
+    if old.op.is_division:
+        dividend, divisor = operands
+        if can_trap(old):
+            return _divide_lanes(lanes, target, old, dividend, lanes.blend(mask, divisor, constant(type, 1)))
+        return _divide_by_constant(lanes, target, old, dividend)
     return retyped(body, old, operands, type)
 
 
+def _divide_by_constant(lanes: Lanes, target: Target, old: Instruction, dividend: Value) -> Value:
+    """LLVM turns this into a multiplication, but only does it well within one register."""
+    body = lanes.body
+    count = min(dividend.type.count, target.vector_bits // dividend.type.element.bits)
+    results = [body.op(old.op, piece, body.splat(old.right, count)) for piece in pieces(body, dividend, count)]
+    return concatenate(body, results)
+
+
 def _divide_lanes(lanes: Lanes, target: Target, old: Instruction, dividend: Value, divisor: Value) -> Value:
-    """No vector unit divides integers, but the quotient of two doubles is exact enough for 32 bits."""
-    body, type, signed = lanes.body, dividend.type, old.op in (Op.SDIV, Op.SREM)
-    if not target.vector_doubles or type.element.bits > 32:
-        return body.op(old.op, dividend, divisor)
+    """No vector unit divides integers, so this divides doubles, which is exact for up to 32 bits.
+
+    A quotient a / b that is not whole is at least 1 / b away from a whole number. Rounding moves it by no more than
+    a / b * 2**-53, which is less. So truncation gives the same integer as it would without the rounding.
+    """
+    body, type = lanes.body, dividend.type
+    if not target.vector_doubles or type.element.bits > I32.bits:
+        return body.op(old.op, dividend, divisor)  # which LLVM does lane by lane
+    signed = old.op in (Op.SDIV, Op.SREM)
     a, b = (
-        body.cast(Op.SITOFP if signed else Op.UITOFP, body.resize(v, I32, signed), type.with_scalar(DOUBLE))
-        for v in (dividend, divisor)
+        body.cast(Op.SITOFP if signed else Op.UITOFP, body.resize(value, I32, signed), type.with_scalar(DOUBLE))
+        for value in (dividend, divisor)
     )
     whole = body.cast(Op.FPTOSI if signed else Op.FPTOUI, body.op(Op.FDIV, a, b), type.with_scalar(I32))
     quotient = body.resize(whole, type.element)
-    return quotient if old.op in (Op.SDIV, Op.UDIV) else body.op(Op.SUB, dividend, body.op(Op.MUL, quotient, divisor))
-
-
-def _index(instruction: Instruction) -> int:
-    index = instruction.operands[-1]
-    assert isinstance(index, Int)
-    return index.unsigned % instruction.operands[0].type.count
-
-
-def _channel(lanes: Lanes, packed: Value, index: int) -> Value:
-    count = packed.type.count
-    if isinstance(packed, Constant):
-        return lanes.body.splat(packed.lane(index), lanes.width)
-    return lanes.body.shuffle(lanes.vector(packed), range(index, count * lanes.width, count))
-
-
-def _insert(lanes: Lanes, old: Instruction) -> Value:
-    count = old.type.count
-    channels: dict[int, Value] = {}
-    rest: Value = old
-    while isinstance(rest, Instruction) and rest.op is Op.INSERTELEMENT:
-        channels.setdefault(_index(rest), lanes.vector(rest.operands[1]))
-        rest = rest.operands[0]
-    if isinstance(rest, Constant) or len(channels) == count:
-        return lanes.interleave([channels.get(n) or _channel(lanes, rest, n) for n in range(count)])
-    spread = lanes.stretch(lanes.vector(old.operands[1]), count)
-    total = count * lanes.width
-    indices = [n + total * (n % count == _index(old)) for n in range(total)]
-    return lanes.body.shuffle(lanes.vector(old.operands[0]), indices, spread)
-
-
-def _shuffle(lanes: Lanes, old: Instruction) -> Value:
-    if source := splat_source(old):
-        return lanes.stretch(lanes.vector(source), old.type.count)
-    count = old.operands[0].type.count
-    indices = [
-        -1 if index < 0 else index // count * count * lanes.width + lane * count + index % count
-        for lane in range(lanes.width)
-        for index in old.indices
-    ]
-    first, second = old.operands
-    unused = all(index < count for index in old.indices)
-    return lanes.body.shuffle(
-        lanes.vector(first), indices, undef(lanes.wide(first.type)) if unused else lanes.vector(second)
-    )
+    if old.op in (Op.SDIV, Op.UDIV):
+        return quotient
+    return body.op(Op.SUB, dividend, body.op(Op.MUL, quotient, divisor))

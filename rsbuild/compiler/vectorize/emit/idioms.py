@@ -1,177 +1,128 @@
 """Other ways to write an operation, which LLVM turns into better instructions on the targets that list them.
 
-Each gives exactly the same bits, or nothing if the instruction is not its kind.
+    (int)byte         ->    (int)(short)byte
+    v < 9 ? v : 9     ->    minimum(v, 9)
+    v / 100           ->    the high half of v * 1374389535, shifted and corrected for its sign
+
+Each takes one of the cell's instructions, and returns its widened value, or None if the instruction is not its kind.
+Each gives exactly the same bits as the plain form, for the reason in its docstring. `pixel_idioms` has three more.
 """
 
 from __future__ import annotations
 
-from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
-from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
+from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import FLOAT, I8, I16, I32, I64, Type
-from rsbuild.compiler.ir.values import Int, Value, constant, i32, number_of, zero
+from rsbuild.compiler.ir.values import (
+    Value,
+    number_of,
+)
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
-from rsbuild.compiler.vectorize.emit.masks import concatenate
+from rsbuild.compiler.vectorize.emit.pixel_idioms import applied, convert_channel, pack_pixel, shuffle_channel
+from rsbuild.compiler.vectorize.emit.vectors import concatenate, is_power_of_two, pieces
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges, extreme
 
-_GROUP = 4  # pixels that one pack or shuffle of 16 bytes makes
-
-
-def pack_pixel(lanes: Lanes, pixel: Instruction) -> Value | None:
-    """For `r | g << 8 | b << 16 | a << 24`, when most of the channels were just clamped to a byte."""
-    channels = _channels(pixel) if pixel.op is Op.OR and pixel.type is I32 else {}
-    unclamped = [_unclamped(channels[n]) for n in range(4)] if len(channels) == 4 else []
-    if sum(value is not None for value in unclamped) < 3:
-        return None
-    body = lanes.body
-    vectors = [lanes.vector(value or channels[n]) for n, value in enumerate(unclamped)]
-    groups = []
-    for start in range(0, lanes.width, _GROUP):
-        wide = concatenate(body, [body.shuffle(vector, range(start, start + _GROUP)) for vector in vectors])
-        for name, limit in ((Intrinsic.SMAX, 0), (Intrinsic.SMIN, 255)):
-            wide = body.intrinsic(name, wide.type, [wide, constant(wide.type, limit)])
-        in_order = body.shuffle(body.resize(wide, I8), [n * _GROUP + lane for lane in range(_GROUP) for n in range(4)])
-        groups.append(body.cast(Op.BITCAST, in_order, types.vector(I32, _GROUP)))
-    return concatenate(body, groups)
-
-
-def _middle_channel(value: Value) -> tuple[Value, int] | None:
-    """The pixel and the shift in `pixel >> 8 & 255` or `pixel >> 16 & 255`, which take two instructions."""
-    masked = _applied(value, Op.AND) if value.type is I32 else None
-    shifted = _applied(masked[0], Op.LSHR) if masked and masked[1] == 255 else None
-    return shifted if shifted and shifted[1] in (8, 16) else None
-
-
-def shuffle_channel(lanes: Lanes, channel: Instruction) -> Value | None:
-    """One byte shuffle does the same."""
-    if not (found := _middle_channel(channel)):
-        return None
-    body, (pixel, shift) = lanes.body, found
-    words, groups = lanes.vector(pixel), []
-    for start in range(0, lanes.width, _GROUP):
-        octets = body.cast(Op.BITCAST, body.shuffle(words, range(start, start + _GROUP)), types.vector(I8, 4 * _GROUP))
-        indices = [4 * _GROUP if n % 4 else n + shift // 8 for n in range(4 * _GROUP)]
-        groups.append(
-            body.cast(Op.BITCAST, body.shuffle(octets, indices, zero(octets.type)), types.vector(I32, _GROUP))
-        )
-    return concatenate(body, groups)
-
-
-def convert_channel(lanes: Lanes, cast: Instruction) -> Value | None:
-    """Converting it to a float needs no shift, if the conversion itself can scale."""
-    if cast.op is not Op.SITOFP or cast.type is not FLOAT or not (found := _middle_channel(cast.operands[0])):
-        return None
-    body, (pixel, shift) = lanes.body, found
-    channel = body.cast(Op.SITOFP, body.op(Op.AND, lanes.vector(pixel), 255 << shift), lanes.wide(FLOAT))
-    return body.op(Op.FMUL, channel, 2.0**-shift)
+_HALF_REGISTER_BITS = 64  # what an instruction that doubles the size of each lane takes
+_INTS_TO_A_REGISTER = 4
+_ANY = -1  # as an index of a shuffle
 
 
 def extend_stepwise(lanes: Lanes, cast: Instruction) -> Value | None:
-    """From bytes to 32 bits or more, by instructions that only double the size of a lane."""
-    source, type = cast.operands[0], lanes.wide(cast.type)
-    if (
-        cast.op not in (Op.ZEXT, Op.SEXT, Op.UITOFP, Op.SITOFP)
-        or source.type.scalar is not I8
-        or type.element.bits < 32
-    ):
+    """Goes from bytes to 32 bits or more by instructions that only double the size of a lane.
+
+    Each step keeps the number. At 32 bits even an unsigned byte is a valid signed number, so `sitofp` serves for both.
+    """
+    source, type = cast.source, lanes.wide(cast.type)
+    is_extension = cast.op in (Op.ZEXT, Op.SEXT, Op.UITOFP, Op.SITOFP)
+    if not is_extension or source.type.scalar is not I8 or type.element.bits < I32.bits:
         return None
-    signed = cast.op in (Op.SEXT, Op.SITOFP)
-    words = _in_pieces(lanes, _in_pieces(lanes, lanes.vector(source), I16, signed), I32, signed)
-    return lanes.body.cast(Op.SITOFP if type.is_float else cast.op, words, type)
+    body, signed = lanes.body, cast.op in (Op.SEXT, Op.SITOFP)
+    shorts = _doubled(body, lanes.vector(source), I16, signed)
+    ints = _doubled(body, shorts, I32, signed)
+    return body.cast(Op.SITOFP if type.is_float else cast.op, ints, type)
 
 
-def _in_pieces(lanes: Lanes, vector: Value, wider: Type, signed: bool) -> Value:
-    """Doubles the size of each lane, 64 bits of them at a time."""
-    body, count, step = lanes.body, vector.type.count, 64 // vector.type.element.bits
-    halves = (
-        body.shuffle(vector, [n if n < count else -1 for n in range(at, at + step)]) for at in range(0, count, step)
-    )
-    return body.shuffle(concatenate(body, [body.resize(half, wider, signed) for half in halves]), range(count))
+def _doubled(builder: Builder, vector: Value, wider: Type, signed: bool) -> Value:
+    """Doubles the size of each lane, half a register at a time. A last half that is not full is padded."""
+    count, step = vector.type.count, _HALF_REGISTER_BITS // vector.type.element.bits
+    registers = []
+    for start in range(0, count, step):
+        half = builder.shuffle(vector, [n if n < count else _ANY for n in range(start, start + step)])
+        registers.append(builder.resize(half, wider, signed))
+    return builder.shuffle(concatenate(builder, registers), range(count))
 
 
 def ordered_extreme(lanes: Lanes, select: Instruction) -> Value | None:
-    """A float minimum or maximum is one instruction when no NaN, and no tie of two zeros, can make it differ."""
-    limit = extreme(select) if select.op is Op.SELECT else None
-    bound = number_of(limit[2]) if limit else None
-    if not limit or bound is None or select.type.scalar is not FLOAT or not Ranges().of(limit[1]):
+    """Makes one instruction of a float's minimum or maximum with a constant.
+
+    That differs from a comparison and a choice only for a NaN, or in a tie between +0 and -0. A value with a known
+    range is no NaN, and a bound other than zero makes no such tie.
+    """
+    found = extreme(select) if select.op is Op.SELECT and select.type.scalar is FLOAT else None
+    if not found:
         return None
-    operands = [lanes.vector(value) for value in limit[1:]]
-    return lanes.body.intrinsic(f"{limit[0]}imum", operands[0].type, operands) if bound else None
+    kind, value, bound = found
+    if number_of(bound) in (None, 0) or not Ranges().of(value):
+        return None
+    operands = [lanes.vector(value), lanes.vector(bound)]
+    return lanes.body.intrinsic(Intrinsic.MINIMUM if kind == "min" else Intrinsic.MAXIMUM, operands[0].type, operands)
 
 
 def divide_by_multiplying(lanes: Lanes, division: Instruction) -> Value | None:
-    """Signed division by a constant, with the shifts done on 32-bit lanes where LLVM would use 64."""
-    found = division.type is I32 and (_applied(division, Op.SDIV) or _applied(division, Op.SREM))
-    if not found or found[1] < 3 or not found[1] & found[1] - 1:
+    """Divides by a constant as LLVM would, but does the shifts on 32-bit lanes, where LLVM would use 64.
+
+    The product rounds down, and C rounds towards zero, so a negative dividend adds its sign bit.
+    """
+    found = (applied(division, Op.SDIV) or applied(division, Op.SREM)) if division.type is I32 else None
+    reciprocal = _reciprocal(found[1]) if found else None
+    if not found or not reciprocal:
         return None
     body, dividend, divisor = lanes.body, lanes.vector(found[0]), found[1]
-    factors = ((shift, (1 << 32 + shift) // divisor + 1) for shift in range(divisor.bit_length()))
-    exact = [(s, m) for s, m in factors if m < 2**31 and m * divisor - (1 << 32 + s) <= 2 << s]  # Granlund, Montgomery
-    if not exact:
-        return None
-    shift, factor = exact[0]
-    pieces = (body.shuffle(dividend, range(start, start + _GROUP)) for start in range(0, lanes.width, _GROUP))
-    highs = [body.resize(body.op(Op.LSHR, body.op(Op.MUL, body.resize(p, I64, True), factor), 32), I32) for p in pieces]
-    high = concatenate(body, [body.emit(Instruction(Op.FREEZE, piece.type, [piece])) for piece in highs])
-    quotient = body.op(Op.ADD, body.op(Op.ASHR, high, shift), body.op(Op.LSHR, dividend, 31))
+    factor, shift = reciprocal
+    highs = []
+    for piece in pieces(body, dividend, _INTS_TO_A_REGISTER):
+        product = body.op(Op.MUL, body.resize(piece, I64, signed=True), factor)
+        highs.append(body.resize(body.op(Op.LSHR, product, I32.bits), I32))
+    high = concatenate(body, [body.unary(Op.FREEZE, piece) for piece in highs])  # or LLVM would merge the two shifts
+    quotient = body.op(Op.ADD, body.op(Op.ASHR, high, shift), body.op(Op.LSHR, dividend, I32.bits - 1))
     return quotient if division.op is Op.SDIV else body.op(Op.SUB, dividend, body.op(Op.MUL, quotient, divisor))
 
 
-def multiply_by_lane(lanes: Lanes, product: Instruction) -> Value | None:
-    """Keeps four unchanging factors in one register, where a multiplication can pick a lane for itself."""
-    shapes = lanes.shapes
-    fixed = [v for v in product.operands if shapes.stage(v) is Stage.ROW] if product.op is Op.FMUL else []
-    if not fixed or product.type is not FLOAT:
+def _reciprocal(divisor: int) -> tuple[int, int] | None:
+    """A factor that fits a signed int, and a shift, such that `n * factor >> (32 + shift)` divides any int n.
+
+    The factor is 2**(32 + shift) / divisor, rounded up. Granlund and Montgomery show that it is exact if the rounding
+    has added at most 2**(shift + 1) to factor * divisor. Powers of two are left to LLVM, which only shifts.
+    """
+    if divisor <= 0 or is_power_of_two(divisor):
         return None
-    (other,) = (operand for operand in product.operands if operand is not fixed[0])
-    bank, index = lanes.banked(lanes.scalar(fixed[0]))
-    return lanes.body.op(Op.FMUL, lanes.vector(other), lanes.body.shuffle(bank, [index] * lanes.width))
-
-
-def _applied(value: Value, op: Operation) -> tuple[Value, int] | None:
-    """The operands of `op(v, constant)`."""
-    if isinstance(value, Instruction) and value.operation == op:
-        return (value.operands[0], value.operands[1].value) if isinstance(value.operands[1], Int) else None
+    for shift in range(divisor.bit_length()):
+        scale = 2 ** (I32.bits + shift)
+        factor = scale // divisor + 1
+        if factor < 2 ** (I32.bits - 1) and factor * divisor - scale <= 2 ** (shift + 1):
+            return factor, shift
     return None
 
 
-def _channels(pixel: Instruction) -> dict[int, Value]:
-    """The byte that each term of the `or` supplies; nothing unless the terms are all such."""
-    channels: dict[int, Value] = {}
-    terms = list(pixel.operands)
-    while terms:
-        term = terms.pop()
-        if isinstance(term, Instruction) and term.op is Op.OR:
-            terms += term.operands
-            continue
-        value, shift = _applied(term, Op.SHL) or (term, 0)
-        if isinstance(value, Int) and value.value:
-            lowest = (value.unsigned & -value.unsigned).bit_length() - 1 & ~7
-            value, shift = i32(value.unsigned >> lowest), shift + lowest
-        if shift % 8 or shift // 8 in channels or not 0 <= shift < 32 or not Ranges().fits(value, 0, 255):
-            return {}
-        channels[shift // 8] = value
-    return channels
+def multiply_by_lane(lanes: Lanes, product: Instruction) -> Value | None:
+    """Keeps four unchanging factors in one register, where a multiplication can pick a lane for itself.
+
+    It is the same multiplication, with its operands perhaps swapped.
+    """
+    if product.op is not Op.FMUL or product.type is not FLOAT:
+        return None
+    left, right = product.operands
+    fixed, varying = (left, right) if lanes.shapes.stage(left) is Stage.ROW else (right, left)
+    if lanes.shapes.stage(fixed) is not Stage.ROW:
+        return None
+    bank, lane = lanes.factors.place_of(lanes.scalar(fixed))
+    return lanes.body.op(Op.FMUL, lanes.vector(varying), lanes.body.shuffle(bank, [lane] * lanes.width))
 
 
-def _unclamped(channel: Value) -> Value | None:
-    """The v of `clamp(v, 0, 255)`, in either order."""
-    if (masked := _applied(channel, Op.AND)) and masked[1] == 255:
-        channel = masked[0]
-    for outer, inner in (
-        (Intrinsic.SMIN, Intrinsic.SMAX),
-        (Intrinsic.UMIN, Intrinsic.SMAX),
-        (Intrinsic.SMAX, Intrinsic.SMIN),
-    ):
-        if (first := _applied(channel, outer)) and (second := _applied(first[0], inner)):
-            low, high = (first[1], second[1]) if outer is Intrinsic.SMAX else (second[1], first[1])
-            return second[0] if (low, high) == (0, 255) else None
-    return None
-
-
-IDIOMS = {
+IDIOMS = {  # by the names that target files use
     "saturating-pack": pack_pixel,
     "byte-shuffle": shuffle_channel,
     "scaled-conversion": convert_channel,

@@ -1,63 +1,62 @@
-"""The values of the widened code: lane 0 of each value with a shape, and all lanes of the others."""
+"""Keeps track of what each of the cell's values has become in the widened code.
+
+A value with a shape is computed for lane 0 alone, as the shape gives the other lanes whenever they are wanted. A
+varying value is a vector. With a width of 4:
+
+    x + 1         shape 0 1 2 3    scalar: x + 1          vector, on demand: splat(x + 1) + <0 1 2 3>
+    in[x]         varying                                 vector: <in[x] in[x+1] in[x+2] in[x+3]>
+    a float2      varying                                 vector: <x0 y0 x1 y1 x2 y2 x3 y3>
+
+As the last line shows, a short vector that stays packed keeps each lane's channels together.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from typing import TypeAlias
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.code import Block, Function
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import Numbering
-from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I1, I32, Type
-from rsbuild.compiler.ir.values import FALSE, Aggregate, Constant, Int, Value, i32, undef
-from rsbuild.compiler.vectorize.analysis.addresses import Spread, spread
-from rsbuild.compiler.vectorize.analysis.shapes import Shapes, Stage
-from rsbuild.compiler.vectorize.emit.masks import addressable, as_mask, concatenate
+from rsbuild.compiler.ir.values import (
+    FALSE,
+    TRUE,
+    Aggregate,
+    Constant,
+    Int,
+    Value,
+    undef,
+)
+from rsbuild.compiler.vectorize.analysis.addresses import Spread
+from rsbuild.compiler.vectorize.analysis.plan import Plan
+from rsbuild.compiler.vectorize.analysis.shapes import Stage
+from rsbuild.compiler.vectorize.emit.factor_bank import FactorBank
+from rsbuild.compiler.vectorize.emit.stack_variable import StackVariable
+from rsbuild.compiler.vectorize.emit.vectors import as_mask, concatenate, power_of_two_up_to
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 
 Mask: TypeAlias = Value | None  # None: every lane is active
-Reader: TypeAlias = Callable[[Value], Value]  # from a lane's number to its value
 
-
-class StackVariable:
-    """A value that crosses blocks. It lives on the stack until LLVM's SROA builds the phis."""
-
-    def __init__(self, builder: Builder, type: Type, mask_type: Type) -> None:
-        self._builder, self.type = builder, type
-        self._stored = type.with_scalar(mask_type) if type.is_vector and type.element is I1 else type
-        self.slot = builder.local(self._stored)
-        self._last: tuple[Block, Value] | None = None
-
-    def set(self, value: Value) -> None:
-        builder = self._builder
-        builder.store(builder.cast(Op.SEXT, value, self._stored), self.slot)
-        self._last = builder.block, value
-
-    def get(self) -> Value:
-        builder = self._builder
-        if self._last and self._last[0] is builder.block:
-            return self._last[1]
-        value = builder.load(self._stored, self.slot)
-        return value if self._stored is self.type else as_mask(builder, value)
+_PIXEL_BITS = (16, 32)  # short vectors of these sizes can be handled as one integer
 
 
 class Lanes:
-    def __init__(self, shapes: Shapes, function: Function, mask_type: Type) -> None:
-        self.shapes, self.width, self.layout = shapes, shapes.facts.width, shapes.facts.memory.layout
-        self.mask_type = mask_type
-        self.builders = {
-            stage: Numbering(shapes.facts.memory.module, function, Block(stage.name.lower())) for stage in Stage
-        }
-        self.body = self.builders[Stage.BODY]
+    def __init__(self, plan: Plan, function: Function, mask_type: Type) -> None:
+        self.shapes, self.width, self.mask_type = plan.shapes, plan.width, mask_type
+        self.layout, self.index_type = plan.facts.layout, plan.facts.layout.index
+        # Each stage has its own builder, so that code can be added to an early stage at any time.
+        self.builders = {stage: Numbering(plan.facts.module, function, Block(stage.name.lower())) for stage in Stage}
+        self.row, self.body = self.builders[Stage.ROW], self.builders[Stage.BODY]
         self.scalars: dict[Value, Value] = {}
         self.vectors: dict[Value, Value] = {}
-        self._banked: dict[Value, tuple[Instruction, int]] = {}
+        self.factors = FactorBank(self.row)
 
     def wide(self, type: Type) -> Type:
+        """The type that holds one value of this type for each lane."""
         if type.is_aggregate:
             raise Obstacle("it works on a structure as a whole")
         return types.vector(type.scalar, type.lanes * self.width)
@@ -66,9 +65,11 @@ class Lanes:
         return StackVariable(self.body, type, self.mask_type)
 
     def scalar(self, value: Value) -> Value:
+        """Lane 0 of a value that has a shape. Constants and globals stand for themselves."""
         return self.scalars.get(value, value)
 
     def vector(self, value: Value) -> Value:
+        """All lanes of any value. One with a shape is spread out at its own stage, which may be before the loop."""
         shape = self.shapes.of(value)
         if shape is None:
             return self.vectors[value]
@@ -76,65 +77,78 @@ class Lanes:
         repeated = self.repeat(self.scalar(value), builder)
         if not any(shape):
             return repeated
-        type = self.layout.index if value.type.is_pointer else value.type
+        type = self.index_type if value.type.is_pointer else value.type
         offsets = Aggregate(self.wide(type), [Int(type, offset) for offset in shape])
         return builder.offset(repeated, offsets) if value.type.is_pointer else builder.op(Op.ADD, repeated, offsets)
 
     def repeat(self, value: Value, builder: Builder) -> Value:
+        """Gives every lane the same value."""
         type = self.wide(value.type)
         if value.type.scalar is I1 and not isinstance(value, Constant):
-            return as_mask(builder, self.repeat(builder.resize(value, self.mask_type, True), builder))
+            return as_mask(builder, self.repeat(builder.resize(value, self.mask_type, signed=True), builder))
         if not value.type.is_vector:
             return builder.splat(value, self.width)
         if isinstance(value, Constant):
             return Aggregate(type, [value.lane(n) for n in range(value.type.count)] * self.width)
         return builder.shuffle(value, [*range(value.type.count)] * self.width)
 
-    def banked(self, value: Value) -> tuple[Value, int]:
-        """A vector that is loaded before the row, and the lane of it that holds this 32-bit value."""
-        row = self.builders[Stage.ROW]
-        if value not in self._banked:
-            index, type = len(self._banked) % 4, types.vector(value.type, 4)
-            if index:
-                bank, _ = next(reversed(self._banked.values()))
-                row.block.instructions.remove(bank)
-            else:  # volatile, or LLVM would give each value a register of its own again
-                bank = Instruction(Op.LOAD, type, [row.local(type)], flags=("volatile",))
-            row.store(value, row.offset(bank.operands[0], 4 * index))
-            row.emit(bank)
-            self._banked[value] = bank, index
-        return self._banked[value]
+    # Addresses that `spread` has taken apart
+
+    def base(self, parts: Spread) -> Value:
+        """The part of an address that all lanes share."""
+        address = self.scalar(parts.pointer)
+        for offset in parts.offsets:
+            address = self.body.offset(address, self.scalar(offset))
+        return address
+
+    def indexed(self, base: Value, parts: Spread, values: Sequence[Value]) -> Value:
+        """The whole address, given the value of each index: for one lane, or as vectors for all."""
+        address = base
+        for index, value in zip(parts.indices, values, strict=True):
+            extended = self.body.resize(value, self.index_type, index.signed)
+            address = self.body.offset(address, self.body.op(Op.MUL, extended, index.scale))
+        return address
 
     # Rearranging
 
     def stretch(self, vector: Value, times: int) -> Value:
-        """Each lane `times` over, to line up with a packed short vector."""
+        """Repeats each lane, to line up with a packed short vector: <a b> becomes <a a b b>."""
         indices = [lane for lane in range(vector.type.count) for _ in range(times)]
         if vector.type.element is not I1 or times == 1:
             return self.body.shuffle(vector, indices)
-        return as_mask(self.body, self.body.shuffle(self.body.resize(vector, self.mask_type, True), indices))
+        return as_mask(self.body, self.body.shuffle(self.body.resize(vector, self.mask_type, signed=True), indices))
 
-    def interleave(self, vectors: Sequence[Value]) -> Value:
-        indices = [n * self.width + lane for lane in range(self.width) for n in range(len(vectors))]
-        if len(vectors) == 1:
-            return vectors[0]
-        half = 1 << (len(vectors) - 1).bit_length() - 1
-        rest = [*vectors[half:], *[undef(vectors[0].type)] * (2 * half - len(vectors))]
-        return self.body.shuffle(concatenate(self.body, vectors[:half]), indices, concatenate(self.body, rest))
+    def interleave(self, channels: Sequence[Value]) -> Value:
+        """Packs one vector for each channel: <x0 x1> and <y0 y1> become <x0 y0 x1 y1>."""
+        if len(channels) == 1:
+            return channels[0]
+        # A shuffle takes two vectors of one size, so the second is padded.
+        half = power_of_two_up_to(len(channels) - 1)
+        padding = [undef(channels[0].type)] * (2 * half - len(channels))
+        first, second = concatenate(self.body, channels[:half]), concatenate(self.body, [*channels[half:], *padding])
+        indices = [n * self.width + lane for lane in range(self.width) for n in range(len(channels))]
+        return self.body.shuffle(first, indices, second)
 
     # Masks
 
     def both(self, mask: Mask, condition: Value) -> Value:
+        """The mask of the active lanes that meet a condition, which may be one flag for all."""
         if not condition.type.is_vector:
             condition = self.repeat(condition, self.body)
         return condition if mask is None else self.body.op(Op.AND, mask, condition)
 
+    def active(self, mask: Mask) -> Value:
+        """The mask as a vector, even if every lane is active."""
+        return self.both(mask, TRUE)
+
     def blend(self, mask: Mask, new: Value, old: Value) -> Value:
-        body, channels = self.body, new.type.count // self.width
+        """Takes `new` in the active lanes, and `old` in the others."""
         if mask is None:
             return new
-        if channels > 1 and (bits := channels * new.type.element.bits) in (16, 32):  # a whole pixel to a lane
-            pixels = (body.cast(Op.BITCAST, v, self.wide(types.integer(bits))) for v in (new, old))
+        body, channels = self.body, new.type.count // self.width
+        bits = channels * new.type.element.bits
+        if channels > 1 and bits in _PIXEL_BITS:  # which saves stretching the mask
+            pixels = (body.cast(Op.BITCAST, value, self.wide(types.integer(bits))) for value in (new, old))
             return body.cast(Op.BITCAST, body.select(mask, *pixels), new.type)
         return body.select(self.stretch(mask, channels), new, old)
 
@@ -145,88 +159,8 @@ class Lanes:
         return self.body.intrinsic(Intrinsic.REDUCE_AND, I1, [mask], [mask.type])
 
     def bits(self, mask: Value) -> Value:
+        """The mask as an integer, in which bit n is lane n."""
         return self.body.resize(self.body.cast(Op.BITCAST, mask, types.integer(self.width)), I32)
 
     def first_active(self, bits: Value) -> Value:
         return self.body.intrinsic(Intrinsic.CTTZ, I32, [bits, FALSE])
-
-    # One lane at a time
-
-    @contextmanager
-    def each(self, mask: Mask) -> Iterator[Value]:
-        """A loop over the numbers of the active lanes, in order."""
-        body = self.body
-        if mask is None:
-            with body.loop(i32(0), self.width) as lane:
-                yield lane
-            return
-        bits, before, again, after = self.bits(mask), body.block, Block("lane"), Block()
-        body.branch(body.compare(Predicate.NE, bits, 0), again, after)
-        body.enter(again)
-        with body.scope():
-            left = body.phi((bits, before))
-            yield self.first_active(left)
-            left.operands.append(rest := body.op(Op.AND, left, body.op(Op.SUB, left, 1)))
-            left.blocks.append(body.block)
-            body.branch(body.compare(Predicate.NE, rest, 0), again, after)
-        body.enter(after)
-
-    def spill(self, vector: Value, type: Type) -> Reader:
-        """Puts a vector on the stack, where a lane can be picked by number."""
-        body, kept = self.body, addressable(type)
-        slot = body.local(self.wide(kept), 16)
-        body.store(body.cast(Op.ZEXT, vector, self.wide(kept)), slot, 16)
-        return lambda lane: body.cast(Op.TRUNC, body.load(kept, self.slot_of(slot, lane, kept), 1), type)
-
-    def picker(self, vector: Value) -> Callable[[int], Value]:
-        """For taking every lane in turn. Loads from the stack outrun moves between the two register files."""
-        body, type = self.body, vector.type.element
-        kept = body.cast(Op.ZEXT, vector, addressable(vector.type))
-        slot, size = body.local(kept.type, 16), self.layout.stored_size(kept.type.element)
-        body.emit(Instruction(Op.STORE, types.VOID, [kept, slot], flags=("volatile",), align=16))
-        return lambda lane: body.cast(Op.TRUNC, body.load(kept.type.element, body.offset(slot, lane * size)), type)
-
-    def slot_of(self, slot: Value, lane: Value, type: Type) -> Value:
-        position = self.body.resize(lane, self.layout.index)
-        return self.body.offset(slot, self.body.op(Op.MUL, position, self.layout.stored_size(type)))
-
-    def reader(self, value: Value) -> Reader:
-        """Keeps a value for a later loop over the lanes."""
-        if self.shapes.is_uniform(value):
-            return (
-                self._kept(self.scalar(value))
-                if self.shapes.stage(value) is Stage.BODY
-                else lambda _: self.scalar(value)
-            )
-        if not value.type.is_pointer or not (parts := spread(value, self.shapes)):
-            return self.spill(self.vector(value), value.type)
-        base, indices = self._kept(self.base(parts)), [self.reader(index.value) for index in parts.indices]
-        return lambda lane: self.indexed(base(lane), parts, [index(lane) for index in indices])
-
-    def _kept(self, value: Value) -> Reader:
-        (variable := self.variable(value.type)).set(value)
-        return lambda _: variable.get()
-
-    def base(self, parts: Spread, builder: Builder | None = None) -> Value:
-        address = self.scalar(parts.pointer)
-        for offset in parts.offsets:
-            address = (builder or self.body).offset(address, self.scalar(offset))
-        return address
-
-    def indexed(self, address: Value, parts: Spread, values: Sequence[Value]) -> Value:
-        """One lane's address, from its indices."""
-        for index, value in zip(parts.indices, values, strict=True):
-            extended = self.body.resize(value, self.layout.index, index.signed)
-            address = self.body.offset(address, self.body.op(Op.MUL, extended, index.scale))
-        return address
-
-    def by_lane(self, instruction: Instruction, mask: Mask) -> Value | None:
-        """Runs any instruction once for each active lane."""
-        body, type = self.body, addressable(instruction.type)
-        readers = [self.reader(operand) for operand in instruction.operands]
-        slot = None if type is types.VOID else body.local(self.wide(type), 16)
-        with self.each(mask) as lane:
-            result = body.emit(instruction.copy([read(lane) for read in readers]))
-            if slot:
-                body.store(body.cast(Op.ZEXT, result, type), self.slot_of(slot, lane, type), 1)
-        return slot and body.cast(Op.TRUNC, body.load(self.wide(type), slot, 16), self.wide(instruction.type))

@@ -1,4 +1,20 @@
-"""Builds the widened row: the loop over chunks, and the calls to the scalar loop for whatever it leaves."""
+"""Builds the widened row: runs of whole chunks, and calls to a fallback row for whatever they leave.
+
+    for (x = start; x < stop; x++)    ->    x = start
+        cell(x);                            do {
+                                                until = stop
+                                                if (a chunk fits, and the guards for the whole row pass) {
+                                                    do { chunk(x); x += WIDTH; } while (another fits)
+                                                    on a failed guard: until = a little way past x
+                                                    add the lanes' totals and histograms to the real ones
+                                                }
+                                                fallback(x, until); x = until
+                                            } while (x < stop)
+
+Each cell is done once, and in order: a chunk either completes or leaves shared memory untouched, and the fallback goes
+on from the first cell that is not done. The fallback finds memory up to date, because totals and histograms are added
+before it is called. It may change anything, even what the row's own guards rest on, so each attempt starts afresh.
+"""
 
 from __future__ import annotations
 
@@ -11,55 +27,58 @@ from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I32, VOID, Type
-from rsbuild.compiler.ir.values import Argument, Value, i32
+from rsbuild.compiler.ir.values import (
+    Argument,
+    Value,
+    i32,
+)
 from rsbuild.compiler.passes.rows import MAIN_ROW
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
-from rsbuild.compiler.vectorize.emit.chunk import Emitter
-from rsbuild.compiler.vectorize.emit.guards import Guards
-from rsbuild.compiler.vectorize.emit.lanes import Lanes, StackVariable
-from rsbuild.compiler.vectorize.emit.masks import split_masks
+from rsbuild.compiler.vectorize.emit.chunk import Chunk
+from rsbuild.compiler.vectorize.emit.guards import LARGEST_X, Guards
+from rsbuild.compiler.vectorize.emit.lanes import Lanes
+from rsbuild.compiler.vectorize.emit.overlap_checks import OverlapChecks
+from rsbuild.compiler.vectorize.emit.spans import Spans
+from rsbuild.compiler.vectorize.emit.split_masks import split_masks
+from rsbuild.compiler.vectorize.emit.stack_variable import StackVariable
+from rsbuild.compiler.vectorize.emit.vectors import pieces
 from rsbuild.compiler.vectorize.prepare.histograms import SHORTEST_ROW
 from rsbuild.compiler.vectorize.prepare.reductions import Total
-from rsbuild.model.abi import MAX_ALLOCATION_BYTES
 from rsbuild.model.target import Target
 
-_LONGEST_REPLAY = 64  # cells done by the scalar loop between two attempts, when bets keep being lost
+_LONGEST_REPLAY = 64  # cells done by the fallback between two attempts, when guards keep failing
 
 
 class RowBuilder:
-    """Alternates between runs of whole chunks and calls to `fallback`, a row that can do any cells."""
-
     def __init__(self, name: str, fallback: Function, plan: Plan, mask_type: Type, target: Target) -> None:
+        """`fallback` is a row that can do any cells: the scalar row, or a masked one."""
         self._fallback, self._plan, self._target = fallback, plan, target
-        self._module, self._width = plan.shapes.facts.memory.module, plan.shapes.facts.width
         arguments = [Argument(argument.type, argument.name) for argument in fallback.arguments]
         self._start, self._stop, *self._shared = arguments
         self._function = Function(name, VOID, arguments, "internal")
         self._function.attributes = Attributes("nounwind").with_text(MAIN_ROW, "true")
-        if target.crowded_features and self._width * mask_type.bits <= target.vector_bits:
+        if target.crowded_features and plan.width * mask_type.bits <= target.vector_bits:
             self._function.attributes = self._function.attributes.with_text("target-features", target.crowded_features)
-        self._builder = Builder(self._module, self._function)
-        self._lanes = Lanes(plan.shapes, self._function, mask_type)
-        # The next cell; where the fallback is to stop; and how far it goes the next time that a bet is lost.
-        self._position, self._until, self._replay = (StackVariable(self._builder, I32, mask_type) for _ in range(3))
+        self._builder = Builder(plan.facts.module, self._function)
+        self._lanes = Lanes(plan, self._function, mask_type)
+        self._position = StackVariable(self._builder, I32, mask_type)  # the first cell that is not done
+        self._until = StackVariable(self._builder, I32, mask_type)  # where the fallback is to stop
+        self._replay_step = StackVariable(self._builder, I32, mask_type)  # see `_choose_replay`
 
     def build(self, totals: Sequence[Total] = (), shortest_replay: int = 1) -> Function:
-        builder, attempt, fall_back, done = self._builder, Block("attempt"), Block("fall_back"), Block("done")
+        """`shortest_replay` is a power of two: the number of cells that suits the fallback."""
+        builder = self._builder
+        attempt, fall_back, done = Block("attempt"), Block("fall_back"), Block("done")
         self._position.set(self._start)
-        self._replay.set(i32(shortest_replay))
+        self._replay_step.set(i32(shortest_replay))
         builder.jump(attempt)
 
         builder.enter(attempt)
         self._until.set(self._stop)
-        last = builder.op(Op.SUB, self._stop, self._width)  # the last x at which a chunk can start
-        latest = builder.op(Op.SUB, self._stop, SHORTEST_ROW) if self._plan.histograms else last
-        fits = (
-            builder.compare(Predicate.ULE, self._position.get(), latest),
-            builder.compare(Predicate.ULE, latest, MAX_ALLOCATION_BYTES - SHORTEST_ROW),
-        )
-        builder.branch(builder.op(Op.AND, *fits), self._lanes.builders[Stage.ROW].block, fall_back)
-        self._chunks(last, totals, shortest_replay, fall_back)
+        last = builder.op(Op.SUB, self._stop, self._plan.width)  # the last x at which a chunk can start
+        builder.branch(self._is_worth_starting(last), self._lanes.row.block, fall_back)
+        self._run_chunks(last, totals, shortest_replay, fall_back)
 
         builder.enter(fall_back)
         position, until = self._position.get(), self._until.get()
@@ -67,63 +86,91 @@ class RowBuilder:
             builder.call(self._fallback, [position, until, *self._shared])
         self._position.set(until)
         builder.branch(builder.compare(Predicate.ULT, until, self._stop), attempt, done, likely=False)
+
         builder.enter(done)
         builder.ret()
         remove_unused(self._function)
-        split_masks(self._module, self._function, self._target)
+        split_masks(self._plan.facts.module, self._function, self._target)
         return self._function
 
-    def _chunks(self, last: Value, totals: Sequence[Total], shortest_replay: int, fall_back: Block) -> None:
-        """A run of chunks. It leaves memory up to date, and what the fallback does is seen by the next run."""
-        builder, lanes, plan, finish = self._builder, self._lanes, self._plan, Block("finish")
-        guards = Guards(lanes, plan, self._start, self._stop)
-        row, chunk, body = (lanes.builders[stage] for stage in Stage)
-        top, rest_of_chunk = chunk.block, body.block
-        for stage in (row, chunk, body):
+    def _is_worth_starting(self, last: Value) -> Value:
+        """Whether enough cells are left: one chunk, or more if a histogram's table has to be repaid."""
+        builder = self._builder
+        latest = builder.op(Op.SUB, self._stop, SHORTEST_ROW) if self._plan.histograms else last
+        enough_left = builder.compare(Predicate.ULE, self._position.get(), latest)
+        # This fails if the subtraction wrapped. It also keeps every lane's x within LARGEST_X, as guards assume.
+        in_range = builder.compare(Predicate.ULE, latest, LARGEST_X - SHORTEST_ROW)
+        return builder.op(Op.AND, enough_left, in_range)
+
+    def _run_chunks(self, last: Value, totals: Sequence[Total], shortest_replay: int, fall_back: Block) -> None:
+        builder, lanes, plan = self._builder, self._lanes, self._plan
+        top_of_chunk, top_of_body = lanes.builders[Stage.CHUNK].block, lanes.body.block
+        for stage in lanes.builders.values():
             stage.enter(stage.block)
-        x = chunk.load(I32, self._position.slot)
-        lanes.scalars.update(zip(plan.shapes.facts.function.arguments, [x, *self._shared], strict=True))
-        emitter = Emitter(lanes, plan, guards, self._target)
-        emitter.prepare()
-        kept = {total: row.local(lanes.wide(total.type)) for total in totals}
-        for total, slot in kept.items():  # the chunk works on a copy, so that a lost bet leaves them as they were
-            row.store(lanes.repeat(total.identity, row), slot)
-            body.store(body.load(lanes.wide(total.type), slot), lanes.scalar(total.slot), 1)
-        tables = {histogram: histogram.open(row) for histogram in plan.histograms}
-        emitter.run(list(tables.values()))
-        guards.settle(Stage.ROW, top, fall_back)
-        guards.settle(Stage.CHUNK, rest_of_chunk, guards.lost)
+        x = lanes.builders[Stage.CHUNK].load(I32, self._position.slot)
+        lanes.scalars.update(zip(plan.facts.function.arguments, [x, *self._shared], strict=True))
 
-        builder.block = body.block
-        for total, slot in kept.items():
-            builder.store(builder.load(lanes.wide(total.type), lanes.scalar(total.slot), 1), slot)
-        self._position.set(builder.op(Op.ADD, x, self._width, "nuw", "nsw"))
-        self._replay.set(i32(shortest_replay))
-        builder.branch(builder.compare(Predicate.ULE, self._position.get(), last), top, finish, likely=True)
+        guards, spans = Guards(lanes, x), Spans(lanes, plan, self._start, self._stop)
+        chunk = Chunk(lanes, plan, guards, spans, OverlapChecks(lanes, plan, guards, spans), self._target)
+        chunk.emit_early_stages()
+        running = _RunningTotals(lanes, totals)
+        tables = {histogram: histogram.open(lanes.row) for histogram in plan.histograms}
+        chunk.emit_body(tables)
+        guards.end_row_stage(top_of_chunk, fall_back)
+        guards.end_chunk_stage(top_of_body)
 
-        if guards.can_lose:  # fall back as far as the next multiple of a step that doubles each time
-            builder.enter(guards.lost)
-            step = self._replay.get()
-            multiple = builder.op(Op.ADD, builder.op(Op.OR, x, builder.op(Op.SUB, step, 1)), 1)
-            self._until.set(builder.intrinsic(Intrinsic.UMIN, I32, [multiple, self._stop]))
-            self._replay.set(
-                builder.intrinsic(Intrinsic.UMIN, I32, [builder.op(Op.SHL, step, 1), i32(_LONGEST_REPLAY)])
-            )
+        finish = Block("finish")
+        builder.block = lanes.body.block
+        running.keep(builder)
+        self._position.set(builder.op(Op.ADD, x, plan.width, "nuw", "nsw"))
+        self._replay_step.set(i32(shortest_replay))
+        builder.branch(builder.compare(Predicate.ULE, self._position.get(), last), top_of_chunk, finish, likely=True)
+
+        if guards.can_fail:
+            builder.enter(guards.failed)
+            self._choose_replay(x)
             builder.jump(finish)
 
         builder.enter(finish)
-        for total, slot in kept.items():
-            combined = _across_lanes(builder, total, builder.load(lanes.wide(total.type), slot))
-            total.deposit(builder, combined, lanes.scalar(total.origin))
+        running.deposit(builder)
         for histogram, table in tables.items():
             histogram.close(builder, table, lanes.scalar(histogram.pointer))
         builder.jump(fall_back)
 
+    def _choose_replay(self, x: Value) -> None:
+        """Sends the fallback as far as the next multiple of a step, which doubles with each failure in a row.
 
-def _across_lanes(builder: Builder, total: Total, vector: Value) -> Value:
-    while vector.type.count > total.type.lanes:
-        half = vector.type.count // 2
-        vector = total.combine(
-            builder, builder.shuffle(vector, range(half)), builder.shuffle(vector, range(half, 2 * half))
+        So a picture's edge costs a cell or two, a bet on alignment is soon won, and a hopeless row wastes few attempts.
+        """
+        builder = self._builder
+        step = self._replay_step.get()
+        next_multiple = builder.op(Op.ADD, builder.op(Op.OR, x, builder.op(Op.SUB, step, 1)), 1)
+        self._until.set(builder.intrinsic(Intrinsic.UMIN, I32, [next_multiple, self._stop]))
+        self._replay_step.set(
+            builder.intrinsic(Intrinsic.UMIN, I32, [builder.op(Op.SHL, step, 1), i32(_LONGEST_REPLAY)])
         )
-    return vector if total.type.is_vector else builder.extract(vector, 0)
+
+
+class _RunningTotals:
+    """Each lane's totals over the completed chunks. A chunk works on a copy, which is dropped if a guard fails."""
+
+    def __init__(self, lanes: Lanes, totals: Sequence[Total]) -> None:
+        self._lanes = lanes
+        self._slots = {total: lanes.row.local(lanes.wide(total.type)) for total in totals}
+        for total, slot in self._slots.items():
+            lanes.row.store(lanes.repeat(total.identity, lanes.row), slot)
+            lanes.body.store(lanes.body.load(lanes.wide(total.type), slot), lanes.scalar(total.slot), align=1)
+
+    def keep(self, builder: Builder) -> None:
+        """Accepts the copy of a chunk that has completed."""
+        for total, slot in self._slots.items():
+            builder.store(builder.load(self._lanes.wide(total.type), self._lanes.scalar(total.slot), align=1), slot)
+
+    def deposit(self, builder: Builder) -> None:
+        """Combines the lanes, half with half, and adds the result to the real total."""
+        for total, slot in self._slots.items():
+            vector = builder.load(self._lanes.wide(total.type), slot)
+            while vector.type.count > total.type.lanes:
+                vector = total.combine(builder, *pieces(builder, vector, vector.type.count // 2))
+            combined = vector if total.type.is_vector else builder.extract(vector, 0)
+            total.deposit(builder, combined, self._lanes.scalar(total.origin))

@@ -1,0 +1,104 @@
+"""Writes each bet as a condition on scalars, for a guard to check.
+
+    i = min(x + 1, w - 1)    bets that x + 1 <= w - 1 in all of 4 lanes    ->    x + 4 <= w - 1
+
+A value with a shape is lane 0 plus known offsets, so its lowest and its highest lane can be computed without a vector.
+Provided that adding the offsets does not wrap, all other lanes lie between those two. So what holds of both ends, for
+an ordered comparison with a uniform bound, holds of every lane. Each check below includes that proviso.
+"""
+
+from __future__ import annotations
+
+from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.numbering import split_constant
+from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.values import (
+    Value,
+)
+from rsbuild.compiler.vectorize.analysis.bets import Agrees, Aligned, Bet, Holds, NoWrap
+from rsbuild.compiler.vectorize.analysis.plan import Plan
+from rsbuild.compiler.vectorize.analysis.shapes import Stage
+from rsbuild.compiler.vectorize.emit.guards import SAFE_OFFSET, Guards
+from rsbuild.compiler.vectorize.emit.lanes import Lanes
+from rsbuild.compiler.vectorize.emit.spans import as_integer
+
+
+class BetChecks:
+    def __init__(self, lanes: Lanes, plan: Plan, guards: Guards) -> None:
+        self._lanes, self._plan, self._shapes, self._guards = lanes, plan, plan.shapes, guards
+
+    def check(self, instruction: Instruction) -> None:
+        """Emits the guards for an instruction's bets, each as early as its operands allow.
+
+        One under a condition waits for its place in the body, so that a chunk which skips it cannot lose it. That is
+        not possible after a store.
+        """
+        plan = self._plan
+        can_wait = not plan.structure.is_unconditional(instruction) and instruction not in plan.committed
+        for bet in self._shapes.bets(instruction):
+            stage = max(map(self._shapes.stage, _subjects(bet)))
+            if can_wait and stage is Stage.CHUNK:
+                stage = Stage.BODY
+            for condition in self._conditions(self._lanes.builders[stage], bet):
+                self._guards.require(condition, stage)
+
+    def _conditions(self, builder: Builder, bet: Bet) -> list[Value]:
+        scalar = self._lanes.scalar
+        match bet:
+            case Aligned(value, period):  # which is a power of two
+                return [builder.compare(Predicate.EQ, builder.op(Op.AND, scalar(value), period - 1), 0)]
+            case NoWrap(value, signed):
+                return self._no_wrap(builder, value, signed)
+            case Holds(predicate, value, bound):
+                lowest, highest = self._ends(builder, value)
+                nearest_to_bound = highest if predicate.is_less else lowest
+                in_order = self._no_wrap(builder, value, predicate.is_signed)
+                return [builder.compare(predicate, nearest_to_bound, scalar(bound)), *in_order]
+            case Agrees(comparison):
+                return self._agrees(builder, comparison)
+
+    def _no_wrap(self, builder: Builder, value: Value, signed: bool) -> list[Value]:
+        """Lanes lie close together, so they have wrapped just if the lowest has come out above the highest."""
+        lowest, highest = self._ends(builder, value)
+        base, least = split_constant(lowest)
+        _, most = split_constant(highest)
+        least_safe = -SAFE_OFFSET if signed else 0  # x may be 0
+        is_near_x = base is self._guards.x and least_safe <= least <= most <= SAFE_OFFSET
+        if lowest is highest or is_near_x:
+            return []
+        return [builder.compare(Predicate.SLE if signed else Predicate.ULE, lowest, highest)]
+
+    def _agrees(self, builder: Builder, comparison: Instruction) -> list[Value]:
+        """One side of the comparison moves from lane to lane, and the other is uniform."""
+        left, right = comparison.operands
+        predicate = comparison.predicate
+        moving, fixed = (right, left) if self._shapes.is_uniform(left) else (left, right)
+        lowest, highest = self._ends(builder, moving)
+        bound = self._lanes.scalar(fixed)
+        if predicate.is_equality:
+            # No lane is equal if the bound lies outside the ends. These distances are right even after a wrap.
+            lowest, highest, bound = (as_integer(self._lanes, builder, v) for v in (lowest, highest, bound))
+            return [
+                builder.compare(Predicate.UGT, builder.op(Op.SUB, bound, lowest), builder.op(Op.SUB, highest, lowest))
+            ]
+        at_lowest, at_highest = (
+            builder.compare(predicate, end, bound) if moving is left else builder.compare(predicate, bound, end)
+            for end in (lowest, highest)
+        )
+        in_order = self._no_wrap(builder, moving, predicate.is_signed)
+        return [builder.compare(Predicate.EQ, at_lowest, at_highest), *in_order]
+
+    def _ends(self, builder: Builder, value: Value) -> tuple[Value, Value]:
+        """The values of the lanes with the least and the greatest offset."""
+        shape, first = self._shapes.of(value), self._lanes.scalar(value)
+        assert shape
+        if value.type.is_pointer:
+            return builder.offset(first, min(shape)), builder.offset(first, max(shape))
+        return builder.op(Op.ADD, first, min(shape)), builder.op(Op.ADD, first, max(shape))
+
+
+def _subjects(bet: Bet) -> list[Value]:
+    if isinstance(bet, Agrees):
+        return bet.comparison.operands
+    return [bet.value, bet.bound] if isinstance(bet, Holds) else [bet.value]

@@ -1,0 +1,118 @@
+"""Does one lane at a time what has no vector form.
+
+    r = f(v), under a mask    ->    put v on the stack
+                                    for each active lane, lowest first: results[lane] = f(v[lane])
+                                    r = load results
+
+This is the way out that is always safe: only active lanes run, and in the order of their cells.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TypeAlias
+
+from rsbuild.compiler.ir.code import Block, Instruction
+from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.types import VOID, Type
+from rsbuild.compiler.ir.values import (
+    Value,
+    i32,
+)
+from rsbuild.compiler.vectorize.analysis.addresses import spread
+from rsbuild.compiler.vectorize.analysis.shapes import Stage
+from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
+from rsbuild.compiler.vectorize.emit.vectors import addressable
+
+Reader: TypeAlias = Callable[[Value], Value]  # emits the code that gets a lane's value, given the lane's number
+
+_VECTOR_ALIGNMENT = 16
+
+
+def run_by_lane(lanes: Lanes, instruction: Instruction, mask: Mask) -> Value | None:
+    """Runs any instruction once for each active lane. Returns the vector of its results, if it has any."""
+    body, type = lanes.body, addressable(instruction.type)
+    readers = [reader(lanes, operand) for operand in instruction.operands]
+    results = None if type is VOID else body.local(lanes.wide(type), _VECTOR_ALIGNMENT)
+    with each_active_lane(lanes, mask) as lane:
+        result = body.emit(instruction.copy([read(lane) for read in readers]))
+        if results:
+            body.store(body.cast(Op.ZEXT, result, type), element_address(lanes, results, lane, type), align=1)
+    if results is None:
+        return None
+    return body.cast(Op.TRUNC, body.load(lanes.wide(type), results, _VECTOR_ALIGNMENT), lanes.wide(instruction.type))
+
+
+@contextmanager
+def each_active_lane(lanes: Lanes, mask: Mask) -> Iterator[Value]:
+    """Emits a loop over the numbers of the active lanes, lowest first."""
+    body = lanes.body
+    if mask is None:
+        with body.loop(i32(0), lanes.width) as lane:
+            yield lane
+        return
+    bits = lanes.bits(mask)
+    before, again, after = body.block, Block("lane"), Block()
+    body.branch(body.compare(Predicate.NE, bits, 0), again, after)
+    body.enter(again)
+    with body.scope():
+        waiting = body.phi((bits, before))
+        yield lanes.first_active(waiting)
+        rest = body.op(Op.AND, waiting, body.op(Op.SUB, waiting, 1))  # clears the lowest bit
+        waiting.operands.append(rest)
+        waiting.blocks.append(body.block)
+        body.branch(body.compare(Predicate.NE, rest, 0), again, after)
+    body.enter(after)
+
+
+def reader(lanes: Lanes, value: Value) -> Reader:
+    """Keeps one of the cell's values for a later loop over the lanes, in the cheapest form that serves."""
+    shapes = lanes.shapes
+    if shapes.is_uniform(value):
+        if shapes.stage(value) is Stage.BODY:
+            return _kept(lanes, lanes.scalar(value))
+        return lambda _: lanes.scalar(value)
+    parts = spread(value, shapes) if value.type.is_pointer else None
+    if parts is None:
+        return spill(lanes, lanes.vector(value), value.type)
+    # An address is rebuilt from its indices, which are narrower than pointers.
+    base = _kept(lanes, lanes.base(parts))
+    indices = [reader(lanes, index.value) for index in parts.indices]
+    return lambda lane: lanes.indexed(base(lane), parts, [index(lane) for index in indices])
+
+
+def _kept(lanes: Lanes, value: Value) -> Reader:
+    """The loop may lie outside the region in which a value was computed, so it travels in a variable."""
+    variable = lanes.variable(value.type)
+    variable.set(value)
+    return lambda _: variable.get()
+
+
+def spill(lanes: Lanes, vector: Value, type: Type) -> Reader:
+    """Puts a vector on the stack, where a lane can be picked by a number that is only known at run time."""
+    body, stored = lanes.body, addressable(type)
+    slot = body.local(lanes.wide(stored), _VECTOR_ALIGNMENT)
+    body.store(body.cast(Op.ZEXT, vector, lanes.wide(stored)), slot, _VECTOR_ALIGNMENT)
+    return lambda lane: body.cast(
+        Op.TRUNC, body.load(stored, element_address(lanes, slot, lane, stored), align=1), type
+    )
+
+
+def picker(lanes: Lanes, vector: Value) -> Callable[[int], Value]:
+    """Like `spill`, for code that takes every lane by a constant number.
+
+    Loads from the stack outrun moves between the two register files. The store is volatile so that LLVM keeps them.
+    """
+    body = lanes.body
+    stored = body.cast(Op.ZEXT, vector, addressable(vector.type))
+    slot, element = body.local(stored.type, _VECTOR_ALIGNMENT), stored.type.element
+    size = lanes.layout.stored_size(element)
+    body.emit(Instruction(Op.STORE, VOID, [stored, slot], flags=("volatile",), align=_VECTOR_ALIGNMENT))
+    return lambda lane: body.cast(Op.TRUNC, body.load(element, body.offset(slot, lane * size)), vector.type.element)
+
+
+def element_address(lanes: Lanes, array: Value, index: Value, type: Type) -> Value:
+    body = lanes.body
+    position = body.resize(index, lanes.index_type)
+    return body.offset(array, body.op(Op.MUL, position, lanes.layout.stored_size(type)))

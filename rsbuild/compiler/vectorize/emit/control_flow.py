@@ -1,0 +1,201 @@
+"""Turns the cell's branches and loops into masks, so that all lanes travel along one line of blocks.
+
+    if (v > 0)              yes = v > 0;  no = ~yes
+        r = a;        ->    if (any(yes)) { r = a }
+    else                    if (any(no))  { r = blend(no, b, r) }
+        r = b;
+
+    do ...            ->    again = mask
+    while (v > 0);          do { mask = again; ...; again = mask & (v > 0) } while (any(again))
+
+Each block has an *arrival*: a variable that says who has come to it. Each phi is a variable too. To take an edge is to
+add the lanes to the target's arrival, and to put their values in its phis. Where the analysis has shown that the
+active lanes stay together, an arrival is one flag, and the branch remains a real one.
+
+This is safe because `Structure` puts every block after all its predecessors, loops aside, so an arrival is complete
+before it is read. A block is followed by all that it dominates, so to skip that region skips every use of its values.
+A value leaves a loop only through a phi, which keeps what each lane had when it left.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from typing import NamedTuple
+
+from rsbuild.compiler.ir.code import Block, Instruction
+from rsbuild.compiler.ir.graph import Loop
+from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.types import I1
+from rsbuild.compiler.ir.values import (
+    TRUE,
+    Value,
+    undef,
+    zero,
+)
+from rsbuild.compiler.vectorize.analysis.plan import Plan
+from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
+from rsbuild.compiler.vectorize.emit.skipping import Skipping
+from rsbuild.compiler.vectorize.emit.stack_variable import StackVariable
+
+
+class _UnmaskedRegion(NamedTuple):
+    """A region that is being emitted as if every lane were active."""
+
+    blocks: set[Block]
+    true_mask: Value
+
+
+class ControlFlow:
+    def __init__(self, lanes: Lanes, plan: Plan, emit_block: Callable[[Block, Mask], None]) -> None:
+        """`emit_block` emits a block's instructions, less its terminator."""
+        self._lanes, self._body, self._emit_block = lanes, lanes.body, emit_block
+        self._shapes, self._structure, self._skipping = plan.shapes, plan.structure, Skipping(plan)
+        self._arrivals: dict[Block, StackVariable] = {}
+        self._again: dict[Block, StackVariable] = {}  # by a loop's header: the arrival for its next round
+        self._phis: dict[Instruction, StackVariable] = {}
+        self._reached: set[Block] = set()  # the targets of the edges emitted so far
+        self._unmasked: list[_UnmaskedRegion] = []  # those around the present block
+
+    def emit(self) -> None:
+        self._region(self._structure.order[0], None)
+
+    def value_of(self, phi: Instruction) -> Value:
+        return self._phis[phi].get()
+
+    # Regions
+
+    def _region(self, block: Block, mask: Mask, *, loop_is_open: bool = False) -> None:
+        """Emits a block and all that it dominates. If it heads a loop that is not yet open, that loop comes first."""
+        structure = self._structure
+        node: Block | Loop = block if loop_is_open else structure.loops.get(block, block)
+        while True:
+            children = structure.children[node]
+            for child in children:
+                self._declare_arrival(child)
+            if isinstance(node, Loop):
+                self._loop(node, mask)
+            else:
+                self._emit_block(node, mask)
+                for target, condition in self._edges(node, mask):
+                    self._take_edge(node, target, condition, mask)
+            for child in children:
+                if child not in structure.follows:
+                    self._conditional_region(child, mask)
+            if not children or children[-1] not in structure.follows:
+                return
+            # All lanes meet again there, under the same mask. Recursion would go too deep in a long kernel.
+            node = structure.loops.get(children[-1], children[-1])
+
+    def _declare_arrival(self, block: Block) -> None:
+        """Makes the variables that the edges into a block will set. Inside a loop, this resets them in each round."""
+        lanes = self._lanes
+        if block not in self._structure.follows:
+            arrival = lanes.variable(I1 if block in self._shapes.together else lanes.wide(I1))
+            arrival.set(zero(arrival.type))
+            self._arrivals[block] = arrival
+        for phi in block.phis:
+            variable = lanes.variable(phi.type if self._shapes.of(phi) else lanes.wide(phi.type))
+            variable.set(undef(variable.type))
+            self._phis[phi] = variable
+
+    def _conditional_region(self, block: Block, mask: Mask) -> None:
+        """Emits a region that some lanes may not enter. `mask` is that of the code around it."""
+        arrived = self._arrivals[block].get()
+        likely = False if block in self._structure.cold else None
+        all_active = mask is None and not self._unmasked
+        if block in self._shapes.together:
+            with self._body.when(arrived, likely):
+                self._region(block, mask)
+        elif self._skipping.can_run_empty(block) or (all_active and self._skipping.is_never_empty(block)):
+            self._masked_region(block, arrived)
+        else:
+            with self._body.when(self._lanes.any(arrived), likely):
+                self._masked_region(block, arrived)
+
+    def _masked_region(self, block: Block, mask: Value) -> None:
+        """Mere arithmetic runs as if every lane were active. Its mask only matters on the edges that leave it."""
+        if not self._skipping.is_mere_arithmetic(block):
+            self._region(block, mask)
+            return
+        self._unmasked.append(_UnmaskedRegion(set(self._structure.region(block)), mask))
+        self._region(block, None)
+        self._unmasked.pop()
+
+    def _loop(self, loop: Loop, mask: Mask) -> None:
+        """A divergent loop, which lanes leave at different times, goes round until the last has left."""
+        lanes, body = self._lanes, self._body
+        divergent = loop in self._shapes.divergent_loops
+        again = self._again[loop.header] = lanes.variable(lanes.wide(I1) if divergent else I1)
+        if divergent:
+            again.set(lanes.active(mask))
+        top, after = Block("loop"), Block()
+        body.jump(top)
+        body.enter(top)
+        with body.scope():
+            this_round = again.get() if divergent else mask
+            again.set(zero(again.type))
+            self._region(loop.header, this_round, loop_is_open=True)
+            body.branch(lanes.any(again.get()) if divergent else again.get(), top, after)
+        body.enter(after)
+
+    # Edges
+
+    def _edges(self, block: Block, mask: Mask) -> Iterator[tuple[Block, Value]]:
+        """Yields each successor, with a flag if the active lanes go there together, or else a mask of those that do."""
+        lanes, body, terminator = self._lanes, self._body, block.terminator
+        if not terminator.operands:
+            yield from ((successor, TRUE) for successor in block.successors)
+            return
+        uniform = self._shapes.branches_uniformly(block)
+        tested, *cases = map(lanes.scalar if uniform else lanes.vector, terminator.operands)
+        if mask or self._unmasked:  # an inactive lane may hold poison, which `and` with the mask would not remove
+            tested = body.unary(Op.FREEZE, tested)
+        if terminator.op is Op.BR:
+            yes = tested if uniform else lanes.both(mask, tested)
+            no = body.op(Op.XOR, yes, 1 if uniform or mask is None else mask)
+            yield from zip(block.successors, (yes, no), strict=True)
+        else:
+            for target, condition in self._switch_edges(block, tested, cases):
+                yield target, condition if uniform else lanes.both(mask, condition)
+
+    def _switch_edges(self, block: Block, tested: Value, cases: Sequence[Value]) -> Iterator[tuple[Block, Value]]:
+        """A switch's first successor is its default. Several cases may share a successor."""
+        body, either = self._body, partial(self._body.op, Op.OR)
+        hits = [body.compare(Predicate.EQ, tested, case) for case in cases]
+        no_hit = body.op(Op.XOR, reduce(either, hits), 1)
+        ways = list(zip(block.successors, [no_hit, *hits], strict=True))
+        for target in dict.fromkeys(block.successors):
+            yield target, reduce(either, (condition for successor, condition in ways if successor is target))
+
+    def _take_edge(self, source: Block, target: Block, condition: Value, mask: Mask) -> None:
+        lanes, loop = self._lanes, self._structure.loops.get(target)
+        backward = loop is not None and source in loop.blocks
+        taking = self._lanes_taking(target, condition, mask)
+        # Other lanes may be there already, by another edge or from an earlier round of a loop that this edge leaves.
+        # They must keep what they brought. Failing that, all lanes can be written: any that comes later overwrites
+        # its own, and the rest are inactive there.
+        may_be_second = target in self._reached or bool(self._structure.loops_left(source, target))
+        merging = may_be_second and not backward and target not in self._shapes.together
+        self._reached.add(target)
+
+        if arrival := (self._again if backward else self._arrivals).get(target):
+            newcomers = lanes.active(taking) if arrival.type.is_vector else condition
+            arrival.set(self._body.op(Op.OR, arrival.get(), newcomers) if merging else newcomers)
+        for phi in target.phis:
+            variable, incoming = self._phis[phi], phi.operands[phi.blocks.index(source)]
+            value = lanes.scalar(incoming) if self._shapes.of(phi) else lanes.vector(incoming)
+            variable.set(lanes.blend(taking, value, variable.get()) if merging else value)
+
+    def _lanes_taking(self, target: Block, condition: Value, mask: Mask) -> Mask:
+        taking: Mask
+        if condition == TRUE:
+            taking = mask
+        elif condition.type.is_vector:  # `_edges` has applied the mask
+            taking = condition
+        else:
+            taking = self._lanes.both(mask, condition)
+        for region in self._unmasked:
+            if target not in region.blocks:
+                taking = self._lanes.both(taking, region.true_mask)
+        return taking

@@ -1,0 +1,55 @@
+"""Counts a chunk's share of a histogram in the row's private table.
+
+    if (v > 0)                            bins = blend(v > 0, i, SPARE)
+        rsAtomicInc(&counts[i]);    ->    ...
+                                          table[bins[0]]++; table[bins[1]]++; ...
+
+The counting waits for the end of the chunk, so a replayed chunk has counted nothing. It goes lane by lane, so two lanes
+may name the same bin. Inactive lanes count in a spare bin that nobody reads, which saves a branch for each.
+"""
+
+from __future__ import annotations
+
+from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.types import I32
+from rsbuild.compiler.ir.values import (
+    Constant,
+    Value,
+    constant,
+)
+from rsbuild.compiler.vectorize.emit.by_lane import element_address, picker
+from rsbuild.compiler.vectorize.emit.guards import Guards
+from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
+from rsbuild.compiler.vectorize.prepare.histograms import BINS, Histogram
+
+_SPARE_BIN = BINS
+
+
+class BinCounter:
+    def __init__(self, lanes: Lanes, guards: Guards, histogram: Histogram) -> None:
+        self._lanes, self._guards, self._histogram = lanes, guards, histogram
+        self._index, self._amount = histogram.instruction.operands
+        self._bins = lanes.variable(lanes.wide(I32))
+        self._amounts = lanes.variable(lanes.wide(I32))
+
+    def begin(self) -> None:
+        """Starts every lane in the spare bin, in case the region with the addition is skipped."""
+        self._bins.set(constant(self._bins.type, _SPARE_BIN))
+
+    def note(self, mask: Mask) -> None:
+        lanes, body = self._lanes, self._lanes.body
+        index = body.unary(Op.FREEZE, lanes.vector(self._index))  # so that the guard and the count see the same
+        if index.type.element.bits < I32.bits:
+            index = body.resize(index, I32, self._histogram.signed)
+        if self._histogram.may_miss:
+            self._guards.forbid(body.compare(Predicate.UGE, index, BINS), mask)
+        self._bins.set(lanes.blend(mask, body.resize(index, I32), constant(self._bins.type, _SPARE_BIN)))
+        self._amounts.set(lanes.vector(self._amount))
+
+    def finish(self, table: Value) -> None:
+        lanes, body = self._lanes, self._lanes.body
+        bin_of = picker(lanes, self._bins.get())
+        for lane in range(lanes.width):
+            address = element_address(lanes, table, bin_of(lane), I32)
+            amount = self._amount if isinstance(self._amount, Constant) else body.extract(self._amounts.get(), lane)
+            body.store(body.op(Op.ADD, body.load(I32, address), amount), address)

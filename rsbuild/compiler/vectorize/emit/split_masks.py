@@ -1,0 +1,170 @@
+"""Rewrites the finished row so that each mask is integers of all ones or all zeros, a register at a time.
+
+Left alone, LLVM squeezes a long mask into one register of narrow lanes, and pays to unpack it at every use. With eight
+floats and registers of four:
+
+    m = a < b             ->    m0 = sext(a0 < b0);  m1 = sext(a1 < b1)
+    r = select m, p, q          r0 = select m0, p0, q0;  r1 = select m1, p1, q1
+    any(m)                      any(m0 | m1)
+
+True is -1 and false is 0 in every lane of every piece. `and`, `or` and `xor` keep that so, and mean the same as they do
+on booleans. Any instruction that this file does not know gets its booleans back, so it is only ever slower.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import partial, reduce
+from itertools import repeat
+
+from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.intrinsics import Intrinsic
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.numbering import Numbering, remove_unused
+from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.rewrite import rewrite
+from rsbuild.compiler.ir.types import I1, Type
+from rsbuild.compiler.ir.values import (
+    Aggregate,
+    Constant,
+    Int,
+    Value,
+    number_of,
+)
+from rsbuild.compiler.vectorize.emit.vectors import addressable, concatenate, is_mask, is_power_of_two, pieces
+from rsbuild.compiler.vectorize.prepare.packing import webs
+from rsbuild.model.target import Target
+
+_LOGIC = (Op.AND, Op.OR, Op.XOR, Op.FREEZE)
+_ELEMENTWISE = (*_LOGIC, Op.ICMP, Op.FCMP, Op.SELECT, Op.ZEXT, Op.SEXT, Op.TRUNC, Op.UITOFP, Op.SITOFP)
+_TESTS = {Intrinsic.REDUCE_OR: Op.OR, Intrinsic.REDUCE_AND: Op.AND}  # `any` and `all`, with how each joins two lanes
+_WIDEST_LANE_BITS = 32
+_WORD_BITS = 64  # that can be moved to an ordinary register at once
+
+
+def split_masks(module: Module, function: Function, target: Target) -> None:
+    rewrite(module, function, _Splitter(function, target).rewrite, kind=Numbering)
+    remove_unused(function)
+
+
+def _lane_type_of(web: Iterable[Instruction]) -> Type:
+    """Masks that meet must have one type. It is that of the widest data that they come from or choose between."""
+    values = (value for instruction in web for value in (instruction, *instruction.operands))
+    widest = max(value.type.element.bits or _WIDEST_LANE_BITS for value in values if value.type.is_vector)
+    return addressable(types.integer(min(widest, _WIDEST_LANE_BITS)))
+
+
+class _Splitter:
+    _builder: Builder  # of the block that is being rewritten
+
+    def __init__(self, function: Function, target: Target) -> None:
+        self._target = target
+        self._lane_types: dict[Instruction, Type] = {}  # for each instruction that makes or uses a mask
+        for web in webs(function.instructions(), lambda value: is_mask(value.type)):
+            self._lane_types |= dict.fromkeys(web, _lane_type_of(web))
+        self._pieces: dict[Value, list[Value]] = {}  # of each old mask
+        self._compared_in: dict[Value, Block] = {}  # of the pieces that LLVM can trace to their comparisons
+
+    def rewrite(self, builder: Builder, old: Instruction) -> Value | None:
+        """Returns what replaces a result that is no mask. The users of a mask find its pieces by themselves."""
+        if old not in self._lane_types:
+            builder.block.instructions.append(old)  # as it is, even if the builder knows its value
+            return None
+        self._builder, lane_type = builder, self._lane_types[old]
+        if old.op in _ELEMENTWISE:
+            columns = [self._cut(v, lane_type) if v.type.is_vector else repeat(v) for v in old.operands]
+            results = [self._piece(old, operands, lane_type) for operands in zip(*columns, strict=False)]
+        elif old.intrinsic in _TESTS:
+            results = [self._test(old.intrinsic, self._cut(old.source, lane_type))]
+        else:
+            results = self._on_booleans(old, lane_type)
+        if not is_mask(old.type):
+            return concatenate(builder, results)
+        self._pieces[old] = results
+        return None
+
+    def _cut(self, value: Value, lane_type: Type) -> list[Value]:
+        """Cuts a vector into pieces with as many lanes as a register of the mask has. A mask's pieces are integers."""
+        if value in self._pieces:
+            return self._pieces[value]
+        builder, count = self._builder, value.type.count
+        lanes = min(count, self._target.vector_bits // lane_type.bits) if is_power_of_two(count) else count
+        if not isinstance(value, Constant):
+            whole = builder.resize(value, lane_type, signed=True) if is_mask(value.type) else value
+            return list(pieces(builder, whole, lanes))
+        elements = [value.lane(n) for n in range(count)]
+        if is_mask(value.type):
+            elements = [Int(lane_type, -1 if number_of(element) else 0) for element in elements]
+        type = types.vector(elements[0].type, lanes)
+        return [Aggregate(type, elements[start : start + lanes]) for start in range(0, count, lanes)]
+
+    def _booleans(self, piece: Value) -> Value:
+        return self._builder.compare(Predicate.SLT, piece, 0)
+
+    def _on_booleans(self, old: Instruction, lane_type: Type) -> list[Value]:
+        """Emits an instruction as it was, with each mask that it uses put together again."""
+        builder = self._builder
+        operands = [
+            self._booleans(concatenate(builder, self._cut(operand, lane_type))) if is_mask(operand.type) else operand
+            for operand in old.operands
+        ]
+        new = builder.emit(old.copy(operands))
+        return self._cut(new, lane_type) if is_mask(new.type) else [new]
+
+    def _test(self, intrinsic: Intrinsic, parts: Sequence[Value]) -> Value:
+        """Emits `any` or `all`: joins the pieces into one, and then looks at its signs or at all its bits."""
+        builder, join = self._builder, partial(self._builder.op, _TESTS[intrinsic])
+        joined = reduce(join, parts)
+        if self._target.masks_by_sign:
+            booleans = self._booleans(joined)
+            return builder.intrinsic(intrinsic, I1, [booleans], [booleans.type])
+        if joined.type.count * joined.type.element.bits > _WORD_BITS:
+            low, high = pieces(builder, joined, joined.type.count // 2)
+            joined = join(low, high)
+        word = builder.cast(Op.BITCAST, joined, types.integer(joined.type.count * joined.type.element.bits))
+        return (
+            builder.compare(Predicate.NE, word, 0)
+            if intrinsic is Intrinsic.REDUCE_OR
+            else builder.compare(Predicate.EQ, word, -1)
+        )
+
+    def _piece(self, old: Instruction, operands: Sequence[Value], lane_type: Type) -> Value:
+        """Emits an elementwise instruction for one piece of each operand."""
+        builder, first = self._builder, operands[0]
+        is_from_as_mask = old.op is Op.TRUNC and bool(old.flags)
+        if old.op is Op.SEXT or is_from_as_mask:  # both sides are 0 or -1 already, so at most their size differs
+            return builder.resize(first, lane_type if is_mask(old.type) else old.type.element, signed=True)
+        if old.op in _LOGIC:
+            new = builder.emit(old.copy(operands, first.type))
+            if old.op is Op.FREEZE and self._compared_in.get(first) is builder.block:
+                self._compared_in[new] = builder.block
+            return new
+        if old.op is Op.SELECT:
+            return self._choose(*operands)
+        pairs = zip(operands, old.operands, strict=True)
+        plain = [self._booleans(piece) if is_mask(whole.type) else piece for piece, whole in pairs]
+        new = builder.emit(old.copy(plain, first.type.with_scalar(old.type.element)))
+        if is_mask(new.type):
+            new = builder.resize(new, lane_type, signed=True)
+            self._compared_in[new] = builder.block
+        return new
+
+    def _choose(self, mask: Value, yes: Value, no: Value) -> Value:
+        builder = self._builder
+        if not mask.type.is_vector:
+            return builder.select(mask, yes, no)
+        is_traceable = self._compared_in.get(mask) is builder.block
+        if is_traceable and isinstance(mask, Instruction) and mask.op is Op.SEXT:  # LLVM may see a minimum in it
+            return builder.select(mask.source, yes, no)
+        if is_traceable or self._target.masks_by_sign or yes.type.element.bits != mask.type.element.bits:
+            return builder.select(self._booleans(mask), yes, no)
+        # LLVM cannot tell that each lane is 0 or -1, and would compare again. `yes & mask | no & ~mask` needs no
+        # proof. Its operands are frozen, as a lane that is not chosen may be poison.
+        a, b = (
+            builder.cast(Op.BITCAST, v if isinstance(v, Constant) else builder.unary(Op.FREEZE, v), mask.type)
+            for v in (yes, no)
+        )
+        chosen = builder.op(Op.OR, builder.op(Op.AND, a, mask), builder.op(Op.AND, b, builder.op(Op.XOR, mask, -1)))
+        return builder.cast(Op.BITCAST, chosen, yes.type)
