@@ -32,10 +32,10 @@ from rsbuild.compiler.passes.sloppy.unset import zero_unset_values
 from rsbuild.compiler.passes.tag_memory import tag_memory
 from rsbuild.compiler.passes.trace import Trace
 from rsbuild.compiler.passes.unwind_tables import add_unwind_tables
-from rsbuild.compiler.vectorize.analysis.cost import choose_width
+from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.plan import Plan
-from rsbuild.compiler.vectorize.analysis.shapes import CellFacts
 from rsbuild.compiler.vectorize.analysis.structure import Structure
+from rsbuild.compiler.vectorize.analysis.width import choose_width
 from rsbuild.compiler.vectorize.choices import (
     add_masked_row,
     add_wide_row,

@@ -13,8 +13,9 @@ from rsbuild.compiler.ir.types import FLOAT, HALF, VOID, Type
 from rsbuild.compiler.passes.rows import MAIN_ROW, Order, Row, find_rows
 from rsbuild.compiler.passes.select_features import SCALAR_FLOATS
 from rsbuild.compiler.vectorize.analysis.cost import estimate_gain
-from rsbuild.compiler.vectorize.analysis.plan import Plan, make_plans
-from rsbuild.compiler.vectorize.analysis.shapes import CellFacts
+from rsbuild.compiler.vectorize.analysis.facts import CellFacts
+from rsbuild.compiler.vectorize.analysis.plan import Plan
+from rsbuild.compiler.vectorize.analysis.planner import make_plans
 from rsbuild.compiler.vectorize.emit.row import RowBuilder
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.histograms import Histogram

@@ -1,4 +1,17 @@
-"""Finds what a cell reads and writes, and which of those places could be the same."""
+"""Finds what a cell reads and writes, and which of those places could be the same.
+
+Each address is traced back to its *origins*, the pointers that it may be an offset from, and each origin is put down
+to one kind of `Storage`:
+
+    gain                    the global variable `gain`          GLOBAL
+    rsGetElementAt(a, x)    the data pointer in a's header      ALLOCATION
+    p[x]                    the value loaded from `p`           LOOSE
+
+An access is taken to stay within the object that its origin points into. Two accesses with different origins can
+then overlap in only two ways. Both may be to buffers, as the caller can pass one buffer under several names. Or one is
+to a global variable whose address the script gives away, and the other goes through a loose pointer. Local variables
+and the accumulator are safe from loose pointers, because a cell that stores their address stays scalar.
+"""
 
 from __future__ import annotations
 
@@ -13,17 +26,20 @@ from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.pointers import accessed, derived_from, is_local, origins
+from rsbuild.compiler.ir.pointers import derived_from, is_local, origins
 from rsbuild.compiler.ir.tags import Tags
-from rsbuild.compiler.ir.values import Aggregate, Argument, Expression, Int, Symbol, Value
+from rsbuild.compiler.ir.types import I8
+from rsbuild.compiler.ir.values import Aggregate, Expression, Int, Symbol, Value
 from rsbuild.compiler.passes.rows import Purpose, Role
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.model.abi import AllocationLayout
-from rsbuild.model.mangling import demangle
+from rsbuild.model.mangling import demangle, prototype_of
 from rsbuild.model.target import Target
 
 
 class Storage(enum.Enum):
+    """What an origin points into."""
+
     PRIVATE = enum.auto()  # a local variable, of which each lane has its own
     FIXED = enum.auto()  # a constant, or one of the runtime's structures
     GLOBAL = enum.auto()
@@ -36,14 +52,18 @@ class Storage(enum.Enum):
 
 _ARGUMENTS = {Role.CELLS: Storage.CELLS, Role.ACCUMULATOR: Storage.ACCUMULATOR, Role.SCRATCH: Storage.SCRATCH}
 _BUFFERS = {Storage.CELLS, Storage.ALLOCATION, Storage.SCRATCH, Storage.LOOSE}
+_HANDLE_FUNCTIONS = ("rsSetObject", "rsClearObject", "rsIsObject")  # they take a handle's address, and do not keep it
+_LONGEST_SHIFT = 64  # a shift by more has no defined result, and must not make a huge number here
 
 
 @dataclass(frozen=True, eq=False)
 class Access:
+    """A load, a store or an atomic operation."""
+
     instruction: Instruction
     address: Value
-    size: int
-    places: dict[Value, Storage]  # by origin
+    size: int  # in bytes
+    places: dict[Value, Storage]  # each origin that the address may have, and what that points into
 
     @property
     def writes(self) -> bool:
@@ -51,20 +71,25 @@ class Access:
 
     @property
     def origin(self) -> Value | None:
+        """The address's origin, if it has only one."""
         return next(iter(self.places)) if len(self.places) == 1 else None
 
     def within(self, *places: Storage) -> bool:
+        """Whether the access is sure to be to one of these kinds of storage."""
         return all(place in places for place in self.places.values())
+
+    def shares_origin(self, other: Access) -> bool:
+        return not self.places.keys().isdisjoint(other.places)
 
 
 def constant_offset(address: Value) -> tuple[Value, int]:
     """Splits the constant steps off the end of an address."""
     offset = 0
     while isinstance(address, Instruction | Expression) and address.op is Op.GETELEMENTPTR:
-        step = address.operands[1]
-        if not isinstance(step, Int) or len(address.operands) > 2 or str(address.element) != "i8":
+        base, step, *further = address.operands
+        if not isinstance(step, Int) or further or address.element is not I8:
             break
-        address, offset = address.operands[0], offset + step.value
+        address, offset = base, offset + step.value
     return address, offset
 
 
@@ -77,82 +102,108 @@ class Index:
     signed: bool
 
 
+def shift_factor(amount: Int) -> int:
+    """The number by which a shift multiplies or divides."""
+    return 1 << (amount.unsigned % _LONGEST_SHIFT)
+
+
+def constant_factor(instruction: Instruction) -> int | None:
+    """The number by which an instruction multiplies its left operand, if it does so by a constant."""
+    if instruction.op not in (Op.MUL, Op.SHL) or not isinstance(instruction.right, Int):
+        return None
+    return instruction.right.value if instruction.op is Op.MUL else shift_factor(instruction.right)
+
+
 def index_of(value: Value, scale: int = 1) -> Index:
-    if isinstance(value, Instruction) and value.op in (Op.ZEXT, Op.SEXT):
-        return Index(value.operands[0], scale, value.op is Op.SEXT)
-    if isinstance(value, Instruction) and value.op in (Op.MUL, Op.SHL) and isinstance(factor := value.operands[1], Int):
-        return index_of(value.operands[0], scale * (factor.value if value.op is Op.MUL else 1 << factor.unsigned % 64))
-    return Index(value, scale, True)
+    """Reads an offset in bytes, such as `4 * (long)i`, as an index and a scale."""
+    if isinstance(value, Instruction):
+        if value.op in (Op.ZEXT, Op.SEXT):
+            return Index(value.source, scale, signed=value.op is Op.SEXT)
+        if (factor := constant_factor(value)) is not None:
+            return index_of(value.left, scale * factor)
+    return Index(value, scale, signed=True)
 
 
 class CellMemory:
+    """The accesses of one cell function. Raises Obstacle if it reaches memory in a way that cannot be followed."""
+
     def __init__(self, module: Module, cell: Function, target: Target) -> None:
         self.module, self.layout, self.allocation = module, Layout(module), AllocationLayout(target)
         self._tags = Tags(module)
         self.accesses: dict[Instruction, Access] = {}
         for instruction in cell.instructions():
-            if instruction.op in (Op.LOAD, Op.STORE, Op.ATOMICRMW, Op.CMPXCHG):
+            if instruction.op.is_access:
                 self.accesses[instruction] = self._access(instruction)
             elif instruction.op is Op.CALL and not is_pure(instruction):
                 self._screen_call(instruction)
-            kept = origins(instruction.operands[0]) if instruction.op in (Op.STORE, Op.PTRTOINT) else []
-            if any(self._place(origin) in (Storage.PRIVATE, Storage.ACCUMULATOR) for origin in kept):
-                raise Obstacle("it keeps the address of a local variable or of its accumulator")
+            if instruction.op is Op.STORE:
+                self._screen_kept(instruction.stored_value)
+            elif instruction.op is Op.PTRTOINT:
+                self._screen_kept(instruction.source)
+        # The accesses through which one cell could affect another.
         self.shared = [a for a in self.accesses.values() if not a.within(Storage.PRIVATE, Storage.FIXED)]
         self.writes = [access for access in self.shared if access.writes]
 
-    def _access(self, instruction: Instruction) -> Access:
-        (address,) = accessed(instruction)
-        type = (
-            instruction.type if instruction.op is Op.LOAD else instruction.operands[instruction.op is not Op.STORE].type
-        )
-        places = {o: Storage.FIXED if self.is_header(instruction) else self._place(o) for o in origins(address)}
-        if Storage.PRIVATE in places.values() and len(set(places.values())) > 1:
-            raise Obstacle("one of its pointers is sometimes to a local variable and sometimes not")
-        return Access(instruction, address, self.layout.stored_size(type), places)
-
     def is_header(self, value: Value) -> bool:
+        """Whether a value is loaded from one of the runtime's structures."""
         return isinstance(value, Instruction) and self._tags.is_header(value)
 
-    def _place(self, origin: Value) -> Storage:
-        if is_local(origin):
-            return Storage.PRIVATE
-        if isinstance(origin, Symbol) and origin.name in self.module.globals:
-            return Storage.FIXED if self.module.globals[origin.name].constant else Storage.GLOBAL
-        if isinstance(origin, Argument):
-            return _ARGUMENTS.get(Purpose.of(origin).role, Storage.LOOSE)
-        if isinstance(origin, Instruction) and self.is_header(origin):
-            return (
-                Storage.ALLOCATION if constant_offset(origin.operands[0])[1] == self.allocation.data else Storage.LOOSE
-            )
-        return Storage.LOOSE
-
-    def _screen_call(self, call: Instruction) -> None:
-        """The calls that remain reach memory only through their arguments, which must be the lane's own."""
-        pointers = (o for argument in call.arguments if argument.type.is_pointer for o in origins(argument))
-        if not all(self._place(origin) in (Storage.PRIVATE, Storage.FIXED) for origin in pointers):
-            copying = call.intrinsic in BULK_MEMORY
-            raise Obstacle("it copies a large block of memory" if copying else f"it calls {demangle(call.callee)}")
+    def header_field(self, value: Value) -> int | None:
+        """The offset in one of the runtime's structures from which a value is loaded, if it is."""
+        if not isinstance(value, Instruction) or value.op is not Op.LOAD or not self.is_header(value):
+            return None
+        _, offset = constant_offset(value.address)
+        return offset
 
     def global_size(self, origin: Value | None) -> int:
-        """0 for anything but a global variable."""
+        """The size in bytes of a global variable, or 0 for any other origin."""
         variable = self.module.globals.get(origin.name) if isinstance(origin, Symbol) else None
         return self.layout.size(variable.type) if variable else 0
 
     def may_overlap(self, a: Access, b: Access) -> bool:
         return any(self._may_overlap(*p, *q) for p in a.places.items() for q in b.places.items())
 
-    def _may_overlap(self, a: Value, a_place: Storage, b: Value, b_place: Storage) -> bool:
-        if {a_place, b_place} == {Storage.GLOBAL, Storage.LOOSE}:
-            return (a if a_place is Storage.GLOBAL else b) in self._escaped
-        return a == b or {a_place, b_place} <= _BUFFERS
-
     def is_unchanging(self, load: Instruction) -> bool:
-        """Whether nothing that the row does can change what this reads."""
+        """Whether nothing that the row does can change what a load reads."""
         access = self.accesses[load]
-        return access.within(Storage.FIXED, Storage.GLOBAL) and not any(
-            self.may_overlap(access, w) for w in self.writes
-        )
+        if not access.within(Storage.FIXED, Storage.GLOBAL):
+            return False
+        return not any(self.may_overlap(access, write) for write in self.writes)
+
+    def _access(self, instruction: Instruction) -> Access:
+        address, is_header = instruction.address, self.is_header(instruction)
+        places = {origin: Storage.FIXED if is_header else self._storage(origin) for origin in origins(address)}
+        if Storage.PRIVATE in places.values() and len(set(places.values())) > 1:
+            raise Obstacle("one of its pointers is sometimes to a local variable and sometimes not")
+        return Access(instruction, address, self.layout.stored_size(instruction.accessed_type), places)
+
+    def _storage(self, origin: Value) -> Storage:
+        if is_local(origin):
+            return Storage.PRIVATE
+        if isinstance(origin, Symbol) and origin.name in self.module.globals:
+            return Storage.FIXED if self.module.globals[origin.name].constant else Storage.GLOBAL
+        if self.header_field(origin) == self.allocation.data:
+            return Storage.ALLOCATION
+        return _ARGUMENTS.get(Purpose.of(origin).role, Storage.LOOSE)
+
+    def _screen_call(self, call: Instruction) -> None:
+        """The calls that remain reach memory only through their arguments, which must be the lane's own."""
+        pointers = (o for argument in call.arguments if argument.type.is_pointer for o in origins(argument))
+        if not all(self._storage(origin) in (Storage.PRIVATE, Storage.FIXED) for origin in pointers):
+            copying = call.intrinsic in BULK_MEMORY
+            raise Obstacle("it copies a large block of memory" if copying else f"it calls {demangle(call.callee)}")
+
+    def _screen_kept(self, value: Value) -> None:
+        """A pointer that is stored or turned into a number could come back as a loose one."""
+        if any(self._storage(origin) in (Storage.PRIVATE, Storage.ACCUMULATOR) for origin in origins(value)):
+            raise Obstacle("it keeps the address of a local variable or of its accumulator")
+
+    def _may_overlap(self, a: Value, a_storage: Storage, b: Value, b_storage: Storage) -> bool:
+        kinds = {a_storage, b_storage}
+        if kinds == {Storage.GLOBAL, Storage.LOOSE}:
+            variable = a if a_storage is Storage.GLOBAL else b
+            return variable in self._escaped
+        return a == b or kinds <= _BUFFERS
 
     @cached_property
     def _escaped(self) -> set[Value]:
@@ -172,12 +223,13 @@ class CellMemory:
 
 
 def _handed_on(instruction: Instruction) -> Iterable[Value]:
-    if instruction.op is Op.STORE:
-        return instruction.operands[:1]
-    if instruction.op in (Op.LOAD, Op.ICMP) or instruction.op.is_debug or instruction.intrinsic in BULK_MEMORY:
+    """The operands that an instruction may put where `origins` cannot follow them."""
+    op = instruction.op
+    if op.is_access:
+        return () if op is Op.LOAD else [instruction.stored_value]
+    if op is Op.ICMP or op.is_debug or instruction.intrinsic in BULK_MEMORY:
         return ()
-    if instruction.op in (Op.ATOMICRMW, Op.CMPXCHG):
-        return instruction.operands[1:]
-    if instruction.callee.startswith(("_Z11rsSetObject", "_Z13rsClearObject", "_Z10rsIsObject")):
+    if op is Op.CALL and (prototype := prototype_of(instruction.callee)) and prototype.name in _HANDLE_FUNCTIONS:
         return ()
-    return () if instruction.type.kind == "pointer" and derived_from(instruction) else instruction.operands
+    is_followed = instruction.type.kind == "pointer" and derived_from(instruction)
+    return () if is_followed else instruction.operands

@@ -1,4 +1,33 @@
-"""The rules that carry a shape through an instruction, and the bets that some of them need."""
+"""Gives a shape to values that have it in nearly every chunk, on a *bet* that is checked at run time.
+
+Kernels that read their neighbours clamp the coordinates. That spoils the shape, though only at the picture's edge:
+
+    right = min(x + 1, last)                    if (x + 4 > last) replay this chunk with the scalar row
+    pixel = row[right]              becomes     pixels = the four from row[x + 1], in one load
+
+The check is cheap, since the lanes of a value with a shape lie at known distances from lane 0. If the lowest and the
+highest lane pass a test of order, and the value does not wrap between them, then so do all the others.
+
+A bet can cost time but never gives a wrong result. Each rule is exact whenever its bets hold, in inactive lanes too.
+`emit/guards.py` checks them before the chunk has changed shared memory, and the scalar row does a chunk that fails.
+
+    the script computes         the bet is that                     and the result is then
+    min(x, n), max(x, n)        x <= n, x >= n                      x
+    abs(x)                      x >= 0                              x
+    x > n ? x - n : 0           x >= n                              x - n
+    x % n                       0 <= x < n                          x
+    x < n ? x : m               the test is true                    x
+    x < n                       all lanes agree                     uniform
+    (long)x                     x does not wrap                     0, 1, 2, 3
+    x * the size of a cell      the size is what the code suggests  0, 4, 8, 12
+    x / 2                       x >= 0, and lane 0 is even          0, 0, 1, 1
+    x % 2, x & 1                the same                            0, 1, 0, 1
+    x & ~1                      lane 0 is even                      0, 0, 2, 2
+
+Here x stands for any value that *moves*, which means that it has a shape and is not uniform, and n and m are uniform.
+Each rule below says where it gives up. All of them do so if the result feeds neither an address nor a branch, as a
+vector minimum costs less than a check, and if two operands move, as in `min(x, width - x)`, as neither is the likelier.
+"""
 
 from __future__ import annotations
 
@@ -7,26 +36,29 @@ from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeAlias
 
-from rsbuild.compiler.ir.code import Function, Instruction
-from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
+from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.values import Int, Value
 from rsbuild.compiler.passes.rows import Purpose, Role
-from rsbuild.compiler.vectorize.analysis.structure import Structure
-from rsbuild.compiler.vectorize.memory import CellMemory, constant_offset
+from rsbuild.compiler.vectorize.analysis.facts import CellFacts
+from rsbuild.compiler.vectorize.memory import constant_offset, shift_factor
+from rsbuild.compiler.vectorize.prepare.scalarize import inputs
 from rsbuild.model.alignment import round_up
 
-Offsets: TypeAlias = tuple[int, ...]
+Offsets: TypeAlias = tuple[int, ...]  # each lane's distance from lane 0
 
-# Lanes further apart than this count as varying. It leaves a margin between the largest object and 2**31.
-_FARTHEST = 1 << 15
-_LONGEST_PERIOD = 4  # of patterns such as x / 2; no width is smaller
-_CLAMPS: dict[Operation, Predicate] = {
+# For each clamp, how its moving operand compares with the limit while the limit does not bite.
+_CLAMPS = {
     Intrinsic.SMIN: Predicate.SLE,
     Intrinsic.SMAX: Predicate.SGE,
     Intrinsic.UMIN: Predicate.ULE,
     Intrinsic.UMAX: Predicate.UGE,
 }
+# The periods of patterns such as x / 2. They divide every width, so if one chunk starts a period, so does the next.
+_PERIODS = (2, 4)
+_BEYOND_COORDINATES = 1 << 24  # a mask that keeps all the bits below this is taken not to be meant to wrap anything
+_PADDED_SIZES = {3: 4, 12: 16}  # a cell of three bytes or three words has room for a fourth
 
 
 @dataclass(frozen=True)
@@ -39,7 +71,7 @@ class NoWrap:
 
 @dataclass(frozen=True)
 class Holds:
-    """The comparison is true in every lane."""
+    """`value` compares so with the uniform `bound` in every lane, and does not wrap between them."""
 
     predicate: Predicate
     value: Value
@@ -66,149 +98,20 @@ Bet: TypeAlias = NoWrap | Holds | Agrees | Aligned
 
 @dataclass(frozen=True)
 class Shaped:
+    """What a rule has found out about an instruction. All of it holds only if the bets are won."""
+
     offsets: Offsets
     bets: tuple[Bet, ...] = ()
-    same_as: Value | None = None  # if the bets are won, the instruction just passes this on
-    operands: tuple[Value, ...] = ()  # or it may use these in place of its own
+    same_as: Value | None = None  # the operand that the instruction just passes on
+    operands: tuple[Value, ...] = ()  # simpler operands that it may use in place of its own
 
 
-class Rules:
-    def __init__(
-        self,
-        cell: Function,
-        structure: Structure,
-        memory: CellMemory,
-        shape: Callable[[Value], Offsets | None],
-        speculative: bool,
-    ) -> None:
-        self._x, self._structure, self._memory, self._shape = cell.arguments[0], structure, memory, shape
-        self._users, self._speculative = cell.users(), speculative
-        # A bet is only worth its check if it keeps an address regular or a branch uniform.
-        self._addressing = sources(access.address for access in memory.accesses.values())
-        exiting = {source for loop in structure.loops.values() for source, _ in loop.exits()}
-        self._branching = sources(v for b in structure.order if b not in exiting for v in b.terminator.operands[:1])
-
-    def apply(self, instruction: Instruction, early: bool) -> Shaped | None:
-        """For an instruction whose operands all have shapes. `early`: they depend on x and the row alone."""
-        op, type = instruction.operation, instruction.type
-        if type.kind not in ("int", "pointer") or (type.kind == "int" and type.bits < 32 and op is not Op.ICMP):
-            return None
-        shaped = self._exact(instruction, op)
-        if shaped is None and (instruction in self._addressing or (early and instruction in self._branching)):
-            shaped = self._likely(instruction, op)
-        return shaped if shaped and max(map(abs, shaped.offsets)) < _FARTHEST else None
-
-    def _offsets(self, value: Value) -> Offsets:
-        shape = self._shape(value)
-        assert shape
-        return shape
-
-    def _exact(self, instruction: Instruction, op: Operation) -> Shaped | None:
-        first, last = instruction.operands[0], instruction.operands[-1]
-        a, b = self._offsets(first), self._offsets(last)
-        if op in (Op.ADD, Op.SUB, Op.GETELEMENTPTR):
-            return Shaped(tuple(p - q if op is Op.SUB else p + q for p, q in zip(a, b, strict=True)))
-        if op in (Op.MUL, Op.SHL, Op.XOR) and isinstance(last, Int) and (op is not Op.XOR or last.value == -1):
-            factor = 1 << last.unsigned % 64 if op is Op.SHL else last.value
-            return Shaped(tuple(p * factor for p in a))
-        if op in (Op.TRUNC, Op.FREEZE, Op.ADDRSPACECAST) or (op in (Op.ZEXT, Op.SEXT) and first is self._x):
-            return Shaped(a)
-        if op is Op.SEXT and self._only_offsets(instruction):
-            return Shaped(a)  # no object is large enough for its offsets to wrap
-        if op is Op.SELECT and not any(a) and self._offsets(instruction.operands[1]) == b:
-            return Shaped(b)
-        if op is Op.ICMP and a == b:
-            ordered = instruction.predicate not in (Predicate.EQ, Predicate.NE)
-            bets = (NoWrap(v, instruction.predicate.is_signed) for v in (first, last) if ordered)
-            return Shaped((0,) * len(a), tuple(bets))
-        return None
-
-    def _only_offsets(self, value: Value) -> bool:
-        return all(
-            user.op is Op.GETELEMENTPTR
-            or (user.op is Op.MUL and isinstance(user.operands[1], Int) and self._only_offsets(user))
-            for user in self._users[value]
-        )
-
-    def _likely(self, instruction: Instruction, op: Operation) -> Shaped | None:
-        operands = instruction.arguments if instruction.op is Op.CALL else instruction.operands
-        if not self._speculative and op not in (Op.ZEXT, Op.SEXT):
-            return None
-        if op is Op.SELECT:
-            return self._choice(instruction)
-        moving = [v for v in operands if any(self._offsets(v))]
-        if len(moving) != 1:
-            return None
-        value, offsets = moving[0], self._offsets(moving[0])
-        other = operands[-1] if operands[0] is value else operands[0]
-        if op in (Op.ZEXT, Op.SEXT):
-            return Shaped(offsets, (NoWrap(value, op is Op.SEXT),))
-        if op in _CLAMPS:
-            return Shaped(offsets, (Holds(_CLAMPS[op], value, other),), same_as=value)
-        if op is Intrinsic.ABS:
-            return Shaped(offsets, (Holds(Predicate.SGE, value, Int(value.type, 0)),), same_as=value)
-        if op is Op.MUL and (size := self._likely_size(instruction, other)):
-            guess = Int(other.type, size)
-            return Shaped(
-                tuple(p * size for p in offsets), (Holds(Predicate.EQ, other, guess),), operands=(value, guess)
-            )
-        if op is Op.ICMP and (all(p < q for p, q in pairwise(offsets)) or all(p > q for p, q in pairwise(offsets))):
-            # A comparison with a loop's counter may well come out differently in some round of every chunk.
-            steady = not isinstance(other, Instruction) or not self._structure.in_loop(other)
-            return Shaped((0,) * len(offsets), (Agrees(instruction),)) if steady else None
-        if operands[0] is not value:
-            return None
-        if op is Intrinsic.USUB_SAT:
-            return Shaped(offsets, (Holds(Predicate.UGE, value, other),))
-        if op in (Op.UREM, Op.SREM) and not isinstance(other, Int):  # wrapping round a picture's edge
-            bets = Holds(Predicate.SGE, value, Int(value.type, 0)), Holds(Predicate.SLT, value, other)
-            return Shaped(offsets, bets, same_as=value)
-        return self._periodic(op, value, other.value) if isinstance(other, Int) else None
-
-    def _choice(self, select: Instruction) -> Shaped | None:
-        """Between a moving coordinate and a fixed limit, the coordinate nearly always wins."""
-        condition, yes, no = select.operands
-        if any(self._offsets(condition)) or (any(self._offsets(yes)) and any(self._offsets(no))):
-            return None
-        if not any(any(self._shape(v) or ()) for v in sources([condition])):
-            return None  # it does not depend on where in the row we are
-        winner = yes if any(self._offsets(yes)) else no
-        return Shaped(
-            self._offsets(winner), (Holds(Predicate.EQ, condition, Int(condition.type, winner is yes)),), winner
-        )
-
-    def _periodic(self, op: Operation, value: Value, constant: int) -> Shaped | None:
-        """Halving, quartering and masking repeat in each group of lanes, provided that lane 0 starts a group."""
-        offsets, zero = self._offsets(value), Int(value.type, 0)
-        if op is Op.AND and constant not in (0, 1, 3):
-            period = constant & -constant
-            span = constant + period  # 0 for a mask that keeps all the high bits
-            if period > _LONGEST_PERIOD or span & span - 1 or 0 < span < 1 << 24:
-                return None
-            inside = (Holds(Predicate.ULT, value, Int(value.type, span)),) if span else ()
-            return Shaped(tuple(p & -period for p in offsets), (Aligned(value, period), *inside))
-        periods: dict[Operation, int] = {Op.LSHR: 1 << constant % 64, Op.ASHR: 1 << constant % 64, Op.AND: constant + 1}
-        period = periods.get(op, constant)
-        if op not in (Op.LSHR, Op.ASHR, Op.SDIV, Op.SREM, Op.AND) or period not in (2, _LONGEST_PERIOD):
-            return None
-        result = tuple(p % period if op in (Op.AND, Op.SREM) else p // period for p in offsets)
-        return Shaped(result, (Aligned(value, period), Holds(Predicate.SGE, value, zero)))
-
-    def _likely_size(self, product: Instruction, factor: Value) -> int:
-        """If `factor` is the size of a cell, what the accesses through `product` suggest it to be."""
-        while isinstance(factor, Instruction) and factor.op in (Op.ZEXT, Op.SEXT):
-            factor = factor.operands[0]
-        is_size = Purpose.of(factor).role is Role.STEP
-        if isinstance(factor, Instruction) and self._memory.is_header(factor):
-            is_size = constant_offset(factor.operands[0])[1] == self._memory.allocation.cell_size
-        accesses = [a for a in self._memory.accesses.values() if is_size and product in sources([a.address])]
-        ends = (round_up(constant_offset(a.address)[1] + a.size, a.instruction.align or 1) for a in accesses)
-        size = max(ends, default=0)
-        return {3: 4, 12: 16}.get(size, max(size, 0))
+def scaled(offsets: Offsets, factor: int) -> Offsets:
+    return tuple(offset * factor for offset in offsets)
 
 
 def sources(values: Iterable[Value]) -> set[Value]:
-    """The values and all that they are computed from, as far back as memory."""
+    """The values and all that they are computed from, as far back as the loads."""
     pending = list(values)
     found = set(pending)
     while pending:
@@ -218,3 +121,173 @@ def sources(values: Iterable[Value]) -> set[Value]:
             found.update(fresh)
             pending += fresh
     return found
+
+
+class Bookmaker:
+    """Offers a shape, and the bets that it needs, for an instruction that no exact rule covers."""
+
+    def __init__(self, facts: CellFacts, shape_of: Callable[[Value], Offsets | None]) -> None:
+        self._structure, self._memory, self._speculative = facts.structure, facts.memory, facts.speculative
+        self._shape_of = shape_of
+        self._addressing = sources(access.address for access in self._memory.accesses.values())
+        # The test that ends a loop is left out: lanes that it tells apart would lose the bet in every chunk.
+        exiting = {source for loop in self._structure.loops.values() for source, _ in loop.exits()}
+        branches = (block.terminator for block in self._structure.order if block not in exiting)
+        self._branching = sources(branch.condition for branch in branches if branch.operands)
+
+    def offer(self, instruction: Instruction, *, early: bool) -> Shaped | None:
+        """A bet is worth its check only if it keeps an address regular, or an early branch uniform."""
+        if instruction in self._addressing or (early and instruction in self._branching):
+            return self._likely(instruction)
+        return None
+
+    def offsets(self, value: Value) -> Offsets:
+        """The shape of a value that is known to have one."""
+        shape = self._shape_of(value)
+        assert shape
+        return shape
+
+    def _moves(self, value: Value) -> bool:
+        return any(self._shape_of(value) or ())
+
+    def _likely(self, instruction: Instruction) -> Shaped | None:
+        """Picks the rule for an instruction."""
+        if instruction.op in (Op.ZEXT, Op.SEXT):
+            return self._extension(instruction)
+        if not self._speculative:  # this row is there for the edges, where the bets below are lost
+            return None
+        if instruction.op is Op.SELECT:
+            return self._choice(instruction)
+        operands = inputs(instruction)
+        if len(operands) != 2 or self._moves(instruction.left) == self._moves(instruction.right):
+            return None
+        value, other = operands if self._moves(instruction.left) else reversed(operands)
+        if (clamp := instruction.intrinsic) in _CLAMPS:
+            return Shaped(self.offsets(value), (Holds(_CLAMPS[clamp], value, other),), same_as=value)
+        if instruction.op is Op.MUL:
+            return self._times_cell_size(instruction, value, other)
+        if instruction.op is Op.ICMP:
+            return self._comparison(instruction, value, other)
+        return self._with_moving_left(instruction) if value is instruction.left else None
+
+    def _with_moving_left(self, instruction: Instruction) -> Shaped | None:
+        """The rules for operations whose operands cannot change places. Nothing is made of `n % x` or `n >> x`."""
+        value, other, operation = instruction.left, instruction.right, instruction.operation
+        offsets = self.offsets(value)
+        if operation is Intrinsic.ABS:  # mirrors a coordinate at the left edge; its second operand is only a flag
+            return Shaped(offsets, (_not_negative(value),), same_as=value)
+        if operation is Intrinsic.USUB_SAT:  # LLVM's form of `x > n ? x - n : 0`
+            return Shaped(offsets, (Holds(Predicate.UGE, value, other),))
+        if isinstance(other, Int):
+            return self._periodic(instruction, other)
+        if operation in (Op.UREM, Op.SREM):
+            # `(x + 1) % width` wraps round the picture's edge. From 0 up to the divisor, signed and unsigned agree.
+            # A constant divisor, as in `x % 3`, is more likely a short pattern that would lose nearly every chunk.
+            return Shaped(offsets, (_not_negative(value), Holds(Predicate.SLT, value, other)), same_as=value)
+        return None
+
+    def _extension(self, extension: Instruction) -> Shaped:
+        """`(size_t)(x - 1)` keeps its shape, except in the chunk where the unsigned `x - 1` runs from -1 to 0."""
+        value = extension.source
+        return Shaped(self.offsets(value), (NoWrap(value, signed=extension.op is Op.SEXT),))
+
+    def _comparison(self, comparison: Instruction, value: Value, bound: Value) -> Shaped | None:
+        """`x < width - 1` changes its answer once in a row, so in every chunk but one it is uniform.
+
+        The rule gives up on a value that does not rise or fall all the way, such as `x & 1`, and on a bound that is
+        computed in a loop: `i < x` would divide the lanes in some round of every chunk.
+        """
+        offsets = self.offsets(value)
+        rises = all(left < right for left, right in pairwise(offsets))
+        falls = all(left > right for left, right in pairwise(offsets))
+        if not (rises or falls) or (isinstance(bound, Instruction) and self._structure.in_loop(bound)):
+            return None
+        return Shaped(scaled(offsets, 0), (Agrees(comparison),))
+
+    def _choice(self, select: Instruction) -> Shaped | None:
+        """In `x < width ? x : width - 1`, a clamp written by hand, the side that moves nearly always wins.
+
+        The test must be uniform, as a bet on the comparison makes it. The rule gives up if both sides move, and if
+        the test does not depend on x: `y > 0 ? x : 0` would lose every chunk of a whole row.
+        """
+        condition = select.condition
+        true_side_moves = self._moves(select.if_true)
+        if self._moves(condition) or (true_side_moves and self._moves(select.if_false)):
+            return None
+        if not any(map(self._moves, sources([condition]))):
+            return None
+        winner = select.if_true if true_side_moves else select.if_false
+        bet = Holds(Predicate.EQ, condition, Int(condition.type, true_side_moves))
+        return Shaped(self.offsets(winner), (bet,), same_as=winner)
+
+    def _periodic(self, instruction: Instruction, constant: Int) -> Shaped | None:
+        """Division by 2 or 4, and its remainder, make a pattern that is the same in every chunk.
+
+        If lane 0 is `k * period`, lane n is `k * period + offset`. Its quotient is `k + offset // period` and its
+        remainder is `offset % period`, while lane 0 has k and 0. Those formulas round down, and C rounds towards
+        zero, so no lane may be negative. The rule gives up on other divisors, whose pattern shifts from chunk to chunk.
+        """
+        op, value = instruction.op, instruction.left
+        if op in (Op.LSHR, Op.ASHR):
+            period = shift_factor(constant)
+        elif op in (Op.SDIV, Op.SREM):  # LLVM has turned the unsigned ones into shifts and masks
+            period = constant.value
+        elif op is Op.AND and constant.value + 1 in _PERIODS:
+            period = constant.value + 1
+        else:
+            return self._rounded_down(value, constant.value) if op is Op.AND else None
+        if period not in _PERIODS:
+            return None
+        is_remainder = op in (Op.AND, Op.SREM)
+        offsets = tuple(offset % period if is_remainder else offset // period for offset in self.offsets(value))
+        return Shaped(offsets, (Aligned(value, period), _not_negative(value)))
+
+    def _rounded_down(self, value: Value, mask: int) -> Shaped | None:
+        """`x & ~1` rounds down to a multiple of 2. If lane 0 is such a multiple, each offset is rounded down likewise.
+
+        LLVM often clears a mask's highest bits too, as in `x & 0x7ffffffe`. A further bet is then that x has none of
+        them. The rule gives up on a mask with gaps, and on a short one such as `x & 0xfe`, which is meant to wrap.
+        """
+        period = mask & -mask  # the lowest bit that the mask keeps
+        if period not in (1, *_PERIODS):
+            return None
+        bets: list[Bet] = [Aligned(value, period)]
+        limit = mask + period  # adding carries through a run of ones: to the bit above it, or to 0 if it has no top
+        if limit != 0:
+            if limit < _BEYOND_COORDINATES or limit.bit_count() != 1:
+                return None
+            bets.append(Holds(Predicate.ULT, value, Int(value.type, limit)))
+        return Shaped(tuple(offset - offset % period for offset in self.offsets(value)), tuple(bets))
+
+    def _times_cell_size(self, product: Instruction, value: Value, factor: Value) -> Shaped | None:
+        """`rsGetElementAt(a, x)` multiplies x by a size that only the runtime knows, but that the code gives away.
+
+        If the script reads a float there, the bet is that the size is 4. The rule gives up on any other factor, such
+        as the width in `x * width`, of which there is no telling.
+        """
+        size = self._likely_size(product) if self._is_cell_size(factor) else 0
+        if size <= 0:
+            return None
+        guess = Int(factor.type, size)
+        bet = Holds(Predicate.EQ, factor, guess)
+        return Shaped(scaled(self.offsets(value), size), (bet,), operands=(value, guess))
+
+    def _is_cell_size(self, factor: Value) -> bool:
+        """Whether a value is the size of an allocation's cells, or of the launch's."""
+        while isinstance(factor, Instruction) and factor.op in (Op.ZEXT, Op.SEXT):
+            factor = factor.source
+        is_field = self._memory.header_field(factor) == self._memory.allocation.cell_size
+        return is_field or Purpose.of(factor).role is Role.STEP
+
+    def _likely_size(self, product: Instruction) -> int:
+        """The size of the smallest cell that holds all that is accessed through `product`; 0 if nothing is."""
+        size = 0
+        for access in self._memory.accesses.values():
+            if product in sources([access.address]):
+                _, offset = constant_offset(access.address)
+                size = max(size, round_up(offset + access.size, access.instruction.align or 1))
+        return _PADDED_SIZES.get(size, size)
+
+
+def _not_negative(value: Value) -> Holds:
+    return Holds(Predicate.SGE, value, Int(value.type, 0))

@@ -1,154 +1,167 @@
-"""Chooses a width, and estimates whether it pays. Costs are in simple instructions."""
+"""Estimates how many times faster a plan is than the scalar row.
+
+Each instruction is priced twice: once for every cell of a chunk, and once as the vector code would do it. The unit is
+one simple instruction, such as an addition. With eight lanes of 32 bits, in registers of 128:
+
+                            scalar      vector
+    v = in[x]               8           2           one load for each register
+    w = v + 1               8           2
+    t = table[w]            8           31.2        eight loads, each with its lane's way out of and into a vector
+
+So a kernel that is mostly lookups stays scalar. The estimate only chooses between plans that are all safe, and a bad
+one costs nothing but speed. Its numbers are rules of thumb, and the same for every target.
+"""
 
 from __future__ import annotations
 
-from collections import Counter
-
-from rsbuild.compiler.ir import types
-from rsbuild.compiler.ir.code import Function, Instruction
-from rsbuild.compiler.ir.graph import Flow
+from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic
-from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.types import DOUBLE, HALF, I8, I32, Type
-from rsbuild.compiler.ir.values import Value
+from rsbuild.compiler.ir.types import DOUBLE, HALF, I32, Type
 from rsbuild.compiler.vectorize.analysis.addresses import is_contiguous, is_dense
-from rsbuild.compiler.vectorize.analysis.bets import sources
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage, can_trap
-from rsbuild.compiler.vectorize.memory import Storage
-from rsbuild.compiler.vectorize.prepare.packing import dependents
+from rsbuild.compiler.vectorize.memory import Access, Storage
 from rsbuild.model.target import Target
 
-_NARROWEST, _WIDEST = 4, 32
-_TINY, _SHORT, _LONG = 50, 100, 150  # instructions in a kernel
-_CALL = 20
+# How often a block runs.
+_CHANCE_OF_BRANCH = 0.7  # that a cell gets past one condition
+_MASKED_EXPONENT = 0.25  # a masked block runs if any lane wants it, so its chance is taken to this power, nearer 1
 
+# The cost of a scalar instruction.
+_LOOP_OVERHEAD = 1.0  # of either row, which also keeps the ratio of an empty kernel defined
+_FOLDED = 0.3  # a cast or an address, which is often part of the instruction that uses it
+_BYTE_HANDLING = 0.6  # a shift or mask of a word, which is often just a byte's way in or out
+_SLOW = 4  # a square root, a division of floats, or a division of integers by a constant
+_DIVISION = 8  # of integers, by a variable
+_CALL = 20  # or an atomic operation
 
-def _data(cell: Function) -> list[Instruction]:
-    """The instructions that work on what cells hold, as opposed to where they are."""
-    users, varying = cell.users(), dependents(cell, cell.arguments[0])
-    addressing: set[Value] = set()
-    for instruction in reversed([*cell.instructions()]):
-        feeds_addresses = (
-            users[instruction] and addressing.issuperset(users[instruction]) and instruction.op is not Op.LOAD
-        )
-        if instruction.type.is_pointer or feeds_addresses:
-            addressing.add(instruction)
-    return [i for i in cell.instructions() if i in varying and i not in addressing and i.type.scalar.bits > 1]
+# The vector code's cost for each lane.
+_LANE_MOVES = 2  # taking the operands out of vectors and putting the result into one
+_GATHER_PENALTY = 1.3  # a factor on that for loads, whose addresses must be worked out too
+_SERIAL_ADDRESS = 1  # fetching the address of a serial access
+_COUNT = 4  # adding to a bin of the row's own table
 
+# Its cost for each register.
+_SHUFFLED_LOAD = 3  # of lanes that are close together but not adjacent
+_STORE = 1.5  # which may need its channels interleaved, or a mask tested
+_PRIVATE_STORE = 3  # a load, a blend and a store
+_EDGE = 2  # working out and testing the mask for one way out of a block
+_CAST = 0.5  # at least
+_DIVISION_PENALTY = 2  # a factor on the scalar cost, as vector units divide integers by a roundabout way
 
-def _has_lookups(data: list[Instruction]) -> bool:
-    """Whether some load's address comes from another load."""
-    loads = [i for i in data if i.op is Op.LOAD]
-    return not sources(load.operands[0] for load in loads).isdisjoint(loads)
+_BET = 2  # a comparison and a branch, once for the chunk
 
-
-def choose_width(cell: Function, layout: Layout, target: Target, *, has_totals: bool) -> tuple[int, Type]:
-    """The number of cells at a time, and the lane type in which masks are kept."""
-    data = _data(cell)
-    sizes = Counter(layout.bits(i.type) for i in data if i.op not in (Op.LOAD, Op.INSERTELEMENT))
-    usual = 1 << (max(max(sizes, key=lambda bits: sizes[bits] * bits, default=32), 8) - 1).bit_length()
-    in_loops = {i for block in Flow(cell).loop_of for i in block.instructions}
-    if usual > 64:  # a whole pixel to a register, and few such values at once
-        registers = target.vector_registers // 2 if in_loops and not target.memory_operands else 8
-    else:
-        registers = min(_registers(data, in_loops, has_totals, target), target.vector_registers // 4)
-    width = max(target.vector_bits * registers // usual, _NARROWEST)
-    return min(width, _WIDEST if usual < 32 else _WIDEST // 2), types.integer(min(usual, 32))
-
-
-def _registers(data: list[Instruction], in_loops: set[Instruction], has_totals: bool, target: Target) -> int:
-    """How many to give each value.
-
-    Several hide the latency of float arithmetic, and are worth a few spills. Integer arithmetic has little to hide,
-    and values that stay alive round a loop cannot afford to be spilled.
-    """
-    looping, lookups = has_totals or bool(in_loops), _has_lookups(data)
-    if len(data) <= _TINY and not lookups and any(i.op is Op.LOAD and i.type is I8 for i in data):
-        return 4  # so that bytes fill a register
-    if 4 * sum(i.type.is_float for i in data) < len(data) and not looping:
-        wanted = 2 if len(data) <= _SHORT else 1
-    else:
-        wanted = 2 if looping or len(data) > _LONG else 4
-    if target.memory_operands:
-        return wanted
-    crowded = lookups or any(map(_is_slow, in_loops)) or (len(data) > _TINY and not looping)
-    return min(wanted, 1 if crowded and target.vector_registers < 32 else 2)
+_ATOMICS = (Op.ATOMICRMW, Op.CMPXCHG, Op.COUNT_BIN)
+_FOLDED_OPS = (Op.GETELEMENTPTR, Op.BITCAST, Op.FREEZE, Op.SEXT, Op.ZEXT, Op.TRUNC)
 
 
 def estimate_gain(plan: Plan, target: Target) -> float:
-    """How many times faster the widened row should be."""
-    shapes, structure = plan.shapes, plan.shapes.facts.structure
-    scalar = wide = 1.0
+    """The scalar row's cost for one chunk's cells, divided by the vector code's."""
+    shapes, structure, pricing = plan.shapes, plan.structure, _VectorPricing(plan, target)
+    scalar = wide = _LOOP_OVERHEAD
     for block in structure.order:
         if block in structure.cold:
             continue
         rounds = structure.flow.frequency(block)
-        chance = 0.7 ** structure.depth[block]
+        chance = _CHANCE_OF_BRANCH ** structure.depth[block]
+        wide_chance = chance**_MASKED_EXPONENT if shapes.is_masked(block) else chance
         for instruction in block.instructions:
             if shapes.stage(instruction) > Stage.ROW and instruction.op is not Op.PHI:
-                scalar += rounds * chance * _scalar_cost(instruction, target) * shapes.facts.width
-                wide += (
-                    rounds
-                    * (chance**0.25 if shapes.is_masked(block) else chance)
-                    * _wide_cost(instruction, plan, target)
-                )
+                scalar += rounds * chance * _scalar_cost(instruction) * shapes.width
+                wide += rounds * wide_chance * pricing.cost(instruction)
     return scalar / wide
 
 
-def _is_slow(instruction: Instruction) -> bool:
-    return instruction.op is Op.FDIV or instruction.intrinsic is Intrinsic.SQRT
+def is_slow(instruction: Instruction) -> bool:
+    """Whether the instruction needs the floating-point divider."""
+    return instruction.operation in (Op.FDIV, Intrinsic.SQRT)
 
 
-def _scalar_cost(instruction: Instruction, target: Target) -> float:
-    if instruction.op in (Op.ATOMICRMW, Op.CMPXCHG, Op.COUNT_BIN, Op.FREM) or (
-        instruction.op is Op.CALL and not is_pure(instruction)
-    ):
+def _is_call(instruction: Instruction) -> bool:
+    """Whether the instruction ends up as a call. No processor has a remainder of floats."""
+    return instruction.op is Op.FREM or (instruction.op is Op.CALL and not is_pure(instruction))
+
+
+def _scalar_cost(instruction: Instruction) -> float:
+    op = instruction.op
+    if op in _ATOMICS or _is_call(instruction):
         return _CALL
-    if instruction.op in (Op.GETELEMENTPTR, Op.BITCAST, Op.FREEZE, Op.SEXT, Op.ZEXT, Op.TRUNC):
-        return 0.3
-    if (
-        instruction.op in (Op.AND, Op.OR, Op.SHL, Op.LSHR) and instruction.type is I32
-    ):  # often just a byte's way in or out
-        return 0.6
-    return 8 if can_trap(instruction) else 4 if _is_slow(instruction) or instruction.op.is_division else 1
+    if op in _FOLDED_OPS:
+        return _FOLDED
+    if op in (Op.AND, Op.OR, Op.SHL, Op.LSHR) and instruction.type is I32:
+        return _BYTE_HANDLING
+    if can_trap(instruction):
+        return _DIVISION
+    return _SLOW if is_slow(instruction) or op.is_division else 1
 
 
-def _wide_cost(instruction: Instruction, plan: Plan, target: Target) -> float:
-    shapes, facts = plan.shapes, plan.shapes.facts
-    alone = _scalar_cost(instruction, target)
-    if shapes.of(instruction):
-        return alone + 2 * len(shapes.bets(instruction))
-    if instruction.op is Op.COUNT_BIN:
-        return 4 * facts.width
-    by_lane = facts.width * (alone + 2)
-    if instruction in plan.serial:
-        return facts.width * (alone + (instruction in facts.memory.accesses))
-    if instruction.op is Op.STORE and all(map(shapes.is_uniform, instruction.operands)):
-        return alone
-    operands = [value.type for value in (instruction, *instruction.operands) if not value.type.is_pointer]
-    registers = max(
-        1, max((facts.memory.layout.bits(t) for t in operands), default=0) * facts.width / target.vector_bits
-    )
-    if access := facts.memory.accesses.get(instruction):
-        shape, stream = shapes.of(access.address), plan.streams.get(access)
-        if instruction.op is Op.LOAD:
-            return registers * (1 if is_contiguous(access, shape) else 3) if is_dense(access, shape) else by_lane * 1.3
-        regular = instruction.op is Op.STORE and (is_contiguous(access, shape) or (stream and stream.cells))
-        return registers * (3 if access.within(Storage.PRIVATE) else 1.5) if regular else by_lane
-    if instruction.op.is_terminator or instruction.op is Op.EXPECT:
-        return 2 * registers * len(instruction.blocks or instruction.operands)
-    if instruction.op is Op.GETELEMENTPTR:
-        return 0
-    scalars = {type.scalar for type in operands}
-    missing = HALF in scalars or (DOUBLE in scalars and not target.vector_doubles)
-    missing |= instruction.op.is_division and (
-        instruction.type.scalar.bits > 32 or (can_trap(instruction) and not target.vector_doubles)
-    )
-    if _is_slow(instruction) and not target.vector_division:
-        return facts.width * alone * instruction.type.lanes
-    if missing or not is_pure(instruction) or instruction.op is Op.FREM:
-        return by_lane * instruction.type.lanes
-    return registers * max(alone, 0.5 if instruction.op.is_cast else 1) * (2 if instruction.op.is_division else 1)
+def _number_types(instruction: Instruction) -> list[Type]:
+    """The types of an instruction's result and operands, apart from pointers."""
+    return [value.type for value in (instruction, *instruction.operands) if not value.type.is_pointer]
+
+
+class _VectorPricing:
+    """Prices instructions as the emitter would write them for one chunk."""
+
+    def __init__(self, plan: Plan, target: Target) -> None:
+        self._plan, self._shapes, self._target = plan, plan.shapes, target
+        self._width, self._memory, self._layout = plan.width, plan.memory, plan.facts.layout
+
+    def cost(self, instruction: Instruction) -> float:
+        access = self._memory.accesses.get(instruction)
+        if self._shapes.of(instruction):  # only lane 0 is computed
+            return _scalar_cost(instruction) + _BET * len(self._shapes.bets(instruction))
+        if instruction.op is Op.COUNT_BIN:
+            return _COUNT * self._width
+        if instruction in self._plan.serial:
+            return self._width * (_scalar_cost(instruction) + (_SERIAL_ADDRESS if access else 0))
+        if access:
+            return self._write(access) if access.writes else self._load(access)
+        if instruction.op.is_terminator or instruction.op is Op.EXPECT:
+            return _EDGE * self._registers(instruction) * len(instruction.blocks or instruction.operands)
+        if instruction.op is Op.GETELEMENTPTR:  # the access that uses it pays
+            return 0
+        return self._arithmetic(instruction)
+
+    def _registers(self, instruction: Instruction) -> float:
+        """The number of registers that the instruction's largest value fills."""
+        bits = max(map(self._layout.bits, _number_types(instruction)), default=0)
+        return max(1, bits * self._width / self._target.vector_bits)
+
+    def _by_lane(self, instruction: Instruction) -> float:
+        return self._width * (_scalar_cost(instruction) + _LANE_MOVES)
+
+    def _load(self, access: Access) -> float:
+        shape = self._shapes.of(access.address)
+        if not is_dense(access, shape):
+            return self._by_lane(access.instruction) * _GATHER_PENALTY
+        return self._registers(access.instruction) * (1 if is_contiguous(access, shape) else _SHUFFLED_LOAD)
+
+    def _write(self, access: Access) -> float:
+        instruction, stream = access.instruction, self._plan.streams.get(access)
+        if instruction.op is not Op.STORE:
+            return self._by_lane(instruction)
+        if all(map(self._shapes.is_uniform, instruction.operands)):  # one store serves all lanes
+            return _scalar_cost(instruction)
+        if is_contiguous(access, self._shapes.of(access.address)) or (stream and stream.cells):
+            return self._registers(instruction) * (_PRIVATE_STORE if access.within(Storage.PRIVATE) else _STORE)
+        return self._by_lane(instruction)
+
+    def _arithmetic(self, instruction: Instruction) -> float:
+        alone, channels = _scalar_cost(instruction), instruction.type.lanes
+        if is_slow(instruction) and not self._target.vector_division:  # each lane goes through the scalar divider
+            return self._width * alone * channels
+        if not self._has_vector_form(instruction):
+            return self._by_lane(instruction) * channels
+        each = max(alone, _CAST if instruction.op.is_cast else 1)
+        return self._registers(instruction) * each * (_DIVISION_PENALTY if instruction.op.is_division else 1)
+
+    def _has_vector_form(self, instruction: Instruction) -> bool:
+        scalars, has_doubles = {type.scalar for type in _number_types(instruction)}, self._target.vector_doubles
+        if not is_pure(instruction) or _is_call(instruction):
+            return False
+        if instruction.op.is_division:  # a division by a variable goes through doubles, which hold 32 bits exactly
+            return instruction.type.scalar.bits <= I32.bits and (has_doubles or not can_trap(instruction))
+        return HALF not in scalars and (has_doubles or DOUBLE not in scalars)

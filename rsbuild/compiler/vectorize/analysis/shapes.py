@@ -1,30 +1,43 @@
-"""Works out how each value differs between the N cells that run together, and where their paths part.
+"""Works out how each value differs between the lanes of a chunk, and how early it can be computed.
 
-A value's *shape* is each lane's distance from lane 0: all zeros if it is uniform, 0, 1, 2... for x. A value with no
-shape is *varying*. Some shapes hold only most of the time, such as that of a clamped coordinate. Those rest on a
-*bet*, which the widened code checks before it changes anything; where a bet is lost, the scalar loop takes over.
+A value's *shape* is each lane's distance from lane 0. With four lanes:
+
+                                    shape           stage
+    limit = width - 1               0, 0, 0, 0      ROW         uniform
+    right = min(x + 1, limit)       0, 1, 2, 3      CHUNK       on a bet that the limit does not bite
+    address = pixels + 4 * right    0, 4, 8, 12     CHUNK
+    pixel = *address                none            BODY        varying
+
+The vector code computes only lane 0 of a value that has a shape, as a scalar, and knows the other lanes from it. So
+the last line becomes one vector load. A shape promises that lane n holds lane 0's value plus offset n, wrapped to the
+value's type, whether or not those lanes are active. `rules.py` and `bets.py` show why each instruction keeps that
+promise. It is always safe to call a value varying, and that is what happens where no rule applies.
+
+A load from a uniform address counts as uniform. Another lane's write to that address would make that untrue, but no
+plan allows such a write: see `planner.py`.
 """
 
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeAlias
 
-from rsbuild.compiler.ir.code import Block, Function, Instruction
-from rsbuild.compiler.ir.graph import Loop
-from rsbuild.compiler.ir.layout import Layout
-from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Argument, Constant, Int, Value
-from rsbuild.compiler.vectorize.analysis.bets import Bet, Offsets, Rules, Shaped
-from rsbuild.compiler.vectorize.analysis.structure import Structure
-from rsbuild.compiler.vectorize.memory import CellMemory, Storage, constant_offset
+from rsbuild.compiler.vectorize.analysis.bets import Bet, Offsets, Shaped
+from rsbuild.compiler.vectorize.analysis.facts import CellFacts
+from rsbuild.compiler.vectorize.analysis.paths import Paths
+from rsbuild.compiler.vectorize.analysis.rules import Rules
+from rsbuild.compiler.vectorize.memory import constant_offset
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs
 
-Shape: TypeAlias = Offsets | None
+Shape: TypeAlias = Offsets | None  # None for a varying value
+
+# Each lane must do these for itself, even if all have the same operands.
+_EFFECTS = (Op.STORE, Op.ATOMICRMW, Op.CMPXCHG, Op.COUNT_BIN, Op.EXPECT)
 
 
 class Stage(enum.IntEnum):
@@ -35,53 +48,42 @@ class Stage(enum.IntEnum):
     BODY = 2  # where the script computes it
 
 
-@dataclass(frozen=True)
-class CellFacts:
-    """What the analyses start from."""
-
-    function: Function
-    structure: Structure
-    memory: CellMemory
-    width: int
-    lane_steps: dict[Value, int]  # the distance between two lanes' copies of each local variable
-    speculative: bool = True  # it may bet that a chunk is clear of the row's edges
-
-    @property
-    def module(self) -> Module:
-        return self.memory.module
-
-    @property
-    def layout(self) -> Layout:
-        return self.memory.layout
-
-
 def stride_of(shape: Shape) -> int | None:
     """The step from each lane to the next, if it is always the same."""
-    return shape[1] if shape and all(b - a == shape[1] for a, b in pairwise(shape)) else None
+    steps = {right - left for left, right in pairwise(shape or ())}
+    return steps.pop() if len(steps) == 1 else None
 
 
 def can_trap(instruction: Instruction) -> bool:
-    divisor = instruction.operands[1] if instruction.op.is_division else None
-    return divisor is not None and not (isinstance(divisor, Int) and divisor.value not in (0, -1))
+    """Whether this is a division that might be by 0, or of the least integer by -1."""
+    if not instruction.op.is_division:
+        return False
+    divisor = instruction.right
+    return not isinstance(divisor, Int) or divisor.value in (0, -1)
 
 
 class Shapes:
+    """The shape and stage of each value in a cell, under one way of making its writes.
+
+    `committed` instructions come after a write, when it is too late to lose a bet. `serial` ones run lane by lane.
+    """
+
     def __init__(self, facts: CellFacts, committed: set[Instruction], serial: set[Instruction]) -> None:
-        """`committed` instructions come after a write, too late to lose a bet. `serial` ones run lane by lane."""
-        self.facts, self._structure, self._committed, self._serial = facts, facts.structure, committed, serial
-        self.uniform: Offsets = (0,) * facts.width
-        x = facts.function.arguments[0]
-        self._shapes: dict[Value, Shape] = {x: tuple(range(facts.width))}
-        self._stages: dict[Value, Stage] = {x: Stage.CHUNK}
-        self.shaped: dict[Instruction, Shaped] = {}  # the instructions whose shape took a rule of its own
-        self.divergent_loops: set[Loop] = set()
-        self.together: set[Block] = set()  # whichever lanes arrive, they all come by one edge
-        self._owner: dict[Block, Block] = {}  # the block that decides which lanes are active
-        self._rules = Rules(facts.function, facts.structure, facts.memory, self.of, facts.speculative)
-        while self._sweep() and facts.structure.loops:
+        self.facts, self.width, self.structure, self.memory = facts, facts.width, facts.structure, facts.memory
+        self._committed, self._serial = committed, serial
+        self.uniform: Offsets = (0,) * self.width
+        self._shapes: dict[Value, Shape] = {facts.x: tuple(range(self.width))}
+        self._stages: dict[Value, Stage] = {facts.x: Stage.CHUNK}
+        self.shaped: dict[Instruction, Shaped] = {}  # the instructions whose shape took a rule
+        self._rules = Rules(facts, self.of)
+        self._paths = Paths(self.structure, self.branches_uniformly)
+        self.together, self.divergent_loops = self._paths.together, self._paths.divergent_loops
+        # Without loops, each value is met before its uses, and one sweep is enough.
+        while self._sweep() and self.structure.loops:
             pass
 
     def of(self, value: Value) -> Shape:
+        """Constants, and all parameters but x, are uniform."""
         return self._shapes.get(value, self.uniform)
 
     def is_uniform(self, value: Value) -> bool:
@@ -94,97 +96,97 @@ class Shapes:
         return all(map(self.is_uniform, block.terminator.operands))
 
     def is_masked(self, block: Block) -> bool:
-        return self._owner[block] is not self._structure.order[0]
+        """Whether the block may run with only some of the lanes active."""
+        return self._paths.is_masked(block)
 
     def bets(self, instruction: Instruction) -> tuple[Bet, ...]:
+        """What must be checked for the instruction to have its shape, given that its operands have theirs."""
         return self.shaped[instruction].bets if instruction in self.shaped else ()
 
-    def _sweep(self) -> bool:
-        """One optimistic pass; shapes only ever become varying, and loops divergent. Returns whether any did."""
-        changed = False
-        for block in self._structure.order:
-            self._join(block)
-            for instruction in block.instructions:
-                old = self._shapes.get(instruction, ())
-                if old is None:
-                    continue
-                shape = self._phi(instruction, block) if instruction.op is Op.PHI else self._shape(instruction)
-                if shape is None or (old and old != shape):
-                    shape, self._stages[instruction] = None, Stage.BODY
-                    self.shaped.pop(instruction, None)
-                changed |= shape != old
-                self._shapes[instruction] = shape
-        for loop in self._structure.loops.values():
-            deciders = [source for source, _ in loop.exits()] + loop.latches
-            if loop not in self.divergent_loops and not all(
-                self.branches_uniformly(b) and self._owner[b] is self._owner[loop.header] for b in deciders
-            ):
-                self.divergent_loops.add(loop)
-                changed = True
-        return changed
+    # Shapes
 
-    def _join(self, block: Block) -> None:
-        structure, loop = self._structure, self._structure.loops.get(block)
-        sources = [p for p in structure.flow.predecessors[block] if not loop or p not in loop.blocks]
-        owners = {self._owner[source] for source in sources}
-        left = (left for source in sources for left in structure.loops_left(source, block))
-        together = len(owners) == 1 and all(map(self.branches_uniformly, sources))
-        together = together and self.divergent_loops.isdisjoint(left)
-        (self.together.add if together else self.together.discard)(block)
-        if loop in self.divergent_loops or not (together or block in structure.follows):
-            self._owner[block] = block
-        else:
-            parent = structure.parent[block]
-            if isinstance(parent, Loop):  # the lanes that entered it
-                parent = structure.flow.parent[parent.header]
-            self._owner[block] = self._owner[parent]
+    def _sweep(self) -> bool:
+        """Visits every instruction, and returns whether anything was learnt.
+
+        The first sweep hopes that each loop's phis keep the shape that they enter with. Later ones correct that. A
+        value can only turn varying, and a loop divergent, so the sweeps end, and the last confirms every shape left.
+        """
+        changed = False
+        for block in self.structure.order:
+            self._paths.visit(block)
+            for instruction in block.instructions:
+                changed |= self._update(instruction, block)
+        return self._paths.find_divergent_loops() or changed
+
+    def _update(self, instruction: Instruction, block: Block) -> bool:
+        """Works out one instruction's shape afresh, and returns whether that is news."""
+        if self.of(instruction) is None:
+            return False
+        shape = self._phi(instruction, block) if instruction.op is Op.PHI else self._shape(instruction)
+        earlier = self._shapes.get(instruction)  # None on the first visit
+        if shape is None or (earlier is not None and earlier != shape):
+            self._shapes[instruction], self._stages[instruction] = None, Stage.BODY
+            self.shaped.pop(instruction, None)
+            return True
+        self._shapes[instruction] = shape
+        return earlier is None
 
     def _phi(self, phi: Instruction, block: Block) -> Shape:
+        """A phi keeps a shape that all of its values share, provided that all lanes take the same one of them."""
         self._stages[phi] = Stage.BODY
-        known = (v for v in phi.operands if v in self._shapes or not isinstance(v, Instruction))
-        shapes = {self.of(v) for v in known if not (isinstance(v, Constant) and v.is_undefined)} or {self.uniform}
-        return shapes.pop() if len(shapes) == 1 and block in self.together else None
+        shapes = set()
+        for value in phi.operands:
+            is_unvisited = isinstance(value, Instruction) and value not in self._shapes  # it comes round a loop
+            is_undefined = isinstance(value, Constant) and value.is_undefined  # so any shape will do for it
+            if not is_unvisited and not is_undefined:
+                shapes.add(self.of(value))
+        if block not in self.together or len(shapes) > 1:
+            return None
+        return shapes.pop() if shapes else self.uniform
 
     def _shape(self, instruction: Instruction) -> Shape:
+        """The shape of any instruction but a phi. If it has one, this also records its stage."""
         if instruction.op is Op.ALLOCA:
-            return tuple(self.facts.lane_steps[instruction] * lane for lane in range(self.facts.width))
+            return tuple(self.facts.lane_steps[instruction] * lane for lane in range(self.width))
         operands = inputs(instruction)
-        if instruction in self._serial or instruction.op in (
-            Op.STORE,
-            Op.ATOMICRMW,
-            Op.CMPXCHG,
-            Op.COUNT_BIN,
-            Op.EXPECT,
-        ):
+        if instruction in self._serial or instruction.op in _EFFECTS or any(self.of(v) is None for v in operands):
             return None
-        if any(self._shapes.get(operand, ()) is None for operand in operands):
-            return None
-        stage = max(map(self.stage, operands), default=Stage.ROW)
-        self._stages[instruction] = stage = stage if self._can_move(instruction) else Stage.BODY
+        stage = max(map(self.stage, operands), default=Stage.ROW) if self._can_move(instruction) else Stage.BODY
+        self._stages[instruction] = stage
         if all(map(self.is_uniform, operands)):
             return self.uniform
-        shaped = self._rules.apply(instruction, stage < Stage.BODY)
-        if shaped is None or (shaped.bets and stage is Stage.BODY and instruction in self._committed):
+        shaped = self._rules.apply(instruction, early=stage < Stage.BODY)
+        if shaped is None:
             return None
+        if shaped.bets and stage is Stage.BODY and instruction in self._committed:
+            return None  # the check would come after a write, which a replay would make a second time
         self.shaped[instruction] = shaped
         return shaped.offsets
 
+    # Stages
+
     def _can_move(self, instruction: Instruction) -> bool:
-        memory, certain = self.facts.memory, self._structure.is_certain(instruction)
-        if instruction.op is not Op.LOAD:
-            # What depends on x may rest on a bet, which is not yet settled at the top of the loop.
-            settled = certain and all(self.stage(v) is Stage.ROW for v in inputs(instruction))
-            if instruction.op is Op.CALL and not instruction.intrinsic:
-                return settled and not any(v.type.is_pointer for v in instruction.arguments)
-            return is_pure(instruction) and (settled or not can_trap(instruction))
-        if not memory.is_unchanging(instruction) or self.stage(instruction.operands[0]) is not Stage.ROW:
+        """Whether the instruction may run as soon as its operands are known, even if no cell would have reached it."""
+        if instruction.op is Op.LOAD:
+            return self._can_move_load(instruction)
+        # The first cell would run such an instruction with just these operands, so it cannot fail in any new way.
+        # That is not so for operands that depend on x: they may rest on a bet that has yet to be checked.
+        is_invariant = all(self.stage(value) is Stage.ROW for value in inputs(instruction))
+        runs_anyway = is_invariant and self.structure.is_certain(instruction)
+        if instruction.op is Op.CALL and not instruction.intrinsic:  # such a call reaches memory only by its arguments
+            return runs_anyway and not any(argument.type.is_pointer for argument in instruction.arguments)
+        return is_pure(instruction) and (runs_anyway or not can_trap(instruction))
+
+    def _can_move_load(self, load: Instruction) -> bool:
+        """A load may move out of the loop if it reads the same all through the row, and cannot fault there."""
+        memory = self.memory
+        if not memory.is_unchanging(load) or self.stage(load.address) is not Stage.ROW:
             return False
-        base, offset = constant_offset(instruction.operands[0])
-        if memory.is_header(instruction):  # the handle may be null, which the emitter allows for
-            is_handle = isinstance(base, Argument) or (
-                isinstance(base, Instruction) and base.op is not Op.GETELEMENTPTR
-            )
-            return certain or (is_handle and 0 <= offset < memory.allocation.size)
-        access = memory.accesses[instruction]
-        size = memory.global_size(base) if access.within(Storage.FIXED, Storage.GLOBAL) else 0
-        return certain or 0 <= offset <= size - access.size
+        if self.structure.is_certain(load):
+            return True
+        base, offset = constant_offset(load.address)
+        if memory.is_header(load):  # a field of an allocation; the emitter allows for a handle that is null
+            is_computed = isinstance(base, Instruction) and base.op is Op.GETELEMENTPTR
+            is_handle = isinstance(base, Argument | Instruction) and not is_computed
+            return is_handle and 0 <= offset < memory.allocation.size
+        return 0 <= offset <= memory.global_size(base) - memory.accesses[load].size

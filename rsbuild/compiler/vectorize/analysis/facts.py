@@ -1,0 +1,36 @@
+"""The record from which the analyses of one cell function start."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from rsbuild.compiler.ir.code import Function
+from rsbuild.compiler.ir.layout import Layout
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.values import Argument, Value
+from rsbuild.compiler.vectorize.analysis.structure import Structure
+from rsbuild.compiler.vectorize.memory import CellMemory
+
+
+@dataclass(frozen=True)
+class CellFacts:
+    """What is settled about a prepared cell function before any plan is tried."""
+
+    function: Function
+    structure: Structure
+    memory: CellMemory
+    width: int
+    lane_steps: dict[Value, int]  # for each local variable, the bytes between two lanes' copies of it
+    speculative: bool = True  # whether the row may bet that a chunk is clear of the picture's edges
+
+    @property
+    def x(self) -> Argument:
+        return self.function.arguments[0]
+
+    @property
+    def module(self) -> Module:
+        return self.memory.module
+
+    @property
+    def layout(self) -> Layout:
+        return self.memory.layout

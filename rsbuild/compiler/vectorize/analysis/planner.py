@@ -1,0 +1,177 @@
+"""Finds the ways in which a chunk can run and still leave memory as its cells would, one after another.
+
+The scalar row finishes each cell before it starts the next. The vector code does each instruction for all lanes
+before the next instruction, and may hold writes back. For a cell that loads (L), stores (S) and loads again (M):
+
+    scalar row      L0 S0 M0   L1 S1 M1
+    IN_STEP         L0 L1   S0 S1   M0 M1       each write is made where it stands
+    DEFERRED        L0 L1   M0 M1   S0 S1       the writes are kept in registers, and made at the end as vectors
+    IN_TURN         L0 L1   S0 M0   S1 M1       the writes, and the reads that need them, go last, lane by lane
+
+Two accesses may change places unless they share a byte and one of them writes. So a plan must ensure three things.
+
+1. *Between lanes*, no two such accesses change places. A stream whose lanes each keep to their own cell is safe from
+   itself. So is a lone write, which makes its lanes in order, and so are two serial accesses. For every other pair
+   that may overlap, `overlaps.py` adds a run-time check. Work-items are spared this, as OpenCL promises them nothing
+   about one another between two barriers.
+2. *Within a lane*, no read overtakes a write that it should see, and no write overtakes another. IN_STEP moves nothing
+   within a lane. The other two delay writes, so they must rule out each later access that may touch the same bytes,
+   or delay it too. The run-time checks do that for accesses with different roots, but work-items have no checks, and
+   for them the code alone must show it.
+3. *A replay starts from untouched memory.* DEFERRED and IN_TURN write after their last check. Under IN_STEP, all that
+   follows the first write is *committed*: it may not call out, and no check may wait for a value that it computes.
+
+Local variables need none of this, as each lane has its own. Different chunks run in order, so they need none either.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import combinations
+
+from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.opcodes import Op
+from rsbuild.compiler.passes.rows import Order
+from rsbuild.compiler.vectorize.analysis.addresses import Stream, extent_of, find_streams
+from rsbuild.compiler.vectorize.analysis.facts import CellFacts
+from rsbuild.compiler.vectorize.analysis.overlaps import Group, OverlapChecks, accesses_of
+from rsbuild.compiler.vectorize.analysis.plan import Plan, Writing
+from rsbuild.compiler.vectorize.analysis.shapes import Shapes
+from rsbuild.compiler.vectorize.memory import Access, Storage
+from rsbuild.compiler.vectorize.obstacle import Obstacle
+
+# How to write, and whether a launch whose input is its output must pass the checks. Deferring comes first, as it
+# merges stores and allows bets anywhere. But if it would send such launches to the scalar row, IN_STEP is preferred.
+_ATTEMPTS = ((Writing.DEFERRED, True), (Writing.IN_STEP, True), (Writing.DEFERRED, False), (Writing.IN_TURN, True))
+
+
+def make_plans(facts: CellFacts, order: Order) -> Iterator[Plan]:
+    """Yields each safe plan, from the most to the least desirable. If there is none, raises the last one's Obstacle."""
+    found = False
+    for writing, in_place in _ATTEMPTS:
+        try:
+            yield _Planner(facts, order, writing, in_place).run()
+            found = True
+        except Obstacle:
+            if writing is Writing.IN_TURN and not found:
+                raise
+
+
+class _Planner:
+    """Tries one way of writing."""
+
+    def __init__(self, facts: CellFacts, order: Order, writing: Writing, in_place: bool) -> None:
+        self._function, self._memory, self._structure = facts.function, facts.memory, facts.structure
+        self._is_checked = order is not Order.INDEPENDENT
+        self._in_place = in_place
+        self._after_a_write = self._structure.after({access.instruction for access in self._memory.writes})
+        serial = self._find_serial() if writing is Writing.IN_TURN else set()
+        committed = self._after_a_write if writing is Writing.IN_STEP else set()
+        shapes = Shapes(facts, committed, serial)
+        self._plan = Plan(shapes, writing, find_streams(shapes), serial, committed)
+
+    def run(self) -> Plan:
+        plan = self._plan
+        if any(instruction.op is Op.EXPECT for instruction in plan.committed | plan.serial):
+            raise Obstacle("it may call out of the script after it has written to memory")
+        groups = list(dict.fromkeys(plan.streams.get(access, access) for access in self._memory.shared))
+        writers = [group for group in groups if group.writes]
+        if plan.writing is Writing.DEFERRED:
+            for writer in writers:
+                self._require_deferrable(writer)
+        if self._is_checked:
+            checks = OverlapChecks(plan, self._after_a_write, in_place=self._in_place)
+            for writer in writers:
+                if plan.writing is not Writing.IN_TURN:
+                    self._require_lanes_in_order(writer)
+                groups.remove(writer)  # so that each pair is looked at once
+                checks.keep_apart(writer, groups)
+        return plan
+
+    def _require_lanes_in_order(self, writer: Group) -> None:
+        """Rule 1, for a writer against itself.
+
+        One instruction that runs once writes its lanes in order, so where two lanes meet, the later wins, as it
+        should. With a second access or a second round, lane 0 would come back after lane 1, so they must never meet.
+        """
+        if isinstance(writer, Stream) and writer.lanes_are_disjoint:
+            return
+        first, *others = accesses_of(writer)
+        if others or self._structure.in_loop(first.instruction):
+            raise Obstacle("it writes to memory that other cells may use")
+
+    # IN_TURN
+
+    def _find_serial(self) -> set[Instruction]:
+        """The accesses that must wait for their lane's turn, and all that is computed from them."""
+        users = self._function.users()
+        pending = [access.instruction for access in self._memory.shared if self._must_wait(access)]
+        serial = set(pending)
+        while pending:
+            instruction = pending.pop()
+            self._require_can_wait(instruction)
+            fresh = [user for user in users[instruction] if user not in serial]
+            serial.update(fresh)
+            pending += fresh
+        return serial
+
+    def _must_wait(self, access: Access) -> bool:
+        """Whether an access is to an object that is written."""
+        return any(map(access.shares_origin, self._memory.writes))
+
+    def _require_can_wait(self, instruction: Instruction) -> None:
+        """When the turns begin, the vector code has finished: it has taken its branches and changed its locals.
+
+        So neither may depend on a serial instruction. Nor can one be in a loop, as only one set of operands is kept.
+        """
+        if self._structure.in_loop(instruction):
+            raise Obstacle("a loop in it writes to memory that other cells may use")
+        access = self._memory.accesses.get(instruction)
+        is_given_pointer = instruction.op is Op.CALL and any(value.type.is_pointer for value in instruction.arguments)
+        uses_local = is_given_pointer or (access is not None and access.within(Storage.PRIVATE))
+        if instruction.op.is_terminator or instruction.op is Op.PHI or uses_local:
+            raise Obstacle("what it does depends on memory that earlier cells may have changed")
+
+    # DEFERRED
+
+    def _require_deferrable(self, writer: Group) -> None:
+        """Deferring keeps one vector for each field of a stream's cells, in which a later store replaces an earlier.
+
+        So the fields must be the same or disjoint, no two lanes may share one, and nothing may need them meanwhile.
+        """
+        stores = [access for access in accesses_of(writer) if access.writes]
+        has_atomics = any(store.instruction.op is not Op.STORE for store in stores)
+        if not isinstance(writer, Stream) or not writer.stride or has_atomics:
+            raise Obstacle("it writes to irregular places")
+        if any(_share_bytes(a, b) and extent_of(a) != extent_of(b) for a, b in combinations(stores, 2)):
+            raise Obstacle("it writes the same bytes in pieces of different sizes")
+        is_needed = any(self._needs_stores_made(other, writer, stores) for other in self._memory.shared)
+        if is_needed or not writer.lanes_are_disjoint:
+            raise Obstacle("it reads what it has just written")
+
+    def _needs_stores_made(self, other: Access, writer: Stream, stores: Sequence[Access]) -> bool:
+        """Rule 2: whether delaying a stream's stores could change what another access reads or leaves behind."""
+        stream = self._plan.streams.get(other)
+        if stream is writer:  # as in `out->a = 1; return out->a`
+            return not other.writes and self._follows_store(other, stores)
+        if not self._is_checked:  # any two buffers may be the same, so only reads that come first are safe
+            is_early_read = not other.writes and other.instruction not in self._after_a_write
+            return not is_early_read and self._memory.may_overlap(other, stores[0])
+        if other.writes:  # a check would be safe, but between two writers of one object it would often fail
+            return other.shares_origin(stores[0])
+        # The check will let this stream coincide with the writer, so it is held to the same rule as the writer's own.
+        may_coincide = self._in_place and stream is not None and stream.stride == writer.stride
+        return may_coincide and self._follows_store(other, stores)
+
+    def _follows_store(self, load: Access, stores: Sequence[Access]) -> bool:
+        """Whether the load comes after a store to the same part of a cell."""
+        if load.instruction not in self._after_a_write:
+            return False
+        same_part = {store.instruction for store in stores if _share_bytes(store, load)}
+        return load.instruction in self._structure.after(same_part)
+
+
+def _share_bytes(a: Access, b: Access) -> bool:
+    """Whether two accesses overlap, if their roots are at the same address."""
+    first, second = extent_of(a), extent_of(b)
+    return first.start < second.stop and second.start < first.stop

@@ -1,0 +1,100 @@
+"""Chooses how many cells make a chunk.
+
+The width is the number of values of the kernel's usual size that fit in a few registers. A kernel that mostly works on
+floats, given two 128-bit registers for each value, does 2 * 128 / 32 = 8 cells at a time. With more registers to a
+value, the processor has independent work to do while it waits for a result. With too many, values spill to the stack.
+
+Any width gives the same results, so all of this is a matter of speed, and the limits are rules of thumb.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+
+from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.graph import Flow
+from rsbuild.compiler.ir.layout import Layout
+from rsbuild.compiler.ir.opcodes import Op
+from rsbuild.compiler.ir.types import I8, Type
+from rsbuild.compiler.ir.values import Value
+from rsbuild.compiler.vectorize.analysis.bets import sources
+from rsbuild.compiler.vectorize.analysis.cost import is_slow
+from rsbuild.compiler.vectorize.prepare.packing import dependents
+from rsbuild.model.target import Target
+
+_BYTE, _WORD, _LARGEST_NUMBER = 8, 32, 64  # bits
+_NARROWEST = 4  # cells; the patterns that bets.py knows repeat within this many
+_WIDEST_FOR_WORDS = 16
+_WIDEST = 32  # the emitter keeps one bit for each lane in a word
+_TINY, _SHORT, _LONG = 50, 100, 150  # instructions that work on data
+_LIVE_VALUES = 4  # the registers must hold at least this many values at once
+_REGISTERS_FOR_PIXELS = 8
+_MANY_REGISTERS = 32
+_FLOAT_SHARE = 0.25  # with fewer of its instructions on floats, a kernel counts as one of integers
+
+
+def choose_width(cell: Function, layout: Layout, target: Target, *, has_totals: bool) -> tuple[int, Type]:
+    """The number of cells in a chunk, and the lane type in which masks are kept."""
+    data = _data_instructions(cell)
+    usual_bits = _usual_bits(data, layout)
+    in_loops = {instruction for block in Flow(cell).loop_of for instruction in block.instructions}
+    if usual_bits <= _LARGEST_NUMBER:
+        registers = min(_registers(data, in_loops, has_totals, target), target.vector_registers // _LIVE_VALUES)
+    elif in_loops and not target.memory_operands:  # whole pixels, of which a loop keeps few at once
+        registers = target.vector_registers // 2
+    else:
+        registers = _REGISTERS_FOR_PIXELS
+    widest = _WIDEST if usual_bits < _WORD else _WIDEST_FOR_WORDS
+    width = min(max(target.vector_bits * registers // usual_bits, _NARROWEST), widest)
+    return width, types.integer(min(usual_bits, _WORD))
+
+
+def _data_instructions(cell: Function) -> list[Instruction]:
+    """The instructions that work on what cells hold, as opposed to where they are. Booleans do not count."""
+    users, from_x = cell.users(), dependents(cell, cell.arguments[0])
+    addressing: set[Value] = set()
+    for instruction in reversed([*cell.instructions()]):
+        only_feeds_addresses = bool(users[instruction]) and addressing.issuperset(users[instruction])
+        if instruction.type.is_pointer or (only_feeds_addresses and instruction.op is not Op.LOAD):
+            addressing.add(instruction)
+    return [i for i in cell.instructions() if i in from_x and i not in addressing and i.type.scalar.bits > 1]
+
+
+def _usual_bits(data: list[Instruction], layout: Layout) -> int:
+    """The size of value that accounts for the most bits computed, rounded up to a power of two."""
+    bits_computed: Counter[int] = Counter()
+    for instruction in data:
+        if instruction.op not in (Op.LOAD, Op.INSERTELEMENT):  # these only move data
+            bits = layout.bits(instruction.type)
+            bits_computed[bits] += bits
+    usual = max(bits_computed, key=bits_computed.__getitem__, default=_WORD)
+    return max(1 << (usual - 1).bit_length(), _BYTE)
+
+
+def _registers(data: list[Instruction], in_loops: set[Instruction], has_totals: bool, target: Target) -> int:
+    """The number of registers to give each value.
+
+    Several hide the latency of float arithmetic, and are worth a few spills. Integer arithmetic has little to hide,
+    and values that stay alive round a loop cannot afford to be spilled.
+    """
+    looping, has_lookups = has_totals or bool(in_loops), _has_lookups(data)
+    loads_bytes = any(i.op is Op.LOAD and i.type is I8 for i in data)
+    if len(data) <= _TINY and loads_bytes and not has_lookups:
+        return _WORD // _BYTE  # so that the bytes fill one register
+    if looping:
+        wanted = 2
+    elif sum(i.type.is_float for i in data) < _FLOAT_SHARE * len(data):
+        wanted = 2 if len(data) <= _SHORT else 1
+    else:
+        wanted = 4 if len(data) <= _LONG else 2
+    if target.memory_operands:  # an instruction can read a spilled value where it lies, so spills cost little
+        return wanted
+    is_crowded = has_lookups or any(map(is_slow, in_loops)) or (len(data) > _TINY and not looping)
+    return min(wanted, 1 if is_crowded and target.vector_registers < _MANY_REGISTERS else 2)
+
+
+def _has_lookups(data: list[Instruction]) -> bool:
+    """Whether some load's address comes from another load."""
+    loads = [instruction for instruction in data if instruction.op is Op.LOAD]
+    return not sources(load.address for load in loads).isdisjoint(loads)
