@@ -116,8 +116,12 @@ class _Planner:
         return serial
 
     def _must_wait(self, access: Access) -> bool:
-        """Whether an access is to an object that is written."""
-        return any(map(access.shares_origin, self._memory.writes))
+        """Whether an access is to an object that is written, or must be taken to be, for want of a check (rule 2)."""
+        writes = self._memory.writes
+        if any(map(access.shares_origin, writes)):
+            return True
+        is_late_and_unchecked = not self._is_checked and access.instruction in self._after_a_write
+        return is_late_and_unchecked and any(self._memory.may_overlap(access, write) for write in writes)
 
     def _require_can_wait(self, instruction: Instruction) -> None:
         """When the turns begin, the vector code has finished: it has taken its branches and changed its locals.
