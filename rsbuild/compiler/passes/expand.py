@@ -1,9 +1,24 @@
-"""Wraps each kernel and accumulator in the `NAME.expand` function that the runtime calls for a row."""
+"""Wraps each kernel and accumulator in the `NAME.expand` function that the runtime calls for a row.
+
+For `uchar4 invert(uchar4 in, uint32_t y)`, the pass adds these three functions, shown here as C:
+
+    void invert.expand(Launch *launch, uint32_t x1, uint32_t x2, uint32_t outstep) {
+        invert.row(x1, x2, launch->in - x1, launch->out - x1, launch->y);
+    }
+    void invert.row(uint32_t x1, uint32_t x2, uchar4 *in, uchar4 *out, uint32_t y) {
+        for (uint32_t x = x1; x < x2; x++) invert.cell(x, in, out, y);
+    }
+    void invert.cell(uint32_t x, uchar4 *in, uchar4 *out, uint32_t y) { out[x] = invert(in[x], y); }
+
+The runtime's pointers are to cell x1. They are moved back to where cell 0 would be, so that a cell's address depends on
+x alone. That place need not exist: nothing is read there, and the additions that lead back from it are free to wrap.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from math import gcd
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.attributes import Attributes
@@ -14,12 +29,14 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I8, I32, PTR, VOID, Type
 from rsbuild.compiler.ir.values import Argument, Int, Value, i32, zero
-from rsbuild.compiler.passes.rows import Order, Purpose, Role, add_row
+from rsbuild.compiler.passes.rows import Order, Purpose, Role, Row, add_row
 from rsbuild.model.abi import LaunchLayout
 from rsbuild.model.script import DataType, Kernel, Reduction, ScriptInfo, Signature
 
 # An accumulator up to this size is worked on as a local copy, whose fields become plain values.
 _SMALL_ACCUMULATOR = 128
+_WORD = 4  # bytes in each of the launch's numbers, and the most alignment that a cell is trusted to have
+_LOCAL_ALIGNMENT = 16  # of a local copy, which suits any vector
 
 
 def expand_kernels(module: Module, info: ScriptInfo) -> None:
@@ -33,12 +50,17 @@ def expand_kernels(module: Module, info: ScriptInfo) -> None:
 
 
 @dataclass(frozen=True)
-class _Stream:
-    """The cells of one allocation, as a row passes over them."""
+class _Cells:
+    """The cells of one input or output, from some cell onwards."""
 
-    first: Value  # the address of cell x1
+    first: Value  # the address of that cell
     size: int  # of a cell; 0 if only the runtime knows
     step: Value  # the size that the runtime reports
+
+    @property
+    def size_value(self) -> Value:
+        """The size of a cell, as a constant if it can be."""
+        return i32(self.size) if self.size else self.step
 
 
 class _Expansion:
@@ -55,64 +77,75 @@ class _Expansion:
         self._builder = Builder(module, function)
 
     def _read(self, type: Type, offset: int) -> Value:
-        return self._builder.load(type, self._builder.offset(self._info, offset), 4)
+        return self._builder.load(type, self._builder.offset(self._info, offset), _WORD)
 
-    def input(self, index: int, size: int) -> _Stream:
+    def input(self, index: int, size: int) -> _Cells:
         first = self._read(PTR, self._launch.in_pointers + index * self._launch.word)
-        return _Stream(first, size, self._read(I32, self._launch.in_strides + index * 4))
+        return _Cells(first, size, self._read(I32, self._launch.in_strides + index * _WORD))
 
-    def output(self, size: int) -> _Stream:
-        return _Stream(self._read(PTR, self._launch.out_pointers), size, self.last)
+    def output(self, size: int) -> _Cells:
+        return _Cells(self._read(PTR, self._launch.out_pointers), size, self.last)
 
-    def kernel_inputs(self, parameters: Sequence[Argument], cells: Sequence[DataType]) -> list[_Stream]:
-        sizes = (c.size if p.type is PTR else self.layout.size(p.type) for p, c in zip(parameters, cells, strict=False))
-        return [self.input(index, size) for index, size in enumerate(sizes)]
+    def kernel_inputs(self, parameters: Sequence[Argument], cells: Sequence[DataType]) -> list[_Cells]:
+        """A parameter's type gives the size of its cells, unless it is passed by reference."""
+        return [
+            self.input(index, cell.size if parameter.type is PTR else self.layout.size(parameter.type))
+            for index, (parameter, cell) in enumerate(zip(parameters, cells, strict=False))
+        ]
 
     def row(
-        self, signature: Signature, streams: Sequence[_Stream], order: Order, *, check_steps: bool = False
-    ) -> tuple[Builder, list[_Stream], list[Value]]:
-        """Finishes `NAME.expand`. Returns the cell's builder, place in each stream, and special arguments."""
-        outer = self._builder
+        self, signature: Signature, buffers: Sequence[_Cells], order: Order, *, check_steps: bool = False
+    ) -> tuple[Builder, list[_Cells], list[Value]]:
+        """Finishes `NAME.expand` and its row, and begins the cell function.
+
+        Returns a builder for the rest of that, cell x of each input and output, and the kernel's special arguments.
+        With `check_steps`, the launch's cells need not have the sizes that the kernel's types suggest.
+        """
         special = self._special_arguments(signature)
-        origins = [Purpose(Role.CELLS, s.size).parameter(PTR, f"cells{n}") for n, s in enumerate(streams)]
+        origins = [Purpose(Role.CELLS, b.size).parameter(PTR, f"cells{n}") for n, b in enumerate(buffers)]
         steps: list[Value] = []
         passed: dict[Argument, Value] = {}  # the cell's further parameters, and what `NAME.expand` gives for each
-        for n, stream in enumerate(streams):
-            if stream.size:
-                steps.append(i32(stream.size))
+        for n, cells in enumerate(buffers):
+            if cells.size:
+                steps.append(i32(cells.size))
             else:
                 steps.append(step := Purpose(Role.STEP).parameter(I32, f"step{n}"))
-                passed[step] = stream.step
+                passed[step] = cells.step
         passed |= {parameter: value for parameter, value in special.items() if value}
         if order is Order.REDUCTION:
             accumulator = Purpose(Role.ACCUMULATOR).parameter(PTR, "accumulator")
             accumulator.attributes = accumulator.attributes.plus("noalias")
             passed[accumulator] = self.last
         row = add_row(self.module, self.name, [*origins, *passed], order)
-
-        def run(start: Value, stop: Value, firsts: Iterator[Value]) -> None:
-            """Each origin is where cell 0 would be, so that a cell's address depends on x alone."""
-            back = outer.op(Op.SUB, outer.resize(i32(0), self.layout.index), outer.resize(start, self.layout.index))
-            at = [self._advance(outer, first, back, _step(s)) for first, s in zip(firsts, streams, strict=True)]
-            outer.call(row.loop, [start, stop, *at, *passed.values()])
-
-        for stream in (s for s in streams if s.size and check_steps):
-            with outer.when(outer.compare(Predicate.NE, stream.step, stream.size), likely=False):
-                with outer.loop(self._start, self._stop) as x:  # cells of another size, each as a row of its own
-                    done = outer.op(Op.SUB, x, self._start)
-                    run(x, outer.op(Op.ADD, x, 1), (self._advance(outer, s.first, done, s.step) for s in streams))
-                outer.ret()
-                outer.block = outer.new_block()
-        run(self._start, self._stop, (s.first for s in streams))
-        outer.ret()
+        self._call_row(row, buffers, [*passed.values()], check_steps=check_steps)
 
         cell = Builder(self.module, row.cell)
         x = row.cell.arguments[0]
         places = [
-            _Stream(self._advance(cell, origin, x, step), stream.size, step)
-            for origin, step, stream in zip(origins, steps, streams, strict=True)
+            _Cells(self._advance(cell, origin, x, step), cells.size, step)
+            for origin, step, cells in zip(origins, steps, buffers, strict=True)
         ]
         return cell, places, [parameter if value else x for parameter, value in special.items()]
+
+    def _call_row(self, row: Row, buffers: Sequence[_Cells], others: Sequence[Value], *, check_steps: bool) -> None:
+        """Writes the rest of `NAME.expand`. `others` are the row's arguments after its inputs and output."""
+        builder, index = self._builder, self.layout.index
+
+        def call(start: Value, stop: Value, firsts: Iterator[Value]) -> None:
+            back = builder.op(Op.SUB, builder.resize(i32(0), index), builder.resize(start, index))
+            origins = [self._advance(builder, at, back, b.size_value) for at, b in zip(firsts, buffers, strict=True)]
+            builder.call(row.loop, [start, stop, *origins, *others])
+
+        for cells in (b for b in buffers if b.size and check_steps):
+            with builder.when(builder.compare(Predicate.NE, cells.step, cells.size), likely=False):
+                with builder.loop(self._start, self._stop) as x:  # cells of another size, each as a row of its own
+                    done = builder.op(Op.SUB, x, self._start)
+                    places = (self._advance(builder, b.first, done, b.step) for b in buffers)
+                    call(x, builder.op(Op.ADD, x, 1), places)
+                builder.ret()
+                builder.block = builder.new_block()
+        call(self._start, self._stop, (b.first for b in buffers))
+        builder.ret()
 
     def _special_arguments(self, signature: Signature) -> dict[Argument, Value | None]:
         """What the kernel takes after its inputs, in order, with the row's value for each. That of x is None."""
@@ -123,7 +156,7 @@ class _Expansion:
             special[Argument(PTR, "context")] = self._info
         if Signature.X in signature:
             special[Argument(I32, "x")] = None
-        for name, bit, offset in (("y", Signature.Y, 4), ("z", Signature.Z, 8)):
+        for name, bit, offset in (("y", Signature.Y, _WORD), ("z", Signature.Z, 2 * _WORD)):
             if bit in signature:
                 special[Argument(I32, name)] = self._read(I32, self._launch.current + offset)
         return special
@@ -133,12 +166,9 @@ class _Expansion:
         return builder.offset(address, builder.op(Op.MUL, builder.resize(count, index), builder.resize(step, index)))
 
 
-def _step(stream: _Stream) -> Value:
-    return i32(stream.size) if stream.size else stream.step
-
-
 def _alignment(size: int) -> int:
-    return min(size & -size, 4) or 1
+    """The alignment of every cell in a row: the largest power of two, up to a word, that divides their size."""
+    return gcd(size, _WORD) if size else 1
 
 
 def _padded(type: Type) -> Type:
@@ -146,33 +176,37 @@ def _padded(type: Type) -> Type:
     return types.vector(type.element, 4) if type.lanes == 3 else type
 
 
-def _fetch(builder: Builder, parameter: Argument, cell: _Stream) -> Value:
+def _fetch(builder: Builder, parameter: Argument, cell: _Cells) -> Value:
     """The argument for one input cell. One passed by reference is copied, as the callee may write to it."""
     if parameter.type is not PTR:
         value = builder.load(_padded(parameter.type), cell.first, _alignment(cell.size))
         return builder.shuffle(value, range(parameter.type.count)) if value.type.is_vector else value
-    size = _step(cell)
-    copy = builder.local(types.array(I8, cell.size), 16) if cell.size else builder.local_bytes(size, 16)
-    builder.copy_bytes(copy, cell.first, size)
+    if cell.size:
+        copy = builder.local(types.array(I8, cell.size), _LOCAL_ALIGNMENT)
+    else:
+        copy = builder.local_bytes(cell.step, _LOCAL_ALIGNMENT)
+    builder.copy_bytes(copy, cell.first, cell.size_value)
     return copy
 
 
 def _expand_old_kernel(expansion: _Expansion, kernel: Kernel) -> None:
-    streams = [expansion.input(0, cell.size) for cell in kernel.inputs]
-    streams += [expansion.output(kernel.output.size)] if kernel.output else []
-    cell, places, special = expansion.row(kernel.signature, streams, Order.SEQUENTIAL, check_steps=True)
+    """A kernel such as `root(const T *in, T *out)` is handed the addresses of its cells."""
+    buffers = [expansion.input(0, cell.size) for cell in kernel.inputs]
+    buffers += [expansion.output(kernel.output.size)] if kernel.output else []
+    cell, places, special = expansion.row(kernel.signature, buffers, Order.SEQUENTIAL, check_steps=True)
     cell.call(expansion.body, [*(place.first for place in places), *special])
     cell.ret()
 
 
 def _expand_kernel(expansion: _Expansion, kernel: Kernel) -> None:
+    """A kernel marked RS_KERNEL is handed its inputs' values, and returns its output's."""
     body = expansion.body
-    by_pointer = kernel.output is not None and body.result is VOID
-    parameters = body.arguments[by_pointer:]
-    streams = expansion.kernel_inputs(parameters, kernel.inputs)
+    by_pointer = kernel.output is not None and body.result is VOID  # a large result goes through a first parameter
+    parameters = body.arguments[1:] if by_pointer else body.arguments
+    buffers = expansion.kernel_inputs(parameters, kernel.inputs)
     if kernel.output:
-        streams.append(expansion.output(kernel.output.size if by_pointer else expansion.layout.size(body.result)))
-    cell, places, special = expansion.row(kernel.signature, streams, Order.SEQUENTIAL)
+        buffers.append(expansion.output(kernel.output.size if by_pointer else expansion.layout.size(body.result)))
+    cell, places, special = expansion.row(kernel.signature, buffers, Order.SEQUENTIAL)
     inputs = [_fetch(cell, p, place) for p, place in zip(parameters, places[: len(kernel.inputs)], strict=False)]
     if by_pointer:  # the kernel can also reach its output through an allocation
         body.arguments[0].attributes = body.arguments[0].attributes.without("noalias")
@@ -187,13 +221,14 @@ def _expand_kernel(expansion: _Expansion, kernel: Kernel) -> None:
 
 
 def _expand_accumulator(expansion: _Expansion, reduction: Reduction) -> None:
+    """The cell copies a small accumulator's fields in and out, so that each is loaded once and stored once."""
     body, size = expansion.body, reduction.accumulator_size
-    streams = expansion.kernel_inputs(body.arguments[1:], reduction.inputs)
-    cell, places, special = expansion.row(reduction.signature, streams, Order.REDUCTION)
+    buffers = expansion.kernel_inputs(body.arguments[1:], reduction.inputs)
+    cell, places, special = expansion.row(reduction.signature, buffers, Order.REDUCTION)
     inputs = [_fetch(cell, p, place) for p, place in zip(body.arguments[1:], places, strict=False)]
     accumulator = cell.function.arguments[-1]
     fields = _named_fields(body, expansion.layout) if size <= _SMALL_ACCUMULATOR else {}
-    working = cell.local(types.array(I8, size), 16) if fields else accumulator
+    working = cell.local(types.array(I8, size), _LOCAL_ALIGNMENT) if fields else accumulator
 
     def copy(destination: Value, source: Value) -> None:
         for offset, type in fields.items():
@@ -214,9 +249,10 @@ def _named_fields(accumulate: Function, layout: Layout) -> dict[int, Type]:
         address, offset = pending.pop()
         for user in users[address]:
             if user.op in (Op.BITCAST, Op.GETELEMENTPTR) and all(isinstance(i, Int) for i in user.operands[1:]):
-                pending.append((user, offset + layout.displacement(user.element, user.operands[1:])[0]))
-            elif user.op is Op.LOAD or (user.op is Op.STORE and user.operands[0] is not address):
-                type = user.type if user.op is Op.LOAD else user.operands[0].type
+                displacement, _ = layout.displacement(user.element, user.operands[1:])
+                pending.append((user, offset + displacement))
+            elif user.op is Op.LOAD or (user.op is Op.STORE and user.stored_value is not address):
+                type = user.accessed_type
                 fields[offset] = max(fields.get(offset, type), type, key=layout.stored_size)
             elif not user.op.is_debug:
                 return {}
@@ -228,5 +264,5 @@ def _synthesize_combiner(module: Module, reduction: Reduction) -> None:
     body, size = module.functions[reduction.accumulator], reduction.accumulator_size
     accumulator, other = Argument(PTR, "accumulator"), Argument(PTR, "other")
     builder = Builder(module, module.add(Function(reduction.combiner_symbol, VOID, [accumulator, other])))
-    builder.call(body, [accumulator, _fetch(builder, body.arguments[1], _Stream(other, size, i32(size)))])
+    builder.call(body, [accumulator, _fetch(builder, body.arguments[1], _Cells(other, size, i32(size)))])
     builder.ret()

@@ -5,6 +5,13 @@
 
 It runs the groups from `first` up to `end` along x, and returns the bytes of scratch memory that it needs. `arguments`
 holds the address of each argument's value, which for a `local` pointer is its size in bytes.
+
+A barrier asks only that all of a group's work-items finish the region before it ahead of any starting the next. So for
+the kernel `A; barrier(); B`, the function comes to this, in which each row is a loop over x that can be widened:
+
+    for each group:
+        for each z and y: NAME.region0.row(0, local_size_x, ...)        A
+        for each z and y: NAME.region1.row(0, local_size_x, ...)        B
 """
 
 from __future__ import annotations
@@ -43,7 +50,11 @@ def add_group_function(item: Item, scratch: Scratch, regions: Regions) -> None:
 
 
 class _RegionRow:
-    """Takes only the item's parameters that its region uses. Widening wants scalars, so a vector comes in lanes."""
+    """The row that runs one region.
+
+    Its cell takes only those of the item's parameters that the region uses, and each vector as its separate channels,
+    as widening wants scalars.
+    """
 
     def __init__(self, item: Item, regions: Regions, number: int) -> None:
         blocks = reverse_postorder(item.function.blocks[0].successors[number], lambda block: block.successors)
@@ -80,6 +91,8 @@ def _used_by(blocks: list[Block], preamble: Block) -> set[Value]:
 
 
 class _Group:
+    """Builds `NAME.group`."""
+
     def __init__(self, item: Item, scratch: Scratch, regions: Regions, rows: list[_RegionRow]) -> None:
         self._item, self._scratch, self._regions, self._rows = item, scratch, regions, rows
         pointers = [Argument(PTR, name) for name in ("launch", "arguments", "scratch")]
@@ -127,7 +140,7 @@ class _Group:
         builder.ret(needed)
 
     def _read_arguments(self) -> Value:
-        """Also shares out the scratch memory, and returns its size."""
+        """Loads the kernel's arguments and shares out the scratch memory. Returns the bytes of it that are needed."""
         item, builder = self._item, self._builder
         end: Value = Int(I64, round_up(self._scratch.fixed_size, ALIGNMENT))
 
@@ -135,7 +148,8 @@ class _Group:
             nonlocal end
             start = builder.offset(self._fact(Fact.SCRATCH), builder.resize(end, item.layout.index))
             size = builder.intrinsic("umin", I64, [size, Int(I64, _ABSURD_SIZE)])
-            end = builder.op(Op.ADD, end, builder.op(Op.AND, builder.op(Op.ADD, size, ALIGNMENT - 1), -ALIGNMENT))
+            rounded_up = builder.op(Op.AND, builder.op(Op.ADD, size, ALIGNMENT - 1), -ALIGNMENT)
+            end = builder.op(Op.ADD, end, rounded_up)
             return start
 
         x, y, z = (builder.resize(self._fact(Fact.LOCAL_SIZE, axis), I64) for axis in AXES)
@@ -143,7 +157,7 @@ class _Group:
         items = builder.op(Op.MUL, builder.op(Op.MUL, x, y), z)
         self._facts[Given(Fact.PRIVATE)] = reserve(builder.op(Op.MUL, items, private_size))
         for n, (argument, parameter) in enumerate(zip(item.kernel_arguments, item.kernel.parameters, strict=True)):
-            value = builder.load(PTR, builder.offset(self._arguments, n * item.layout.pointer_size), 4)
+            value = builder.load(PTR, builder.offset(self._arguments, n * item.layout.pointer_size), _WORD)
             if parameter.space == "local":
                 value = reserve(builder.resize(builder.load(item.layout.index, value, 1), I64))
             elif parameter.space or argument.type is not PTR:  # a struct is passed by its address
@@ -162,6 +176,7 @@ class _Group:
         )
 
     def _locate(self, group_x: Value) -> None:
+        """Moves on to a group, and works out the global id of its first work-item."""
         builder = self._builder
         self._facts[Given(Fact.GROUP_ID, X)] = group_x
         for axis in AXES:
@@ -171,7 +186,9 @@ class _Group:
     def _run_region(self, number: int, width: Value) -> None:
         builder = self._builder
         for parameter, offset in self._regions.shared.items():
-            self._others[parameter] = builder.load(parameter.type, builder.offset(self._fact(Fact.NOTES), offset), 4)
+            self._others[parameter] = builder.load(
+                parameter.type, builder.offset(self._fact(Fact.NOTES), offset), _WORD
+            )
         row, is_tiled = self._rows[number], Given(Fact.LOCAL_ID, Y) in self._item.queries
         if isinstance(width, Int) or not is_tiled or row.size > _SHORT_REGION:
             self._run_rows(row, width)
@@ -195,7 +212,7 @@ class _Group:
             yield local_id
 
     def _follow_regions(self) -> None:
-        """The work-items agree on where to go next."""
+        """Goes from region to region as the notes say, for a kernel whose work-items all reach the same barriers."""
         builder, done = self._builder, Block("done")
         blocks = [Block(f"region{number}") for number in range(len(self._rows))]
         builder.jump(blocks[0])
@@ -203,7 +220,7 @@ class _Group:
             builder.enter(block)
             self._run_region(number, self._fact(Fact.LOCAL_SIZE, X))
             following = self._regions.following[number] or [DONE]
-            choice = builder.load(I32, self._fact(Fact.NOTES), 4)
+            choice = builder.load(I32, self._fact(Fact.NOTES), _WORD)
             targets = [done if n == DONE else blocks[n] for n in following]
             builder.emit(Instruction(Op.SWITCH, VOID, [choice, *map(i32, following[1:])], blocks=targets))
         builder.enter(done)
@@ -213,16 +230,16 @@ class _Group:
         builder, width = self._builder, self._fact(Fact.LOCAL_SIZE, X)
         flags = {n: builder.offset(self._fact(Fact.NOTES), _WORD * n) for n in range(1, len(self._rows))}
         for flag in flags.values():
-            builder.store(i32(0), flag, 4)
+            builder.store(i32(0), flag, _WORD)
         self._run_region(0, width)
         builder.jump(sweep := Block("sweep"))
         builder.enter(sweep)
         for number, flag in flags.items():
-            with builder.when(builder.compare(Predicate.NE, builder.load(I32, flag, 4), 0)):
-                builder.store(i32(0), flag, 4)
+            with builder.when(builder.compare(Predicate.NE, builder.load(I32, flag, _WORD), 0)):
+                builder.store(i32(0), flag, _WORD)
                 self._run_region(number, width)
         waiting: Value = i32(0)
         for flag in flags.values():
-            waiting = builder.op(Op.OR, waiting, builder.load(I32, flag, 4))
+            waiting = builder.op(Op.OR, waiting, builder.load(I32, flag, _WORD))
         builder.branch(builder.compare(Predicate.NE, waiting, 0), sweep, done := Block("done"))
         builder.enter(done)
