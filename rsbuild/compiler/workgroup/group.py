@@ -186,9 +186,8 @@ class _Group:
     def _run_region(self, number: int, width: Value) -> None:
         builder = self._builder
         for parameter, offset in self._regions.shared.items():
-            self._others[parameter] = builder.load(
-                parameter.type, builder.offset(self._fact(Fact.NOTES), offset), _WORD
-            )
+            note = builder.offset(self._fact(Fact.NOTES), offset)
+            self._others[parameter] = builder.load(parameter.type, note, _WORD)
         row, is_tiled = self._rows[number], Given(Fact.LOCAL_ID, Y) in self._item.queries
         if isinstance(width, Int) or not is_tiled or row.size > _SHORT_REGION:
             self._run_rows(row, width)

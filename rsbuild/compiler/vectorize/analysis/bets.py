@@ -9,7 +9,7 @@ The check is cheap, since the lanes of a value with a shape lie at known distanc
 highest lane pass a test of order, and the value does not wrap between them, then so do all the others.
 
 A bet can cost time but never gives a wrong result. Each rule is exact whenever its bets hold, in inactive lanes too.
-`emit/guards.py` checks them before the chunk has changed shared memory, and the scalar row does a chunk that fails.
+`emit/bet_checks.py` checks them before the chunk has changed shared memory, and the scalar row does a chunk that fails.
 
     the script computes         the bet is that                     and the result is then
     min(x, n), max(x, n)        x <= n, x >= n                      x

@@ -7,7 +7,7 @@ is paired with each other group of accesses that it may overlap, and the plan ga
     Apart(the stream of out, the stream of in, harmless=range(0, 1))
     Apart(the stream of out, the whole of table)
 
-`emit/guards.py` turns each side into a range of addresses, and sends the cells to the scalar row if the two meet.
+`emit/overlap_checks.py` turns each side into a range of addresses, and has the cells replayed if the two meet.
 Accesses that share no byte may go in any order, so a check is safe as long as each *footprint* covers all that its
 side touches. One that covers more costs only needless replays, and can often be checked less often:
 
