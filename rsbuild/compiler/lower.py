@@ -49,9 +49,9 @@ from rsbuild.compiler.vectorize.memory import CellMemory
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.call_outs import cut_call_outs
 from rsbuild.compiler.vectorize.prepare.histograms import MisplacedHistogram, separate_histograms
+from rsbuild.compiler.vectorize.prepare.idle_limits import drop_idle_limits
 from rsbuild.compiler.vectorize.prepare.private import spread_locals
 from rsbuild.compiler.vectorize.prepare.promote import promote
-from rsbuild.compiler.vectorize.prepare.ranges import drop_idle_limits
 from rsbuild.compiler.vectorize.prepare.reductions import Total, separate_totals
 from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize

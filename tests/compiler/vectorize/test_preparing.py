@@ -4,8 +4,8 @@ import pytest
 
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.text import function_text
+from rsbuild.compiler.vectorize.prepare.idle_limits import drop_idle_limits
 from rsbuild.compiler.vectorize.prepare.promote import promote
-from rsbuild.compiler.vectorize.prepare.ranges import drop_idle_limits
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
 
 

@@ -1,1 +1,12 @@
-"""Rewrites a cell into the plain form that the analyses read."""
+"""Rewrites a cell into the plain form that the analyses read. `lower.py` runs the passes in this order:
+
+    call_outs    cuts off the paths that only the scalar row can take
+    scalarize    copies the cell, and splits the short vectors that `packing` does not keep whole
+    promote      keeps bytes and shorts in 32-bit lanes
+    idle_limits  drops the clamps and masks that `ranges` shows to do nothing
+    reductions   gives each lane its own running totals
+    histograms   counts atomic additions in a private table
+    private      gives each lane its own local arrays
+
+The result still does the work of one cell. Only the vector loop is built from it: the scalar row keeps LLVM's code.
+"""

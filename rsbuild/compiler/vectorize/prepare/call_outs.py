@@ -1,4 +1,12 @@
-"""Leaves to the scalar loop the paths that call out of the script, so that the cells which avoid them stay fast."""
+"""Leaves to the scalar row the paths that call out of the script, so that the cells which avoid them stay fast.
+
+    before                                  after
+    if (v < 0) rsDebug("low", v);           expect(v >= 0);
+    return v * 3;                           return v * 3;
+
+`expect` fails the whole chunk if any active lane would take the path. The scalar row, which still has the call, then
+replays those cells in order. That is only right if the chunk has written nothing by then, which the plan makes sure of.
+"""
 
 from __future__ import annotations
 
@@ -9,7 +17,9 @@ from rsbuild.compiler.ir.intrinsics import BULK_MEMORY, HINTS, Intrinsic
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.rewrite import inserting
 from rsbuild.compiler.ir.types import VOID
+from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.model.mangling import demangle
 
@@ -20,51 +30,56 @@ def cut_call_outs(module: Module, cell: Function) -> list[str]:
     reasons = {b: reason for b in flow.order for i in b.instructions if (reason := _reason(module, i))}
     if not reasons:
         return []
-
-    def ways_in(block: Block | None) -> list[Block]:
-        sources = flow.predecessors[block] if block else [b for b in flow.order if b.terminator.op is Op.RET]
-        return [source for source in sources if source not in reasons]
-
-    end: Block | None = None
-    clear = set(reverse_postorder(end, ways_in))  # from these, a cell can finish without calling out
-    if flow.order[0] not in clear:
+    clear = _clear_blocks(flow, set(reasons))
+    if flow.order[0] not in clear:  # every cell calls out
         raise Obstacle(f"it {next(iter(reasons.values()))}")
     for block in flow.order:
         if block not in clear:
             block.instructions = [Instruction(Op.UNREACHABLE, VOID)]
         elif not clear.issuperset(block.successors):
-            terminator = block.instructions.pop()
-            _expect(Builder(module, cell, block), terminator, clear)
-            block.instructions.append(terminator)
+            branch = block.terminator
+            with inserting(module, cell, block, before=branch) as builder:
+                builder.emit(Instruction(Op.EXPECT, VOID, [_stays_clear(builder, branch, clear)]))
     return list(dict.fromkeys(reasons.values()))
 
 
-def _expect(builder: Builder, terminator: Instruction, clear: set[Block | None]) -> None:
-    tested, *cases = terminator.operands
-    first, *others = terminator.blocks
-    if terminator.op is Op.BR:
-        stays = tested if first in clear else builder.op(Op.XOR, tested, 1)
-    else:
-        stays = builder.compare(Predicate.EQ if first in clear else Predicate.NE, tested, tested)
-        for case, target in zip(cases, others, strict=True):
-            if (target in clear) != (first in clear):
-                stays = builder.op(Op.XOR, stays, builder.compare(Predicate.EQ, tested, case))
-    builder.emit(Instruction(Op.EXPECT, VOID, [stays]))
+def _clear_blocks(flow: Flow, calling: set[Block]) -> set[Block]:
+    """The blocks from which a cell can finish without calling out, found by walking back from its returns."""
+
+    def ways_in(block: Block) -> list[Block]:
+        return [source for source in flow.predecessors[block] if source not in calling]
+
+    returns = (block for block in flow.order if block.terminator.op is Op.RET and block not in calling)
+    return {block for last in returns for block in reverse_postorder(last, ways_in)}
+
+
+def _stays_clear(builder: Builder, branch: Instruction, clear: set[Block]) -> Value:
+    """Whether the branch or switch goes on to a clear block."""
+    tested, *cases = branch.operands
+    first, *others = branch.blocks  # where a branch goes if true, or a switch by default
+    if branch.op is Op.BR:
+        return tested if first in clear else builder.op(Op.XOR, tested, 1)
+    # Start from the default's answer. At most one case matches, and it flips the answer if its own differs.
+    stays = builder.compare(Predicate.EQ if first in clear else Predicate.NE, tested, tested)
+    for case, target in zip(cases, others, strict=True):
+        if (target in clear) != (first in clear):
+            stays = builder.op(Op.XOR, stays, builder.compare(Predicate.EQ, tested, case))
+    return stays
 
 
 def _reason(module: Module, instruction: Instruction) -> str:
-    """What an instruction does that lanes cannot do side by side, nor in turn."""
-    if instruction.op in (Op.LOAD, Op.STORE) and instruction.flags:
+    """What an instruction does that lanes can do neither side by side nor in turn; nothing for most."""
+    if instruction.op in (Op.LOAD, Op.STORE) and instruction.flags:  # volatile or atomic
         return "uses a volatile variable"
     if instruction.op is Op.FENCE:
         return "uses a memory fence"
-    name = instruction.intrinsic
-    if instruction.op is not Op.CALL or is_pure(instruction) or name in HINTS or name in BULK_MEMORY:
+    intrinsic = instruction.intrinsic
+    if instruction.op is not Op.CALL or is_pure(instruction) or intrinsic in HINTS or intrinsic in BULK_MEMORY:
         return ""
     if not instruction.callee:
         return "calls a function through a pointer"
     if module.functions[instruction.callee].attributes.touches_only_arguments:
-        return ""
-    if name in (Intrinsic.STACKSAVE, Intrinsic.STACKRESTORE):
+        return ""  # such as libm's, which each lane calls for itself
+    if intrinsic in (Intrinsic.STACKSAVE, Intrinsic.STACKRESTORE):
         return "has an array of variable length"
     return f"calls {demangle(instruction.callee)}"

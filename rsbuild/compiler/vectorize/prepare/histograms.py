@@ -1,21 +1,31 @@
-"""Counts a histogram in a table of the row's own, and makes the atomic additions once for each bin at its end."""
+"""Counts a histogram in a table of the row's own, and makes the atomic additions once for each bin at its end.
+
+    before, in each cell                    after, in each cell         and at the end of the row
+    rsAtomicAdd(&bins[v], n);               table[v] += n;              rsAtomicAdd(&bins[i], table[i]) where that is not 0
+
+Integer additions give the same sum in any order. Nobody can tell that they came late as long as no result is used and
+nothing else in the row touches the bins, which the plan checks. Other threads were promised no particular order.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
+from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import I32, VOID
 from rsbuild.compiler.ir.values import Value, i32
 from rsbuild.compiler.vectorize.memory import Access, CellMemory, constant_offset, index_of
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 
 BINS = 256  # a chunk with an index past these is left to the scalar loop
-SHORTEST_ROW = 256  # that repays clearing and reading the table
+SHORTEST_ROW = 256  # cells; a shorter row does not repay clearing and reading the table
+_BIN_SHIFT = 2  # from a bin's number to its offset in bytes
+_BIN_SIZE = 1 << _BIN_SHIFT
+_VECTOR_ALIGNMENT = 16
 
 
 class MisplacedHistogram(Exception):
@@ -30,49 +40,64 @@ class Histogram:
     access: Access  # the one that it replaces
     pointer: Value
     offset: int  # from the pointer to bin 0
-    signed: bool
+    signed: bool  # how an index narrower than 32 bits is extended
 
     @property
     def may_miss(self) -> bool:
         """Whether the index can be past the table, which loses the chunk."""
-        return not Ranges().fits(self.instruction.operands[0], 0, BINS - 1)
+        return not Ranges().fits(self.instruction.left, 0, BINS - 1)
 
     def open(self, builder: Builder) -> Value:
         """A cleared table, with a spare bin for the lanes that are switched off."""
-        table = builder.local(types.array(I32, BINS + 1), 16)
-        builder.clear_bytes(table, 4 * BINS + 4)
+        table = builder.local(types.array(I32, BINS + 1), _VECTOR_ALIGNMENT)
+        builder.clear_bytes(table, (BINS + 1) * _BIN_SIZE)
         return table
 
     def close(self, builder: Builder, table: Value, pointer: Value) -> None:
-        """Lists the bins that were used before it adds to them, since a branch for each would often be mispredicted."""
-        used, count = builder.local(types.array(I32, BINS)), builder.local(I32)
-        builder.store(i32(0), count)
-        with builder.loop(i32(0), BINS) as index:
-            offset, listed = builder.op(Op.SHL, index, 2), builder.load(I32, count)
-            builder.store(offset, builder.offset(used, builder.op(Op.SHL, listed, 2)))
-            is_used = builder.compare(Predicate.NE, builder.load(I32, builder.offset(table, offset)), 0)
-            builder.store(builder.op(Op.ADD, listed, builder.resize(is_used, I32)), count)
+        """Adds the table to the real bins. The used ones are listed first, as a branch for each is hard to predict."""
+        offsets, count = _list_used_bins(builder, table)
         with builder.loop(i32(0), builder.load(I32, count)) as index:
-            offset = builder.load(I32, builder.offset(used, builder.op(Op.SHL, index, 2)))
+            offset = builder.load(I32, builder.offset(offsets, builder.op(Op.SHL, index, _BIN_SHIFT)))
             bin = builder.offset(builder.offset(pointer, self.offset), offset)
             builder.emit(self.access.instruction.copy([bin, builder.load(I32, builder.offset(table, offset))]))
 
 
+def _list_used_bins(builder: Builder, table: Value) -> tuple[Value, Value]:
+    """Returns two local variables: the bins' offsets, and how many there are."""
+    offsets, count = builder.local(types.array(I32, BINS)), builder.local(I32)
+    builder.store(i32(0), count)
+    with builder.loop(i32(0), BINS) as index:
+        # Each offset is written after the list's end, and the list only grows over it if the bin was used.
+        offset, listed = builder.op(Op.SHL, index, _BIN_SHIFT), builder.load(I32, count)
+        builder.store(offset, builder.offset(offsets, builder.op(Op.SHL, listed, _BIN_SHIFT)))
+        is_used = builder.compare(Predicate.NE, builder.load(I32, builder.offset(table, offset)), 0)
+        builder.store(builder.op(Op.ADD, listed, builder.resize(is_used, I32)), count)
+    return offsets, count
+
+
 def separate_histograms(cell: Function, memory: CellMemory) -> list[Histogram]:
+    """Puts a `count_bin` in the place of each atomic addition to an array of ints whose result is unused."""
     users = cell.users()
-    histograms = {t.access.instruction: t for t in _candidates(memory) if not users[t.access.instruction]}
-    for block in cell.blocks:
-        block.instructions = [histograms[i].instruction if i in histograms else i for i in block.instructions]
+    unread = (access for access in memory.writes if not users[access.instruction])
+    histograms = {access.instruction: found for access in unread if (found := _as_histogram(access))}
+
+    def rule(builder: Builder, old: Instruction) -> Value:
+        return builder.emit(histograms[old].instruction if old in histograms else old)
+
+    rewrite(memory.module, cell, rule)
     return list(histograms.values())
 
 
-def _candidates(memory: CellMemory) -> Iterator[Histogram]:
-    for access in memory.writes:
-        atomic, (address, offset) = access.instruction, constant_offset(access.address)
-        if atomic.op is not Op.ATOMICRMW or atomic.update not in (Update.ADD, Update.SUB) or atomic.type is not I32:
-            continue
-        if isinstance(address, Instruction) and address.op is Op.GETELEMENTPTR:
-            index = index_of(address.operands[1])
-            if index.scale == 4:
-                histogram = Instruction(Op.COUNT_BIN, VOID, [index.value, atomic.operands[1]])
-                yield Histogram(histogram, access, address.operands[0], offset, index.signed)
+def _as_histogram(access: Access) -> Histogram | None:
+    """Subtractions count too: their amounts are summed, and the sum is subtracted."""
+    atomic = access.instruction
+    if atomic.op is not Op.ATOMICRMW or atomic.update not in (Update.ADD, Update.SUB) or atomic.type is not I32:
+        return None
+    address, offset = constant_offset(access.address)
+    if not isinstance(address, Instruction) or address.op is not Op.GETELEMENTPTR:
+        return None
+    index = index_of(address.subscripts[0])
+    if index.scale != _BIN_SIZE:
+        return None
+    count_bin = Instruction(Op.COUNT_BIN, VOID, [index.value, atomic.stored_value])
+    return Histogram(count_bin, access, address.base, offset, index.signed)

@@ -1,7 +1,11 @@
-"""Chooses which short vectors stay whole.
+"""Chooses which short vectors stay whole. Four cells of a `float4` can lie in registers in two ways:
 
-N cells of a `float4` can lie in registers as they do in memory (packed), or as one vector for each channel. Packed
-costs nothing to load and store, but much to take apart. Values that flow into one another are decided together.
+    packed, as in memory                    split, a vector for each channel
+    r0 g0 b0 a0 | r1 g1 b1 a1 | ...         r0 r1 r2 r3 | g0 g1 g2 g3 | ...
+
+Packed costs nothing to load and store, but much to take apart, so it suits `in * gain` and not `dot(in, weights)`.
+Values that flow into one another form a *web*, and are decided together. Both forms compute the same, so a wrong
+estimate only costs speed.
 """
 
 from __future__ import annotations
@@ -12,16 +16,45 @@ from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.graph import Flow
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.values import Argument, Constant, Int, Value
+from rsbuild.compiler.ir.types import Type
+from rsbuild.compiler.ir.values import Argument, Constant, Int, Value, number_of
+
+_LANE_BITS = 32
+_PACKABLE_COUNTS = (2, 4)  # channels; three would straddle registers
+
+# Estimates of the instructions for each register of lanes. First, what splitting costs for each channel:
+_INTERLEAVING = 2  # shuffles to part it from the others on loading, or to join them on storing
+_UNPACKING_A_BYTE = 0.25  # a loaded byte needs only a shift, which is often free
+# What packing costs:
+_EXTRACTING, _EXTRACTING_FROM_PIXEL = 3, 0.5  # shuffles across registers, or a shift within a lane
+_INSERTING_VARYING = 12  # spreading it over all the registers, and a blend in each
+_BLEND = 1  # replacing channels by others in the same places, or by a uniform value
+_WASTED_WORK = 1  # an operation on a channel that is later thrown away
+
+
+def choose_packed(cell: Function) -> set[Value]:
+    """The instructions whose vectors stay packed."""
+    varying, flow = dependents(cell, cell.arguments[0]), Flow(cell)
+    rounds = {i: flow.frequency(block) for block in cell.blocks for i in block.instructions}
+    packed: set[Value] = set()
+    for web in webs(cell.instructions(), lambda value: value.type.is_vector):
+        if not all(map(_can_pack, web)):
+            continue
+        per_cell = [instruction for instruction in web if instruction in varying]  # the rest is done once a row
+        wasteful = any(map(_discards_a_channel, per_cell))
+        if sum(rounds[instruction] * _saving(instruction, varying, wasteful) for instruction in per_cell) > 0:
+            packed.update(web)
+    return packed
 
 
 def webs(instructions: Iterable[Instruction], member: Callable[[Value], bool]) -> list[list[Instruction]]:
-    """Groups the instructions that make or use `member` values, joining those that share one."""
-    leader: dict[Value, Value] = {}
+    """Groups the instructions that make or use `member` values, joining those that share one (by union-find)."""
+    parents: dict[Value, Value] = {}
 
-    def find(value: Value) -> Value:
-        while leader.setdefault(value, value) is not value:
-            leader[value] = value = leader[leader[value]]
+    def root(value: Value) -> Value:
+        while (parent := parents.setdefault(value, value)) is not value:
+            parents[value] = parents[parent]  # shortens the path for the next search
+            value = parents[value]
         return value
 
     touching = []
@@ -30,10 +63,10 @@ def webs(instructions: Iterable[Instruction], member: Callable[[Value], bool]) -
         if operands or member(instruction):
             touching.append(instruction)
             for operand in operands:
-                leader[find(operand)] = find(instruction)
+                parents[root(operand)] = root(instruction)
     groups: dict[Value, list[Instruction]] = {}
     for instruction in touching:
-        groups.setdefault(find(instruction), []).append(instruction)
+        groups.setdefault(root(instruction), []).append(instruction)
     return list(groups.values())
 
 
@@ -46,46 +79,35 @@ def dependents(function: Function, x: Argument) -> set[Value]:
     joins = [phi for block in function.blocks if block not in headers for phi in block.phis]
     while pending:
         value = pending.pop()
-        fresh = [user for user in users[value] if user not in found]
-        if (
-            isinstance(value, Instruction) and value.blocks and value.op is not Op.PHI
-        ):  # a branch, which decides the joins
-            fresh, joins = [phi for phi in joins if phi not in found], []
+        affected = users[value]
+        if isinstance(value, Instruction) and value.op in (Op.BR, Op.SWITCH):
+            affected, joins = joins, []  # cells part ways here, so any join may choose differently for each
+        fresh = [instruction for instruction in affected if instruction not in found]
         found.update(fresh)
         pending += fresh
     return found
 
 
 def splat_source(value: Value) -> Value | None:
-    """The scalar that a vector repeats."""
+    """The scalar that a vector repeats. LLVM inserts it in channel 0, and shuffles that into all the others."""
     if isinstance(value, Instruction) and value.op is Op.SHUFFLEVECTOR and set(value.indices) <= {0, -1}:
-        first = value.operands[0]
-        if isinstance(first, Instruction) and first.op is Op.INSERTELEMENT and first.operands[2].ref == "0":
-            return first.operands[1]
+        first = value.left
+        if isinstance(first, Instruction) and first.op is Op.INSERTELEMENT and number_of(first.lane_index) == 0:
+            return first.inserted
     return None
 
 
-def choose_packed(cell: Function) -> set[Value]:
-    varying = dependents(cell, cell.arguments[0])
-    flow = Flow(cell)
-    rounds = {i: flow.frequency(block) for block in cell.blocks for i in block.instructions}
-    packed: set[Value] = set()
-    for web in webs(cell.instructions(), lambda value: value.type.is_vector):
-        if not all(map(_can_pack, web)):
-            continue
-        wasted = any(_discards_a_channel(i) for i in web if i in varying)
-        if sum(rounds[i] * _saving(i, varying, wasted) for i in web if i in varying) > 0:
-            packed.update(web)
-    return packed
+def _vector_types(instruction: Instruction) -> list[Type]:
+    """Of the result, and then of the operands."""
+    return [value.type for value in (instruction, *instruction.operands) if value.type.is_vector]
 
 
 def _can_pack(instruction: Instruction) -> bool:
-    op, operands = instruction.op, instruction.operands
-    types = [value.type for value in (instruction, *operands) if value.type.is_vector]
-    if any(type.count not in (2, 4) or type.is_pointer for type in types):
+    op, types = instruction.op, _vector_types(instruction)
+    if any(type.count not in _PACKABLE_COUNTS or type.is_pointer for type in types):
         return False
     if op in (Op.EXTRACTELEMENT, Op.INSERTELEMENT):
-        return isinstance(operands[-1], Int)
+        return isinstance(instruction.lane_index, Int)
     if op is Op.BITCAST:
         return all(type.element.bits > 1 for type in types)
     return op in (Op.LOAD, Op.STORE, Op.PHI) or is_pure(instruction)
@@ -93,30 +115,45 @@ def _can_pack(instruction: Instruction) -> bool:
 
 def _discards_a_channel(instruction: Instruction) -> bool:
     """As in `out.a = 255`, which makes all that was computed for that channel a waste."""
-    if instruction.op is Op.INSERTELEMENT:
-        return isinstance(instruction.operands[0], Instruction) and instruction.operands[0].op is not Op.INSERTELEMENT
-    return instruction.op is Op.SHUFFLEVECTOR and max(instruction.indices) >= instruction.operands[0].type.count
+    if instruction.op is Op.INSERTELEMENT:  # into a finished vector, not one that is being put together
+        return isinstance(instruction.source, Instruction) and instruction.source.op is not Op.INSERTELEMENT
+    return instruction.op is Op.SHUFFLEVECTOR and max(instruction.indices) >= instruction.left.type.count
 
 
-def _saving(instruction: Instruction, varying: set[Value], wasted: bool) -> float:
-    """Roughly, the instructions that packing saves for each register of 32-bit lanes."""
-    op, operands = instruction.op, instruction.operands
-    type = next(value.type for value in (instruction, *operands) if value.type.is_vector)
+def _saving(instruction: Instruction, varying: set[Value], wasteful: bool) -> float:
+    """Roughly, the instructions that packing saves here. It is negative where packing costs more."""
+    op, type = instruction.op, _vector_types(instruction)[0]
     if op in (Op.LOAD, Op.STORE):
-        return type.count * (2 if type.element.bits >= 16 or op is Op.STORE else 0.25)
-    is_pixel = type.count * type.element.bits <= 32  # it fits one lane, so it is cheap to take apart and to choose
-    if op is Op.EXTRACTELEMENT:
-        return -0.5 if is_pixel else -3
-    if op is Op.INSERTELEMENT and isinstance(operands[0], Constant) and not is_pixel:  # perhaps the start of a splat
-        return -type.count
-    if op is Op.INSERTELEMENT:
-        return -12 if operands[1] in varying else -1
-    if op is Op.SHUFFLEVECTOR:
-        in_place = all(index % type.count == lane or index < 0 for lane, index in enumerate(instruction.indices))
-        return 0 if splat_source(instruction) else -1 if in_place else -type.count
-    if op is Op.PHI or (op is Op.SELECT and not operands[0].type.is_vector):
-        return type.count - 1 if is_pixel else 0 if op is Op.PHI else -type.count
-    narrow = max(value.type.scalar.bits for value in (instruction, *operands) if value.type.is_vector) < 32
+        loads_bytes = op is Op.LOAD and type.element.bits < 16
+        return type.count * (_UNPACKING_A_BYTE if loads_bytes else _INTERLEAVING)
+    if op in (Op.EXTRACTELEMENT, Op.INSERTELEMENT, Op.SHUFFLEVECTOR):
+        return -_cost_of_moving_channels(instruction, type, varying)
+    if op is Op.PHI or (op is Op.SELECT and not instruction.condition.type.is_vector):
+        if _is_pixel(type):
+            return type.count - 1  # one choice in place of one for each channel
+        return 0 if op is Op.PHI else -type.count  # the condition must be stretched over the channels
     if op is Op.BITCAST:
         return 0
-    return type.count * (1 - type.element.bits / 32) if narrow else -1 if wasted else 0
+    if all(each.element.bits < _LANE_BITS for each in _vector_types(instruction)):
+        return type.count * (1 - type.element.bits / _LANE_BITS)  # split channels would each be promoted to a lane
+    return -_WASTED_WORK if wasteful else 0
+
+
+def _is_pixel(type: Type) -> bool:
+    """Whether the whole vector fits one lane, which makes it cheap to take apart and to choose."""
+    return type.count * type.element.bits <= _LANE_BITS
+
+
+def _cost_of_moving_channels(instruction: Instruction, type: Type, varying: set[Value]) -> float:
+    """Split vectors do all this for nothing."""
+    shuffle_of_each_register = type.count
+    if instruction.op is Op.EXTRACTELEMENT:
+        return _EXTRACTING_FROM_PIXEL if _is_pixel(type) else _EXTRACTING
+    if instruction.op is Op.INSERTELEMENT:
+        if isinstance(instruction.source, Constant) and not _is_pixel(type):  # perhaps the start of a splat
+            return shuffle_of_each_register
+        return _INSERTING_VARYING if instruction.inserted in varying else _BLEND
+    if splat_source(instruction):
+        return 0  # its insertion has paid
+    in_place = all(index % type.count == channel or index < 0 for channel, index in enumerate(instruction.indices))
+    return _BLEND if in_place else shuffle_of_each_register

@@ -1,24 +1,40 @@
-"""Bounds on values, as far as the way they are computed shows them."""
+"""Bounds on values, as far as the way they are computed shows them.
+
+    %g = and i32 (%pixel >> 8), 255         0 to 255
+    %f = sitofp i32 %g to float             0 to a little over 255
+    %h = fmul float %f, 0.5                 0 to a little over 127.5
+
+Bounds follow from operands alone, never from the branch that a value lies under, so they also hold in inactive lanes.
+They are worked out in exact arithmetic. An integer whose exact bounds leave its type may have wrapped, and so can be
+anything; a float's are moved outwards by more than its rounding error.
+"""
 
 from __future__ import annotations
 
 import math
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
-from rsbuild.compiler.ir.code import Function, Instruction
-from rsbuild.compiler.ir.conversions import SATURATING
+from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
-from rsbuild.compiler.ir.numbering import remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Constant, Value, number_of
 
 _DEPTH = 12  # instructions that are looked through
-_ROUNDING = {16: 2**-9, 32: 2**-21, 64: 2**-21}  # more than the relative error of one operation
+_ROUNDING = {16: 2**-9, 32: 2**-21, 64: 2**-21}  # by bits: more than the relative error of one operation
+_LARGEST_OPERAND = 1e30  # arithmetic on anything larger could meet infinity, and give NaN
+_LARGEST_FLOAT = 6e4  # a larger result could overflow a half
+_SMALLEST_FLOAT = 1e-4  # a smaller one could be subnormal in a half, and be flushed to zero
+
+_CASTS = (Op.ZEXT, Op.SEXT, Op.TRUNC, Op.SITOFP, Op.UITOFP, Op.FPTOSI)
+_AS_EXACT: dict[Operation, Op] = {Op.FADD: Op.ADD, Op.FSUB: Op.SUB, Op.FMUL: Op.MUL}
+_ARITHMETIC = (*_AS_EXACT, *_AS_EXACT.values(), Intrinsic.FMA, Op.SHL, Op.LSHR, Op.AND, Op.OR, Intrinsic.UMIN, Op.UREM)
 
 
 @dataclass(frozen=True)
 class Range:
-    """Of an integer read as signed, or of a float that is never NaN; in every lane of a short vector."""
+    """Of an integer read as signed, or of a float that is never NaN; in every channel of a short vector."""
 
     low: float
     high: float
@@ -26,157 +42,160 @@ class Range:
     def within(self, low: float, high: float) -> bool:
         return low <= self.low and self.high <= high
 
+    @property
+    def is_finite(self) -> bool:
+        return self.within(-_LARGEST_OPERAND, _LARGEST_OPERAND)
+
+
+class Extreme(NamedTuple):
+    """`min(value, limit)` or `max(value, limit)`, which gives the limit if the value is NaN."""
+
+    kind: Literal["min", "max"]
+    value: Value
+    limit: Value
+
+
+def extreme(value: Value) -> Extreme | None:
+    """Reads each form in which a minimum or maximum is written."""
+    if not isinstance(value, Instruction):
+        return None
+    if value.intrinsic in (Intrinsic.SMIN, Intrinsic.MINNUM):
+        return Extreme("min", value.left, value.right)
+    if value.intrinsic in (Intrinsic.SMAX, Intrinsic.MAXNUM):
+        return Extreme("max", value.left, value.right)
+    test = value.condition if value.op is Op.SELECT else None
+    if isinstance(test, Instruction) and test.op is Op.FCMP and test.operands == [value.if_true, value.if_false]:
+        if test.predicate is Predicate.OLT:
+            return Extreme("min", test.left, test.right)
+        if test.predicate is Predicate.OGT:
+            return Extreme("max", test.left, test.right)
+    return None
+
 
 class Ranges:
+    """Remembers its answers, so it must not outlive a change to what the values mean."""
+
     def __init__(self) -> None:
         self._known: dict[Value, Range | None] = {}
 
     def of(self, value: Value, depth: int = _DEPTH) -> Range | None:
         """Nothing only for a pointer, or a float that may be NaN."""
         if value not in self._known:
-            self._known[value] = whole = _whole(value)  # what a loop's way back to this value sees
-            found = None
-            if isinstance(value, Constant) and (number := number_of(value)) is not None and not math.isnan(number):
-                found = Range(number, number)
-            elif isinstance(value, Instruction) and depth and not value.type.is_pointer:
-                found = self._computed(value, depth - 1)
-            self._known[value] = found if found and (not whole or found.within(whole.low, whole.high)) else whole
+            self._known[value] = anything = _any_of(value.type)  # what a loop's way back to this value sees
+            found = self._find(value, depth)
+            if found and (not anything or found.within(anything.low, anything.high)):
+                self._known[value] = found
         return self._known[value]
 
     def fits(self, value: Value, low: float, high: float) -> bool:
         known = self.of(value)
         return bool(known and known.within(low, high))
 
-    def _computed(self, value: Instruction, depth: int) -> Range | None:
-        if limit := extreme(value):
-            kind, x, y = limit
-            a, b = self.of(x, depth), self.of(y, depth)
-            a = a or Range(-math.inf, math.inf)  # a NaN gives way to the limit
-            pick = min if kind == "min" else max
-            return b and Range(pick(a.low, b.low), pick(a.high, b.high))
-        op = value.operation
-        if op in (Op.PHI, Op.SELECT):
-            choices = [self.of(v, depth) for v in value.operands[op is Op.SELECT :]]
-            known = [choice for choice in choices if choice]
-            return Range(min(r.low for r in known), max(r.high for r in known)) if known == choices else None
-        if op is Intrinsic.FPTOSI_SAT:
-            return _saturated(self.of(value.operands[0], depth), value)
-        if op not in _UNDERSTOOD or not (a := self.of(value.operands[0], depth)):
+    def _find(self, value: Value, depth: int) -> Range | None:
+        if isinstance(value, Constant):
+            number = number_of(value)
+            return None if number is None or math.isnan(number) else Range(number, number)
+        if not isinstance(value, Instruction) or not depth or value.type.is_pointer:
             return None
-        if op in (Op.ZEXT, Op.UITOFP):
-            a = a if a.low >= 0 else Range(0, 2 ** value.operands[0].type.scalar.bits - 1)
-        if len(value.operands) == 1:
-            return (
-                Range(math.trunc(a.low), math.trunc(a.high)) if op is Op.FPTOSI and _finite(a) else _rounded(a, value)
-            )
-        b = self.of(value.operands[1], depth)
-        if not b or not _finite(a) or not _finite(b):
+        if found := extreme(value):
+            return self._of_extreme(found, depth - 1)
+        if value.op in (Op.PHI, Op.SELECT):
+            return self._of_choice(value, depth - 1)
+        if value.intrinsic is Intrinsic.FPTOSI_SAT:
+            return _saturated(self.of(value.source, depth - 1), value.type)
+        if value.op in _CASTS:
+            source = self.of(value.source, depth - 1)
+            return source and _cast(value, source)
+        return self._of_arithmetic(value, depth - 1) if value.operation in _ARITHMETIC else None
+
+    def _of_extreme(self, found: Extreme, depth: int) -> Range | None:
+        value = self.of(found.value, depth) or Range(-math.inf, math.inf)  # a NaN gives way to the limit
+        limit, pick = self.of(found.limit, depth), min if found.kind == "min" else max
+        return limit and Range(pick(value.low, limit.low), pick(value.high, limit.high))
+
+    def _of_choice(self, choice: Instruction, depth: int) -> Range | None:
+        values = choice.operands if choice.op is Op.PHI else [choice.if_true, choice.if_false]
+        known = [found for value in values if (found := self.of(value, depth))]
+        if len(known) < len(values):
             return None
-        if op is Intrinsic.FMA:
-            product, c = _binary(Op.MUL, a, b, 0), self.of(value.operands[2], depth)
-            return _rounded(product and c and _binary(Op.ADD, product, c, 0), value)
-        return _rounded(_binary(_AS_EXACT.get(op, op), a, b, value.type.scalar.bits), value)
+        return Range(min(each.low for each in known), max(each.high for each in known))
+
+    def _of_arithmetic(self, value: Instruction, depth: int) -> Range | None:
+        a = self.of(value.left, depth)
+        b = a and self.of(value.right, depth)
+        if not a or not b or not a.is_finite or not b.is_finite:
+            return None
+        if value.intrinsic is Intrinsic.FMA:
+            addend = self.of(value.arguments[2], depth)
+            return _rounded(addend and _sum(_product(a, b), addend), value.type)
+        operation = _AS_EXACT.get(value.operation, value.operation)
+        return _rounded(_exact(operation, a, b, value.type.scalar.bits), value.type)
 
 
-_AS_EXACT: dict[Operation, Op] = {Op.FADD: Op.ADD, Op.FSUB: Op.SUB, Op.FMUL: Op.MUL}
-_UNDERSTOOD = (
-    Op.ZEXT, Op.SEXT, Op.TRUNC, Op.SITOFP, Op.UITOFP, Op.FPTOSI,
-    Op.ADD, Op.SUB, Op.MUL, Op.FADD, Op.FSUB, Op.FMUL, Intrinsic.FMA,
-    Op.SHL, Op.LSHR, Op.AND, Op.OR, Intrinsic.UMIN, Op.UREM,
-)  # fmt: skip
-
-
-def _whole(value: Value) -> Range | None:
-    half = 1 << max(value.type.scalar.bits - 1, 0)
-    return Range(-half, half - 1) if value.type.is_int else None
-
-
-def _saturated(real: Range | None, value: Value) -> Range | None:
-    whole = _whole(value)
-    if not real or not whole:
+def _any_of(type: Type) -> Range | None:
+    """All the values of a type. A float's include NaN."""
+    if not type.is_int:
         return None
-    low, high = (math.trunc(min(max(end, whole.low), whole.high)) for end in (real.low, real.high))
+    half = 2 ** (type.scalar.bits - 1)
+    return Range(-half, half - 1)
+
+
+def _saturated(real: Range | None, type: Type) -> Range | None:
+    limits = _any_of(type)
+    if not real or not limits:
+        return None
+    low, high = (math.trunc(min(max(end, limits.low), limits.high)) for end in (real.low, real.high))
     return Range(low, high)
 
 
-def _finite(known: Range) -> bool:
-    return known.within(-1e30, 1e30)
+def _cast(cast: Instruction, source: Range) -> Range | None:
+    if cast.op in (Op.ZEXT, Op.UITOFP) and source.low < 0:  # read as unsigned, it may be very large
+        source = Range(0, 2**cast.source.type.scalar.bits - 1)
+    if cast.op is Op.FPTOSI and source.is_finite:
+        return Range(math.trunc(source.low), math.trunc(source.high))
+    return _rounded(source, cast.type)
 
 
-def _rounded(exact: Range | None, value: Value) -> Range | None:
-    if not exact or not value.type.is_float:
+def _rounded(exact: Range | None, type: Type) -> Range | None:
+    """Allows for the rounding of a float result. An integer has none."""
+    if not exact or not type.is_float:
         return exact
-    if not exact.within(-6e4, 6e4):  # it could overflow a half
+    if not exact.within(-_LARGEST_FLOAT, _LARGEST_FLOAT):
         return None
-    tiny = 1e-4  # and a subnormal result may be flushed to zero
-    error = _ROUNDING[value.type.scalar.bits]
+    error = _ROUNDING[type.scalar.bits]
     low, high = exact.low - abs(exact.low) * error, exact.high + abs(exact.high) * error
-    return Range(0 if 0 < low < tiny else low, 0 if -tiny < high < 0 else high)
+    return Range(0 if 0 < low < _SMALLEST_FLOAT else low, 0 if -_SMALLEST_FLOAT < high < 0 else high)
 
 
-def _binary(op: Operation, a: Range, b: Range, bits: int) -> Range | None:
-    if op is Op.SHL and b.low == b.high and 0 <= b.low < bits:
-        op, b = Op.MUL, Range(2**b.low, 2**b.low)
-    if op is Op.ADD:
-        return Range(a.low + b.low, a.high + b.high)
-    if op is Op.SUB:
-        return Range(a.low - b.high, a.high - b.low)
-    if op is Op.MUL:
-        corners = [p * q for p in (a.low, a.high) for q in (b.low, b.high)]
-        return Range(min(corners), max(corners))
-    if op is Op.LSHR and b.within(0, bits - 1):
-        return Range(0, int(a.high if a.low >= 0 else 2**bits - 1) >> int(b.low))
-    naturals = [known.high for known in (a, b) if known.low >= 0]
-    if op in (Op.AND, Intrinsic.UMIN) and naturals:
-        return Range(0, min(naturals))
-    if op is Op.OR and len(naturals) == 2:
-        return Range(0, 2 ** int(max(naturals)).bit_length() - 1)
-    return Range(0, b.high - 1) if op is Op.UREM and b.low > 0 else None
+def _sum(a: Range, b: Range) -> Range:
+    return Range(a.low + b.low, a.high + b.high)
 
 
-def extreme(value: Value) -> tuple[str, Value, Value] | None:
-    """Reads `min` or `max` of a value and a limit, in each form that gives the limit for a NaN."""
-    if not isinstance(value, Instruction):
-        return None
-    if (name := value.intrinsic) in (Intrinsic.SMIN, Intrinsic.SMAX, Intrinsic.MINNUM, Intrinsic.MAXNUM):
-        return "min" if name in (Intrinsic.SMIN, Intrinsic.MINNUM) else "max", value.operands[0], value.operands[1]
-    test = value.operands[0] if value.op is Op.SELECT else None
-    if isinstance(test, Instruction) and test.op is Op.FCMP and test.operands == value.operands[1:]:
-        kind = {Predicate.OLT: "min", Predicate.OGT: "max"}.get(test.predicate)
-        return (kind, test.operands[0], test.operands[1]) if kind else None
-    return None
+def _product(a: Range, b: Range) -> Range:
+    corners = [p * q for p in (a.low, a.high) for q in (b.low, b.high)]
+    return Range(min(corners), max(corners))
 
 
-def drop_idle_limits(function: Function) -> None:
-    """Removes the clamps and masks that cannot change their operand, as when a clamped colour is packed."""
-    ranges = Ranges()
-    for cast in function.instructions():
-        if cast.intrinsic in SATURATING and _cannot_saturate(cast, ranges):
-            cast.op, cast.operands = Op.FPTOSI, cast.arguments
-        if cast.op is Op.FPTOSI:
-            cast.operands[0] = _before_truncation(cast.operands[0], ranges)
-    function.substitute({i: operand for i in function.instructions() if (operand := _unchanged(i, ranges))})
-    remove_unused(function)
+def _exact(operation: Operation, a: Range, b: Range, bits: int) -> Range | None:
+    """The bounds of the result, before it is wrapped or rounded."""
+    if operation is Op.ADD:
+        return _sum(a, b)
+    if operation is Op.SUB:
+        return _sum(a, Range(-b.high, -b.low))
+    if operation is Op.MUL:
+        return _product(a, b)
+    if operation in (Op.SHL, Op.LSHR):
+        return _shifted(operation, a, b, bits) if b.within(0, bits - 1) else None
+    if operation is Op.UREM:
+        return Range(0, b.high - 1) if b.low > 0 else None
+    tops = [known.high for known in (a, b) if known.low >= 0]  # of the operands that are never negative
+    if operation is Op.OR:  # it sets no bit above the highest that either has
+        return Range(0, 2 ** int(max(tops)).bit_length() - 1) if len(tops) == 2 else None
+    return Range(0, min(tops)) if tops else None  # `and` and `umin` give no more than either operand
 
 
-def _cannot_saturate(cast: Instruction, ranges: Ranges) -> bool:
-    """Whether the plain signed conversion, which is the cheapest, gives the same."""
-    half = 2 ** (cast.type.scalar.bits - 1)
-    return ranges.fits(cast.operands[0], -half if cast.intrinsic is Intrinsic.FPTOSI_SAT else 0, half - 1)
-
-
-def _before_truncation(value: Value, ranges: Ranges) -> Value:
-    """`(int)min(v, 255.0f)` is `(int)v` for any v below 256."""
-    limit = extreme(value)
-    top = number_of(limit[2]) if limit and limit[0] == "min" else None
-    idle = limit and top is not None and 0 <= top < 2**16 and ranges.fits(limit[1], -math.inf, math.floor(top) + 0.99)
-    return limit[1] if limit and idle else value
-
-
-def _unchanged(instruction: Instruction, ranges: Ranges) -> Value | None:
-    if limit := extreme(instruction):
-        kind, a, b = limit[0], ranges.of(limit[1]), ranges.of(limit[2])
-        return limit[1] if a and b and (a.high < b.low if kind == "min" else a.low > b.high) else None
-    mask = int(number_of(instruction.operands[1]) or 0) if instruction.op is Op.AND else 0
-    idle = mask > 0 and not mask & mask + 1 and ranges.fits(instruction.operands[0], 0, mask)
-    return instruction.operands[0] if idle else None
+def _shifted(operation: Operation, value: Range, count: Range, bits: int) -> Range | None:
+    if operation is Op.SHL:
+        return _product(value, Range(2**count.low, 2**count.low)) if count.low == count.high else None
+    largest = value.high if value.low >= 0 else 2**bits - 1  # as unsigned
+    return Range(0, int(largest) >> int(count.low))

@@ -1,4 +1,14 @@
-"""Spells out the saturating conversion of a vector of floats, which LLVM would do lane by lane on most processors."""
+"""Spells out the saturating conversion of a vector of floats, which LLVM would do lane by lane on most processors.
+
+    before                                  after, on x86
+    %i = fptosi.sat %f                      %raw = the processor's conversion of %f    (INT_MIN if out of range or NaN)
+                                            %top = %raw ^ (%f >= 2**31 ? -1 : 0)       (INT_MAX if too high)
+                                            %i = %f is NaN ? 0 : %top
+
+On ARM the processor's conversion already saturates. LLVM calls its result poison, so the operand and the result are
+both hidden from it, and no optimiser runs afterwards. On x86 a mending step is left out where the float's range rules
+its case out, or where all that uses the result would give the same for the unmended number.
+"""
 
 from __future__ import annotations
 
@@ -10,7 +20,7 @@ from functools import partial
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.conversions import SATURATING
-from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
+from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation, intrinsic_named
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import rewrite
@@ -22,7 +32,7 @@ from rsbuild.model.target import Target
 Users = Mapping[Value, Sequence[Instruction]]
 
 _INT_MIN, _INT_MAX = -(2**31), 2**31 - 1
-_LARGEST_FLOAT_INT = 2**31 - 128
+_LARGEST_FLOAT_INT = 2**31 - 128  # the largest float that an int holds
 # What a processor's own conversion gives for NaN or a float out of range, by the start of its triple. This is no
 # field of a target file, as a mistake there would change results. On arm64, LLVM itself knows that it saturates.
 _SATURATES, _GIVES_INT_MIN = ("armv", "thumb"), ("x86_64", "i686")
@@ -37,11 +47,13 @@ def saturate_short_vectors(module: Module, target: Target) -> None:
     """For the code that was not widened. No optimiser may follow."""
 
     def rule(users: Users, builder: Builder, old: Instruction) -> Value:
-        better = old.type.is_vector and old.op is Op.CALL and saturate(builder, target, old, old.operands[0], users)
+        is_candidate = old.type.is_vector and old.intrinsic in SATURATING
+        better = saturate(builder, target, old, old.source, users) if is_candidate else None
         return better or builder.emit(old)
 
-    for function in module.definitions():
-        if not function.unread or any("i.sat.v" in line for line in function.unread[0]):
+    conversions = (f for f in module.functions.values() if intrinsic_named(f.name) in SATURATING)
+    if any(conversion.result.is_vector for conversion in conversions):  # or no body need be parsed
+        for function in module.definitions():
             rewrite(module, function, partial(rule, function.users()))
 
 
@@ -65,22 +77,23 @@ def _by_processor(builder: Builder, op: Op, floats: Value) -> Value:
 
 def _mend_int_min(builder: Builder, old: Instruction, floats: Value, users: Users) -> Value:
     """INT_MIN is right for a float that is too low. The other two cases are mended if they can arise and be noticed."""
-    known = Ranges().of(old.operands[0])
+    known = Ranges().of(old.source)  # nothing if it may be NaN
     may_be_high = not known or not known.within(-math.inf, _LARGEST_FLOAT_INT)
     if may_be_high and _look_alike(old, _INT_MAX, _LARGEST_FLOAT_INT, users):
-        limit = constant(floats.type, _LARGEST_FLOAT_INT)
-        floats, may_be_high = builder.select(builder.compare(Predicate.OLT, limit, floats), limit, floats), False
+        limit = constant(floats.type, _LARGEST_FLOAT_INT)  # one minimum, which lets NaN through, is cheaper
+        floats = builder.select(builder.compare(Predicate.OLT, limit, floats), limit, floats)
+        may_be_high = False
     whole = _by_processor(builder, Op.FPTOSI, floats)
     if may_be_high:  # INT_MAX is INT_MIN with each bit flipped
-        whole = builder.op(
-            Op.XOR, whole, builder.resize(builder.compare(Predicate.OGE, floats, 2**31), I32, signed=True)
-        )
+        too_high = builder.compare(Predicate.OGE, floats, _INT_MAX + 1)
+        whole = builder.op(Op.XOR, whole, builder.resize(too_high, I32, signed=True))
     if not known and not _look_alike(old, _INT_MIN, 0, users):
         whole = builder.select(builder.compare(Predicate.ORD, floats, floats), whole, zero(whole.type))
     return whole
 
 
 def _to_unsigned(builder: Builder, floats: Value) -> Value:
+    """The first select turns NaN and negative numbers into 0, and the second discards what was too high."""
     natural = builder.select(builder.compare(Predicate.OGT, floats, 0), floats, 0)
     whole = builder.cast(Op.FPTOUI, natural, floats.type.with_scalar(I32))
     return builder.select(builder.compare(Predicate.OLT, natural, 2**32), whole, -1)
@@ -99,10 +112,11 @@ def _look_alike(value: Value, a: int, b: int, users: Users, depth: int = _DEPTH)
 
 def _result(user: Instruction, operand: Value, number: int) -> int | None:
     """What `user` makes of a lane of `operand` that holds `number`, if that depends on nothing else."""
-    op = user.operation
-    if op is Op.TRUNC or (op in _MOVES_LANES and (op is Op.SHUFFLEVECTOR or user.operands[-1] is not operand)):
-        return Int(user.type.scalar, number).value
-    other = user.operands[1] if op in _WITH_CONSTANT else None
-    if not isinstance(other, Constant) or (fixed := number_of(other)) is None:
+    if user.op in (Op.EXTRACTELEMENT, Op.INSERTELEMENT) and user.lane_index is operand:
         return None
-    return Int(user.type.scalar, _WITH_CONSTANT[op](number, int(fixed))).value
+    if user.op is Op.TRUNC or user.op in _MOVES_LANES:
+        return Int(user.type.scalar, number).value
+    if user.operation not in _WITH_CONSTANT or not isinstance(user.right, Constant):
+        return None
+    fixed = number_of(user.right)
+    return None if fixed is None else Int(user.type.scalar, _WITH_CONSTANT[user.operation](number, int(fixed))).value

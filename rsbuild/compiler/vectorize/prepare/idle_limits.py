@@ -1,0 +1,68 @@
+"""Removes the clamps, masks and saturations that cannot change their operand, as when a clamped colour is packed.
+
+    before                                  after
+    %c = clamp(%v, 0.0, 200.0)              %c = clamp(%v, 0.0, 200.0)
+    %i = fptosi.sat %c to i32               %i = fptosi %c to i32
+    %b = and i32 %i, 255                    (%b is %i)
+
+Each goes only if `Ranges` shows that no value of its operand reaches the limit, and that none is NaN.
+"""
+
+from __future__ import annotations
+
+import math
+
+from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.conversions import SATURATING
+from rsbuild.compiler.ir.intrinsics import Intrinsic
+from rsbuild.compiler.ir.numbering import remove_unused
+from rsbuild.compiler.ir.opcodes import Op
+from rsbuild.compiler.ir.values import Value, number_of
+from rsbuild.compiler.vectorize.prepare.ranges import Ranges, extreme
+
+_LARGEST_CAP = 2**16  # that is worth a look: caps are the tops of bytes and shorts
+_NEARLY_ONE = 0.99
+
+
+def drop_idle_limits(function: Function) -> None:
+    ranges = Ranges()  # it stays right throughout, since no value changes
+    for cast in function.instructions():
+        if cast.intrinsic in SATURATING and _cannot_saturate(cast, ranges):
+            cast.op, cast.operands = Op.FPTOSI, cast.arguments
+        if cast.op is Op.FPTOSI:
+            cast.operands = [_before_truncation(cast.source, ranges)]
+    function.substitute({i: operand for i in function.instructions() if (operand := _unchanged(i, ranges))})
+    remove_unused(function)
+
+
+def _cannot_saturate(cast: Instruction, ranges: Ranges) -> bool:
+    """Whether the plain signed conversion, which is the cheapest, gives the same."""
+    half = 2 ** (cast.type.scalar.bits - 1)
+    return ranges.fits(cast.source, -half if cast.intrinsic is Intrinsic.FPTOSI_SAT else 0, half - 1)
+
+
+def _before_truncation(value: Value, ranges: Ranges) -> Value:
+    """`(int)min(v, 255.0f)` is `(int)v` for any v below 256, since the cast drops the fraction anyway."""
+    capped = extreme(value)
+    if not capped or capped.kind != "min":
+        return value
+    cap = number_of(capped.limit)
+    if cap is None or not 0 <= cap < _LARGEST_CAP:
+        return value
+    return capped.value if ranges.fits(capped.value, -math.inf, math.floor(cap) + _NEARLY_ONE) else value
+
+
+def _unchanged(instruction: Instruction, ranges: Ranges) -> Value | None:
+    """The operand that a minimum, maximum or mask always passes on as it is."""
+    if found := extreme(instruction):
+        value, limit = ranges.of(found.value), ranges.of(found.limit)
+        if not value or not limit:
+            return None
+        # Strictly, since a tie could be between the two zeros.
+        is_clear = value.high < limit.low if found.kind == "min" else value.low > limit.high
+        return found.value if is_clear else None
+    if instruction.op is not Op.AND:
+        return None
+    mask = int(number_of(instruction.right) or 0)
+    keeps_low_bits = mask > 0 and (mask + 1).bit_count() == 1
+    return instruction.left if keeps_low_bits and ranges.fits(instruction.left, 0, mask) else None
