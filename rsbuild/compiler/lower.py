@@ -55,7 +55,7 @@ from rsbuild.compiler.vectorize.prepare.promote import promote
 from rsbuild.compiler.vectorize.prepare.reductions import Total, separate_totals
 from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
-from rsbuild.compiler.vectorize.report import RowVerdict, remarks
+from rsbuild.compiler.vectorize.report import RowVerdict, left_scalar, widened
 from rsbuild.compiler.workgroup.address_spaces import erase_address_spaces, local_variables
 from rsbuild.compiler.workgroup.barriers import isolate_barriers, mark_barriers
 from rsbuild.compiler.workgroup.copies import define_group_copies
@@ -74,6 +74,11 @@ from rsbuild.model.options import Options
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.target import Target
 from rsbuild.toolchain import llvm
+
+# Widening needs each loop to have one way back, and to hand its results on through phis at its exits.
+_NORMALIZE_LOOPS = ("loop_simplify", "lcssa")
+# Not the standard pipeline, which would undo the forms that widening chose.
+_TIDY_UP = ("always_inliner", "sroa", "jump_threading", "aggressive_dce", "global_dead_code_eliminate")
 
 
 @dataclass(frozen=True)
@@ -149,31 +154,34 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     run(add_debug_lines, module)
     widening = options.vectorize and target.vector_bits > 0 and run(keep_rows, module)
     run(add_unwind_tables, module)
-    why_not = "`vectorize=no` asks for that" if target.vector_bits else f"{target.name} has no vector unit"
-    verdicts = [RowVerdict(row.name, 1, (why_not,)) for row in find_rows(module)]
-    run(_optimize, module, target, unroll, for_widening=widening)
+    rows = list(find_rows(module))  # unless they are kept, the optimiser dissolves them
+    run.subject = module = run(_optimize, module, target, unroll, for_widening=widening)
     if widening:
         verdicts = [_try_widening(run, module, row, target) for row in list(find_rows(module))]
         run.subject = module
         run(inline_rows, module, info)
+    else:
+        why = "`vectorize=no` asks for that" if target.vector_bits else f"{target.name} has no vector unit"
+        verdicts = [left_scalar(row.name, why) for row in rows]
+    # From here on no optimiser runs, which these passes rely on.
     run(saturate_short_vectors, module, target)
     run(add_unwind_tables, module)  # for the functions that widening made
     run(hide_padding, module, info)
     return Lowered(run(_generate_code, module, target), "".join(map(str, verdicts)))
 
 
-def _optimize(module: Module, target: Target, unroll: int, *, for_widening: bool) -> None:
-    """LLVM's standard pipeline. Widening needs loops in simplified and closed form."""
+def _optimize(module: Module, target: Target, unroll: int, *, for_widening: bool) -> Module:
+    """LLVM's standard pipeline."""
     with llvm.Unit.generated(to_text(module), target) as unit:
-        unit.optimize(["loop_simplify", "lcssa"] * for_widening, level=2, unroll=unroll)
-        module.replace_contents(parse(unit.text()))
+        unit.optimize(_NORMALIZE_LOOPS if for_widening else (), level=2, unroll=unroll)
+        return parse(unit.text())
 
 
 def _try_widening(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:
     try:
         verdict = _widen(run, module, row, target)
     except Obstacle as obstacle:
-        verdict = RowVerdict(row.name, 1, (str(obstacle),))
+        verdict = left_scalar(row.name, str(obstacle))
     release_row(module, row)
     return verdict
 
@@ -182,15 +190,14 @@ def _widen(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:
     run.subject = row.cell
     require_modest_size(row.cell)
     call_outs = run(cut_call_outs, module, row.cell)
+    is_work_group = row.order is Order.INDEPENDENT  # whose rows are too short for a private histogram
     try:
-        plan, totals, mask_type = _plan(run, module, row, target, count_apart=row.order is not Order.INDEPENDENT)
-    except MisplacedHistogram:
+        plan, totals, mask_type = _plan(run, module, row, target, count_apart=not is_work_group)
+    except MisplacedHistogram:  # start again, and leave the atomic additions as they are
         plan, totals, mask_type = _plan(run, module, row, target, count_apart=False)
     masked = run(add_masked_row, row, plan, mask_type, target)
     run(add_wide_row, row, masked, plan, totals, mask_type, target)
-    return RowVerdict(
-        row.name, plan.shapes.facts.width, (*remarks(plan), *(f"scalar where it {does}" for does in call_outs))
-    )
+    return widened(row.name, plan, call_outs)
 
 
 def _plan(run: Trace, module: Module, row: Row, target: Target, *, count_apart: bool) -> tuple[Plan, list[Total], Type]:
@@ -202,7 +209,7 @@ def _plan(run: Trace, module: Module, row: Row, target: Target, *, count_apart: 
     memory = CellMemory(module, function, target)
     totals = run(separate_totals, function, memory)
     histograms = run(separate_histograms, function, memory) if count_apart else []
-    if totals or histograms:
+    if totals or histograms:  # they have replaced accesses
         memory = CellMemory(module, function, target)
     width, mask_type = run(choose_width, function, memory.layout, target, has_totals=bool(totals))
     lane_steps = run(spread_locals, function, memory, width)  # before the structure is read, as it adds instructions
@@ -212,6 +219,5 @@ def _plan(run: Trace, module: Module, row: Row, target: Target, *, count_apart: 
 
 def _generate_code(module: Module, target: Target) -> bytes:
     with llvm.Unit.generated(to_text(module), target) as unit:
-        # Not the standard pipeline, which would undo the forms that widening chose.
-        unit.optimize(["always_inliner", "sroa", "jump_threading", "aggressive_dce", "global_dead_code_eliminate"])
+        unit.optimize(_TIDY_UP)
         return unit.object_code()

@@ -24,7 +24,7 @@ class Trace:
         root = os.environ.get("RSBUILD_DUMP")
         self._folder = Path(root, quote(script, safe=""), quote(step, safe="")) if root else None
         self._count = 0
-        self.subject = subject  # what is shown after a pass that returns no function
+        self.subject = subject  # what is shown after a pass that returns no function or module
         if self._folder:
             self._folder.mkdir(parents=True, exist_ok=True)
             for earlier in [*self._folder.glob("[0-9][0-9][0-9]-*.ll"), self._folder / "times.txt"]:
@@ -39,7 +39,7 @@ class Trace:
 
     def _record(self, folder: Path, name: str, seconds: float, result: object) -> None:
         self._count += 1
-        shown = result if isinstance(result, Function) else self.subject
+        shown = result if isinstance(result, Function | Module) else self.subject
         label = f"{self._count:03}-{name}"
         text = function_text(shown) if isinstance(shown, Function) else to_text(shown)
         (folder / f"{label}.ll").write_text(text, encoding="utf-8")

@@ -1,4 +1,12 @@
-"""Decides whether a row is widened and by which plan, and puts the wide row in its place."""
+"""Decides whether a row is widened and by which plan, and puts the wide row in its place.
+
+    before                                  after
+    expand -> row -> cell                   expand -> row (wide) -> scalar row, with the cell inlined
+
+The wide row takes the name of the scalar one, so that callers need no change, and hands it the cells that it cannot do
+itself: the tail of a row, and any chunk that fails a guard. In OpenCL a narrower, masked row stands between the two.
+Every plan that is offered is safe, so the choice among them, and the choice to stay scalar, only bear on speed.
+"""
 
 from __future__ import annotations
 
@@ -23,15 +31,23 @@ from rsbuild.compiler.vectorize.prepare.reductions import Total
 from rsbuild.compiler.vectorize.report import remarks
 from rsbuild.model.target import Target
 
-_LEAST_GAIN = 1.3
-_LARGEST_CELL = 5000
+_LEAST_GAIN = 1.3  # the estimate is rough, and a wide row also costs code and guards
+_LEAST_MASKED_GAIN = 1  # a masked row only has to beat the scalar one
+_LARGEST_CELL = 5000  # instructions; this bounds the time that a build takes
+_LARGEST_MASKED_CELL = 1000  # that is worth a third copy
+_FEWEST_LANES = 4
+_ONLY_MOVE_BITS = (Op.LOAD, Op.STORE, Op.PHI, Op.SELECT, Op.BITCAST)  # these never flush a float
 
 
 def keep_rows(module: Module) -> bool:
-    """Has LLVM optimise each cell by itself as well as inside its row, and assume nothing about the row."""
+    """Has LLVM optimise each cell by itself as well as inside its row, and assume nothing about the row.
+
+    Returns whether there are any rows.
+    """
     rows = list(find_rows(module))
     for row in rows:
-        row.cell.linkage, row.loop.linkage = "", "weak"
+        row.cell.linkage = ""  # exported, so it survives being inlined
+        row.loop.linkage = "weak"  # it could be replaced, so it is neither inlined nor fitted to its callers
     return bool(rows)
 
 
@@ -46,23 +62,20 @@ def require_modest_size(cell: Function) -> None:
         raise Obstacle(f"it is more than {_LARGEST_CELL} instructions long")
 
 
-def require_exact_floats(cell: Function, function: Function) -> None:
+def require_exact_floats(cell: Function, plain_copy: Function) -> None:
     """A cell that `select_features` kept off the vector unit may still use it for integers."""
-    if SCALAR_FLOATS in cell.attributes and any(
-        value.type.scalar in (FLOAT, HALF)
-        for instruction in function.instructions()
-        if instruction.op not in (Op.LOAD, Op.STORE, Op.PHI, Op.SELECT, Op.BITCAST)
-        for value in (instruction, *instruction.operands)
-    ):
+    computing = (i for i in plain_copy.instructions() if i.op not in _ONLY_MOVE_BITS)
+    types = (value.type.scalar for instruction in computing for value in (instruction, *instruction.operands))
+    if SCALAR_FLOATS in cell.attributes and any(type in (FLOAT, HALF) for type in types):
         raise Obstacle("this vector unit flushes subnormal floats to zero, which only relaxed precision allows")
 
 
 def choose_plan(facts: CellFacts, order: Order, histograms: Sequence[Histogram], target: Target) -> Plan:
-    """The first that is safe and should pay."""
+    """Plans come from the most to the least desirable, so this takes the first that should pay."""
     for plan in make_plans(facts, order):
         if estimate_gain(plan, target) >= _LEAST_GAIN:
-            for one in histograms:
-                plan.add_histogram(one)
+            for histogram in histograms:
+                plan.add_histogram(histogram)
             return plan
     raise Obstacle("that should be faster: " + "; ".join(remarks(plan) or ["too little of it suits vectors"]))
 
@@ -70,22 +83,24 @@ def choose_plan(facts: CellFacts, order: Order, histograms: Sequence[Histogram],
 def add_masked_row(row: Row, plan: Plan, mask_type: Type, target: Target) -> Function | None:
     """A work-group's rows are short and mostly edge. What the wide row leaves goes to a narrow one that uses masks."""
     facts = plan.shapes.facts
-    width = min(facts.width, max(target.vector_bits // mask_type.bits, 4))
-    if row.order is not Order.INDEPENDENT or facts.lane_steps or len(facts.structure.block_of) > _LARGEST_CELL // 5:
+    if row.order is not Order.INDEPENDENT or len(facts.structure.block_of) > _LARGEST_MASKED_CELL:
         return None
+    if facts.lane_steps:  # its local arrays are already laid out for the wide row's width
+        return None
+    one_register = max(target.vector_bits // mask_type.bits, _FEWEST_LANES)
+    narrow = replace(facts, width=min(facts.width, one_register), speculative=False)
     with suppress(Obstacle):
-        for masked in make_plans(replace(facts, width=width, speculative=False), row.order):
-            if estimate_gain(masked, target) >= 1:
-                return facts.memory.module.add(
-                    RowBuilder(f"{row.name}.masked", _scalar_row(row), masked, mask_type, target).build()
-                )
+        for masked in make_plans(narrow, row.order):
+            if estimate_gain(masked, target) >= _LEAST_MASKED_GAIN:
+                builder = RowBuilder(f"{row.name}.masked", _scalar_row(row), masked, mask_type, target)
+                return facts.memory.module.add(builder.build())
     return None
 
 
 def add_wide_row(
     row: Row, masked: Function | None, plan: Plan, totals: Sequence[Total], mask_type: Type, target: Target
 ) -> Function:
-    """It takes the name of the scalar loop, which it calls for whatever it leaves."""
+    """Builds the wide row under the scalar row's name, and renames that."""
     facts, scalar = plan.shapes.facts, _scalar_row(row)
     builder = RowBuilder(row.loop.name, masked or scalar, plan, mask_type, target)
     wide = builder.build(totals, facts.width if masked else 1)
@@ -96,4 +111,5 @@ def add_wide_row(
 
 
 def _scalar_row(row: Row) -> Function:
+    """A declaration by which the scalar row can be called before it has been renamed."""
     return Function(f"{row.name}.scalar", VOID, row.loop.arguments)

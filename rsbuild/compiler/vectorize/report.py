@@ -1,11 +1,18 @@
-"""What became of each kernel, in a script author's terms."""
+"""Says what became of each kernel, in a script author's terms. docs/vectorization.md explains each line:
+
+swirl: 16 cells at a time
+  4 reads are made lane by lane, as their places vary
+trace: scalar, because it calls rsDebug(const char*, int)
+"""
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.vectorize.analysis.addresses import is_dense
@@ -24,26 +31,47 @@ class RowVerdict:
         return f"{self.kernel}: {self.width} cells at a time\n" + "".join(f"  {remark}\n" for remark in self.remarks)
 
 
+class _Cost(NamedTuple):
+    """The words that follow a count."""
+
+    singular: str
+    plural: str
+
+
+_GATHER = _Cost("read is made lane by lane, as its place varies", "reads are made lane by lane, as their places vary")
+_SCATTER = _Cost("write is made lane by lane, in order", "writes are made lane by lane, in order")
+_DIVERGENT_LOOP = _Cost("loop runs until its slowest lane is done", "loops run until their slowest lanes are done")
+
+
+def widened(kernel: str, plan: Plan, call_outs: Sequence[str]) -> RowVerdict:
+    replays = (f"scalar where it {does}" for does in call_outs)
+    return RowVerdict(kernel, plan.shapes.facts.width, (*remarks(plan), *replays))
+
+
+def left_scalar(kernel: str, reason: str) -> RowVerdict:
+    return RowVerdict(kernel, 1, (reason,))
+
+
 def remarks(plan: Plan) -> list[str]:
-    """What costs a widened kernel most."""
-    counts = Counter(_costs(plan))
-    return [f"{count} {one if count == 1 else many}" for (one, many), count in counts.items()]
+    """What costs a widened kernel most. Paths that are rarely taken do not count."""
+    structure = plan.shapes.facts.structure
+    usual = (i for i in structure.instructions() if structure.block_of[i] not in structure.cold)
+    counts = Counter(cost for instruction in usual if (cost := _cost_of(instruction, plan)))
+    counts.update(_DIVERGENT_LOOP for _ in plan.shapes.divergent_loops)
+    return [f"{count} {cost.singular if count == 1 else cost.plural}" for cost, count in counts.items()]
 
 
-def _costs(plan: Plan) -> Iterator[tuple[str, str]]:
-    shapes, facts = plan.shapes, plan.shapes.facts
-    for instruction in facts.structure.instructions():
-        access = facts.memory.accesses.get(instruction)
-        if facts.structure.block_of[instruction] in facts.structure.cold or shapes.of(instruction):
-            continue
-        if access and instruction.op is Op.LOAD and not is_dense(access, shapes.of(access.address)):
-            yield "read is made lane by lane, as its place varies", "reads are made lane by lane, as their places vary"
-        elif access and access.writes and (instruction in plan.serial or not shapes.of(access.address)):
-            yield "write is made lane by lane, in order", "writes are made lane by lane, in order"
-        elif instruction.op is Op.CALL and not is_pure(instruction):
-            yield (
-                f"call of {instruction.callee} is made lane by lane",
-                f"calls of {instruction.callee} are made lane by lane",
-            )
-    for _ in shapes.divergent_loops:
-        yield "loop runs until its slowest lane is done", "loops run until their slowest lanes are done"
+def _cost_of(instruction: Instruction, plan: Plan) -> _Cost | None:
+    """Nothing unless the instruction is done lane by lane."""
+    shapes = plan.shapes
+    if shapes.of(instruction):  # it is done once for all the lanes
+        return None
+    if access := shapes.facts.memory.accesses.get(instruction):
+        address_shape = shapes.of(access.address)
+        if not access.writes:
+            return None if is_dense(access, address_shape) else _GATHER
+        return _SCATTER if instruction in plan.serial or not address_shape else None
+    if instruction.op is Op.CALL and not is_pure(instruction):
+        callee = instruction.callee
+        return _Cost(f"call of {callee} is made lane by lane", f"calls of {callee} are made lane by lane")
+    return None

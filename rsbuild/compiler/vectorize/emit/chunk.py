@@ -34,8 +34,8 @@ from rsbuild.compiler.vectorize.emit.scalars import emit_scalar
 from rsbuild.compiler.vectorize.emit.serial import SerialInstructions
 from rsbuild.compiler.vectorize.emit.spans import Spans
 from rsbuild.compiler.vectorize.emit.stores import Stores
+from rsbuild.compiler.vectorize.prepare.accesses import CLEARED
 from rsbuild.compiler.vectorize.prepare.histograms import Histogram
-from rsbuild.compiler.vectorize.prepare.scalarize import CLEARED
 from rsbuild.model.target import Target
 
 

@@ -1,7 +1,7 @@
 """Counts a histogram in a table of the row's own, and makes the atomic additions once for each bin at its end.
 
-    before, in each cell                    after, in each cell         and at the end of the row
-    rsAtomicAdd(&bins[v], n);               table[v] += n;              rsAtomicAdd(&bins[i], table[i]) where that is not 0
+    before, in each cell            after, in each cell         and at the row's end, for each bin that was used
+    rsAtomicAdd(&bins[v], n);       table[v] += n;              rsAtomicAdd(&bins[i], table[i]);
 
 Integer additions give the same sum in any order. Nobody can tell that they came late as long as no result is used and
 nothing else in the row touches the bins, which the plan checks. Other threads were promised no particular order.

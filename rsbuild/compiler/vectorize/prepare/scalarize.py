@@ -9,7 +9,7 @@ Short vectors become one scalar a channel (`channels.py`), unless `packing.py` k
 fixed forms (`accesses.py`). Hints go, and so do the blocks that end in `unreachable`, which no active lane enters.
 
 Flags such as `nsw` go too. LLVM proved them for the cells that reach an instruction, but in the vector loop the other
-lanes run it as well. Without a flag an instruction gives the same result wherever it had one, and some result elsewhere.
+lanes run it as well. Without its flags it gives the same result wherever it had one, and some result elsewhere.
 """
 
 from __future__ import annotations
@@ -28,19 +28,12 @@ from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I1, I32, Type
 from rsbuild.compiler.ir.values import Int, Value, number_of
 from rsbuild.compiler.vectorize.obstacle import Obstacle
-from rsbuild.compiler.vectorize.prepare.accesses import CLEARED as CLEARED
 from rsbuild.compiler.vectorize.prepare.accesses import Accesses
 from rsbuild.compiler.vectorize.prepare.channels import Channels
 from rsbuild.compiler.vectorize.prepare.packing import choose_packed
 
-_KEPT_FLAGS = (
-    "volatile",
-    "weak",
-    "fastcc",
-    "coldcc",
-    "signext",
-    "zeroext",
-)  # these say how to do it, and promise nothing
+# These say how something is done, and promise nothing.
+_KEPT_FLAGS = ("volatile", "weak", "fastcc", "coldcc", "signext", "zeroext")
 _PIXEL_BITS = (16, 32)  # of the packed vectors that fit one integer lane
 _NAMED_AFTER_BOTH_TYPES = (Intrinsic.SCMP, Intrinsic.UCMP, Intrinsic.FPTOSI_SAT, Intrinsic.FPTOUI_SAT)
 
