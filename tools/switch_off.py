@@ -27,12 +27,12 @@ def switched_off(package: Path, name: str, code: str) -> tuple[Path, str]:
     """The file that defines `name`, and its text with `code` as that function's body or that constant's value."""
     found = []
     for path in package.rglob("*.py"):
-        if not re.search(rf"def {name}\(|^{name} =", text := path.read_text(encoding="utf-8"), re.MULTILINE):
+        if not re.search(rf"def {name}\(|^{name}[ :]", text := path.read_text(encoding="utf-8"), re.MULTILINE):
             continue
         for node in ast.walk(tree := ast.parse(text)):
             if isinstance(node, ast.FunctionDef) and node.name == name:
                 node.body = ast.parse(code).body
-            elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == name:
+            elif isinstance(node, ast.Assign | ast.AnnAssign) and re.match(rf"{name}[ :]", ast.unparse(node)):
                 node.value = ast.parse(code, mode="eval").body
         found.append((path, ast.unparse(tree)))
     if len(found) != 1:
