@@ -43,11 +43,11 @@ class Grid:
         self.shape = array.shape[:dimensions]
         self.cell_size = array.nbytes // math.prod(self.shape)
         self.stride = self.shape[-1] * self.cell_size
-        if not (array.flags.c_contiguous or self._adopt_stride()) or address_of(array) % self._alignment:
+        if not (array.flags.c_contiguous or self._adopt_stride()) or address_of(array) % self.alignment:
             self.memory, self.stride = array.copy("C"), self.shape[-1] * self.cell_size
 
     @property
-    def _alignment(self) -> int:
+    def alignment(self) -> int:
         return min(self.cell_size & -self.cell_size, 4)
 
     def _adopt_stride(self) -> bool:
@@ -58,12 +58,17 @@ class Grid:
         row, self.stride = self.stride, array.strides[axis]
         even = not axis or array.strides[0] == self.stride * self.shape[1]
         small = self.stride * math.prod(self.shape[:-1]) <= MAX_ALLOCATION_BYTES
-        return even and small and self.stride >= row and not self.stride % self._alignment
+        return even and small and self.stride >= row and not self.stride % self.alignment
 
     def extent(self) -> tuple[int, int, int]:
         """Width, height and depth, with 0 for a dimension that it lacks."""
         depth, height, width = ((0, 0) + self.shape)[-3:]  # noqa: RUF005 - launches are timed
         return width, height * 2 // 3 if self.allocation is not self.array and self.yuv() else height, depth
+
+    def layout(self) -> dict[str, int]:
+        """The members of its rsbuild_buffer that say where each cell lies."""
+        width, height, depth = self.extent()
+        return {"stride": self.stride, "width": width, "height": height, "depth": depth, "cell_size": self.cell_size}
 
     def yuv(self) -> str:
         """The layout of a frame whose chroma is part of the array."""

@@ -109,10 +109,7 @@ class Instance:
         return machine.place(FRAME.pack(machine.bits, buffer=luma, u=u, v=v))
 
     def _buffer(self, grid: Grid, **more: int) -> list[int]:
-        data, (width, height, depth) = self.machine.share(grid.memory), grid.extent()
-        return BUFFER.row(
-            data=data, stride=grid.stride, width=width, height=height, depth=depth, cell_size=grid.cell_size, **more
-        )
+        return BUFFER.row(data=self.machine.share(grid.memory), **grid.layout(), **more)
 
     def loans(self) -> list[Loan]:
         """All that the script can reach in the next call."""

@@ -7,7 +7,7 @@ import weakref
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
@@ -32,6 +32,7 @@ from rsbuild.api.machines.machine import Array
 from rsbuild.api.machines.native import NativeMachine
 from rsbuild.api.needs import Needs
 from rsbuild.api.objects import Element, Sampler
+from rsbuild.api.repeats import Repeats
 from rsbuild.api.signatures import Signatures
 from rsbuild.api.slots import ExportTable
 from rsbuild.api.values import pack, unpack
@@ -57,6 +58,7 @@ class Script:
         self._loans, self._signatures = Loans(code), Signatures(code)
         self.messages = instance.messages  # the id and data of each rsSendToClient, until you clear the list
         self._instance, self._machine = instance, instance.machine
+        self._repeats = Repeats(self._machine)
         self._variables = ExportTable("variable", info.variables)
         self._invokables = ExportTable("invokable", info.invokables)
         self._kernels = ExportTable(
@@ -117,6 +119,12 @@ class Script:
         """Runs a kernel on each cell, or on those from `begin` up to `end` of x, y and z. Returns the output."""
         with self._instance.turn(f"kernel {name}"):
             slot, kernel = self._kernels.find(name)
+            is_plain = x is None and y is None and z is None and user_data is None
+            if is_plain and isinstance(out, np.ndarray) and (buffers := self._repeats.place(name, (*inputs, out))):
+                self._signatures.check_inputs(kernel, cast("Sequence[Array]", inputs))  # this can depend on the numbers
+                self._check(name, name)
+                self._instance.call("for_each", slot, buffers, 0, 0, 0)
+                return out
             grids = self._input_grids(kernel, inputs)
             if kernel.output:
                 out = new_output(name, kernel.output, grids) if out is None else out
@@ -138,6 +146,8 @@ class Script:
             )
             if not kernel.output:
                 return None
+            if is_plain:
+                self._repeats.remember(name, grids)
             if result.memory is not result.array:
                 result.array[...] = result.memory
             return result.array

@@ -186,3 +186,19 @@ def test_grey_picture_is_not_read_as_colour(name):
     for accepted in (rows.reshape(6, -1, 4), rsbuild.Allocation(np.tile(rows, 2), dimensions=2)):
         script.vars["picture"] = accepted
         np.testing.assert_allclose(script.foreach("blurRows", out=out), 200, rtol=1e-5)
+
+
+def test_a_repeated_launch_is_checked_like_the_first(cells):
+    out, storage = np.zeros(4, np.uint16), np.zeros(9, np.uint8)
+    assert cells.foreach("halve", np.int16([2, 4, 6, 8]), out=out).tolist() == [1, 2, 3, 4]
+    assert cells.foreach("halve", np.int16([8, 6, 4, 2]), out=out).tolist() == [4, 3, 2, 1]
+    (misaligned := storage[1:].view(np.int16))[:] = 10
+    assert cells.foreach("halve", misaligned, out=out).tolist() == [5] * 4
+    both = np.zeros(5, np.uint16)
+    for given, result, message in (
+        (np.int16([-2] * 4), out, "int16"),
+        (np.zeros(4, np.int16), read_only(out.copy()), "read-only"),
+        (both[:-1].view(np.int16), both[1:], "overlaps"),
+    ):
+        with pytest.raises(rsbuild.ArgumentError, match=message):
+            cells.foreach("halve", given, out=result)
