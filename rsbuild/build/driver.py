@@ -13,7 +13,7 @@ from rsbuild.build.fingerprint import Tools, changed_tool, sha1
 from rsbuild.build.graph import SOURCE, Subject
 from rsbuild.build.inputs import Input, read_input
 from rsbuild.build.steps import GRAPH
-from rsbuild.build.tasks import Task, output_paths
+from rsbuild.build.tasks import Task, output_path
 from rsbuild.frontend.bitcode.container import script_name
 from rsbuild.frontend.discovery import is_opencl
 from rsbuild.model.configuration import Configuration
@@ -37,7 +37,7 @@ class Driver(ABC, Generic[File]):
         if role == SOURCE:
             return source
         step = GRAPH.writer(role)
-        first = next(iter(output_paths(step, subject).values()))
+        first = output_path(step.outputs[0], subject)
         if first not in self._done:
             if step.admit:
                 step.admit(subject)

@@ -21,6 +21,7 @@ Table = dict[str, str]  # name: SHA-1
 
 UNREADABLE = "unreadable"
 _MEMO_FORMAT = 1
+_BLOCK_BYTES = 1 << 16
 _PACKAGE = Path(__file__).parents[1]
 _tool_stamps: dict[str, tuple[int, ...]] = {}
 
@@ -30,11 +31,14 @@ def sha1(content: bytes | str) -> str:
     return hashlib.sha1(data, usedforsecurity=False).hexdigest()
 
 
-def file_sha1(path: Path) -> str:
+def file_sha1(path: str | Path) -> str:
     """Always of the content: a size and a timestamp can stay the same when a file is swapped."""
     try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, lambda: hashlib.sha1(usedforsecurity=False)).hexdigest()
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 - it may be a string
+            digest = hashlib.sha1(usedforsecurity=False)
+            while block := file.read(_BLOCK_BYTES):  # hashlib.file_digest clears a large buffer for each small file
+                digest.update(block)
+            return digest.hexdigest()
     except OSError:
         return UNREADABLE
 
@@ -44,8 +48,9 @@ def own_code() -> Table:
     """One hash of every file in the package, so that no step can run code that its fingerprint lacks."""
     digest = hashlib.sha1(usedforsecurity=False)
     for name in sorted(_files_in(_PACKAGE)):
-        content = _watched(_PACKAGE / name).read_bytes()
-        digest.update(f"{name} {len(content)} ".encode() + content)
+        path = f"{_PACKAGE}/{name}"
+        _tool_stamps[path] = _stamp(path)
+        digest.update(f"{name} {file_sha1(path)}\n".encode())
     return {"rsbuild": digest.hexdigest()}
 
 
@@ -57,22 +62,22 @@ def changed_tool() -> Path | None:
     return next((Path(name) for name, stamp in _tool_stamps.copy().items() if _stamp(name) != stamp), None)
 
 
-def _package(name: str) -> list[Path]:
+def _package(name: str) -> list[str]:
     spec = importlib.util.find_spec(name)
     if not spec or not spec.origin:
         raise InputError(f"the {name} package is not installed", "run `pip install --force-reinstall rsbuild`")
     folder = _watched(Path(spec.origin)).parent  # an installer that replaces any file replaces this one
-    return [folder / name for name in sorted(_files_in(folder)) if not name.startswith("tests/")]
+    return [f"{folder}/{file}" for file in sorted(_files_in(folder)) if not file.startswith("tests/")]
 
 
-def _linker() -> list[Path]:
+def _linker() -> list[str]:
     """clang and lld, and the headers that come with clang."""
     headers = zig.executable().parent / "lib" / "include"
-    return [_watched(zig.executable()), *(headers / name for name in sorted(_files_in(headers)))]
+    return [str(_watched(zig.executable())), *(f"{headers}/{name}" for name in sorted(_files_in(headers)))]
 
 
 # The files of each tool. Every step depends on the Python libraries, and it names any others.
-TOOLS: dict[str, Callable[[], list[Path]]] = {
+TOOLS: dict[str, Callable[[], list[str]]] = {
     "Python libraries": lambda: [*_package("elftools"), *_package("pycxxfilt")],
     "LLVM": lambda: _package("llvmlite"),
     "linker": _linker,

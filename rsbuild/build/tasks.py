@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import TypeAlias
 
 from rsbuild.build.fingerprint import Table, Tools, own_code, sha1, short_name
-from rsbuild.build.graph import WARNINGS, Contents, Step, Subject
+from rsbuild.build.graph import WARNINGS, Contents, Output, Step, Subject
 from rsbuild.build.inputs import Input, call_in_worker
 from rsbuild.build.steps import GRAPH
 from rsbuild.model.configuration import Configuration
@@ -22,7 +22,7 @@ class Task:
 
     def __init__(self, step: Step, subject: Subject, tools: Tools, **arguments: object) -> None:
         self.step, self.subject, self._tools = step, subject, tools
-        self.paths = output_paths(step, subject)
+        self.paths = {output.role: output_path(output, subject) for output in step.outputs}
         self.scanned = _scanned(step, subject)
         config = subject.config
         offered = {
@@ -99,12 +99,17 @@ def _scanned(step: Step, subject: Subject) -> dict[str, Path]:
     return {role: path for role, path in step.scan(subject).items() if path} if step.scan else {}
 
 
-def output_paths(step: Step, subject: Subject) -> dict[str, str]:
-    config = subject.config
-    library = config.flavor.library_name(subject.script)
-    fields = {"script": subject.script, "bits": subject.bits, "target": config.target.name}
-    fields |= {"flavor": config.flavor.name, "library": library, "library_stem": library.removesuffix(".so")}
-    return {output.role: output.path.format_map(fields) for output in step.outputs}
+def output_path(output: Output, subject: Subject) -> str:
+    target, flavor = subject.config.target, subject.config.flavor
+    library = flavor.library_name(subject.script)
+    return output.path.format(
+        script=subject.script,
+        bits=subject.bits,
+        target=target.name,
+        flavor=flavor.name,
+        library=library,
+        library_stem=library.removesuffix(".so"),
+    )
 
 
 def names_beside(step: Step, first: str) -> dict[str, str]:

@@ -6,6 +6,7 @@ import contextlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 from SCons.Node.FS import File
@@ -48,7 +49,7 @@ class TaskJob(Job):
         self.message_variable = task.step.message_variable or self.message_variable
 
     def key(self) -> str:
-        return self.task.key(self._input_paths(), first_sha1)
+        return self.task.key(self._input_paths, first_sha1)
 
     def does_the_same_as(self, other: Job) -> bool:
         same_settings = isinstance(other, TaskJob) and self.task.plain_settings == other.task.plain_settings
@@ -59,8 +60,9 @@ class TaskJob(Job):
         tell_once(f"{subject.source}: warning: {warning}", key=(subject.script, warning))
 
     def _run(self) -> Contents:
-        return self.task.run(self._input_paths(), read_unchanged, first_sha1)
+        return self.task.run(self._input_paths, read_unchanged, first_sha1)
 
+    @cached_property
     def _input_paths(self) -> dict[str, Path]:
         return {role: path_of(node) for role, node in self._inputs.items()}
 
@@ -87,8 +89,9 @@ class SconsDriver(Driver[File]):
         else:
             targets = {role: self._settings.file(path) for role, path in task.paths.items()}
         declare(self._settings, TaskJob(task, inputs, targets, source))
-        if record := inputs.get("record") or targets.get("record"):  # else the files serve every script
+        if SOURCE in inputs:
             self._settings.folder.declare_script(subject.script, self._absolute(subject.source))
+        if record := inputs.get("record") or targets.get("record"):  # else the files serve every script
             for output in step.outputs:
                 attributes = targets[output.role].attributes
                 attributes.lineage = Lineage(subject, source, record)

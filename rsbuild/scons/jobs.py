@@ -4,10 +4,12 @@ holds it to the ledger, because SCons' own records trust timestamps and never lo
 
 from __future__ import annotations
 
+import contextlib
 import json
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -28,9 +30,18 @@ from rsbuild.build.tasks import warnings_in
 from rsbuild.errors import Error, InputError, from_system
 from rsbuild.scons.cache import SharedResults
 from rsbuild.scons.folder import OutputFolder
-from rsbuild.scons.reading import changed_during_build, first_sha1, forget_files, path_of
+from rsbuild.scons.reading import changed_during_build, first_sha1, forget_files, path_of, read_unchanged
 from rsbuild.scons.settings import Settings
 from rsbuild.toolchain.pool import Interrupted
+
+
+@dataclass
+class _State:
+    """What one build has learnt about a job. SCons asks the same questions for each target, and more than once."""
+
+    found: Contents | None = None  # in the cache; empty if it is not there
+    has_named_cause: bool = False  # SCons has seen a dependency change
+    is_current: bool | None = None
 
 
 class Job:
@@ -51,8 +62,7 @@ class Job:
         self.work, self.dependencies = work, dependencies  # the latter besides the sources
         self.message_variable = f"RS{name.upper()}COMSTR"
         self.products: list[File] = []  # what later jobs make from this one's files
-        self.found: Contents | None = None  # in the cache; empty if it is not there
-        self.has_named_cause = False  # SCons has seen a dependency change
+        self.state = _State()
 
     def key(self) -> str:
         """A hash of all that shapes the targets."""
@@ -66,6 +76,9 @@ class Job:
         tell_once(f"{self.name}: warning: {warning}")
 
 
+_jobs: list[Job] = []
+
+
 def declare(settings: Settings, job: Job) -> list[File]:
     """Tells SCons of the job, and returns its targets. Declaring the same job again changes nothing."""
     env, targets = settings.env, list(job.targets.values())
@@ -77,6 +90,7 @@ def declare(settings: Settings, job: Job) -> list[File]:
     env.Precious(targets)  # or SCons would delete whatever is there before the job runs
     env.NoCache(targets)  # the job uses the cache itself
     env.Depends(targets, _LEDGER)
+    _jobs.append(job)
     job.folder = settings.folder
     job.folder.declare(targets)
     for node in targets:
@@ -107,10 +121,10 @@ def _announce(target: list[File], source: list[File], env: Environment, executor
 
 
 def _look_up(job: Job, env: Environment) -> Contents:
-    if job.found is None:
+    if job.state.found is None:
         shared = SharedResults(env)
-        job.found = shared.get(job.key(), job.targets) if job.is_shared and shared.is_enabled else {}
-    return job.found
+        job.state.found = shared.get(job.key(), job.targets) if job.is_shared and shared.is_enabled else {}
+    return job.state.found
 
 
 def _run(target: list[File], source: list[File], env: Environment) -> int:
@@ -129,8 +143,7 @@ def _run(target: list[File], source: list[File], env: Environment) -> int:
             tell_once(str(from_system(error) if isinstance(error, OSError) else error))
         _discard([node for node in target if not hasattr(node.attributes, "outlives_failure")] + job.products)
         return 1
-    finally:
-        job.found, job.has_named_cause = None, False
+    job.state = _State(is_current=True)
     return 0
 
 
@@ -164,23 +177,26 @@ def tell_once(message: str, key: object = None) -> None:
 def _differs_from_ledger(dependency: Value, target: File, earlier: object, repo_node: object = None) -> bool:
     """The Decider. A job is up to date if the ledger has its key, and its targets are as it wrote them."""
     job: Job = target.attributes.job
-    if job.has_named_cause:  # the job runs anyway, and --debug=explain has the better reason
+    if job.state.has_named_cause:  # the job runs anyway, and --debug=explain has the better reason
         return False
-    if any(source.has_builder() and source.get_state() < SCons.Node.up_to_date for source in job.sources):
-        return True  # --implicit-cache asks before the sources are built
-    key = job.key()
-    if not all(job.folder.is_current(node, key) for node in job.targets.values()):
-        return True
-    if GetOption("cache_force") and job.is_shared:
-        contents = {role: path_of(node).read_bytes() for role, node in job.targets.items()}
-        if all(sha1(contents[role]) == first_sha1(path_of(node)) for role, node in job.targets.items()):
-            _share(job, target.get_build_env(), key, contents)
-    return False
+    if job.state.is_current is None:
+        if any(source.has_builder() and source.get_state() < SCons.Node.up_to_date for source in job.sources):
+            return True  # --implicit-cache asks before the sources are built
+        key = job.key()
+        job.state.is_current = all(job.folder.is_current(node, key) for node in job.targets.values())
+        if job.state.is_current and job.is_shared and GetOption("cache_force"):
+            _share_files(job, target.get_build_env(), key)
+    return not job.state.is_current
+
+
+def _share_files(job: Job, env: Environment, key: str) -> None:
+    with contextlib.suppress(Error):  # one of them has just changed
+        _share(job, env, key, {role: read_unchanged(path_of(node)).content for role, node in job.targets.items()})
 
 
 def _fingerprint_changed(dependency: Value, target: File, earlier: object, repo_node: object = None) -> bool:
     changed = bool(dependency.get_csig() != getattr(earlier, "csig", None))
-    target.attributes.job.has_named_cause |= changed
+    target.attributes.job.state.has_named_cause |= changed
     return changed
 
 
@@ -202,6 +218,8 @@ def _notice_new_build() -> None:
     if _LEDGER.get_ninfo() is not known:
         if known is not None:
             forget_files()
+            for job in _jobs:
+                job.state = _State()
         _LEDGER.attributes.known = _LEDGER.get_ninfo()
 
 

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import os
+from functools import cache
 from pathlib import Path
 
-from SCons.Node.FS import File
+from SCons.Node.FS import File, get_default_fs
 
 from rsbuild.build.fingerprint import file_sha1, sha1
 from rsbuild.build.inputs import Input, read_input
@@ -20,8 +21,8 @@ def path_of(node: File) -> Path:
 
 
 def first_sha1(path: str | Path) -> str:
-    name = os.path.abspath(path)  # noqa: PTH100 - builds call this very often
-    return _sha1s.get(name) or _sha1s.setdefault(name, file_sha1(Path(name)))
+    name = _absolute(path)
+    return _sha1s.get(name) or _sha1s.setdefault(name, file_sha1(name))
 
 
 def read_unchanged(path: Path) -> Input:
@@ -33,7 +34,16 @@ def read_unchanged(path: Path) -> Input:
 
 def remember(path: Path, digest: str) -> None:
     """This build has written the file."""
-    _sha1s[os.path.abspath(path)] = digest  # noqa: PTH100
+    _sha1s[_absolute(path)] = digest
+
+
+def _absolute(path: str | Path) -> str:
+    return os.path.join(_top(), path)  # noqa: PTH118 - pathlib would take a tenth of a build with nothing to do
+
+
+@cache
+def _top() -> str:
+    return str(get_default_fs().Top.get_abspath())
 
 
 def forget_files() -> None:
