@@ -13,6 +13,7 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Expression, Symbol, Value
 from rsbuild.frontend.bitcode.allocations import ScriptCode, assigned_variables
+from rsbuild.frontend.bitcode.flows import split_result
 from rsbuild.model.abi.numbers import Kind
 from rsbuild.model.mangling import prototype_of
 
@@ -46,9 +47,8 @@ def needed_variables(module: Module, name: str) -> set[str]:
     while waiting:
         if not (function := module.functions.get(waiting.pop())) or not function.is_defined:
             continue
-        copies = {
-            _base(i.operands[0]): i.operands[1] for i in function.instructions() if i.intrinsic is Intrinsic.MEMCPY
-        }
+        copying = (i.arguments for i in function.instructions() if i.intrinsic is Intrinsic.MEMCPY)
+        copies = {_base(destination): source for destination, source, *_ in copying}
         for block in function.blocks:
             used = {variable for instruction in block.instructions for variable in _used(instruction, copies)}
             callees = {instruction.callee for instruction in block.instructions} - seen - {""}
@@ -64,10 +64,12 @@ def _used(instruction: Instruction, copies: dict[Value, Value]) -> Iterator[str]
     builtin = prototype_of(instruction.callee)
     name = builtin.name if builtin else ""
     if name.startswith(_ACCESSORS):
-        handle = _base(instruction.operands[1 if "sret" in instruction.attributes_of(0) else 0])
+        _, (allocation, *_) = split_result(instruction)
+        handle = _base(allocation)
         source = _base(copies[handle]) if handle in copies else _loaded_from(handle) or handle
     elif instruction.op in (Op.LOAD, Op.STORE) or name.startswith("rsAtomic"):
-        source = _loaded_from(_base(instruction.operands[instruction.op is Op.STORE])) or instruction
+        address = instruction.address if instruction.op.is_access else instruction.arguments[0]
+        source = _loaded_from(_base(address)) or instruction
     else:
         return
     if isinstance(source, Symbol):
@@ -77,12 +79,12 @@ def _used(instruction: Instruction, copies: dict[Value, Value]) -> Iterator[str]
 def _base(value: Value) -> Value:
     """What a value is, but for casts, offsets and wrapping."""
     while isinstance(value, Instruction | Expression) and value.op in _TRANSPARENT:
-        value = value.operands[value.op is Op.INSERTVALUE]
+        value = value.inserted if isinstance(value, Instruction) and value.op is Op.INSERTVALUE else value.source
     return value
 
 
 def _loaded_from(value: Value) -> Value | None:
-    return _base(value.operands[0]) if isinstance(value, Instruction) and value.op is Op.LOAD else None
+    return _base(value.address) if isinstance(value, Instruction) and value.op is Op.LOAD else None
 
 
 def _is_unavoidable(function: Function, block: Block) -> bool:

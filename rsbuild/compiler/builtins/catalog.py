@@ -83,7 +83,8 @@ def find(prototype: Prototype, language: str) -> Match | None:
         import_module(f"rsbuild.compiler.builtins.families.{family}")
         for name, named_type, rough in readings:
             for definition in _DEFINITIONS.get((family, name), ()):
-                if rough <= definition.rough and _fits(definition.parameters, prototype.parameters, named_type):
+                answers_to_name = definition.rough or not rough
+                if answers_to_name and _fits(definition.parameters, prototype.parameters, named_type):
                     return Match(definition, named_type, rough)
     return None
 

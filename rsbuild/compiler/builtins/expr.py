@@ -144,6 +144,11 @@ class Expr:
         return self.type.scalar.bits
 
     @property
+    def sign_bit(self) -> int:
+        """The number in which only the top bit of a lane is set."""
+        return 1 << (self.width - 1)
+
+    @property
     def scalar(self) -> str:
         """The name of the element type."""
         names = (name for name, type in SCALARS.items() if type is self.type.scalar)

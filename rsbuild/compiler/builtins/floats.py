@@ -55,7 +55,7 @@ def copysign(magnitude: Expr, sign: Expr) -> Expr:
 
 def flip_sign(x: Expr, flag: Expr) -> Expr:
     """Negates `x` where the top bit of the integer `flag` is set."""
-    return (x.bits ^ (flag & (1 << x.width - 1))).floating
+    return (x.bits ^ (flag & x.sign_bit)).floating
 
 
 def mad(a: Expr, b: Operand, c: Operand) -> Expr:

@@ -47,10 +47,12 @@ def adapt_runtime_calls(module: Module, target: Target) -> None:
     """Passes handles and narrow integers to libRSSupport as its own ABI has it."""
     imported = (f for f in module.functions.values() if f.name in runtime_functions(target.bits) and not f.is_defined)
     changes = {f.name: needed for f in imported if (needed := native_passing(f, target))}
+    if not changes:
+        return  # without reading any function's body
     for name, needed in changes.items():
         for position, attributes in needed.items():
             module.functions[name].arguments[position].attributes = attributes
-    for function in module.definitions() if changes else ():
+    for function in module.definitions():
         for call in function.instructions():
             if call.callee in changes:
                 call.argument_attributes = {**call.argument_attributes, **changes[call.callee]}

@@ -47,6 +47,8 @@ class Scratch:
 
 def place_local_variables(item: Item, scratch: Scratch, variables: Sequence[Global]) -> None:
     """A constant expression that mentions one becomes instructions in the preamble."""
+    if not variables:
+        return
     by_symbol: dict[Value, Global] = {Global(v.name, v.type, None).symbol: v for v in variables}
     placed: dict[Value, Value] = {}
 
@@ -72,7 +74,7 @@ def place_local_variables(item: Item, scratch: Scratch, variables: Sequence[Glob
             whole = put(whole, operand, position)
         return whole
 
-    for instruction in [*item.function.instructions()] if variables else ():
+    for instruction in [*item.function.instructions()]:
         instruction.operands = [place(o) if isinstance(o, Constant) else o for o in instruction.operands]
 
 

@@ -193,8 +193,9 @@ class _Recorder:
             writes = name.startswith(("rsSetElementAt", "rsAllocationVStoreX"))
             coordinates = arguments[2:] if writes else arguments[1:]  # after the allocation and any new value
             self._note(handles(arguments[0]), cell, writes=writes, coordinates=len(coordinates))
-            for allocation in handles(arguments[0]) if name == "rsGetElementAt" else ():
-                self.uses[allocation].addresses.add(call)
+            if name == "rsGetElementAt":
+                for allocation in handles(arguments[0]):
+                    self.uses[allocation].addresses.add(call)
         elif name == "rsGetElementAtYuv_uchar_Y":
             self._note(handles(arguments[0]), DataType("u8", 1), writes=False, coordinates=2)
         elif name in _CHROMA_READS:

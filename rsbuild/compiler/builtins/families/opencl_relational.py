@@ -16,7 +16,7 @@ _VECTORS = "|".join(f"{name}{lanes}" for name in FLOATS | INTEGERS for lanes in 
 
 def _magnitude(x: Expr) -> Expr:
     """As an integer, which orders numbers alike and never flushes a subnormal."""
-    return x.bits & (1 << x.width - 1) - 1
+    return x.bits & (x.sign_bit - 1)
 
 
 def _is_finite(x: Expr) -> Expr:
@@ -78,7 +78,7 @@ def bitselect(no: Expr, yes: Expr, choice: Expr) -> Expr:
 
 @builtin("shuffle", f"{_VECTORS} {_VECTORS}", keep_half=True)
 def shuffle(x: Expr, mask: Expr) -> Expr:
-    return vector(x.wrap(x.body.builder.extract(x.value, (index & x.lanes - 1).value)) for index in mask)
+    return vector(x.wrap(x.body.builder.extract(x.value, (index & (x.lanes - 1)).value)) for index in mask)
 
 
 @builtin("shuffle2", f"{_VECTORS} {_VECTORS} {_VECTORS}", keep_half=True)

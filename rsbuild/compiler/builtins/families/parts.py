@@ -60,7 +60,7 @@ def ldexp(x: Expr, exponent: Expr) -> Expr:
 @builtin("nextafter", "F F", keep_half=True)
 def nextafter(x: Expr, goal: Expr) -> Expr:
     """On the bits alone, as a vector unit that flushes subnormals would take them all for zero."""
-    magnitude, infinity = (1 << x.width - 1) - 1, x.like(math.inf).bits
+    magnitude, infinity = x.sign_bit - 1, x.like(math.inf).bits
     size, goal_size = x.bits & magnitude, goal.bits & magnitude
     inward = (size > goal_size) | ((x.bits ^ goal.bits) < 0)
     moved = where(size.equals(0), (goal.bits ^ goal_size) | 1, x.bits + where(inward, size.like(-1), 1))

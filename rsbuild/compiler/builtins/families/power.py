@@ -62,7 +62,7 @@ def _relaxed_power(x: Expr, y: Expr) -> tuple[Expr, Expr]:
 
 def _signed_if(odd: Expr, size: Expr, x: Expr) -> Expr:
     """`size` with the sign of `x` where the power is odd."""
-    return (size.bits | (x.bits & where(odd, x.bits.like(1 << x.width - 1), 0))).floating
+    return (size.bits | (x.bits & where(odd, x.bits.like(x.sign_bit), 0))).floating
 
 
 @builtin("pow", "F F")

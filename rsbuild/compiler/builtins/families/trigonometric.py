@@ -54,8 +54,8 @@ class _Angle(NamedTuple):
         return self._turned(self.quarters + 1, self.rest_cosine, self.rest_sine)
 
     def _turned(self, quarters: Expr, if_even: Expr, if_odd: Expr) -> Expr:
-        odd = (self.quarters << quarters.width - 1) < 0
-        return flip_sign(where(odd, if_odd, if_even), quarters << quarters.width - 2)
+        odd = (self.quarters << (quarters.width - 1)) < 0
+        return flip_sign(where(odd, if_odd, if_even), quarters << (quarters.width - 2))
 
 
 @cache
