@@ -24,7 +24,8 @@ _PREDICATES = {(Op.FCMP if p.is_float else Op.ICMP, p.text): p for p in Predicat
 
 def local_name(token: str) -> str:
     """The name in `%name`; nothing for a number."""
-    return "" if token[1:].isdigit() else unspell(token[1:])
+    name = token.removeprefix("%")
+    return "" if name.isdigit() else unspell(name)
 
 
 class BodyReader:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from rsbuild.compiler.ir.attributes import Attribute, read_attribute
 from rsbuild.compiler.ir.code import POISON_LANE, Block, Function, Instruction
 from rsbuild.compiler.ir.module import Global, Module
@@ -36,7 +38,7 @@ def _group(words: list[str]) -> str:
 
 
 def _words(*words: object) -> str:
-    return " ".join(str(word) for word in words if word)
+    return " ".join([str(word) for word in words if word])
 
 
 def _global(variable: Global) -> str:
@@ -110,6 +112,12 @@ def _statement(instruction: Instruction) -> str:
     return f"  {text}" if instruction.type is VOID else f"  {instruction.ref} = {text}"
 
 
+@lru_cache(maxsize=1024)
+def _mask(indices: tuple[int, ...]) -> str:
+    lanes = ", ".join("i32 poison" if n == POISON_LANE else f"i32 {n}" for n in indices)
+    return f"<{len(indices)} x i32> <{lanes}>"
+
+
 def _operation(i: Instruction) -> str:
     op, operands = i.op, i.operands
     head = f"{op.text} {' '.join(i.flags)}" if i.flags else op.text
@@ -135,8 +143,7 @@ def _operation(i: Instruction) -> str:
     elif op in (Op.LOAD, Op.ALLOCA, Op.GETELEMENTPTR):
         parts.insert(0, i.type.text if op is Op.LOAD else i.element.text)
     elif op is Op.SHUFFLEVECTOR:
-        lanes = ", ".join("i32 poison" if n == POISON_LANE else f"i32 {n}" for n in i.indices)
-        parts.append(f"<{len(i.indices)} x i32> <{lanes}>")
+        parts.append(_mask(i.indices))
     elif op is Op.RET and not parts:
         parts = ["void"]
     else:

@@ -13,7 +13,7 @@ from rsbuild.errors import InputError
 T = TypeVar("T")
 
 # A quoted name or string, a bare name or number, a comment, or one mark of punctuation.
-_TOKEN = re.compile(r'[%@!c]?"[^"]*"|[%@!#$]?[-\w.$+\\]+|;.*|\S')
+_TOKEN = re.compile(r' *([%@!c]?"[^"]*"|[%@!#$]?[-\w.$+\\]+|;.*|\S)', re.ASCII)
 _SIMPLE_TYPES = {t.text: t for t in (types.VOID, types.HALF, types.FLOAT, types.DOUBLE)}
 _SIMPLE_TYPES |= {word: types.keyword(word) for word in ("label", "metadata", "opaque")}
 _SIMPLE_TYPES |= {f"i{bits}": types.integer(bits) for bits in (1, 8, 16, 32, 64)}
