@@ -90,8 +90,13 @@ def test_readme(folder):
     assert len([*folder.glob("out/jniLibs/*/libsepia_fade.so")]) == 4
 
 
-def test_commands():
+def test_commands(folder):
+    shutil.copytree(FIXTURES / "opencl" / "bc64", folder / "bc64")
+    a, b = np.random.default_rng(0).random((2, 32, 32), np.float32)
+    np.save("a.npy", a)
+    np.save("b.npy", b)
     run_commands("docs/commands.md")
+    np.testing.assert_allclose(np.load("product.npy"), a @ b, rtol=1e-5)
     np.testing.assert_allclose(np.int16(Image.open("after.png")), Image.open("docs/after.png"), atol=1)
     assert all(np.asarray(Image.open(name))[..., :3].std() > 20 for name in ("blurred.png", "julia.png"))
 
