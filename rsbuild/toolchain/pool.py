@@ -91,6 +91,8 @@ class _Worker:
 
     def call(self, job: bytes) -> object:
         assert self.process.stdin and self.process.stdout
+        if not self.calls:
+            pickle.load(self.process.stdout)  # it says that it is ready
         self.calls += 1
         self.log.seek(0)
         self.log.truncate()
@@ -101,10 +103,13 @@ class _Worker:
     def post_mortem(self, step: str, seconds: int) -> Error:
         status = self.process.wait()
         self.log.seek(0)
-        last_words = self.log.read(2000).decode(errors="replace").strip()
+        last_words = self.log.read(2000 if self.calls else -1).decode(errors="replace").strip()
         self.stop()
-        if -status == signal.SIGINT:
+        # Until a worker is ready, Ctrl-C is Python's to handle, and no input has reached it.
+        if -status == signal.SIGINT or (not self.calls and "KeyboardInterrupt" in last_words):
             return Interrupted(f"the {step} step was interrupted")
+        if not self.calls and -status not in _FROM_OUTSIDE:
+            return Error(f"the worker for the {step} step could not start", last_words.rpartition("\n")[2])
         if -status == getattr(signal, "SIGPROF", None) or "Timeout (" in last_words:
             fate, note = f"did not finish in {seconds} s of CPU time", "RSBUILD_STEP_SECONDS raises the limit"
         elif any(sign in last_words for sign in ("out of memory", "bad_alloc")):

@@ -31,6 +31,8 @@ def serve(megabytes: int) -> None:
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
     gc.set_threshold(200_000)  # a job builds one large graph and keeps it to the end
+    pickle.dump("ready", answers)
+    answers.flush()
     while True:
         pickle.dump(_outcome(jobs.get()), answers)
         answers.flush()

@@ -32,6 +32,16 @@ def test_workers_persist_and_survive_errors():
     assert pool.run("compile", "a.bc", os.getpid) == worker
 
 
+@pytest.mark.parametrize(
+    ("cause", "message"), [("KeyboardInterrupt", "was interrupted"), ("SystemExit(1)", "could not start")]
+)
+def test_a_worker_that_dies_as_it_starts_does_not_blame_the_input(fresh_pool, monkeypatch, tmp_path, cause, message):
+    (tmp_path / "sitecustomize.py").write_text(f"raise {cause}")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(Error, match=message):
+        pool.run("info", "a.bc", os.getpid)
+
+
 def test_workers_retire(fresh_pool, monkeypatch):
     monkeypatch.setattr(pool, "_CALLS_PER_WORKER", 2)
     first, second, third = (pool.run("compile", "a.bc", os.getpid) for _ in range(3))
