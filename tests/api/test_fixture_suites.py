@@ -11,6 +11,8 @@ from rsbuild.toolchain.target_files import find_target
 from tests.support.commands import Session
 from tests.support.places import CONFORMANCE, KERNELS, TARGETS
 
+CHANNELS = 4
+LARGEST_BIAS = 0.1  # the mean signed error of a channel, as a share of the error that one value may have
 CASES = [
     (path.stem, target)
     for path in sorted(CONFORMANCE.glob("*.cmd"))
@@ -24,15 +26,30 @@ def run_commands(folder, name, target, flavor, **definitions):
     return Session(load, **definitions).run((folder / f"{name}.cmd").read_text())
 
 
-@pytest.mark.parametrize("name", sorted(path.stem for path in KERNELS.glob("*.cmd")))
-def test_kernel_agrees_with_its_reference(name, target, flavor):
+def assert_agrees(name, dump):
     dtype, *limits = (KERNELS / f"{name}.cmd").read_text().split()[2:6]
     absolute, relative, fraction = map(float, limits)
-    (dump,) = run_commands(KERNELS, name, target, flavor, W=67, H=5).dumps
     actual = np.frombuffer(dump, dtype).astype(float)
     expected = np.fromfile(KERNELS / "reference" / f"{name}.bin", dtype).astype(float)
     assert actual.shape == expected.shape
-    assert np.mean(~np.isclose(actual, expected, relative, absolute)) <= fraction
+    assert np.mean(~np.isclose(actual, expected, relative, absolute)) <= fraction, "too far apart"
+    error, allowed = actual - expected, absolute + relative * np.abs(expected)
+    for channel in (slice(start, None, CHANNELS) for start in range(CHANNELS)):
+        assert abs(error[channel].mean()) <= LARGEST_BIAS * allowed[channel].mean(), "biased"
+
+
+@pytest.mark.parametrize("name", sorted(path.stem for path in KERNELS.glob("*.cmd")))
+def test_kernel_agrees_with_its_reference(name, target, flavor):
+    (dump,) = run_commands(KERNELS, name, target, flavor, W=67, H=5).dumps
+    assert_agrees(name, dump)
+
+
+def test_a_bias_within_the_tolerance_is_noticed():
+    """As if one channel were truncated instead of rounded, which lowers every other value by a level."""
+    pixels = np.fromfile(KERNELS / "reference" / "sepia_fade.bin", np.uint8).reshape(-1, CHANNELS)
+    pixels[::2, 1] -= pixels[::2, 1] > 0
+    with pytest.raises(AssertionError, match="biased"):
+        assert_agrees("sepia_fade", pixels.tobytes())
 
 
 @pytest.mark.parametrize(("name", "target"), CASES)
