@@ -90,10 +90,6 @@ class Unit:
         assert self._machine
         return bytes(self._machine.emit_object(self._module))
 
-    def assembly(self) -> str:
-        assert self._machine
-        return str(self._machine.emit_assembly(self._module))
-
 
 def data_layout(target: Target) -> str:
     return str(_machine(target.triple, target.cpu, target.features).target_data)

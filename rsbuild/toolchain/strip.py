@@ -2,31 +2,36 @@
 
 from __future__ import annotations
 
-import struct
+import io
 
-_SHF_ALLOC = 2
-_SHT_ARM_ATTRIBUTES = 0x70000003
-# By EI_CLASS: the ELF header after e_ident, and a section header.
-_FORMATS = {1: ("<HHIIIIIHHHHHH", "<10I"), 2: ("<HHIQQQIHHHHHH", "<IIQQQQIIQQ")}
-_IDENT_SIZE = 16
+from rsbuild.model.alignment import round_up
+
+_TABLE_ALIGNMENT = 8
 
 
 def strip(image: bytes) -> bytes:
     """lld puts the sections that are not loaded last, so all that is loaded keeps its index and its offset."""
-    header_format, section_format = map(struct.Struct, _FORMATS[image[4]])
-    *front, e_shoff, e_flags, e_ehsize, e_phentsize, e_phnum, e_shentsize, e_shnum, e_shstrndx = (
-        header_format.unpack_from(image, _IDENT_SIZE)
-    )
-    sections = list(section_format.iter_unpack(image[e_shoff : e_shoff + e_shnum * e_shentsize]))
-    loaded = 1 + sum(bool(sh_flags & _SHF_ALLOC) for _, _, sh_flags, *_ in sections)
-    attributes = [section for section in sections[loaded:] if section[1] == _SHT_ARM_ATTRIBUTES]
+    # Imported here, so that a build with nothing to link does not wait for them.
+    from elftools.elf.constants import SH_FLAGS
+    from elftools.elf.elffile import ELFFile
 
-    stripped = bytearray(image[: sections[loaded][4]])
-    kept = sections[:loaded]
-    for sh_name, sh_type, sh_flags, sh_addr, sh_offset, sh_size, *rest in [*attributes, sections[e_shstrndx]]:
-        kept.append((sh_name, sh_type, sh_flags, sh_addr, len(stripped), sh_size, *rest))
-        stripped += image[sh_offset : sh_offset + sh_size]
-    stripped += bytes(-len(stripped) % 8)
-    header = (*front, len(stripped), e_flags, e_ehsize, e_phentsize, e_phnum, e_shentsize, len(kept), len(kept) - 1)
-    header_format.pack_into(stripped, _IDENT_SIZE, *header)
-    return bytes(stripped) + b"".join(section_format.pack(*section) for section in kept)
+    elf = ELFFile(io.BytesIO(image))
+    header, structs = elf.header, elf.structs
+    elf.stream.seek(header.e_shoff)
+    null, *sections = (structs.Elf_Shdr.parse_stream(elf.stream) for _ in range(header.e_shnum))
+    loaded = [section for section in sections if section.sh_flags & SH_FLAGS.SHF_ALLOC]
+    unloaded = sections[len(loaded) :]
+    attributes = [section for section in unloaded if section.sh_type == "SHT_ARM_ATTRIBUTES"]
+    section_names = [null, *sections][header.e_shstrndx]
+
+    stripped = image[: unloaded[0].sh_offset]
+    for section in (*attributes, section_names):
+        content = image[section.sh_offset : section.sh_offset + section.sh_size]
+        section.sh_offset = len(stripped)
+        stripped += content
+
+    kept = [null, *loaded, *attributes, section_names]
+    header.e_shoff = round_up(len(stripped), _TABLE_ALIGNMENT)
+    header.e_shnum, header.e_shstrndx = len(kept), len(kept) - 1
+    body = stripped[header.e_ehsize :].ljust(header.e_shoff - header.e_ehsize, b"\0")
+    return b"".join([structs.Elf_Ehdr.build(header), body, *map(structs.Elf_Shdr.build, kept)])

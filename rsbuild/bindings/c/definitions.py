@@ -62,6 +62,7 @@ def runtime_types(target: Target) -> str:
     }
     private = [
         *(struct for module in (launches, tables) for struct in vars(module).values() if isinstance(struct, Struct)),
+        objects.handle_struct(bits),
         objects.LEVEL,
         *(make(bits) for make in (objects.element_struct, objects.type_struct, objects.sampler_struct)),
         objects.allocation_struct(target),

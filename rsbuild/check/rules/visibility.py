@@ -10,9 +10,9 @@ from rsbuild.check.elf.symbols import DynamicSymbol
 from rsbuild.check.slots import BadInfo, Slots, parse_slots, slots_of
 from rsbuild.check.subject import LibraryFile
 from rsbuild.check.violation import Violation
+from rsbuild.model.abi.objects import handle_size
 from rsbuild.model.script import ScriptInfo
 
-_HANDLE_BYTES = {32: 4, 64: 32}
 _UNDEFINED_ROOT_SIGNATURES = (0, 0x1F)  # of the dummy root, and of the one that old bitcode implies
 _GLOBAL_TABLES = tuple(f".rs.global_{table}" for table in ("entries", "names", "addresses", "sizes", "properties"))
 
@@ -62,7 +62,7 @@ def _promises_of_slots(slots: Slots, bits: int) -> dict[str, Promise]:
     promises = _common_promises() | dict.fromkeys(("init", ".rs.dtor"), Promise("FUNC", required=False))
     objects = set(slots.objects)
     for number, name in enumerate(slots.variables):
-        promises[name] = Promise("OBJECT", _HANDLE_BYTES[bits] if number in objects else 0)
+        promises[name] = Promise("OBJECT", handle_size(bits) if number in objects else 0)
     for name, signature in slots.kernels:
         optional = name == "root" and signature in _UNDEFINED_ROOT_SIGNATURES
         promises[f"{name}.expand"] = Promise("FUNC", required=not optional)

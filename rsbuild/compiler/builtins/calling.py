@@ -15,13 +15,14 @@ from rsbuild.compiler.ir.types import I32, PTR, VOID, Type
 from rsbuild.compiler.ir.values import Argument, Value, undef, zero
 from rsbuild.errors import InputError
 from rsbuild.model.abi.numbers import OBJECT_TYPES
+from rsbuild.model.abi.objects import handle_size
 from rsbuild.model.mangling import CType, Prototype, demangle, prototype_of
 from rsbuild.model.target import Target
 
 Item: TypeAlias = "Expr | Address"  # a handle is the address of its object
 
 _SMALL_HANDLE = types.array(I32, 1)  # 32-bit code passes it by value
-_LARGE_HANDLE = types.array(PTR, 4)  # 64-bit code passes the address of a copy
+_LARGE_HANDLE = types.array(PTR, handle_size(64) // 8)  # 64-bit code passes the address of a copy
 
 
 def _mismatch(function: Function) -> InputError:

@@ -20,6 +20,7 @@ from rsbuild.compiler.ir.values import Int, Symbol, Value
 from rsbuild.frontend.bitcode import metadata
 from rsbuild.frontend.bitcode.datatypes import UNKNOWN, named_number
 from rsbuild.frontend.bitcode.flows import Flows, split_result
+from rsbuild.model.abi.objects import handle_size
 from rsbuild.model.mangling import prototype_of, source_name
 from rsbuild.model.script import DataType, FrameRead, Kernel, ScriptInfo, allocation_names
 
@@ -172,7 +173,7 @@ def _launched(call: Instruction, info: ScriptInfo) -> list[Kernel]:
 class _Recorder:
     def __init__(self, flows: Flows, info: ScriptInfo) -> None:
         self._flows, self._info = flows, info
-        self._handle_size = 32 if info.bits == 64 else 4
+        self._handle_size = handle_size(info.bits)
         self.uses: defaultdict[str, Use] = defaultdict(Use)
 
     def record(self, instruction: Instruction) -> None:

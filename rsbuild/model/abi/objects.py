@@ -19,6 +19,17 @@ LEVEL = Struct(
 
 
 @cache
+def handle_struct(bits: int) -> Struct:
+    """What a script holds in place of an object, such as an rs_allocation: one word, or four on 64-bit targets."""
+    spare = [Members("void *", "spare", count=3)] if bits == 64 else []
+    return Struct("handle", Members("void *", "object"), *spare)
+
+
+def handle_size(bits: int) -> int:
+    return handle_struct(bits).size(bits)
+
+
+@cache
 def element_struct(bits: int) -> Struct:
     return Struct(
         "element",

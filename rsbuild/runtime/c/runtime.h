@@ -31,28 +31,24 @@ struct object {
     bool shareable;
 };
 
-/* A handle is one word on 32-bit targets and four on 64-bit ones. The former return it in a register. */
-#if __SIZEOF_POINTER__ == 8
-typedef struct {
-    void *object, *spare[3];
-} handle;
-typedef handle returned_handle;
-#define RETURNED(pointer) ((handle){.object = (pointer)})
-#else
-typedef struct {
-    void *object;
-} handle;
-typedef void *returned_handle;
-#define RETURNED(pointer) (pointer)
-#endif
-
 /* Runs the work-groups from `first` up to `end` of one row. See rsbuild/compiler/workgroup/group.py. */
 struct group_launch;
 typedef uint64_t group_function(const struct group_launch *launch, void *const *arguments, char *scratch,
                                 uint32_t first, uint32_t end, uint32_t y, uint32_t z);
 
-/* Elements, types, allocations and samplers; a script's tables; and what kernels receive. */
+/* Handles, elements, types, allocations and samplers; a script's tables; and what kernels receive. */
 #include "abi.h"
+
+typedef struct handle handle;
+
+/* On 32-bit targets a handle is one word, which functions return in a register. */
+#if __SIZEOF_POINTER__ == 8
+typedef handle returned_handle;
+#define RETURNED(pointer) ((handle){.object = (pointer)})
+#else
+typedef void *returned_handle;
+#define RETURNED(pointer) (pointer)
+#endif
 
 /* ---- Instances ---- */
 

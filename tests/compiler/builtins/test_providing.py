@@ -1,12 +1,14 @@
 """What `provide_builtins` defines, imports and refuses, seen in the IR."""
 
 import contextlib
+import io
 import random
 import subprocess
 import sys
 
 import numpy as np
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from rsbuild.compiler.builtins import catalog, coefficients
 from rsbuild.compiler.builtins.provide import adapt_runtime_calls, provide_builtins
@@ -72,8 +74,10 @@ def test_common_maths_never_calls_libm(target, relaxed):
     for function in module.definitions():
         function.linkage = ""
     with llvm.Unit.generated(to_text(module), find_target(target)) as unit:
-        opcodes = {line.split()[0] for line in unit.assembly().splitlines() if line.strip() and ".L" not in line}
-    assert not opcodes & {"bl", "b", "calll", "callq", "jmp"}
+        symbols = list(ELFFile(io.BytesIO(unit.object_code())).get_section_by_name(".symtab").iter_symbols())
+    assert "_Z5floorf" in {symbol.name for symbol in symbols}
+    imports = {symbol.name for symbol in symbols if symbol["st_shndx"] == "SHN_UNDEF"}
+    assert imports <= {"", "_GLOBAL_OFFSET_TABLE_", "__aeabi_unwind_cpp_pr0", "__aeabi_unwind_cpp_pr1"}
 
 
 def test_the_runtime_gets_handles_and_small_integers_in_its_own_way():
