@@ -22,7 +22,7 @@ from rsbuild.frontend.bitcode.allocations import ScriptCode
 from rsbuild.frontend.bitcode.container import open_payloads
 from rsbuild.frontend.locate import find_bitcode
 from rsbuild.model.configuration import Configuration
-from rsbuild.model.flavor import find_flavor
+from rsbuild.model.flavor import FLAVORS, find_flavor
 from rsbuild.model.options import Options
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.target import Target
@@ -60,17 +60,20 @@ def load(
         info, code = cache.script_info(path, target)
         if not built.is_file():
             raise InputError("there is no such library", place=built)
-        embeds_runtime = not _lists_its_slots(built)
+        runtime_library = _runtime_library_of(built)
     else:
         config = Configuration(
             target, find_flavor(flavor), options or Options(vectorize=vectorize), Path(runtime) if runtime else None
         )
         built, info = cache.built_library(path, config)
         code = cache.module_of(built)
-        embeds_runtime = config.flavor.for_language(info.language).embeds_runtime
+        runtime_library = config.flavor.for_language(info.language).runtime_library
     machine = _native_machine(target) if native or not target.is_android else _emulator(target, guard)
-    connect = _connect_standalone if embeds_runtime else _connect_support
-    instance = Instance(machine, *connect(machine, built, info, target), info.name)
+    if runtime_library:
+        connection = _connect_through(runtime_library, machine, built, info, target)
+    else:
+        connection = _connect_directly(machine, built, info)
+    instance = Instance(machine, *connection, info.name)
     if lacks_signs(info):
         info = with_signs(info, twin_of(Path(source), info))
     script = Script(instance, ScriptCode.from_file(info, code), target, built)
@@ -98,12 +101,15 @@ def target_of(library: Path) -> Target:
     raise InputError(f"this library is for {machine}, which is none of Android's ABIs", place=library)
 
 
-def _lists_its_slots(library: Path) -> bool:
-    """Only a library for a separate runtime has `.rs.info`."""
+def _runtime_library_of(library: Path) -> str:
+    """Empty for a library that embeds its runtime. Any other lists its slots in `.rs.info`."""
     from rsbuild.check.files import read_file
 
     found = read_file(library).library
-    return found is not None and found.script_text is not None
+    if found is None or found.script_text is None:
+        return ""
+    runtimes = [flavor.runtime_library for flavor in FLAVORS.values() if flavor.runtime_library]
+    return next((name for name in runtimes if name in found.needed), runtimes[0])
 
 
 def _native_machine(target: Target) -> Machine:
@@ -133,7 +139,7 @@ def _require(lookup: Callable[[str], int], name: str, library: Path) -> int:
     return address
 
 
-def _connect_standalone(machine: Machine, library: Path, info: ScriptInfo, _: Target) -> tuple[dict[str, int], int]:
+def _connect_directly(machine: Machine, library: Path, info: ScriptInfo) -> tuple[dict[str, int], int]:
     lookup = machine.load(library)
     yielded = replace(info, yields_prefix=True)  # as in a build that had a script with a similar name
     info = yielded if lookup(functions(yielded)[0].name) else info
@@ -144,10 +150,12 @@ def _connect_standalone(machine: Machine, library: Path, info: ScriptInfo, _: Ta
     return dict(zip(ENTRY_POINTS, entries, strict=True)), table
 
 
-def _connect_support(machine: Machine, library: Path, info: ScriptInfo, target: Target) -> tuple[dict[str, int], int]:
+def _connect_through(
+    runtime_library: str, machine: Machine, library: Path, info: ScriptInfo, target: Target
+) -> tuple[dict[str, int], int]:
     """Does at run time what the glue of a standalone library does at link time."""
     target = find_target("host") if isinstance(machine, NativeMachine) else target
-    runtime = machine.load_runtime(cache.system_library("libRSSupport.so", target, ["_Z*", "rsbuild_*"]))
+    runtime = machine.load_runtime(cache.system_library(runtime_library, target, ["_Z*", "rsbuild_*"]))
     lookup = machine.load(library)
 
     def address(word: int | str | bytes | Table) -> int:

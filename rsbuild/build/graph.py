@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from rsbuild.model.configuration import Configuration
+from rsbuild.toolchain.pool import Suspicion
 
 Contents: TypeAlias = dict[str, bytes]  # by role
 
@@ -53,6 +54,7 @@ class Step:
     admit: Callable[[Subject], None] | None = None  # raises for a subject that must not be built at all
     has_builder: bool = True  # whether an SConstruct can call it as RsNAME
     message_variable: str = ""  # in place of RSNAMECOMSTR
+    suspicion: Suspicion | None = None  # what a crash or a hang says about the input
 
     @cached_property
     def settings(self) -> tuple[str, ...]:
@@ -76,11 +78,12 @@ class Graph:
         admit: Callable[[Subject], None] | None = None,
         has_builder: bool = True,
         message_variable: str = "",
+        suspicion: Suspicion | None = None,
     ) -> Callable[[Callable[..., Contents]], Callable[..., Contents]]:
         """Declares the function below it as a step."""
 
         def declare(function: Callable[..., Contents]) -> Callable[..., Contents]:
-            step = Step(name, function, inputs, outputs, tools, scan, admit, has_builder, message_variable)
+            step = Step(name, function, inputs, outputs, tools, scan, admit, has_builder, message_variable, suspicion)
             self.steps[name] = step
             self._writers |= {output.role: step for output in outputs}
             return function

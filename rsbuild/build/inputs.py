@@ -96,9 +96,10 @@ def call_in_worker(
     function: Callable[..., Result],
     files: Mapping[str, Input],
     settings: dict[str, object],
+    suspicion: pool.Suspicion | None = None,
 ) -> Result:
     """Returns `function(Inputs(files), **settings)`."""
-    return pool.run(step, place, _call, function, files, settings)
+    return pool.run(step, place, _call, function, files, settings, suspicion=suspicion)
 
 
 def _call(function: Callable[..., Result], files: Mapping[str, Input], settings: dict[str, object]) -> Result:

@@ -18,6 +18,7 @@ from rsbuild.build.fingerprint import Table, sha1
 from rsbuild.build.graph import SOURCE, WARNINGS, Contents, Graph, Output, Subject
 from rsbuild.build.inputs import Inputs
 from rsbuild.errors import InputError
+from rsbuild.frontend.isolated import DAMAGED_BITCODE
 from rsbuild.model.flavor import Flavor
 from rsbuild.model.manifest import Manifest, dump_versioned
 from rsbuild.model.options import Options
@@ -40,6 +41,7 @@ GRAPH = Graph()
         Output("module", "steps/bc{bits}/info/{script}.ll", beside="{stem}.ll"),
     ),
     tools=("LLVM",),
+    suspicion=DAMAGED_BITCODE,
 )
 def info(files: Inputs, bits: int, yields_prefix: bool) -> Contents:
     """What the script exports, and its code as text."""
@@ -156,7 +158,8 @@ def link(files: Inputs, target: Target, flavor: Flavor) -> Contents:
     script, objects, exports = files.script, [files.on_disk("code")], None
     if script.language not in flavor.languages:
         suitable = flavor.for_language(script.language).name
-        raise InputError(f"an OpenCL module can only be a {suitable} library", f'set RS_FLAVOR="{suitable}"')
+        message = f"flavor {flavor.name} cannot build a script whose language is {script.language}"
+        raise InputError(message, f'set RS_FLAVOR="{suitable}"')
     if flavor.embeds_runtime:
         glue = files.scratch / "glue.o"
         glue.write_bytes(flavor.bindings.glue_object(script, target))

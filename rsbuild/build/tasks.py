@@ -53,7 +53,8 @@ class Task:
         files = {role: read(path) for role, path in {**inputs, **self.scanned}.items()}
         extra = {"provenance": self.dependencies(digest)} if "provenance" in self.step.settings else {}
         place = self.subject.source if self.step.inputs else self.subject.config.target.name
-        return call_in_worker(self.step.name, place, self.step.function, files, self.settings | extra)
+        step = self.step
+        return call_in_worker(step.name, place, step.function, files, self.settings | extra, step.suspicion)
 
 
 def warnings_in(contents: Contents) -> list[str]:

@@ -57,24 +57,34 @@ class Flavor:
         return next(flavor for flavor in (self, *FLAVORS.values()) if language in flavor.languages)
 
 
-SUPPORT = Flavor(
-    "support",
-    "for libRSSupport.so",
-    library_pattern="librs.{}.so",
-    bindings_module="rsbuild.bindings.support",
-    languages=("renderscript",),
-    runtime_library="libRSSupport.so",
+FLAVORS: dict[str, Flavor] = {}
+
+
+def _declare(flavor: Flavor) -> Flavor:
+    return FLAVORS.setdefault(flavor.name, flavor)
+
+
+SUPPORT = _declare(
+    Flavor(
+        "support",
+        "for libRSSupport.so",
+        library_pattern="librs.{}.so",
+        bindings_module="rsbuild.bindings.support",
+        languages=("renderscript",),
+        runtime_library="libRSSupport.so",
+    )
 )
-STANDALONE = Flavor(
-    "standalone",
-    "with a C header, for libc and libm alone",
-    library_pattern="lib{}.so",
-    bindings_module="rsbuild.bindings.c.standalone",
-    languages=("renderscript", "opencl"),
-    companions=("header",),
-    android_libraries=("liblog.so",),
+STANDALONE = _declare(
+    Flavor(
+        "standalone",
+        "with a C header, for libc and libm alone",
+        library_pattern="lib{}.so",
+        bindings_module="rsbuild.bindings.c.standalone",
+        languages=("renderscript", "opencl"),
+        companions=("header",),
+        android_libraries=("liblog.so",),
+    )
 )
-FLAVORS = {flavor.name: flavor for flavor in (SUPPORT, STANDALONE)}
 
 
 def find_flavor(name: str | Flavor) -> Flavor:

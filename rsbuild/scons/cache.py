@@ -20,7 +20,11 @@ _CONFIG = {"prefix_len": 2}  # the length of the subfolders' names
 
 
 class LocklessCacheDir(CacheDir):  # type: ignore[misc]
-    """SCons' own class writes a lock file in order to read `config`, and stops if it cannot, or if one was left."""
+    """SCons' own class writes a lock file in order to read `config`, and stops if it cannot, or if one was left.
+
+    `custom_class` is the public way to change that, but SCons reads and creates `config` in its constructor, with no
+    method to override. So this one does both. The file is for the build's other targets, which SCons caches itself.
+    """
 
     def __init__(self, path: str | None) -> None:
         super().__init__(None)

@@ -1,6 +1,9 @@
 """Opens SCons' own file of records so that damage or a full disk is no crash. It is a `dbm_module` for SConsignFile.
 
 Losing the records only costs a rebuild, since the ledger decides what is up to date.
+
+SCons has no hook for a failure to save them: it calls `sync` after the build and again from a finaliser, and prints a
+traceback each time. Its class is private and a proxy would miss the second call, so the method is wrapped in place.
 """
 
 from __future__ import annotations

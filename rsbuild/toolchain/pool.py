@@ -12,7 +12,7 @@ import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar, TypeVarTuple, cast
+from typing import NamedTuple, TypeVar, TypeVarTuple, cast
 
 from rsbuild.errors import Error, InputError, InternalError
 
@@ -20,7 +20,6 @@ Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
 
 _SECONDS = 600  # of CPU time, so that a busy machine builds all that an idle one does
-_SECONDS_BY_STEP = {"info": 60}  # reading is quick, unless damage sends LLVM round in circles
 _MEGABYTES = 4096
 _CALLS_PER_WORKER = 2000  # LLVM keeps a little memory from each compilation
 _FROM_OUTSIDE = {getattr(signal, name, None) for name in ("SIGTERM", "SIGKILL", "SIGHUP")}
@@ -31,16 +30,28 @@ class Interrupted(Error):
     """Ctrl-C reached a worker. Its input is not to blame."""
 
 
+class Suspicion(NamedTuple):
+    """For a job that runs a tool which trusts its input: if the tool crashes or hangs, the input is to blame."""
+
+    fault: str
+    advice: str
+    seconds: int  # of CPU time, in place of the usual limit
+
+
 def run(
-    step: str, place: str | os.PathLike[str], function: Callable[[*Arguments], Result], *arguments: *Arguments
+    step: str,
+    place: str | os.PathLike[str],
+    function: Callable[[*Arguments], Result],
+    *arguments: *Arguments,
+    suspicion: Suspicion | None = None,
 ) -> Result:
     """Calls `function` in a worker, from any thread. Whatever goes wrong there is an Error naming `place`."""
-    seconds = _limit("RSBUILD_STEP_SECONDS", _SECONDS_BY_STEP.get(step, _SECONDS))
+    seconds = _limit("RSBUILD_STEP_SECONDS", suspicion.seconds if suspicion else _SECONDS)
     worker = _take_worker()
     try:
         outcome = worker.call(pickle.dumps((Path.cwd(), step, seconds, function, arguments)))
     except (EOFError, OSError, pickle.UnpicklingError):
-        outcome = worker.post_mortem(step, seconds)
+        outcome = worker.post_mortem(step, seconds, suspicion)
     except BaseException:
         worker.stop()
         raise
@@ -100,7 +111,7 @@ class _Worker:
         self.process.stdin.flush()
         return pickle.load(self.process.stdout)
 
-    def post_mortem(self, step: str, seconds: int) -> Error:
+    def post_mortem(self, step: str, seconds: int, suspicion: Suspicion | None) -> Error:
         status = self.process.wait()
         self.log.seek(0)
         last_words = self.log.read(2000 if self.calls else -1).decode(errors="replace").strip()
@@ -119,12 +130,10 @@ class _Worker:
             fate, note = f"stopped abruptly ({cause})", last_words
             if -status in _FROM_OUTSIDE:
                 return Error(f"the {step} step {fate}")
-            if step != "info":
+            if not suspicion:
                 return InternalError(f"the {step} step {fate}", note)
-        if step == "info":  # LLVM's reader trusts what it reads
-            return InputError(
-                f"the bitcode is damaged: the info step {fate}", "compile the script again, or restore the file"
-            )
+        if suspicion:
+            return InputError(f"{suspicion.fault}: the {step} step {fate}", suspicion.advice)
         return Error(f"the {step} step {fate}", note)
 
     def stop(self) -> None:

@@ -5,7 +5,7 @@ import random
 
 import pytest
 
-from rsbuild.api.cache import built_library
+from rsbuild.api.cache import new_driver
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import unwrap
 from rsbuild.frontend.bitcode.legacy import upgrade
@@ -37,13 +37,14 @@ def test_builds(tmp_path, name, target):
     outcomes = set()
     for number, mutant in enumerate(mutations((FIXTURES / name).read_bytes(), name, 25)):
         (source := tmp_path / f"mutant{number}.bc").write_bytes(mutant)
+        driver = new_driver()
         try:
-            built_library(source, Configuration(find_target(target)))
+            driver.build_library(source, Configuration(find_target(target)))
             refused = False
         except InputError as error:
             assert f"mutant{number}" in error.place
             refused = True
-        assert (tmp_path / f"librs.mutant{number}.so").exists() != refused
+        assert (f"librs.mutant{number}.so" in driver.products) != refused
         outcomes.add(refused)
     assert outcomes == {True, False}
 
