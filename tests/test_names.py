@@ -1,4 +1,4 @@
-"""A class's name says which class it is. The compiler has a vocabulary of its own."""
+"""A class's name says which class it is."""
 
 import re
 from collections import Counter
@@ -7,7 +7,7 @@ from tests.support.places import ROOT
 
 
 def test_no_two_classes_share_a_name():
-    files = (path for path in (ROOT / "rsbuild").rglob("*.py") if "compiler" not in path.relative_to(ROOT).parts)
+    files = (ROOT / "rsbuild").rglob("*.py")
     names = Counter(name for path in files for name in re.findall(r"^class ([A-Z]\w*)", path.read_text("utf-8"), re.M))
     assert len(names) > 50
     assert [name for name, count in names.items() if count > 1] == []

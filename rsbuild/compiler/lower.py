@@ -159,7 +159,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     if widening:
         verdicts = [_try_widening(run, module, row, target) for row in list(find_rows(module))]
         run.subject = module
-        run(inline_rows, module, info)
+        run(inline_rows, module)
     else:
         why = "`vectorize=no` asks for that" if target.vector_bits else f"{target.name} has no vector unit"
         verdicts = [left_scalar(row.name, why) for row in rows]

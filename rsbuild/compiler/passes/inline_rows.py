@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.module import Module
-from rsbuild.compiler.passes.rows import MAIN_ROW
-from rsbuild.model.script import ScriptInfo
+from rsbuild.compiler.passes.rows import GROUP_FUNCTION, MAIN_ROW
 
 
-def inline_rows(module: Module, info: ScriptInfo) -> None:
+def inline_rows(module: Module) -> None:
     """Marks them for LLVM's inliner. The scalar loops that they fall back on stay out of line."""
-    pending = [module.functions[f"{kernel.name}.group"] for kernel in info.group_kernels]
+    pending = [function for function in module.definitions() if GROUP_FUNCTION in function.attributes]
     while pending:
         caller = pending.pop()
         for name in {instruction.callee for instruction in caller.instructions()}:

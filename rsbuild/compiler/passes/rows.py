@@ -16,6 +16,7 @@ import enum
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
+from urllib.parse import quote, unquote
 
 from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.builder import Builder
@@ -26,6 +27,9 @@ from rsbuild.compiler.ir.values import Argument, Value
 
 # Marks the loops over cells that a launch normally spends its time in, which a scalar loop kept for replays is not.
 MAIN_ROW = "rsbuild-main-row"
+# Marks a function that runs whole work-groups, by calling rows.
+GROUP_FUNCTION = "rsbuild-group"
+_ROW = "rsbuild-row"  # pairs a cell function with its loop: both hold the row's name, with odd characters escaped
 _ORDER = "rsbuild-cell"  # marks a cell function, and holds its `Order`
 _ROLE, _CELL_SIZE = "rsbuild-role", "rsbuild-cell-size"
 
@@ -82,11 +86,12 @@ class Row:
 
 def add_row(module: Module, name: str, parameters: Sequence[Argument], order: Order) -> Row:
     """Defines the row function, and leaves the body of the cell function for the caller to write."""
+    attributes = Attributes("nounwind").with_text(_ROW, quote(name, errors="surrogateescape"))
     cell = module.add(Function(f"{name}.cell", VOID, [Argument(I32, "x"), *parameters], "internal"))
-    cell.attributes = Attributes("alwaysinline", "nounwind").with_text(_ORDER, order.value)
+    cell.attributes = attributes.plus("alwaysinline").with_text(_ORDER, order.value)
     start, stop, *rest = arguments = [Argument(I32, "x1"), Argument(I32, "x2"), *map(copy, parameters)]
     loop = module.add(Function(f"{name}.row", VOID, arguments, "internal"))
-    loop.attributes = Attributes("nounwind").with_text(MAIN_ROW, "true")
+    loop.attributes = attributes.with_text(MAIN_ROW, "true")
     builder = Builder(module, loop)
     with builder.loop(start, stop) as x:
         builder.call(cell, [x, *rest])
@@ -95,7 +100,9 @@ def add_row(module: Module, name: str, parameters: Sequence[Argument], order: Or
 
 
 def find_rows(module: Module) -> Iterator[Row]:
-    for function in module.definitions():
-        if _ORDER in function.attributes:
-            name = function.name.removesuffix(".cell")
-            yield Row(name, function, module.functions[f"{name}.row"], Order(function.attributes.value(_ORDER)))
+    marked = [function for function in module.definitions() if _ROW in function.attributes]
+    loops = {function.attributes.value(_ROW): function for function in marked if _ORDER not in function.attributes}
+    for cell in marked:
+        if _ORDER in cell.attributes:
+            key, order = cell.attributes.value(_ROW), Order(cell.attributes.value(_ORDER))
+            yield Row(unquote(key, errors="surrogateescape"), cell, loops[key], order)

@@ -82,7 +82,7 @@ def choose_plan(facts: CellFacts, order: Order, histograms: Sequence[Histogram],
 
 def add_masked_row(row: Row, plan: Plan, mask_type: Type, target: Target) -> Function | None:
     """A work-group's rows are short and mostly edge. What the wide row leaves goes to a narrow one that uses masks."""
-    facts = plan.shapes.facts
+    facts = plan.facts
     if row.order is not Order.INDEPENDENT or len(facts.structure.block_of) > _LARGEST_MASKED_CELL:
         return None
     if facts.lane_steps:  # its local arrays are already laid out for the wide row's width
@@ -93,7 +93,7 @@ def add_masked_row(row: Row, plan: Plan, mask_type: Type, target: Target) -> Fun
         for masked in make_plans(narrow, row.order):
             if estimate_gain(masked, target) >= _LEAST_MASKED_GAIN:
                 builder = RowBuilder(f"{row.name}.masked", _scalar_row(row), masked, mask_type, target)
-                return facts.memory.module.add(builder.build())
+                return facts.module.add(builder.build())
     return None
 
 
@@ -101,13 +101,13 @@ def add_wide_row(
     row: Row, masked: Function | None, plan: Plan, totals: Sequence[Total], mask_type: Type, target: Target
 ) -> Function:
     """Builds the wide row under the scalar row's name, and renames that."""
-    facts, scalar = plan.shapes.facts, _scalar_row(row)
+    facts, scalar = plan.facts, _scalar_row(row)
     builder = RowBuilder(row.loop.name, masked or scalar, plan, mask_type, target)
     wide = builder.build(totals, facts.width if masked else 1)
     row.loop.name = scalar.name
     row.loop.attributes = row.loop.attributes.without(MAIN_ROW)
-    facts.memory.module.add(row.loop)
-    return facts.memory.module.add(wide)
+    facts.module.add(row.loop)
+    return facts.module.add(wide)
 
 
 def _scalar_row(row: Row) -> Function:

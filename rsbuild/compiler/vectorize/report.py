@@ -45,7 +45,7 @@ _DIVERGENT_LOOP = _Cost("loop runs until its slowest lane is done", "loops run u
 
 def widened(kernel: str, plan: Plan, call_outs: Sequence[str]) -> RowVerdict:
     replays = (f"scalar where it {does}" for does in call_outs)
-    return RowVerdict(kernel, plan.shapes.facts.width, (*remarks(plan), *replays))
+    return RowVerdict(kernel, plan.width, (*remarks(plan), *replays))
 
 
 def left_scalar(kernel: str, reason: str) -> RowVerdict:
@@ -54,7 +54,7 @@ def left_scalar(kernel: str, reason: str) -> RowVerdict:
 
 def remarks(plan: Plan) -> list[str]:
     """What costs a widened kernel most. Paths that are rarely taken do not count."""
-    structure = plan.shapes.facts.structure
+    structure = plan.structure
     usual = (i for i in structure.instructions() if structure.block_of[i] not in structure.cold)
     counts = Counter(cost for instruction in usual if (cost := _cost_of(instruction, plan)))
     counts.update(_DIVERGENT_LOOP for _ in plan.shapes.divergent_loops)
@@ -66,7 +66,7 @@ def _cost_of(instruction: Instruction, plan: Plan) -> _Cost | None:
     shapes = plan.shapes
     if shapes.of(instruction):  # it is done once for all the lanes
         return None
-    if access := shapes.facts.memory.accesses.get(instruction):
+    if access := plan.memory.accesses.get(instruction):
         address_shape = shapes.of(access.address)
         if not access.writes:
             return None if is_dense(access, address_shape) else _GATHER

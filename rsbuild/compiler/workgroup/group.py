@@ -28,7 +28,7 @@ from rsbuild.compiler.ir.graph import reverse_postorder
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I8, I32, I64, PTR, VOID
 from rsbuild.compiler.ir.values import Argument, Int, Value, i32, undef
-from rsbuild.compiler.passes.rows import Order, Purpose, add_row
+from rsbuild.compiler.passes.rows import GROUP_FUNCTION, Order, Purpose, add_row
 from rsbuild.compiler.workgroup.item import AXES, Fact, Given, Item, X, Y, Z
 from rsbuild.compiler.workgroup.regions import DONE, Regions
 from rsbuild.compiler.workgroup.scratch import ALIGNMENT, Scratch
@@ -100,7 +100,7 @@ class _Group:
         self._launch, self._arguments, memory = pointers
         self._first, self._end, group_y, group_z = numbers
         function = item.module.add(Function(f"{item.kernel.name}.group", I64, [*pointers, *numbers]))
-        function.attributes = Attributes("nounwind")
+        function.attributes = Attributes("nounwind").with_text(GROUP_FUNCTION, "true")
         self._builder = Builder(item.module, function)
         # What the item's parameters hold at the place that the builder has reached.
         self._facts: dict[Given, Value] = {

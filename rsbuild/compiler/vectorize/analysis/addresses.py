@@ -139,10 +139,10 @@ def _is_cell_address(root: Value, shapes: Shapes) -> bool:
     if purpose.role is not Role.CELLS:
         return False
     if purpose.cell_size:
-        return index.value is shapes.facts.x and index.scale == purpose.cell_size
+        return index.value is shapes.x and index.scale == purpose.cell_size
     # Only the runtime knows the size. The index is then x times a step, for which a bet has put in a guess.
     product = shapes.shaped.get(index.value) if isinstance(index.value, Instruction) else None
     if not product or not product.operands or index.scale != 1:
         return False
     count, _guess = product.operands
-    return index_of(count).value is shapes.facts.x
+    return index_of(count).value is shapes.x

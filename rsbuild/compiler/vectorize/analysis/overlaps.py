@@ -16,6 +16,8 @@ side touches. One that covers more costs only needless replays, and can often be
     a whole global variable or allocation   all of its bytes                    once for the row
     any other stream                        its lowest lane to its highest      at the top of each chunk
     a single access                         the addresses that its lanes have   where the script computes them
+
+A check is made as often as the more changeable of its two sides asks.
 """
 
 from __future__ import annotations
@@ -41,7 +43,7 @@ def accesses_of(group: Group) -> list[Access]:
     return group.accesses if isinstance(group, Stream) else [group]
 
 
-class OverlapChecks:
+class OverlapPlanner:
     """Adds checks to a plan. With `in_place`, the planner has made sure that deferred stores may land on an input."""
 
     def __init__(self, plan: Plan, after_a_write: set[Instruction], *, in_place: bool) -> None:

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import enum
+from collections import defaultdict
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import TypeAlias
 
 from rsbuild.compiler.ir.code import Instruction
@@ -73,6 +75,11 @@ class Plan:
     @property
     def memory(self) -> CellMemory:
         return self.facts.memory
+
+    @cached_property
+    def users(self) -> defaultdict[Value, list[Instruction]]:
+        """The instructions of the cell that use each value."""
+        return self.facts.function.users()
 
     def whole(self, access: Access) -> Whole | None:
         """The object that an access stays within, if its bounds are known before the loop."""

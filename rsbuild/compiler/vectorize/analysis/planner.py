@@ -34,7 +34,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.passes.rows import Order
 from rsbuild.compiler.vectorize.analysis.addresses import Stream, extent_of, find_streams
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
-from rsbuild.compiler.vectorize.analysis.overlaps import Group, OverlapChecks, accesses_of
+from rsbuild.compiler.vectorize.analysis.overlaps import Group, OverlapPlanner, accesses_of
 from rsbuild.compiler.vectorize.analysis.plan import Plan, Writing
 from rsbuild.compiler.vectorize.analysis.shapes import Shapes
 from rsbuild.compiler.vectorize.memory import Access, Storage
@@ -80,12 +80,12 @@ class _Planner:
             for writer in writers:
                 self._require_deferrable(writer)
         if self._is_checked:
-            checks = OverlapChecks(plan, self._after_a_write, in_place=self._in_place)
+            overlaps = OverlapPlanner(plan, self._after_a_write, in_place=self._in_place)
             for writer in writers:
                 if plan.writing is not Writing.IN_TURN:
                     self._require_lanes_in_order(writer)
                 groups.remove(writer)  # so that each pair is looked at once
-                checks.keep_apart(writer, groups)
+                overlaps.keep_apart(writer, groups)
         return plan
 
     def _require_lanes_in_order(self, writer: Group) -> None:

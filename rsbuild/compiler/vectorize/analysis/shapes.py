@@ -70,6 +70,7 @@ class Shapes:
 
     def __init__(self, facts: CellFacts, committed: set[Instruction], serial: set[Instruction]) -> None:
         self.facts, self.width, self.structure, self.memory = facts, facts.width, facts.structure, facts.memory
+        self.x = facts.x
         self._committed, self._serial = committed, serial
         self.uniform: Offsets = (0,) * self.width
         self._shapes: dict[Value, Shape] = {facts.x: tuple(range(self.width))}

@@ -56,7 +56,7 @@ def widen_arithmetic(lanes: Lanes, plan: Plan, target: Target, old: Instruction,
 
     operands = [lanes.vector(operand) for operand in inputs(old)]
     if old.intrinsic in SATURATING:
-        better = saturate(body, target, old, operands[0], plan.facts.function.users())
+        better = saturate(body, target, old, operands[0], plan.users)
         return better or retyped(body, old, operands, type)
     if old.op is Op.SELECT and not old.condition.type.is_vector:  # one condition for all of a lane's channels
         return lanes.blend(*operands)
