@@ -46,7 +46,7 @@ def run(
     suspicion: Suspicion | None = None,
 ) -> Result:
     """Calls `function` in a worker, from any thread. Whatever goes wrong there is an Error naming `place`."""
-    seconds = _limit("RSBUILD_STEP_SECONDS", suspicion.seconds if suspicion else _SECONDS)
+    seconds = step_seconds(suspicion.seconds if suspicion else _SECONDS)
     worker = _take_worker()
     try:
         outcome = worker.call(pickle.dumps((Path.cwd(), step, seconds, function, arguments)))
@@ -64,6 +64,10 @@ def run(
         outcome.place = outcome.place or os.fspath(place)
         raise outcome
     return cast(Result, outcome)
+
+
+def step_seconds(default: int) -> int:
+    return _limit("RSBUILD_STEP_SECONDS", default)
 
 
 def _limit(name: str, default: int) -> int:

@@ -10,6 +10,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import IO
 
 from rsbuild.errors import InputError, InternalError
 from rsbuild.files import write_whole
@@ -43,12 +44,17 @@ class Outcome:
 def run(tool: str, arguments: Sequence[str | Path], source: str = "") -> Outcome:
     """Runs `clang` or `ld.lld`, with no shell and none of the variables that would change its output."""
     command = [str(executable()), tool, *map(str, arguments)]
+    with start(command, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        output, messages = process.communicate(source.encode())
+    return Outcome(command, process.returncode, output, messages.decode(errors="replace"))
+
+
+def start(command: list[str], *, stdin: int | IO[bytes], stderr: int | IO[bytes]) -> subprocess.Popen[bytes]:
     essentials = {name: os.environ[name] for name in ("SYSTEMROOT",) if name in os.environ}
     try:
-        result = subprocess.run(command, input=source.encode(), capture_output=True, env=essentials, check=False)
+        return subprocess.Popen(command, stdin=stdin, stdout=subprocess.PIPE, stderr=stderr, env=essentials)
     except OSError as error:
-        raise InputError(f"cannot start {tool}: {error.strerror}", _REINSTALL, executable()) from None
-    return Outcome(command, result.returncode, result.stdout, result.stderr.decode(errors="replace"))
+        raise InputError(f"cannot start {command[1]}: {error.strerror}", _REINSTALL, executable()) from None
 
 
 def machine_flags(triple: str, cpu: str, features: str) -> list[str]:
