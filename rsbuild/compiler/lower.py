@@ -14,7 +14,7 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.text import to_text
 from rsbuild.compiler.ir.types import Type
-from rsbuild.compiler.passes.debug_lines import add_debug_lines
+from rsbuild.compiler.passes.debug_lines import add_debug_lines, adopt_lines
 from rsbuild.compiler.passes.embed_info import embed_info
 from rsbuild.compiler.passes.expand import expand_kernels
 from rsbuild.compiler.passes.flatten import flatten
@@ -55,7 +55,7 @@ from rsbuild.compiler.vectorize.prepare.promote import promote
 from rsbuild.compiler.vectorize.prepare.reductions import Total, separate_totals
 from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
-from rsbuild.compiler.vectorize.report import RowVerdict, left_scalar, widened
+from rsbuild.compiler.vectorize.report import RowVerdict, left_scalar, obstructed, widened
 from rsbuild.compiler.workgroup.address_spaces import erase_address_spaces, local_variables
 from rsbuild.compiler.workgroup.barriers import isolate_barriers, mark_barriers
 from rsbuild.compiler.workgroup.copies import define_group_copies
@@ -181,7 +181,7 @@ def _try_widening(run: Trace, module: Module, row: Row, target: Target) -> RowVe
     try:
         verdict = _widen(run, module, row, target)
     except Obstacle as obstacle:
-        verdict = left_scalar(row.name, str(obstacle))
+        verdict = obstructed(row.name, obstacle, module)
     release_row(module, row)
     return verdict
 
@@ -196,7 +196,9 @@ def _widen(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:
     except MisplacedHistogram:  # start again, and leave the atomic additions as they are
         plan, totals, mask_type = _plan(run, module, row, target, count_apart=False)
     masked = run(add_masked_row, row, plan, mask_type, target)
-    run(add_wide_row, row, masked, plan, totals, mask_type, target)
+    wide = run(add_wide_row, row, masked, plan, totals, mask_type, target)
+    for function in filter(None, (masked, wide)):
+        adopt_lines(module, function)
     return widened(row.name, plan, call_outs)
 
 

@@ -25,8 +25,15 @@ class Builder:
     def __init__(self, module: Module, function: Function, block: Block | None = None) -> None:
         self.module, self.function = module, function
         self.block = block or self.new_block("entry")
+        self._location: str | None = None
+
+    def stand_for(self, old: Instruction | None) -> None:
+        """From now on new instructions get the source line of this one, or none."""
+        self._location = old.metadata.get("!dbg") if old else None
 
     def emit(self, instruction: Instruction) -> Value:
+        if self._location and "!dbg" not in instruction.metadata and not instruction.op.is_debug:
+            instruction.metadata = {**instruction.metadata, "!dbg": self._location}
         self.block.instructions.append(instruction)
         return instruction
 

@@ -25,6 +25,7 @@ def rewrite(module: Module, function: Function, rule: Rule, kind: type[Builder] 
         instructions, block.instructions = block.instructions, []
         builder = kind(module, function, block)
         for old in instructions:
+            builder.stand_for(old)
             new = rule(builder, old)
             if new is not None and new is not old:
                 replacements[old] = new

@@ -174,7 +174,7 @@ class CellMemory:
         address, is_header = instruction.address, self.is_header(instruction)
         places = {origin: Storage.FIXED if is_header else self._storage(origin) for origin in origins(address)}
         if Storage.PRIVATE in places.values() and len(set(places.values())) > 1:
-            raise Obstacle("one of its pointers is sometimes to a local variable and sometimes not")
+            raise Obstacle("one of its pointers is sometimes to a local variable and sometimes not", instruction)
         return Access(instruction, address, self.layout.stored_size(instruction.accessed_type), places)
 
     def _storage(self, origin: Value) -> Storage:
@@ -191,7 +191,9 @@ class CellMemory:
         pointers = (o for argument in call.arguments if argument.type.is_pointer for o in origins(argument))
         if not all(self._storage(origin) in (Storage.PRIVATE, Storage.FIXED) for origin in pointers):
             copying = call.intrinsic in BULK_MEMORY
-            raise Obstacle("it copies a large block of memory" if copying else f"it calls {demangle(call.callee)}")
+            raise Obstacle(
+                "it copies a large block of memory" if copying else f"it calls {demangle(call.callee)}", call
+            )
 
     def _screen_kept(self, value: Value) -> None:
         """A pointer that is stored or turned into a number could come back as a loose one."""

@@ -15,6 +15,7 @@ from typing import Any
 import unicorn
 
 from rsbuild.api.errors import Fault
+from rsbuild.api.machines.emulation.lines import source_line
 from rsbuild.api.machines.emulation.memory import PAGE, AddressSpace, Mirrors
 from rsbuild.api.machines.emulation.processors import PROCESSORS
 from rsbuild.api.machines.emulation.system import Service, find_service
@@ -64,7 +65,7 @@ class Emulator(Machine):
         self._stubs = self.memory.map(PAGE, unicorn.UC_PROT_READ | unicorn.UC_PROT_EXEC)
         self._services: dict[int, tuple[str, Service]] = {}
         self._exports: dict[str, int] = {}
-        self._libraries: list[tuple[str, range]] = []
+        self._libraries: list[tuple[Path, range]] = []
         self._passing: list[int] = []
         self._count = Count()
         self._refused: tuple[int, int] | None = None
@@ -90,7 +91,7 @@ class Emulator(Machine):
             value = self._relocated(relocation, base, library)
             self.write(base + relocation.r_offset, self.words([value % 256**self.word]))
         self._exports = exports | self._exports
-        self._libraries.append((library.name, range(base, base + size)))
+        self._libraries.append((library, range(base, base + size)))
         return lambda name: exports.get(name, 0)
 
     def _relocated(self, relocation: Relocation, base: int, library: Path) -> int:
@@ -190,8 +191,13 @@ class Emulator(Machine):
 
     def fault(self, deed: str, address: int) -> Fault:
         counter = self._register("program_counter")
-        places = (f"{name}+{counter - span.start:#x}" for name, span in self._libraries if counter in span)
-        fault = Fault(f"{deed}, near {next(places, 'a system function')} on {self._target.name}")
+        place = "near a system function"
+        for library, span in self._libraries:
+            if counter in span:
+                offset = counter - span.start
+                line = source_line(library, offset)
+                place = f"{f'at {line}, ' if line else ''}near {library.name}+{offset:#x}"
+        fault = Fault(f"{deed}, {place} on {self._target.name}")
         fault.address = address
         return fault
 

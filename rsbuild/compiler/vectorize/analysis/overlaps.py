@@ -70,10 +70,18 @@ class OverlapPlanner:
         # one object are probably meant to meet, and a check that keeps failing is slower than the scalar row.
         both_streams = isinstance(writer, Stream) and isinstance(other, Stream)
         if same_object and (not both_streams or written.within(Storage.GLOBAL, Storage.ACCUMULATOR)):
-            raise Obstacle("it reads or writes memory that other cells may write")
+            raise Obstacle(
+                "it reads or writes memory that other cells may write",
+                written.instruction,
+                accesses_of(other)[0].instruction,
+            )
         first, second = self._footprint(writer, same_object), self._footprint(other, same_object)
         if isinstance(first, Access) and isinstance(second, Access):  # every lane would have to be tested against all
-            raise Obstacle("it writes through one pointer and reads through another, neither with known bounds")
+            raise Obstacle(
+                "it writes through one pointer and reads through another, neither with known bounds",
+                first.instruction,
+                second.instruction,
+            )
         if isinstance(first, Stream) and isinstance(second, Stream):
             return Apart(first, second, self._harmless(first, second))
         return Apart(first, second)
@@ -88,7 +96,7 @@ class OverlapPlanner:
         if whole:
             return whole
         if not self._can_check_where_it_stands(access):
-            raise Obstacle("it uses a pointer that may reach its own output")
+            raise Obstacle("it uses a pointer that may reach its own output", access.instruction)
         return access
 
     def _can_check_where_it_stands(self, access: Access) -> bool:

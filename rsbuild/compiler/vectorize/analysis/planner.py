@@ -129,12 +129,12 @@ class _Planner:
         So neither may depend on a serial instruction. Nor can one be in a loop, as only one set of operands is kept.
         """
         if self._structure.in_loop(instruction):
-            raise Obstacle("a loop in it writes to memory that other cells may use")
+            raise Obstacle("a loop in it writes to memory that other cells may use", instruction)
         access = self._memory.accesses.get(instruction)
         is_given_pointer = instruction.op is Op.CALL and any(value.type.is_pointer for value in instruction.arguments)
         uses_local = is_given_pointer or (access is not None and access.within(Storage.PRIVATE))
         if instruction.op.is_terminator or instruction.op is Op.PHI or uses_local:
-            raise Obstacle("what it does depends on memory that earlier cells may have changed")
+            raise Obstacle("what it does depends on memory that earlier cells may have changed", instruction)
 
     # DEFERRED
 

@@ -89,6 +89,7 @@ class Chunk:
 
     def _emit_instruction(self, old: Instruction, mask: Mask) -> None:
         lanes = self._lanes
+        lanes.body.stand_for(old)
         if old in self._plan.serial:
             self._serial.postpone(old)
         elif old.op is Op.EXPECT:

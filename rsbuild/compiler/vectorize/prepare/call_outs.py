@@ -24,15 +24,19 @@ from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.model.mangling import demangle
 
 
-def cut_call_outs(module: Module, cell: Function) -> list[str]:
-    """Ends such paths at `unreachable`, after an `expect` that no lane takes them. Returns what they do."""
+def cut_call_outs(module: Module, cell: Function) -> dict[str, list[Instruction]]:
+    """Ends such paths at `unreachable`, after an `expect` that no lane takes them. Returns what they do, and where."""
     flow = Flow(cell)
-    reasons = {b: reason for b in flow.order for i in b.instructions if (reason := _reason(module, i))}
+    last_of_block = {block: i for block in flow.order for i in block.instructions if _reason(module, i)}
+    reasons: dict[str, list[Instruction]] = {}
+    for instruction in last_of_block.values():
+        reasons.setdefault(_reason(module, instruction), []).append(instruction)
     if not reasons:
-        return []
-    clear = _clear_blocks(flow, set(reasons))
+        return {}
+    clear = _clear_blocks(flow, set(last_of_block))
     if flow.order[0] not in clear:  # every cell calls out
-        raise Obstacle(f"it {next(iter(reasons.values()))}")
+        reason, culprits = next(iter(reasons.items()))
+        raise Obstacle(f"it {reason}", *culprits)
     for block in flow.order:
         if block not in clear:
             block.instructions = [Instruction(Op.UNREACHABLE, VOID)]
@@ -40,7 +44,7 @@ def cut_call_outs(module: Module, cell: Function) -> list[str]:
             branch = block.terminator
             with inserting(module, cell, block, before=branch) as builder:
                 builder.emit(Instruction(Op.EXPECT, VOID, [_stays_clear(builder, branch, clear)]))
-    return list(dict.fromkeys(reasons.values()))
+    return reasons
 
 
 def _clear_blocks(flow: Flow, calling: set[Block]) -> set[Block]:

@@ -86,7 +86,9 @@ class _Scalarizer:
             self._builder.enter(copy)
             with self._builder.scope():
                 for old in block.instructions:
+                    self._builder.stand_for(old)
                     self._channels.parts[old] = self._translate(old)
+        self._builder.stand_for(None)
         for block in self._copies:
             for phi in block.phis:
                 self._fill_phi(phi)
@@ -183,7 +185,7 @@ class _Scalarizer:
         if old.operation in REDUCTIONS:
             return [channels.fold(REDUCTIONS[old.operation], operands[0])]
         if not is_pure(old) or old.op in (Op.GETELEMENTPTR, Op.EXTRACTVALUE, Op.INSERTVALUE):
-            raise Obstacle(f"it calls {old.callee}" if old.callee else f"it uses `{old.op}` on a vector")
+            raise Obstacle(f"it calls {old.callee}" if old.callee else f"it uses `{old.op}` on a vector", old)
         plain = old.copy(old.operands)
         plain.op = self._exact_op(old)
         # An operand with one part, such as the condition of a select, serves every channel.
