@@ -1,8 +1,9 @@
-"""Reads the Itanium names of overloaded C functions, and spells their types as RenderScript and OpenCL do."""
+"""Reads and writes the Itanium names of overloaded C functions, and spells their types as scripts do."""
 
 from __future__ import annotations
 
 import re
+import string
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -16,6 +17,8 @@ _NAMES = {
     "signed char": "char", "long long": "long", "unsigned long long": "ulong",
     **{f"unsigned {name}": f"u{name}" for name in ("char", "short", "int", "long")},
 }  # fmt: skip
+_QUALIFIERS = {"volatile": "V", "const": "K"}
+_DIGITS = string.digits + string.ascii_uppercase
 _SPACES = {"AS0": "private", "AS1": "global", "AS2": "constant", "AS3": "local", "AS4": "generic"}
 # What LLVM's demangler prints for C: `vload4(unsigned long, float vector[4] const AS1*)`.
 _DECLARATION = re.compile(r"([\w$]+)\((.*)\)")
@@ -68,6 +71,32 @@ def source_name(symbol: str) -> str:
 def demangle(symbol: str) -> str:
     """The prototype that a symbol stands for, in C++'s words if ours will not do."""
     return str(prototype_of(symbol) or demangling.demangle(symbol))
+
+
+def mangle(prototype: Prototype) -> str:
+    """The symbol of an overloaded C function. Its types may be `const` or `volatile`, but in no address space."""
+    seen: list[CType] = []  # a type that has appeared is written as its position in this list
+
+    def code(type: CType) -> str:
+        if type in seen:
+            position = seen.index(type)
+            return f"S{_DIGITS[position - 1]}_" if position else "S_"
+        if type.qualifiers:
+            marks = "".join(mark for word, mark in _QUALIFIERS.items() if word in type.qualifiers)
+            text = marks + code(type._replace(qualifiers=()))
+        elif type.pointee:
+            text = "P" + code(type.pointee)
+        elif type.lanes > 1:
+            text = f"Dv{type.lanes}_{CODES[type.name]}"
+        elif type.name in CODES:
+            return CODES[type.name]  # shorter than a reference to it
+        else:
+            text = f"{len(type.name)}{type.name}"
+        seen.append(type)
+        return text
+
+    parameters = "".join(map(code, prototype.parameters)) or CODES["void"]
+    return f"_Z{len(prototype.name)}{prototype.name}{parameters}"
 
 
 def _type(spelt: re.Match[str]) -> CType:

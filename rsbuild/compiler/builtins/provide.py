@@ -7,6 +7,7 @@ from rsbuild.compiler.builtins.calling import Item, deliver, native_passing, rec
 from rsbuild.compiler.builtins.expr import Body, Expr, Precision
 from rsbuild.compiler.builtins.families.debug import DEBUG_LONG
 from rsbuild.compiler.builtins.imports import runtime_functions
+from rsbuild.compiler.builtins.signatures import UNMANGLED, overloads
 from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.builder import CONVENTIONS, EXTENSIONS, Builder
 from rsbuild.compiler.ir.code import Function
@@ -15,12 +16,11 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.types import FLOAT, HALF
 from rsbuild.errors import InputError
 from rsbuild.model.abi import PRINT_FUNCTION
-from rsbuild.model.mangling import CType, Prototype, demangle, prototype_of
+from rsbuild.model.mangling import Prototype, demangle, prototype_of
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.target import Target
 from rsbuild.wording import printable
 
-_UNMANGLED = {"rsUnpackColor8888": Prototype("rsUnpackColor8888", (CType("uchar", 4),))}
 _MOST_NAMED = 12
 
 
@@ -29,7 +29,7 @@ def provide_builtins(module: Module, info: ScriptInfo, target: Target) -> None:
     from_runtime = runtime_functions(target.bits) if info.language == "renderscript" else {PRINT_FUNCTION}
     missing = [name for name, variable in module.globals.items() if variable.linkage == "external"]
     for function in [f for f in module.functions.values() if not f.is_defined and not is_reserved(f.name)]:
-        prototype = prototype_of(function.name) or _UNMANGLED.get(function.name)
+        prototype = prototype_of(function.name) or _unmangled(function.name, target)
         if function.name in from_runtime and not _is_mended(function.name, target):
             continue
         if prototype and (match := catalog.find(prototype, info.language)):
@@ -62,6 +62,10 @@ def make_inline(function: Function) -> None:
     """Turns a declaration into the head of a definition that vanishes into its callers."""
     function.linkage, function.attributes, function.metadata = "internal", Attributes("alwaysinline", "nounwind"), {}
     function.qualifiers = [word for word in function.qualifiers if word in CONVENTIONS + EXTENSIONS]
+
+
+def _unmangled(symbol: str, target: Target) -> Prototype | None:
+    return overloads(symbol)[0].prototype(target.bits) if symbol in UNMANGLED else None
 
 
 def _is_mended(symbol: str, target: Target) -> bool:

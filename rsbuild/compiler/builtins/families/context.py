@@ -1,10 +1,11 @@
-"""What a kernel can ask about its launch."""
+"""What a kernel can ask about its launch, and the launches that only the 32-bit runtime offers."""
 
 from __future__ import annotations
 
+from rsbuild.compiler.builtins.calling import call_runtime
 from rsbuild.compiler.builtins.catalog import builtin
 from rsbuild.compiler.builtins.expr import Expr
-from rsbuild.compiler.builtins.memory import Address, runtime_object
+from rsbuild.compiler.builtins.memory import Address, null, runtime_object
 from rsbuild.model.abi import LaunchLayout
 
 _CONTEXT = "rs_kernel_context_t*"
@@ -31,3 +32,10 @@ for _axis in _AXES:
         _define(f"rsGetDim{_axis}", _axis, extent=True)
     if _axis not in ("X", "Y", "Z"):
         _define(f"rsGet{_axis}", _axis, extent=False)
+
+
+@builtin("rsForEach", "rs_script rs_allocation rs_allocation void* ulong rs_script_call*?")
+def launch_with_length(script: Address, source: Address, goal: Address, data: Address, _: Expr, *call: Address) -> None:
+    """The 64-bit runtime has no forms that take the length of the user data. No kernel can read it anyway."""
+    symbol = "_Z9rsForEach9rs_script13rs_allocationS0_PKvPK14rs_script_call"
+    call_runtime(symbol, script, source, goal, data, call[0] if call else null(script.body))

@@ -16,6 +16,7 @@ from rsbuild.compiler.builtins.memory import Address, null, text
 from rsbuild.model.abi import ObjectLayout
 from rsbuild.model.abi.numbers import NUMBER_TYPES, AllocationUsage, DataKind, ElementType, SamplerValue
 from rsbuild.model.mangling import CType
+from rsbuild.model.script import C_SCALARS
 
 _NUMBERS = tuple(NUMBER_TYPES)
 _OTHER_CELLS = (
@@ -160,3 +161,22 @@ def create_allocation(type: Address, usage: Expr | None = None) -> Address:
     usage = body.number("uint", AllocationUsage.SCRIPT) if usage is None else usage
     symbol = "_Z18rsCreateAllocation7rs_type28rs_allocation_mipmap_controljPv"
     return call_for_handle(symbol, type, usage.like(0), usage, null(body))
+
+
+@builtin("rsCreateAllocation_R", "uint uint? uint?")
+def create_allocation_of(cell: CType, *dimensions: Expr) -> Address:
+    body = dimensions[0].body
+    number = next(number for number, scalar in NUMBER_TYPES.items() if scalar == C_SCALARS[cell.name])
+    data_type, lanes = body.number("uint", number), body.number("uint", cell.lanes)
+    element = create_element(data_type) if cell.lanes == 1 else create_vector_element(data_type, lanes)
+    type = create_type(element, *dimensions)
+    allocation = create_allocation(type)
+    _release("_Z13rsClearObjectP7rs_type", type)  # the allocation holds on to both
+    _release("_Z13rsClearObjectP10rs_element", element)
+    return allocation
+
+
+def _release(clear: str, object: Address) -> None:
+    variable = empty_handle(object.body)
+    object.body.builder.store(object.value, variable.value)
+    call_runtime(clear, variable)

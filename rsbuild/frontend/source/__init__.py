@@ -1,0 +1,1 @@
+"""Compiles RenderScript and OpenCL C source with clang."""

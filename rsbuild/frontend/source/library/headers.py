@@ -1,0 +1,34 @@
+"""What the preprocessor is given: predefined macros, and the headers that scripts include by name."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+# The SDK's headers are empty here, since everything in them is declared on demand.
+HEADER_FOLDER = Path(__file__).with_name("include")
+SDK_HEADERS = frozenset(header.name for header in HEADER_FOLDER.iterdir())
+
+# Clang's own macros that differ between our two word sizes. A file that names one is preprocessed for each.
+WORD_SIZE_MACROS = frozenset({
+    "__LP64__", "_LP64", "__ILP32__", "_ILP32", "__arm__", "__aarch64__", "__SIZEOF_POINTER__", "__POINTER_WIDTH__",
+    "__SIZEOF_SIZE_T__", "__SIZE_TYPE__", "__SIZE_MAX__", "__PTRDIFF_TYPE__", "__INTPTR_TYPE__", "__UINTPTR_TYPE__",
+})  # fmt: skip
+
+_ALWAYS = {
+    "RS_KERNEL": "__attribute__((kernel))",
+    "NULL": "((void *)0)",
+    "bool": "_Bool",
+    "true": "1",
+    "false": "0",
+    "__bool_true_false_are_defined": "1",
+    # A script's `long` has 64 bits, whatever the word size.
+    "__LONG_MAX__": "9223372036854775807L",
+    "__LONG_WIDTH__": "64",
+    "__SIZEOF_LONG__": "8",
+}
+
+
+def macros(api: int, bits: int) -> str:
+    """The lines that precede a script."""
+    values = {"RS_VERSION": str(api), **_ALWAYS, **({"__LP64__": "1"} if bits == 64 else {})}
+    return "".join(f"#undef {name}\n#define {name} {value}\n" for name, value in values.items())
