@@ -36,6 +36,8 @@ def _field_types(kind: type) -> dict[str, Any]:
 
 def _revive(kind: Any, value: Any) -> Any:
     """`value`, as JSON left it, made into the annotated type again."""
+    if kind == int | float:
+        return value
     if isinstance(kind, UnionType):
         return None if value is None else _revive(get_args(kind)[0], value)
     if get_origin(kind) is tuple:  # all of ours hold items of one type

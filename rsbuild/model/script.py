@@ -44,6 +44,8 @@ class DataType:
     exact: bool = True
     name: str = ""  # of a struct, or of what a pointer points at
     fields: tuple[Parameter, ...] = ()  # of a struct, where the metadata names them
+    pointee: DataType | None = None  # of a pointer, from source
+    word_sized: bool = False  # as size_t is
 
 
 def allocation_names(label: str, type: DataType) -> list[str]:
@@ -58,6 +60,7 @@ class Variable:
     name: str
     type: DataType
     constant: bool = False
+    initial: tuple[int | float, ...] | None = None  # from source: all its numbers in order, if it has an initialiser
 
 
 @dataclass(frozen=True)
@@ -88,6 +91,7 @@ class Kernel:
     inputs: tuple[DataType, ...] = ()
     output: DataType | None = None
     user_data: DataType | None = None
+    input_names: tuple[str, ...] = ()  # from source
 
 
 @dataclass(frozen=True)
@@ -101,6 +105,7 @@ class Reduction:
     initializer: str | None = None
     combiner: str | None = None  # None: ACCUMULATOR.combiner is synthesized
     outconverter: str | None = None
+    input_names: tuple[str, ...] = ()  # from source
 
     @property
     def combiner_symbol(self) -> str:
@@ -152,6 +157,8 @@ class ScriptInfo:
     imports: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     yields_prefix: bool = False  # another script of its build has the C names that this one would have
+    from_source: bool = False  # so every type is exact, and the module is not optimised yet
+    structs: tuple[DataType, ...] = ()  # from source: each one that is exported, inner ones first
 
     def exported_functions(self) -> list[str]:
         """The functions that the script's object file leaves global."""

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from rsbuild.compiler.ir.intrinsics import is_reserved
+from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.tokens import unsupported
 from rsbuild.errors import InputError
@@ -27,7 +28,7 @@ from rsbuild.model.script import ScriptInfo
 def describe_script(name: str, payload: Payload, module: Module, bitcode: bytes | None) -> ScriptInfo:
     """`bitcode` is what `module` was read from, unless that was text."""
     describer = Describer(module, bitcode)
-    _check_module(describer, payload.dialect.bits)
+    check_module(module, payload.dialect.bits)
     info = ScriptInfo(
         name=name,
         language=payload.dialect.language,
@@ -93,9 +94,9 @@ def _has_hook(module: Module, name: str) -> bool:
     return True
 
 
-def _check_module(describer: Describer, bits: int) -> None:
-    module = describer.module
-    if describer.layout.pointer_size * 8 != bits or "E" in module.data_layout.split("-"):
+def check_module(module: Module, bits: int) -> None:
+    layout = Layout(module)
+    if layout.pointer_size * 8 != bits or "E" in module.data_layout.split("-"):
         raise InputError(
             f"the data layout {module.data_layout!r} is not {bits}-bit and little-endian, as {module.triple} is",
             "compile the script again, or remove the `target datalayout` line",
@@ -103,7 +104,7 @@ def _check_module(describer: Describer, bits: int) -> None:
     if any(line.startswith("module asm") for line in module.other):
         raise unsupported("assembly at file scope")
     defined = (variable for variable in module.globals.values() if variable.initializer is not None)
-    limits.check_size("the script's data", sum(describer.layout.size(v.type) for v in defined), limits.DATA_BYTES)
+    limits.check_size("the script's data", sum(layout.size(v.type) for v in defined), limits.DATA_BYTES)
 
 
 def _check_generated_names(module: Module, info: ScriptInfo) -> None:

@@ -62,7 +62,7 @@ def _reduction(describer: Describer, entry: tuple[Node, ...]) -> Reduction:
     else:
         result = DataType("struct", size, exact=False)
     stages = [stage.name if stage else None for stage in (initializer, combiner, outconverter)]
-    reduction = Reduction(name, size, accumulator.name, signature, inputs, result, *stages)
+    reduction = Reduction(name, size, accumulator.name, signature, inputs, result, stages[0], stages[1], stages[2])
     fields = (stages[0], accumulator.name, reduction.combiner_symbol, stages[2], None)
     metadata.check_line(what, int(signature), size, name, *(field or "." for field in fields))
     return reduction

@@ -41,15 +41,15 @@ def is_threadable(module: Module, entry_points: Iterable[str]) -> bool:
             values = [operand for instruction in function.instructions() for operand in instruction.operands]
         elif (variable := module.globals.get(name)) and variable.initializer:
             values = [variable.initializer]
-        found = set(_symbols(values)) - reached
+        found = set(symbols_in(values)) - reached
         reached |= found
         pending += found
     return NON_THREADABLE.isdisjoint(reached)
 
 
-def _symbols(values: Iterable[Value]) -> Iterator[str]:
+def symbols_in(values: Iterable[Value]) -> Iterator[str]:
     for value in values:
         if isinstance(value, Symbol):
             yield value.name
         elif isinstance(value, Aggregate | Expression):
-            yield from _symbols(value.elements if isinstance(value, Aggregate) else value.operands)
+            yield from symbols_in(value.elements if isinstance(value, Aggregate) else value.operands)

@@ -4,7 +4,7 @@ Clang is told only of the names that a script mentions, as it would take longer 
 """
 
 from rsbuild.compiler.builtins.signatures import API_LEVELS, WORD_SIZED
-from rsbuild.frontend.source.library.headers import HEADER_FOLDER, SDK_HEADERS, WORD_SIZE_MACROS, macros
+from rsbuild.frontend.source.library.headers import HEADER_FOLDER, SDK_HEADERS, macros
 from rsbuild.frontend.source.library.levels import explain_missing, levels_to_try
 from rsbuild.frontend.source.library.prelude import declarations
 
@@ -13,7 +13,6 @@ __all__ = [
     "HEADER_FOLDER",
     "SDK_HEADERS",
     "WORD_SIZED",
-    "WORD_SIZE_MACROS",
     "declarations",
     "explain_missing",
     "levels_to_try",

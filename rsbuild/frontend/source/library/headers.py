@@ -8,12 +8,6 @@ from pathlib import Path
 HEADER_FOLDER = Path(__file__).with_name("include")
 SDK_HEADERS = frozenset(header.name for header in HEADER_FOLDER.iterdir())
 
-# Clang's own macros that differ between our two word sizes. A file that names one is preprocessed for each.
-WORD_SIZE_MACROS = frozenset({
-    "__LP64__", "_LP64", "__ILP32__", "_ILP32", "__arm__", "__aarch64__", "__SIZEOF_POINTER__", "__POINTER_WIDTH__",
-    "__SIZEOF_SIZE_T__", "__SIZE_TYPE__", "__SIZE_MAX__", "__PTRDIFF_TYPE__", "__INTPTR_TYPE__", "__UINTPTR_TYPE__",
-})  # fmt: skip
-
 _ALWAYS = {
     "RS_KERNEL": "__attribute__((kernel))",
     "NULL": "((void *)0)",

@@ -1,0 +1,54 @@
+"""The ways in which the front end runs clang.
+
+A script is compiled as Objective-C with automatic reference counting. That language contains all of C, and clang then
+works out where each handle is copied and destroyed. `counting.py` turns that into the runtime's calls.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rsbuild.frontend.source.diagnostics import WARNING_FLAGS
+from rsbuild.frontend.source.tokens import with_plain_long
+from rsbuild.toolchain.bounded import COMPILING, PREPROCESSING, run_clang
+from rsbuild.toolchain.zig import Outcome
+
+# Android's triples pass vectors as llvm-rs-cc does. On 32-bit, that takes +fullfp16 for vectors of half.
+_MACHINES = {
+    32: ("-triple", "armv7-none-linux-androideabi", "-target-feature", "+fullfp16"),
+    64: ("-triple", "aarch64-none-linux-android"),
+}
+_C = ("-cc1", "-std=gnu99", "-nostdsysteminc", "-nobuiltininc", "-ferror-limit", "50")
+_PARSE = (
+    *("-x", "objective-c", "-fobjc-arc", "-fobjc-runtime=gnustep-1.9", "-fobjc-arc-exceptions"),
+    *("-undef", "-fno-builtin", "-flax-vector-conversions=none"),
+    *("-fnative-half-type", "-fnative-half-arguments-and-returns"),
+    "-fgnu89-inline",  # so that a function marked `inline` alone is still defined
+    *("-fno-diagnostics-use-presumed-location", "-fno-caret-diagnostics"),  # see `Unit`
+    *WARNING_FLAGS,
+)
+_EMIT = (
+    *("-emit-llvm", "-o", "-", "-w", "-discard-value-names"),
+    *("-O2", "-disable-llvm-passes"),  # fit for optimising, which must wait until sloppy C has its meaning
+    *("-disable-lifetime-markers", "-no-enable-noundef-analysis", "-fno-finite-loops"),
+    "-ffp-contract=off",
+    "-ftrivial-auto-var-init=zero",  # scripts rely on local matrices starting as zeros
+    *("-debug-info-kind=line-tables-only", "-fdebug-compilation-dir=."),
+)
+
+
+def run_preprocessor(arguments: Sequence[str], bits: int) -> Outcome:
+    return run_clang([*_C, *_MACHINES[bits], "-x", "c", "-E", "-fno-caret-diagnostics", *arguments], b"", PREPROCESSING)
+
+
+def dump_syntax(text: str, bits: int) -> Outcome:
+    return _compile(text, bits, ["-ast-dump=json"])
+
+
+def emit_ir(text: str, bits: int) -> Outcome:
+    return _compile(text, bits, _EMIT)
+
+
+def _compile(text: str, bits: int, action: Sequence[str]) -> Outcome:
+    source = with_plain_long(text) if bits == 64 else text
+    return run_clang([*_C, *_MACHINES[bits], *_PARSE, *action, "-"], source.encode(), COMPILING)

@@ -1,0 +1,152 @@
+"""Compiles a script's source to a module and a `ScriptInfo` for each word size.
+
+Most of the time goes on starting clang, so the word sizes share what they can. It usually runs four times: once to
+preprocess, once for the syntax tree, and once for each module.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence, Set
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+from rsbuild.compiler.ir.text import to_text
+from rsbuild.frontend.bitcode.container import script_name
+from rsbuild.frontend.bitcode.exports import check_module
+from rsbuild.frontend.source import clang, launches, library, rules
+from rsbuild.frontend.source.counting import count_references
+from rsbuild.frontend.source.ctypes import holds_handles
+from rsbuild.frontend.source.describe import describe_code, describe_exports
+from rsbuild.frontend.source.diagnostics import Report, SourceError
+from rsbuild.frontend.source.entries import Entries
+from rsbuild.frontend.source.exports import Exports, find_exports
+from rsbuild.frontend.source.handles import add_destructor
+from rsbuild.frontend.source.layouts import Layouts
+from rsbuild.frontend.source.pragmas import PragmaLine, Pragmas, pragma_lines, read_pragmas
+from rsbuild.frontend.source.preprocess import Preprocessed, preprocess
+from rsbuild.frontend.source.reading import check_is_script
+from rsbuild.frontend.source.relabel import TRIPLES, read_module
+from rsbuild.frontend.source.rules.word_sizes import check_agreement
+from rsbuild.frontend.source.syntax import Tree
+from rsbuild.frontend.source.tokens import identifiers, rewrite_tokens
+from rsbuild.frontend.source.unit import Unit
+from rsbuild.model.script import ScriptInfo
+from rsbuild.model.source_options import SourceOptions
+
+_NEWEST_API = max(library.API_LEVELS)
+_DEFAULTS = SourceOptions()
+
+
+class Compiled(NamedTuple):
+    info: ScriptInfo
+    module: str  # as text
+
+
+def compile_source(
+    path: Path, word_sizes: Collection[int], options: SourceOptions = _DEFAULTS, include: Sequence[Path] = ()
+) -> dict[int, Compiled]:
+    """Raises SourceError for a fault in the script."""
+    check_is_script(path, path.read_bytes())
+    source = _Source(path, include, options)
+    compiled: dict[int, Compiled] = {}
+    script = None
+    for bits in sorted(word_sizes):
+        if script is None:
+            script = source.analyse_at_best_level(bits)
+        elif script.preprocessed.depends_on_word_size:
+            script = source.analyse(script.api, bits)
+        compiled[bits] = _emit(script, script_name(path), bits)
+    if script and len(compiled) > 1:
+        _check_agreement(script, compiled)
+    return compiled
+
+
+@dataclass(frozen=True)
+class _Script:
+    """A script that has passed the rules."""
+
+    preprocessed: Preprocessed
+    api: int
+    names: Set[str]  # all its identifiers
+    tree: Tree
+    pragmas: Pragmas
+    exports: Exports
+    report: Report
+
+
+class _Source:
+    def __init__(self, path: Path, include: Sequence[Path], options: SourceOptions) -> None:
+        self._path, self._include, self._options = path, include, options
+        self._texts: dict[tuple[int, int], Preprocessed] = {}
+
+    def analyse_at_best_level(self, bits: int) -> _Script:
+        """Without `api=`, the first level that suits the script's names and that accepts it."""
+        if self._options.api:
+            return self.analyse(self._options.api, bits)
+        failures = []
+        for api in library.levels_to_try(identifiers(self._preprocess(_NEWEST_API, bits).text)):
+            try:
+                return self.analyse(api, bits)
+            except SourceError as failure:
+                failures.append(failure)
+        raise min(failures, key=lambda failure: len(failure.diagnostics))
+
+    def analyse(self, api: int, bits: int) -> _Script:
+        preprocessed = self._preprocess(api, bits)
+        text = rewrite_tokens(preprocessed.text)
+        names = identifiers(text)
+        unit = Unit(_prelude(names, api, bits), text, preprocessed.files)
+        outcome = clang.dump_syntax(unit.text, bits)
+        report = Report(unit, partial(library.explain_missing, api=api))
+        report.from_clang(outcome.messages)
+        report.raise_if_failed()
+
+        tree = Tree(outcome.require_success().output, unit)
+        implied = [PragmaLine(["rs_fp_relaxed"], unit.start)] if self._path.suffix.lower() == ".fs" else []
+        pragmas = read_pragmas([*pragma_lines(unit), *implied], report)
+        exports = find_exports(tree, pragmas, api, self._options.kernel_order)
+        rules.check(tree, exports, pragmas, report)
+        report.raise_if_failed()
+        return _Script(preprocessed, api, names, tree, pragmas, exports, report)
+
+    def _preprocess(self, api: int, bits: int) -> Preprocessed:
+        if (api, bits) not in self._texts:
+            self._texts[api, bits] = preprocess(self._path, self._include, self._options.defines, api, bits)
+        return self._texts[api, bits]
+
+
+def _check_agreement(script: _Script, compiled: dict[int, Compiled]) -> None:
+    tree = script.tree
+    places = {v.name: v.at for v in tree.variables} | {f.name: f.at for f in tree.functions}
+    places |= {record.name: record.at for record in tree.records} | {r.name: r.at for r in script.exports.reductions}
+    check_agreement({bits: each.info for bits, each in compiled.items()}, places, script.report)
+    script.report.raise_if_failed()
+
+
+def _prelude(names: Set[str], api: int, bits: int) -> str:
+    return library.declarations(launches.with_needs(names, api), api, bits) + launches.declare_launches(names, api)
+
+
+def _emit(script: _Script, name: str, bits: int) -> Compiled:
+    tree, exports = script.tree, script.exports
+    blank = ScriptInfo(name, "renderscript", TRIPLES[bits], bits, script.api, debug_info=True, from_source=True)
+    entries, layouts = Entries(tree, exports), Layouts()
+    describe_exports(blank, tree, exports, script.pragmas, layouts)  # only to collect what it will ask of clang
+
+    text = launches.expand_launches(tree, exports, script.api)
+    unit = Unit(_prelude(script.names, script.api, bits), text, tree.unit.files, entries.code + layouts.code)
+    outcome = clang.emit_ir(unit.text, bits)
+    report = Report(unit)
+    report.from_clang(outcome.messages)
+    report.raise_if_failed()
+
+    module = read_module(outcome.require_success().output.decode(), bits, entries.symbols)
+    layouts.read_answers(module)
+    returning = {entries.symbols.get(f.symbol, f.symbol) for f in tree.functions if holds_handles(f.result)}
+    count_references(module, returning)
+    add_destructor(module)
+    check_module(module, bits)
+    info = describe_code(describe_exports(blank, tree, exports, script.pragmas, layouts), exports, module)
+    return Compiled(replace(info, warnings=script.report.warnings), to_text(module))

@@ -1,0 +1,65 @@
+"""Runs C's preprocessor over a script, and replaces the paths in its output with names that are the same everywhere."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rsbuild.frontend.source import library
+from rsbuild.frontend.source.clang import run_preprocessor
+from rsbuild.frontend.source.diagnostics import preprocessor_error
+from rsbuild.frontend.source.unit import MARKER, quoted, unquoted
+
+_DEFINITION = re.compile(r"^#define (\w+(?:\([^)]*\))?) *(.*)", re.MULTILINE)
+# The predefined macros that tell a 32-bit ARM from a 64-bit one.
+_MACHINE_MACRO = re.compile(r"\b_\w*(?:LP64|LP32|arm|ARM|aarch|AARCH|SIZE|LONG|PTR|POINTER|INT\w*64|INTMAX|LDBL)\w*")
+_REPRODUCIBLE = ("-source-date-epoch", "0", "-w", "-D__FILE__=__FILE_NAME__")
+_ENTERING = "1"  # the flag of a line marker at the start of an included file
+
+
+@dataclass(frozen=True)
+class Preprocessed:
+    text: str  # one character for each byte, with line markers
+    files: dict[str, Path]  # by the names that the markers use
+    depends_on_word_size: bool  # if not, the text serves both
+
+
+def preprocess(path: Path, include: Sequence[Path], defines: Sequence[str], api: int, bits: int) -> Preprocessed:
+    script = path.absolute()
+    folders = [script.parent, *(folder.absolute() for folder in include)]
+    macros = [f"{name}={value}" for name, value in _DEFINITION.findall(library.macros(api, bits))]
+    arguments = [*_REPRODUCIBLE, *(f"-D{macro}" for macro in (*macros, *defines))]
+    arguments += [f"-I{folder}" for folder in (*folders, library.HEADER_FOLDER)]
+    outcome = run_preprocessor([*arguments, str(script)], bits)
+    names = _Names([*folders, library.HEADER_FOLDER], script)
+    text = MARKER.sub(names.rename, outcome.output.decode("latin-1"))
+    if outcome.status:
+        raise preprocessor_error(outcome.messages, names.files)
+    written = " ".join([*defines, *(file.read_text(encoding="latin-1") for file in names.files.values())])
+    return Preprocessed(text, names.files, bool(_MACHINE_MACRO.search(written)))
+
+
+class _Names:
+    """Names each file by its way from the first folder that holds it."""
+
+    def __init__(self, folders: Sequence[Path], script: Path) -> None:
+        self._folders = folders
+        self.files = {script.name: script}
+        self._names = {str(script): script.name}
+
+    def rename(self, marker: re.Match[str]) -> str:
+        spelt = unquoted(marker["file"])
+        if spelt not in self._names and marker["flags"].split()[:1] == [_ENTERING] and not spelt.startswith("<"):
+            self._names[spelt] = name = self._unused_name(Path(spelt))
+            self.files[name] = Path(spelt)
+        return f"# {marker['line']} {quoted(self._names.get(spelt, spelt))}"
+
+    def _unused_name(self, path: Path) -> str:
+        ways = (path.relative_to(folder).as_posix() for folder in self._folders if path.is_relative_to(folder))
+        name = os.path.normpath(next(ways, path.name)).replace(os.sep, "/")
+        while name in self.files and not self.files[name].samefile(path):
+            name = f"./{name}"  # another folder has a header of that name
+        return name
