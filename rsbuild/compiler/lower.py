@@ -14,11 +14,14 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.text import to_text
 from rsbuild.compiler.ir.types import Type
+from rsbuild.compiler.passes.borrow_handles import borrow_handles
 from rsbuild.compiler.passes.debug_lines import add_debug_lines, adopt_lines
+from rsbuild.compiler.passes.direct_calls import make_calls_direct
 from rsbuild.compiler.passes.embed_info import embed_info
 from rsbuild.compiler.passes.expand import expand_kernels
 from rsbuild.compiler.passes.flatten import flatten
 from rsbuild.compiler.passes.global_tables import add_global_tables
+from rsbuild.compiler.passes.inline_random import inline_random
 from rsbuild.compiler.passes.inline_rows import inline_rows
 from rsbuild.compiler.passes.internalize import hide_unexported
 from rsbuild.compiler.passes.relax_alignment import relax_alignment
@@ -148,6 +151,9 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
         run(drop_promises, module, linked)
         run(define_arithmetic, module, linked)
     run(provide_builtins, module, info, target)
+    run(make_calls_direct, module)  # so that the next two see more of what cells run
+    run(borrow_handles, module)
+    run(inline_random, module)
     run(adapt_runtime_calls, module, target)
     unroll = run(flatten, module)
     run(select_features, module, info, target)

@@ -46,6 +46,8 @@ def _prelude():
         "PURE uint abs(int); PURE uchar4 rsPackColorTo8888(float4);",
         "extern __attribute__((const)) float4 rsUnpackColor8888(uchar4);",
         "API const void *rsGetElementAt(rs_allocation, uint, uint); API void rsDebug(const char *, int);",
+        "API void rsSetObject(rs_allocation *, rs_allocation); API void rsClearObject(rs_allocation *);",
+        "API _Bool rsIsObject(rs_allocation);",
         "API uint rsAllocationGetDimX(rs_allocation); API uint rsAllocationGetDimY(rs_allocation);",
         "API int rsAtomicInc(volatile int *); API int rsAtomicAdd(volatile int *, int);",
         "API int rsAtomicMax(volatile int *, int); API float rsRand(float);",

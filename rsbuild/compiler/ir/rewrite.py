@@ -8,6 +8,8 @@ from contextlib import contextmanager
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
+from rsbuild.compiler.ir.types import VOID
 from rsbuild.compiler.ir.values import Value
 
 Rule = Callable[[Builder, Instruction], Value | None]
@@ -40,3 +42,30 @@ def inserting(module: Module, function: Function, block: Block, before: Instruct
     builder = Builder(module, function, block)
     yield builder
     builder.block.instructions += rest
+
+
+@contextmanager
+def branching(
+    module: Module, function: Function, block: Block, old: Instruction
+) -> Iterator[tuple[Builder, Callable[[Value], None]]]:
+    """Replaces one instruction of `block` with code that may branch.
+
+    Yields a builder at its place, and a function with which to end each path, given the result along that path.
+    """
+    at, rest = block.instructions.index(old), Block()
+    block.instructions, rest.instructions = block.instructions[:at], block.instructions[at + 1 :]
+    for successor in rest.successors:
+        for phi in successor.phis:
+            phi.blocks = [rest if source is block else source for source in phi.blocks]
+    builder, result = Builder(module, function, block), Instruction(Op.PHI, old.type)
+
+    def arrive(value: Value) -> None:
+        result.operands.append(value)
+        result.blocks.append(builder.block)
+        builder.jump(rest)
+
+    yield builder, arrive
+    function.blocks.append(rest)
+    if old.type is not VOID:
+        rest.instructions.insert(0, result)
+        function.substitute({old: result})

@@ -8,6 +8,7 @@ import random
 from dataclasses import dataclass
 
 from tests.support.c_model.datatypes import REALS, STRUCTS, members
+from tests.support.random_kernels.app_patterns import AppPatterns
 from tests.support.random_kernels.sloppy_patterns import SloppyPatterns
 
 WIDTH, HEIGHT = 275, 2  # of every allocation that a kernel can reach
@@ -72,7 +73,7 @@ class Kernel:
         return self.function(f"RS_KERNEL {name}" if self.style == "kernel" else name)
 
 
-class _Writer(SloppyPatterns):
+class _Writer(AppPatterns, SloppyPatterns):
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.pick, self.chance = self.random.choice, lambda p: self.random.random() < p
@@ -302,7 +303,7 @@ class _Writer(SloppyPatterns):
             lambda: f"v = clamp({self.vector(2)}, -300.0f, 300.0f);",
             lambda: f"p.{self.pick('xyzw')} = {self.integer(1)};",
         ]
-        choices += [self.effect] * self.writes
+        choices += [self.effect] * self.writes + [self.app_statement] * 2
         choices += [lambda: f"local[({self.integer(0)}) & 7] += {self.integer(1)};"] * self.has_array
         choices += [self.rare_statement] * 3 * self.has_rare_types
         choices += [self.escape] * (1 + len(self.counters))

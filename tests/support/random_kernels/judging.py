@@ -12,13 +12,14 @@ from tests.support.c_model import meaning
 from tests.support.c_model.machine import compile_model
 from tests.support.c_model.statements import parse
 from tests.support.frontend import compile_script
+from tests.support.random_kernels.app_patterns import MODEL_HELPERS, SCRIPT_HELPERS
 from tests.support.random_kernels.generator import HEADER, TYPEDEFS
 from tests.support.random_kernels.launches import Launch, difference
 from tests.support.sloppy_operations import MACROS, reveal
 
 LAUNCHES = 3  # of each kernel; the last has buffers that overlap
 CPU_SECONDS = 3  # after which a kernel's launches count as endless
-_HEADER = parse(HEADER)
+_HEADER = parse(HEADER + MODEL_HELPERS)
 
 
 @dataclass(frozen=True)
@@ -59,7 +60,8 @@ class Trial:
                 yield number, outcome
 
     def _compile(self, bits, indices):
-        source = MACROS + TYPEDEFS + HEADER + "".join(self.kernels[n].source(f"k{n}") for n in indices)
+        source = MACROS + TYPEDEFS + HEADER + SCRIPT_HELPERS
+        source += "".join(self.kernels[n].source(f"k{n}") for n in indices)
         path = self.folder / f"random{bits}_{indices.start}_{indices.stop}.ll"
         return reveal(compile_script(path, source, bits, relaxed=self.setting.relaxed, options=self.setting.options))
 

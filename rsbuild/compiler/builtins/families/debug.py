@@ -5,6 +5,7 @@ from __future__ import annotations
 from rsbuild.compiler.builtins.calling import call_runtime
 from rsbuild.compiler.builtins.catalog import builtin
 from rsbuild.compiler.builtins.expr import Expr
+from rsbuild.compiler.builtins.imports import RUNTIME_RANDOM
 from rsbuild.compiler.builtins.memory import Address, temporary
 from rsbuild.compiler.ir.types import FLOAT
 from rsbuild.model.mangling import CODES
@@ -40,4 +41,4 @@ def debug_vector(label: Address, value: Expr) -> None:
 @builtin("rsRand", "int|float t?")
 def random(*bounds: Expr) -> Expr:
     low, high = (bound.to("float") for bound in (bounds[0].like(0), *bounds)[-2:])
-    return high.wrap(call_runtime("_Z9SC_randf2ff", low, high, result=FLOAT)).to(bounds[0].scalar)
+    return high.wrap(call_runtime(RUNTIME_RANDOM, low, high, result=FLOAT)).to(bounds[0].scalar)

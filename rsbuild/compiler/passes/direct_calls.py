@@ -1,0 +1,69 @@
+"""Turns a kernel's calls through a function pointer into direct calls, which can be inlined.
+
+    before                  after
+    v = filter(x);          if (filter == sharpen) v = sharpen(x);
+                            else if (filter == blur) v = blur(x);
+                            else v = filter(x);
+
+The candidates are the script's functions of the right type whose address is taken anywhere. The last branch does what
+the script did, so the result is the same even if the guess is wrong. The vectoriser leaves it to the scalar row.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from rsbuild.compiler.ir.builder import CONVENTIONS
+from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.rewrite import branching
+from rsbuild.compiler.ir.values import Aggregate, Symbol, Value
+from rsbuild.compiler.passes.cell_code import run_by
+from rsbuild.compiler.passes.rows import find_rows
+
+_MOST_CANDIDATES = 8  # each is inlined at each call
+
+
+def make_calls_direct(module: Module) -> None:
+    functions = {function: None for row in find_rows(module) for function in run_by(module, row.cell)}
+    indirect = [(f, i) for f in functions for i in f.instructions() if i.op is Op.CALL and not i.callee]
+    taken = _address_taken(module) if indirect else []
+    for function, call in indirect:
+        candidates = [candidate for candidate in taken if _fits(candidate, call)]
+        if 0 < len(candidates) <= _MOST_CANDIDATES:
+            _try_each(module, function, call, candidates)
+
+
+def _address_taken(module: Module) -> list[Function]:
+    pending: list[Value] = [variable.initializer for variable in module.globals.values() if variable.initializer]
+    for function in module.definitions():
+        for instruction in function.instructions():
+            pending += instruction.arguments if instruction.op is Op.CALL else instruction.operands
+    names = set()
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Aggregate):
+            pending += value.elements
+        elif isinstance(value, Symbol):
+            names.add(value.name)
+    return [function for function in module.definitions() if function.name in names]
+
+
+def _fits(function: Function, call: Instruction) -> bool:
+    same_convention = all((word in function.qualifiers) == (word in call.flags) for word in CONVENTIONS)
+    same_parameters = [a.type for a in function.arguments] == [a.type for a in call.arguments]
+    return same_convention and same_parameters and function.result is call.type and not function.variadic
+
+
+def _try_each(module: Module, function: Function, call: Instruction, candidates: Sequence[Function]) -> None:
+    block = next(block for block in function.blocks if call in block.instructions)
+    *arguments, pointer = call.operands
+    with branching(module, function, block, call) as (builder, arrive):
+        for candidate in candidates:
+            found, otherwise = Block(), Block()
+            builder.branch(builder.compare(Predicate.EQ, pointer, candidate.symbol), found, otherwise)
+            builder.enter(found)
+            arrive(builder.emit(call.copy([*arguments, candidate.symbol])))
+            builder.enter(otherwise)
+        arrive(builder.emit(call.copy(call.operands)))

@@ -1,0 +1,74 @@
+"""Statements of the kinds that apps write, each of which the vectoriser has a mechanism for."""
+
+# Helpers that the model cannot run as the script spells them. Each has a twin below, with the same result.
+SCRIPT_HELPERS = """
+static uchar4 borrowed(rs_allocation from, uint x, uint y) {
+    rs_allocation copy = {0};
+    rsSetObject(&copy, from);
+    uchar4 pixel = rsIsObject(copy) ? rsGetElementAt_uchar4(copy, x, y) : 0;
+    rsClearObject(&copy);
+    return pixel;
+}
+static int tripled(int v) { return v * 3; }
+static int flipped(int v) { return v ^ 85; }
+static int (*const ways[2])(int) = {tripled, flipped};
+static int chosen(int which, int v) { return ways[which & 1](v); }
+static int unshaken(int v) { return v + (int)rsRand(0.9f); }
+"""
+MODEL_HELPERS = """
+static uchar4 borrowed(rs_allocation from, uint x, uint y) { return rsGetElementAt_uchar4(from, x, y); }
+static int chosen(int which, int v) { return which & 1 ? v ^ 85 : v * 3; }
+static int unshaken(int v) { return v; }
+"""
+
+
+class AppPatterns:
+    """A part of the generator's writer."""
+
+    def app_statement(self):
+        return self.one_of(self.app_read, self.app_read, self.window, *[self.app_write] * 3 * self.writes)
+
+    def moving_column(self):
+        return self.pick(("(knob > 2 ? x : width - 1 - x)", "(knob & 1 ? y : x)", "x % (knob + 40)", "x % (knob + 2)"))
+
+    def int_pointer(self):
+        return self.one_of(
+            lambda: self.pick(("&knob", "table + 3", "bound + y * W + x", "table + (a & 63)")),
+            lambda: f"(const int *)rsGetElementAt(extra, {self.place(1)})",
+        )
+
+    def app_read(self):
+        value = self.one_of(
+            lambda: f"borrowed(pixels, {self.place(1)}).{self.pick('xyzw')}",
+            lambda: f"chosen({self.pick(('knob', 'a'))}, {self.integer(1)})",
+            lambda: f"unshaken({self.integer(1)})",
+            lambda: f"*({self.test(1)} ? (const int *)({self.int_pointer()}) : (const int *)({self.int_pointer()}))",
+            lambda: f"({self.test(1)} ? knob : rsGetElementAt_int(extra, {self.place(1)}))",
+            lambda: f"rsGetElementAt_uchar(bytes, {self.moving_column()}, y)",
+            lambda: f"((uchar *)bound)[{self.pick(('x', 'x / 2', '(W - x)', self.moving_column()))} * (knob + 2) + y]",
+            lambda: f"bound[{self.pick(('x', '(width - 1 - x)'))} * (knob & 1) + {self.pick('0123')}]",
+        )
+        return f"{self.pick('abc')} += {value};"
+
+    def window(self):
+        """A loop whose bounds are clamped."""
+        counter, middle = f"i{len(self.counters)}", self.pick(("(int)x", "(int)x", "(int)(knob & 1 ? y : x)"))
+        bounds = f"int {counter} = max({middle} - knob, 0), end = min({middle} + knob, width - 1)"
+        self.counters.append(counter)
+        more = self.statement(0) if self.chance(0.3) else ""
+        self.counters.pop()
+        tap = f"a += rsGetElementAt_uchar(bytes, {counter}, y);"
+        return f"for ({bounds}; {counter} <= end; {counter}++) {{ {tap} {more} }}"
+
+    def app_write(self):
+        fixed = self.pick(("counts[3]", "counts[4]", "counts[knob + 1]", "bound[5]", "peak", "table[2]"))
+        statement = self.one_of(
+            lambda: f"rsAtomicAdd(&{fixed}, {self.integer(1)});",
+            lambda: f"rsAtomicMax(&{fixed}, {self.integer(1)});",
+            lambda: f"{fixed} {self.pick(('+=', '|=', '='))} {self.integer(1)};",
+            lambda: f"{fixed} = {self.integer(1)}; if ({self.test(1)}) {fixed} *= {self.read(1)}; b += {fixed};",
+            lambda: f"rsSetElementAt_int(extra, {self.integer(1)}, 1, y);",
+            lambda: f"rsAtomicAdd(&counts[x], {self.integer(1)});",
+            lambda: f"counts[(uchar){self.pick('abc')}] += 1;",
+        )
+        return f"if ({self.test(1)}) {{ {statement} }}" if self.chance(0.4) else statement
