@@ -24,6 +24,7 @@ from rsbuild.frontend.source.entries import Entries
 from rsbuild.frontend.source.exports import Exports, find_exports
 from rsbuild.frontend.source.handles import add_destructor
 from rsbuild.frontend.source.layouts import Layouts
+from rsbuild.frontend.source.opencl.compile import compile_opencl
 from rsbuild.frontend.source.pragmas import PragmaLine, Pragmas, pragma_lines, read_pragmas
 from rsbuild.frontend.source.preprocess import Preprocessed, preprocess
 from rsbuild.frontend.source.reading import check_is_script
@@ -49,6 +50,8 @@ def compile_source(
 ) -> dict[int, Compiled]:
     """Raises SourceError for a fault in the script."""
     check_is_script(path, path.read_bytes())
+    if path.suffix.lower() == ".cl":
+        return {info.bits: Compiled(info, text) for info, text in compile_opencl(path, word_sizes, options, include)}
     source = _Source(path, include, options)
     compiled: dict[int, Compiled] = {}
     script = None

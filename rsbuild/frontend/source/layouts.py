@@ -7,6 +7,7 @@ the questions, and its result is dropped.
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from rsbuild.compiler.ir.module import Module
@@ -26,7 +27,8 @@ def place_of_type(type: c.CType) -> str:
 
 
 class Layouts:
-    def __init__(self) -> None:
+    def __init__(self, spell_member: Callable[[str], str] = rewrite_tokens) -> None:
+        self._spell_member = spell_member  # as the unit has it
         self._answers: dict[str, int] = {}
         self.structs: dict[c.RecordBody, DataType] = {}  # all that have been described, inner ones first
 
@@ -81,7 +83,7 @@ class Layouts:
         if record.body not in self.structs:
             fields = []
             for field in record.fields:
-                member = rewrite_tokens(field.name)
+                member = self._spell_member(field.name)
                 type = self.describe(field.type, f"{place}.{member}")
                 fields.append(Parameter(field.name, type, self.offset_of(place, member)))
             self.structs[record.body] = DataType("struct", size, name=record.name, fields=tuple(fields))

@@ -4,18 +4,22 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from rsbuild.frontend.source import library
 from rsbuild.frontend.source.clang import run_preprocessor
 from rsbuild.frontend.source.diagnostics import preprocessor_error
 from rsbuild.frontend.source.unit import MARKER, quoted, unquoted
+from rsbuild.toolchain.zig import Outcome
 
 _DEFINITION = re.compile(r"^#define (\w+(?:\([^)]*\))?) *(.*)", re.MULTILINE)
-# The predefined macros that tell a 32-bit ARM from a 64-bit one.
-_MACHINE_MACRO = re.compile(r"\b_\w*(?:LP64|LP32|arm|ARM|aarch|AARCH|SIZE|LONG|PTR|POINTER|INT\w*64|INTMAX|LDBL)\w*")
+# The predefined macros that tell a 32-bit machine from a 64-bit one.
+_MACHINE_MACRO = re.compile(
+    r"\b_\w*(?:LP64|LP32|arm|ARM|aarch|AARCH|SPIR|SIZE|LONG|PTR|POINTER|INT\w*64|INTMAX|LDBL)\w*"
+)
 _REPRODUCIBLE = ("-source-date-epoch", "0", "-w", "-D__FILE__=__FILE_NAME__")
 _ENTERING = "1"  # the flag of a line marker at the start of an included file
 
@@ -28,13 +32,25 @@ class Preprocessed:
 
 
 def preprocess(path: Path, include: Sequence[Path], defines: Sequence[str], api: int, bits: int) -> Preprocessed:
-    script = path.absolute()
-    folders = [script.parent, *(folder.absolute() for folder in include)]
     macros = [f"{name}={value}" for name, value in _DEFINITION.findall(library.macros(api, bits))]
+    run = partial(run_preprocessor, bits=bits)
+    return preprocess_with(run, macros, [library.HEADER_FOLDER], path, include, defines)
+
+
+def preprocess_with(
+    run: Callable[[Sequence[str]], Outcome],
+    macros: Sequence[str],
+    headers: Sequence[Path],
+    path: Path,
+    include: Sequence[Path],
+    defines: Sequence[str],
+) -> Preprocessed:
+    """The first three are a language's own: how to run clang, what it predefines, and the folders of its headers."""
+    script = path.absolute()
+    folders = [script.parent, *(folder.absolute() for folder in include), *headers]
     arguments = [*_REPRODUCIBLE, *(f"-D{macro}" for macro in (*macros, *defines))]
-    arguments += [f"-I{folder}" for folder in (*folders, library.HEADER_FOLDER)]
-    outcome = run_preprocessor([*arguments, str(script)], bits)
-    names = _Names([*folders, library.HEADER_FOLDER], script)
+    outcome = run([*arguments, *(f"-I{folder}" for folder in folders), str(script)])
+    names = _Names(folders, script)
     text = MARKER.sub(names.rename, outcome.output.decode("latin-1"))
     if outcome.status:
         raise preprocessor_error(outcome.messages, names.files)

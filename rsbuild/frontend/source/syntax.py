@@ -15,6 +15,7 @@ from rsbuild.frontend.source.unit import Unit
 
 # In the dump, only a declaration at file scope has this indentation.
 _DECLARATION = re.compile(rb'\n    \{\n +"id": "\w+",\n +"kind": "(\w+)",\n +"loc": \{(?:\n +"offset": (\d+))?')
+_OPENCL_KERNEL_NODE = "DeviceKernelAttr"
 _END = b"\n    }"
 _TYPE_DECLARATIONS = (b"TypedefDecl", b"RecordDecl", b"EnumDecl")
 _TRANSPARENT = ("ParenExpr", "ImplicitCastExpr", "ConstantExpr", "ExprWithCleanups")
@@ -157,7 +158,7 @@ class Tree:
             parameters=[self._parameter(child) for child in children if child["kind"] == "ParmVarDecl"],
             at=node["loc"]["offset"],
             is_static=self._is_static(node),
-            is_kernel=any(child["kind"] == KERNEL_NODE for child in children),
+            is_kernel=any(child["kind"] in (KERNEL_NODE, _OPENCL_KERNEL_NODE) for child in children),
             is_variadic=node.get("variadic", False),
             body=bodies[0] if bodies else None,
             code=node["name"],

@@ -36,7 +36,11 @@ _IDENTIFIER = re.compile(rf"^\# \d.*|{_LITERAL}|\b([A-Za-z_]\w*)", re.MULTILINE)
 
 def rewrite_tokens(text: str) -> str:
     """`text` has one character for each byte. The result is ASCII, so that clang's offsets count characters."""
-    return _REWRITTEN.sub(_rewrite, text if text.isascii() else _NOT_ASCII.sub(_escape, text))
+    return _REWRITTEN.sub(_rewrite, escape_bytes(text))
+
+
+def escape_bytes(text: str) -> str:
+    return text if text.isascii() else _NOT_ASCII.sub(_escape, text)
 
 
 def with_plain_long(text: str) -> str:

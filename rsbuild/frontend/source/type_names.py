@@ -15,7 +15,8 @@ from rsbuild.model.script import MATRIX_TYPES
 Json: TypeAlias = dict[str, Any]
 
 _SCALARS = {
-    "_Bool": "bool", "bool": "bool", "__fp16": "half", "_Float16": "half", "float": "float", "double": "double",
+    "_Bool": "bool", "bool": "bool", "half": "half", "__fp16": "half",
+    "_Float16": "half", "float": "float", "double": "double",
     "long double": "long double", "char": "char", "signed char": "char", "unsigned char": "uchar", "short": "short",
     "unsigned short": "ushort", "int": "int", "unsigned int": "uint", "long": "long", "unsigned long": "ulong",
     "long long": "long", "unsigned long long": "ulong",
@@ -24,7 +25,7 @@ _CONTEXT_TAG = "rs_kernel_context_t"
 _UNNAMED = re.compile(r"(?:\w+::)*\((?:unnamed|anonymous) .*?:\d+:\d+\)")
 _UNNAMED_TAG = "$unnamed"
 _VECTOR = re.compile(r" ?__attribute__\(\(ext_vector_type\((\d+)\)\)\)")
-_QUALIFIER = re.compile(r"\b(?:const|volatile|restrict|__restrict)\b")
+_QUALIFIER = re.compile(r"\b(?:const|volatile|restrict|__restrict|__private|__global|__local|__constant)\b")
 _BASE = re.compile(r"[^*(\[]*")
 _FIRST_LENGTH = re.compile(r"\[([^\]]*)\]")
 
