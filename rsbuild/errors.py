@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Callable
 
 
 class Error(Exception):
@@ -16,6 +17,11 @@ class Error(Exception):
         self.message = message
         self.note = note
         self.place = os.fspath(place)
+
+    def rename_files(self, rename: Callable[[str], str]) -> None:
+        """For a caller that gave copies of the user's files to the code that failed."""
+        self.message, self.note, self.place = map(rename, (self.message, self.note, self.place))
+        self.args = (self.message,)
 
     def __str__(self) -> str:
         text = f"{self.place or 'rsbuild'}: {self.label}: {self.message}"

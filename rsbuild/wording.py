@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import difflib
+import re
 from collections.abc import Iterable
+from pathlib import Path
 
 
 def printable(text: str) -> str:
@@ -16,3 +18,11 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     by_case = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(word.lower(), by_case, n=1)
     return f"did you mean {by_case[close[0]]}?" if close else f"choose from {', '.join(by_case.values())}"
+
+
+def placed_warning(script: Path, warning: str) -> str:
+    """A warning about source names its own place, from the folder where that file was found."""
+    if not (place := re.match(r"(.+?):\d+:\d+: warning: ", warning)):
+        return f"{script}: warning: {warning}"
+    beside = script.parent / place[1]
+    return f"{beside}{warning[place.end(1) :]}" if beside.is_file() else warning

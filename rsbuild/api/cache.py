@@ -22,6 +22,8 @@ from rsbuild.build.staleness import ORIGINS, origin
 from rsbuild.errors import Error, InputError
 from rsbuild.files import write_whole
 from rsbuild.frontend.bitcode.container import script_name
+from rsbuild.frontend.kinds import SourceContext
+from rsbuild.frontend.locate import ScriptInput
 from rsbuild.model.configuration import Configuration
 from rsbuild.model.flavor import STANDALONE
 from rsbuild.model.manifest import dump_versioned
@@ -35,12 +37,13 @@ _DAY_SECONDS = 24 * 3600
 _UNUSED_SECONDS = 30 * _DAY_SECONDS
 
 
-def built_library(source: Path, config: Configuration) -> tuple[Path, ScriptInfo]:
+def built_library(script: Path | ScriptInput, config: Configuration) -> tuple[Path, ScriptInfo]:
     """Beside the library are its manifest, its unstripped copy, its report and any header."""
     driver = new_driver()
-    subject = driver.build_library(source, config)
+    source, context = _located(script, config.target)
+    subject = driver.build_library(source, config, context)
     name = subject.config.flavor.library_name(subject.script)
-    origins = dump_versioned({"libraries": {name: origin(source, subject.config, driver.tools.memo)}})
+    origins = dump_versioned({"libraries": {name: origin(source, subject, driver.tools.memo)}})
     folder = _folder_with(driver.products | {ORIGINS: origins, _MODULE: driver.content("module", subject)})
     return folder / name, load_info(driver.content("record", subject).decode())
 
@@ -50,9 +53,10 @@ def module_of(library: Path) -> Path:
     return library.with_name(_MODULE)
 
 
-def script_info(source: Path, target: Target) -> tuple[ScriptInfo, Path]:
+def script_info(script: Path | ScriptInput, target: Target) -> tuple[ScriptInfo, Path]:
     """What the script exports, and the file with its code as text."""
-    driver, subject = new_driver(), Subject(script_name(source), source, target.bits, Configuration(target))
+    driver, (source, context) = new_driver(), _located(script, target)
+    subject = Subject(script_name(source), source, target.bits, Configuration(target), context=context)
     folder = _folder_with({_MODULE: driver.content("module", subject)})
     return load_info(driver.content("record", subject).decode()), folder / _MODULE
 
@@ -65,6 +69,10 @@ def system_library(name: str, target: Target, exports: list[str]) -> Path:
 
 def new_driver() -> DirectDriver:
     return DirectDriver(_tools(_root()), Cache(_root()))
+
+
+def _located(script: Path | ScriptInput, target: Target) -> tuple[Path, SourceContext]:
+    return (script, SourceContext()) if isinstance(script, Path) else (script.file(target.bits), script.context)
 
 
 def _root() -> Path:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeAlias
@@ -19,12 +19,12 @@ from rsbuild.bindings.c.interface import functions
 from rsbuild.bindings.c.tables import ENTRY_POINTS, INTERFACE_VERSION, Table, script_table
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.allocations import ScriptCode
-from rsbuild.frontend.bitcode.container import open_payloads
-from rsbuild.frontend.locate import find_bitcode
+from rsbuild.frontend.locate import ScriptInput
 from rsbuild.model.configuration import Configuration
 from rsbuild.model.flavor import FLAVORS, find_flavor
 from rsbuild.model.options import Options
 from rsbuild.model.script import ScriptInfo
+from rsbuild.model.source_options import SourceOptions
 from rsbuild.model.target import Target
 from rsbuild.toolchain.target_files import bundled_targets, find_target
 
@@ -32,7 +32,7 @@ StrPath: TypeAlias = str | os.PathLike[str]
 
 
 def load(
-    source: StrPath,
+    source: StrPath | ScriptInput,
     target: str | Target = "host",
     *,
     flavor: str = "standalone",
@@ -43,21 +43,31 @@ def load(
     native: bool = False,
     guard: str = "end",
     options: Options | None = None,
+    input: str = "any",
+    api: int | None = None,
+    kernel_order: str | None = None,
+    include: StrPath | Sequence[StrPath] = (),
+    defines: str | Sequence[str] | Mapping[str, object] = (),
+    relaxed: bool = False,
 ) -> Script:
     """Makes an instance of a script. `host` runs in this process, and any other target under emulation.
 
-    `source` is a .bc, .ll or *BitCode.java file, a folder with one script, or the .rs file that it was made from.
+    `source` is a .rs, .fs, .cl, .bc, .ll or *BitCode.java file, or a folder with one script.
     `library` is one that is already built from it, of either flavour, to run in place of a fresh build.
     `native` runs an Android target in this process too, if the processor has its instructions.
     `guard` says whether each array's `end` or `start` touches unmapped memory under emulation.
+    `input` and those after it are as the build's variables of those names.
     """
     target = target if isinstance(target, Target) else find_target(target)
     if guard not in ("start", "end"):
         raise ArgumentError(f"guard must be 'start' or 'end', not {guard!r}")
-    path = find_bitcode(Path(source), target.bits)
+    if not isinstance(source, ScriptInput):
+        folders = [include] if isinstance(include, str | os.PathLike) else include
+        choices = SourceOptions(api, kernel_order, _macros(defines), relaxed)
+        source = ScriptInput(Path(source), input, choices, tuple(map(Path, folders)))
     if library:
         built = Path(library)
-        info, code = cache.script_info(path, target)
+        info, code = cache.script_info(source, target)
         if not built.is_file():
             raise InputError("there is no such library", place=built)
         runtime_library = _runtime_library_of(built)
@@ -65,7 +75,7 @@ def load(
         config = Configuration(
             target, find_flavor(flavor), options or Options(vectorize=vectorize), Path(runtime) if runtime else None
         )
-        built, info = cache.built_library(path, config)
+        built, info = cache.built_library(source, config)
         code = cache.module_of(built)
         runtime_library = config.flavor.for_language(info.language).runtime_library
     machine = _native_machine(target) if native or not target.is_android else _emulator(target, guard)
@@ -75,18 +85,23 @@ def load(
         connection = _connect_directly(machine, built, info)
     instance = Instance(machine, *connection, info.name)
     if lacks_signs(info):
-        info = with_signs(info, twin_of(Path(source), info))
+        info = with_signs(info, twin_of(source, info))
     script = Script(instance, ScriptCode.from_file(info, code), target, built)
     script.use_threads(threads)
     return script
 
 
-def twin_of(source: Path, info: ScriptInfo) -> ScriptInfo | None:
+def _macros(defines: str | Sequence[str] | Mapping[str, object]) -> tuple[str, ...]:
+    if isinstance(defines, Mapping):
+        return tuple(name if value is None else f"{name}={value}" for name, value in defines.items())
+    return (defines,) if isinstance(defines, str) else tuple(defines)
+
+
+def twin_of(source: ScriptInput, info: ScriptInfo) -> ScriptInfo | None:
     """The 32-bit module of a 64-bit script, if there is one. Its kernels' signatures have lost less."""
-    path = find_bitcode(source, 32)
-    if info.bits == 32 or 32 not in open_payloads(path):
+    if info.bits == 32 or not source.has(32):
         return None
-    return cache.script_info(path, next(target for target in bundled_targets() if target.bits == 32))[0]
+    return cache.script_info(source, next(target for target in bundled_targets() if target.bits == 32))[0]
 
 
 def target_of(library: Path) -> Target:

@@ -16,6 +16,7 @@ from rsbuild.build.steps import GRAPH
 from rsbuild.build.tasks import Task, output_path
 from rsbuild.frontend.bitcode.container import script_name
 from rsbuild.frontend.discovery import is_opencl
+from rsbuild.frontend.kinds import SourceContext
 from rsbuild.model.configuration import Configuration
 from rsbuild.model.flavor import Flavor
 
@@ -37,6 +38,8 @@ class Driver(ABC, Generic[File]):
         if role == SOURCE:
             return source
         step = GRAPH.writer(role)
+        if not step.applies(subject):
+            return self.file(step.inputs[0], subject, source)
         first = output_path(step.outputs[0], subject)
         if first not in self._done:
             if step.admit:
@@ -62,10 +65,10 @@ class DirectDriver(Driver[Path]):
     def content(self, role: str, subject: Subject, **arguments: object) -> bytes:
         return self._read(self.file(role, subject, subject.source, **arguments)).content
 
-    def build_library(self, source: Path, config: Configuration) -> Subject:
+    def build_library(self, source: Path, config: Configuration, context: SourceContext | None = None) -> Subject:
         """Afterwards `products` has the library and all that goes with it."""
         config = replace(config, flavor=flavor_for(source, config.flavor))
-        subject = Subject(script_name(source), source, config.target.bits, config)
+        subject = Subject(script_name(source), source, config.target.bits, config, context=context or SourceContext())
         for role in ("library", *subject.config.flavor.companions):
             self.file(role, subject, source)
         return subject

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TypeAlias
 
+from rsbuild.frontend.kinds import SourceContext
 from rsbuild.model.configuration import Configuration
 from rsbuild.toolchain.pool import Suspicion
 
@@ -31,6 +32,7 @@ class Subject:
     bits: int
     config: Configuration
     yields_prefix: bool = False  # another script of the build has the C prefix that this one would usually have
+    context: SourceContext = field(default_factory=SourceContext)
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,10 @@ class Output:
     path: str  # with any of {script}, {bits}, {target}, {flavor}, {library} and {library_stem}
     beside: str = ""  # its name if the user names the step's first file, with that file's {name} or {stem}
     among_users_files: bool = False  # users keep files of their own in its folder
+
+
+def _always(subject: Subject) -> bool:
+    return True
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +61,7 @@ class Step:
     has_builder: bool = True  # whether an SConstruct can call it as RsNAME
     message_variable: str = ""  # in place of RSNAMECOMSTR
     suspicion: Suspicion | None = None  # what a crash or a hang says about the input
+    applies: Callable[[Subject], bool] = _always  # where it does not, its input stands for its output
 
     @cached_property
     def settings(self) -> tuple[str, ...]:
@@ -79,11 +86,14 @@ class Graph:
         has_builder: bool = True,
         message_variable: str = "",
         suspicion: Suspicion | None = None,
+        applies: Callable[[Subject], bool] = _always,
     ) -> Callable[[Callable[..., Contents]], Callable[..., Contents]]:
         """Declares the function below it as a step."""
 
         def declare(function: Callable[..., Contents]) -> Callable[..., Contents]:
-            step = Step(name, function, inputs, outputs, tools, scan, admit, has_builder, message_variable, suspicion)
+            step = Step(
+                name, function, inputs, outputs, tools, scan, admit, has_builder, message_variable, suspicion, applies
+            )
             self.steps[name] = step
             self._writers |= {output.role: step for output in outputs}
             return function

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
 from rsbuild.errors import Error, InputError
 from rsbuild.frontend.bitcode.container import open_payloads, suffix_of
+from rsbuild.frontend.kinds import SOURCE_SUFFIXES
 from rsbuild.model import limits
 from rsbuild.toolchain import pool
 
@@ -36,6 +37,8 @@ def read_input(path: Path) -> Input:
             raise InputError("this is not a regular file", "save its content to a file", path)
         if status.st_size > limits.TEXT_BYTES and suffix_of(path.name):
             open_payloads(path)  # refuses it unread, with the limit for its kind
+        if path.name.lower().endswith((*SOURCE_SUFFIXES, ".rsh", ".h")):
+            limits.check_size("the file", status.st_size, limits.SOURCE_BYTES)
         return Input(path, path.read_bytes())
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}", place=path) from None
@@ -50,12 +53,20 @@ class Inputs:
         self._files = files
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
         self._mirrors: dict[Path, Path] = {}  # by real folder
+        self._real_folders: dict[Path, Path] = {}  # by mirror
 
     def __getitem__(self, role: str) -> bytes:
         return self._files[role].content
 
     def __contains__(self, role: str) -> bool:
         return role in self._files
+
+    def roles(self) -> list[str]:
+        return list(self._files)
+
+    def real_path(self, role: str) -> Path:
+        """For the file's name, and for messages. Its folder is in no key, so no output may depend on that."""
+        return self._files[role].path
 
     @cached_property
     def script(self) -> ScriptInfo:
@@ -75,13 +86,17 @@ class Inputs:
         if real.parent not in self._mirrors:
             self._mirrors[real.parent] = self.scratch / f"{len(self._mirrors)}.mirror"
             self._mirrors[real.parent].mkdir()
+            self.stands_for(self._mirrors[real.parent], real.parent)
         copy = self._mirrors[real.parent] / real.name
         copy.write_bytes(content)
         return copy
 
+    def stands_for(self, mirror: Path, real: Path) -> None:
+        self._real_folders[mirror] = real
+
     def real_names(self, text: str) -> str:
         """A message about the copies, as one about the user's files."""
-        for real, mirror in self._mirrors.items():
+        for mirror, real in self._real_folders.items():
             text = text.replace(f"{mirror}{os.sep}", "" if real == Path() else f"{real}{os.sep}")
         return text
 
@@ -107,8 +122,7 @@ def _call(function: Callable[..., Result], files: Mapping[str, Input], settings:
     try:
         return function(inputs, **settings)
     except Error as error:
-        error.message, error.note, error.place = map(inputs.real_names, (error.message, error.note, error.place))
-        error.args = (error.message,)
+        error.rename_files(inputs.real_names)
         raise
     finally:
         inputs.close()

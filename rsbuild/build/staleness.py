@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import Any
 
 from rsbuild.build.fingerprint import UNREADABLE, Tools, file_sha1
 from rsbuild.build.graph import Subject
@@ -10,19 +11,33 @@ from rsbuild.build.steps import GRAPH
 from rsbuild.build.tasks import provenance
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import script_name
+from rsbuild.frontend.kinds import SourceContext, is_source
 from rsbuild.model.configuration import Configuration
 from rsbuild.model.flavor import find_flavor
 from rsbuild.model.manifest import read_manifest, read_versioned
 from rsbuild.model.options import Options
+from rsbuild.model.source_options import SourceOptions
 from rsbuild.toolchain.target_files import find_target, spelling
 
 ORIGINS = ".origins.json"
 
 
-def origin(source: Path, config: Configuration, memo: Path) -> dict[str, str]:
+def origin(source: Path, subject: Subject, memo: Path) -> dict[str, object]:
     """Where to look for a library's dependencies: its entry in the folder's ORIGINS."""
+    config, context = subject.config, subject.context
     runtime = str(config.runtime.absolute()) if config.runtime else ""
-    return {"source": str(source.absolute()), "target": spelling(config.target), "runtime": runtime, "memo": str(memo)}
+    entry = {"source": str(source.absolute()), "target": spelling(config.target), "runtime": runtime, "memo": str(memo)}
+    if not is_source(source):
+        return {**entry}
+    include, bitcode = ([str(path.absolute()) for path in paths] for paths in (context.include, context.bitcode))
+    return {**entry, "options": vars(context.options), "include": include, "bitcode": bitcode}
+
+
+def _context_in(entry: dict[str, Any]) -> SourceContext:
+    options = dict(entry.get("options", {}))
+    options["defines"] = tuple(options.get("defines", ()))
+    include, bitcode = (tuple(map(Path, entry.get(key, ()))) for key in ("include", "bitcode"))
+    return SourceContext(SourceOptions(**options), include, bitcode)
 
 
 def stale_reasons(path: Path) -> list[str]:
@@ -31,7 +46,8 @@ def stale_reasons(path: Path) -> list[str]:
     try:
         entry = read_versioned(path.with_name(ORIGINS))["libraries"][manifest.library]
         where = {key: str(entry[key]) for key in ("source", "target", "runtime", "memo")}
-    except (InputError, KeyError, TypeError):
+        context = _context_in(entry)
+    except (InputError, KeyError, TypeError, ValueError):
         raise InputError(
             "cannot tell whether this library is stale: nothing here says where its sources are",
             "ask about the library in the folder that it was built in",
@@ -44,7 +60,7 @@ def stale_reasons(path: Path) -> list[str]:
     except InputError as error:
         return [f"{error.place}: {error.message}"]
     source, tools = Path(where["source"]), Tools(Path(where["memo"]), read_only=True)
-    subject = Subject(script_name(source), source, target.bits, config)
+    subject = Subject(script_name(source), source, target.bits, config, context=context)
     then = {manifest.library: manifest.sha1, **manifest.dependencies}
     now = {manifest.library: file_sha1(path.with_name(manifest.library))}
     now |= provenance(GRAPH.writer("manifest"), subject, tools, file_sha1)

@@ -6,6 +6,7 @@ outputs. It runs in a worker, and imports what it needs there, so that a build w
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable
 from dataclasses import asdict, replace
 from pathlib import Path
@@ -13,15 +14,19 @@ from typing import TYPE_CHECKING
 
 from rsbuild import __version__
 from rsbuild.bindings.c.names import check_standalone_name
-from rsbuild.build import sysroot
+from rsbuild.build import source_files, sysroot
 from rsbuild.build.fingerprint import Table, sha1
 from rsbuild.build.graph import SOURCE, WARNINGS, Contents, Graph, Output, Subject
 from rsbuild.build.inputs import Inputs
 from rsbuild.errors import InputError
+from rsbuild.frontend.discovery import WORD_SIZES
 from rsbuild.frontend.isolated import DAMAGED_BITCODE
+from rsbuild.frontend.kinds import is_source
 from rsbuild.model.flavor import Flavor
 from rsbuild.model.manifest import Manifest, dump_versioned
 from rsbuild.model.options import Options
+from rsbuild.model.slots import slot_differences, slot_lines
+from rsbuild.model.source_options import SourceOptions
 from rsbuild.model.target import Target
 from rsbuild.toolchain import linker
 from rsbuild.toolchain.strip import strip
@@ -34,8 +39,27 @@ GRAPH = Graph()
 
 
 @GRAPH.step(
-    "info",
+    "source",
     inputs=(SOURCE,),
+    outputs=(Output("compiled", "steps/source/{script}.json"),),
+    tools=("linker", "LLVM"),  # clang is in the linker's binary, and LLVM reads any bitcode beside the source
+    scan=source_files.scan,
+    applies=lambda subject: is_source(subject.source),
+)
+def source(files: Inputs, source_options: SourceOptions) -> Contents:
+    """The record and the module for both word sizes, which share most of the front end's work."""
+    from rsbuild.frontend.pairing import compile_script
+    from rsbuild.model.record import dump_info
+
+    script, context = source_files.lay_out(files, source_options)
+    compiled = compile_script(script, WORD_SIZES, context)
+    by_size = {bits: {"record": dump_info(info), "module": module} for bits, (info, module) in sorted(compiled.items())}
+    return {"compiled": json.dumps(by_size).encode()}
+
+
+@GRAPH.step(
+    "info",
+    inputs=("compiled",),
     outputs=(
         Output("record", "steps/bc{bits}/info/{script}.json"),
         Output("module", "steps/bc{bits}/info/{script}.ll", beside="{stem}.ll"),
@@ -43,12 +67,16 @@ GRAPH = Graph()
     tools=("LLVM",),
     suspicion=DAMAGED_BITCODE,
 )
-def info(files: Inputs, bits: int, yields_prefix: bool) -> Contents:
+def info(files: Inputs, bits: int, from_source: bool, yields_prefix: bool) -> Contents:
     """What the script exports, and its code as text."""
     from rsbuild.frontend.bitcode.read import read_script
-    from rsbuild.model.record import dump_info
+    from rsbuild.model.record import dump_info, load_info
 
-    script, text = read_script(files.on_disk(SOURCE), bits)
+    if from_source:
+        compiled = json.loads(files["compiled"])[str(bits)]
+        script, text = load_info(compiled["record"]), compiled["module"]
+    else:
+        script, text = read_script(files.on_disk("compiled"), bits)
     record = dump_info(replace(script, yields_prefix=yields_prefix))
     return {"record": _utf8(record), "module": _utf8(text), WARNINGS: _utf8("\0".join(script.warnings))}
 
@@ -63,15 +91,12 @@ def compare(files: Inputs) -> Contents:
     """One header or Java class calls every ABI's library, so the two word sizes must be one revision of the script."""
     from rsbuild.model.record import load_info
 
-    narrow, wide = _slots(files.script), _slots(load_info(files["64-bit record"].decode()))
-    if narrow != wide:
-        lines = [f"only 32-bit: {slot}" for slot in narrow if slot not in wide]
-        lines += [f"only 64-bit: {slot}" for slot in wide if slot not in narrow]
+    if lines := slot_differences({"32-bit": files.script, "64-bit": load_info(files["64-bit record"].decode())}):
         raise InputError(
             "\n    ".join(["this script's 32-bit and 64-bit bitcode export different things:", *lines]),
             "compile both from the same source",
         )
-    return {"slots": _utf8("".join(f"{slot}\n" for slot in narrow))}
+    return {"slots": _utf8("".join(f"{slot}\n" for slot in slot_lines(files.script)))}
 
 
 @GRAPH.step(
@@ -226,12 +251,6 @@ def stand_in(files: Inputs, target: Target, flavor: Flavor, file_name: str, expo
     """For running scripts off a device: one of Android's libraries, with as much of our runtime as `exports` names."""
     folder = sysroot.unpack(files["sysroot"], files.scratch)
     return {"stand-in": strip(linker.link([], target, flavor, soname=file_name, sysroot=folder, exports=exports))}
-
-
-def _slots(script: ScriptInfo) -> list[str]:
-    from rsbuild.check.slots import slots_of
-
-    return [f"{kind} {number} {name}" for kind, number, name in slots_of(script).numbered()]
 
 
 def _if_present(files: Inputs, role: str) -> Path | None:

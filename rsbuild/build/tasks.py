@@ -12,7 +12,9 @@ from rsbuild.build.fingerprint import Table, Tools, own_code, sha1, short_name
 from rsbuild.build.graph import WARNINGS, Contents, Output, Step, Subject
 from rsbuild.build.inputs import Input, call_in_worker
 from rsbuild.build.steps import GRAPH
+from rsbuild.frontend.kinds import is_source
 from rsbuild.model.configuration import Configuration
+from rsbuild.model.source_options import SourceOptions
 
 Digest: TypeAlias = Callable[[Path], str]  # a file's SHA-1, which must stay the same throughout one build
 
@@ -23,12 +25,14 @@ class Task:
     def __init__(self, step: Step, subject: Subject, tools: Tools, **arguments: object) -> None:
         self.step, self.subject, self._tools = step, subject, tools
         self.paths = {output.role: output_path(output, subject) for output in step.outputs}
-        self.scanned = _scanned(step, subject)
+        self._scanned: dict[str, Path] | None = None
         config = subject.config
         offered = {
             "target": config.target,
             "flavor": config.flavor,
             "options": config.options,
+            "source_options": subject.context.options,
+            "from_source": is_source(subject.source),
             "bits": subject.bits,
             "yields_prefix": subject.yields_prefix,
             "file_name": self.paths[step.outputs[0].role].rpartition("/")[2],  # of its first output
@@ -37,11 +41,21 @@ class Task:
         self.settings = {name: offered[name] for name in step.settings if name != "provenance"}
         self.plain_settings = {name: value for name, value in self.settings.items() if name not in _HASHED_SETTINGS}
 
+    @property
+    def scanned(self) -> dict[str, Path]:
+        """Found once, so that the key and the run agree."""
+        if self._scanned is None:
+            self._scanned = _scanned(self.step, self.subject)
+        return self._scanned
+
+    def scan_again(self) -> None:
+        self._scanned = None
+
     def dependencies(self, digest: Digest) -> Table:
         """All that shapes the outputs apart from the inputs, by the names that manifests and SCons show."""
         if "provenance" in self.step.settings:
             return provenance(self.step, self.subject, self._tools, digest)
-        return _dependencies(self.step, self.subject, self._tools, digest)
+        return _dependencies(self.step, self.subject, self._tools, digest, self.scanned)
 
     def key(self, inputs: Mapping[str, Path], digest: Digest) -> str:
         """It holds no folder, so it is the same in every checkout, with SCons or without."""
@@ -67,7 +81,8 @@ def provenance(step: Step, subject: Subject, tools: Tools, digest: Digest) -> Ta
     if file := subject.config.target.file:
         table[f"target file {file.name}"] = digest(file)
     for each in _lineage(step):
-        table |= _dependencies(each, subject, tools, digest)
+        if each.applies(subject):
+            table |= _dependencies(each, subject, tools, digest, _scanned(each, subject))
     return table
 
 
@@ -76,23 +91,25 @@ def _lineage(step: Step) -> list[Step]:
     return [*GRAPH.ancestors(step), step]
 
 
-def _dependencies(step: Step, subject: Subject, tools: Tools, digest: Digest) -> Table:
-    files = {short_name(path): digest(path) for path in _scanned(step, subject).values()}
-    return _code_tools_and_settings(step, subject.config, tools) | files
+def _dependencies(step: Step, subject: Subject, tools: Tools, digest: Digest, scanned: dict[str, Path]) -> Table:
+    """A scanned file goes by its role if that ends in its name, and otherwise by its folder and name."""
+    files = {role if role.endswith(path.name) else short_name(path): digest(path) for role, path in scanned.items()}
+    return _code_tools_and_settings(step, subject.config, subject.context.options, tools) | files
 
 
 # The settings that are objects, each with its name and its text in a fingerprint.
-_HASHED_SETTINGS: dict[str, Callable[[Configuration], tuple[str, str]]] = {
-    "target": lambda config: (f"target {config.target.name}", json.dumps(config.target.settings())),
-    "flavor": lambda config: (f"flavor {config.flavor.name}", config.flavor.name),
-    "options": lambda config: ("options", json.dumps(vars(config.options))),
+_HASHED_SETTINGS: dict[str, Callable[[Configuration, SourceOptions], tuple[str, str]]] = {
+    "target": lambda config, _: (f"target {config.target.name}", json.dumps(config.target.settings())),
+    "flavor": lambda config, _: (f"flavor {config.flavor.name}", config.flavor.name),
+    "options": lambda config, _: ("options", json.dumps(vars(config.options))),
+    "source_options": lambda _, options: ("source options", json.dumps(vars(options))),
 }
 
 
 @cache
-def _code_tools_and_settings(step: Step, config: Configuration, tools: Tools) -> Table:
+def _code_tools_and_settings(step: Step, config: Configuration, options: SourceOptions, tools: Tools) -> Table:
     table = own_code() | tools.fingerprint(step.tools, config.target)
-    described = (describe(config) for name, describe in _HASHED_SETTINGS.items() if name in step.settings)
+    described = (describe(config, options) for name, describe in _HASHED_SETTINGS.items() if name in step.settings)
     return table | {name: sha1(text) for name, text in described}
 
 

@@ -18,6 +18,8 @@ from rsbuild.check.rules.package import check_member, check_package
 from rsbuild.check.subject import LibraryFile, Location, Package
 from rsbuild.check.violation import Violation
 from rsbuild.errors import InputError
+from rsbuild.frontend.discovery import ScriptFiles, find_scripts
+from rsbuild.frontend.kinds import SourceContext
 from rsbuild.model.script import ScriptInfo
 
 
@@ -113,9 +115,7 @@ class _Survey:
         self.baseline.save(path)
 
     @cached_property
-    def _sources(self) -> dict[str, dict[int, Path]]:
-        from rsbuild.frontend.discovery import find_scripts
-
+    def _sources(self) -> dict[str, ScriptFiles]:
         return find_scripts(self.request.bitcode) if self.request.bitcode else {}
 
     def _script_info(self, subject: LibraryFile) -> ScriptInfo | None:
@@ -124,13 +124,14 @@ class _Survey:
         from rsbuild.frontend.isolated import read_info
 
         name, bits = subject.name.removeprefix("librs.").removesuffix(".so"), subject.library.header.bits
-        source = self._sources.get(name, {}).get(bits)
+        files = self._sources.get(name, ScriptFiles())
+        source = files.get(bits)
         if source is None:
             message = f"{self.request.bitcode} has no {bits}-bit bitcode for this script"
             self.result.unusable.append(InputError(message, "--bitcode takes what src= does", str(subject.place)))
             return None
         if (source, bits) not in self.infos:
-            self.infos[source, bits] = read_info(source, bits)
+            self.infos[source, bits] = read_info(source, bits, SourceContext(bitcode=files.bitcode))
         return self.infos[source, bits]
 
 

@@ -8,42 +8,44 @@ import sys
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from rsbuild.cli.source_options import add_source_arguments, script_input
 from rsbuild.errors import InputError
+from rsbuild.frontend.kinds import SourceContext, is_source
 from rsbuild.model.script import DataType, Kernel, Parameter, ScriptInfo, Signature
-from rsbuild.wording import printable
+from rsbuild.wording import placed_warning, printable
 
 _SPECIAL = (Signature.CONTEXT, Signature.X, Signature.Y, Signature.Z)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("file", type=Path, metavar="FILE", help="bitcode, its .rs file or a folder; or a library")
+    parser.add_argument("file", type=Path, metavar="FILE", help="source, bitcode or a folder; or a library")
     parser.add_argument("--json", action="store_true", help="print JSON")
     parser.add_argument("--bits", type=int, choices=(32, 64), help="the word size, if there are both (default: 64)")
+    add_source_arguments(parser)
 
 
 def run(args: argparse.Namespace) -> int:
     if args.file.suffix in (".so", ".json"):
         _show_library(args.file, args.json)
         return 0
-    from rsbuild.frontend.locate import each_script, find_bitcode
-
-    exact = args.file.is_file() and args.file.suffix != ".rs"
-    for number, path in enumerate([args.file] if args.json else each_script(args.file)):
+    given = script_input(args.file, args)
+    exact = args.file.is_file() and not is_source(args.file)  # and not its twin of the other word size
+    for number, script in enumerate([given] if args.json else given.each_script()):
         print(end="\n" * bool(number))
-        _show_script(path if exact else find_bitcode(path, args.bits or 64), args.bits, args.json)
+        _show_script(args.file if exact else script.file(args.bits or 64), script.context, args.bits, args.json)
     return 0
 
 
-def _show_script(path: Path, bits: int | None, as_json: bool) -> None:
+def _show_script(path: Path, context: SourceContext, bits: int | None, as_json: bool) -> None:
     from rsbuild.frontend.isolated import read_info
     from rsbuild.model.record import dump_info
 
-    info = read_info(path, bits)
+    info = read_info(path, bits, context)
     if as_json:
         print(dump_info(info), end="")
         return
     for warning in info.warnings:
-        print(f"{path}: warning: {warning}", file=sys.stderr)
+        print(placed_warning(path, warning), file=sys.stderr)
     _print_table("", list(_summary(info)))
     for title, rows in _sections(info).items():
         _print_table(title, rows)

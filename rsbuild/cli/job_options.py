@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from rsbuild.cli.source_options import add_source_arguments
 from rsbuild.model.flavor import FLAVORS
 
 if TYPE_CHECKING:
@@ -27,7 +28,7 @@ values:
 
 def add_job_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog, parser.formatter_class = _VALUES, argparse.RawDescriptionHelpFormatter
-    parser.add_argument("script", type=Path, help="bitcode, a folder with some, or the .rs file that it was made from")
+    parser.add_argument("script", type=Path, help="source, bitcode, or a folder with some")
     parser.add_argument("inputs", type=Path, nargs="*", metavar="input", help="a PNG, JPEG or .npy file")
     parser.add_argument("-k", "--kernel", help="a kernel or reduction")
     for verb, form, summary in (
@@ -47,6 +48,7 @@ def add_job_arguments(parser: argparse.ArgumentParser) -> None:
         help="the type of in, in2, out or a variable, where the bitcode has lost it",
     )  # fmt: skip
     parser.add_argument("--flavor", choices=sorted(FLAVORS), default="standalone")
+    add_source_arguments(parser)
 
 
 def request_of(args: argparse.Namespace) -> Request:

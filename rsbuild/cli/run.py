@@ -8,6 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from rsbuild.cli.job_options import add_job_arguments, request_of
+from rsbuild.cli.source_options import script_input
 from rsbuild.errors import InputError
 
 
@@ -36,8 +37,9 @@ def run(args: argparse.Namespace) -> int:
     if args.output:
         check_destination(args.output, [args.script, *request.files(), *filter(None, [args.library])])
     choices = {"flavor": args.flavor, "vectorize": not args.scalar, "library": args.library, "threads": args.threads}
-    script = load(args.script, args.target, **choices)
-    jobs, native = JobMaker(args.script, script.target), not script.target.is_android
+    source = script_input(args.script, args)
+    script = load(source, args.target, **choices)
+    jobs, native = JobMaker(source, script.target), not script.target.is_android
     job = jobs.make(jobs.find(args.kernel), replace(request, fence=native))
     job.check(args.get, bool(args.output))
     advice = job.advice(script)

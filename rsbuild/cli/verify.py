@@ -10,16 +10,18 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rsbuild.cli.job_options import add_job_arguments, request_of
+from rsbuild.cli.source_options import script_input
 from rsbuild.errors import Error, InputError
 
 if TYPE_CHECKING:
     from rsbuild.api.jobs.job import KernelJob
     from rsbuild.api.jobs.verification import Build, Judgement
+    from rsbuild.frontend.locate import ScriptInput
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_job_arguments(parser)
-    parser.add_argument("-t", "--target", help="a comma list (default: each Android target that there is bitcode for)")
+    parser.add_argument("-t", "--target", help="a comma list (default: each Android target that the script serves)")
     parser.add_argument("--library", type=Path, action="append", default=[], help="also try this built library")
     parser.add_argument("--tolerance", type=float, metavar="N", help="allow this difference, whatever the precision")
     parser.add_argument("--outliers", type=float, default=0, metavar="FRACTION", help="let so many numbers exceed it")
@@ -28,13 +30,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     from rsbuild.api.jobs.buffers import check_destination
-    from rsbuild.frontend.locate import each_script
 
     if args.diff:
         check_destination(args.diff, [args.script, *request_of(args).files(), *args.library])
     if not 0 <= args.outliers < 1 or not (args.tolerance or 0) >= 0:
         raise InputError("--outliers must be at least 0 and less than 1, and --tolerance at least 0")
-    sources = each_script(args.script)
+    sources = script_input(args.script, args).each_script()
     if len(sources) > 1 and (args.kernel or args.steps or args.types or args.library or args.diff):
         raise InputError("this folder holds several scripts", "name one, to use these options", args.script)
     passed: list[bool] = []
@@ -54,7 +55,7 @@ def run(args: argparse.Namespace) -> int:
     return max([0 if all(passed) else 1, *(failure.exit_status for failure in failures)])
 
 
-def _outcomes(source: Path, args: argparse.Namespace) -> Iterator[bool | Error]:
+def _outcomes(source: ScriptInput, args: argparse.Namespace) -> Iterator[bool | Error]:
     """One script's trouble does not keep the others from being tried."""
     try:
         yield from _verify_script(source, args)
@@ -62,7 +63,7 @@ def _outcomes(source: Path, args: argparse.Namespace) -> Iterator[bool | Error]:
         yield error
 
 
-def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool | Error]:
+def _verify_script(source: ScriptInput, args: argparse.Namespace) -> Iterator[bool | Error]:
     from rsbuild.api.errors import Fault, ScriptError
     from rsbuild.api.jobs.choose import JobMaker
     from rsbuild.api.jobs.verification import build_ahead
@@ -88,7 +89,9 @@ def _verify_script(source: Path, args: argparse.Namespace) -> Iterator[bool | Er
             yield error
 
 
-def _verify_job(source: Path, job: KernelJob, builds: list[Build], advice: str, args: argparse.Namespace) -> list[bool]:
+def _verify_job(
+    source: ScriptInput, job: KernelJob, builds: list[Build], advice: str, args: argparse.Namespace
+) -> list[bool]:
     from rsbuild.api.cell_types import Basis, CellType
     from rsbuild.api.jobs.buffers import PIXEL, Buffer
     from rsbuild.api.jobs.job import RESULT, is_blank
@@ -116,15 +119,13 @@ def _verify_job(source: Path, job: KernelJob, builds: list[Build], advice: str, 
     return [verdict.passed for verdict in outcome.verdicts]
 
 
-def _builds(source: Path, args: argparse.Namespace) -> list[Build]:
+def _builds(source: ScriptInput, args: argparse.Namespace) -> list[Build]:
     """The first is the reference."""
     from rsbuild.api.jobs.verification import Build
     from rsbuild.api.loading import target_of
-    from rsbuild.frontend.bitcode.container import open_payloads
-    from rsbuild.frontend.locate import find_bitcode
     from rsbuild.toolchain.target_files import bundled_targets, find_targets
 
-    sizes = [bits for bits in (32, 64) if bits in open_payloads(find_bitcode(source, bits))]
+    sizes = [bits for bits in (32, 64) if source.has(bits)]
     targets = find_targets(args.target) if args.target else [t for t in bundled_targets() if t.bits in sizes]
     fresh = [Build(target, vectorize) for target in targets for vectorize in (False, True)]
     return [*fresh, *(Build(target_of(library), library=library) for library in args.library)]

@@ -9,45 +9,84 @@ from pathlib import Path
 
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import SUFFIXES, Payload, open_payloads, script_name, suffix_of
+from rsbuild.frontend.kinds import SOURCE_SUFFIXES, is_source
+from rsbuild.frontend.source.reading import check_is_script
+from rsbuild.model import limits
 
 WORD_SIZES = (32, 64)
 STEPS_MARKER = ".rsbuild-tools.json"  # in the folder of any build's intermediate files, which are not sources
+_RENAME_ONE = "rename one, or point src= at a folder with only one of them, such as one build variant's"
+_LOOKED_FOR = {
+    "any": ("script", "rsbuild looks for .rs, .fs, .cl, .bc, .ll and *BitCode.java files"),
+    "source": ("source", "with input=source, rsbuild looks for .rs, .fs and .cl files"),
+    "bitcode": ("bitcode", "with input=bitcode, rsbuild looks for .bc, .ll and *BitCode.java files"),
+}
 
 
-def find_scripts(src: Path, skip: Iterable[Path] = ()) -> dict[str, dict[int, Path]]:
-    """Each script's file for each word size that it has, in order of name.
+class ScriptFiles(dict[int, Path]):
+    """A script's file for each word size that it has. Source serves both."""
+
+    bitcode: tuple[Path, ...] = ()  # what was found of the same script, besides its source
+
+
+def find_scripts(src: Path, skip: Iterable[Path] = (), kind: str = "any") -> dict[str, ScriptFiles]:
+    """The scripts in order of name. `kind` is one of INPUT_KINDS.
 
     Hidden entries and the folders in `skip` are not searched. A file that cannot be read is listed for both word
     sizes, so that reading it fails that script alone.
     """
     if not src.exists():
-        raise InputError("there is no such file or folder", "src= names bitcode, or a folder that holds some", src)
+        raise InputError("there is no such file or folder", "src= names a script, or a folder that holds some", src)
     files: defaultdict[str, list[Path]] = defaultdict(list)
     seen = {_identity(folder) for folder in skip if folder.is_dir()}
-    for path in _search(src, seen | {_identity(src)}) if src.is_dir() else [src]:
+    is_folder = src.is_dir()
+    for path in _search(src, seen | {_identity(src)}) if is_folder else [src]:
+        if kind not in ("any", "source" if is_source(path) else "bitcode"):
+            continue
         if path.exists() and not path.is_file():  # SCons would wait for ever to hash a pipe
             raise InputError("this is not a regular file", "move it away, or save its content to a file", path)
-        files[script_name(path)].append(path)
+        if not (is_folder and is_source(path) and _is_another_language(path)):
+            files[script_name(path)].append(path)
     if not files:
+        what, advice = _LOOKED_FOR[kind]
         raise InputError(
-            "this folder holds no bitcode",
-            "rsbuild looks for .bc, .ll and *BitCode.java files; llvm-rs-cc makes them from .rs sources",
-            src,
+            f"this folder holds no {what}" if is_folder else f"input={kind} leaves this file out", advice, src
         )
     return {name: _choose(name, paths) for name, paths in sorted(files.items())}
 
 
-def find_script(folder: Path, name: str) -> dict[int, Path]:
+def find_bitcode_of(folder: Path, name: str) -> ScriptFiles:
     """The files of one script, which may be none, whatever is amiss with the folder's other scripts."""
-    return _choose(name, [path for path in _search(folder, {_identity(folder)}) if script_name(path) == name])
+    paths = _search(folder, {_identity(folder)})
+    return _choose(name, [path for path in paths if script_name(path) == name and not is_source(path)])
 
 
 def is_opencl(path: Path) -> bool:
-    """False for a file that cannot be read, which fails later with the reason."""
+    """False for bitcode that cannot be read, which fails later with the reason."""
+    if is_source(path):
+        return path.suffix.lower() == ".cl"
     try:
         return any(payload.dialect.language == "opencl" for payload in open_payloads(path).values())
     except InputError:
         return False
+
+
+def _is_another_language(path: Path) -> bool:
+    """Rust has the suffix .rs too, and shaders have .fs."""
+    try:
+        check_is_script(path, _start_of(path))
+    except InputError:
+        return True
+    return False
+
+
+def _start_of(path: Path) -> bytes:
+    """Empty for a file that cannot be read, which fails later with the reason."""
+    try:
+        with path.open("rb") as file:
+            return file.read(limits.SOURCE_BYTES)
+    except OSError:
+        return b""
 
 
 def _identity(folder: Path) -> tuple[int, int]:
@@ -71,11 +110,28 @@ def _search(root: Path, seen: set[tuple[int, int]]) -> Iterator[Path]:
             if (identity := _identity(Path(parent, name))) not in seen:
                 seen.add(identity)
                 folders.append(name)
-        yield from (Path(parent, name) for name in sorted(names) if name[0] != "." and suffix_of(name))
+        yield from (Path(parent, name) for name in sorted(names) if name[0] != "." and _may_be_script(name))
 
 
-def _choose(name: str, paths: list[Path]) -> dict[int, Path]:
-    """One file for each word size, among files that must all be the same script."""
+def _may_be_script(name: str) -> bool:
+    return bool(suffix_of(name)) or name.lower().endswith(SOURCE_SUFFIXES)
+
+
+def _choose(name: str, paths: list[Path]) -> ScriptFiles:
+    """Among files that must all be the same script, its source if there is any."""
+    sources = [path for path in paths if is_source(path)]
+    if not sources:
+        return ScriptFiles(_choose_bitcode(name, paths))
+    first, *others = sources
+    if other := next((path for path in others if _start_of(path) != _start_of(first)), None):
+        raise InputError(f"two different scripts are named {name!r}:\n    {first}\n    {other}", _RENAME_ONE)
+    files = ScriptFiles(dict.fromkeys(WORD_SIZES, first))
+    if not is_opencl(first):  # which has no slots
+        files.bitcode = tuple(path for path in paths if not is_source(path))
+    return files
+
+
+def _choose_bitcode(name: str, paths: list[Path]) -> dict[int, Path]:
     if len(paths) > 1:
         paths.sort(key=lambda path: SUFFIXES.index(suffix_of(path.name)))
         _check_case(name, paths)
@@ -90,7 +146,7 @@ def _choose(name: str, paths: list[Path]) -> dict[int, Path]:
             if payload.content != first_payload.content:
                 raise InputError(
                     f"two different {bits}-bit scripts are named {name!r}:\n    {first}\n    {path}",
-                    "rename one, or point src= at a folder with only one of them, such as one build variant's",
+                    _RENAME_ONE,
                 )
     return {bits: path for bits, (path, _) in sorted(chosen.items())}
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from rsbuild.frontend.kinds import SourceContext, is_source
 from rsbuild.model.script import ScriptInfo
 from rsbuild.toolchain import pool
 
@@ -11,8 +12,16 @@ from rsbuild.toolchain import pool
 DAMAGED_BITCODE = pool.Suspicion("the bitcode is damaged", "compile the script again, or restore the file", seconds=60)
 
 
-def read_info(path: Path, bits: int | None) -> ScriptInfo:
+def read_info(path: Path, bits: int | None, context: SourceContext | None = None) -> ScriptInfo:
+    if is_source(path):
+        return pool.run("source", path, _compile, path, bits or 64, context or SourceContext())
     return pool.run("info", path, _read, path, bits, suspicion=DAMAGED_BITCODE)
+
+
+def _compile(path: Path, bits: int, context: SourceContext) -> ScriptInfo:
+    from rsbuild.frontend.pairing import compile_script
+
+    return compile_script(path, [bits], context)[bits].info
 
 
 def _read(path: Path, bits: int | None) -> ScriptInfo:

@@ -5,6 +5,7 @@ from rsbuild.errors import InputError
 MIB = 2**20
 BITCODE_BYTES = 16 * MIB
 TEXT_BYTES = 64 * MIB  # of textual IR or generated Java
+SOURCE_BYTES = 8 * MIB  # of a source file or a header
 DATA_BYTES = 256 * MIB  # of all a script's global variables together, and of any one cell or accumulator
 INFO_LINE_BYTES = 498  # the runtime reads `.rs.info` in pieces of 499 bytes, newline included
 

@@ -23,6 +23,7 @@ from rsbuild.model.manifest import dump_versioned, read_versioned
 from rsbuild.scons.jobs import Job, declare, tell_once
 from rsbuild.scons.reading import first_sha1, path_of, read_unchanged
 from rsbuild.scons.settings import Settings
+from rsbuild.wording import placed_warning
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,12 @@ class Lineage:
         return known | {self.subject.bits: self.source}
 
 
+def revision_of(script: File) -> str:
+    """A hash that changes with the script. For source it covers the headers and options too."""
+    compiled = getattr(script.attributes, "compiled", None)
+    return str(compiled.attributes.job.key()) if compiled else first_sha1(path_of(script))
+
+
 class TaskJob(Job):
     is_shared = True
 
@@ -51,13 +58,17 @@ class TaskJob(Job):
     def key(self) -> str:
         return self.task.key(self._input_paths, first_sha1)
 
+    def forget(self) -> None:
+        super().forget()
+        self.task.scan_again()
+
     def does_the_same_as(self, other: Job) -> bool:
         same_settings = isinstance(other, TaskJob) and self.task.plain_settings == other.task.plain_settings
         return same_settings and super().does_the_same_as(other)
 
     def warn(self, warning: str) -> None:
         subject = self.task.subject
-        tell_once(f"{subject.source}: warning: {warning}", key=(subject.script, warning))
+        tell_once(placed_warning(subject.source, warning), key=(subject.script, warning))
 
     def _run(self) -> Contents:
         return self.task.run(self._input_paths, read_unchanged, first_sha1)
@@ -67,9 +78,13 @@ class TaskJob(Job):
         return {role: path_of(node) for role, node in self._inputs.items()}
 
     def _dependencies(self) -> Table:
-        """Generated bitcode does not exist yet when scanners run. The job's key, which comes later, has its hash."""
-        generated = self.task.subject.source if self._source.has_builder() else None
-        return self.task.dependencies(lambda path: "generated" if generated and path == generated else first_sha1(path))
+        """A generated script does not exist yet when scanners run. The job's key, which comes later, covers it."""
+        if not self._source.has_builder():
+            return self.task.dependencies(first_sha1)
+        generated = self.task.subject.source
+        table = self.task.dependencies(lambda path: "generated" if path == generated else first_sha1(path))
+        self.task.scan_again()
+        return {name: digest for name, digest in table.items() if not name.startswith("header ")}
 
 
 class SconsDriver(Driver[File]):
@@ -89,12 +104,16 @@ class SconsDriver(Driver[File]):
         else:
             targets = {role: self._settings.file(path) for role, path in task.paths.items()}
         declare(self._settings, TaskJob(task, inputs, targets, source))
-        if SOURCE in inputs:
+        if compiled := targets.get("compiled"):
+            source.attributes.compiled, compiled.attributes.origin = compiled, (subject, source)
+            compiled.attributes.script = subject.script
+        if source in inputs.values():
             self._settings.folder.declare_script(subject.script, self._absolute(subject.source))
         if record := inputs.get("record") or targets.get("record"):  # else the files serve every script
             for output in step.outputs:
                 attributes = targets[output.role].attributes
                 attributes.lineage = Lineage(subject, source, record)
+                attributes.script = subject.script
                 attributes.among_users_files = output.among_users_files
         if library := targets.get("library"):
             library.attributes.configuration = subject.config
@@ -116,9 +135,17 @@ class SconsDriver(Driver[File]):
     def single_step(self, step: Step, sources: Sequence[File], named: File | None) -> list[File]:
         """A call such as RsCompile. Its sources are what the step before returned, or files from elsewhere."""
         config = self._settings.only_configuration()
-        if step.inputs[0] == SOURCE:
-            source, given = sources[0], {}
-            subject = Subject(script_name(Path(source.name)), path_of(source), config.target.bits, config)
+        if step.inputs[0] in (SOURCE, "compiled"):
+            source, context = sources[0], self._settings.context
+            subject = Subject(
+                script_name(Path(source.name)), path_of(source), config.target.bits, config, False, context
+            )
+            given = {}
+            if made_from := getattr(source.attributes, "origin", None):  # RsSource returned it
+                given = {"compiled": source}
+                subject, source = replace(made_from[0], bits=config.target.bits, config=config), made_from[1]
+            if not step.applies(subject):
+                raise InputError(f"the {step.name} step does not take such a file", place=str(source))
         else:
             lineage = _lineage_of(sources)
             source, subject = lineage.source, replace(lineage.subject, config=config)
@@ -153,9 +180,7 @@ class SconsDriver(Driver[File]):
             job = Job("origins", {"origins": origins}, [], work, lambda: {"origins": sha1(json.dumps(entries))})
             declare(self._settings, job)
             env.Clean(origins, env.fs.File(str(self.tools.memo)))
-        origins.attributes.entries[library.name] = origin(
-            self._absolute(subject.source), subject.config, self.tools.memo
-        )
+        origins.attributes.entries[library.name] = origin(self._absolute(subject.source), subject, self.tools.memo)
         env.Requires(library, origins)
 
 

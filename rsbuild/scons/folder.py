@@ -76,8 +76,7 @@ class OutputFolder:
         path, digest = Path(node.get_abspath()), sha1(content)
         if os.path.lexists(path) and not self.owns(node) and not (path.is_file() and file_sha1(path) == digest):
             self._make_way(node)
-        lineage = getattr(node.attributes, "lineage", None)
-        script = lineage.subject.script if lineage else ""
+        script = getattr(node.attributes, "script", "")
         revision = getattr(node.attributes, "revision", None)
         self.ledger.record(path, digest, key, script, revision() if revision else None)
         write = write_output if path.is_symlink() else write_whole

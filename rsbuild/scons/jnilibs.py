@@ -17,11 +17,11 @@ from rsbuild.errors import InputError
 from rsbuild.model.configuration import is_installable
 from rsbuild.model.manifest import dump_versioned
 from rsbuild.scons.baseline import guard
-from rsbuild.scons.builders import Lineage
+from rsbuild.scons.builders import Lineage, revision_of
 from rsbuild.scons.jobs import Job, declare, tell_once
 from rsbuild.scons.ledger import Ledger
 from rsbuild.scons.migration import listing_name
-from rsbuild.scons.reading import first_sha1, path_of, read_unchanged
+from rsbuild.scons.reading import path_of, read_unchanged
 from rsbuild.scons.settings import Settings
 
 
@@ -35,7 +35,7 @@ def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[File])
 
     def dependencies() -> Table:
         files = dict.fromkeys(file for script in scripts for file in script.versions().values())
-        revisions = [first_sha1(path_of(file)) for file in files if not file.has_builder()]
+        revisions = [revision_of(file) for file in files if not file.has_builder()]
         return {"jniLibs": sha1(json.dumps([*plan, *problems, *revisions]))} | own_code()
 
     def prepare() -> Contents:
@@ -49,6 +49,7 @@ def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[File])
     for entry, library in plan.items():
         copy, script = folder.File(f"./{entry}"), library.attributes.lineage
         copy.attributes.lineage, copy.attributes.among_users_files = script, True
+        copy.attributes.script = script.subject.script
         copy.attributes.revision = partial(_revision, ledger, script)
         job = Job("copy", {"copy": copy}, [library], partial(_copy, library), partial(_revision_table, script))
         copies += declare(settings, job)
@@ -90,7 +91,7 @@ def _copy(library: File) -> Contents:
 
 def _revision_table(script: Lineage) -> Table:
     """A copy's entry in the ledger must name the present source, even if the library came out the same."""
-    return {} if script.source.has_builder() else {script.source.name: first_sha1(path_of(script.source))}
+    return {} if script.source.has_builder() else {script.source.name: revision_of(script.source)}
 
 
 def _revision(ledger: Ledger, script: Lineage) -> dict[str, Any]:
@@ -98,7 +99,7 @@ def _revision(ledger: Ledger, script: Lineage) -> dict[str, Any]:
     return {
         "source": ledger.relative(source),
         "bits": script.subject.bits,
-        "sha1": first_sha1(source),
+        "sha1": revision_of(script.source),
         "code": own_code(),
     }
 
@@ -108,7 +109,7 @@ def _is_current(ledger: Ledger, revision: dict[str, Any] | None, script: Lineage
     if not revision:
         return False
     file = script.versions().get(revision["bits"])
-    now = first_sha1(path_of(file)) if file else file_sha1(ledger.absolute(revision["source"]))
+    now = revision_of(file) if file else file_sha1(ledger.absolute(revision["source"]))
     return bool(revision["sha1"] == now and revision["code"] == own_code())
 
 

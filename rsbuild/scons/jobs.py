@@ -69,6 +69,10 @@ class Job:
         sources = [first_sha1(path_of(source)) for source in self.sources]
         return sha1(json.dumps([self.name, sources, self.dependencies(), own_code()]))
 
+    def forget(self) -> None:
+        """Another build starts in the same process."""
+        self.state = _State()
+
     def does_the_same_as(self, other: Job) -> bool:
         return (self.name, self.sources, self.dependencies()) == (other.name, other.sources, other.dependencies())
 
@@ -219,7 +223,7 @@ def _notice_new_build() -> None:
         if known is not None:
             forget_files()
             for job in _jobs:
-                job.state = _State()
+                job.forget()
         _LEDGER.attributes.known = _LEDGER.get_ninfo()
 
 

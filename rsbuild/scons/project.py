@@ -12,6 +12,7 @@ from SCons.Environment import Environment
 
 from rsbuild.errors import Error, InputError, from_system
 from rsbuild.files import typed_path
+from rsbuild.frontend.kinds import check_include_folders
 from rsbuild.model.flavor import FLAVORS
 from rsbuild.scons import records
 from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
@@ -29,7 +30,13 @@ _MOST_JOBS = 8  # each has a worker of about 150 MB
 # name: (default, meaning)
 VARIABLES = {
     "target": ("all", "names from the table below or target files, separated by commas"),
-    "src": ("", "a bitcode file, or a folder to search (default: the bundled examples)"),
+    "src": ("", "a script's source or bitcode, or a folder to search (default: the bundled examples)"),
+    "input": ("any", "source or bitcode: only such files of src= count"),
+    "api": ("", "the API level of source, 11 to 24 (default: its bitcode's, or the highest that suits it)"),
+    "kernel_order": ("", "current, or definition for Java from before May 2016 (default: its bitcode's, or current)"),
+    "include": ("", "more folders with headers, separated by commas"),
+    "defines": ("", "macros as NAME or NAME=VALUE, separated by commas"),
+    "relaxed": ("no", "yes lets OpenCL C use fast, relaxed maths"),
     "out": ("build", "the folder for everything that the build writes"),
     "flavor": ("support", "; ".join(f"{flavor.name}: {flavor.description}" for flavor in FLAVORS.values())),
     "runtime": ("", "a folder like the SDK's renderscript/lib, whose files replace rsbuild's own definitions"),
@@ -60,7 +67,11 @@ def build() -> None:
 
 
 def _help() -> str:
-    lines = ["Builds RenderScript and OpenCL bitcode into libraries.", "", "Variables, as in target=arm64:"]
+    lines = [
+        "Builds RenderScript and OpenCL, from source or bitcode, into libraries.",
+        "",
+        "Variables, as in target=arm64:",
+    ]
     for name, (default, meaning) in VARIABLES.items():
         lines.append(f"  {name:16} {meaning}{f' (default: {default})' if default else ''}")
     lines += ["", "Aliases:", *(f"  {name:16} {meaning}" for name, meaning in ALIASES.items())]
@@ -92,6 +103,12 @@ def _declare(variables: dict[str, str]) -> None:
         RS_FLAVOR=variables["flavor"].replace("$", "$$"),
         RS_OUT=env.fs.Dir(path("out")),
         RS_RUNTIME=env.fs.Dir(path("runtime")) if variables["runtime"] else None,
+        RS_INPUT=variables["input"],
+        RS_API=variables["api"],
+        RS_KERNEL_ORDER=variables["kernel_order"],
+        RS_INCLUDE=[env.fs.Dir(str(folder)) for folder in _include_folders(variables["include"], env)],
+        RS_DEFINES=variables["defines"],
+        RS_RELAXED=variables["relaxed"],
         RS_VECTORIZE=variables["vectorize"],
         RS_GLOBAL_TABLES=variables["global_tables"],
     )
@@ -126,6 +143,12 @@ def _declare(variables: dict[str, str]) -> None:
         env.CacheDir(path("cache").replace("$", "$$"), LocklessCacheDir)
 
 
+def _include_folders(text: str, env: Environment) -> tuple[Path, ...]:
+    top = Path(env.fs.Top.get_abspath())
+    names = [text] if "," in text and (top / typed_path(text)).is_dir() else filter(None, text.split(","))
+    return check_include_folders(tuple(top / typed_path(name) for name in names))
+
+
 def _keep_records(env: Environment, name: Path, may_write: bool) -> None:
     """SCons would create its file of records, and the folder for it, even in a dry run."""
     if may_write:
@@ -152,5 +175,5 @@ def _check_request(word: str, top: str, out: str) -> None:
     path = Path(os.path.normpath(Path(top, word.removeprefix("#").lstrip("/") if word[:1] == "#" else word)))
     everything = path == Path(top) and Path(top, "SConstruct").is_file()
     if not (word in ALIASES or everything or path.is_relative_to(os.path.normpath(out))):
-        note = f"to build the bitcode there, write src={word}" if path.exists() else suggestion(word, ALIASES)
+        note = f"to build the scripts there, write src={word}" if path.exists() else suggestion(word, ALIASES)
         raise InputError(f"{word!r} is neither an alias nor a file under out=", note)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import os
+import re
 from pathlib import Path
+from typing import Any
 
 from SCons.Environment import Environment
 from SCons.Node import Node
@@ -12,9 +14,11 @@ from SCons.Node.FS import Dir, File
 from SCons.Util import flatten
 
 from rsbuild.errors import InputError
+from rsbuild.frontend.kinds import SourceContext, check_include_folders, check_input_kind
 from rsbuild.model.configuration import Configuration
 from rsbuild.model.flavor import Flavor, find_flavor
 from rsbuild.model.options import Options
+from rsbuild.model.source_options import SourceOptions
 from rsbuild.model.target import Target
 from rsbuild.scons.folder import output_folder
 from rsbuild.toolchain.target_files import find_targets, target_file
@@ -24,6 +28,12 @@ DEFAULTS = {
     "RS_FLAVOR": "support",
     "RS_OUT": ".",
     "RS_RUNTIME": None,
+    "RS_INPUT": "any",
+    "RS_API": None,
+    "RS_KERNEL_ORDER": None,
+    "RS_INCLUDE": (),
+    "RS_DEFINES": (),
+    "RS_RELAXED": False,
     **{f"RS_{option.name.upper()}": option.default for option in dataclasses.fields(Options)},
 }
 _TRUTH = {**dict.fromkeys(("yes", "true", "on", "1"), True), **dict.fromkeys(("no", "false", "off", "0"), False)}
@@ -39,6 +49,8 @@ class Settings:
         runtime = Path(env.Dir(env["RS_RUNTIME"]).srcnode().get_abspath()) if env["RS_RUNTIME"] else None
         flavor = find_flavor(env.subst("$RS_FLAVOR"))
         self.configurations = [Configuration(target, flavor, options, runtime) for target in _targets(env)]
+        self.input_kind = check_input_kind(env["RS_INPUT"])
+        self.context = SourceContext(_source_options(env), check_include_folders(_include_folders(env)))
 
     def with_flavor(self, flavor: Flavor) -> list[Configuration]:
         return [c if c.flavor is flavor else dataclasses.replace(c, flavor=flavor) for c in self.configurations]
@@ -71,6 +83,27 @@ def _located(env: Environment, target: str | os.PathLike[str] | Node) -> str:
     node = env.fs.File(target)
     source = node.srcnode().rfile()
     return str((node if not source.exists() and Path(node.get_abspath()).exists() else source).get_abspath())
+
+
+def _source_options(env: Environment) -> SourceOptions:
+    api, defines = str(env["RS_API"] or ""), env["RS_DEFINES"]
+    if api and not api.isdecimal():
+        raise InputError(f"api must be a number, not {api!r}")
+    if isinstance(defines, dict):  # as CPPDEFINES may be
+        defines = [name if value is None else f"{name}={value}" for name, value in defines.items()]
+    relaxed = _flag("relaxed", env["RS_RELAXED"])
+    return SourceOptions(int(api) if api else None, env["RS_KERNEL_ORDER"] or None, tuple(listed(defines)), relaxed)
+
+
+def _include_folders(env: Environment) -> tuple[Path, ...]:
+    return tuple(Path(env.Dir(folder).srcnode().get_abspath()) for folder in listed(env["RS_INCLUDE"]))
+
+
+def listed(value: Any) -> list[Any]:
+    """A list, or a string with commas between its items. A comma within brackets belongs to its item."""
+    if isinstance(value, str):
+        return [item.strip() for item in re.findall(r"(?:\([^()]*\)|\{[^{}]*\}|[^,])+", value) if item.strip()]
+    return [os.fspath(item) if isinstance(item, Path) else item for item in flatten(value or [])]
 
 
 def _flag(name: str, value: object) -> bool:

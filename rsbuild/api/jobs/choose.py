@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cached_property
-from pathlib import Path
 
 from rsbuild.api import cache
 from rsbuild.api.cell_types import OUTPUT, CellTypes, input_name, parameter_types
@@ -14,7 +13,7 @@ from rsbuild.api.jobs.script_job import ScriptJob, script_kernels
 from rsbuild.api.loading import twin_of
 from rsbuild.frontend.bitcode.allocations import ScriptCode
 from rsbuild.frontend.bitcode.evidence import Evidence
-from rsbuild.frontend.locate import find_bitcode
+from rsbuild.frontend.locate import ScriptInput
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.target import Target
 from rsbuild.wording import suggestion
@@ -23,9 +22,9 @@ from rsbuild.wording import suggestion
 class JobMaker:
     """Reads the script as `target` sees it."""
 
-    def __init__(self, source: Path, target: Target) -> None:
+    def __init__(self, source: ScriptInput, target: Target) -> None:
         self._source = source
-        self.info, text = cache.script_info(find_bitcode(source, target.bits), target)
+        self.info, text = cache.script_info(source, target)
         self._code = ScriptCode.from_file(self.info, text)
         self._kernels = script_kernels(self.info)
         self.names = [*self._kernels, *(kernel.name for kernel in self.info.group_kernels)]

@@ -22,7 +22,7 @@ from rsbuild.api.loading import load
 from rsbuild.api.machines.machine import Array
 from rsbuild.api.script import Script
 from rsbuild.api.values import dtype_of
-from rsbuild.frontend.locate import find_bitcode
+from rsbuild.frontend.locate import ScriptInput
 from rsbuild.model.configuration import Configuration
 from rsbuild.model.flavor import find_flavor
 from rsbuild.model.options import Options
@@ -87,12 +87,12 @@ class Verification:
         return picture
 
 
-def build_ahead(source: Path, builds: Sequence[Build], flavor: str) -> None:
+def build_ahead(source: ScriptInput, builds: Sequence[Build], flavor: str) -> None:
     """Fills the cache on every core."""
 
     def make(build: Build) -> None:
         config = Configuration(build.target, find_flavor(flavor), Options(vectorize=build.vectorize))
-        cache.built_library(find_bitcode(source, build.target.bits), config)
+        cache.built_library(source, config)
 
     fresh = sorted((build for build in builds if not build.library), key=lambda build: build.vectorize)
     with ThreadPoolExecutor(os.cpu_count()) as executor:  # a target's two builds are apart, as they share a sysroot
@@ -100,7 +100,7 @@ def build_ahead(source: Path, builds: Sequence[Build], flavor: str) -> None:
 
 
 def verify(
-    source: Path,
+    source: ScriptInput,
     job: KernelJob,
     builds: Sequence[Build],
     limits: Limits,
