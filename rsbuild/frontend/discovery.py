@@ -10,7 +10,7 @@ from pathlib import Path
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import SUFFIXES, Payload, open_payloads, script_name, suffix_of
 from rsbuild.frontend.kinds import SOURCE_SUFFIXES, is_source
-from rsbuild.frontend.source.reading import check_is_script
+from rsbuild.frontend.source.reading import other_language
 from rsbuild.model import limits
 
 WORD_SIZES = (32, 64)
@@ -45,7 +45,8 @@ def find_scripts(src: Path, skip: Iterable[Path] = (), kind: str = "any") -> dic
             continue
         if path.exists() and not path.is_file():  # SCons would wait for ever to hash a pipe
             raise InputError("this is not a regular file", "move it away, or save its content to a file", path)
-        if not (is_folder and is_source(path) and _is_another_language(path)):
+        # Rust has the suffix .rs too, and shaders have .fs.
+        if not (is_folder and is_source(path) and other_language(_start_of(path))):
             files[script_name(path)].append(path)
     if not files:
         what, advice = _LOOKED_FOR[kind]
@@ -69,15 +70,6 @@ def is_opencl(path: Path) -> bool:
         return any(payload.dialect.language == "opencl" for payload in open_payloads(path).values())
     except InputError:
         return False
-
-
-def _is_another_language(path: Path) -> bool:
-    """Rust has the suffix .rs too, and shaders have .fs."""
-    try:
-        check_is_script(path, _start_of(path))
-    except InputError:
-        return True
-    return False
 
 
 def _start_of(path: Path) -> bytes:

@@ -16,7 +16,7 @@ from rsbuild.frontend.discovery import STEPS_MARKER
 from tests.support.places import FIXTURES, ROOT
 
 ENVIRONMENT = 'env = Environment(tools=["renderscript"], toolpath=[PyPackageDir("rsbuild.scons")])\n'
-STEPS = ("info", "expand", "internalize", "compile", "link", "check", "sysroot", "header", "copy")
+STEPS = ("source", "info", "expand", "internalize", "compile", "link", "check", "sysroot", "header", "copy")
 TRIPLES = {32: "armv7-none-linux-gnueabi", 64: "aarch64-none-linux-gnueabi"}
 
 
