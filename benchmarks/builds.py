@@ -50,7 +50,7 @@ def median_of(runs: int, *arguments: str) -> Cost:
 
 
 def lay_out(src: Path, count: int, folder: Path) -> str:
-    scripts = [files for files in find_scripts(src).values() if len(files) == 2]
+    scripts = [files for files in find_scripts(src, kind="bitcode").values() if len(files) == 2]
     for number, files in zip(range(count), itertools.cycle(scripts)):
         for bits, file in files.items():
             (folder / f"bc{bits}").mkdir(parents=True, exist_ok=True)

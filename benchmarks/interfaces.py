@@ -22,7 +22,7 @@ EXAMPLES = ROOT / "examples" / "scripts"
 KERNELS = ROOT / "tests" / "fixtures" / "kernels"
 RSBUILD = (sys.executable, "-m", "rsbuild")
 SCONS = (sys.executable, "-m", "SCons", "-C", ROOT)
-SEPIA, BLUR, STATS = (EXAMPLES / "bc64" / f"{name}.bc" for name in ("sepia_fade", "soft_blur", "depth_stats"))
+SEPIA, BLUR, STATS = (EXAMPLES / f"{name}.rs" for name in ("sepia_fade", "soft_blur", "depth_stats"))
 BLUR_STEPS = ("-k", "blurColumns", "--invoke", "prepare=7", "--set", "picture=in", "--pass", "blurRows=halfway")
 
 # A child starts with its parent's peak memory, so this process leaves NumPy to children.

@@ -97,7 +97,7 @@ def test_bad_scripts_get_one_error_each_and_the_others_build(tmp_path):
         ("vectorize=maybe", "vectorize must be yes or no"),
         ("runtime=absent", "there is no such folder"),
         ("runtime=src", "has none of arm, arm64"),
-        ("src", "to build the bitcode there, write src=src"),
+        ("src", "to build the scripts there, write src=src"),
         ("jnilibs", "did you mean jniLibs?"),
         ("src=absent", "absent: error: there is no such file or folder"),
         ("out=src/bc32/a.ll", "out= must name a folder"),

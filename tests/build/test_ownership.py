@@ -39,7 +39,7 @@ def test_a_removed_script_leaves_nothing_but_what_the_user_wrote(project, flags)
 def test_the_last_script_leaves_nothing_either(project):
     project.build(*ARGUMENTS)  # records where the sources now are
     shutil.rmtree(project.src / "bc32")
-    assert "holds no bitcode" in project.build(*ARGUMENTS, ok=False).err
+    assert "holds no script" in project.build(*ARGUMENTS, ok=False).err
     assert not project.files("*.so") and not project.files("*.h")
 
 

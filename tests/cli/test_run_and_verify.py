@@ -122,7 +122,7 @@ def test_run_names_forgotten_variables_when_the_output_is_blank(command, tmp_pat
 
 
 def test_a_source_stands_for_its_bitcode_in_a_gradle_module_and_warns_if_newer(command, tmp_path):
-    shutil.copytree(SCRIPTS / "bc64", tmp_path / "app/build/generated/bc64", copy_function=shutil.copy)
+    shutil.copytree(KERNELS / "bc64", tmp_path / "app/build/generated/bc64", copy_function=shutil.copy)
     (source := tmp_path / "app/src/main/rs/sepia_fade.rs").parent.mkdir(parents=True)
     source.touch()
     assert command("run", source, "in.png -o o.png") == (0, "", "")

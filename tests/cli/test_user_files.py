@@ -15,7 +15,7 @@ from rsbuild.api.cache import built_library
 from rsbuild.cli import main
 from rsbuild.model.configuration import Configuration
 from rsbuild.toolchain.target_files import find_target
-from tests.support.places import CONFORMANCE, EXAMPLES
+from tests.support.places import CONFORMANCE, KERNELS
 
 resource = pytest.importorskip("resource", reason="links, pipes and modes are those of POSIX")
 
@@ -149,7 +149,7 @@ def test_a_full_disk_leaves_the_old_file(writer, linked):
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
 @pytest.mark.parametrize("words", ["check libs", "run depth_stats.bc depths.npy -k measure"])
 def test_a_failure_to_print_is_one_error(words):
-    shutil.copy(EXAMPLES / "scripts" / "bc64" / "depth_stats.bc", ".")
+    shutil.copy(KERNELS / "bc64" / "depth_stats.bc", ".")
     np.save("depths.npy", np.ones((4, 4), np.float32))
     with Path("/dev/full").open("w") as full:
         status, errors = in_process(words, stdout=full)

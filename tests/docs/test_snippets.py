@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 import zipfile
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -17,10 +18,10 @@ from PIL import Image
 import rsbuild
 from rsbuild.cli import main
 from tests.docs.pages import PAGES, blocks
-from tests.support.places import EXAMPLES, FIXTURES, ROOT
+from tests.support.places import EXAMPLES, FIXTURES, KERNELS, ROOT
 
 # Installing is left to CI, and the front ends are not ours.
-FOREIGN = ("python3 -m venv", "pip ", "$BUILD_TOOLS/llvm-rs-cc", "clang ")
+FOREIGN = ("python3 -m venv", "pip ", "clang ")
 OWN_TESTS = ("README.md", "docs/commands.md", "docs/opencl.md")
 SEPIA = EXAMPLES / "scripts" / "sepia_fade.rs"
 
@@ -32,7 +33,11 @@ def folder(tmp_path, monkeypatch):
         (tmp_path / name).symlink_to(ROOT / name)
     for size in ("bc32", "bc64"):
         (tmp_path / "bitcode" / size).mkdir(parents=True)
-        shutil.copy(SEPIA.parent / size / "sepia_fade.bc", f"bitcode/{size}")
+        shutil.copy(KERNELS / size / "sepia_fade.bc", f"bitcode/{size}")
+    shutil.copytree("bitcode", "scripts")
+    Path("app/src/main/rs").mkdir(parents=True)
+    for name in ("scripts", "app/src/main/rs"):
+        shutil.copy(SEPIA, name)
     return tmp_path
 
 

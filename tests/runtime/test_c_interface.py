@@ -24,7 +24,7 @@ from tests.support.frontend import compile_script
 from tests.support.places import ANDROID_TARGETS, CONFORMANCE, EXAMPLES, FIXTURES, KERNELS
 
 HERE = Path(__file__).parent
-SEPIA = EXAMPLES / "scripts" / "bc64" / "sepia_fade.bc"
+SEPIA = EXAMPLES / "scripts" / "sepia_fade.rs"
 EXERCISED = ("instances", "invoke_args", "launch_ranges", "messages", "reduce_full", "single_source")
 PICTURE = np.random.default_rng(1).integers(0, 256, (37, 101, 4), np.uint8)
 
