@@ -20,8 +20,9 @@ from rsbuild.bindings.c.tables import ENTRY_POINTS, INTERFACE_VERSION, Table, sc
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.allocations import ScriptCode
 from rsbuild.frontend.locate import ScriptInput
-from rsbuild.model.configuration import Configuration
+from rsbuild.model.configuration import Configuration, manifest_path
 from rsbuild.model.flavor import FLAVORS, find_flavor
+from rsbuild.model.manifest import read_manifest
 from rsbuild.model.options import Options
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.source_options import SourceOptions
@@ -71,6 +72,8 @@ def load(
         if not built.is_file():
             raise InputError("there is no such library", place=built)
         runtime_library = _runtime_library_of(built)
+        if not runtime_library:
+            _check_order(built, info)
     else:
         config = Configuration(
             target, find_flavor(flavor), options or Options(vectorize=vectorize), Path(runtime) if runtime else None
@@ -114,6 +117,16 @@ def target_of(library: Path) -> Target:
         if processor.machine == machine:
             return find_target(abi)
     raise InputError(f"this library is for {machine}, which is none of Android's ABIs", place=library)
+
+
+def _check_order(library: Path, info: ScriptInfo) -> None:
+    """A standalone library is called by slot, and the same source can number its kernels in two ways."""
+    if manifest_path(library).is_file():
+        built, ours = read_manifest(library).exports or [], [function.name for function in functions(info)]
+        if built != ours and sorted(built) == sorted(ours):
+            raise InputError(
+                "this library has its kernels in another order", "give the kernel order of its build", library
+            )
 
 
 def _runtime_library_of(library: Path) -> str:

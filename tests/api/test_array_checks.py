@@ -68,7 +68,7 @@ def test_only_the_array_that_is_written_must_be_writable(writer, function, writt
 
 
 def test_read_only_array_is_refused_on_every_target(target):
-    script = rsbuild.load(FAULTS / "tiles.rs", target)
+    script = rsbuild.load(FAULTS / "bc32" / "tiles.bc", target)
     script.vars["grid"] = np.frombuffer(bytes(24), np.int32).reshape(2, 3)
     with pytest.raises(rsbuild.ArgumentError, match="stamp writes to grid"):
         script.foreach("stamp", x=(0, 3), y=(0, 2))
@@ -76,7 +76,7 @@ def test_read_only_array_is_refused_on_every_target(target):
 
 @pytest.mark.parametrize("name", ["host", "x86"])
 def test_argument_of_an_invokable_is_followed_too(name):
-    script = rsbuild.load(CONFORMANCE / "yuv.rs", name)
+    script = rsbuild.load(CONFORMANCE / "bc32" / "yuv.bc", name)
     with pytest.raises(rsbuild.ArgumentError, match=r"of load, as load uses it, is uchar, but got an array of int64"):
         script.invoke("load", np.zeros((3, 2), np.int64), 2, 2)
     script.invoke("load", read_only(np.zeros((3, 2), np.uint8)), 2, 2)
@@ -91,7 +91,7 @@ def test_variable_of_another_type_is_refused(writer, variable, dtype):
 
 @pytest.fixture(scope="module", params=["host", "x86"])
 def cells(request):
-    return rsbuild.load(FAULTS / "cells.rs", request.param)
+    return rsbuild.load(FAULTS / "bc32" / "cells.bc", request.param)
 
 
 @pytest.mark.parametrize(
@@ -151,7 +151,7 @@ def test_result_has_the_sign_of_the_numbers_that_it_is_made_of(cells):
 
 
 def test_result_is_not_stored_as_another_type():
-    script = rsbuild.load(CONFORMANCE / "reduce_full.rs")
+    script = rsbuild.load(CONFORMANCE / "bc32" / "reduce_full.bc")
     with pytest.raises(rsbuild.ArgumentError, match=r"out= of histogram .* float32"):
         script.reduce("histogram", np.zeros(9, np.uint8), out=np.empty(8, np.float32))
 
@@ -178,7 +178,7 @@ float RS_KERNEL mixed(uint x, uint y) {
 
 @pytest.mark.parametrize("name", ["host", "x86"])
 def test_grey_picture_is_not_read_as_colour(name):
-    script, rows = rsbuild.load(KERNELS / "soft_blur.rs", name), np.full((6, 32), 200, np.uint8)
+    script, rows = rsbuild.load(KERNELS / "bc32" / "soft_blur.bc", name), np.full((6, 32), 200, np.uint8)
     script.invoke("prepare", 1)
     script.vars["picture"], out = rows, np.zeros((6, 8, 4), np.float32)
     with pytest.raises(rsbuild.ArgumentError, match=r"(?s)picture as cells of uchar4.*reshape\(6, -1, 4\)"):

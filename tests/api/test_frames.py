@@ -11,7 +11,7 @@ from rsbuild.toolchain.target_files import find_target
 from tests.support.frontend import compile_script
 from tests.support.places import FIXTURES
 
-CHROMA = FIXTURES / "faults" / "chroma.rs"
+CHROMA = FIXTURES / "faults" / "bc32" / "chroma.bc"
 SOURCE = """
  API uchar rsGetElementAtYuv_uchar_Y(rs_allocation, uint, uint);
  API uchar rsGetElementAtYuv_uchar_U(rs_allocation, uint, uint);

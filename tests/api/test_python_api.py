@@ -23,7 +23,7 @@ from tests.support.places import ANDROID_TARGETS, CONFORMANCE, KERNELS
 
 
 def conformance(name, target="host", **options):
-    return rsbuild.load(CONFORMANCE / f"{name}.rs", target, **options)
+    return rsbuild.load(CONFORMANCE / "bc32" / f"{name}.bc", target, **options)
 
 
 @pytest.fixture(scope="module", params=["host", "armv7-neon"])
@@ -160,7 +160,9 @@ def test_reduction_result_is_returned_or_stored():
 
 def test_threads_never_change_a_reduction():
     depths = np.random.default_rng(3).uniform(1, 8000, 700_001).astype(np.float32)
-    results = [rsbuild.load(KERNELS / "depth_stats.rs", threads=n).reduce("measure", depths) for n in (1, 2, 7)]
+    results = [
+        rsbuild.load(KERNELS / "bc32" / "depth_stats.bc", threads=n).reduce("measure", depths) for n in (1, 2, 7)
+    ]
     assert len({result.tobytes() for result in results}) == 1
     np.testing.assert_allclose(results[0], [f(depths.astype(float)) for f in (np.min, np.max, np.mean, np.var)], 1e-9)
 
@@ -199,8 +201,8 @@ def test_rows_are_vectors_if_the_script_reads_them_so(scripted):
 @pytest.mark.parametrize(
     ("path", "kernel", "inputs", "variable"),
     [
-        (KERNELS / "soft_blur.rs", "blurRows", [], "picture"),
-        (CONFORMANCE / "kernel_inputs.rs", "no_output", [np.zeros(3, np.int16)], "flipped"),
+        (KERNELS / "bc32" / "soft_blur.bc", "blurRows", [], "picture"),
+        (CONFORMANCE / "bc32" / "kernel_inputs.bc", "no_output", [np.zeros(3, np.int16)], "flipped"),
     ],
 )
 def test_unset_allocation_is_an_error_and_no_crash(path, kernel, inputs, variable):

@@ -7,7 +7,7 @@ import rsbuild
 from tests.support.frontend import compile_script
 from tests.support.places import FIXTURES
 
-TILES = FIXTURES / "faults" / "tiles.rs"
+TILES = FIXTURES / "faults" / "bc32" / "tiles.bc"
 SOURCE = """
 typedef struct rs_script_call { uint strategy, range[14]; } rs_script_call;
  API void rsForEachInternal(int, rs_script_call *, int, int, rs_allocation *);

@@ -166,7 +166,7 @@ def test_verify_fills_floats_as_floats_and_compares_counts_as_counts(command, tm
 def test_verify_fails_counts_that_are_each_only_one_too_high(command, tmp_path):
     np.save("ramp.npy", np.float32([[n, 0, 0, 0] for n in range(256)]))
     doubled = shutil.copy(FAULTS / "bc64/bins_doubled.bc", tmp_path / "bins.bc")
-    words = ("verify", FAULTS / "bins.rs", "ramp.npy -t arm64")
+    words = ("verify", FAULTS / "bc32" / "bins.bc", "ramp.npy -t arm64")
     assert (command(*words)[0], command(*words, "--library", rsbuild.load(doubled, "arm64").library)[0]) == (0, 1)
 
 

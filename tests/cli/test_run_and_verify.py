@@ -121,15 +121,15 @@ def test_run_names_forgotten_variables_when_the_output_is_blank(command, tmp_pat
     assert (status, errors.endswith("no --set names them: gain\n")) == (0, True)
 
 
-def test_a_source_stands_for_its_bitcode_in_a_gradle_module_and_warns_if_newer(command, tmp_path):
+def test_on_request_a_source_stands_for_its_bitcode_in_a_gradle_module_and_warns_if_newer(command, tmp_path):
     shutil.copytree(KERNELS / "bc64", tmp_path / "app/build/generated/bc64", copy_function=shutil.copy)
     (source := tmp_path / "app/src/main/rs/sepia_fade.rs").parent.mkdir(parents=True)
     source.touch()
-    assert command("run", source, "in.png -o o.png") == (0, "", "")
+    assert command("run", source, "in.png -o o.png --input bitcode") == (0, "", "")
     os.utime(source, (0, source.stat().st_mtime + 60))
-    status, output, errors = command("info", source)
+    status, output, errors = command("info", source, "--input bitcode")
     assert (status, "gAmount" in output, errors.count("newer than its bitcode")) == (0, True, 1)
-    assert command("info app")[1].count("target API") == 4
+    assert command("info app --input bitcode")[1].count("target API") == 16
 
 
 def test_verify_goes_on_after_a_script_that_crashes(command, tmp_path):

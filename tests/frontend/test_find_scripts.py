@@ -84,8 +84,8 @@ def test_a_single_file():
 def test_nothing_to_build(find, tmp_path):
     with pytest.raises(InputError, match="no such file"):
         find_scripts(tmp_path / "absent")
-    with pytest.raises(InputError, match=r"no bitcode\n.*\.rs sources"):
-        find({"mono.rs": "#pragma version(1)"})
+    with pytest.raises(InputError, match=r"no script\n.*\.rs, "):
+        find({"mono.txt": "#pragma version(1)"})
 
 
 def test_a_pipe_is_refused(tmp_path):

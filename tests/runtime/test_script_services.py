@@ -176,7 +176,7 @@ def test_clock(source, target):
 
 @pytest.mark.parametrize("target", ANDROID_TARGETS)
 def test_repeated_calls_do_not_grow_the_heap(target):
-    script = rsbuild.load(CONFORMANCE / "single_source.rs", target)
+    script = rsbuild.load(CONFORMANCE / "bc32" / "single_source.bc", target)
     heap, cells = script._machine.memory.blocks, np.zeros((3, 21), np.int32)
     counts = []
     for _ in range(3):
