@@ -96,7 +96,7 @@ class Inputs:
 
     def real_names(self, text: str) -> str:
         """A message about the copies, as one about the user's files."""
-        for mirror, real in self._real_folders.items():
+        for mirror, real in sorted(self._real_folders.items(), reverse=True):  # the innermost first
             text = text.replace(f"{mirror}{os.sep}", "" if real == Path() else f"{real}{os.sep}")
         return text
 

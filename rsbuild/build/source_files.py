@@ -32,8 +32,8 @@ def lay_out(files: Inputs, options: SourceOptions) -> tuple[Path, SourceContext]
     for role in files.roles():
         kind, _, place = role.partition(" ")
         if kind == _HEADER:
-            folder, _, name = place.partition("/")
-            headers[Header(int(folder), name)] = role
+            number, _, name = place.partition("/")
+            headers[Header(int(number), name)] = role
     # A name may climb out of its folder with `..`, so each folder's copy lies that deep in one of its own.
     depth = max(PurePosixPath(header.name).parts.count("..") for header in headers)
     count = 1 + max(header.folder for header in headers)
@@ -53,7 +53,6 @@ def lay_out(files: Inputs, options: SourceOptions) -> tuple[Path, SourceContext]
             copy.write_bytes(files[role])
         else:
             copy.hardlink_to(first)  # `#pragma once` goes by the file's identity
-        if (real_folder := str(real).removesuffix(str(Path(name)))) != str(real):
-            files.stands_for(mirrors[folder], Path(real_folder))
+        files.stands_for(copy.parent, real.parent)
     bitcode = tuple(files.on_disk(role) for role in files.roles() if role.startswith(f"{_BITCODE} "))
     return mirrors[0] / files.real_path(SOURCE).name, SourceContext(options, tuple(mirrors[1:]), bitcode)

@@ -144,7 +144,7 @@ def test_one_struct_name_must_have_one_definition(project):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ('#include "a.rs"', "nested too deeply"),
+        ('#include "a.rs"', "without end"),
         (f'#define M0 "{"x" * 2000}"\n' + "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(40)) + "M40", "limit"),
     ],
     ids=["include", "macro"],

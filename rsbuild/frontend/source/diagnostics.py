@@ -57,6 +57,13 @@ class SourceError(InputError):
         super().__init__(first.message, "; ".join(first.notes), first.place.path)
         self.diagnostics = tuple(diagnostics)
 
+    def rename_files(self, rename: Callable[[str], str]) -> None:
+        super().rename_files(rename)
+        self.diagnostics = tuple(
+            Diagnostic(kind, place._replace(path=Path(rename(str(place.path)))), rename(message), notes)
+            for kind, place, message, notes in self.diagnostics
+        )
+
     def __reduce__(self) -> tuple[type[SourceError], tuple[object, ...]]:
         return type(self), (self.diagnostics,)
 
