@@ -114,19 +114,18 @@ def test_source_takes_the_level_of_its_bitcode_and_must_have_its_slots(project):
 
 
 def test_the_kernel_order_is_that_of_the_bitcode(project):
-    definitions = "int RS_KERNEL first(int v) { return v; }\nint RS_KERNEL second(int v) { return v; }\n"
-    project.write("src/a.rs", f"{PRAGMAS}int RS_KERNEL second(int v);\n{definitions}")
+    project.write("src/a.rs", PRAGMAS + "void first(int *out) { *out = 1; }\nvoid second(int *out) { *out = 2; }\n")
     goal, orders = ("target=x86", RECORD.format("a")), {}
     for order in ("current", "definition"):
         project.build(*goal, f"kernel_order={order}")
         orders[order] = names(project, "kernels")
     assert orders["definition"] == ["root", "first", "second"] != orders["current"]
-    kernels = "".join(f"define i32 @{name}(i32 %v) {{ ret i32 %v }}\n" for name in ("first", "second"))
+    kernels = "".join(f"define void @{name}(ptr %out) {{ ret void }}\n" for name in ("first", "second"))
     project.write(
         "src/a.ll",
         f'target triple = "armv7-none-linux-gnueabi"\n{kernels}'
         "!\\23rs_export_foreach_name = !{!0, !1, !2}\n!\\23rs_export_foreach = !{!3, !4, !4}\n"
-        '!0 = !{!"root"}\n!1 = !{!"first"}\n!2 = !{!"second"}\n!3 = !{!"0"}\n!4 = !{!"35"}\n',
+        '!0 = !{!"root"}\n!1 = !{!"first"}\n!2 = !{!"second"}\n!3 = !{!"0"}\n!4 = !{!"2"}\n',
     )
     project.build(*goal)
     assert names(project, "kernels") == orders["definition"]
