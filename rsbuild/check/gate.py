@@ -6,18 +6,20 @@ from collections.abc import Container, Iterable, Sequence
 from pathlib import Path
 
 from rsbuild.check.android.abis import HOST
+from rsbuild.check.android.platform import JAVA_RUNTIME, RUNTIME
 from rsbuild.check.baseline import read_baseline
 from rsbuild.check.files import read_built_library, read_file
 from rsbuild.check.reports.words import describe
 from rsbuild.check.result import Finding
 from rsbuild.check.rules.catalog import Sdk
 from rsbuild.check.rules.judge import applicable, library_faults, sdk_for
-from rsbuild.check.subject import Location
+from rsbuild.check.subject import Location, Surroundings
 from rsbuild.check.violation import Violation
 from rsbuild.errors import InputError
 from rsbuild.model.script import ScriptInfo
 
 _SYMBOLS_SHOWN = 20
+_WITH_A_RUNTIME = Surroundings({}, frozenset((RUNTIME, JAVA_RUNTIME)))
 
 
 def check_library(path: Path, expected_exports: Iterable[str], abi: str, *, info: ScriptInfo | None = None) -> None:
@@ -29,7 +31,7 @@ def check_library(path: Path, expected_exports: Iterable[str], abi: str, *, info
     subject = read_file(path)
     subject.declared_abi, subject.promised = abi or HOST, frozenset(expected_exports)
     sdk = sdk_for(subject, Sdk())
-    faults = applicable(library_faults(subject, sdk, {}, assume_runtime=True, info=info), subject, sdk)
+    faults = applicable(library_faults(subject, sdk, _WITH_A_RUNTIME, info), subject, sdk)
     _raise_errors([Finding(subject.place, subject.abi_name, fault) for fault in faults])
 
 

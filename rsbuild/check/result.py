@@ -53,7 +53,7 @@ class Checked:
 class Result:
     strict: bool = False  # warnings fail too
     libraries: list[Checked] = field(default_factory=list)
-    findings: list[Finding] = field(default_factory=list)
+    findings: list[Finding] = field(default_factory=list)  # the gravest first
     unusable: list[InputError] = field(default_factory=list)
 
     def fails(self, finding: Finding) -> bool:

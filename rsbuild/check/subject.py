@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import IO, Literal
 
@@ -63,6 +64,15 @@ class LibraryFile:
 
 
 @dataclass(frozen=True)
+class Surroundings:
+    """What one library finds on a device, besides the NDK's libraries."""
+
+    shipped: Mapping[str, Library | None]  # by file name, with None for one that cannot be read
+    provided: frozenset[str]  # taken to be present, although they are not among the inputs
+    is_complete: bool = True  # if not, a part of the app that was not named may bring more
+
+
+@dataclass(frozen=True)
 class AppSettings:
     """What a package's manifest says. None stands for not known."""
 
@@ -70,6 +80,8 @@ class AppSettings:
     extracts_libraries: bool | None = None
     is_split: bool = False
     page_alignment: int | None = None  # of the libraries in the APKs made from a bundle
+    name: str = ""  # the app's package name
+    vendor_libraries: frozenset[str] = frozenset()  # those of <uses-native-library>
 
 
 @dataclass
@@ -80,9 +92,15 @@ class Package:
     neighbours: list[LibraryFile] = field(default_factory=list)  # they satisfy imports, but are not checked
     bitcode: dict[Location, int | None] = field(default_factory=dict)  # with its word size, if that can be read
     settings: AppSettings = AppSettings()
+    is_asset: bool = False  # it lies inside another package, and is not installed with it
     damage: list[tuple[Location, Violation]] = field(default_factory=list)
 
     @property
     def is_app(self) -> bool:
         """Whether this is all that a device gets: Gradle adds nothing more."""
         return self.kind in ("apk", "aab")
+
+    @property
+    def is_empty_folder(self) -> bool:
+        """A zip file that is no Android package counts as a folder."""
+        return self.kind in ("folder", "zip") and not (self.subjects or self.bitcode or self.damage)

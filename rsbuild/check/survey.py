@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
+from rsbuild.check.apps import App, with_their_apps
 from rsbuild.check.baseline import Baseline, read_baseline
-from rsbuild.check.elf.library import Library
 from rsbuild.check.inputs import WHAT_TO_NAME, open_path
 from rsbuild.check.result import Checked, Finding, Result, Waiver
-from rsbuild.check.rules.catalog import DEFAULT_MIN_SDK, DEFAULT_TARGET_SDK, Sdk
+from rsbuild.check.rules.catalog import DEFAULT_MIN_SDK, DEFAULT_TARGET_SDK, SEVERITIES, Sdk
 from rsbuild.check.rules.judge import applicable, library_faults, sdk_for
 from rsbuild.check.rules.package import check_member, check_package
 from rsbuild.check.subject import LibraryFile, Location, Package
@@ -40,6 +39,7 @@ def survey(paths: Sequence[Path], request: Criteria) -> Result:
         run.check_all(paths)
     except InputError as error:
         run.result.unusable.append(error)
+    run.result.findings.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     return run.result
 
 
@@ -56,15 +56,9 @@ class _Survey:
         request, result = self.request, self.result
         if request.baseline:
             self.baseline = read_baseline(request.baseline, missing_ok=request.update_baseline)
-        for path in dict.fromkeys(paths):
-            before = len(result.libraries), len(result.unusable), sum(map(result.fails, result.findings))
-            for item in open_path(path):
-                if isinstance(item, InputError):
-                    result.unusable.append(item)
-                else:
-                    self._check_package(item)
-            if before == (len(result.libraries), len(result.unusable), sum(map(result.fails, result.findings))):
-                result.unusable.append(InputError("there is no library here", WHAT_TO_NAME, path))
+        packages = [package for path in dict.fromkeys(paths) for package in self._open(path)]
+        for package, app in with_their_apps(packages):
+            self._check_package(package, app)
         if request.baseline and not result.unusable:
             self._finish_baseline(request.baseline)
 
@@ -72,21 +66,24 @@ class _Survey:
         waived = any(waiver.covers(fault.rule, place) for waiver in self.request.waivers)
         self.result.findings.append(Finding(place, abi, fault, waived))
 
-    def _check_package(self, package: Package) -> None:
-        request = self.request
-        sdk = Sdk(request.min_sdk or package.settings.min_sdk or DEFAULT_MIN_SDK, request.target_sdk)
-        shipped: dict[tuple[str, str], dict[str, Library | None]] = defaultdict(dict)
-        for subject in package.subjects + package.neighbours:
-            shipped[_reach(subject, package)][subject.name] = subject.library
-        for subject in package.subjects:
+    def _open(self, path: Path) -> list[Package]:
+        """A package may well have no native code. A folder with nothing to check is the wrong folder."""
+        items = list(open_path(path))
+        packages = [item for item in items if isinstance(item, Package)]
+        errors = [item for item in items if isinstance(item, InputError)]
+        if not errors and all(package.is_empty_folder for package in packages):
+            errors.append(InputError("there is no library here", WHAT_TO_NAME, path))
+        self.result.unusable += errors
+        return packages
+
+    def _check_package(self, package: Package, app: App) -> None:
+        request, settings = self.request, app.settings_of(package)
+        sdk = Sdk(request.min_sdk or settings.min_sdk or DEFAULT_MIN_SDK, request.target_sdk)
+        for subject, around in zip(package.subjects, app.surroundings(package), strict=True):
             own_sdk = sdk_for(subject, sdk)
-            beside = shipped[_reach(subject, package)]
-            if package.is_app and not subject.in_abi_folder:
-                beside = shipped["", subject.abi_name] | beside
-            info = self._script_info(subject)
             faults = [
-                *library_faults(subject, own_sdk, beside, assume_runtime=not package.is_app, info=info),
-                *check_member(subject, package),
+                *library_faults(subject, own_sdk, around, self._script_info(subject)),
+                *check_member(subject, package, settings),
                 *(self.baseline.compare(subject) if request.baseline and not request.update_baseline else ()),
             ]
             for fault in applicable(faults, subject, own_sdk):
@@ -94,7 +91,7 @@ class _Survey:
             checked = Checked(subject.place, subject.name, subject.abi_name, subject.is_script, own_sdk)
             self.result.libraries.append(checked)
         recorded = {subject.name for subject in package.subjects} if request.update_baseline else self.baseline.sections
-        for located in check_package(package, recorded):
+        for located in check_package(package, app.libraries, recorded):
             self._add(*located)
         if request.baseline:
             self.recordable += package.subjects
@@ -133,10 +130,3 @@ class _Survey:
         if (source, bits) not in self.infos:
             self.infos[source, bits] = read_info(source, bits, SourceContext(bitcode=files.bitcode))
         return self.infos[source, bits]
-
-
-def _reach(subject: LibraryFile, package: Package) -> tuple[str, str]:
-    """Libraries with the same key can need one another. All of a bundle's modules install side by side."""
-    if package.kind == "file":
-        return "", ""
-    return ("", subject.abi_name) if package.is_app and subject.in_abi_folder else (subject.folder, "")

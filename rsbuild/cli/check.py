@@ -6,6 +6,7 @@ import argparse
 import contextlib
 import importlib
 import os
+import shutil
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -112,7 +113,8 @@ def _print_text(result: Result) -> None:
     for error in result.unusable:
         print(InputError(*map(printable, (error.message, error.note, error.place))), file=sys.stderr)
     colour = sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
-    print(text.render(result, colour), end="")
+    width = shutil.get_terminal_size((text.DEFAULT_WIDTH, 0)).columns
+    print(text.render(result, colour, width), end="")
 
 
 def _level(text: str) -> int:

@@ -3,6 +3,7 @@
 import os
 import random
 import zipfile
+from dataclasses import replace
 
 import pytest
 
@@ -29,15 +30,8 @@ from tests.support.checked_libraries import (
     script_source,
 )
 
+VENDOR = frozenset(("libOpenCL.so", "libcdsprpc.so"))
 ROOTS = {"a.apk": "lib", "a.aab": "base/lib", "a.aar": "jni"}
-
-
-def user(*needs):
-    return library(ARM64, calling("helper"), needs=needs)
-
-
-def helper():
-    return library(ARM64, defining("helper"), name="libhelper.so")
 
 
 @pytest.mark.parametrize("name", ROOTS)
@@ -57,27 +51,6 @@ def test_the_runtime_is_assumed_only_outside_an_app(name, tmp_path):
     assert report.rules == (set() if name == "a.aar" else {"needed-missing"})
 
 
-def test_imports_resolve_through_what_is_needed(tmp_path):
-    middle = library(name="libmiddle.so", needs=("libhelper.so",))
-    files = {"libx.so": user("libmiddle.so"), "libmiddle.so": middle, "libhelper.so": helper()}
-    assert Report(folder(tmp_path, files)).clean
-    assert Report(tmp_path / "libx.so").clean
-    assert Report(put(tmp_path / "libx.so", user())).symbols == {("import-missing", "helper")}
-
-
-def test_a_feature_module_sees_the_base(tmp_path):
-    members = {"base/lib/arm64-v8a/libhelper.so": helper(), "camera/lib/arm64-v8a/libx.so": user("libhelper.so")}
-    assert Report(put(tmp_path / "a.aab", archive(members))).clean
-
-
-def test_another_abi_s_library_is_no_help(tmp_path):
-    members = {
-        "lib/x86_64/libhelper.so": library(X64, defining("helper")),
-        "lib/arm64-v8a/libx.so": user("libhelper.so"),
-    }
-    assert ("needed-missing", "lib/arm64-v8a/libx.so") in Report(put(tmp_path / "a.apk", archive(members))).members
-
-
 @pytest.mark.parametrize(
     ("name", "expected"),
     [
@@ -86,11 +59,12 @@ def test_another_abi_s_library_is_no_help(tmp_path):
         ("in_place.pb", AppSettings(23, False)),
         ("extracted.axml", AppSettings(21, True)),
         ("split.axml", AppSettings(is_split=True)),
+        *((f"vendor.{form}", AppSettings(21, True, vendor_libraries=VENDOR)) for form in ("axml", "xml", "pb")),
     ],
 )
 def test_manifests(name, expected):
     data, in_bundle = manifest(name), name.endswith(".pb")
-    assert read_settings(data, in_bundle) == expected
+    assert read_settings(data, in_bundle) == replace(expected, name="rsbuild.test")
     generator = random.Random(name)
     for _ in range(300):
         assert isinstance(read_settings(damaged(data, generator), in_bundle), AppSettings)
@@ -118,16 +92,24 @@ def test_alignment_matters_only_to_what_is_loaded_in_place(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("config", "rules"),
+    ("version", "optimizations", "rules"),
     [
-        ("1202 1200", set()),
-        ("1204 1202 0801", {"script-unextracted", "zip-alignment-16k"}),
-        ("1206 1204 0801 1002", {"script-unextracted"}),
+        ("1.18.1", "1202 1200", set()),  # uncompress_native_libraries is there, and not enabled
+        ("1.18.1", "1204 1202 0801", {"script-unextracted"}),  # enabled
+        ("1.17.0", "1204 1202 0801", {"script-unextracted"}),
+        ("1.16.0", "1204 1202 0801", {"script-unextracted", "zip-alignment-16k"}),
+        ("1.16.0", "1206 1204 0801 1002", {"script-unextracted"}),  # enabled, at 16 KB
+        ("1.18.1", "1206 1204 0801 1001", {"script-unextracted", "zip-alignment-16k"}),  # enabled, at 4 KB
+        ("1.18.1", "", {"script-unextracted"}),
+        ("1.15.6", "", {"script-unextracted", "zip-alignment-16k"}),
+        ("1.9.0", "1200", {"script-unextracted", "zip-alignment-16k"}),
+        ("0.5.0", "", set()),
     ],
 )
-def test_a_bundle_s_configuration(config, rules, tmp_path):
+def test_a_bundle_s_configuration(version, optimizations, rules, tmp_path):
+    bundletool = bytes([0x0A, len(version) + 2, 0x12, len(version)]) + version.encode()
     members = {
-        "BundleConfig.pb": bytes.fromhex(config),
+        "BundleConfig.pb": bundletool + bytes.fromhex(optimizations),
         "base/manifest/AndroidManifest.xml": manifest("in_place.pb"),
         "base/lib/arm64-v8a/librs.x.so": library(ARM64, script_source()),
     }
@@ -185,7 +167,7 @@ def test_members_that_android_would_not_read(tmp_path):
 @pytest.mark.parametrize(
     ("name", "content", "reason"),
     [
-        ("a.apk", archive({"classes.dex": ""}), "no library"),
+        ("a.zip", archive({"notes.txt": ""}), "no library"),
         ("empty/notes.txt", "", "no library"),
         ("a.apk", "<html>", "cannot be read"),
         ("a.txt", "text", "neither a library nor an archive"),
@@ -195,6 +177,12 @@ def test_a_path_without_a_library_is_no_pass(name, content, reason, tmp_path):
     put(tmp_path / name, content)
     report = Report(put(tmp_path / "libx.so", library()), tmp_path / name.partition("/")[0])
     assert report.status == 2 and reason in report.unusable and len(report.json["libraries"]) == 1
+
+
+@pytest.mark.parametrize("name", ROOTS)
+def test_a_package_with_no_native_code_passes(name, tmp_path):
+    path = put(tmp_path / name, archive({"classes.dex": ""}))
+    assert run(path) == run(tmp_path) == (0, "passed: 0 libraries, 0 errors, 0 warnings\n", "")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs links and pipes")

@@ -8,7 +8,19 @@ import pytest
 from rsbuild.check.reports import text
 from rsbuild.check.rules.catalog import RULES
 from rsbuild.check.survey import Criteria, survey
-from tests.support.checked_libraries import ARM64, PAGES_4K, Report, archive, defining, library, put, run, script_source
+from tests.support.checked_libraries import (
+    ARM64,
+    PAGES_4K,
+    SOURCE,
+    Report,
+    archive,
+    calling,
+    defining,
+    library,
+    put,
+    run,
+    script_source,
+)
 
 ODD = "\x1b[2J\n<&]]>\u202e\r{0}"
 SPELLED = r"\x1b[2J\n<&]]>\u202e\r{0}"
@@ -24,7 +36,8 @@ def app(tmp_path):
     return put(tmp_path / "my app.apk", archive(members))
 
 
-def test_text(app):
+def test_text(app, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "400")
     status, out, err = run(app)
     assert (status, err) == (1, "")
     fact = f"{app}!/lib/arm64-v8a/librs.x.so: error: exports more than it promises: rs::leak(char const*, int)"
@@ -35,6 +48,39 @@ def test_text(app):
     assert "\x1b" not in out and "\x1b[1;31merror:" in text.render(survey([app], Criteria()), colour=True)
 
 
+def test_errors_come_first_in_lines_that_fit_and_a_cause_is_told_once(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("COLUMNS", "80")
+    imports = calling(*(f"a_function_with_quite_a_long_name_{number}" for number in range(40)))
+    put(tmp_path / "liba.so", library(ARM64, imports, needs=("libRSSupport.so",), ld="-z norelro"))
+    for name in "bde":
+        put(tmp_path / f"lib{name}.so", library(ARM64, imports, needs=("libgone.so",)))
+    lines = run(".")[1].splitlines()
+    assert [line for line in lines if line.startswith(("lib", "    also"))] == [
+        "libb.so: error: [needed-missing]",
+        "    also libd.so",
+        "    also libe.so",
+        "liba.so: warning: has no PT_GNU_RELRO [relro-missing]",
+        "liba.so: note: [import-unknown]",
+    ]
+    assert max(map(len, lines)) <= 80
+
+
+def test_sarif_alerts_stay_the_same_across_builds_and_checkouts(tmp_path, monkeypatch):
+    def alerts(checkout, source):
+        two_causes = library(ARM64, source, needs=("libgone.so", "liblost.so"), ld=PAGES_4K)
+        path = put(tmp_path / checkout / "out" / "a.apk", archive({"lib/arm64-v8a/libx.so": two_causes}))
+        monkeypatch.chdir(tmp_path / checkout)
+        return json.loads(run(path, "--format", "sarif")[1])["runs"][0]["results"]
+
+    before, after = alerts("one", ""), alerts("two", SOURCE)
+    assert before[0]["message"] != after[0]["message"]
+    prints = [[alert["partialFingerprints"]["primaryLocationLineHash"] for alert in run] for run in (before, after)]
+    assert prints[0] == prints[1] and len(set(prints[0])) == 3
+    place = {"artifactLocation": {"uri": "out/a.apk"}, "region": {"startLine": 1}}
+    assert [alert["locations"][0]["physicalLocation"] for alert in after] == [place] * 3
+
+
 def test_junit_and_sarif_tell_the_same(app, tmp_path):
     junit, sarif = tmp_path / "junit.xml", tmp_path / "sarif.json"
     run(app, tmp_path / "gone", "--waive", "export-leaked", "--report", f"junit:{junit}", "--report", f"sarif:{sarif}")
@@ -42,11 +88,8 @@ def test_junit_and_sarif_tell_the_same(app, tmp_path):
     assert [suite.get(name) for name in ("tests", "failures", "errors")] == ["4", "1", "1"]
     assert suite.find("testcase[failure]").get("name") == "lib/arm64-v8a/libbad.so"
     [log] = json.loads(sarif.read_text())["runs"]
-    assert {r["ruleId"]: bool(r["suppressions"]) for r in log["results"]} == {
-        "page-size-16k": False,
-        "export-leaked": True,
-    }
-    assert {rule["id"] for rule in log["tool"]["driver"]["rules"]} == {"page-size-16k", "export-leaked"}
+    assert [result["ruleId"] for result in log["results"]] == ["page-size-16k"]
+    assert {rule["id"] for rule in log["tool"]["driver"]["rules"]} == {"page-size-16k"}
     assert log["results"][0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] == app.as_uri()
     assert not log["invocations"][0]["executionSuccessful"]
 
@@ -79,7 +122,8 @@ def test_rules_and_schema():
     assert json.loads(run("--schema")[1])["properties"]["format"] == {"const": 1}
 
 
-def test_names_stay_text(tmp_path):
+def test_names_stay_text(tmp_path, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "400")
     placeholder = "x" * len(ODD.encode())
     data = library(ARM64, script_source(extra=defining(placeholder))).replace(placeholder.encode(), ODD.encode())
     path = put(tmp_path / "a.apk", archive({f"assets/{ODD}.so": data}))

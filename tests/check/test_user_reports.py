@@ -121,10 +121,7 @@ def test_missing_64_bit_kernels_are_found_before_release(tmp_path):
 def test_a_library_missing_from_one_abi_folder(tmp_path):
     members = {f"lib/{abi}/libjni.so": library(abi, needs=("libsupport.so",)) for abi in (ARM, ARM64)}
     report = Report(apk(tmp_path, members | {"lib/armeabi-v7a/libsupport.so": library(ARM)}))
-    assert report.members == {
-        ("abi-folders", "lib/arm64-v8a/libsupport.so"),
-        ("needed-missing", "lib/arm64-v8a/libjni.so"),
-    }
+    assert (report.status, report.members) == (1, {("needed-missing", "lib/arm64-v8a/libjni.so")})
 
 
 def test_an_import_that_the_runtime_lacks_fails_the_build(tmp_path):

@@ -57,9 +57,9 @@ def test_reading_agrees_with_the_section_tables(abi, style):
 @pytest.mark.parametrize("reduce", ["", "exportReduceCount: 0\n"])
 @pytest.mark.parametrize("tail", ["", PRAGMAS, PRAGMAS + "buildChecksum: abadcafe\nversionInfo: 1\nbcc - 3.8\n"])
 def test_every_format_of_the_embedded_information(reduce, tail, tmp_path):
-    source = script_source(reduce=reduce, tail=tail, extra=defining("_end", "init")).replace("int b = 1;", "")
+    source = script_source(reduce=reduce, tail=tail, extra=defining("helper", "init")).replace("int b = 1;", "")
     report = Report(put(tmp_path / "librs.x.so", library(ARM64, source)))
-    assert report.symbols == {("export-leaked", "_end"), ("export-missing", "b")}
+    assert report.symbols == {("export-leaked", "helper"), ("export-missing", "b")}
     assert [f["severity"] for f in report.findings if f["rule"] == "script-runtime"] == ([] if reduce else ["warning"])
 
 

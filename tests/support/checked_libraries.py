@@ -3,6 +3,7 @@
 import contextlib
 import io
 import json
+import os
 import struct
 import tempfile
 import zipfile
@@ -31,6 +32,7 @@ ARM, ARM64, X86, X64 = ABIS
 SOURCE = "int counter = 1; int *where = &counter; int next(void) { return ++*where; }"
 PAGES_4K = "-z max-page-size=4096 -z common-page-size=4096"
 _LINK = "-shared --hash-style=both -z max-page-size=16384 -z common-page-size=16384 -z noexecstack -z now"
+_FILE_NAME = "?" * 64  # a SONAME that `put` and `archive` replace with the name of the file
 _VALIDATOR = jsonschema.Draft202012Validator(json.loads(SCHEMA.read_text()))
 
 
@@ -41,7 +43,7 @@ def _compile(abi, source, flags):
 
 
 @cache
-def library(abi=ARM64, source=SOURCE, *, name="libx.so", cc="", ld="", needs=(), versions=""):
+def library(abi=ARM64, source=SOURCE, *, name=_FILE_NAME, cc="", ld="", needs=(), versions=""):
     """The bytes of a library that is clean, unless the arguments spoil it. `needs` holds names or libraries."""
     with tempfile.TemporaryDirectory() as scratch:
         inputs = [_compile(abi, source, cc), *(library(abi, "", name=n) if isinstance(n, str) else n for n in needs)]
@@ -127,9 +129,16 @@ class Editor:
         return self._entry(".rela.dyn", self.elf.structs.Elf_Rela, 0, fields)
 
 
+def _named(content, name):
+    if isinstance(content, str):
+        return content.encode()
+    soname = os.fsencode(name).ljust(len(_FILE_NAME), b"\0")
+    return content.replace(_FILE_NAME.encode(), soname) if content.startswith(b"\x7fELF") else content
+
+
 def put(path, content):
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    path.write_bytes(_named(content, path.name))
     return path
 
 
@@ -149,7 +158,7 @@ def archive(members, *, align=None, shift=0):
             if align:
                 padding = (shift - (stream.tell() + 30 + len(name.encode()) + 4)) % align
                 member.extra = struct.pack("<HH", 0xD935, padding) + bytes(padding)
-            writer.writestr(member, content)
+            writer.writestr(member, _named(content, name.rpartition("/")[2]))
     return stream.getvalue()
 
 
@@ -179,6 +188,8 @@ class Report:
         assert self.json["passed"] == (self.status == 0)
         self.findings = self.json["findings"]
         self.rules = {finding["rule"] for finding in self.findings}
+        self.severities = {finding["rule"]: finding["severity"] for finding in self.findings}
+        self.messages = [finding["message"] for finding in self.findings]
         self.members = {(finding["rule"], finding["member"]) for finding in self.findings}
         self.symbols = {(f["rule"], symbol["name"]) for f in self.findings for symbol in f["symbols"]}
         self.diff = [line for finding in self.findings for line in finding["diff"]]

@@ -19,7 +19,7 @@ class Abi:
     machine: str
     first_api: int = 1
     counterpart: str = ""  # the 64-bit ABI that Play wants beside this one
-    architecture: str = ""  # its name in data/platform.txt; empty if the platform's symbols are not known
+    architecture: str = ""  # its name in platform.txt; empty if the platform's symbols are not known
     relocation_names: Mapping[str, object] = field(default_factory=dict)
     relocations: tuple[int, ...] = ()  # the types that today's loader applies in an app's library; empty if not known
     irelative: int | None = None  # the one among them that Android 5.0 lacks

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -9,9 +10,10 @@ from pathlib import Path
 from rsbuild.check.android.abis import ABIS
 
 RUNTIME = "libRSSupport.so"
+JAVA_RUNTIME = "librsbuild.so"
 NEVER = 10_000  # the API level of a symbol that is exported, but no part of the NDK
 
-PUBLIC_LIBRARIES = {
+NDK_LIBRARIES = {
     f"lib{name}.so": api
     for api, names in {
         1: "c m dl log z stdc++",
@@ -30,6 +32,9 @@ PUBLIC_LIBRARIES = {
     for name in names.split()
 }
 
+# Listed in public.libraries.android.txt, so that apps may load them, but with no stable symbols.
+PUBLIC_OUTSIDE_NDK = frozenset(("libicuuc.so", "libicui18n.so", "libRS.so", "libwebviewchromium_plat_support.so"))
+
 # The private libraries that the loader still grants to apps that target API 23 or lower.
 EXEMPT_LIBRARIES = frozenset(
     f"lib{name}.so"
@@ -39,11 +44,47 @@ EXEMPT_LIBRARIES = frozenset(
     )
 )
 
-# What each library brings with it into a lookup. Those not listed bring libc.
-DEPENDENCIES = {"libdl.so": (), "libc.so": ("libdl.so",), RUNTIME: ("libc.so", "libm.so", "liblog.so")}
+# On a device, one name is a link to the other.
+SAME_FILE = dict.fromkeys(("libGLESv2.so", "libGLESv3.so"), ("libGLESv2.so", "libGLESv3.so"))
 
-# An import that names one of these versions fails on loaders that know versions, but not that one.
-VERSION_LEVELS = {"LIBC_N": 24, "LIBC_O": 26}
+_BIONIC = ("libc.so", "libm.so", "libdl.so")
+_USUAL_DEPENDENCIES = (*_BIONIC, "liblog.so")
+_DEPENDENCIES = {
+    "libdl.so": (),
+    "libc.so": ("libdl.so",),
+    **dict.fromkeys(("libm.so", "libstdc++.so"), ("libc.so",)),
+    **dict.fromkeys(("liblog.so", "libz.so", "libjnigraphics.so"), _BIONIC),
+    **dict.fromkeys(("libGLESv1_CM.so", *SAME_FILE), (*_USUAL_DEPENDENCIES, "libEGL.so")),
+    "libandroid.so": (*_USUAL_DEPENDENCIES, "libnativewindow.so"),
+}
+
+# Each of these versions of libc holds the symbols of one API level. Later ones need no entry, as they hold no others.
+_LIBC_VERSIONS = {"LIBC_N": 24, "LIBC_O": 26}
+_OLDER_THAN_THEIR_VERSION = ("__aeabi_", "__gnu_Unwind_", "bsd_signal")
+
+
+def dependencies(library: str) -> tuple[str, ...]:
+    """The public libraries that one of the system's brings with it into a lookup."""
+    return _DEPENDENCIES.get(library, _USUAL_DEPENDENCIES)
+
+
+def version_level(version: str, library: str) -> int:
+    """The API level from which the library accepts an import that asks for this version.
+
+    Only libc matters: the others had no versions at first, and a library without versions accepts any.
+    """
+    return _LIBC_VERSIONS.get(version, 0) if library == "libc.so" else 0
+
+
+def level_of(name: str, version: str, library: str, architecture: str) -> int | None:
+    """The API level from which the library offers the symbol in that version, if it ever does."""
+    level = symbol_levels(architecture)[library].get(name)
+    if level is None or (version and library in _BIONIC and not version.startswith("LIBC")):
+        return None
+    of_version = version_level(version, library)
+    if level < of_version and not name.startswith(_OLDER_THAN_THEIR_VERSION):
+        return None
+    return max(level, of_version)
 
 
 def _blocks(architecture: str) -> Iterator[tuple[str, int, list[str]]]:
@@ -64,12 +105,16 @@ def symbol_levels(architecture: str) -> dict[str, dict[str, int]]:
 
 
 @cache
-def private_symbols(architecture: str) -> frozenset[str]:
-    """Those that devices export even below their level."""
-    return frozenset(name for _, level, names in _blocks(architecture) if level == NEVER for name in names)
+def private_symbols(architecture: str) -> dict[str, set[str]]:
+    """For each library, those that devices export even below their level."""
+    libraries: dict[str, set[str]] = defaultdict(set)
+    for library, level, names in _blocks(architecture):
+        if level == NEVER:
+            libraries[library].update(names)
+    return libraries
 
 
 def platform_symbols(library: str, abi: str, api: int) -> frozenset[str]:
-    """The public symbols of libc, libm, libdl, liblog or libstdc++, or those that libRSSupport offers to scripts."""
+    """The public symbols of one of the NDK's libraries, or those that libRSSupport offers to scripts."""
     levels = symbol_levels(ABIS[abi].architecture)[library]
     return frozenset(name for name, level in levels.items() if level <= api)

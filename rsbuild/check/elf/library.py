@@ -68,6 +68,8 @@ class Library:
     dynamic: dict[str | int, int] = field(default_factory=dict)
     soname: str = ""
     needed: list[str] = field(default_factory=list)
+    version_files: list[str] = field(default_factory=list)  # the SONAMEs from which it asks for symbol versions
+    defined_versions: set[str] = field(default_factory=set)
     hash_tables: list[str] = field(default_factory=list)  # the tags of those that are usable
     symbols: SymbolTable = field(default_factory=SymbolTable)
     imports: list[DynamicSymbol] = field(default_factory=list)  # those without which it does not load
@@ -85,6 +87,19 @@ class Library:
     @cached_property
     def exports(self) -> dict[str, DynamicSymbol]:
         return {symbol.name: symbol for symbol in self.symbols if symbol.is_export}
+
+    def defines(self, name: str, version: str) -> bool:
+        """Whether an import binds to it. A version that it does not know is met by a symbol without a version."""
+        if not version:
+            return (name, None) in self._definitions
+        return (name, version if version in self.defined_versions else "") in self._definitions
+
+    @cached_property
+    def _definitions(self) -> set[tuple[str, str | None]]:
+        """Names with their versions. None stands for an import that asks for no version."""
+        exports = [symbol for symbol in self.symbols if symbol.is_export]
+        defaults = {(symbol.name, None) for symbol in exports if not symbol.is_hidden_version}
+        return {*defaults, *((symbol.name, symbol.version) for symbol in exports)}
 
     @cached_property
     def slots(self) -> Slots | None:

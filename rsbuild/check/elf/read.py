@@ -27,8 +27,10 @@ MAGIC = b"\x7fELF"
 MAX_TABLE_BYTES = 128 << 20
 MAX_SYMBOLS = 2_000_000
 MAX_DYNAMIC_TAGS = 4096
+MAX_VERSIONS = 256
 MAX_SCRIPT_INFO_BYTES = 4 << 20
 
+_VER_FLG_BASE = 1  # marks the version definition that only names the file
 _TAGS = {number: name for name, number in enums.ENUM_D_TAG_COMMON.items()}
 
 
@@ -86,6 +88,8 @@ class _Reader:
         library.hash_tables = [
             tag for tag in ("DT_HASH", "DT_GNU_HASH") if tag in dynamic and self._words(dynamic[tag], 1)[0]
         ]
+        if "DT_GNU_HASH" in library.hash_tables:
+            self._check_gnu_hash(dynamic["DT_GNU_HASH"])
         library.symbols = self._symbols()
         relocations = self._relocations()
         library.relocation_types = {type for type, _ in relocations}
@@ -199,10 +203,13 @@ class _Reader:
             counts.append(self._gnu_hash_count(dynamic["DT_GNU_HASH"]))
         return max(counts, default=0)
 
-    def _gnu_hash_count(self, address: int) -> int:
-        bucket_count, first, mask_words, _ = self._words(address, 4)
+    def _check_gnu_hash(self, address: int) -> None:
+        bucket_count, _, mask_words = self._words(address, 3)
         if mask_words & (mask_words - 1) or bucket_count > MAX_SYMBOLS:
             raise Malformed("hash-table", f"its GNU hash table has {bucket_count} buckets and {mask_words} mask words")
+
+    def _gnu_hash_count(self, address: int) -> int:
+        bucket_count, first, mask_words = self._words(address, 3)
         buckets = address + 16 + mask_words * (8 if self.wide else 4)
         last = max(self._words(buckets, bucket_count))
         if last < first:
@@ -219,10 +226,15 @@ class _Reader:
             bits, self._at(dynamic["DT_SYMTAB"], count * ENTRY_BYTES[bits], "symbol table"), self.strings
         )
         self._check_names([name for name, _ in table.rows()])
-        if "DT_VERSYM" not in dynamic or "DT_VERNEED" not in dynamic:
+        if "DT_VERSYM" not in dynamic:
             return table
         indices = self._at(dynamic["DT_VERSYM"], 2 * count, "version table")
-        return dataclasses.replace(table, version_indices=indices, versions=self._needed_versions())
+        try:
+            defined, needed = self._defined_versions(), self._needed_versions()
+        except struct.error:
+            raise Malformed("dynamic-table", "its version table runs past the end of its segment") from None
+        self.result.defined_versions = set(defined.values())
+        return dataclasses.replace(table, version_indices=indices, versions=defined | needed)
 
     def _imports(self, relocated: set[int]) -> list[DynamicSymbol]:
         """The loader looks up only what a relocation names. In packed tables and on MIPS, all count."""
@@ -232,22 +244,39 @@ class _Reader:
         wanted = (library.symbols[index] for index in undefined if opaque or index in relocated)
         return [symbol for symbol in wanted if symbol.binding == "GLOBAL"]
 
-    def _needed_versions(self) -> dict[int, str]:
+    def _version_table(self, tag: str) -> tuple[bytes, int]:
+        """With the number of its entries."""
         dynamic = self.result.dynamic
-        table = self._up_to(dynamic["DT_VERNEED"], 1 << 16, "version table")
-        names: dict[int, str] = {}
+        if tag not in dynamic:
+            return b"", 0
+        return self._up_to(dynamic[tag], 1 << 16, "version table"), min(dynamic.get(f"{tag}NUM", 0), MAX_VERSIONS)
+
+    def _defined_versions(self) -> dict[int, str]:
+        table, count = self._version_table("DT_VERDEF")
+        names = {}
+        definition = 0
+        for _ in range(count):
+            vd_flags, vd_ndx, vd_aux, vd_next = struct.unpack_from("<2xHH6xII", table, definition)
+            [vda_name] = struct.unpack_from("<I", table, definition + vd_aux)
+            if not vd_flags & _VER_FLG_BASE:
+                names[vd_ndx] = self._string(vda_name)
+            definition += vd_next
+        return names
+
+    def _needed_versions(self) -> dict[int, str]:
+        """Also notes the files that are asked for them."""
+        table, count = self._version_table("DT_VERNEED")
+        names = {}
         need = 0
-        try:
-            for _ in range(min(dynamic.get("DT_VERNEEDNUM", 0), 256)):
-                vn_cnt, vn_aux, vn_next = struct.unpack_from("<2xH4xII", table, need)
-                aux = need + vn_aux
-                for _ in range(min(vn_cnt, 256)):
-                    vna_other, vna_name, vna_next = struct.unpack_from("<6xHII", table, aux)
-                    names[vna_other] = self._string(vna_name)
-                    aux += vna_next
-                need += vn_next
-        except struct.error:
-            raise Malformed("dynamic-table", "its version table runs past the end of its segment") from None
+        for _ in range(count):
+            vn_cnt, vn_file, vn_aux, vn_next = struct.unpack_from("<2xHIII", table, need)
+            self.result.version_files.append(self._string(vn_file))
+            aux = need + vn_aux
+            for _ in range(min(vn_cnt, MAX_VERSIONS)):
+                vna_other, vna_name, vna_next = struct.unpack_from("<6xHII", table, aux)
+                names[vna_other] = self._string(vna_name)
+                aux += vna_next
+            need += vn_next
         return names
 
     def _relocation_tables(self) -> Iterator[tuple[bytes, int]]:

@@ -12,6 +12,7 @@ _ENTRY = {32: struct.Struct("<IIIBBH"), 64: struct.Struct("<IBBHQQ")}
 _NAME_AND_SECTION = {32: "<I10xH", 64: "<I2xH16x"}
 _TYPES = {0: "NOTYPE", 1: "OBJECT", 2: "FUNC", 3: "SECTION", 4: "FILE", 5: "COMMON", 6: "TLS", 10: "IFUNC"}
 _BINDINGS = {0: "LOCAL", 1: "GLOBAL", 2: "WEAK", 10: "UNIQUE"}
+_VERSYM_HIDDEN = 0x8000
 _VISIBILITIES = ("DEFAULT", "INTERNAL", "HIDDEN", "PROTECTED")
 
 
@@ -23,7 +24,8 @@ class DynamicSymbol(NamedTuple):
     size: int
     address: int
     defined: bool
-    version: str  # that an import asks for
+    version: str  # that an import asks for, or a definition has
+    is_hidden_version: bool  # only an import that asks for this version finds it
 
     @property
     def is_export(self) -> bool:
@@ -54,6 +56,7 @@ class SymbolTable:
             st_name, st_info, st_other, st_shndx, st_value, st_size = row
         else:
             st_name, st_value, st_size, st_info, st_other, st_shndx = row
+        versym = int.from_bytes(self.version_indices[2 * index : 2 * index + 2], "little")
         return DynamicSymbol(
             string_at(self.strings, st_name),
             _TYPES.get(st_info & 15, "UNKNOWN"),
@@ -62,12 +65,21 @@ class SymbolTable:
             st_size,
             st_value,
             st_shndx != 0,
-            self.versions.get(int.from_bytes(self.version_indices[2 * index : 2 * index + 2], "little"), ""),
+            self.versions.get(versym & ~_VERSYM_HIDDEN, ""),
+            bool(versym & _VERSYM_HIDDEN),
         )
 
     def rows(self) -> Iterator[tuple[int, int]]:
         """Each symbol's `st_name` and `st_shndx`."""
         return struct.iter_unpack(_NAME_AND_SECTION[self.bits], self.entries)
+
+    def exports(self, name: str) -> bool:
+        """Answers for one name, without unpacking the others."""
+        wanted = name.encode() + b"\0"
+        if wanted not in self.strings:
+            return False
+        named = (index for index, (offset, _) in enumerate(self.rows()) if self.strings.startswith(wanted, offset))
+        return any(self[index].is_export for index in named)
 
     def plain_exports(self) -> set[str]:
         """Those that start with no underscore, which leaves out mangled names and the toolchain's own."""

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import struct
 from collections import defaultdict
 from collections.abc import Iterator
@@ -18,15 +19,20 @@ _BINARY_MAGIC = b"\x03\x00\x08\x00"
 _STRING_POOL, _RESOURCE_MAP, _START_ELEMENT = 0x001, 0x180, 0x102
 _UTF8_POOL = 0x100
 _TYPE_STRING, _TYPE_DECIMAL, _TYPE_HEX, _TYPE_BOOLEAN = 0x03, 0x10, 0x11, 0x12
-_NAME_OF_RESOURCE = {0x0101020C: "minSdkVersion", 0x010104EA: "extractNativeLibs"}  # shrinkers blank the names
-_PAGE_OF_ALIGNMENT = {2: 16384, 3: 65536}
+# Shrinkers blank the names of attributes, and keep their resource ids.
+_NAME_OF_RESOURCE = {0x01010003: "name", 0x0101020C: "minSdkVersion", 0x010104EA: "extractNativeLibs"}
+
+_PAGE_OF_ALIGNMENT = {1: 4096, 2: 16384, 3: 65536}
+# The releases of bundletool that changed a default, according to its ApkOptimizations.java.
+_UNCOMPRESSED_SINCE, _LARGE_PAGES_SINCE = (0, 6), (1, 17)
 
 
 def read_settings(manifest: bytes, in_bundle: bool = False) -> AppSettings:
     """Takes an APK's binary XML, a bundle's protocol buffer or an AAR's text. Of anything else, nothing is known."""
     read = _protobuf if in_bundle else _binary if manifest.startswith(_BINARY_MAGIC) else _text
     try:
-        elements = dict(read(manifest))
+        every_element = list(read(manifest))
+        elements = dict(every_element)
         is_split = "split" in elements["manifest"]
     except _UNREADABLE:
         return AppSettings()
@@ -37,26 +43,38 @@ def read_settings(manifest: bytes, in_bundle: bool = False) -> AppSettings:
         min_sdk=int(min_sdk) if min_sdk.isdecimal() and len(min_sdk) < 10 else None,
         extracts_libraries={"true": True, "false": False}.get(extracts),
         is_split=is_split,
+        name=elements["manifest"].get("package", ""),
+        vendor_libraries=frozenset(
+            attributes.get("name", "") for element, attributes in every_element if element == "uses-native-library"
+        ),
     )
 
 
 def with_bundle_config(settings: AppSettings, config: bytes) -> AppSettings:
-    """BundleConfig.pb decides how the APKs made from a bundle hold their libraries."""
+    """BundleConfig.pb decides how the APKs made from a bundle hold their libraries, whatever the manifest says.
+
+    What it leaves unset takes the default of the bundletool that wrote it. Field numbers are those of config.proto.
+    """
     try:
-        optimizations = _message(_message(config)[2][0])
-        uncompress_native_libraries = _message(optimizations[2][0])
+        bundletool, optimizations = (_message(b"".join(_message(config)[field])) for field in (1, 2))
+        version = tuple(map(int, re.findall(r"\d+", _string(bundletool[2]))))
+        uncompress_native_libraries = _message(b"".join(optimizations[2]))
+        is_enabled, alignment = any(uncompress_native_libraries[1]), sum(uncompress_native_libraries[2])
     except _UNREADABLE:
         return settings
-    enabled, alignment = uncompress_native_libraries[1], uncompress_native_libraries[2]
-    if not any(enabled):
+    if not optimizations[2]:
+        if not version:
+            return settings
+        is_enabled = version >= _UNCOMPRESSED_SINCE
+    if not is_enabled:
         return replace(settings, extracts_libraries=True)
-    page = _PAGE_OF_ALIGNMENT.get(alignment[0] if alignment else 0, 4096)
-    return replace(settings, extracts_libraries=False, page_alignment=page)
+    default_page = 16384 if version >= _LARGE_PAGES_SINCE else 4096
+    return replace(settings, extracts_libraries=False, page_alignment=_PAGE_OF_ALIGNMENT.get(alignment, default_page))
 
 
 def _text(data: bytes) -> Iterator[_Element]:
     root = ElementTree.fromstring(data)
-    for element in (root, *root):
+    for element in root.iter():
         yield element.tag, {name.rpartition("}")[2]: value for name, value in element.attrib.items()}
 
 
@@ -102,9 +120,9 @@ def _typed_value(pool: bytes, type: int, value: int) -> str:
 
 def _protobuf(data: bytes) -> Iterator[_Element]:
     """The field numbers are those of XmlNode, XmlElement and XmlAttribute in aapt2's Resources.proto."""
-    root = _message(_message(data)[1][0])
-    children = [_message(element) for node in root[5] for element in _message(node)[1]]
-    for element in (root, *children):
+    elements = [_message(_message(data)[1][0])]
+    for element in elements:
+        elements += (_message(child) for node in element[5] for child in _message(node)[1])
         yield _string(element[3]), {_string(a[2]): _string(a[3]) or _compiled(a[6]) for a in map(_message, element[4])}
 
 

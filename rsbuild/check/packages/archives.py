@@ -133,7 +133,9 @@ class _Archive:
             self._read_settings()
         elif (content := self._content(member, MAX_NESTED_BYTES)).startswith(b"PK") or self.package.kind == "zip":
             # Among an app's assets, what is named like a package may be anything.
-            yield from _Archive(io.BytesIO(content), place, self.budget, self.depth + 1).packages()
+            for package in _Archive(io.BytesIO(content), place, self.budget, self.depth + 1).packages():
+                package.is_asset |= self.package.kind != "zip"
+                yield package
 
     def _read_library(self, member: zipfile.ZipInfo, place: Location) -> None:
         folder, _, name = member.filename.rpartition("/")

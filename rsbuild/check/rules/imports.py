@@ -1,131 +1,106 @@
-"""Resolves a library's imports as the loader would, in its package and then in the platform."""
+"""Resolves a library's imports as the loader would, in its app and then in the platform."""
 
 from __future__ import annotations
 
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from rsbuild.check.android import platform
 from rsbuild.check.android.abis import Abi
 from rsbuild.check.elf.library import Library
 from rsbuild.check.elf.symbols import DynamicSymbol
 from rsbuild.check.rules.catalog import Sdk
+from rsbuild.check.rules.lookup import Scope, base_name, reachable, scope_of
+from rsbuild.check.subject import Surroundings
 from rsbuild.check.violation import Violation
 
-_ANY_RUNTIME = "rsScriptForEach"  # exported by every release of the runtime
-_REDUCING_RUNTIME = "rsScriptReduce"  # and by those that read the line exportReduceCount
+_GROUP_LOOKUP_API = 23  # older loaders search only the libraries that DT_NEEDED itself names
+_ALWAYS = 0  # the API level of what the app ships
+
+
+def check_imports(name: str, library: Library, abi: Abi, sdk: Sdk, around: Surroundings) -> Iterator[Violation]:
+    resolver = _Resolver(name, library, abi, sdk, around)
+    symbols: dict[Violation, list[str]] = defaultdict(list)
+    for symbol in library.imports:
+        if violation := resolver.judge(symbol):
+            symbols[violation].append(symbol.name)
+    for violation in sorted(symbols, key=lambda violation: violation.fact):
+        yield replace(violation, symbols=tuple(sorted(symbols[violation])))
 
 
 @dataclass
-class _Scope:
-    """The libraries that one library's lookups search."""
+class _Resolver:
+    name: str
+    library: Library
+    abi: Abi
+    sdk: Sdk
+    around: Surroundings
 
-    shipped: list[Library] = field(default_factory=list)
-    system: list[dict[str, int]] = field(default_factory=list)
-    unknown: list[str] = field(default_factory=list)
-
-
-def check_imports(
-    library: Library, abi: Abi, sdk: Sdk, shipped: Mapping[str, Library | None], assume_runtime: bool
-) -> Iterator[Violation]:
-    """`shipped` holds the package's libraries for this ABI, with None for one that cannot be read."""
-    for entry in library.needed:
-        name = _base_name(entry)
-        if name != entry:
-            yield Violation("needed-path", f"needs the path {entry}")
-        if name not in shipped and not (assume_runtime and name == platform.RUNTIME):
-            yield from _system_library(name, sdk)
-    yield from _resolve(library, _scope(library, abi, shipped), abi, sdk)
-    yield from _runtime_format(library, shipped.get(platform.RUNTIME))
-
-
-def _base_name(entry: str) -> str:
-    return re.split(r"[/\\]", entry)[-1]
-
-
-def _system_library(name: str, sdk: Sdk) -> Iterator[Violation]:
-    level = platform.PUBLIC_LIBRARIES.get(name)
-    if level is not None and level <= sdk.minimum:
-        return
-    if name in platform.EXEMPT_LIBRARIES:
-        yield Violation("needed-private", f"needs {name}, which is private to the system")
-    elif level is not None:
-        yield Violation("needed-missing", f"needs {name}, which appeared in API {level}; the minimum is {sdk.minimum}")
-    else:
-        yield Violation("needed-missing", f"needs {name}, which is neither shipped with it nor a public system library")
-
-
-def _scope(library: Library, abi: Abi, shipped: Mapping[str, Library | None]) -> _Scope:
-    known = dict(platform.symbol_levels(abi.architecture))
-    if not (library.slots and library.slots.has_reduce_line):
-        known.pop(platform.RUNTIME, None)  # all that is listed is what today's runtime offers to scripts
-    scope = _Scope()
-    queue = [_base_name(entry) for entry in library.needed]
-    seen = set()
-    for name in queue:
-        if name in seen:
-            continue
-        seen.add(name)
-        if found := shipped.get(name):
-            scope.shipped.append(found)
-            queue += map(_base_name, found.needed)
-            continue
-        if name in known and name not in shipped:
-            scope.system.append(known[name])
-        else:
-            scope.unknown.append(name)
-        queue += platform.DEPENDENCIES.get(name, ("libc.so",))
-    return scope
-
-
-def _level(symbol: DynamicSymbol, scope: _Scope) -> int | None:
-    """The API level from which the import resolves, if it does."""
-    if any(symbol.name in library.exports for library in scope.shipped):
-        return 0
-    levels = [table[symbol.name] for table in scope.system if symbol.name in table]
-    return min(levels, default=None)
-
-
-def _resolve(library: Library, scope: _Scope, abi: Abi, sdk: Sdk) -> Iterator[Violation]:
-    faults: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for symbol in library.imports:
-        level = _level(symbol, scope)
-        version_level = platform.VERSION_LEVELS.get(symbol.version, 0)
+    def judge(self, symbol: DynamicSymbol) -> Violation | None:
+        searched = self._whole if self.sdk.minimum >= _GROUP_LOOKUP_API else self._direct
+        level = self._level(symbol, searched)
         if level is None:
-            faults[_unresolved(symbol.name, scope, abi)].append(symbol.name)
-        elif level > sdk.minimum >= version_level and symbol.name in platform.private_symbols(abi.architecture):
-            faults["import-private", "imports what the platform exports but does not promise"].append(symbol.name)
-        elif (needed := max(level, version_level)) > sdk.minimum:
-            fact = f"imports what appeared in API {needed}, while the minimum is {sdk.minimum}"
-            faults["import-missing", fact].append(symbol.name)
-    for (rule, fact), names in sorted(faults.items()):
-        yield Violation(rule, fact, tuple(sorted(names)))
+            return self._unresolved(symbol, searched)
+        if level <= self.sdk.minimum:
+            return None
+        if searched.has_gap and not symbol.version:
+            return None  # the absent library may define it, as C++ runtimes do with the unwinder
+        if any(self._is_exported_early(symbol, library) for library in searched.system):
+            return Violation("import-private", "imports what the platform exports but does not promise")
+        if level == platform.NEVER:  # a private symbol, which only its version keeps from older devices
+            level = platform.version_level(symbol.version, "libc.so")
+        fact = f"imports what appeared in API {level}, while the minimum is {self.sdk.minimum}"
+        return Violation("import-missing", fact)
 
+    @cached_property
+    def _direct(self) -> Scope:
+        return scope_of(map(base_name, self.library.needed), self.library, self.abi, self.around)
 
-def _unresolved(name: str, scope: _Scope, abi: Abi) -> tuple[str, str]:
-    if scope.unknown:
-        return (
-            "import-unknown",
-            f"has imports that may come from {', '.join(scope.unknown)}, whose symbols are not known",
-        )
-    for owner, table in platform.symbol_levels(abi.architecture).items():
-        if name in table:
-            return "import-missing", f"imports from {owner} without naming it in DT_NEEDED"
-    return "import-missing", "imports what none of its libraries defines"
+    @cached_property
+    def _whole(self) -> Scope:
+        return scope_of(reachable(self.library.needed, self.around), self.library, self.abi, self.around)
 
+    @cached_property
+    def _of_users(self) -> Scope:
+        """The libraries that are loaded together with this one, when another that needs it is opened."""
+        groups = (reachable([name], self.around) for name in self.around.shipped)
+        names = {name for group in groups if self.name in group for name in group}
+        return scope_of(names, self.library, self.abi, self.around)
 
-def _runtime_format(library: Library, runtime: Library | None) -> Iterator[Violation]:
-    if library.slots is None:
-        return
-    has_line = library.slots.has_reduce_line
-    if runtime is None or _ANY_RUNTIME not in runtime.exports:
-        if not has_line:
-            fact = "its .rs.info lacks exportReduceCount, which today's runtime demands"
-            yield Violation("script-runtime", fact, certain=False)
-    elif has_line != (_REDUCING_RUNTIME in runtime.exports):
-        verbs = ("has", "rejects") if has_line else ("lacks", "demands")
-        yield Violation(
-            "script-runtime", "its .rs.info {} exportReduceCount, which the runtime beside it {}".format(*verbs)
-        )
+    def _level(self, symbol: DynamicSymbol, scope: Scope) -> int | None:
+        """The API level from which the import resolves, if it does."""
+        if any(library.defines(symbol.name, symbol.version) for library in scope.shipped):
+            return _ALWAYS
+        architecture = self.abi.architecture
+        levels = (platform.level_of(symbol.name, symbol.version, library, architecture) for library in scope.system)
+        return min((level for level in levels if level is not None), default=None)
+
+    def _is_exported_early(self, symbol: DynamicSymbol, library: str) -> bool:
+        is_private = symbol.name in platform.private_symbols(self.abi.architecture)[library]
+        return is_private and platform.version_level(symbol.version, library) <= self.sdk.minimum
+
+    def _unresolved(self, symbol: DynamicSymbol, searched: Scope) -> Violation | None:
+        if searched.has_gap:
+            return None
+        if searched.opaque:
+            fact = f"has imports that may come from {', '.join(searched.opaque)}, whose symbols are not known"
+            return Violation("import-unknown", fact)
+        if symbol.version and self._is_defined_somehow(symbol.name, searched):
+            return Violation("import-missing", f"imports with the version {symbol.version}, which the definition lacks")
+        if self._level(symbol, self._whole) is not None:
+            fact = "imports through a dependency's dependency, where loaders before API 23 do not look"
+            return Violation("import-missing", fact)
+        if self._level(symbol, self._of_users) is not None:
+            fact = "imports what only a library that needs it brings along"
+            return Violation("import-missing", fact, certain=self.sdk.minimum < _GROUP_LOOKUP_API)
+        for owner, table in platform.symbol_levels(self.abi.architecture).items():
+            if symbol.name in table:
+                return Violation("import-missing", f"imports from {owner} without naming it in DT_NEEDED")
+        return Violation("import-missing", "imports what none of its libraries defines")
+
+    def _is_defined_somehow(self, name: str, scope: Scope) -> bool:
+        tables = platform.symbol_levels(self.abi.architecture)
+        in_system = any(name in tables[library] for library in scope.system)
+        return in_system or any(name in library.exports for library in scope.shipped)

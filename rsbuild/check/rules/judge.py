@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from rsbuild.check.android.abis import HOST
-from rsbuild.check.elf.library import Library
 from rsbuild.check.rules.catalog import RULES, Sdk
 from rsbuild.check.rules.imports import check_imports
-from rsbuild.check.rules.loader import check_header, check_loading
-from rsbuild.check.rules.visibility import check_visibility
-from rsbuild.check.subject import LibraryFile
+from rsbuild.check.rules.loader import check_arm_attributes, check_header, check_loading
+from rsbuild.check.rules.needed import check_needed
+from rsbuild.check.rules.runtimes import check_runtime
+from rsbuild.check.rules.visibility import check_unwinder, check_visibility
+from rsbuild.check.subject import LibraryFile, Surroundings
 from rsbuild.check.violation import Violation
 from rsbuild.model.script import ScriptInfo
 
@@ -27,12 +28,7 @@ def applicable(faults: Iterable[Violation], subject: LibraryFile, sdk: Sdk) -> l
 
 
 def library_faults(
-    subject: LibraryFile,
-    sdk: Sdk,
-    shipped: Mapping[str, Library | None],
-    *,
-    assume_runtime: bool,
-    info: ScriptInfo | None = None,
+    subject: LibraryFile, sdk: Sdk, around: Surroundings, info: ScriptInfo | None
 ) -> Iterator[Violation]:
     library, abi = subject.library, subject.abi
     if library is None:
@@ -44,5 +40,9 @@ def library_faults(
             return  # it is not a library of this ABI, so the other rules would only add noise
         assert abi is not None
         yield from check_loading(library, abi, sdk)
-        yield from check_imports(library, abi, sdk, shipped, assume_runtime)
+        yield from check_arm_attributes(library, abi, is_ours=subject.promised is not None)
+        yield from check_needed(subject.name, library, sdk, around)
+        yield from check_imports(subject.name, library, abi, sdk, around)
+        yield from check_runtime(subject.name, library, around)
+        yield from check_unwinder(subject.name, library)
     yield from check_visibility(subject, library, info)

@@ -14,6 +14,7 @@ _DF_TEXTREL = 4
 _DT_RELA, _DT_REL = 7, 17
 _EF_ARM_ABI_FLOAT_HARD = 0x400
 _IRELATIVE_API = 22
+_HEXAGON = "EM_QDSP6"
 
 _RULE_OF_TAG = {
     "DT_TEXTREL": "text-relocations",
@@ -27,6 +28,9 @@ _RULE_OF_TAG = {
 
 def check_header(header: Header, abi: Abi | None) -> Iterator[Violation]:
     actual = abi_of(header)
+    if header.e_machine == _HEXAGON:
+        yield Violation("elf-header", "is code for a Hexagon DSP, which only the DSP's loader takes", certain=False)
+        return
     if actual is None:
         yield Violation(
             "elf-header", f"is {header.bits}-bit code for machine {header.e_machine}, which is no Android ABI"
@@ -46,7 +50,6 @@ def check_loading(library: Library, abi: Abi, sdk: Sdk) -> Iterator[Violation]:
     yield from _sections(library)
     yield from _dynamic_table(library)
     yield from _relocations(library, abi, sdk)
-    yield from _arm_attributes(library, abi)
 
 
 def _segments(library: Library) -> Iterator[Violation]:
@@ -71,6 +74,8 @@ def _alignment(segment: Segment) -> int:
 
 
 def _pages(library: Library) -> Iterator[Violation]:
+    if not library.segments_of("PT_GNU_RELRO"):
+        yield Violation("relro-missing", "has no PT_GNU_RELRO")
     yield from _relro(library, PAGE, "relro")
     if small := [alignment for alignment in map(_alignment, library.loads) if alignment < LARGE_PAGE]:
         count = f"{len(small)} of {len(library.loads)} loadable segments"
@@ -150,13 +155,11 @@ def _dynamic_table(library: Library) -> Iterator[Violation]:
             yield Violation(rule, f"has {tag}")
     if dynamic.get("DT_FLAGS", 0) & _DF_TEXTREL and "DT_TEXTREL" not in dynamic:
         yield Violation("text-relocations", "has DF_TEXTREL")
-    if not library.soname:
-        yield Violation("soname", "has no DT_SONAME")
     if not library.hash_tables:
         yield Violation("hash-table", "has no hash table")
     elif "DT_HASH" not in library.hash_tables:
         yield Violation("gnu-hash-only", "has only a GNU hash table")
-    if dynamic.get("DT_VERDEFNUM", 0) > 1:  # the first definition only names the file
+    if library.defined_versions:
         yield Violation("symbol-versions", "defines symbol versions")
     word = library.header.bits // 8
     for tag, size in (("DT_SYMENT", 8 + 2 * word), ("DT_RELENT", 2 * word), ("DT_RELAENT", 3 * word)):
@@ -165,11 +168,13 @@ def _dynamic_table(library: Library) -> Iterator[Violation]:
 
 
 def _relocations(library: Library, abi: Abi, sdk: Sdk) -> Iterator[Violation]:
+    if not abi.relocations:
+        return
     right, wrong, plt = ("RELA", "REL", _DT_RELA) if abi.bits == 64 else ("REL", "RELA", _DT_REL)
     dynamic = library.dynamic
     if f"DT_{wrong}" in dynamic or f"DT_ANDROID_{wrong}" in dynamic or dynamic.get("DT_PLTREL", plt) != plt:
         yield Violation("relocation-format", f"has {wrong} relocations, but {abi.name} uses {right}")
-    for number in sorted(library.relocation_types) if abi.relocations else ():
+    for number in sorted(library.relocation_types):
         if number not in abi.relocations:
             name = next((name for name, value in abi.relocation_names.items() if value == number), number)
             yield Violation("relocation-type", f"has relocations of type {name}")
@@ -177,12 +182,14 @@ def _relocations(library: Library, abi: Abi, sdk: Sdk) -> Iterator[Violation]:
             yield Violation("relocation-type", f"has IRELATIVE relocations, which need API {_IRELATIVE_API}")
 
 
-def _arm_attributes(library: Library, abi: Abi) -> Iterator[Violation]:
+def check_arm_attributes(library: Library, abi: Abi, is_ours: bool) -> Iterator[Violation]:
+    """The loader never reads them, so they are errors only where it is known how the code is called."""
     if not abi.arm_attributes:
         return
     attributes = library.arm_attributes
     if attributes.get("TAG_ABI_VFP_ARGS") == 1 or library.header.e_flags & _EF_ARM_ABI_FLOAT_HARD:
-        yield Violation("arm-attributes", f"passes floats in VFP registers, but {abi.name} uses core registers")
+        fact = f"passes floats in VFP registers, but {abi.name} uses core registers"
+        yield Violation("arm-attributes", fact, certain=is_ours or library.script_text is not None)
     beyond = [
         f"{tag} is {attributes[tag]}"
         for tag, allowed in abi.arm_attributes.items()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -15,6 +16,12 @@ from rsbuild.model.script import ScriptInfo
 
 _UNDEFINED_ROOT_SIGNATURES = (0, 0x1F)  # of the dummy root, and of the one that old bitcode implies
 _GLOBAL_TABLES = tuple(f".rs.global_{table}" for table in ("entries", "names", "addresses", "sizes", "properties"))
+# What GNU linkers export from every library unless a version script stops them.
+_LINKER_SYMBOLS = frozenset(("_edata", "_end", "__end__", "__bss_start", "__bss_start__", "__bss_end__", "_bss_end__"))
+_JAVA_SCRIPT = re.compile(r"librsbuild\..+\.so")
+_JAVA_SCRIPT_EXPORT = "rsbuild_program"
+_UNWINDER = "_Unwind_Resume"
+_CXX_RUNTIMES = ("libc++_shared.so", "libgnustl_shared.so", "libstlport_shared.so")
 
 
 @dataclass(frozen=True)
@@ -44,8 +51,17 @@ def check_visibility(subject: LibraryFile, library: Library, info: ScriptInfo | 
         known = promises or {}
         required = {name: promise for name, promise in known.items() if promise.required}
         promises = required | {name: replace(known.get(name, Promise()), required=True) for name in subject.promised}
+    elif promises is None and _JAVA_SCRIPT.fullmatch(subject.name):
+        promises = {_JAVA_SCRIPT_EXPORT: Promise("FUNC")}
     if promises is not None:
         yield from _compare(library, promises)
+        yield from _leaks(library.exports.keys() - promises.keys(), is_ours=subject.promised is not None)
+
+
+def check_unwinder(name: str, library: Library) -> Iterator[Violation]:
+    """A shared C++ runtime is the one library that is meant to offer it."""
+    if name not in _CXX_RUNTIMES and library.symbols.exports(_UNWINDER):
+        yield Violation("export-unwinder", "exports its own copy of the unwinder", (_UNWINDER,))
 
 
 def differences(old: list[str], new: list[str]) -> tuple[str, ...]:
@@ -79,10 +95,17 @@ def _compare(library: Library, promises: dict[str, Promise]) -> Iterator[Violati
     defined = {symbol.name: symbol for symbol in library.symbols if symbol.defined} | library.exports
     if missing := sorted(name for name, promise in promises.items() if promise.required and name not in defined):
         yield Violation("export-missing", "does not export what it promises", tuple(missing))
-    if leaked := sorted(library.exports.keys() - promises.keys()):
-        yield Violation("export-leaked", "exports more than it promises", tuple(leaked))
     for name in sorted(promises.keys() & defined.keys()):
         yield from _compare_symbol(defined[name], promises[name])
+
+
+def _leaks(extra: set[str], is_ours: bool) -> Iterator[Violation]:
+    """The SDK hides nothing, so its libraries also export the linker's symbols and the compiler's helpers."""
+    if leaked := extra if is_ours else extra - _LINKER_SYMBOLS:
+        only_helpers = not is_ours and all(name.startswith("__") for name in leaked)
+        yield Violation(
+            "export-leaked", "exports more than it promises", tuple(sorted(leaked)), certain=not only_helpers
+        )
 
 
 def _compare_symbol(symbol: DynamicSymbol, promise: Promise) -> Iterator[Violation]:
