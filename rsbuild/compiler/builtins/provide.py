@@ -12,6 +12,7 @@ from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.builder import CONVENTIONS, EXTENSIONS, Builder
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.intrinsics import is_reserved
+from rsbuild.compiler.ir.lines import cite
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.types import FLOAT, HALF
 from rsbuild.errors import InputError
@@ -40,7 +41,8 @@ def provide_builtins(module: Module, info: ScriptInfo, target: Target) -> None:
         else:
             missing.append(function.name)
     if missing:
-        raise _refusal(missing)
+        calls = (i for function in module.definitions() for i in function.instructions() if i.callee in missing)
+        raise _refusal(missing, cite(module, calls))
 
 
 def adapt_runtime_calls(module: Module, target: Target) -> None:
@@ -92,15 +94,15 @@ def _define(body: Body, prototype: Prototype, match: catalog.Match) -> None:
     deliver(body, result)
 
 
-def _refusal(symbols: list[str]) -> InputError:
+def _refusal(symbols: list[str], places: str) -> InputError:
     names = sorted({demangle(symbol) for symbol in symbols})
     if graphics := [name for name in names if name.startswith(("rsg", "color("))]:
         return InputError(
-            f"this is a graphics script: it calls {_listed(graphics)}",
+            f"this is a graphics script: it calls {_listed(graphics)}{places}",
             "no runtime offers RenderScript graphics to compiled scripts; keep only the compute code",
         )
     return InputError(
-        f"the script uses {_listed(names)}, which neither it nor the library defines",
+        f"the script uses {_listed(names)}{places}, which neither it nor the library defines",
         "add the definition to the script, or correct the name and the parameter types",
     )
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.extents import Position, position, variable_type
 from rsbuild.compiler.ir.graph import Flow, Loop
 from rsbuild.compiler.ir.layout import Layout
+from rsbuild.compiler.ir.lines import SourceLine, source_line
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import split_constant
 from rsbuild.compiler.ir.opcodes import Op, Relation
@@ -24,6 +25,8 @@ class Overrun:
     array: str  # empty for a local one, whose name the bitcode need not keep
     index: int
     count: int
+    in_loop: bool = field(compare=False)  # or else its index is a constant
+    line: SourceLine | None
 
     def __str__(self) -> str:
         access = f"{self.function} {'writes' if self.writes else 'reads'} element {self.index}"
@@ -46,7 +49,8 @@ def _overruns(module: Module, layout: Layout, function: Function) -> Iterator[Ov
             name = place.base.name.rpartition(".")[2] if isinstance(place.base, Symbol) else ""
             for offset in _extreme_offsets(place, block, flow):
                 if not 0 <= (index := offset // layout.size(array.element)) < array.count:
-                    yield Overrun(function.name, access.op is Op.STORE, name, index, array.count)
+                    writes, line = access.op is Op.STORE, source_line(module, access)
+                    yield Overrun(function.name, writes, name, index, array.count, bool(place.terms), line)
 
 
 def _extreme_offsets(place: Position, block: Block, flow: Flow) -> tuple[int, ...]:
@@ -68,7 +72,7 @@ def _extreme_offsets(place: Position, block: Block, flow: Flow) -> tuple[int, ..
 
 def _counter_in(value: Value) -> tuple[Value, int]:
     """Splits a value into another and a constant, whatever their sizes."""
-    while isinstance(value, Instruction) and value.op in (Op.SEXT, Op.TRUNC):
+    while isinstance(value, Instruction) and value.op in (Op.SEXT, Op.ZEXT, Op.TRUNC):
         value = value.source
     return split_constant(value)
 

@@ -19,7 +19,7 @@ from rsbuild.frontend.source import clang, launches, library, rules
 from rsbuild.frontend.source.counting import count_references
 from rsbuild.frontend.source.ctypes import holds_handles
 from rsbuild.frontend.source.describe import describe_code, describe_exports
-from rsbuild.frontend.source.diagnostics import Report, SourceError
+from rsbuild.frontend.source.diagnostics import BrokenRule, Report, SourceError
 from rsbuild.frontend.source.entries import Entries
 from rsbuild.frontend.source.exports import Exports, find_exports
 from rsbuild.frontend.source.handles import add_destructor
@@ -29,7 +29,8 @@ from rsbuild.frontend.source.pragmas import PragmaLine, Pragmas, pragma_lines, r
 from rsbuild.frontend.source.preprocess import Preprocessed, preprocess
 from rsbuild.frontend.source.reading import check_is_script
 from rsbuild.frontend.source.relabel import TRIPLES, read_module
-from rsbuild.frontend.source.rules.word_sizes import check_agreement
+from rsbuild.frontend.source.rules.word_sizes import Side, check_agreement
+from rsbuild.frontend.source.stray_loops import warn_of_stray_loops
 from rsbuild.frontend.source.syntax import Tree
 from rsbuild.frontend.source.tokens import identifiers, rewrite_tokens
 from rsbuild.frontend.source.unit import Unit
@@ -53,17 +54,19 @@ def compile_source(
     if path.suffix.lower() == ".cl":
         return {info.bits: Compiled(info, text) for info, text in compile_opencl(path, word_sizes, options, include)}
     source = _Source(path, include, options)
-    compiled: dict[int, Compiled] = {}
-    script = None
-    for bits in sorted(word_sizes):
-        if script is None:
-            script = source.analyse_at_best_level(bits)
-        elif script.preprocessed.depends_on_word_size:
-            script = source.analyse(script.api, bits)
-        compiled[bits] = _emit(script, script_name(path), bits)
-    if script and len(compiled) > 1:
-        _check_agreement(script, compiled)
-    return compiled
+    first, *others = sorted(word_sizes)
+    script = source.analyse_at_best_level(first)
+    scripts = {first: script}
+    for bits in others:
+        scripts[bits] = source.analyse(script.api, bits) if script.preprocessed.depends_on_word_size else script
+    emitted = {bits: _emit(each, script_name(path), bits) for bits, each in scripts.items()}
+    if others:
+        check_agreement(*(Side(emitted[bits].info, s.tree, s.exports, s.report) for bits, s in scripts.items()))
+    for each in reversed(scripts.values()):
+        each.report.raise_if_failed()
+    warn_of_stray_loops(emitted[first].module, script.report)
+    warnings = tuple(dict.fromkeys(warning for each in scripts.values() for warning in each.report.warnings))
+    return {bits: Compiled(replace(info, warnings=warnings), module) for bits, (info, module) in emitted.items()}
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,8 @@ class _Source:
         for api in library.levels_to_try(identifiers(self._preprocess(_NEWEST_API, bits).text)):
             try:
                 return self.analyse(api, bits)
+            except BrokenRule:
+                raise  # the level suits it, and another would only hide the real fault
             except SourceError as failure:
                 failures.append(failure)
         raise min(failures, key=lambda failure: len(failure.diagnostics))
@@ -111,21 +116,13 @@ class _Source:
         pragmas = read_pragmas([*pragma_lines(unit), *implied], report)
         exports = find_exports(tree, pragmas, api, self._options.kernel_order)
         rules.check(tree, exports, pragmas, report)
-        report.raise_if_failed()
+        report.raise_if_failed(BrokenRule)
         return _Script(preprocessed, api, names, tree, pragmas, exports, report)
 
     def _preprocess(self, api: int, bits: int) -> Preprocessed:
         if (api, bits) not in self._texts:
             self._texts[api, bits] = preprocess(self._path, self._include, self._options.defines, api, bits)
         return self._texts[api, bits]
-
-
-def _check_agreement(script: _Script, compiled: dict[int, Compiled]) -> None:
-    tree = script.tree
-    places = {v.name: v.at for v in tree.variables} | {f.name: f.at for f in tree.functions}
-    places |= {record.name: record.at for record in tree.records} | {r.name: r.at for r in script.exports.reductions}
-    check_agreement({bits: each.info for bits, each in compiled.items()}, places, script.report)
-    script.report.raise_if_failed()
 
 
 def _prelude(names: Set[str], api: int, bits: int) -> str:
@@ -152,4 +149,4 @@ def _emit(script: _Script, name: str, bits: int) -> Compiled:
     add_destructor(module)
     check_module(module, bits)
     info = describe_code(describe_exports(blank, tree, exports, script.pragmas, layouts), exports, module)
-    return Compiled(replace(info, warnings=script.report.warnings), to_text(module))
+    return Compiled(info, to_text(module))

@@ -1,9 +1,10 @@
-"""Errors and warnings about a script, each at its place in the author's own text:
+"""Errors and warnings about a script, each at its place in the author's own text.
 
-blur.rs:12:20: error: use of undeclared identifier 'radius'
-   12 |     float sigma = radius / 2.5f;
-      |                   ^
-  note: ...
+They read like this:
+
+    blur.rs:12:19: error: use of undeclared identifier 'radius'
+       12 |     float sigma = radius / 2.5f;
+          |                   ^
 """
 
 from __future__ import annotations
@@ -14,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rsbuild.errors import InputError, InternalError
-from rsbuild.frontend.source.rewording import describe_forms, reword
+from rsbuild.frontend.source.rewording import describe_ours, reword, unclosed
 from rsbuild.frontend.source.unit import Location, Unit
 from rsbuild.wording import printable
 
@@ -73,6 +74,10 @@ class SourceError(InputError):
         return "\n".join([*shown, f"and {left} more errors"] if left else shown)
 
 
+class BrokenRule(SourceError):
+    """The script is valid C, but breaks a rule of RenderScript."""
+
+
 def _short(path: Path) -> str:
     """From the current folder, if it lies there."""
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
@@ -117,18 +122,22 @@ class Report:
 
     def from_clang(self, stderr: str) -> None:
         for head, notes in _clang_messages(stderr):
-            at = self._offset(head)
-            places = [self._offset(note) for note in notes]
-            if not self._is_in_script(at):
-                if head["kind"] != "error":
-                    continue
-                # The script may clash with something of ours, or leave a bracket open.
-                at = next(filter(self._is_in_script, places), self.unit.end - 1 if self.error_count else at)
-            message, advice = reword(head["text"], [note["text"] for note in notes], self._explain_missing)
-            forms = describe_forms(head["text"], self.unit.text, [p for p in places if not self._is_in_script(p)])
-            own = [] if advice else [self._cited(note["text"], p) for note, p in zip(notes, places, strict=True)]
-            texts = (self.unit.restore(text) for text in (advice, forms, *own) if text)
-            self._findings[_Finding(head["kind"], at, self.unit.restore(message), tuple(texts))] = None
+            if head["kind"] == "error" or self._is_in_script(self._offset(head)):
+                self._findings[self._translated(head, notes)] = None
+
+    def _translated(self, head: re.Match[str], notes: Sequence[re.Match[str]]) -> _Finding:
+        at, texts = self._offset(head), [note["text"] for note in notes]
+        places = [self._offset(note) for note in notes]
+        if not self._is_in_script(at):  # the script left a bracket open, or clashes with something that follows it
+            last_resort = self.unit.end - 1 if at >= len(self.unit.text.rstrip()) or self.error_count else at
+            at = next(filter(self._is_in_script, places), last_resort)
+            if message := unclosed(texts):
+                return _Finding("error", at, message, ())
+        message, advice = reword(head["text"], texts, self._explain_missing)
+        ours = describe_ours(head["text"], self.unit.text, [p for p in places if not self._is_in_script(p)])
+        remarks = [advice] if advice else [ours, *map(self._cited, texts, places)]
+        restore = self.unit.restore
+        return _Finding(head["kind"], at, restore(message), tuple(restore(remark) for remark in remarks if remark))
 
     def _offset(self, message: re.Match[str]) -> int:
         return self.unit.offset(int(message["line"]), int(message["column"]))
@@ -145,9 +154,9 @@ class Report:
     def error_count(self) -> int:
         return sum(finding.kind == "error" for finding in self._findings)
 
-    def raise_if_failed(self) -> None:
+    def raise_if_failed(self, kind: type[SourceError] = SourceError) -> None:
         if self.error_count:
-            raise SourceError(self._located("error"))
+            raise kind(self._located("error"))
 
     @property
     def warnings(self) -> tuple[str, ...]:

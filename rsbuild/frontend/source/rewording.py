@@ -9,15 +9,15 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
-# A pattern of clang's, then our message and advice. In these, \1 stands for the pattern's first group.
+# A pattern of clang's, then our message and advice. In the message, \1 stands for the pattern's first group.
 _TRANSLATIONS = (
     (
-        r"union that is non-trivial|contains a union that is non-trivial",
+        r"union that is non-trivial",
         "a union cannot hold an object such as an rs_allocation",
         "its references could not be counted; use a struct",
     ),
     (
-        r"Objective-C pointer|with ARC|bridged cast|'(?:__strong )?id\b",
+        r"Objective-C pointer|with ARC|bridged cast|(?<!undeclared identifier )'(?:__strong |const )*id\b|objc_object",
         "the `p` of an object can be tested, but not used as a pointer or a number",
         "use rsIsObject(), or rsGetElementAt() for an allocation's data",
     ),
@@ -26,13 +26,20 @@ _TRANSLATIONS = (
         r"an \1 cannot be one of a varying number of arguments",
         "give the function a parameter for it",
     ),
-    (r"unexpected '@'|Objective-C (?:directive|declarations)|missing '@end'|expected an Objective-C", "unexpected '@'", ""),
-    (r"message send|receiver|selector|blocks support disabled|expected method", "expected an expression", ""),
+    (r"unexpected '@'|Objective-C|'@\w+'", "unexpected '@'", "RenderScript has no use for it"),
+    (r"message send|bad receiver|for selector|blocks support disabled|\(\^\)", "expected an expression", ""),
     (r"call to undeclared (?:library )?function ('[^']*')", r"function \1 is not declared", ""),
-    (r"('[^']*') file not found", r"cannot find the header \1", "put it beside the script, or name its folder in include="),
-    (r"#include nested too deeply", "headers include one another without end", "guard each with #ifndef, or #pragma once"),
-)  # fmt: skip
+    (r"(division|remainder) by zero is undefined", r"\1 by zero", ""),
+    (
+        r"('[^']*') file not found",
+        r"cannot find the header \1",
+        "put it beside the script, or name its folder in include=",
+    ),
+    (r"#include nested too deeply", "headers include one another without end", "guard each with #pragma once"),
+)
 _PATTERNS = [(re.compile(pattern), message, advice) for pattern, message, advice in _TRANSLATIONS]
+_CLASH = re.compile(r"redefinition|conflicting types|follows (?:non-)?static declaration|must (?:not )?have the 'overl")
+_UNCLOSED = re.compile(r"to match this ('.')")
 _JUMP = re.compile(r"cannot jump from")
 _MISSING = re.compile(r"(?:undeclared (?:library )?function|undeclared identifier|unknown type name) '(\w+)'")
 _OVERLOADS = re.compile(r"no matching function for call to '(\w+)'|call to '(\w+)' is ambiguous")
@@ -57,10 +64,21 @@ def reword(
     return _NOISE.sub("", message), ""
 
 
-def describe_forms(message: str, text: str, candidates: Sequence[int]) -> str:
-    """For a call that fits no overload of a builtin, or several: the nearest, which are declared at these offsets."""
-    if not _OVERLOADS.search(message) or not candidates:
+def unclosed(notes: Sequence[str]) -> str | None:
+    """For an error that clang only noticed at the end of the text, and that is reported at its note instead."""
+    found = next(filter(None, map(_UNCLOSED.match, notes)), None)
+    return found and f"this {found[1]} is never closed"
+
+
+def describe_ours(message: str, text: str, candidates: Sequence[int]) -> str:
+    """A note in place of those that point at our declarations, which lie at these offsets of `text`."""
+    if candidates and _CLASH.search(message):
+        return "RenderScript already has this name; choose another"
+    call = _OVERLOADS.search(message)
+    if not call or not candidates:
         return ""
+    if "_Bool" in _declaration_at(text, candidates[0]) and (name := call[1] or call[2]).startswith("rsForEach"):
+        return f"{name} takes a kernel, any options, and then an rs_allocation for each input and the result"
     forms = [_declaration_at(text, at) for at in candidates[:_MOST_FORMS]]
     others = f", and {len(candidates) - len(forms)} more" if len(candidates) > len(forms) else ""
     return f"its forms are {'; '.join(forms)}{others}"

@@ -73,7 +73,8 @@ class Unit:
 def _matching_column(ours: str, position: int, theirs: str) -> int:
     """The preprocessor squeezes spaces and expands macros, so this lines up the tokens of the two lines.
 
-    A token that the author's line lacks came from a macro, and gets the column at which the lines begin to differ.
+    A token that the author's line lacks came from a macro. It gets the column of the last name before it that the
+    preprocessor has replaced, or else that at which the lines begin to differ.
     """
     uncommented = _COMMENT.sub(lambda found: found[1] or " " * len(found[0]), theirs)
     our_tokens, their_tokens = split_tokens(ours), split_tokens(uncommented)
@@ -81,6 +82,9 @@ def _matching_column(ours: str, position: int, theirs: str) -> int:
     words = [restore(token[0]) for token in our_tokens], [token[0] for token in their_tokens]
     for kind, our_start, our_end, their_start, _ in SequenceMatcher(None, *words, autojunk=False).get_opcodes():
         if our_start <= index < our_end and their_tokens:
-            theirs_index = their_start + (index - our_start if kind == "equal" else 0)
-            return their_tokens[min(theirs_index, len(their_tokens) - 1)].start() + 1
+            if kind == "equal":
+                return their_tokens[their_start + index - our_start].start() + 1
+            nearby = their_tokens[: their_start + 1]
+            macros = [token for token in nearby if token[0].isidentifier() and token[0] not in words[0]]
+            return (macros or nearby)[-1].start() + 1
     return len(uncommented.rstrip()) + 1

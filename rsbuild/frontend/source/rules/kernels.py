@@ -57,6 +57,9 @@ def _check_by_pointer(kernel: Function, report: Report) -> None:
         if not isinstance(parameter.type, ctypes.Pointer):
             report.error(parameter.at, f"{subject} must be a pointer, or be named context, x, y or z", note)
             continue
+        if parameter.written_as_array:
+            message = f"parameter '{parameter.name}' of '{name}' is an array, which the app cannot pass"
+            report.error(parameter.at, message, f"use an rs_allocation, or make '{name}' static if it is a helper")
         target = parameter.type.target
         role = "output" if not target.const else "user data" if roles else "input"
         if role in roles:

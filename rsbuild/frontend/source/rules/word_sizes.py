@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
-from itertools import zip_longest
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from rsbuild.frontend.source.ctypes import Record
 from rsbuild.frontend.source.diagnostics import Report
+from rsbuild.frontend.source.exports import Exports
+from rsbuild.frontend.source.pragmas import ReducePragma
+from rsbuild.frontend.source.syntax import Function, Global, Tree
 from rsbuild.model.script import C_SCALARS, DataType, ScriptInfo
 
 _C_NAMES = {scalar: name for name, scalar in C_SCALARS.items()}
+_KINDS = ("package", "variable", "invokable", "kernel", "reduction", "struct")  # in the order of `_lists`
 _NOTE = "one Java class serves both; keep size_t and tests of __LP64__ out of what the script exports"
 
 
@@ -18,21 +22,42 @@ class _Export(NamedTuple):
     text: str  # all that Java depends on, which sizes and offsets are not
 
 
-def check_agreement(infos: Mapping[int, ScriptInfo], places: Mapping[str, int], report: Report) -> None:
-    """`places` says where each export is declared, by name."""
-    if len(infos) < 2:
-        return
-    for kind, narrow, wide in zip(_KINDS, *(_lists(infos[bits]) for bits in (32, 64)), strict=True):
-        for first, second in zip_longest(narrow, wide):
-            if first != second:
-                a, b = (f"`{export.text}`" if export else "nothing" for export in (first, second))
-                at = places.get((second or first).name)
-                report.error(at, f"this {kind} is {a} on 32-bit targets, but {b} on 64-bit ones", _NOTE)
-            if not first or not second or first.name != second.name:
-                break  # all the later slots have moved
+class Side(NamedTuple):
+    """The script as it is for one word size."""
+
+    info: ScriptInfo
+    tree: Tree
+    exports: Exports
+    report: Report
+
+    def place_of(self, kind: str, name: str) -> int | None:
+        tree = self.tree
+        lists: dict[str, Sequence[Global | Record | ReducePragma | Function]]
+        lists = {"variable": tree.variables, "struct": tree.records, "reduction": self.exports.reductions}
+        declared = lists.get(kind, tree.functions)
+        return next((each.at for each in reversed(declared) if each.name == name), None)
 
 
-_KINDS = ("package", "variable", "invokable", "kernel", "reduction", "struct")
+def check_agreement(narrow: Side, wide: Side) -> None:
+    """Each error goes to the report of a side that has the export."""
+    for kind, first, second in zip(_KINDS, _lists(narrow.info), _lists(wide.info), strict=True):
+        if first == second:
+            continue
+        differing = [name for name, _ in (*second, *first) if _texts(first, name) != _texts(second, name)]
+        for name in dict.fromkeys(differing):
+            side = wide if _texts(second, name) else narrow
+            a, b = (" and ".join(_texts(exports, name)) or "missing" for exports in (first, second))
+            message = f"this {kind} is {a} on 32-bit targets, but {b} on 64-bit ones"
+            side.report.error(side.place_of(kind, name), message, _NOTE)
+        if not differing and kind != "struct":  # which has no slot
+            moved = next(b.name for a, b in zip(first, second, strict=True) if a != b)
+            message = f"{kind} '{moved}' has one slot on 32-bit targets, and another on 64-bit ones"
+            wide.report.error(wide.place_of(kind, moved), message, _NOTE)
+
+
+def _texts(exports: list[_Export], name: str) -> list[str]:
+    """There are several if an invokable is overloaded."""
+    return [f"`{export.text}`" for export in exports if export.name == name]
 
 
 def _lists(info: ScriptInfo) -> Iterator[list[_Export]]:
