@@ -28,9 +28,16 @@ class App:
             # Gradle merges the manifests, and refuses an app whose minimum is below that of any part.
             minimum = max(own.min_sdk or DEFAULT_MIN_SDK, self._highest_minimum)
             return replace(own, min_sdk=minimum, vendor_libraries=self._vendor_libraries)
-        if own.is_split and self._base:
-            return replace(self._base.settings, is_split=True, vendor_libraries=self._vendor_libraries)
-        return own
+        if not (own.is_split and self._bases):
+            return own
+        # bundletool writes a base for old devices and one for new ones. If they differ, the split must tell.
+        extracts = {base.extracts_libraries for base in self._bases}
+        return replace(
+            own,
+            min_sdk=min(base.min_sdk or DEFAULT_MIN_SDK for base in self._bases),
+            extracts_libraries=extracts.pop() if len(extracts) == 1 else own.extracts_libraries,
+            vendor_libraries=self._vendor_libraries,
+        )
 
     def surroundings(self, package: Package) -> list[Surroundings]:
         """One for each of the package's libraries."""
@@ -41,7 +48,7 @@ class App:
         is_whole = package.is_app and not package.settings.is_split
         others = self._libraries_of_splits if is_whole else self.libraries
         provided = self.settings_of(package).vendor_libraries | (set() if package.is_app else {RUNTIME})
-        is_complete = package.kind != "aar" and not (package.settings.is_split and self._base is None)
+        is_complete = package.kind != "aar" and not (package.settings.is_split and not self._bases)
         return [
             Surroundings(
                 ChainMap(own[_folder_on_device(subject, package)], own[subject.abi_name], others[subject.abi_name]),
@@ -61,8 +68,8 @@ class App:
         return _installed(package for package in self.packages if package.settings.is_split)
 
     @cached_property
-    def _base(self) -> Package | None:
-        return next((package for package in self.packages if not package.settings.is_split), None)
+    def _bases(self) -> list[AppSettings]:
+        return [package.settings for package in self.packages if not package.settings.is_split]
 
     @cached_property
     def _highest_minimum(self) -> int:

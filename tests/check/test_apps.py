@@ -96,6 +96,18 @@ def test_a_split_is_judged_by_its_base(tmp_path):
     assert with_base.json["libraries"][0]["min_sdk"] == 23
 
 
+def test_splits_for_old_devices_and_for_new_ones(tmp_path):
+    in_place = {"AndroidManifest.xml": manifest("split.axml"), **helper(root="lib")}
+    variants = {
+        "base-master.apk": apk("extracted.axml", {}),
+        "base-arm64.apk": apk("split.axml", helper(root="lib")),
+        "base-master_2.apk": apk("in_place.axml", {}),
+        "base-arm64_2.apk": archive(in_place, align=16384, shift=4096),
+    }
+    found = report(tmp_path, {"a.apks": archive(variants)})
+    assert found.members == {("zip-alignment-16k", "base-arm64_2.apk!/lib/arm64-v8a/libhelper.so")}
+
+
 def test_whole_apks_do_not_satisfy_one_another(tmp_path):
     apks = {"release.apk": user(root="lib"), "debug.apk": helper(root="lib")}
     found = report(tmp_path, {name: apk("extracted.axml", members) for name, members in apks.items()})
