@@ -133,6 +133,7 @@ def test_a_handles_pointer_can_be_printed():
 def test_levels_are_tried_from_the_highest_that_has_everything():
     assert levels_to_try({"x", "float4"}) == [24]
     assert levels_to_try({"rsForEach"}) == [24, 23, 20, 13]
+    assert levels_to_try({"rsForEach", "rs_script"}) == [23, 20, 13, 24]
     assert levels_to_try({"rsForEach", "rsGetDimX"})[:2] == [24, 23]
     for name in sorted(EVERYTHING)[::7]:  # no level that declares something else is passed over
         tried = {declarations({name, "half"}, level, 64) for level in levels_to_try({name, "half"})}

@@ -23,6 +23,8 @@ def levels_to_try(names: Set[str]) -> list[int]:
     Of neighbouring levels that would declare the same, only the highest is listed.
     """
     each_name = [_spans(name) for name in names if _is_known(name)]
+    if {"rs_script", "rsForEach"} <= names:  # it is more likely to launch a script than a kernel
+        each_name.append(frozenset(overload.levels for overload in overloads("rsForEach")))
     ends = {end for spans in each_name for span in spans for end in (span.start - 1, span[-1])}
     levels = [level for level in reversed(API_LEVELS) if level in ends or level == API_LEVELS[-1]]
 
