@@ -21,7 +21,7 @@ def check_variables(exports: Exports, report: Report) -> None:
         elif variable.type.const and not variable.initializer:
             report.error(variable.at, f"constant '{variable.name}' has no value", "give it an initialiser")
         else:
-            check_exportable(variable.type, subject, variable.at, report, _MAKE_STATIC)
+            check_exportable(variable.type, subject, variable.at, report, _MAKE_STATIC, is_variable=True)
         seen.add(variable.name)
 
 

@@ -10,6 +10,7 @@ from rsbuild.frontend.source.ctypes import CType
 from rsbuild.frontend.source.diagnostics import Report
 from rsbuild.model.script import C_SCALARS
 
+_NO_POINTERS = "keep an index or an rs_allocation"
 _LANES = (2, 3, 4)
 
 
@@ -19,11 +20,15 @@ class _Flaw(NamedTuple):
     at: int | None = None  # where it has to be mended, if that is not the export itself
 
 
-def check_exportable(type: CType, subject: str, at: int, report: Report, way_out: str = "") -> None:
+def check_exportable(
+    type: CType, subject: str, at: int, report: Report, way_out: str = "", *, is_variable: bool = False
+) -> None:
     """`subject` is the export in words, such as `variable 'gain'`. `way_out` is a remedy that suits any flaw."""
     if flaw := next(_flaws(type), None):
         note = f"{flaw.remedy}, or {way_out}" if way_out else flaw.remedy
-        report.error(at if flaw.at is None else flaw.at, f"{subject} cannot be exported, because {flaw.what}", note)
+        # A struct that holds a pointer is fine inside the script, so it is the function that takes it which is wrong.
+        is_here = flaw.at is None or (flaw.remedy is _NO_POINTERS and not is_variable)
+        report.error(at if is_here else flaw.at, f"{subject} cannot be exported, because {flaw.what}", note)
 
 
 def holds_object(type: CType) -> bool:
@@ -56,9 +61,7 @@ def _flaws_of_data(type: CType, outermost: ctypes.Record | None) -> Iterator[_Fl
             yield _Flaw(f"{holder} {flaw.what}", flaw.remedy, at)
         yield from _flaws_of_data(type.element, outermost)
     elif isinstance(type, ctypes.Pointer | ctypes.Context):
-        yield _Flaw(
-            f"{holder} a pointer" if outermost else "it holds pointers", "keep an index or an rs_allocation", at
-        )
+        yield _Flaw(f"{holder} a pointer" if outermost else "it holds pointers", _NO_POINTERS, at)
     elif isinstance(type, ctypes.FunctionType):
         yield _Flaw("it points to a function", "export a number that chooses the function", at)
     elif not _is_plain(type):
