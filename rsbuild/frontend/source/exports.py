@@ -5,7 +5,8 @@ Apps keep Java that calls by number, so the order here is a contract. Nothing is
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import NamedTuple
 
 from rsbuild.frontend.source import ctypes as c
@@ -46,7 +47,7 @@ def find_exports(tree: Tree, pragmas: Pragmas, api: int, kernel_order: str | Non
         elif function.name == "init":
             exports.init = function
         elif _is_kernel(function):
-            kernels.append(function)
+            kernels.append(_with_named_coordinates(function))
         else:
             exports.invokables.append(function)
     exports.kernels = in_slots(kernels, kernel_order)
@@ -76,6 +77,19 @@ def old_parameters(kernel: Function) -> OldParameters:
     input = constant.pop(0) if constant and constant[0] is pointers[0] else None
     output = next((p for p in pointers if p is not input and p not in constant), None)
     return OldParameters(input, output, constant[0] if constant else None)
+
+
+def _with_named_coordinates(kernel: Function) -> Function:
+    """Before coordinates were known by name, a `root` with pointers took x and y under any, as in `uint32_t i`."""
+    pointers = list(takewhile(lambda parameter: isinstance(parameter.type, c.Pointer), kernel.parameters))
+    rest = kernel.parameters[len(pointers) :]
+    if kernel.name != "root" or kernel.is_kernel or not pointers or len(rest) > 2:
+        return kernel
+    if any(parameter.type != c.Scalar("uint") or parameter.name in SPECIAL_PARAMETERS for parameter in rest):
+        return kernel
+    return replace(
+        kernel, parameters=[*pointers, *(p._replace(name=name) for p, name in zip(rest, "xy", strict=False))]
+    )
 
 
 def _is_graphics_root(function: Function, api: int) -> bool:

@@ -29,6 +29,11 @@ _TRANSLATIONS = (
     (r"unexpected '@'|Objective-C|'@\w+'", "unexpected '@'", "RenderScript has no use for it"),
     (r"message send|bad receiver|for selector|blocks support disabled|\(\^\)", "expected an expression", ""),
     (r"call to undeclared (?:library )?function ('[^']*')", r"function \1 is not declared", ""),
+    (
+        r"vector values of different size \(('[^']*').* and ('[^']*')",
+        r"\1 and \2 are vectors of different types",
+        "convert one of them, as with convert_int4() or convert_float4()",
+    ),
     (r"(division|remainder) by zero is undefined", r"\1 by zero", ""),
     (
         r"('[^']*') file not found",
@@ -87,4 +92,4 @@ def describe_ours(message: str, text: str, candidates: Sequence[int]) -> str:
 def _declaration_at(text: str, at: int) -> str:
     start = max(text.rfind(mark, 0, at) for mark in ";}\n") + 1
     declaration = re.split(r"[;{]", text[start:], maxsplit=1)[0]
-    return " ".join(_DECORATION.sub("", declaration).split())
+    return " ".join(_DECORATION.sub("", declaration).replace("_Bool", "bool").split())

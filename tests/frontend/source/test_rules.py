@@ -104,7 +104,7 @@ REFUSED = [
     ("[8]` on 64-bit", "int word = sizeof(void *); // here"),
 ]
 ACCEPTED = {
-    "what is static may have any type": "static union { int i; } u;\nstatic int *rows[2][2];\nstatic void f(int a[2]) {}",
+    "static things of any type": "static union { int i; } u;\nstatic int *rows[2][2];\nstatic void f(int a[2]) {}",
     "the same vector type": "int4 RS_KERNEL k(int4 v) { return (int4)v + (int4)1; }",
     "a constant table in a kernel": "int RS_KERNEL k(int v) { static const int t[2] = {1, 2}; return t[v & 1]; }",
     "untyped cells": "void old(const void *in, void *out, const void *data, uint32_t x, uint32_t y) {}",
@@ -135,3 +135,8 @@ def test_a_broken_rule_is_refused_at_its_line(words, source, tmp_path):
 @pytest.mark.parametrize("case", ACCEPTED)
 def test_what_only_resembles_a_broken_rule_is_accepted(case, tmp_path):
     assert not compiled(tmp_path, ACCEPTED[case])[64].info.warnings
+
+
+def test_an_old_root_may_give_its_coordinates_any_names(tmp_path):
+    (root,) = compiled(tmp_path, "void root(int *out, uint32_t i, uint32_t j) { *out = i + j; }")[64].info.kernels
+    assert root.signature.words == "out, x, y"
