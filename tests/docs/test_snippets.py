@@ -52,13 +52,6 @@ def add_packages(folder):
     shutil.copytree("build/jni", "jniLibs")
 
 
-def add_scan(folder):
-    """What the page's clang lines would write."""
-    for size in ("bc32", "bc64"):
-        (folder / "src" / size).mkdir(parents=True)
-        shutil.copy(FIXTURES / "opencl" / size / "classics.bc", f"src/{size}/scan.bc")
-
-
 def commands(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
     steps = [step.strip().removeprefix(".venv/bin/") for line in lines for step in line.split("&&")]
@@ -107,7 +100,7 @@ def test_commands(folder):
 
 
 def test_opencl(folder):
-    add_scan(folder)
+    shutil.copy(FIXTURES / "opencl" / "classics.cl", folder / "scan.cl")
     run_commands("docs/opencl.md")
     check_c("docs/opencl.md", "scan.h", "int32_t *data, int32_t *result", "build/include")
     data, result = np.ones(4096, np.int32), np.zeros(4096, np.int32)
