@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.twins import output_of, twin_in
-from rsbuild.bindings.c.interface import spelling
+from rsbuild.model.script import is_number, spelling
 from rsbuild.bindings.c.tables import kind_of
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.values import Argument, Symbol
@@ -93,10 +93,6 @@ class CellType:
         )
 
 
-def is_number(type: DataType) -> bool:
-    return type.scalar in C_SCALARS.values() and bool(type.size)
-
-
 def parse_type(text: str, label: str) -> DataType:
     if not (type := named_number(text)):
         raise ArgumentError(f"{label}: unknown type {text!r}", "write one such as int, uchar4 or float4")
@@ -123,7 +119,7 @@ class CellTypes:
     def input(self, kernel: Kernel | Reduction, position: int, prefix: str = "") -> CellType:
         name = prefix + input_name(position)
         own, argument = kernel.inputs[position], self._input_arguments(kernel)[position]
-        if name in self._given or own.exact:
+        if name in self._given or (own.exact and own.size):
             return self._declared(name, own)
         if not own.size:
             return self._used_as(name, self._evidence.cells_behind(argument), self._evidence.is_used(argument))
@@ -139,7 +135,7 @@ class CellTypes:
         name, own = prefix + OUTPUT, output_of(kernel)
         if not own:
             return None
-        if name in self._given or own.exact:
+        if name in self._given or (own.exact and own.size):
             return self._declared(name, own)
         function, pointer = self._producer(kernel)
         if not own.size and pointer is not None:
@@ -182,8 +178,8 @@ class CellTypes:
         if name in self._given:
             return CellType(name, self._given[name], Basis.GIVEN)
         structs = (struct for struct in self._evidence.exported_structs() if struct.name == pointee)
-        type = named_number(pointee) or next(structs, None)
-        return CellType(name, type, Basis.DECLARED) if type else CellType(name, UNKNOWN, Basis.LOST)
+        type = pointer.type.pointee or named_number(pointee) or next(structs, None)
+        return CellType(name, type, Basis.DECLARED) if type and type.size else CellType(name, UNKNOWN, Basis.LOST)
 
     def _declared(self, name: str, type: DataType) -> CellType:
         if given := self._given.get(name):

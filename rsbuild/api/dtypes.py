@@ -10,7 +10,7 @@ import numpy as np
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.machines.machine import Array
 from rsbuild.api.values import dtype_of
-from rsbuild.bindings.c.interface import spelling
+from rsbuild.model.script import spelling
 from rsbuild.model.script import C_SCALARS, MATRIX_TYPES, DataType
 
 _PIXEL_BYTES = 4

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any, Self, cast
 import numpy as np
 
 from rsbuild.api.arrays import Grid, array_of, check_order
+from rsbuild.api.arrays import Allocation
+from rsbuild.api.values import dtype_of
 from rsbuild.api.dtypes import check_dtype
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.groups import Sizes, place_arguments, place_range
@@ -37,7 +39,7 @@ from rsbuild.api.signatures import Signatures
 from rsbuild.api.slots import ExportTable
 from rsbuild.api.values import pack, unpack
 from rsbuild.api.variables import Variables
-from rsbuild.bindings.c.interface import spelling
+from rsbuild.model.script import spelling
 from rsbuild.bindings.c.tables import kind_of, result_size, value_size
 from rsbuild.frontend.bitcode.allocations import ScriptCode
 from rsbuild.model.abi.numbers import Kind
@@ -87,6 +89,11 @@ class Script:
     def vars(self) -> Variables:
         return Variables(self._instance, self._variables, self._needs, self._place)
 
+    @property
+    def dtypes(self) -> dict[str, np.dtype[Any]]:
+        """The NumPy type of each struct that the script's source exports, by its name."""
+        return {struct.name: dtype_of(struct) for struct in self.info.structs}
+
     def use_threads(self, count: int) -> None:
         """0 means one for each core. Emulated targets always use one."""
         with self._instance.turn("use_threads"):
@@ -134,10 +141,13 @@ class Script:
                 for number, source in enumerate(grids[:-1], 1):
                     check_order(source, result, f"input {number} of {name}")
                 check_dtype(result.array, kernel.output, f"the output of {name}", written=True)
+                self._signatures.check_fields(result.array, kernel.output, f"the output of {name}")
             elif out is not None:
                 raise ArgumentError(f"{name} has no output, but got out=")
             elif not grids and x is None:
                 raise ArgumentError(f"{name} has no input and no output, so it needs a range", "give x=(begin, end)")
+            if kernel.user_data:
+                self._signatures.check_fields(user_data, kernel.user_data, f"the user_data of {name}")
             data = user_data_bytes(name, kernel.user_data, user_data)
             place = self._machine.place(data) if data else 0
             self._check(name, name)
@@ -170,6 +180,7 @@ class Script:
                     )
                 if out.dtype != np.uint8:  # bytes can stand for any result
                     check_dtype(out, reduction.result, f"out= of {name}")
+                    self._signatures.check_fields(out, reduction.result, f"out= of {name}")
             result = self._machine.place(bytes(size))
             self._check(name, reduction.accumulator)
             self._instance.call(
@@ -209,7 +220,10 @@ class Script:
     def _place(self, type: DataType, value: Any, label: str) -> tuple[int, int]:
         """The address and size by which the runtime takes a value."""
         kind = kind_of(type)
+        if type.pointee:
+            self._signatures.check_fields(value.array if isinstance(value, Allocation) else value, type.pointee, label)
         if kind is Kind.PLAIN:
+            self._signatures.check_fields(value, type, label)
             return self._machine.place(pack(type, value, label)), value_size(type)
         if not type.count:
             return self._place_object(kind, type, value, label), 0

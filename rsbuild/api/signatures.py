@@ -4,6 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from rsbuild.api.struct_dtypes import check_fields
 from rsbuild.api.cell_types import Basis, CellType, CellTypes, parameter_types
 from rsbuild.api.dtypes import dtype_error, suits
 from rsbuild.api.machines.machine import Array
@@ -18,9 +21,15 @@ class Signatures:
         self._inputs: dict[str, list[CellType]] = {}
         self._results: dict[tuple[object, ...], DataType] = {}
 
+    def check_fields(self, value: object, type: DataType, label: str) -> None:
+        """Bitcode may have lost a struct's fields or their signs, so only source is held to them."""
+        if self._code.info.from_source and type.size and isinstance(value, np.ndarray | np.void):
+            check_fields(value.dtype, type, label)
+
     def check_inputs(self, kernel: Kernel | Reduction, arrays: Sequence[Array]) -> None:
         inputs = zip(kernel.inputs, self._inputs_of(kernel), arrays, strict=True)
         for number, (declared, cell, array) in enumerate(inputs, 1):
+            self.check_fields(array, declared, f"input {number} of {kernel.name}")
             # The optimiser turns work on some integer lanes into work on others, or on the whole. So the code can show
             # that a stand-in holds floats or integers, but not how wide those integers are.
             both_integers = array.dtype.kind in "iu" and not cell.type.scalar.startswith("f")

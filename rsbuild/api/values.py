@@ -10,7 +10,8 @@ from typing import Any
 import numpy as np
 
 from rsbuild.api.errors import ArgumentError
-from rsbuild.bindings.c.interface import spelling
+from rsbuild.model.script import spelling
+from rsbuild.model.abi.numbers import OBJECT_TYPES
 from rsbuild.model.script import C_SCALARS, MATRIX_TYPES, DataType
 
 
@@ -46,6 +47,8 @@ def pack(type: DataType, value: object, label: str) -> bytes:
         if len(bytes(value)) != type.size:
             raise ArgumentError(f"{label} is {spelling(type)} of {type.size} bytes, but got {len(bytes(value))}")
         return bytes(value)
+    if type.scalar in OBJECT_TYPES and value is None:  # a field, which only the script can set
+        return bytes(type.size)
     if type.fields and type.count and isinstance(value, list | tuple) and len(value) == type.count:
         one = DataType("struct", type.size // type.count, name=type.name, fields=type.fields)
         return b"".join(pack(one, item, label) for item in value)

@@ -9,6 +9,7 @@ C_SCALARS = {
     "half": "f16", "float": "f32", "double": "f64", "char": "i8", "short": "i16", "int": "i32", "long": "i64",
     "uchar": "u8", "ushort": "u16", "uint": "u32", "ulong": "u64", "bool": "bool",
 }  # fmt: skip
+SPELLINGS = {scalar: name for name, scalar in C_SCALARS.items()}
 MATRIX_TYPES = ("rs_matrix2x2", "rs_matrix3x3", "rs_matrix4x4")
 
 
@@ -46,6 +47,18 @@ class DataType:
     fields: tuple[Parameter, ...] = ()  # of a struct, where the metadata names them
     pointee: DataType | None = None  # of a pointer, from source
     word_sized: bool = False  # as size_t is
+
+
+def is_number(type: DataType) -> bool:
+    return type.scalar in C_SCALARS.values() and bool(type.size)
+
+
+def spelling(type: DataType) -> str:
+    """A type in the script author's words."""
+    if type.scalar == "pointer":
+        return f"{type.name or 'void'} *"
+    name = SPELLINGS.get(type.scalar) or type.name or type.scalar
+    return name + (str(type.lanes) if type.lanes > 1 else "") + (f"[{type.count}]" if type.count else "")
 
 
 def allocation_names(label: str, type: DataType) -> list[str]:

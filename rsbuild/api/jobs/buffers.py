@@ -11,7 +11,8 @@ from typing import Any, Self
 import numpy as np
 
 from rsbuild.api.arrays import Allocation
-from rsbuild.api.cell_types import Basis, CellType, is_number
+from rsbuild.api.cell_types import Basis, CellType
+from rsbuild.model.script import is_number
 from rsbuild.api.jobs import pictures
 from rsbuild.api.machines.fences import fenced_zeros
 from rsbuild.api.machines.machine import Array

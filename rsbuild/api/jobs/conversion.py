@@ -7,12 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from rsbuild.api.cell_types import Basis, CellType, is_number
+from rsbuild.api.cell_types import Basis, CellType
+from rsbuild.model.script import is_number
 from rsbuild.api.jobs.buffers import PIXEL, Buffer, is_array_file
 from rsbuild.api.jobs.pictures import Picture, unreadable
 from rsbuild.api.machines.machine import Array
 from rsbuild.api.values import dtype_of
-from rsbuild.bindings.c.interface import spelling
+from rsbuild.model.script import spelling
 from rsbuild.errors import InputError
 from rsbuild.model.script import DataType, Parameter
 

@@ -6,17 +6,19 @@ import re
 import textwrap
 
 from rsbuild.bindings.c.definitions import shared_types
-from rsbuild.bindings.c.interface import CFunction, functions, prefix
+from rsbuild.bindings.c.interface import CFunction, functions, prefix, typedefs
 from rsbuild.bindings.c.names import parameter_names, spelled_out
 from rsbuild.model.script import ScriptInfo
 
+_FROM_BITCODE = "Where the bitcode has lost an integer's signedness, it is declared signed."
+_FROM_SOURCE = "Types and names are those of the script's source."
 _TEMPLATE = """\
 /* The script {title}, as a library that needs no RenderScript. Written by rsbuild; do not edit.
  *
  * Calls finish their work before they return, and may come from any thread. Calls into one library take turns,
  * whichever instance they are for. A buffer given to a launch is used only during that call. One given to a
  * variable or an invokable must stay valid while the script can still use it; its descriptor need not.
- * Where the bitcode has lost an integer's signedness, it is declared signed. A half is passed as its bits.
+ * {exactness} A half is passed as its bits.
  */
 #ifndef RSBUILD_SCRIPT_{guard}
 #define RSBUILD_SCRIPT_{guard}
@@ -34,7 +36,7 @@ _TEMPLATE = """\
 extern "C" {{
 #endif
 
-{types}
+{types}{typedefs}
 /* An instance of the script. */
 typedef struct {prefix}_script {prefix}_script;
 {declarations}
@@ -52,6 +54,8 @@ def header_text(info: ScriptInfo) -> str:
         guard=spelled_out(info.name),
         prefix=prefix(info),
         types=shared_types(),
+        typedefs=typedefs(info).text(),
+        exactness=_FROM_SOURCE if info.from_source else _FROM_BITCODE,
         declarations="".join(map(_declaration, functions(info))),
     )
 

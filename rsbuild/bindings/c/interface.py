@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeAlias
 
@@ -20,14 +20,12 @@ from rsbuild.model.script import (
     Reduction,
     ScriptInfo,
     Variable,
+    spelling,
 )
+from rsbuild.bindings.c.typedefs import C_NUMBERS, Typedefs, c_number
 
 SCRIPT_TABLE = "rsbuild_script"
 
-_SPELLINGS = {scalar: name for name, scalar in C_SCALARS.items()}
-_C_TYPES = {"f16": "uint16_t", "f32": "float", "f64": "double", "bool": "bool"} | {
-    f"{sign}{bits}": f"{'u' if sign == 'u' else ''}int{bits}_t" for sign in "iu" for bits in (8, 16, 32, 64)
-}
 _DESCRIPTIONS = {Kind.ELEMENT: "rsbuild_element", Kind.SAMPLER: "rsbuild_sampler", Kind.SCRIPT: "void"}
 
 
@@ -46,6 +44,7 @@ class OnStack:
 
 
 Argument: TypeAlias = "CParameter | OnStack | int | str | None"  # a str is a symbol's address; an int is a word
+Namer: TypeAlias = Callable[[DataType], str]  # gives a type's C name, or nothing if it has none
 
 
 @dataclass(frozen=True)
@@ -65,23 +64,30 @@ def prefix(info: ScriptInfo) -> str:
     return spelled_out(info.name) if info.yields_prefix else usual_prefix(info.name)
 
 
-def spelling(type: DataType) -> str:
-    """A type in the script author's words."""
-    if type.scalar == "pointer":
-        return f"{type.name or 'void'} *"
-    name = _SPELLINGS.get(type.scalar) or type.name or type.scalar
-    return name + (str(type.lanes) if type.lanes > 1 else "") + (f"[{type.count}]" if type.count else "")
+def typedefs(info: ScriptInfo) -> Typedefs:
+    """A struct gives way to a function of the same name, whose name programs have always used."""
+    name = prefix(info)
+    return Typedefs(info, name, [f"{name}_script", *(f.name for f in _functions(info, _no_names))])
 
 
 def functions(info: ScriptInfo) -> list[CFunction]:
+    return _functions(info, typedefs(info).name_of if info.from_source else _no_names)
+
+
+def _no_names(_: DataType) -> str:
+    return ""
+
+
+def _functions(info: ScriptInfo, name_of: Namer) -> list[CFunction]:
     name = prefix(info)
     script = CParameter(f"{name}_script *{{}}", "script")
+    accessors = (_accessors(script, slot, variable, name_of) for slot, variable in enumerate(info.variables))
     listed = [
         *_lifetime(name, script),
-        *(function for slot, variable in enumerate(info.variables) for function in _accessors(script, slot, variable)),
-        *(_invoker(script, slot, invokable) for slot, invokable in enumerate(info.invokables)),
-        *(_launcher(script, slot, kernel) for slot, kernel in enumerate(info.kernels) if kernel.expanded),
-        *(_reducer(script, slot, reduction) for slot, reduction in enumerate(info.reductions)),
+        *(function for pair in accessors for function in pair),
+        *(_invoker(script, slot, invokable, name_of) for slot, invokable in enumerate(info.invokables)),
+        *(_launcher(script, slot, kernel, name_of) for slot, kernel in enumerate(info.kernels) if kernel.expanded),
+        *(_reducer(script, slot, reduction, name_of) for slot, reduction in enumerate(info.reductions)),
         *(_group_launcher(script, slot, kernel) for slot, kernel in enumerate(info.group_kernels)),
         CFunction(
             "interface", "For rsbuild's Python API: the same calls by slot number.", [], "", [], result="const void *",
@@ -111,7 +117,7 @@ def _lifetime(name: str, script: CParameter) -> Iterator[CFunction]:
     yield CFunction("last_error", comment, [script], "last_error", [script], result="const char *")
 
 
-def _value(name: str, type: DataType, size: int, *, output: bool = False) -> tuple[list[CParameter], list[Argument]]:
+def _value(name: str, type: DataType, size: int, name_of: Namer, *, output: bool = False) -> tuple[list[CParameter], list[Argument]]:
     """The parameters that carry a value, and the address and size that the runtime gets for them."""
     const, kind = "" if output else "const ", kind_of(type)
     if kind is not Kind.PLAIN:
@@ -119,57 +125,65 @@ def _value(name: str, type: DataType, size: int, *, output: bool = False) -> tup
         described = CParameter(f"{const}{_DESCRIPTIONS.get(kind, 'rsbuild_buffer')} {shape}", name)
         return [described], [described, 0]
     scalar = "f32" if type.scalar in MATRIX_TYPES else type.scalar
-    if scalar not in _C_TYPES or not type.size:
-        sized = [CParameter(const + "void *{}", name), CParameter("size_t {}", f"{name}_size", "word")]
+    if scalar not in C_NUMBERS or not type.size:
+        pointee = name_of(type) if type.scalar == "struct" else ""
+        sized = [CParameter(f"{const}{pointee or 'void'} *{{}}", name), CParameter("size_t {}", f"{name}_size", "word")]
         return sized, [*sized]
     count = size // (1 if scalar == "bool" else int(scalar[1:]) // 8)
     if count > 1 or type.count or output:
-        array = CParameter(f"{const}{_C_TYPES[scalar]} " + (f"{{}}[{count}]" if count > 1 else "*{}"), name)
+        # An array of vectors stays flat, and a lone 3-vector has no padding, so neither takes a vector's typedef.
+        vector = name_of(type) if count > 1 and not type.count and type.lanes != 3 else ""
+        pattern = f"{vector} {{}}" if vector else f"{c_number(type)} " + (f"{{}}[{count}]" if count > 1 else "*{}")
+        array = CParameter(const + pattern, name)
         return [array], [array, size]
-    number = CParameter(f"{_C_TYPES[scalar]} {{}}", name, {"f16": "u16", "bool": "u8"}.get(scalar, scalar))
+    number = CParameter(f"{c_number(type)} {{}}", name, {"f16": "u16", "bool": "u8"}.get(scalar, scalar))
     return [number], [OnStack([number]), size]
 
 
-def _accessors(script: CParameter, slot: int, variable: Variable) -> Iterator[CFunction]:
+def _accessors(script: CParameter, slot: int, variable: Variable, name_of: Namer) -> Iterator[CFunction]:
     type, kind = variable.type, kind_of(variable.type)
     comment = f"{'const ' * variable.constant}{spelling(type)} {variable.name}".replace("* ", "*")
     if not variable.constant:
-        parameters, arguments = _value("value", type, value_size(type))
+        parameters, arguments = _value("value", type, value_size(type), name_of)
         verb = "bind" if kind is Kind.POINTER else "set"
         yield CFunction(f"{verb}_{variable.name}", comment, [script, *parameters], "set", [script, *arguments], slot)
         comment = ""
     if kind in (Kind.PLAIN, Kind.POINTER, Kind.ALLOCATION):
-        parameters, arguments = _value("value", type, value_size(type), output=True)
+        parameters, arguments = _value("value", type, value_size(type), name_of, output=True)
         yield CFunction(f"get_{variable.name}", comment, [script, *parameters], "get", [script, *arguments], slot)
 
 
-def _invoker(script: CParameter, slot: int, invokable: Invokable) -> CFunction:
-    values = [_value(p.name, p.type, value_size(p.type)) for p in invokable.parameters]
+def _invoker(script: CParameter, slot: int, invokable: Invokable, name_of: Namer) -> CFunction:
+    values = [_value(p.name, p.type, value_size(p.type), name_of) for p in invokable.parameters]
     comment = f"Calls {invokable.name}({', '.join(f'{spelling(p.type)} {p.name}' for p in invokable.parameters)})."
     parameters = [script, *(parameter for group, _ in values for parameter in group)]
     arguments = OnStack([argument for _, pair in values for argument in pair])
     return CFunction(f"invoke_{invokable.name}", comment, parameters, "invoke", [script, arguments], slot)
 
 
-def _buffers(inputs: Sequence[DataType], output: DataType | None) -> tuple[list[CParameter], str]:
+def _buffers(kernel: Kernel | Reduction, output: DataType | None, name_of: Namer) -> tuple[list[CParameter], str]:
     """The parameters for a launch's buffers, and a line about each."""
-    cells = {f"in{n}" if len(inputs) > 1 else "in": cell for n, cell in enumerate(inputs)}
-    cells |= {"out": output} if output else {}
-    lines = "".join(f"\n  {name}: {_cell_words(cell)}" for name, cell in cells.items())
-    return [CParameter("const rsbuild_buffer *{}", name) for name in cells], lines
+    count = len(kernel.inputs)
+    names = kernel.input_names or [f"in{n}" if count > 1 else "in" for n in range(count)]
+    cells = [*zip(names, kernel.inputs, strict=True), *([("out", output)] if output else [])]
+    lines = "".join(f"\n  {name}: {_cell_words(cell, name_of)}" for name, cell in cells)
+    return [CParameter("const rsbuild_buffer *{}", name) for name, _ in cells], lines
 
 
-def _cell_words(cell: DataType) -> str:
+def _cell_words(cell: DataType, name_of: Namer) -> str:
     if not cell.size:
-        return "cells whose size the bitcode does not tell"
+        return "cells whose size the bitcode does not tell" if name_of is _no_names else "cells of any size"
+    if name := name_of(cell):
+        return f"cells of {name}"
     words = f"cells of {cell.size} byte{'s' * (cell.size > 1)}"
     return f"{words} ({spelling(cell)})" if cell.exact else words
 
 
-def _launcher(script: CParameter, slot: int, kernel: Kernel) -> CFunction:
-    buffers, lines = _buffers(kernel.inputs, kernel.output)
+def _launcher(script: CParameter, slot: int, kernel: Kernel, name_of: Namer) -> CFunction:
+    buffers, lines = _buffers(kernel, kernel.output, name_of)
     cells = CParameter("const rsbuild_range *{}", "range")
-    data = [CParameter("const void *{}", "user_data"), CParameter("size_t {}", "user_data_size", "word")]
+    pointee = name_of(kernel.user_data) if kernel.user_data and kernel.user_data.scalar == "struct" else ""
+    data = [CParameter(f"const {pointee or 'void'} *{{}}", "user_data"), CParameter("size_t {}", "user_data_size", "word")]
     otherwise = "or on all if that is NULL" if buffers else "which alone gives the launch its size"
     return CFunction(
         f"foreach_{kernel.name}", f"Runs {kernel.name} on each cell in `range`, {otherwise}.{lines}",
@@ -178,10 +192,10 @@ def _launcher(script: CParameter, slot: int, kernel: Kernel) -> CFunction:
     )  # fmt: skip
 
 
-def _reducer(script: CParameter, slot: int, reduction: Reduction) -> CFunction:
-    buffers, lines = _buffers(reduction.inputs, None)
+def _reducer(script: CParameter, slot: int, reduction: Reduction, name_of: Namer) -> CFunction:
+    buffers, lines = _buffers(reduction, None, name_of)
     cells = CParameter("const rsbuild_range *{}", "range")
-    parameters, arguments = _value("result", reduction.result, result_size(reduction), output=True)
+    parameters, arguments = _value("result", reduction.result, result_size(reduction), name_of, output=True)
     comment = f"Reduces the cells in `range`, or all if that is NULL.{lines}\n  result: {spelling(reduction.result)}"
     return CFunction(
         f"reduce_{reduction.name}", comment, [script, *buffers, *parameters, cells], "reduce",
@@ -211,8 +225,8 @@ def _group_argument(name: str, parameter: Parameter) -> tuple[CParameter, Argume
     elif parameter.space:
         element = C_SCALARS.get(parameter.type.name.rstrip("0123456789"), "")
         const = "const " * (parameter.space == "constant" or parameter.read_only)
-        declared = CParameter(f"{const}{_C_TYPES.get(element, 'void')} *{{}}", name)
+        declared = CParameter(f"{const}{C_NUMBERS.get(element, 'void')} *{{}}", name)
     else:
-        (declared, *_), (address, _) = _value(name, parameter.type, parameter.type.size)
+        (declared, *_), (address, _) = _value(name, parameter.type, parameter.type.size, _no_names)
         return declared, address
     return declared, OnStack([declared])
