@@ -14,7 +14,7 @@ from pathlib import Path
 
 from rsbuild.toolchain.target_files import find_targets, spelling
 from tests.compiler.builtins import precision
-from tests.support.built_scripts import load
+from tests.support.scripts import load
 
 COLUMNS = ("full", "relaxed", "native")
 

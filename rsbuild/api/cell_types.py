@@ -12,7 +12,6 @@ from dataclasses import dataclass, replace
 
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.twins import output_of, twin_in
-from rsbuild.model.script import is_number, spelling
 from rsbuild.bindings.c.tables import kind_of
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.values import Argument, Symbol
@@ -20,7 +19,17 @@ from rsbuild.frontend.bitcode.datatypes import UNKNOWN, named_number
 from rsbuild.frontend.bitcode.evidence import Evidence
 from rsbuild.model.abi.numbers import Kind
 from rsbuild.model.mangling import prototype_of
-from rsbuild.model.script import C_SCALARS, DataType, Kernel, Parameter, Reduction, ScriptInfo, Signature, Variable
+from rsbuild.model.script import (
+    DataType,
+    Kernel,
+    Parameter,
+    Reduction,
+    ScriptInfo,
+    Signature,
+    Variable,
+    is_number,
+    spelling,
+)
 
 OUTPUT = "out"
 _FRAME = DataType("u8", 1, name="YUV frame")

@@ -10,8 +10,7 @@ import numpy as np
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.machines.machine import Array
 from rsbuild.api.values import dtype_of
-from rsbuild.model.script import spelling
-from rsbuild.model.script import C_SCALARS, MATRIX_TYPES, DataType
+from rsbuild.model.script import C_SCALARS, MATRIX_TYPES, DataType, spelling
 
 _PIXEL_BYTES = 4
 # ARM's calling conventions pass a short vector, or one of three lanes, as plain integers of the same size.

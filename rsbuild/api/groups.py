@@ -12,10 +12,9 @@ from rsbuild.api.arrays import array_of
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.machines.machine import Machine
 from rsbuild.api.values import dtype_of, pack
-from rsbuild.model.script import spelling
 from rsbuild.model.abi import MAX_ALLOCATION_BYTES
 from rsbuild.model.abi.descriptions import NDRANGE
-from rsbuild.model.script import C_SCALARS, DataType, GroupKernel, Parameter
+from rsbuild.model.script import C_SCALARS, DataType, GroupKernel, Parameter, spelling
 
 Sizes: TypeAlias = int | Sequence[int]
 

@@ -10,10 +10,9 @@ from rsbuild.api.dtypes import check_dtype, dtype_error, suits
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.frames import Frame, Plane, chroma_of
 from rsbuild.api.machines.machine import Array
-from rsbuild.model.script import spelling
 from rsbuild.frontend.bitcode.allocations import CellAccess, ScriptCode
 from rsbuild.frontend.bitcode.datatypes import named_number
-from rsbuild.model.script import DataType
+from rsbuild.model.script import DataType, spelling
 
 
 @dataclass

@@ -11,9 +11,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
-from rsbuild.api.arrays import Grid, array_of, check_order
-from rsbuild.api.arrays import Allocation
-from rsbuild.api.values import dtype_of
+from rsbuild.api.arrays import Allocation, Grid, array_of, check_order
 from rsbuild.api.dtypes import check_dtype
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.groups import Sizes, place_arguments, place_range
@@ -37,13 +35,12 @@ from rsbuild.api.objects import Element, Sampler
 from rsbuild.api.repeats import Repeats
 from rsbuild.api.signatures import Signatures
 from rsbuild.api.slots import ExportTable
-from rsbuild.api.values import pack, unpack
+from rsbuild.api.values import dtype_of, pack, unpack
 from rsbuild.api.variables import Variables
-from rsbuild.model.script import spelling
 from rsbuild.bindings.c.tables import kind_of, result_size, value_size
 from rsbuild.frontend.bitcode.allocations import ScriptCode
 from rsbuild.model.abi.numbers import Kind
-from rsbuild.model.script import DataType, Kernel, Reduction
+from rsbuild.model.script import DataType, Kernel, Reduction, spelling
 from rsbuild.model.target import Target
 
 if TYPE_CHECKING:

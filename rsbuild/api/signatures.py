@@ -6,10 +6,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rsbuild.api.struct_dtypes import check_fields
 from rsbuild.api.cell_types import Basis, CellType, CellTypes, parameter_types
 from rsbuild.api.dtypes import dtype_error, suits
 from rsbuild.api.machines.machine import Array
+from rsbuild.api.struct_dtypes import check_fields
 from rsbuild.frontend.bitcode.allocations import ScriptCode
 from rsbuild.frontend.bitcode.evidence import Evidence
 from rsbuild.model.script import DataType, Kernel, Reduction

@@ -10,9 +10,8 @@ from typing import Any
 import numpy as np
 
 from rsbuild.api.errors import ArgumentError
-from rsbuild.model.script import spelling
 from rsbuild.model.abi.numbers import OBJECT_TYPES
-from rsbuild.model.script import C_SCALARS, MATRIX_TYPES, DataType
+from rsbuild.model.script import C_SCALARS, MATRIX_TYPES, DataType, spelling
 
 
 @lru_cache(maxsize=256)

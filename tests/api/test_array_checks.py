@@ -5,19 +5,16 @@ import pytest
 
 import rsbuild
 from rsbuild.toolchain.target_files import find_target
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import CONFORMANCE, FIXTURES, KERNELS
 
 FAULTS = FIXTURES / "faults"
 SOURCE = """
-typedef struct rs_script_call { uint words[15]; } rs_script_call;
- API void rsForEachInternal(int, rs_script_call *, int, int, rs_allocation *);
- API void rsSetObject(rs_allocation *, rs_allocation); API float fract(float, float *);
 rs_allocation source;
 rs_allocation goal;
 float *bound;
 int *counts;
-static struct { rs_allocation from, to; } kept;
+static struct Kept { rs_allocation from, to; } kept;
 static void __attribute__((noinline)) put(rs_allocation a, float v) { rsSetElementAt_float(a, v, 0); }
 float RS_KERNEL twice(float v) { return 2 * v; }
 void by_helper() { put(goal, rsGetElementAt_float(source, 0)); }
@@ -27,7 +24,7 @@ void by_static() {
     rsSetElementAt_float(kept.to, rsGetElementAt_float(kept.from, 0), 0);
     rsSetObject(&kept.from, (rs_allocation){0}), rsSetObject(&kept.to, (rs_allocation){0});
 }
-void by_launch() { rsForEachInternal(1, 0, 1, 1, (rs_allocation[]){source, goal}); }
+void by_launch() { rsForEach(twice, source, goal); }
 void by_binding() { bound[0] = rsGetElementAt_float(source, 0); }
 void by_walking() { float copy[1]; for (float *at = copy; at < copy + 1; at++) *at = 3; bound[0] = copy[0]; }
 void by_builtin() { fract(rsGetElementAt_float(source, 0), bound); }
@@ -44,10 +41,12 @@ def read_only(array):
     return array
 
 
-@pytest.fixture(scope="module", params=[("host", "-O2"), ("armv7", "-O2"), ("host", "-O0")], ids="".join)
+@pytest.fixture(scope="module", params=[("host", "source"), ("armv7", "source"), ("host", "bitcode")], ids="-".join)
 def writer(request, tmp_path_factory):
-    (target, options), path = request.param, tmp_path_factory.mktemp("writers") / "writers.ll"
-    return rsbuild.load(compile_script(path, SOURCE, find_target(target).bits, options=options), target)
+    (target, form), folder = request.param, tmp_path_factory.mktemp("writers")
+    if form == "source":
+        return rsbuild.load(write_script(folder / "writers.rs", SOURCE), target)
+    return rsbuild.load(write_bitcode(folder / "writers.ll", SOURCE, find_target(target).bits), target)
 
 
 def fresh_arrays():
@@ -119,7 +118,7 @@ int RS_KERNEL upper(short2 v) { return v.y; }
 int RS_KERNEL masked(short2 v) { return v.x & 5; }
 int RS_KERNEL byte(int2 v) { return (uchar)v.x; }
 """
-    script = rsbuild.load(compile_script(tmp_path / "folded.ll", source, 64))
+    script = rsbuild.load(write_bitcode(tmp_path / "folded.ll", source, 64))
     for kernel, dtype, expected in (("upper", np.int16, -2), ("masked", np.int16, 5), ("byte", np.int32, 7)):
         assert script.foreach(kernel, np.array([[263, -2]], dtype)).tolist() == [expected]
 
@@ -158,7 +157,6 @@ def test_result_is_not_stored_as_another_type():
 
 def test_shape_is_read_as_the_script_indexes_it(tmp_path):
     source = """
- API float rsGetElementAt_float(rs_allocation, uint, uint, uint);
 rs_allocation volume;
 rs_allocation points;
 rs_allocation matrix;
@@ -167,7 +165,7 @@ float RS_KERNEL mixed(uint x, uint y) {
     return rsGetElementAt_float(matrix, x, y) + rsGetElementAt_float3(points, y).z;
 }
 """
-    script = rsbuild.load(compile_script(tmp_path / "shapes.ll", source, 64))
+    script = rsbuild.load(write_script(tmp_path / "shapes.rs", source))
     volume = np.arange(24, dtype=np.float32).reshape(2, 3, 4)
     script.vars.update(volume=volume, points=volume[0], matrix=volume[1])
     np.testing.assert_array_equal(script.foreach("narrow", out=np.zeros_like(volume)), volume)

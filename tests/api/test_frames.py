@@ -8,15 +8,11 @@ from hypothesis import strategies as st
 import rsbuild
 from rsbuild.api.frames import LAYOUTS
 from rsbuild.toolchain.target_files import find_target
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import FIXTURES
 
 CHROMA = FIXTURES / "faults" / "bc32" / "chroma.bc"
 SOURCE = """
- API uchar rsGetElementAtYuv_uchar_Y(rs_allocation, uint, uint);
- API uchar rsGetElementAtYuv_uchar_U(rs_allocation, uint, uint);
- API uchar rsGetElementAtYuv_uchar_V(rs_allocation, uint, uint);
- API void rsSetObject(rs_allocation *, rs_allocation);
 rs_allocation frame;
 int is_yuv;
 static rs_allocation previous;
@@ -35,8 +31,8 @@ uchar RS_KERNEL earlier(uint x, uint y) { return rsGetElementAtYuv_uchar_V(previ
 
 @pytest.fixture(scope="module", params=["host", "armv7-neon"])
 def script(request, tmp_path_factory):
-    path = tmp_path_factory.mktemp("frames") / "frames.ll"
-    return rsbuild.load(compile_script(path, SOURCE, find_target(request.param).bits), request.param)
+    path = tmp_path_factory.mktemp("frames") / "frames.rs"
+    return rsbuild.load(write_script(path, SOURCE), request.param)
 
 
 def random_planes(width, height):

@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 import rsbuild
 from rsbuild.errors import InputError
 from rsbuild.toolchain.target_files import find_target
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import ANDROID_TARGETS, CONFORMANCE, KERNELS
 
 
@@ -34,7 +34,7 @@ def ranges(request):
 @pytest.fixture
 def scripted(tmp_path):
     def load(source, target="host", **options):
-        return rsbuild.load(compile_script(tmp_path / "own.ll", source, find_target(target).bits), target, **options)
+        return rsbuild.load(write_script(tmp_path / "own.rs", source), target, **options)
 
     return load
 

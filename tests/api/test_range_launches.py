@@ -4,25 +4,23 @@ import numpy as np
 import pytest
 
 import rsbuild
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import FIXTURES
 
 TILES = FIXTURES / "faults" / "bc32" / "tiles.bc"
 SOURCE = """
-typedef struct rs_script_call { uint strategy, range[14]; } rs_script_call;
- API void rsForEachInternal(int, rs_script_call *, int, int, rs_allocation *);
 int visits[600];
 void RS_KERNEL visit(uint x, uint y, uint z) { visits[(z * 2 + y) * 100 + x]++; }
 void inner() {
-    rs_script_call call = {0, {98, 100, 1, 2}};
-    rsForEachInternal(1, &call, 0, 0, 0);
+    rs_script_call_t call = {.xStart = 98, .xEnd = 100, .yStart = 1, .yEnd = 2};
+    rsForEachWithOptions(visit, &call);
 }
 """
 
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    return compile_script(tmp_path_factory.mktemp("ranges") / "visits.ll", SOURCE, 64)
+    return write_script(tmp_path_factory.mktemp("ranges") / "visits.rs", SOURCE)
 
 
 def test_range_alone_gives_the_cells(target):

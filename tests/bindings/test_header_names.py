@@ -13,7 +13,7 @@ from rsbuild.bindings.c.header import header_text
 from rsbuild.model.script import DataType, GroupKernel, Invokable, Kernel, Parameter, ScriptInfo, Signature, Variable
 from rsbuild.toolchain import zig
 from tests.support.c_programs import STRICT, cc, execute, link_flags
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 
 LIB = zig.executable().parent / "lib"
 SEARCHED = (
@@ -101,8 +101,8 @@ def build(folder, *words):
 
 
 def test_scripts_with_similar_names_work_in_one_program(tmp_path):
-    compile_script(tmp_path / "a-b.ll", "int n = 1;\n", 64)
-    compile_script(tmp_path / "a_b.ll", "int n = 2;\n", 64)
+    write_script(tmp_path / "a-b.rs", "int n = 1;\n")
+    write_script(tmp_path / "a_b.rs", "int n = 2;\n")
     assert build(tmp_path).returncode == 0
     (tmp_path / "main.c").write_text("""
         #include <stdio.h>
@@ -121,7 +121,7 @@ def test_scripts_with_similar_names_work_in_one_program(tmp_path):
     ("name", "hidden"), [("log", "liblog.so"), ("M", "libm.so"), ("z", "libz.so"), ("math", "math.h")]
 )
 def test_a_name_of_the_systems_is_refused(tmp_path, name, hidden):
-    compile_script(tmp_path / f"{name}.ll", "int n;\n", 64)
+    write_script(tmp_path / f"{name}.rs", "int n;\n")
     done = build(tmp_path)
     assert done.returncode == 2 and f"{hidden} would hide the system's" in done.stderr
     assert f"to {name.lower()}_kernels.ll" in done.stderr

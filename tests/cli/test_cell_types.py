@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 import rsbuild
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import CONFORMANCE, EXAMPLES, FIXTURES
 
 FAULTS = FIXTURES / "faults"
@@ -96,7 +96,7 @@ int RS_KERNEL next(int v) { return v * 3; }
 
 
 def test_a_lost_sign_is_found_in_the_code_or_asked_for(command, tmp_path):
-    source = compile_script(tmp_path / "k.ll", SIGNS, 64)
+    source = write_bitcode(tmp_path / "k.ll", SIGNS, 64)
 
     def run(words):
         status, _, errors = command("run", source, words, "-o out.npy")
@@ -127,10 +127,12 @@ float RS_KERNEL k(uint x) { return gain(gains, x) * *(const short *)rsGetElement
 
 
 @pytest.mark.parametrize(("bits", "target"), [(32, "x86"), (64, "x86_64")])
-def test_each_allocation_has_the_type_that_the_code_reads(command, tmp_path, bits, target):
+@pytest.mark.parametrize("form", ["source", "bitcode"])
+def test_each_allocation_has_the_type_that_the_code_reads(command, tmp_path, form, bits, target):
+    script = write_script(tmp_path / "k.rs", TABLES) if form == "source" else write_bitcode(tmp_path / "k.ll", TABLES, bits)
     np.save("gains.npy", np.int64([1, 2, 3]))
     np.save("steps.npy", np.float64([-10, 20, 30]))
-    words = ("run", compile_script(tmp_path / "k.ll", TABLES, bits), f"-t {target} --size 3 -o out.npy")
+    words = ("run", script, f"-t {target} --size 3 -o out.npy")
     assert command(*words, "--set gains=gains.npy --set steps=steps.npy") == (0, "", "")
     assert np.load("out.npy").tolist() == [-10, 40, 90]
     status, _, errors = command(*words, "--set gains=zeros:int --set steps=zeros")
@@ -146,7 +148,7 @@ def test_an_output_of_integers_cannot_stand_for_floats(command):
 
 def test_verify_asks_for_a_type_that_nothing_shows(command, tmp_path):
     text = "rs_allocation a;\nfloat RS_KERNEL k(uint x, uint y) { return ((float *)rsGetElementAt(a, x, y))[x & 1]; }"
-    words = ("verify", compile_script(tmp_path / "k.ll", text, 64), "-t x86_64")
+    words = ("verify", write_script(tmp_path / "k.rs", text), "-t x86_64")
     status, _, errors = command(*words)
     assert (status, "add --type a=TYPE" in errors) == (2, True)
     assert command(*words, "--type a=float2")[0] == 0
@@ -181,8 +183,8 @@ def test_verify_fails_counts_that_are_each_only_one_too_high(command, tmp_path):
 )
 def test_counts_without_atomics_keep_their_total_too(command, tmp_path, count):
     np.save("one.npy", np.float32([0.0]))
-    library = rsbuild.load(compile_script(tmp_path / "k.ll", count.replace("STEP", "2"), 64), "x86_64").library
-    source = compile_script(tmp_path / "k.ll", count.replace("STEP", "1"), 64)
+    library = rsbuild.load(write_script(tmp_path / "k.rs", count.replace("STEP", "2")), "x86_64").library
+    source = write_script(tmp_path / "k.rs", count.replace("STEP", "1"))
     status, output, _ = command("verify", source, "one.npy -t x86_64 --library", library)
     assert (status, output.count("FAILED")) == (1, 1)
 
@@ -190,7 +192,7 @@ def test_counts_without_atomics_keep_their_total_too(command, tmp_path, count):
 def test_floats_in_another_kernel_excuse_no_wrong_integer(command, tmp_path):
     def script(step):
         text = f"int RS_KERNEL k(int v) {{ return v ^ {step}; }}\nfloat RS_KERNEL f(float v) {{ return v * v; }}"
-        return compile_script(tmp_path / "k.ll", text, 64)
+        return write_script(tmp_path / "k.rs", text)
 
     library = rsbuild.load(script(3), "x86_64").library
     assert command("verify", script(2), "-k k -t x86_64 --library", library)[0] == 1

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 
 RANDOM = np.random.default_rng(3)
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
@@ -22,7 +22,7 @@ uchar RS_KERNEL grey(uchar v) { return v; }
 
 @pytest.fixture(scope="module")
 def copies(tmp_path_factory):
-    return compile_script(tmp_path_factory.mktemp("pictures") / "copies.ll", COPIES, 64)
+    return write_script(tmp_path_factory.mktemp("pictures") / "copies.rs", COPIES)
 
 
 def png(width, height, bits, colour_type, data, **chunks):

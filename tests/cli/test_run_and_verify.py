@@ -13,7 +13,7 @@ from PIL import Image
 import rsbuild
 from rsbuild.api.jobs.precision import compare
 from rsbuild.cli import main
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import CONFORMANCE, EXAMPLES, KERNELS
 
 SCRIPTS = EXAMPLES / "scripts"
@@ -92,7 +92,7 @@ def test_run_explains_and_writes_nothing(command, tmp_path, script, words, messa
 
 
 def test_run_survives_a_native_crash(command, tmp_path):
-    source = compile_script(tmp_path / "wild.ll", "int RS_KERNEL wild(uint x) { return *(int *)(x + 8L); }", 64)
+    source = write_script(tmp_path / "wild.rs", "int RS_KERNEL wild(uint x) { return *(int *)(x + 8L); }")
     status, _, errors = command("run", source, "--size 4 -o o.npy")
     assert (status, "wild crashed (Segmentation fault)" in errors) == (1, True)
 
@@ -106,7 +106,7 @@ int RS_KERNEL mirror(int v, uint x, uint y) { return rsGetElementAt_int(picture,
 
 @pytest.mark.parametrize("name", ["host", "arm64"])
 def test_run_refuses_a_result_read_from_beyond_an_array(command, tmp_path, name):
-    words = ("run", compile_script(tmp_path / "k.ll", MIRROR, 64), f"-o o.npy in.png -t {name} --set picture=in")
+    words = ("run", write_script(tmp_path / "k.rs", MIRROR), f"-o o.npy in.png -t {name} --set picture=in")
     status, _, errors = command(*words, "--set across=36")
     assert (status, "variables that give sizes" in errors, (tmp_path / "o.npy").exists()) == (1, True, False)
     assert command(*words, "--set across=width") == (0, "", "")
@@ -114,9 +114,8 @@ def test_run_refuses_a_result_read_from_beyond_an_array(command, tmp_path, name)
 
 
 def test_run_names_forgotten_variables_when_the_output_is_blank(command, tmp_path):
-    source = compile_script(
-        tmp_path / "k.ll", "int gain;\nint one = 1;\nint RS_KERNEL k(int v) { return v * gain * one; }", 64
-    )
+    source = write_script(
+        tmp_path / "k.rs", "int gain;\nint one = 1;\nint RS_KERNEL k(int v) { return v * gain * one; }")
     status, _, errors = command("run", source, "in.png -o o.npy")
     assert (status, errors.endswith("no --set names them: gain\n")) == (0, True)
 
@@ -134,15 +133,15 @@ def test_on_request_a_source_stands_for_its_bitcode_in_a_gradle_module_and_warns
 
 def test_verify_goes_on_after_a_script_that_crashes(command, tmp_path):
     (folder := tmp_path / "scripts").mkdir()
-    compile_script(folder / "a.ll", "int parts;\nint RS_KERNEL k(int v) { return *(int *)(parts + 8L); }", 64)
-    compile_script(folder / "b.ll", "int RS_KERNEL k(int v) { return v + 1; }", 64)
+    write_script(folder / "a.rs", "int parts;\nint RS_KERNEL k(int v) { return *(int *)(parts + 8L); }")
+    write_script(folder / "b.rs", "int RS_KERNEL k(int v) { return v + 1; }")
     status, output, errors = command("verify", folder, "-t x86_64")
     assert (status, output.startswith("b: k") and output.endswith("could not be compared: 1\n")) == (1, True)
     assert "read from 0x8" in errors and "names them: parts" in errors
 
 
 def test_ctrl_c_stops_emulated_code_that_never_returns(tmp_path):
-    source = compile_script(tmp_path / "k.ll", "int go = 1;\nvoid spin() { while (*(volatile int *)&go); }", 64)
+    source = write_script(tmp_path / "k.rs", "int go = 1;\nvoid spin() { while (*(volatile int *)&go); }")
     script = rsbuild.load(source, "arm64")
     threading.Timer(0.2, signal.pthread_kill, (threading.get_ident(), signal.SIGINT)).start()
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts with it ignored
@@ -201,7 +200,7 @@ def test_verify_fails_on_a_miscompiled_library_and_draws_where(command, tmp_path
 )
 def test_verify_holds_integers_exactly_and_sees_variables_and_faults(command, tmp_path, body, failure):
     def script(text):
-        return compile_script(tmp_path / "k.ll", f"int total;\nint RS_KERNEL k(int v) {{ {text} }}", 64)
+        return write_script(tmp_path / "k.rs", f"int total;\nint RS_KERNEL k(int v) {{ {text} }}")
 
     library = rsbuild.load(script(body), "arm64", flavor="support").library
     status, output, _ = command("verify", script("total = 1; return v;"), "-t x86_64 --library", library)

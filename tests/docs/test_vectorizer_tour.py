@@ -5,7 +5,7 @@ import pytest
 
 import rsbuild
 from tests.docs.pages import blocks
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 
 PAGE = "docs/vectorizer-tour.md"
 CELLS = 256
@@ -14,7 +14,7 @@ CELLS = 256
 @pytest.fixture(scope="module")
 def script(tmp_path_factory):
     (source,) = blocks(PAGE, "c")
-    return rsbuild.load(compile_script(tmp_path_factory.mktemp("tour") / "slopes.ll", source, 64), "arm64")
+    return rsbuild.load(write_script(tmp_path_factory.mktemp("tour") / "slopes.rs", source), "arm64")
 
 
 def test_the_report(script):

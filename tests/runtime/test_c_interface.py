@@ -20,7 +20,7 @@ from rsbuild.model.script import DataType, Invokable, Parameter, Variable
 from rsbuild.toolchain import zig
 from rsbuild.toolchain.target_files import find_target
 from tests.support.c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, standalone_library
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import ANDROID_TARGETS, CONFORMANCE, EXAMPLES, FIXTURES, KERNELS
 
 HERE = Path(__file__).parent
@@ -142,7 +142,7 @@ def test_library_exports_its_header_and_needs_only_the_system(script, logs):
 
 def test_script_may_not_take_a_name_that_the_runtime_imports(tmp_path):
     with pytest.raises(InputError, match="exports 'free'"):
-        rsbuild.load(compile_script(tmp_path / "greedy.ll", "int free;\n", 64))
+        rsbuild.load(write_script(tmp_path / "greedy.rs", "int free;\n"))
 
 
 def test_errors_threads_instances_and_forks_from_c(tmp_path):

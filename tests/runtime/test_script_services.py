@@ -10,26 +10,10 @@ from rsbuild.api.cache import system_library
 from rsbuild.api.machines.image import read_image
 from rsbuild.compiler.builtins.imports import runtime_functions
 from rsbuild.toolchain.target_files import find_target
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import ANDROID_TARGETS, CONFORMANCE
 
 SOURCE = """
-typedef struct rs_script { const int *p[sizeof(void *) == 8 ? 4 : 1]; } rs_script;
-typedef struct rs_script_call { uint strategy, box[14]; } rs_script_call;
-typedef struct rs_matrix4x4 { float m[16]; } rs_matrix4x4;
-typedef struct rs_tm { int fields[9]; } rs_tm;
-#ifdef __LP64__
-typedef long rs_time_t;
-#else
-typedef int rs_time_t;
-#endif
-API void rsForEach(rs_script, rs_allocation, rs_allocation, const void *, const rs_script_call *);
-API void rsAllocationCopy1DRange(rs_allocation, uint, uint, uint, rs_allocation, uint, uint);
-API void rsMatrixLoadPerspective(rs_matrix4x4 *, float, float, float, float);
-API void rsMatrixLoadOrtho(rs_matrix4x4 *, float, float, float, float, float, float);
-API void rsMatrixRotate(rs_matrix4x4 *, float, float, float, float); API _Bool rsMatrixInverse(rs_matrix4x4 *);
-API rs_time_t rsTime(rs_time_t *); API rs_tm *rsLocaltime(rs_tm *, const rs_time_t *);
-API uchar rsGetElementAtYuv_uchar_U(rs_allocation, uint, uint);
 rs_script other;
 rs_allocation from;
 rs_allocation to;
@@ -42,8 +26,8 @@ void root(const int *in, int *out, const int *usrData) {
     *out = *in * gain + *usrData;
 }
 void launch() {
-    rs_script_call call = {0, {1, 99}};
-    rsForEach(other, from, to, &bias, &call);
+    rs_script_call_t call = {.xStart = 1, .xEnd = 99};
+    rsForEach(other, from, to, &bias, sizeof bias, &call);
     gain += 1;
 }
 void shift() {
@@ -77,11 +61,7 @@ void look() {
 
 @pytest.fixture(scope="module")
 def source(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("services")
-    for bits in (32, 64):
-        (folder / f"bc{bits}").mkdir()
-        compile_script(folder / f"bc{bits}" / "services.ll", SOURCE, bits)
-    return folder
+    return write_script(tmp_path_factory.mktemp("services") / "services.rs", SOURCE)
 
 
 def test_runtime_has_every_function_that_a_script_can_call(target):

@@ -17,28 +17,25 @@ from rsbuild.api.machines.emulation.system import find_service
 from rsbuild.api.machines.image import read_image
 from rsbuild.toolchain.target_files import find_target
 from tests.support.c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, standalone_library
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 
 PROGRAM = Path(__file__).with_name("threads.c")
 SOURCE = """
-typedef struct rs_script { const int *p[sizeof(void *) == 8 ? 4 : 1]; } rs_script;
-API void rsForEach(rs_script, rs_allocation, rs_allocation, const void *);
-API _Bool rsSendToClient(int);
 rs_script other;
 rs_allocation cells;
 int bias;
 int echoes;
 void root(const int *in, int *out, const int *usrData) {
-    if (echoes) rsForEach(other, cells, cells, &bias);
+    if (echoes) rsForEach(other, cells, cells, &bias, sizeof bias);
     *out = *in + bias + *usrData;
 }
 void call() {
     rsSendToClient(0);
-    rsForEach(other, cells, cells, &bias);
+    rsForEach(other, cells, cells, &bias, sizeof bias);
 }
 int RS_KERNEL relay(uint y) {
     if (!y) rsSendToClient(0);
-    rsForEach(other, cells, cells, &bias);
+    rsForEach(other, cells, cells, &bias, sizeof bias);
     return 0;
 }
 int RS_KERNEL chatty(int v, uint y) {
@@ -52,7 +49,7 @@ CIRCLES = ("circle_of_invokables", "circle_of_kernels", "there_and_back")
 @pytest.fixture(scope="module")
 def sources(tmp_path_factory):
     folder = tmp_path_factory.mktemp("sources")
-    return [compile_script(folder / f"{name}.ll", SOURCE, 64) for name in ("left", "right")]
+    return [write_script(folder / f"{name}.rs", SOURCE) for name in ("left", "right")]
 
 
 @pytest.fixture(scope="module")
@@ -118,7 +115,7 @@ int RS_KERNEL twice(int v) {
 
 @pytest.mark.filterwarnings("ignore:.*multi-threaded:DeprecationWarning")
 def test_python_child_forked_during_a_call_can_launch(tmp_path):
-    script, flags = rsbuild.load(compile_script(tmp_path / "waiter.ll", WAITER, 64)), np.zeros(2, np.int32)
+    script, flags = rsbuild.load(write_script(tmp_path / "waiter.rs", WAITER)), np.zeros(2, np.int32)
     script.vars["flags"] = flags
 
     def launch():

@@ -15,7 +15,11 @@ def _node(value):
 
 def module_text(code="", bits=32, **nodes):
     """Each keyword is a named node without its `#`. An entry is a tuple, or a string that stands for a 1-tuple."""
-    lines, number = [f'target triple = "{TRIPLES[bits]}"', code], 0
+    return f'target triple = "{TRIPLES[bits]}"\n{code}\n{metadata_text(nodes)}'
+
+
+def metadata_text(nodes, number=0):
+    lines = []
     for name, entries in nodes.items():
         lines.append(f"!\\23{name} = !{{{', '.join(f'!{number + n}' for n in range(len(entries)))}}}")
         for entry in entries:

@@ -29,7 +29,16 @@ def _macros():
             yield _hide(f"{type}_{name}(a, b)", type, instructions[name], f"({type})(a)", f"({type})(b)")
 
 
+def _plain_macros():
+    yield "#define unbounded(array) (array)\n"
+    for type in _TYPES:
+        yield f"#define to_{type}(a) (({type})(a))\n"
+        for name, operator in OPERATORS.items():
+            yield f"#define {type}_{name}(a, b) (({type})(({type})(a) {operator} ({type})(b)))\n"
+
+
 MACROS = "".join(_macros())
+PLAIN = "".join(_plain_macros())  # for source, which rsbuild sees before any optimiser does
 
 
 def reveal(path):

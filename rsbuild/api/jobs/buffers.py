@@ -12,14 +12,13 @@ import numpy as np
 
 from rsbuild.api.arrays import Allocation
 from rsbuild.api.cell_types import Basis, CellType
-from rsbuild.model.script import is_number
 from rsbuild.api.jobs import pictures
 from rsbuild.api.machines.fences import fenced_zeros
 from rsbuild.api.machines.machine import Array
 from rsbuild.api.values import dtype_of
 from rsbuild.errors import InputError
 from rsbuild.files import check_output, write_output
-from rsbuild.model.script import MATRIX_TYPES, DataType
+from rsbuild.model.script import MATRIX_TYPES, DataType, is_number
 
 PIXEL = DataType("u8", 4, 4)
 ARRAY_SUFFIX = ".npy"

@@ -8,14 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from rsbuild.api.cell_types import Basis, CellType
-from rsbuild.model.script import is_number
 from rsbuild.api.jobs.buffers import PIXEL, Buffer, is_array_file
 from rsbuild.api.jobs.pictures import Picture, unreadable
 from rsbuild.api.machines.machine import Array
 from rsbuild.api.values import dtype_of
-from rsbuild.model.script import spelling
 from rsbuild.errors import InputError
-from rsbuild.model.script import DataType, Parameter
+from rsbuild.model.script import DataType, Parameter, is_number, spelling
 
 _DEEP_GREY, _DEEP_PIXEL = DataType("u16", 2), DataType("u16", 8, 4)
 _MAX_LANES = 4

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 from rsbuild.bindings.c.names import distinct, spelled_out, usual_prefix
 from rsbuild.bindings.c.tables import ENTRY_POINTS, INTERFACE_VERSION, Table, kind_of, result_size, value_size
+from rsbuild.bindings.c.typedefs import C_NUMBERS, Typedefs, c_number
 from rsbuild.model.abi.numbers import Kind
 from rsbuild.model.script import (
     C_SCALARS,
@@ -22,7 +23,6 @@ from rsbuild.model.script import (
     Variable,
     spelling,
 )
-from rsbuild.bindings.c.typedefs import C_NUMBERS, Typedefs, c_number
 
 SCRIPT_TABLE = "rsbuild_script"
 
@@ -117,7 +117,9 @@ def _lifetime(name: str, script: CParameter) -> Iterator[CFunction]:
     yield CFunction("last_error", comment, [script], "last_error", [script], result="const char *")
 
 
-def _value(name: str, type: DataType, size: int, name_of: Namer, *, output: bool = False) -> tuple[list[CParameter], list[Argument]]:
+def _value(
+    name: str, type: DataType, size: int, name_of: Namer, *, output: bool = False
+) -> tuple[list[CParameter], list[Argument]]:
     """The parameters that carry a value, and the address and size that the runtime gets for them."""
     const, kind = "" if output else "const ", kind_of(type)
     if kind is not Kind.PLAIN:
@@ -183,7 +185,10 @@ def _launcher(script: CParameter, slot: int, kernel: Kernel, name_of: Namer) -> 
     buffers, lines = _buffers(kernel, kernel.output, name_of)
     cells = CParameter("const rsbuild_range *{}", "range")
     pointee = name_of(kernel.user_data) if kernel.user_data and kernel.user_data.scalar == "struct" else ""
-    data = [CParameter(f"const {pointee or 'void'} *{{}}", "user_data"), CParameter("size_t {}", "user_data_size", "word")]
+    data = [
+        CParameter(f"const {pointee or 'void'} *{{}}", "user_data"),
+        CParameter("size_t {}", "user_data_size", "word"),
+    ]
     otherwise = "or on all if that is NULL" if buffers else "which alone gives the launch its size"
     return CFunction(
         f"foreach_{kernel.name}", f"Runs {kernel.name} on each cell in `range`, {otherwise}.{lines}",

@@ -7,7 +7,6 @@ aligned rather than where it lies, so that one header is right for both word siz
 from __future__ import annotations
 
 from collections.abc import Sequence
-from itertools import product
 
 from rsbuild.bindings.c.names import distinct, parameter_names
 from rsbuild.model.abi.numbers import OBJECT_TYPES

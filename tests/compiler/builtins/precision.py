@@ -163,9 +163,7 @@ def source(cases, real="float", lanes=""):
     for case in cases:
         types = [spelt[letter] for letter in case.parameters]
         names = "abc"[: len(types)]
-        returned = spelt["f" if case.of_second else case.result]
         other = spelt.get(case.second)
-        lines.append(f" API {returned} {case.name}({', '.join(types + [f'{other} *'] * bool(other))});")
         call = f"{case.name}({', '.join([*names, *['&other'] * bool(other)])})"
         body = f"{call}; return other;" if case.of_second else f"return {call};"
         declared = ", ".join(f"{type} {name}" for type, name in zip(types, names, strict=True))

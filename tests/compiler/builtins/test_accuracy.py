@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.compiler.builtins import precision
-from tests.support.built_scripts import load
+from tests.support.scripts import load
 
 BY_LABEL = {case.label: case for case in precision.CASES}
 

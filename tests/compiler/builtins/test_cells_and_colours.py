@@ -6,43 +6,28 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.support.built_scripts import load
+from tests.support.scripts import load
 from tests.support.places import TARGETS
 
 TYPES = {
     "char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "long": "i8", "ulong": "u8",
     "float": "f4", "double": "f8",
 }  # fmt: skip
-SPELT = {name: name for name in TYPES} | {"long": "int64_t", "ulong": "uint64_t"}
 INTEGERS = list(TYPES)[:8]
 COUNT = 37
 
 # One kernel for each source type, of 3-vectors, which the front end passes in the most roundabout ways.
-TYPED = "".join(f"typedef {SPELT[t]} {t}3 __attribute__((ext_vector_type(3)));\n" for t in ("long", "ulong"))
-TYPED += "".join(f" API {to}3 convert_{to}3({source}3);\n" for to, source in product(TYPES, TYPES))
-TYPED += "typedef struct { double lanes[10][4]; } Results;\n"
+TYPED = "typedef struct Results { double4 lanes[10]; } Results;\n"
 for name in TYPES:
-    stores = " ".join(f"*({to}3 *)out->lanes[{n}] = convert_{to}3(*in);" for n, to in enumerate(TYPES))
+    stores = " ".join(f"*({to}3 *)&out->lanes[{n}] = convert_{to}3(*in);" for n, to in enumerate(TYPES))
     TYPED += f"void from_{name}(const {name}3 *in, Results *out) {{\n {stores}\n}}\n"
 for name in INTEGERS:
-    v, t = f"{name}3", SPELT[name]
+    v = f"{name}3"
     calls = ["min(*in, in->yzx)", "max(*in, in->yzx)", "clamp(*in, 3, 100)", "clz(*in)", "abs(*in)"]
-    TYPED += f" API {v} min({v}, {v}); API {v} max({v}, {v}); API {v} clamp({v}, {t}, {t});\n"
-    TYPED += f" API {v} clz({v}); API {v} abs({v});\n"
-    stores = " ".join(f"*({v} *)out->lanes[{n}] = {call};" for n, call in enumerate(calls))
+    stores = " ".join(f"*({v} *)&out->lanes[{n}] = {call};" for n, call in enumerate(calls))
     TYPED += f"void integers_{name}(const {v} *in, Results *out) {{\n {stores}\n}}\n"
 
 ACCESS = """
- API uchar4 rsYuvToRGBA_uchar4(uchar, uchar, uchar); API float4 rsYuvToRGBA_float4(uchar, uchar, uchar);
- API uchar4 rsPackColorTo8888(float, float, float);
- API short3 rsGetElementAt_short3(rs_allocation, uint, uint, uint);
- API void rsSetElementAt_short3(rs_allocation, short3, uint, uint, uint);
- API const void *rsGetElementAt(rs_allocation, uint, uint, uint);
- API void rsSetElementAt(rs_allocation, void *, uint, uint);
- API uchar3 rsAllocationVLoadX_uchar3(rs_allocation, uint, uint);
- API float4 rsAllocationVLoadX_float4(rs_allocation, uint);
- API void rsAllocationVStoreX_uchar3(rs_allocation, uchar3, uint, uint); API uint rsAllocationGetDimZ(rs_allocation);
- API int rsRand(int, int); API float remquo(float, float, int *); API float lgamma(float, int *);
 rs_allocation source;
 rs_allocation goal;
 static float __attribute__((noinline)) powf(float a, float b) { return pow(a, b) + 1; }

@@ -4,34 +4,15 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.support.built_scripts import load
+from tests.support.scripts import load
 from tests.support.places import TARGETS
 
 DECLARATIONS = """
-typedef struct rs_matrix2x2 { float m[4]; } M2;
-typedef struct rs_matrix3x3 { float m[9]; } M3;
-typedef struct rs_matrix4x4 { float m[16]; } M4;
+typedef rs_matrix2x2 M2;
+typedef rs_matrix3x3 M3;
+typedef rs_matrix4x4 M4;
 typedef union { float f[48]; float4 q[12]; float3 p[12]; float2 d[24]; M2 m2[12]; M3 m3[5]; M4 m4[3]; } In;
 typedef union { float f[32]; float4 q[8]; float3 p[8]; float2 d[16]; M2 m2[8]; M3 m3[3]; M4 m4[2]; } Out;
-#define MATRIX(M) API void rsMatrixLoadIdentity(M *); API void rsMatrixLoad(M *, const float *); \\
-    API void rsMatrixLoad(M4 *, const M *); API void rsMatrixMultiply(M *, const M *); \\
-    API void rsMatrixLoadMultiply(M *, const M *, const M *); API float rsMatrixGet(const M *, uint, uint); \\
-    API void rsMatrixSet(M *, uint, uint, float);
-MATRIX(M2) MATRIX(M3) MATRIX(M4)
- API float2 rsMatrixMultiply(const M2 *, float2); API float3 rsMatrixMultiply(const M3 *, float2);
- API float3 rsMatrixMultiply(const M3 *, float3); API float4 rsMatrixMultiply(const M4 *, float2);
- API float4 rsMatrixMultiply(const M4 *, float3); API float4 rsMatrixMultiply(const M4 *, float4);
-#define PLANES float4 *, float4 *, float4 *, float4 *, float4 *, float4 *
- API void rsExtractFrustumPlanes(const M4 *, PLANES); API _Bool rsIsSphereInFrustum(float4 *, PLANES);
- API void rsQuaternionSet(float4 *, float, float, float, float); API void rsQuaternionSet(float4 *, const float4 *);
- API void rsQuaternionAdd(float4 *, const float4 *); API void rsQuaternionConjugate(float4 *);
- API float rsQuaternionDot(const float4 *, const float4 *); API void rsQuaternionNormalize(float4 *);
- API void rsQuaternionMultiply(float4 *, float); API void rsQuaternionMultiply(float4 *, const float4 *);
- API void rsQuaternionLoadRotate(float4 *, float, float, float, float);
- API void rsQuaternionGetMatrixUnit(M4 *, const float4 *);
- API void rsQuaternionSlerp(float4 *, const float4 *, const float4 *, float);
- API float4 cross(float4, float4); API float3 normalize(float3); API float3 fast_normalize(float3);
- API float distance(float2, float2); API float4 mad(float4, float4, float4);
 """
 KERNELS = {
     "geometry": """o->q[0] = cross(i->q[0], i->q[1]); o->p[1] = normalize(i->p[0]); o->p[2] = fast_normalize(i->p[0]);
@@ -54,7 +35,10 @@ KERNELS = {
         rsQuaternionGetMatrixUnit(o->m4, o->q + 4);""",
     "slerp": "rsQuaternionSlerp(o->q, i->q, i->q + 1, i->f[8]);",
 }
-SOURCE = DECLARATIONS + "".join(f"void {name}(const In *i, Out *o) {{\n {code}\n}}\n" for name, code in KERNELS.items())
+SOURCE = DECLARATIONS + "".join(
+    f"void {name}(const void *in, void *out) {{\n const In *i = in;\n Out *o = out;\n {code}\n}}\n"
+    for name, code in KERNELS.items()
+)
 ROWS = np.random.default_rng(1).uniform(-2, 2, (67, 48)).astype(np.float32)
 CLOSE = {"rtol": 1e-5, "atol": 1e-5}
 

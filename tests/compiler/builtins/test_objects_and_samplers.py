@@ -7,38 +7,10 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rsbuild import Allocation, Element, Sampler
-from tests.support.built_scripts import load
+from tests.support.scripts import load
 from tests.support.places import TARGETS
 
 SOURCE = """
-#define HANDLE(name) typedef struct name { const int *p[sizeof(void *) == 8 ? 4 : 1]; } name;
-HANDLE(rs_element) HANDLE(rs_type) HANDLE(rs_sampler)
-typedef enum { A } rs_data_type; typedef enum { B } rs_data_kind; typedef enum { C } rs_yuv_format;
-typedef enum { D } rs_allocation_cubemap_face;
-#define OF(type, name) API uint name(type);
- OF(rs_element, rsElementGetBytesSize) OF(rs_element, rsElementGetDataKind) OF(rs_element, rsElementGetDataType)
- OF(rs_element, rsElementGetVectorSize) OF(rs_element, rsElementGetSubElementCount)
- OF(rs_sampler, rsSamplerGetMinification) OF(rs_sampler, rsSamplerGetMagnification)
- OF(rs_sampler, rsSamplerGetWrapS) OF(rs_sampler, rsSamplerGetWrapT) API float rsSamplerGetAnisotropy(rs_sampler);
- OF(rs_allocation, rsAllocationGetDimLOD) OF(rs_allocation, rsAllocationGetDimFaces)
- OF(rs_allocation, rsAllocationGetDimZ)
- API uint rsElementGetSubElementNameLength(rs_element, uint);
- API uint rsElementGetSubElementArraySize(rs_element, uint);
- API uint rsElementGetSubElementOffsetBytes(rs_element, uint); API rs_element rsElementGetSubElement(rs_element, uint);
- API uint rsElementGetSubElementName(rs_element, uint, char *, uint);
- API rs_element rsAllocationGetElement(rs_allocation); API void rsClearObject(rs_element *);
- API rs_element rsCreateElement(rs_data_type); API rs_element rsCreateVectorElement(rs_data_type, uint);
- API rs_element rsCreatePixelElement(rs_data_type, rs_data_kind);
- API rs_type rsCreateType(rs_element, uint, uint, uint);
- API rs_type rsCreateType(rs_element, uint, uint, uint, _Bool, _Bool, rs_yuv_format);
- API rs_allocation rsCreateAllocation(rs_type); API rs_allocation rsCreateAllocation(rs_type, uint);
- API void rsAllocationCopy2DRange(rs_allocation, uint, uint, uint, rs_allocation_cubemap_face, uint, uint,
-                                  rs_allocation, uint, uint, uint, rs_allocation_cubemap_face);
- API void rsSetElementAt(rs_allocation, void *, uint, uint);
- API float4 rsSample(rs_allocation, rs_sampler, float2); API float4 rsSample(rs_allocation, rs_sampler, float);
- API float4 rsSample(rs_allocation, rs_sampler, float2, float);
- API void rsDebug(const char *, uchar3); API void rsDebug(const char *, short2);
- API void rsDebug(const char *, double3);
 rs_allocation source;
 rs_sampler sampler;
 uint4 ask;

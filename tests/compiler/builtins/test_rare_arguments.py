@@ -5,12 +5,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.compiler.builtins import precision
-from tests.support.built_scripts import load
+from tests.support.scripts import load
 
 SOURCE = """
- API float frexp(float, int *); API float lgamma(float, int *); API float fract(float, float *);
- API float remquo(float, float, int *);
- API float length(float4); API float distance(float4, float4); API float4 normalize(float4);
 float4 RS_KERNEL without_pointers(float v) { return (float4){frexp(v, 0), lgamma(v, 0), fract(v, 0), v}; }
 int RS_KERNEL quotient(float a, float b) { int whole; remquo(a, b, &whole); return whole; }
 float RS_KERNEL size(float4 v) { return length(v); }

@@ -11,7 +11,7 @@ from rsbuild.compiler.passes.global_tables import add_global_tables
 from rsbuild.frontend.bitcode.read import read_script
 from rsbuild.model.options import Options
 from rsbuild.toolchain.target_files import find_target
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import CONFORMANCE
 
 LOOSE_C = """
@@ -35,9 +35,12 @@ def fixture(name, target):
     return CONFORMANCE / f"bc{find_target(target).bits}" / f"{name}.bc"
 
 
-@pytest.mark.parametrize("options", ["-O2", "-O0"])
-def test_undefined_conversions_and_channels_have_one_meaning(target, options, tmp_path):
-    path = compile_script(tmp_path / "loose.ll", LOOSE_C, find_target(target).bits, options=options)
+@pytest.mark.parametrize("form", ["source", "bitcode"])
+def test_undefined_conversions_and_channels_have_one_meaning(target, form, tmp_path):
+    if form == "source":
+        path = write_script(tmp_path / "loose.rs", LOOSE_C)
+    else:
+        path = write_bitcode(tmp_path / "loose.ll", LOOSE_C, find_target(target).bits)
     script = rsbuild.load(path, target)
     numbers = np.linspace(-300, 700, 70, dtype=np.float32)
     assert np.array_equal(script.foreach("wraps", numbers), numbers.astype(int) & 255)

@@ -9,7 +9,7 @@ import pytest
 
 import rsbuild
 from rsbuild.toolchain.target_files import find_target
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.opencl_frontend import load_opencl
 from tests.support.places import TARGETS
 
@@ -103,7 +103,6 @@ int4 RS_KERNEL ints(float4 in) { return convert_int4(in); }
 uint4 RS_KERNEL naturals(float4 in) { return convert_uint4(in); }
 uchar4 RS_KERNEL bytes(float4 in) { return convert_uchar4(in); }
 uchar4 RS_KERNEL shifted(uchar4 in) { return in << in; }
-API uchar4 rsYuvToRGBA_uchar4(uchar, uchar, uchar);
 uchar4 RS_KERNEL yuv(uchar4 in) { return rsYuvToRGBA_uchar4(in.x, in.y, in.z); }
 static const int steps[4] = {1, 2, 3, 4};
 int RS_KERNEL overrun(int in) {
@@ -140,8 +139,8 @@ int RS_KERNEL lane(int in) {
 @pytest.fixture(scope="module", params=[*product(TARGETS, [True]), ("x86", False), ("armv7-neon", False)], ids=str)
 def script(request, tmp_path_factory):
     target, vectorize = request.param
-    path = tmp_path_factory.mktemp("sloppy") / "edges.ll"
-    compile_script(path, RENDERSCRIPT, find_target(target).bits, options="-O0")
+    path = tmp_path_factory.mktemp("sloppy") / "edges.rs"
+    write_script(path, RENDERSCRIPT)
     return rsbuild.load(path, target, vectorize=vectorize)
 
 
@@ -182,7 +181,7 @@ def test_yuv_has_the_same_colours_everywhere(script):
 @pytest.mark.parametrize("target", ["x86_64", "armv7-neon"])
 def test_saturation_stays_in_vectors(target, tmp_path):
     source = "int RS_KERNEL cast(float in) { return in; }\nint RS_KERNEL bits(int in) { return ~in; }"
-    script = rsbuild.load(compile_script(tmp_path / "cast.ll", source, find_target(target).bits), target)
+    script = rsbuild.load(write_script(tmp_path / "cast.rs", source), target)
     counts = []
     for kernel, dtype in (("cast", "f4"), ("bits", "i4")):
         with script.counting() as count:

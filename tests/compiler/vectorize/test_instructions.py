@@ -8,7 +8,7 @@ from elftools.elf.elffile import ELFFile
 
 import rsbuild
 from rsbuild.toolchain.target_files import find_target
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import KERNELS
 
 RELAXED = ("sepia_fade", "unsharp5", "nv21_preview")
@@ -73,7 +73,7 @@ def test_interleaved_loads_packs_and_vector_arithmetic(name, target, pattern):
 
 
 def test_narrow_division_shifts_32_bit_lanes(tmp_path):
-    path = compile_script(tmp_path / "k.ll", "int RS_KERNEL k(int in) { return in / 100; }", 32)
+    path = write_script(tmp_path / "k.rs", "int RS_KERNEL k(int in) { return in / 100; }")
     listing = disassemble(rsbuild.load(path, "armv7-neon").library)
     assert count(r"^vshr\.s32 ", listing)
     assert not count(r"^vshr\.s64 ", listing)

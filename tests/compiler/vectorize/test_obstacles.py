@@ -9,7 +9,7 @@ from rsbuild.compiler.ir.parse import parse
 from rsbuild.frontend.bitcode.read import read_script
 from rsbuild.model.options import Options
 from rsbuild.toolchain.target_files import find_target
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 
 PRELUDE = """
 rs_allocation picture;
@@ -17,7 +17,7 @@ int *numbers;
 int *others;
 int width;
 int total;
-typedef struct { int a[100]; } Large;
+typedef struct Large { int a[100]; } Large;
 """
 IN_C = {
     "it calls rsDebug(const char*, int)": 'rsDebug("cell", in);',
@@ -73,7 +73,7 @@ def verdict(path, target="arm64"):
 
 def kernel(folder, body, bits=64, **options):
     source = f"{PRELUDE}int RS_KERNEL k(int in, uint x) {{\n    {body}\n    return in;\n}}\n"
-    return compile_script(folder / "k.ll", source, bits, **options)
+    return write_bitcode(folder / "k.ll", source, bits, **options)
 
 
 @pytest.mark.parametrize("reason", list(IN_C))

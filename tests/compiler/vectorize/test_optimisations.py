@@ -14,7 +14,7 @@ import rsbuild
 from rsbuild import Allocation
 from rsbuild.toolchain.target_files import find_target
 from tests.support.commands import Session
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.opencl_frontend import load_opencl
 from tests.support.places import KERNELS
 
@@ -52,7 +52,7 @@ def row(type):
 def renderscript_count(case, folder):
     """The kernel is called k, and runs over one row of small random numbers."""
     target = case["target"]
-    path = compile_script(folder / "k.ll", VARIABLES + case["source"], find_target(target).bits)
+    path = write_script(folder / "k.rs", VARIABLES + case["source"])
     script = rsbuild.load(path, target, vectorize=case.get("vectorize", True))
     picture = Allocation(np.ones((3, CELLS), np.int32), 2)
     script.vars.update(picture=picture, numbers=np.ones(4 * CELLS, np.int32), width=CELLS)

@@ -7,7 +7,7 @@ import pytest
 
 import rsbuild
 from rsbuild.toolchain.target_files import find_target
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import VECTOR_TARGETS
 
 W = 267
@@ -51,14 +51,15 @@ void everyOther(const int *in, int *out, uint x) {
     int v = mixed(*out);
     *out = v + (*out < width / 2 ? (in - x)[2 * (unsigned long)x] : 0);
 }
-typedef struct { int a, b, c, seen; } Sums;
-ACCUMULATOR(indirect, 16)(Sums *t, int in) {
+typedef struct Sums { int a, b, c, seen; } Sums;
+#pragma rs reduce(indirect) accumulator(indirect_add) combiner(indirect_combine)
+static void indirect_add(Sums *t, int in) {
     int *fields[3] = {&t->a, &t->b, &t->c};
     t->a += mixed(mixed(mixed(in)));
     t->seen ^= *fields[(uint)in % 3];
 }
-__attribute__((used)) void indirect_combine(Sums *t, const Sums *u) { t->a += u->a; t->seen ^= u->seen; }
-typedef struct { uchar first, rest[1999]; } Record;
+static void indirect_combine(Sums *t, const Sums *u) { t->a += u->a; t->seen ^= u->seen; }
+typedef struct Record { uchar first, rest[1999]; } Record;
 Record RS_KERNEL large(int in) {
     Record record;
     record.first = mixed(mixed(mixed(in)));
@@ -73,8 +74,8 @@ def mixed(v):
 
 @pytest.fixture(scope="module", params=VECTOR_TARGETS)
 def path_and_target(request, tmp_path_factory):
-    path = tmp_path_factory.mktemp("rare") / "rare.ll"
-    return compile_script(path, SOURCE, find_target(request.param).bits), request.param
+    path = tmp_path_factory.mktemp("rare") / "rare.rs"
+    return write_script(path, SOURCE), request.param
 
 
 @pytest.fixture
@@ -155,7 +156,7 @@ def test_many_outputs_are_written_in_turn_rather_than_checked_pair_by_pair(tmp_p
     outputs = range(40)
     source = "".join(f"rs_allocation a{n};\n" for n in outputs) + "void RS_KERNEL many(int in, uint x) {\n"
     source += "".join(f"    rsSetElementAt_int(a{n}, (in * in + {n}) * (in ^ {n}), x);\n" for n in outputs) + "}\n"
-    script = rsbuild.load(compile_script(tmp_path / "many.ll", source, 64), "x86_64")
+    script = rsbuild.load(write_script(tmp_path / "many.rs", source), "x86_64")
     assert "40 writes are made lane by lane" in script.library.with_name("many.vectorization.txt").read_text()
     cells, arrays = np.arange(W, dtype=np.int32), [np.zeros(W, np.int32) for _ in outputs]
     script.vars.update({f"a{n}": arrays[n] for n in outputs})

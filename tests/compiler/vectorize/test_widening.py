@@ -6,7 +6,7 @@ import pytest
 import rsbuild
 from rsbuild import Allocation
 from rsbuild.toolchain.target_files import find_target
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import VECTOR_TARGETS
 
 W, H = 267, 2
@@ -84,8 +84,8 @@ int RS_KERNEL watchful(int in) {
 
 @pytest.fixture(scope="module", params=VECTOR_TARGETS)
 def path_and_target(request, tmp_path_factory):
-    path = tmp_path_factory.mktemp("widening") / "patterns.ll"
-    return compile_script(path, SOURCE, find_target(request.param).bits), request.param
+    path = tmp_path_factory.mktemp("widening") / "patterns.rs"
+    return write_script(path, SOURCE), request.param
 
 
 @pytest.fixture(scope="module")

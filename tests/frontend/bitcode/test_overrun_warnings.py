@@ -3,7 +3,7 @@
 import pytest
 
 from rsbuild.frontend.bitcode.read import read_script
-from tests.support.frontend import compile_script
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import CONFORMANCE, FIXTURES, KERNELS
 
 
@@ -31,7 +31,7 @@ def test_the_off_by_one_loops_are_named(bits):
 )
 def test_only_a_certain_overrun_is_reported(statement, overrun, tmp_path):
     source = f"int table[40];\nint RS_KERNEL f(int in) {{ {statement} return in; }}"
-    info, _ = read_script(compile_script(tmp_path / "loop.ll", source, 32, options="-O1 -fno-unroll-loops"))
+    info, _ = read_script(write_bitcode(tmp_path / "loop.ll", source, 32, level=1, unroll=0))
     assert info.warnings == ((f"f {overrun} of table, whose elements are 0 to 39",) if overrun else ())
 
 

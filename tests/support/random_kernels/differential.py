@@ -13,16 +13,16 @@ from tests.support.random_kernels.shrinking import shrink
 
 NATIVE_TARGETS = ("host", "x86_64")
 ARM_TARGETS = ("arm64", "armv7-neon", "arm64", "armv7-neon", "armv7")
-OPTIONS = ("-O2", "-O2", "-O1", "-O2 -g", "-O0", "-O2", "-O0 -g")  # of the front end
+LEVELS = (None, None, None, 2, 2, 1, 0)  # see `Setting`
 BATCH = 25  # kernels to a script
 CACHED_KERNELS = 2500  # after which a long run starts a new cache, so as not to fill the disk
 
 
 def setting_of(seed):
     choose = random.Random(seed // BATCH).choice
-    options, relaxed, guard = choose(OPTIONS), choose((False, True)), choose(("start", "end", "end"))
+    level, relaxed, guard = choose(LEVELS), choose((False, True)), choose(("start", "end", "end"))
     vectorize = choose([True] * 9 + [False])
-    return Setting(options, relaxed or "armv7-neon" in targets_of(seed), guard, vectorize)  # or floats stay scalar
+    return Setting(level, relaxed or "armv7-neon" in targets_of(seed), guard, vectorize)  # or floats stay scalar
 
 
 def targets_of(seed):

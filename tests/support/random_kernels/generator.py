@@ -38,10 +38,10 @@ static float tame(float v) {{ return v > -1e4f ? (v < 1e4f ? v : 1e4f) : -1e4f; 
 static int divide(int a, int b) {{ return b == 0 || b == -1 ? a : a / b; }}
 """
 TYPEDEFS = "".join(
-    f"typedef struct {{ {' '.join(f'{type} {field};' for field, type in fields.items())} }} {name};\n"
+    f"typedef struct {name} {{ {' '.join(f'{type} {field};' for field, type in fields.items())} }} {name};\n"
     for name, fields in STRUCTS.items()
 )
-_COMBINER = """__attribute__((used)) void %s_combine(Totals *t, const Totals *u) {
+_COMBINER = """static void %s_combine(Totals *t, const Totals *u) {
     t->sum += u->sum; t->least = min(t->least, u->least); t->bits ^= u->bits; t->last += u->last;
 }
 """
@@ -69,7 +69,8 @@ class Kernel:
     def source(self, name):
         """As a part of a script."""
         if self.style == "reduction":
-            return f"ACCUMULATOR({name}, 16)({self.parameters}) {self.body}{_COMBINER % name}"
+            pragma = f"#pragma rs reduce({name}) accumulator({name}_add) combiner({name}_combine)"
+            return f"\n{pragma}\nstatic {self.function(f'{name}_add')}{_COMBINER % name}"
         return self.function(f"RS_KERNEL {name}" if self.style == "kernel" else name)
 
 

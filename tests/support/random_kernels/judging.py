@@ -11,11 +11,11 @@ from rsbuild.toolchain.target_files import find_target
 from tests.support.c_model import meaning
 from tests.support.c_model.machine import compile_model
 from tests.support.c_model.statements import parse
-from tests.support.frontend import compile_script
 from tests.support.random_kernels.app_patterns import MODEL_HELPERS, SCRIPT_HELPERS
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.random_kernels.generator import HEADER, TYPEDEFS
 from tests.support.random_kernels.launches import Launch, difference
-from tests.support.sloppy_operations import MACROS, reveal
+from tests.support.sloppy_operations import MACROS, PLAIN, reveal
 
 LAUNCHES = 3  # of each kernel; the last has buffers that overlap
 CPU_SECONDS = 3  # after which a kernel's launches count as endless
@@ -26,7 +26,7 @@ _HEADER = parse(HEADER + MODEL_HELPERS)
 class Setting:
     """How a script is built and run."""
 
-    options: str  # of the front end
+    level: int | None  # at which its bitcode was optimised, or None to build it from source
     relaxed: bool
     guard: str
     vectorize: bool = True
@@ -60,10 +60,12 @@ class Trial:
                 yield number, outcome
 
     def _compile(self, bits, indices):
-        source = MACROS + TYPEDEFS + HEADER + SCRIPT_HELPERS
-        source += "".join(self.kernels[n].source(f"k{n}") for n in indices)
-        path = self.folder / f"random{bits}_{indices.start}_{indices.stop}.ll"
-        return reveal(compile_script(path, source, bits, relaxed=self.setting.relaxed, options=self.setting.options))
+        text = TYPEDEFS + HEADER + SCRIPT_HELPERS + "".join(self.kernels[n].source(f"k{n}") for n in indices)
+        path, setting = self.folder / f"random{bits}_{indices.start}_{indices.stop}", self.setting
+        if setting.level is None:
+            return write_script(path.with_suffix(".rs"), PLAIN + text, relaxed=setting.relaxed)
+        path = path.with_suffix(".ll")
+        return reveal(write_bitcode(path, MACROS + text, bits, relaxed=setting.relaxed, level=setting.level))
 
     def failures(self, target, indices=None):
         """What is wrong, by the kernel's index."""

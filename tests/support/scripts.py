@@ -1,0 +1,50 @@
+"""Scripts that a test writes for itself: as source, or as the bitcode that an optimising front end would make of it."""
+
+import rsbuild
+from rsbuild.frontend.source.compile import compile_source
+from rsbuild.model.script import spelling
+from rsbuild.toolchain.llvm import Unit
+from tests.support.script_text import metadata_text
+
+FIRST_NODE = 900_000  # beyond the numbers of the module's own metadata
+
+
+def write_script(path, text, *, relaxed=True):
+    """Writes an .rs file, in which `text` keeps its line numbers, and returns its path."""
+    pragmas = ["version(1)", "rs java_package_name(example.tests)", *["rs_fp_relaxed"] * relaxed]
+    path.write_text("".join([text, "\n", *(f"#pragma {pragma}\n" for pragma in pragmas)]))
+    return path
+
+
+def load(folder, text, target="host", *, relaxed=False, **options):
+    return rsbuild.load(write_script(folder / "script.rs", text, relaxed=relaxed), target, **options)
+
+
+def write_bitcode(path, text, bits, *, relaxed=True, level=2, unroll=150):
+    """Writes an .ll file, which has only what llvm-rs-cc's output has: code optimised at `level`, and export metadata."""
+    source = write_script(path.with_suffix(".rs"), text, relaxed=relaxed)
+    info, module = compile_source(source, [bits])[bits]
+    source.unlink()  # or it would be built in the bitcode's place
+    with Unit(module) as unit:
+        unit.optimize(level=level, unroll=unroll)
+        path.write_text(unit.text() + metadata_text(_exports(info), FIRST_NODE))
+    return path
+
+
+def _exports(info):
+    return {
+        "pragma": info.pragmas,
+        "rs_export_var": [(variable.name, _type_name(variable.type)) for variable in info.variables],
+        "rs_object_slots": list(map(str, info.object_slots)),
+        "rs_export_func": [invokable.symbol for invokable in info.invokables],
+        "rs_export_foreach_name": [kernel.name for kernel in info.kernels],
+        "rs_export_foreach": [str(int(kernel.signature)) for kernel in info.kernels],
+        "rs_export_reduce": [
+            (r.name, str(r.accumulator_size), (r.accumulator, str(int(r.signature))), r.initializer, r.combiner, r.outconverter)
+            for r in info.reductions
+        ],
+    }
+
+
+def _type_name(type):
+    return "<ConstantArray>" if type.count else f"*{type.name}" if type.scalar == "pointer" else spelling(type)
