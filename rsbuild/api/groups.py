@@ -9,12 +9,13 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from rsbuild.api.arrays import array_of
+from rsbuild.api.dtypes import check_dtype
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.machines.machine import Machine
 from rsbuild.api.values import dtype_of, pack
 from rsbuild.model.abi import MAX_ALLOCATION_BYTES
 from rsbuild.model.abi.descriptions import NDRANGE
-from rsbuild.model.script import C_SCALARS, DataType, GroupKernel, Parameter, spelling
+from rsbuild.model.script import C_SCALARS, DataType, GroupKernel, Parameter, is_number, spelling
 
 Sizes: TypeAlias = int | Sequence[int]
 
@@ -82,7 +83,10 @@ def _share(machine: Machine, parameter: Parameter, given: Any, label: str) -> in
         raise ArgumentError(f"{label} is read-only, but the kernel may write to it")
     if array.nbytes > MAX_ALLOCATION_BYTES:
         raise ArgumentError(f"{label} has {array.nbytes:,} bytes, and the limit is {MAX_ALLOCATION_BYTES:,}")
-    if (scalar := C_SCALARS.get(parameter.type.name.rstrip("0123456789"))) and array.dtype.kind != "V":
+    if (pointee := parameter.type.pointee) and is_number(pointee):  # from source, whatever typedef names it
+        writes = not (parameter.read_only or parameter.space == "constant")
+        check_dtype(array, pointee, label, written=writes)
+    elif (scalar := C_SCALARS.get(parameter.type.name.rstrip("0123456789"))) and array.dtype.kind != "V":
         wanted = dtype_of(DataType(scalar, 0))
         alike = (array.dtype.kind == "f", array.itemsize) == (wanted.kind == "f", wanted.itemsize)
         if not (alike and array.dtype.isnative):

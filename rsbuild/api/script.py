@@ -199,6 +199,9 @@ class Script:
         """
         with self._instance.turn(f"kernel {name}"):
             slot, kernel = self._group_kernels.find(name)
+            for parameter, given in zip(kernel.parameters, arguments, strict=False):
+                label = f"{parameter.name} of {name}"
+                self._signatures.check_fields(given, parameter.type.pointee or parameter.type, label)
             items = place_range(self._machine, global_size, local_size, offset)
             self._instance.call("launch", slot, items, place_arguments(self._machine, kernel, arguments))
 

@@ -28,7 +28,7 @@ def _problem(given: np.dtype[Any], type: DataType) -> str:
         if type.scalar != "struct" or is_bytes or {lane for _, _, lane in _lanes(type)} == {given}:
             return ""
         return f"got an array of {given}"
-    for name in set(given.names) & set(wanted.names or ()):
+    for name in (name for name in wanted.names or () if name in given.names):
         if (found := _offset(given, name)) != (expected := _offset(wanted, name)):
             return f"its field {name} lies at byte {expected}, and the array's at byte {found}"
     held = dict(_numbers(given))

@@ -5,8 +5,8 @@ import pytest
 
 import rsbuild
 from rsbuild.toolchain.target_files import find_target
-from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import CONFORMANCE, FIXTURES, KERNELS
+from tests.support.scripts import write_bitcode, write_script
 
 FAULTS = FIXTURES / "faults"
 SOURCE = """

@@ -7,9 +7,8 @@ from hypothesis import strategies as st
 
 import rsbuild
 from rsbuild.api.frames import LAYOUTS
-from rsbuild.toolchain.target_files import find_target
-from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import FIXTURES
+from tests.support.scripts import write_script
 
 CHROMA = FIXTURES / "faults" / "bc32" / "chroma.bc"
 SOURCE = """

@@ -17,9 +17,8 @@ from hypothesis import strategies as st
 
 import rsbuild
 from rsbuild.errors import InputError
-from rsbuild.toolchain.target_files import find_target
-from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import ANDROID_TARGETS, CONFORMANCE, KERNELS
+from tests.support.scripts import write_script
 
 
 def conformance(name, target="host", **options):

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import rsbuild
-from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import FIXTURES
+from tests.support.scripts import write_script
 
 TILES = FIXTURES / "faults" / "bc32" / "tiles.bc"
 SOURCE = """

@@ -13,7 +13,7 @@ from rsbuild.bindings.c.header import header_text
 from rsbuild.model.script import DataType, GroupKernel, Invokable, Kernel, Parameter, ScriptInfo, Signature, Variable
 from rsbuild.toolchain import zig
 from tests.support.c_programs import STRICT, cc, execute, link_flags
-from tests.support.scripts import write_bitcode, write_script
+from tests.support.scripts import write_script
 
 LIB = zig.executable().parent / "lib"
 SEARCHED = (

@@ -7,8 +7,8 @@ import pytest
 from PIL import Image
 
 import rsbuild
-from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import CONFORMANCE, EXAMPLES, FIXTURES
+from tests.support.scripts import write_bitcode, write_script
 
 FAULTS = FIXTURES / "faults"
 COLOURS = np.random.default_rng(7).integers(0, 256, (3, 5, 3), np.uint8)
@@ -129,7 +129,9 @@ float RS_KERNEL k(uint x) { return gain(gains, x) * *(const short *)rsGetElement
 @pytest.mark.parametrize(("bits", "target"), [(32, "x86"), (64, "x86_64")])
 @pytest.mark.parametrize("form", ["source", "bitcode"])
 def test_each_allocation_has_the_type_that_the_code_reads(command, tmp_path, form, bits, target):
-    script = write_script(tmp_path / "k.rs", TABLES) if form == "source" else write_bitcode(tmp_path / "k.ll", TABLES, bits)
+    script = (
+        write_script(tmp_path / "k.rs", TABLES) if form == "source" else write_bitcode(tmp_path / "k.ll", TABLES, bits)
+    )
     np.save("gains.npy", np.int64([1, 2, 3]))
     np.save("steps.npy", np.float64([-10, 20, 30]))
     words = ("run", script, f"-t {target} --size 3 -o out.npy")

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageCms
 
-from tests.support.scripts import write_bitcode, write_script
+from tests.support.scripts import write_script
 
 RANDOM = np.random.default_rng(3)
 PROFILE = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()

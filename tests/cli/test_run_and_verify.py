@@ -13,8 +13,8 @@ from PIL import Image
 import rsbuild
 from rsbuild.api.jobs.precision import compare
 from rsbuild.cli import main
-from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import CONFORMANCE, EXAMPLES, KERNELS
+from tests.support.scripts import write_script
 
 SCRIPTS = EXAMPLES / "scripts"
 PICTURE = np.random.default_rng(4).integers(0, 256, (11, 35, 4), np.uint8)
@@ -115,7 +115,8 @@ def test_run_refuses_a_result_read_from_beyond_an_array(command, tmp_path, name)
 
 def test_run_names_forgotten_variables_when_the_output_is_blank(command, tmp_path):
     source = write_script(
-        tmp_path / "k.rs", "int gain;\nint one = 1;\nint RS_KERNEL k(int v) { return v * gain * one; }")
+        tmp_path / "k.rs", "int gain;\nint one = 1;\nint RS_KERNEL k(int v) { return v * gain * one; }"
+    )
     status, _, errors = command("run", source, "in.png -o o.npy")
     assert (status, errors.endswith("no --set names them: gain\n")) == (0, True)
 

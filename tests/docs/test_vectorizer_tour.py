@@ -5,7 +5,7 @@ import pytest
 
 import rsbuild
 from tests.docs.pages import blocks
-from tests.support.scripts import write_bitcode, write_script
+from tests.support.scripts import write_script
 
 PAGE = "docs/vectorizer-tour.md"
 CELLS = 256

@@ -20,8 +20,8 @@ from rsbuild.model.script import DataType, Invokable, Parameter, Variable
 from rsbuild.toolchain import zig
 from rsbuild.toolchain.target_files import find_target
 from tests.support.c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, standalone_library
-from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import ANDROID_TARGETS, CONFORMANCE, EXAMPLES, FIXTURES, KERNELS
+from tests.support.scripts import write_script
 
 HERE = Path(__file__).parent
 SEPIA = EXAMPLES / "scripts" / "sepia_fade.rs"

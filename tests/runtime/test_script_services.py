@@ -10,8 +10,8 @@ from rsbuild.api.cache import system_library
 from rsbuild.api.machines.image import read_image
 from rsbuild.compiler.builtins.imports import runtime_functions
 from rsbuild.toolchain.target_files import find_target
-from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import ANDROID_TARGETS, CONFORMANCE
+from tests.support.scripts import write_script
 
 SOURCE = """
 rs_script other;

@@ -17,7 +17,7 @@ from rsbuild.api.machines.emulation.system import find_service
 from rsbuild.api.machines.image import read_image
 from rsbuild.toolchain.target_files import find_target
 from tests.support.c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, standalone_library
-from tests.support.scripts import write_bitcode, write_script
+from tests.support.scripts import write_script
 
 PROGRAM = Path(__file__).with_name("threads.c")
 SOURCE = """

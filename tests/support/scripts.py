@@ -4,6 +4,7 @@ import rsbuild
 from rsbuild.frontend.source.compile import compile_source
 from rsbuild.model.script import spelling
 from rsbuild.toolchain.llvm import Unit
+from rsbuild.toolchain.target_files import find_target
 from tests.support.script_text import metadata_text
 
 FIRST_NODE = 900_000  # beyond the numbers of the module's own metadata
@@ -21,13 +22,9 @@ def load(folder, text, target="host", *, relaxed=False, **options):
 
 
 def write_bitcode(path, text, bits, *, relaxed=True, level=2, unroll=150):
-    """Writes an .ll file, which has only what llvm-rs-cc's output has: code optimised at `level`, and export metadata."""
-    source = write_script(path.with_suffix(".rs"), text, relaxed=relaxed)
-    info, module = compile_source(source, [bits])[bits]
-    source.unlink()  # or it would be built in the bitcode's place
-    with Unit(module) as unit:
-        unit.optimize(level=level, unroll=unroll)
-        path.write_text(unit.text() + metadata_text(_exports(info), FIRST_NODE))
+    """Writes an .ll file with only what llvm-rs-cc gives: code optimised at `level`, and export metadata."""
+    info, module = _optimised(write_script(path.with_suffix(".rs"), text, relaxed=relaxed), bits, level, unroll)
+    path.write_text(module + metadata_text(_exports(info), FIRST_NODE))
     return path
 
 
@@ -40,7 +37,14 @@ def _exports(info):
         "rs_export_foreach_name": [kernel.name for kernel in info.kernels],
         "rs_export_foreach": [str(int(kernel.signature)) for kernel in info.kernels],
         "rs_export_reduce": [
-            (r.name, str(r.accumulator_size), (r.accumulator, str(int(r.signature))), r.initializer, r.combiner, r.outconverter)
+            (
+                r.name,
+                str(r.accumulator_size),
+                (r.accumulator, str(int(r.signature))),
+                r.initializer,
+                r.combiner,
+                r.outconverter,
+            )
             for r in info.reductions
         ],
     }
@@ -48,3 +52,36 @@ def _exports(info):
 
 def _type_name(type):
     return "<ConstantArray>" if type.count else f"*{type.name}" if type.scalar == "pointer" else spelling(type)
+
+
+# OpenCL
+
+
+def write_opencl(path, text):
+    """Writes a .cl file, whose kernels may use halves, and SYNC() for a full barrier."""
+    sync = "#define SYNC() barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"
+    path.write_text(f"#pragma OPENCL EXTENSION cl_khr_fp16 : enable\n{sync}\n#line 1\n{text}\n")
+    return path
+
+
+def write_spir(path, text, bits=64, *, level=2):
+    """Writes an .ll file, as clang would at `level`."""
+    path.write_text(_optimised(write_opencl(path.with_suffix(".cl"), text), bits, level)[1])
+    return path
+
+
+def load_opencl(folder, text, target="host", level=None, **options):
+    """From source, or with a `level` from SPIR."""
+    if level is None:
+        return rsbuild.load(write_opencl(folder / "module.cl", text), target, **options)
+    return rsbuild.load(
+        write_spir(folder / "module.ll", text, find_target(target).bits, level=level), target, **options
+    )
+
+
+def _optimised(source, bits, level, unroll=150):
+    info, module = compile_source(source, [bits])[bits]
+    source.unlink()  # or it would be built in the bitcode's place
+    with Unit(module) as unit:
+        unit.optimize(level=level, unroll=unroll)
+        return info, unit.text()

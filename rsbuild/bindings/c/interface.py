@@ -88,7 +88,7 @@ def _functions(info: ScriptInfo, name_of: Namer) -> list[CFunction]:
         *(_invoker(script, slot, invokable, name_of) for slot, invokable in enumerate(info.invokables)),
         *(_launcher(script, slot, kernel, name_of) for slot, kernel in enumerate(info.kernels) if kernel.expanded),
         *(_reducer(script, slot, reduction, name_of) for slot, reduction in enumerate(info.reductions)),
-        *(_group_launcher(script, slot, kernel) for slot, kernel in enumerate(info.group_kernels)),
+        *(_group_launcher(script, slot, kernel, name_of) for slot, kernel in enumerate(info.group_kernels)),
         CFunction(
             "interface", "For rsbuild's Python API: the same calls by slot number.", [], "", [], result="const void *",
             table=[INTERFACE_VERSION, SCRIPT_TABLE, *(f"rsbuild_{entry}" for entry in ENTRY_POINTS)],
@@ -208,9 +208,9 @@ def _reducer(script: CParameter, slot: int, reduction: Reduction, name_of: Namer
     )  # fmt: skip
 
 
-def _group_launcher(script: CParameter, slot: int, kernel: GroupKernel) -> CFunction:
+def _group_launcher(script: CParameter, slot: int, kernel: GroupKernel, name_of: Namer) -> CFunction:
     cells = CParameter("const rsbuild_ndrange *{}", "range")
-    passed = [_group_argument(parameter.name, parameter) for parameter in kernel.parameters]
+    passed = [_group_argument(parameter.name, parameter, name_of) for parameter in kernel.parameters]
     comment = f"Runs {kernel.name} on each work-item in `range`."
     if kernel.required_size:
         comment += " Its groups must be {} x {} x {}.".format(*kernel.required_size)
@@ -223,15 +223,19 @@ def _group_launcher(script: CParameter, slot: int, kernel: GroupKernel) -> CFunc
     )  # fmt: skip
 
 
-def _group_argument(name: str, parameter: Parameter) -> tuple[CParameter, Argument]:
+def _group_argument(name: str, parameter: Parameter, name_of: Namer) -> tuple[CParameter, Argument]:
     """How C passes an argument of an OpenCL kernel, and the address of its value."""
     if parameter.space == "local":
         declared = CParameter("size_t {}", name, "word")
     elif parameter.space:
-        element = C_SCALARS.get(parameter.type.name.rstrip("0123456789"), "")
+        pointee = parameter.type.pointee
+        scalar = (
+            pointee.scalar if pointee and pointee.size else C_SCALARS.get(parameter.type.name.rstrip("0123456789"), "")
+        )
+        element = name_of(pointee) if pointee and scalar == "struct" else C_NUMBERS.get(scalar)
         const = "const " * (parameter.space == "constant" or parameter.read_only)
-        declared = CParameter(f"{const}{C_NUMBERS.get(element, 'void')} *{{}}", name)
+        declared = CParameter(f"{const}{element or 'void'} *{{}}", name)
     else:
-        (declared, *_), (address, _) = _value(name, parameter.type, parameter.type.size, _no_names)
+        (declared, *_), (address, _) = _value(name, parameter.type, parameter.type.size, name_of)
         return declared, address
     return declared, OnStack([declared])

@@ -6,6 +6,7 @@ aligned rather than where it lies, so that one header is right for both word siz
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 
 from rsbuild.bindings.c.names import distinct, parameter_names
@@ -17,11 +18,11 @@ from rsbuild.model.script import C_SCALARS, MATRIX_TYPES, SPELLINGS, DataType, S
 C_NUMBERS = {"f16": "uint16_t", "f32": "float", "f64": "double", "bool": "bool"} | {
     f"{sign}{bits}": f"{'u' if sign == 'u' else ''}int{bits}_t" for sign in "iu" for bits in (8, 16, 32, 64)
 }
-_WIDEST_ALIGNMENT = {32: 32, 64: 16}  # of a vector, as clang has it for ARM
+_WIDEST_ON_ARM64 = 16  # the alignment of RenderScript's longer vectors there; elsewhere each has that of its size
 _NATURAL_ALIGNMENT = 4  # up to which every ABI aligns a number to its size; x86 stops there
 
 _SHARED = """\
-/* RenderScript's vectors and matrices. They are arrays, and a 3-vector has the room of 4 lanes. A half is its bits. */
+/* Vectors and matrices. They are arrays, and a 3-vector has the room of 4 lanes. A half is its bits. */
 #ifndef RSBUILD_VECTORS_1
 #define RSBUILD_VECTORS_1
 {vectors}
@@ -32,8 +33,8 @@ typedef struct rsbuild_handle {{
     void *opaque[sizeof(void *) == 8 ? {wide_words} : {narrow_words}];
 }} rsbuild_handle;
 
-/* Scripts lay structs out as ARM does, on every target. */
-#define RSBUILD_ALIGNED(bytes) __attribute__((aligned((bytes) > {wide} && sizeof(void *) == 8 ? {wide} : (bytes))))
+/* A script's structs have the same layout on every target of one word size. */
+#define RSBUILD_ALIGNED(bytes) __attribute__((aligned(bytes)))
 #endif /* RSBUILD_VECTORS_1 */
 """
 
@@ -69,7 +70,7 @@ class Typedefs:
         return f"rsbuild_{SPELLINGS[type.scalar]}{type.lanes}" if type.lanes > 1 else c_number(type)
 
     def text(self) -> str:
-        if not self._info.from_source or self._info.language != "renderscript":
+        if not self._info.from_source:
             return ""
         return "\n" + "\n".join([_shared_typedefs(), *map(self._definition, self._structs)])
 
@@ -77,7 +78,7 @@ class Typedefs:
         name, lines = self._names[struct.name], []
         for field, member in zip(struct.fields, parameter_names(f.name for f in struct.fields), strict=True):
             count = f"[{field.type.count}]" if field.type.count else ""
-            lines.append(f"    {self.name_of(field.type)} {member}{count}{_alignment_attribute(field.type)};\n")
+            lines.append(f"    {self.name_of(field.type)} {member}{count}{self._attribute(field.type)};\n")
         return f"typedef struct {name} {{\n{''.join(lines)}}} {name};\n"
 
     def _has_usual_layout(self, struct: DataType) -> bool:
@@ -97,29 +98,35 @@ class Typedefs:
             return max((self._alignment(field.type) for field in type.fields), default=1)
         if type.scalar in OBJECT_TYPES:
             return self._info.bits // 8
-        return 4 if type.scalar in MATRIX_TYPES else min(_element_size(type), _WIDEST_ALIGNMENT[self._info.bits])
+        if type.scalar in MATRIX_TYPES:
+            return _NATURAL_ALIGNMENT
+        return _WIDEST_ON_ARM64 if self._info.bits == 64 and self._is_capped(type) else _element_size(type)
+
+    def _is_capped(self, type: DataType) -> bool:
+        return self._info.language == "renderscript" and _element_size(type) > _WIDEST_ON_ARM64
+
+    def _attribute(self, type: DataType) -> str:
+        """A vector or a 64-bit number is aligned to its size, where C would align it to less."""
+        size = _element_size(type)
+        if type.scalar not in C_NUMBERS or type.word_sized or (type.lanes == 1 and size <= _NATURAL_ALIGNMENT):
+            return ""
+        bytes = f"sizeof(void *) == 8 ? {_WIDEST_ON_ARM64} : {size}" if self._is_capped(type) else size
+        return f" RSBUILD_ALIGNED({bytes})"
 
 
 def _element_size(type: DataType) -> int:
     return type.size // (type.count or 1)
 
 
-def _alignment_attribute(type: DataType) -> str:
-    """A vector or a 64-bit number is aligned to its size, where C would align it to less."""
-    if type.scalar not in C_NUMBERS or type.word_sized:
-        return ""
-    size = _element_size(type)
-    return f" RSBUILD_ALIGNED({size})" if type.lanes > 1 or size > _NATURAL_ALIGNMENT else ""
-
-
 def _shared_typedefs() -> str:
     def vectors(name: str) -> str:
-        arrays = (f"rsbuild_{name}{lanes}[{room}]" for lanes, room in ((2, 2), (3, 4), (4, 4)))
-        return f"typedef {C_NUMBERS[C_SCALARS[name]]} {', '.join(arrays)};"
+        arrays = (f"rsbuild_{name}{lanes}[{room}]" for lanes, room in ((2, 2), (3, 4), (4, 4), (8, 8), (16, 16)))
+        return textwrap.fill(
+            f"typedef {C_NUMBERS[C_SCALARS[name]]} {', '.join(arrays)};", 120, subsequent_indent="    "
+        )
 
     return _SHARED.format(
         vectors="\n".join(vectors(name) for name in C_SCALARS if name != "bool"),
         narrow_words=handle_size(32) // 4,
         wide_words=handle_size(64) // 8,
-        wide=_WIDEST_ALIGNMENT[64],
     )

@@ -20,6 +20,7 @@ from rsbuild.compiler.ir.values import Int, Symbol, Value
 from rsbuild.frontend.bitcode import metadata
 from rsbuild.frontend.bitcode.datatypes import UNKNOWN, named_number
 from rsbuild.frontend.bitcode.flows import Flows, split_result
+from rsbuild.frontend.bitcode.locals import see_through_locals
 from rsbuild.model.abi.objects import handle_size
 from rsbuild.model.mangling import prototype_of, source_name
 from rsbuild.model.script import DataType, FrameRead, Kernel, ScriptInfo, allocation_names
@@ -58,7 +59,8 @@ class ScriptCode:
 
     @classmethod
     def from_file(cls, info: ScriptInfo, text: Path) -> ScriptCode:
-        return cls(info, lambda: parse(text.read_text(encoding="utf-8")))
+        """The module is this object's own, so it may be tidied for reading."""
+        return cls(info, lambda: see_through_locals(parse(text.read_text(encoding="utf-8"))))
 
     @cached_property
     def module(self) -> Module:

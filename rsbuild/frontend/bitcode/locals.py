@@ -24,7 +24,8 @@ def see_through_locals(module: Module) -> Module:
 
 def _loads_with_one_source(function: Function) -> dict[Value, Value]:
     """For each local that is only loaded and stored whole, and is given one value besides its initial zero."""
-    users, found = function.users(), {}
+    users = function.users()
+    found: dict[Value, Value] = {}
     removed = set()
     for local in (instruction for instruction in function.instructions() if instruction.op is Op.ALLOCA):
         accesses = [user for user in users[local] if user.op.is_access and user.address is local]
@@ -35,7 +36,7 @@ def _loads_with_one_source(function: Function) -> dict[Value, Value]:
         if len(accesses) != len(users[local]) or len(stores) != 1:
             continue
         value = stores[0].stored_value
-        if all(load.type is value.type for load in loads) and _source(value, found) not in loads:
+        if all(load.type is value.type for load in loads) and all(_source(value, found) is not load for load in loads):
             found |= dict.fromkeys(loads, value)
             removed |= {*accesses}
     function.remove(removed.__contains__)

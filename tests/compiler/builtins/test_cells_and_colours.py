@@ -1,13 +1,11 @@
 """Integer functions, conversions, colours and allocation access, against NumPy."""
 
-from itertools import product
-
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.support.scripts import load
 from tests.support.places import TARGETS
+from tests.support.scripts import load
 
 TYPES = {
     "char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4", "long": "i8", "ulong": "u8",

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
-from tests.support.scripts import load
 from tests.support.places import TARGETS
+from tests.support.scripts import load
 
 DECLARATIONS = """
 typedef rs_matrix2x2 M2;

@@ -7,8 +7,8 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from rsbuild import Allocation, Element, Sampler
-from tests.support.scripts import load
 from tests.support.places import TARGETS
+from tests.support.scripts import load
 
 SOURCE = """
 rs_allocation source;

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.compiler.builtins.opencl_answers import BY_NAME, FUNCTIONS, HALF_FORMS, REALS, error, mp, trial
-from tests.support.opencl_frontend import load_opencl
+from tests.support.scripts import load_opencl
 
 
 def kernel(number, function, real, lanes):

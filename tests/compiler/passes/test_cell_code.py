@@ -5,9 +5,8 @@ import pytest
 
 import rsbuild
 from rsbuild import Allocation
-from rsbuild.toolchain.target_files import find_target
-from tests.support.frontend import compile_script
 from tests.support.places import TARGETS
+from tests.support.scripts import write_script
 
 SOURCE = """
 rs_allocation picture;
@@ -49,7 +48,7 @@ CELLS = np.arange(301, dtype=np.int32)
 
 
 def load(folder, target, **options):
-    return rsbuild.load(compile_script(folder / "s.ll", SOURCE, find_target(target).bits), target, threads=1, **options)
+    return rsbuild.load(write_script(folder / "s.rs", SOURCE), target, threads=1, **options)
 
 
 @pytest.fixture(scope="module", params=TARGETS)

@@ -11,8 +11,8 @@ from rsbuild.compiler.passes.global_tables import add_global_tables
 from rsbuild.frontend.bitcode.read import read_script
 from rsbuild.model.options import Options
 from rsbuild.toolchain.target_files import find_target
-from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import CONFORMANCE
+from tests.support.scripts import write_bitcode, write_script
 
 LOOSE_C = """
 int RS_KERNEL wraps(float in) {

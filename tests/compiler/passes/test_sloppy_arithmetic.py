@@ -8,10 +8,8 @@ import numpy as np
 import pytest
 
 import rsbuild
-from rsbuild.toolchain.target_files import find_target
-from tests.support.scripts import write_bitcode, write_script
-from tests.support.opencl_frontend import load_opencl
 from tests.support.places import TARGETS
+from tests.support.scripts import load_opencl, write_script
 
 INTEGERS = {"char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4"}
 INTEGERS |= {"long": "i8", "ulong": "u8"}
@@ -64,7 +62,7 @@ def opencl_source():
 
 @pytest.fixture(scope="module", params=TARGETS)
 def opencl(request, tmp_path_factory):
-    return load_opencl(tmp_path_factory.mktemp("sloppy"), opencl_source(), request.param, "-O0")
+    return load_opencl(tmp_path_factory.mktemp("sloppy"), opencl_source(), request.param)
 
 
 def test_divisions_and_shifts_of_every_type(opencl):

@@ -8,8 +8,8 @@ from elftools.elf.elffile import ELFFile
 
 import rsbuild
 from rsbuild.toolchain.target_files import find_target
-from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import KERNELS
+from tests.support.scripts import write_script
 
 RELAXED = ("sepia_fade", "unsharp5", "nv21_preview")
 NEON_FLOATS = re.compile(r"v\w+\.f32 q\d+")

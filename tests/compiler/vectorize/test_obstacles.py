@@ -9,7 +9,7 @@ from rsbuild.compiler.ir.parse import parse
 from rsbuild.frontend.bitcode.read import read_script
 from rsbuild.model.options import Options
 from rsbuild.toolchain.target_files import find_target
-from tests.support.scripts import write_bitcode, write_script
+from tests.support.scripts import write_bitcode
 
 PRELUDE = """
 rs_allocation picture;

@@ -14,9 +14,8 @@ import rsbuild
 from rsbuild import Allocation
 from rsbuild.toolchain.target_files import find_target
 from tests.support.commands import Session
-from tests.support.scripts import write_bitcode, write_script
-from tests.support.opencl_frontend import load_opencl
 from tests.support.places import KERNELS
+from tests.support.scripts import load_opencl, write_script
 
 EXPECTED = tomllib.loads(Path(__file__).with_name("optimisations.toml").read_text())
 SLACK = 1.03  # for a change in LLVM's choice of registers

@@ -6,9 +6,8 @@ import numpy as np
 import pytest
 
 import rsbuild
-from rsbuild.toolchain.target_files import find_target
-from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import VECTOR_TARGETS
+from tests.support.scripts import write_script
 
 W = 267
 SOURCE = """

@@ -5,9 +5,8 @@ import pytest
 
 import rsbuild
 from rsbuild import Allocation
-from rsbuild.toolchain.target_files import find_target
-from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import VECTOR_TARGETS
+from tests.support.scripts import write_script
 
 W, H = 267, 2
 SOURCE = """

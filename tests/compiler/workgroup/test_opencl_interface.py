@@ -5,9 +5,10 @@ import pytest
 
 import rsbuild
 from rsbuild.errors import InputError
+from rsbuild.toolchain import zig
 from tests.support.c_programs import STRICT, cc, execute, link_flags, standalone_library
-from tests.support.opencl_frontend import compile_opencl, load_opencl
 from tests.support.places import FIXTURES
+from tests.support.scripts import load_opencl, write_opencl
 
 CLASSICS = FIXTURES / "opencl" / "bc64" / "classics.bc"
 CHAIN = "void f0(global int *p) { ++*p; }" + "".join(
@@ -32,9 +33,13 @@ REFUSED = {
 
 @pytest.mark.parametrize("words", REFUSED)
 def test_refusals_name_the_cause(tmp_path, words):
+    """By the bitcode reader, since another compiler may write what our own front end would refuse."""
     source, flags = REFUSED[words]
+    source = f"typedef unsigned uint;\n{source}".encode()
+    options = f"-cc1 -x cl -cl-std=CL1.2 -triple spir64 -w {flags} -emit-llvm-bc -o - -"
+    (tmp_path / "module.bc").write_bytes(zig.run("clang", options.split(), source).require_success().output)
     with pytest.raises(InputError, match=words) as refusal:
-        load_opencl(tmp_path, source, flags=flags)
+        rsbuild.load(tmp_path / "module.bc")
     assert refusal.value.place.endswith("module.bc")
     assert refusal.value.note
 
@@ -86,16 +91,15 @@ def test_large_private_arrays_stay_off_the_stack(tmp_path):
 
 
 def test_relaxed_maths_lets_armv7_use_neon_for_floats(tmp_path):
-    def instructions(flags):
-        script = load_opencl(
-            tmp_path, "kernel void k(global float *p) { p[get_global_id(0)] *= 3; }", "armv7-neon", flags
-        )
+    def instructions(relaxed):
+        text = "kernel void k(global float *p) { p[get_global_id(0)] *= 3; }"
+        script = load_opencl(tmp_path, text, "armv7-neon", relaxed=relaxed)
         with script.counting() as count:
             script.launch("k", 4096, 64, data := np.ones(4096, np.float32))
         assert (data == 3).all()
         return count.instructions
 
-    assert instructions("-O2 -cl-fast-relaxed-math") * 2 < instructions("-O2")
+    assert instructions(relaxed=True) * 2 < instructions(relaxed=False)
 
 
 PROGRAM = """
@@ -127,8 +131,7 @@ def test_a_c_program_uses_the_header(tmp_path):
         SYNC();
         out[i] = dot(weights, (float2)(in[i], range[3 - l])) + class + bias;
     }"""
-    bitcode = compile_opencl(tmp_path / "blend.bc", source, flags="-O2 -cl-kernel-arg-info")
-    library = standalone_library(bitcode)
+    library = standalone_library(write_opencl(tmp_path / "blend.cl", source))
     assert "const float *in, float *out" in " ".join(library.with_name("blend.h").read_text().split())
     (tmp_path / "main.c").write_text(PROGRAM)
     cc(*STRICT, tmp_path / "main.c", *link_flags(library), "-o", tmp_path / "main")
@@ -160,7 +163,7 @@ def test_unsigned_indices_reach_all_of_the_largest_buffer(tmp_path):
         uint i = get_global_id(0);
         bytes[a + i] = 1, pairs[b + i] = 2, words[c + i] = 3;
     }"""
-    library = standalone_library(compile_opencl(tmp_path / "large.bc", source))
+    library = standalone_library(write_opencl(tmp_path / "large.cl", source))
     (tmp_path / "main.c").write_text(LARGE_PROGRAM)
     cc(*STRICT, tmp_path / "main.c", *link_flags(library), "-o", tmp_path / "main")
     execute(tmp_path / "main")

@@ -9,8 +9,8 @@ import pytest
 import rsbuild
 from rsbuild.toolchain.target_files import find_target
 from tests.support.c_model import meaning
-from tests.support.opencl_frontend import compile_opencl
-from tests.support.sloppy_operations import MACROS, reveal
+from tests.support.scripts import write_opencl, write_spir
+from tests.support.sloppy_operations import MACROS, PLAIN, reveal
 
 KERNELS, GROUPS = 8, 2
 VARIABLES = ("a", "b", "c", "table[a & 3]", "table[2]")
@@ -124,11 +124,14 @@ class Program:
         return data
 
 
-def check_seed(folder, seed, target, flags):
+def check_seed(folder, seed, target, level):
     programs = [Program(seed * KERNELS + n, misuse=n % 4 == 3) for n in range(KERNELS)]
-    source = MACROS + RATIO + "".join(program.kernel(f"k{n}") for n, program in enumerate(programs))
-    path = compile_opencl(folder / "module.ll", source, find_target(target).bits, f"{flags} -fwrapv -S")
-    script = rsbuild.load(reveal(path), target)
+    text = RATIO + "".join(program.kernel(f"k{n}") for n, program in enumerate(programs))
+    if level is None:
+        path = write_opencl(folder / "module.cl", PLAIN + text)
+    else:
+        path = reveal(write_spir(folder / "module.ll", MACROS + text, find_target(target).bits, level=level))
+    script = rsbuild.load(path, target)
     for n, program in enumerate(programs):
         for size in (3, 16, 45):
             data = np.random.default_rng(size).integers(0, 1024, (GROUPS, size), np.int32)
@@ -137,8 +140,6 @@ def check_seed(folder, seed, target, flags):
             np.testing.assert_array_equal(data, expected, program.kernel(f"k{n}"))
 
 
-@pytest.mark.parametrize(
-    ("seed", "target", "flags"), [(0, "host", "-O2"), (1, "host", "-O0"), (2, "armv7-neon", "-O2")]
-)
-def test_random_kernels(tmp_path, seed, target, flags):
-    check_seed(tmp_path, seed, target, flags)
+@pytest.mark.parametrize(("seed", "target", "level"), [(0, "host", 2), (1, "host", None), (2, "armv7-neon", None)])
+def test_random_kernels(tmp_path, seed, target, level):
+    check_seed(tmp_path, seed, target, level)

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from tests.support.opencl_frontend import load_opencl
 from tests.support.places import VECTOR_TARGETS
+from tests.support.scripts import load_opencl
 
 # The call of printf, after a write, leaves only the plan that makes all writes at the end of a chunk.
 SOURCE = """

@@ -6,23 +6,25 @@ import numpy as np
 import pytest
 
 from rsbuild.errors import InputError
-from tests.support.opencl_frontend import load_opencl
 from tests.support.places import TARGETS
+from tests.support.scripts import load_opencl
 
 SOURCE = Path(__file__).with_name("kernels.cl").read_text()
-BUILDS = [(target, "-O2", True) for target in TARGETS] + [
-    ("host", "-O0", True),
-    ("host", "-O2 -g", True),
-    ("armv7", "-O0 -g", False),
-    ("host", "-O2", False),
+# Each has a target, the level at which its SPIR was optimised or None for source, and whether to vectorise.
+BUILDS = [(target, None, True) for target in TARGETS] + [
+    ("host", 0, True),
+    ("host", 2, True),
+    ("armv7-neon", 2, True),
+    ("armv7", 0, False),
+    ("host", None, False),
 ]
 GROUPS = 4
 
 
 @pytest.fixture(scope="module", params=BUILDS, ids=lambda build: " ".join(map(str, build)))
 def script(request, tmp_path_factory):
-    target, flags, vectorize = request.param
-    return load_opencl(tmp_path_factory.mktemp("kernels"), SOURCE, target, flags, vectorize=vectorize)
+    target, level, vectorize = request.param
+    return load_opencl(tmp_path_factory.mktemp("kernels"), SOURCE, target, level, vectorize=vectorize)
 
 
 # The right answers for one group, from its values `v`, their numbers `ids`, and the group's number.

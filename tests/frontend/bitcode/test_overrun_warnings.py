@@ -3,8 +3,8 @@
 import pytest
 
 from rsbuild.frontend.bitcode.read import read_script
-from tests.support.scripts import write_bitcode, write_script
 from tests.support.places import CONFORMANCE, FIXTURES, KERNELS
+from tests.support.scripts import write_bitcode
 
 
 @pytest.mark.parametrize("bits", [32, 64])

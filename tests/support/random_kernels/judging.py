@@ -12,9 +12,9 @@ from tests.support.c_model import meaning
 from tests.support.c_model.machine import compile_model
 from tests.support.c_model.statements import parse
 from tests.support.random_kernels.app_patterns import MODEL_HELPERS, SCRIPT_HELPERS
-from tests.support.scripts import write_bitcode, write_script
 from tests.support.random_kernels.generator import HEADER, TYPEDEFS
 from tests.support.random_kernels.launches import Launch, difference
+from tests.support.scripts import write_bitcode, write_script
 from tests.support.sloppy_operations import MACROS, PLAIN, reveal
 
 LAUNCHES = 3  # of each kernel; the last has buffers that overlap
