@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from functools import cache
 
 from rsbuild.api.errors import UnsetError
@@ -11,7 +11,8 @@ from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.values import Expression, Symbol, Value
+from rsbuild.compiler.ir.pointers import is_local
+from rsbuild.compiler.ir.values import Constant, Expression, Symbol, Value
 from rsbuild.frontend.bitcode.allocations import ScriptCode, assigned_variables
 from rsbuild.frontend.bitcode.flows import split_result
 from rsbuild.model.abi.numbers import Kind
@@ -47,8 +48,7 @@ def needed_variables(module: Module, name: str) -> set[str]:
     while waiting:
         if not (function := module.functions.get(waiting.pop())) or not function.is_defined:
             continue
-        copying = (i.arguments for i in function.instructions() if i.intrinsic is Intrinsic.MEMCPY)
-        copies = {_base(destination): source for destination, source, *_ in copying}
+        copies = _copies(function)
         for block in function.blocks:
             used = {variable for instruction in block.instructions for variable in _used(instruction, copies)}
             callees = {instruction.callee for instruction in block.instructions} - seen - {""}
@@ -59,14 +59,16 @@ def needed_variables(module: Module, name: str) -> set[str]:
     return needed - assigned_variables(i for function in module.definitions() for i in function.instructions())
 
 
-def _used(instruction: Instruction, copies: dict[Value, Value]) -> Iterator[str]:
+def _used(instruction: Instruction, copies: Mapping[Value, set[Value]]) -> Iterator[str]:
     """A 64-bit handle is passed as the address of a copy, and a 32-bit one by value."""
     builtin = prototype_of(instruction.callee)
     name = builtin.name if builtin else ""
     if name.startswith(_ACCESSORS):
         _, (allocation, *_) = split_result(instruction)
-        handle = _base(allocation)
-        source = _base(copies[handle]) if handle in copies else _loaded_from(handle) or handle
+        source, seen = _place_of(allocation), set()
+        while source not in seen and len(copies.get(source, ())) == 1:
+            seen.add(source)
+            (source,) = copies[source]
     elif instruction.op in (Op.LOAD, Op.STORE) or name.startswith("rsAtomic"):
         address = instruction.address if instruction.op.is_access else instruction.arguments[0]
         source = _loaded_from(_base(address)) or instruction
@@ -74,6 +76,31 @@ def _used(instruction: Instruction, copies: dict[Value, Value]) -> Iterator[str]
         return
     if isinstance(source, Symbol):
         yield source.name
+
+
+def _copies(function: Function) -> Mapping[Value, set[Value]]:
+    """For each local, all the places from which something is copied into it."""
+    copies: dict[Value, set[Value]] = {}
+    for instruction in function.instructions():
+        builtin, (result, arguments) = prototype_of(instruction.callee), split_result(instruction)
+        source: Value
+        if instruction.op is Op.STORE:
+            destination, source = instruction.address, instruction.stored_value
+        elif instruction.intrinsic is Intrinsic.MEMCPY or (builtin and builtin.name == "rsSetObject"):
+            destination, source = arguments[:2]
+        elif result:
+            destination, source = result, instruction
+        else:
+            continue
+        is_empty = isinstance(source, Constant) and not isinstance(source, Symbol | Expression)
+        if is_local(_base(destination)) and not is_empty:
+            copies.setdefault(_base(destination), set()).add(_place_of(source))
+    return copies
+
+
+def _place_of(value: Value) -> Value:
+    """The variable that a value is the address or the content of."""
+    return _loaded_from(_base(value)) or _base(value)
 
 
 def _base(value: Value) -> Value:

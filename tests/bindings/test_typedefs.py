@@ -34,8 +34,8 @@ int main(void) {
     rsbuild_float4 by = {10, 20, 30, 0};
     rsbuild_buffer in = rsbuild_array(colours, 2, sizeof *colours), out = rsbuild_array(&spot, 2, sizeof spot);
     out.data = painted;
-    if (spots_create(&script) || spots_set_spot(script, &spot, sizeof spot) || spots_invoke_move(script, by, 2)) return 1;
-    if (spots_foreach_paint(script, &in, &out, NULL)) return 2;
+    if (spots_create(&script) || spots_set_spot(script, &spot, sizeof spot)) return 1;
+    if (spots_invoke_move(script, by, 2) || spots_foreach_paint(script, &in, &out, NULL)) return 2;
     if (painted[1].colour[3] != 250 || painted[1].place[2] != 63 || painted[1].id != -5000000000) return 3;
     return spots_destroy(script);
 }

@@ -21,7 +21,8 @@ for name in TYPES:
     TYPED += f"void from_{name}(const {name}3 *in, Results *out) {{\n {stores}\n}}\n"
 for name in INTEGERS:
     v = f"{name}3"
-    calls = ["min(*in, in->yzx)", "max(*in, in->yzx)", "clamp(*in, 3, 100)", "clz(*in)", "abs(*in)"]
+    calls = ["min(*in, in->yzx)", "max(*in, in->yzx)", "clamp(*in, 3, 100)"]
+    calls += ["clz(*in)"] * ("long" not in name) + [f"convert_{v}(abs(*in))"] * (name in ("char", "short", "int"))
     stores = " ".join(f"*({v} *)&out->lanes[{n}] = {call};" for n, call in enumerate(calls))
     TYPED += f"void integers_{name}(const {v} *in, Results *out) {{\n {stores}\n}}\n"
 
@@ -99,6 +100,7 @@ def test_integer_functions(script, random, name):
     v, turned = cells[:, :3], cells[:, [1, 2, 0]]
     zeros = [[bits - (int(x) % 2**bits).bit_length() for x in row] for row in v]
     expected = np.minimum(v, turned), np.maximum(v, turned), np.clip(v, 3, 100), zeros, abs(v)
+    expected = expected[: 3 if bits == 64 else 4 if dtype.kind == "u" else 5]  # RenderScript has no more overloads
     for slot, answer in zip(slots(script, f"integers_{name}", cells), expected, strict=False):
         assert_array_equal(slot.view(dtype)[:, :3], answer)
 
