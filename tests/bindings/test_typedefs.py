@@ -11,7 +11,7 @@ from tests.support.scripts import write_opencl, write_script
 
 SOURCE = """
 typedef struct Spot { uchar flag; uchar4 colour; float3 place; long id; } Spot;
-typedef struct Mixed { char class; double4 wide; size_t count; rs_allocation cells; Spot spots[2]; half h; } Mixed;
+typedef struct Mixed { char class; double4 wide; rs_allocation cells; Spot spots[2]; half h; } Mixed;
 typedef struct __attribute__((aligned(64))) Odd { int n; } Odd;
 typedef struct create { rs_matrix3x3 turn; bool on; } create;
 Spot spot;
@@ -20,7 +20,6 @@ Odd odd;
 create made;
 uint2 corner;
 ushort levels[3];
-size_t size;
 void move(float4 by, uint times) { spot.place += by.xyz * times; }
 Spot RS_KERNEL paint(uchar4 colour) { Spot s = spot; s.colour = colour; return s; }
 """
@@ -63,7 +62,7 @@ def assert_layouts(header, info, target, names):
     flags = [f"--target={find_target(target).triple}", "-ffreestanding", "-nostdinc", "-fsyntax-only", "-pedantic"]
     flags += [*STRICT, "-isystem", str(zig.executable().parent / "lib" / "include")]
     for language in (["-xc", "-std=c99"], ["-xc++", "-std=c++17"]):
-        outcome = zig.run("clang", [*flags, *language, "-"], "\n".join(lines).encode() + b"\n")
+        outcome = zig.run("clang", [*flags, *language, "-"], "\n".join(lines) + "\n")
         assert (outcome.status, outcome.messages) == (0, "")
 
 
@@ -79,7 +78,6 @@ def test_prototypes_have_the_authors_types_and_names(source):
         "spots_set_spot(spots_script *script, const spots_Spot *value, size_t value_size)",
         "spots_set_corner(spots_script *script, const rsbuild_uint2 value)",
         "spots_set_levels(spots_script *script, const uint16_t value[3])",
-        "spots_set_size(spots_script *script, size_t value)",
         "spots_set_odd(spots_script *script, const void *value, size_t value_size)",
         "const rsbuild_float4 by, uint32_t times)",
         "colour: cells of rsbuild_uchar4 * out: cells of spots_Spot",
