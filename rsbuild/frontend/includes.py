@@ -9,7 +9,7 @@ from __future__ import annotations
 import os
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
@@ -36,7 +36,12 @@ class _Directives(NamedTuple):
     looks_further: bool  # it has an #include_next
 
 
-def find_headers(source: Path, include: Sequence[Path] = (), defines: Sequence[str] = ()) -> dict[Header, Path]:
+def find_headers(
+    source: Path,
+    include: Sequence[Path] = (),
+    defines: Sequence[str] = (),
+    exists: Callable[[Path], bool] = os.path.isfile,
+) -> dict[Header, Path]:
     """A name is looked for beside the file that includes it, then beside the script, then in `include`."""
     folders, script = [source.parent, *include], Header(0, source.name)
     found = {script: source}
@@ -46,7 +51,7 @@ def find_headers(source: Path, include: Sequence[Path] = (), defines: Sequence[s
     def follow(includer: Header, name: str, every_match: bool) -> None:
         beside = Header(includer.folder, posixpath.join(posixpath.dirname(includer.name), name))
         for folder, spelled in (beside, *(Header(number, name) for number in range(len(folders)))):
-            if os.path.isfile(path := folders[folder] / spelled):  # noqa: PTH113 - this one takes any name
+            if exists(path := folders[folder] / spelled):
                 if (header := Header(folder, posixpath.normpath(spelled))) not in found:
                     found[header] = path
                     pending.append(header)

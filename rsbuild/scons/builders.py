@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import json
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+from SCons.Errors import UserError
 from SCons.Node.FS import File
 
 from rsbuild.build.driver import Driver
@@ -19,9 +21,10 @@ from rsbuild.build.steps import GRAPH
 from rsbuild.build.tasks import Task, names_beside
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import script_name
+from rsbuild.frontend.includes import find_headers
 from rsbuild.model.manifest import dump_versioned, read_versioned
 from rsbuild.scons.jobs import Job, declare, tell_once
-from rsbuild.scons.reading import first_sha1, path_of, read_unchanged
+from rsbuild.scons.reading import first_sha1, forget, path_of, read_unchanged
 from rsbuild.scons.settings import Settings
 from rsbuild.wording import placed_warning
 
@@ -57,6 +60,24 @@ class TaskJob(Job):
 
     def key(self) -> str:
         return self.task.key(self._input_paths, first_sha1)
+
+    def generated_inputs(self) -> list[File]:
+        """SCons scans again after it has built one, so a generated header may include another."""
+        if "compiled" not in self.targets:
+            return []
+        context, found = self.task.subject.context, []
+
+        def exists(path: Path) -> bool:
+            with contextlib.suppress(UserError, TypeError):  # SCons knows no such file
+                if (node := self._source.fs.File(str(path.absolute()), create=False)).has_explicit_builder():
+                    found.append(node)
+                    forget(path)
+                    self.task.scan_again()
+                    return True
+            return os.path.isfile(path)  # noqa: PTH113 - this one takes any name
+
+        find_headers(self.task.subject.source, context.include, context.options.defines, exists)
+        return found
 
     def forget(self) -> None:
         super().forget()

@@ -69,6 +69,10 @@ class Job:
         sources = [first_sha1(path_of(source)) for source in self.sources]
         return sha1(json.dumps([self.name, sources, self.dependencies(), own_code()]))
 
+    def generated_inputs(self) -> list[File]:
+        """The files that it reads besides its sources, and that another builder must write first."""
+        return []
+
     def forget(self) -> None:
         """Another build starts in the same process."""
         self.state = _State()
@@ -204,14 +208,15 @@ def _fingerprint_changed(dependency: Value, target: File, earlier: object, repo_
     return changed
 
 
-def _scan(node: File, env: Environment, path: object) -> list[Value]:
+def _scan(node: File, env: Environment, path: object) -> list[File | Value]:
     """SCons gives each target of a job what is found for any, so only the first needs to look."""
     job: Job = node.attributes.job
     if node is not next(iter(job.targets.values())):
         return []
     try:
         _notice_new_build()
-        return [_fingerprint(name, digest) for name, digest in job.dependencies().items()]
+        generated = job.generated_inputs()
+        return [*generated, *(_fingerprint(name, digest) for name, digest in job.dependencies().items())]
     except (Error, OSError) as error:
         raise UserError(str(error)) from None
 

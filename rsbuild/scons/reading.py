@@ -46,6 +46,11 @@ def _top() -> str:
     return str(get_default_fs().Top.get_abspath())
 
 
+def forget(path: Path) -> None:
+    """Another builder writes the file, and may have done so since it was read."""
+    _sha1s.pop(_absolute(path), None)
+
+
 def forget_files() -> None:
     """Another build starts in the same process."""
     _sha1s.clear()

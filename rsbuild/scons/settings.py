@@ -14,7 +14,7 @@ from SCons.Node.FS import Dir, File
 from SCons.Util import flatten
 
 from rsbuild.errors import InputError
-from rsbuild.frontend.kinds import SourceContext, check_include_folders, check_input_kind
+from rsbuild.frontend.kinds import SourceContext, check_input_kind
 from rsbuild.model.configuration import Configuration
 from rsbuild.model.flavor import Flavor, find_flavor
 from rsbuild.model.options import Options
@@ -50,7 +50,7 @@ class Settings:
         flavor = find_flavor(env.subst("$RS_FLAVOR"))
         self.configurations = [Configuration(target, flavor, options, runtime) for target in _targets(env)]
         self.input_kind = check_input_kind(env["RS_INPUT"])
-        self.context = SourceContext(_source_options(env), check_include_folders(_include_folders(env)))
+        self.context = SourceContext(_source_options(env), _include_folders(env))
 
     def with_flavor(self, flavor: Flavor) -> list[Configuration]:
         return [c if c.flavor is flavor else dataclasses.replace(c, flavor=flavor) for c in self.configurations]
@@ -96,7 +96,9 @@ def _source_options(env: Environment) -> SourceOptions:
 
 
 def _include_folders(env: Environment) -> tuple[Path, ...]:
-    return tuple(Path(env.Dir(folder).srcnode().get_abspath()) for folder in listed(env["RS_INCLUDE"]))
+    """As with CPPPATH, a folder need not exist yet, and one under a VariantDir stands for its source folder too."""
+    folders = [env.Dir(folder) for folder in listed(env["RS_INCLUDE"])]
+    return tuple(dict.fromkeys(Path(each.get_abspath()) for folder in folders for each in (folder.srcnode(), folder)))
 
 
 def listed(value: Any) -> list[Any]:

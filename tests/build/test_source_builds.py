@@ -154,19 +154,20 @@ def test_runaway_preprocessing_is_refused(project, text, message):
     assert message in error and "src/a.rs" in error and len(error) < 2000
 
 
-def test_the_source_builder_and_generated_source(project):
+def test_the_source_builder_with_generated_source_and_headers(project):
     project.write("template.txt", script(before='#include "k.rsh"'))
-    project.write("shared/k.rsh", "int NAME;\n")
+    project.write("k.txt", "int NAME;\n")
     calls = """
-env.Replace(RS_TARGET="x86", RS_OUT="build", RS_INCLUDE=["#shared"], RS_DEFINES={"NAME": "gain"}, RS_API=21)
+env.Replace(RS_TARGET="x86", RS_OUT="build", RS_INCLUDE=["#made"], RS_DEFINES={"NAME": "gain"}, RS_API=21)
 source = env.Command("gen/a.rs", "template.txt", Copy("$TARGET", "$SOURCE"))
-env.RsInfo(env.RsSource(source))
+env.Command("made/k.rsh", "k.txt", Copy("$TARGET", "$SOURCE"))
+Default(env.RsInfo(env.RsSource(source)))
 """
     project.write("SConstruct", ENVIRONMENT + calls)
     project.scons()
     assert (record(project)["target_api"], names(project, "variables")) == (21, ["gain"])
     assert project.scons().steps == set()
-    project.write("shared/k.rsh", "int NAME, more;\n")
+    project.write("k.txt", "int NAME, more;\n")
     project.scons()
     assert names(project, "variables") == ["gain", "more"]
 
