@@ -33,6 +33,7 @@ from rsbuild.compiler.passes.sloppy.arrays import freeze_stray_reads, hide_paddi
 from rsbuild.compiler.passes.sloppy.promises import drop_promises
 from rsbuild.compiler.passes.sloppy.unset import zero_unset_values
 from rsbuild.compiler.passes.tag_memory import tag_memory
+from rsbuild.compiler.passes.tidy_source import tidy_source
 from rsbuild.compiler.passes.trace import Trace
 from rsbuild.compiler.passes.unwind_tables import add_unwind_tables
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
@@ -100,6 +101,8 @@ def expand(module: Module, info: ScriptInfo) -> None:
     run(freeze_stray_reads, module)
     if info.group_kernels:
         _expand_groups(run, module, info)
+    elif info.from_source:
+        run(tidy_source, module)
     run(expand_kernels, module, info)
 
 

@@ -17,7 +17,6 @@ REFUSED = [
     ("holds a union", "union Bits { int i; float f; }; // here\nunion Bits bits;"),
     ("has no tag", "typedef struct { int a; } Pair; // here\nPair pair;"),
     ("never defined", "struct Later; // here\nstruct Later *later;"),
-    ("is packed", "struct __attribute__((packed)) P { char c; int i; }; // here\nstruct P p;"),
     ("'Flags.on' is a bit-field", "struct Flags {\nint on : 1; // here\n};\nvoid set(struct Flags flags) {}"),
     ("'List' holds a pointer", "struct List { int *next; }; // here\nstruct List list;"),
     ("'List' holds a pointer", "struct List { int *next; };\nint RS_KERNEL k(struct List in) { return 0; } // here"),
@@ -101,13 +100,14 @@ REFUSED = [
     ("missing on 64-bit", "#ifndef __LP64__\nvoid narrow() {} // here\n#endif"),
     ("missing on 32-bit", "#ifdef __LP64__\nvoid wide() {} // here\n#endif"),
     ("one slot on 32-bit", "#ifdef __LP64__\nint b; // here\nint a;\n#else\nint a, b;\n#endif"),
-    ("[8]` on 64-bit", "int word = sizeof(void *); // here"),
+    ("word = 8` on 64-bit", "int word = sizeof(void *); // here"),
 ]
 ACCEPTED = {
     "static things of any type": "static union { int i; } u;\nstatic int *rows[2][2];\nstatic void f(int a[2]) {}",
     "the same vector type": "int4 RS_KERNEL k(int4 v) { return (int4)v + (int4)1; }",
     "a constant table in a kernel": "int RS_KERNEL k(int v) { static const int t[2] = {1, 2}; return t[v & 1]; }",
     "untyped cells": "void old(const void *in, void *out, const void *data, uint32_t x, uint32_t y) {}",
+    "a packed struct": "struct __attribute__((packed)) P { char c; int i; };\nstruct P *p;",
     "one 3-vector": "float3 single[1];",
     "an empty struct": "struct Nothing {};\nstruct Nothing nothing;",
     "a precision twice": "#pragma rs_fp_relaxed\n#pragma rs_fp_imprecise",
@@ -118,9 +118,9 @@ ACCEPTED = {
 }
 
 
-def compiled(folder, source):
+def compiled(folder, source, api=24):
     (path := folder / "rule.rs").write_text(source + "\n")
-    return compile_source(path, (32, 64), SourceOptions(api=24))
+    return compile_source(path, (32, 64), SourceOptions(api=api))
 
 
 @pytest.mark.parametrize(("words", "source"), REFUSED, ids=[words for words, _ in REFUSED])
@@ -140,3 +140,7 @@ def test_what_only_resembles_a_broken_rule_is_accepted(case, tmp_path):
 def test_an_old_root_may_give_its_coordinates_any_names(tmp_path):
     (root,) = compiled(tmp_path, "void root(int *out, uint32_t i, uint32_t j) { *out = i + j; }")[64].info.kernels
     assert root.signature.words == "out, x, y"
+
+
+def test_a_script_from_before_64_bit_targets_may_export_a_size(tmp_path):
+    assert [each.info.variables[0].type.size for each in compiled(tmp_path, "size_t n;", api=19).values()] == [4, 8]

@@ -94,8 +94,6 @@ def _flaws_of_record(record: ctypes.Record, outermost: ctypes.Record) -> Iterato
     elif not record.has_tag:
         tagged = f"typedef struct {record.name} {{ ... }} {record.name};" if record.name else "struct Name { ... }"
         yield _Flaw("its struct has no tag to name a Java class after", f"write `{tagged}`", record.at)
-    elif record.is_packed:
-        yield _Flaw(f"struct '{record.name}' is packed, and Java aligns every field", "leave it unpacked", record.at)
     for field in record.fields:
         if field.is_bit_field:
             yield _Flaw(f"'{record.name}.{field.name}' is a bit-field", "use a whole integer, and masks", field.at)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 from rsbuild.frontend.source.ctypes import Record
@@ -10,11 +11,13 @@ from rsbuild.frontend.source.diagnostics import Report
 from rsbuild.frontend.source.exports import Exports
 from rsbuild.frontend.source.pragmas import ReducePragma
 from rsbuild.frontend.source.syntax import Function, Global, Tree
-from rsbuild.model.script import C_SCALARS, DataType, ScriptInfo
+from rsbuild.model.script import C_SCALARS, DataType, ScriptInfo, Variable
 
 _C_NAMES = {scalar: name for name, scalar in C_SCALARS.items()}
 _KINDS = ("package", "variable", "invokable", "kernel", "reduction", "struct")  # in the order of `_lists`
-_NOTE = "one Java class serves both; keep size_t and tests of __LP64__ out of what the script exports"
+# A script for an earlier level never had a 64-bit form, and may well export a size_t or an rs_time_t.
+_FIRST_64_BIT_API = 21
+_NOTE = "one Java class serves both, so export nothing that depends on __LP64__ or, from api=21, on size_t"
 
 
 class _Export(NamedTuple):
@@ -61,33 +64,31 @@ def _texts(exports: list[_Export], name: str) -> list[str]:
 
 
 def _lists(info: ScriptInfo) -> Iterator[list[_Export]]:
+    spell = partial(_spell, lenient=info.target_api < _FIRST_64_BIT_API)
+
+    def function(name: str, result: DataType | None, *parameters: DataType | None, rest: str = "") -> _Export:
+        return _Export(name, f"{spell(result)} {name}({', '.join(map(spell, filter(None, parameters)))}){rest}")
+
+    def variable(v: Variable) -> _Export:
+        value = f" = {', '.join(map(str, v.initial))}" if v.initial else ""
+        return _Export(v.name, f"{'const ' if v.constant else ''}{spell(v.type)} {v.name}{value}")
+
+    def struct(type: DataType) -> _Export:
+        return _Export(type.name, f"{type.name} {{ {' '.join(f'{spell(f.type)} {f.name};' for f in type.fields)} }}")
+
     yield [_Export(key, value) for key, value in info.pragmas if key == "java_package_name"]
-    yield [
-        _Export(
-            v.name, f"{'const ' * v.constant}{_spell(v.type)} {v.name}{f' = {list(v.initial)}' if v.initial else ''}"
-        )
-        for v in info.variables
-    ]
-    yield [_function(f.name, None, *(parameter.type for parameter in f.parameters)) for f in info.invokables]
-    yield [
-        _Export(k.name, f"{_function(k.name, k.output, *k.inputs, k.user_data).text} with {k.signature.words}")
-        for k in info.kernels
-    ]
-    yield [_function(r.name, r.result, *r.inputs) for r in info.reductions]
-    yield [
-        _Export(s.name, f"{s.name} {{ {' '.join(f'{_spell(field.type)} {field.name};' for field in s.fields)} }}")
-        for s in info.structs
-    ]
+    yield list(map(variable, info.variables))
+    yield [function(f.name, None, *(parameter.type for parameter in f.parameters)) for f in info.invokables]
+    yield [function(k.name, k.output, *k.inputs, k.user_data, rest=f" with {k.signature.words}") for k in info.kernels]
+    yield [function(r.name, r.result, *r.inputs) for r in info.reductions]
+    yield list(map(struct, info.structs))
 
 
-def _function(name: str, result: DataType | None, *parameters: DataType | None) -> _Export:
-    return _Export(name, f"{_spell(result)} {name}({', '.join(map(_spell, filter(None, parameters)))})")
-
-
-def _spell(type: DataType | None) -> str:
+def _spell(type: DataType | None, *, lenient: bool) -> str:
+    """With `lenient`, a type such as size_t reads the same whatever its size."""
     if not type or not type.size:
         return "void"
     if type.scalar == "pointer":
-        return f"{_spell(type.pointee)} *"
-    base = type.name or _C_NAMES.get(type.scalar, type.scalar)
+        return f"{_spell(type.pointee, lenient=lenient)} *"
+    base = "word" if lenient and type.word_sized else type.name or _C_NAMES.get(type.scalar, type.scalar)
     return f"{base}{type.lanes if type.lanes > 1 else ''}{f'[{type.count}]' if type.count else ''}"
