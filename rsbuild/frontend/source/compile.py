@@ -33,6 +33,7 @@ from rsbuild.frontend.source.rules.word_sizes import Side, check_agreement
 from rsbuild.frontend.source.stray_loops import warn_of_stray_loops
 from rsbuild.frontend.source.syntax import Tree
 from rsbuild.frontend.source.tokens import identifiers, rewrite_tokens
+from rsbuild.frontend.source.unfolding import unfolding_edits
 from rsbuild.frontend.source.unit import Unit
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.source_options import SourceOptions
@@ -135,7 +136,7 @@ def _emit(script: _Script, name: str, bits: int) -> Compiled:
     entries, layouts = Entries(tree, exports), Layouts()
     describe_exports(blank, tree, exports, script.pragmas, layouts)  # only to collect what it will ask of clang
 
-    text = launches.expand_launches(tree, exports, script.api)
+    text = tree.unit.edited([*launches.launch_edits(tree, exports, script.api), *unfolding_edits(tree)])
     unit = Unit(_prelude(script.names, script.api, bits), text, tree.unit.files, entries.code + layouts.code)
     outcome = clang.emit_ir(unit.text, bits)
     report = Report(unit)

@@ -13,6 +13,7 @@ from collections.abc import Set
 from rsbuild.frontend.source import ctypes as c
 from rsbuild.frontend.source.exports import Exports
 from rsbuild.frontend.source.syntax import Node, Tree
+from rsbuild.frontend.source.unit import Edit
 from rsbuild.model.abi import MAX_INPUTS
 
 FIRST_API = 24
@@ -39,18 +40,12 @@ def declare_launches(names: Set[str], api: int) -> str:
     )
 
 
-def expand_launches(tree: Tree, exports: Exports, api: int) -> str:
-    """The script's text with each launch replaced. No line moves."""
-    unit = tree.unit
-    if api < FIRST_API or "rsForEach" not in unit.script:
-        return unit.script
+def launch_edits(tree: Tree, exports: Exports, api: int) -> list[Edit]:
+    if api < FIRST_API or "rsForEach" not in tree.unit.script:
+        return []
     calls = (call for function in tree.functions if function.body for call in function.body.walk("CallExpr"))
-    edits = [edit for call in calls if call.children[0].bare.referenced in _OPTIONS for edit in _edits(call, exports)]
-    parts, position = [], unit.start
-    for start, end, text in sorted(edits):
-        parts += [unit.text[position:start], text + "\n" * unit.text.count("\n", start, end)]
-        position = end
-    return "".join(parts) + unit.text[position : unit.end]
+    launches = (call for call in calls if call.children[0].bare.referenced in _OPTIONS)
+    return [Edit(*edit) for call in launches for edit in _edits(call, exports)]
 
 
 def _edits(call: Node, exports: Exports) -> list[tuple[int, int, str]]:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import NamedTuple
@@ -27,6 +27,14 @@ class Location(NamedTuple):
     line: int
     column: int
     text: str  # the line, as the author wrote it
+
+
+class Edit(NamedTuple):
+    """Replaces a part of a unit's text."""
+
+    start: int
+    end: int
+    text: str
 
 
 def quoted(name: str) -> str:
@@ -49,6 +57,14 @@ class Unit:
     def offset(self, line: int, column: int) -> int:
         """Of a place that clang names. Both count from 1."""
         return sum(len(text) + 1 for text in self.text.split("\n")[: line - 1]) + column - 1
+
+    def edited(self, edits: Iterable[Edit]) -> str:
+        """The script's text with these edits, which must not overlap. No line moves."""
+        parts, position = [], self.start
+        for start, end, text in sorted(edits):
+            parts += [self.text[position:start], text + "\n" * self.text.count("\n", start, end)]
+            position = end
+        return "".join(parts) + self.text[position : self.end]
 
     def restore(self, message: str) -> str:
         return restore(message)

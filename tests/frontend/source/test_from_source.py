@@ -23,6 +23,9 @@ FOLDABLE = {
     "(uint)-5.0f": 0,
     "(uchar)-20.f": 236,
     "(uchar)300.f": 44,
+    "(1 << 33) / (2 - 2) + (7 % (uchar)256.f)": 7,
+    "({ const float level = 300; uchar cut = level; cut; })": 44,
+    "({ enum { N = 8 / (1 + 1) }; static const int m = 9 / N; int r = 0; switch (m) { case 8 / N: r = 5; } r; })": 5,
 }
 
 
