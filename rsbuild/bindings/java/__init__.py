@@ -1,0 +1,1 @@
+"""What Java callers compile against, and what joins their scripts to the runtime."""
