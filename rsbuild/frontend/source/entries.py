@@ -52,7 +52,9 @@ class Entries:
         self._lines: list[str] = []
         for variable in exports.variables:
             self.symbols[variable.code] = variable.name
-            if variable.is_extern and not variable.initializer:  # it has a slot, so it must exist
+            if isinstance(variable.type, c.Array) and variable.type.length is None:  # C gives `int a[];` one element
+                self._lines.append(f"__typeof__({variable.code}[0]) {variable.code}[1];")
+            elif variable.is_extern and not variable.initializer:  # it has a slot, so it must exist
                 self._lines.append(f"__typeof__({variable.code}) {variable.code};")
         for slot, symbol in enumerate(invokable_symbols(exports)):
             self._add_invokable(slot, exports.invokables[slot], symbol)
