@@ -6,6 +6,7 @@ preprocess, once for the syntax tree, and once for each module.
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Sequence, Set
 from dataclasses import dataclass, replace
 from functools import partial
@@ -39,6 +40,7 @@ from rsbuild.model.script import ScriptInfo
 from rsbuild.model.source_options import SourceOptions
 
 _NEWEST_API = max(library.API_LEVELS)
+_WORD = re.compile(r"\w+")
 _DEFAULTS = SourceOptions()
 
 
@@ -92,14 +94,18 @@ class _Source:
         """Without `api=`, the first level that suits the script's names and that accepts it."""
         if self._options.api:
             return self.analyse(self._options.api, bits)
+        levels = library.levels_to_try(identifiers(self._preprocess(_NEWEST_API, bits).text))
         failures = []
-        for api in library.levels_to_try(identifiers(self._preprocess(_NEWEST_API, bits).text)):
+        while levels:
             try:
-                return self.analyse(api, bits)
+                return self.analyse(levels.pop(0), bits)
             except BrokenRule:
                 raise  # the level suits it, and another would only hide the real fault
             except SourceError as failure:
                 failures.append(failure)
+                # Another level can only help if it changes something that an error names.
+                named = set(_WORD.findall(" ".join(diagnostic.message for diagnostic in failure.diagnostics)))
+                levels = [level for level in levels if level in library.levels_to_try(named)]
         raise min(failures, key=lambda failure: len(failure.diagnostics))
 
     def analyse(self, api: int, bits: int) -> _Script:
@@ -121,8 +127,10 @@ class _Source:
         return _Script(preprocessed, api, names, tree, pragmas, exports, report)
 
     def _preprocess(self, api: int, bits: int) -> Preprocessed:
-        if (api, bits) not in self._texts:
-            self._texts[api, bits] = preprocess(self._path, self._include, self._options.defines, api, bits)
+        for (done_api, done_bits), done in self._texts.items():
+            if (done_api == api or not done.depends_on_api) and (done_bits == bits or not done.depends_on_word_size):
+                return done
+        self._texts[api, bits] = preprocess(self._path, self._include, self._options.defines, api, bits)
         return self._texts[api, bits]
 
 

@@ -29,6 +29,7 @@ class Preprocessed:
     text: str  # one character for each byte, with line markers
     files: dict[str, Path]  # by the names that the markers use
     depends_on_word_size: bool  # if not, the text serves both
+    depends_on_api: bool
 
 
 def preprocess(path: Path, include: Sequence[Path], defines: Sequence[str], api: int, bits: int) -> Preprocessed:
@@ -55,7 +56,7 @@ def preprocess_with(
     if outcome.status:
         raise preprocessor_error(outcome.messages, names.files)
     written = " ".join([*defines, *(file.read_text(encoding="latin-1") for file in names.files.values())])
-    return Preprocessed(text, names.files, bool(_MACHINE_MACRO.search(written)))
+    return Preprocessed(text, names.files, bool(_MACHINE_MACRO.search(written)), "RS_VERSION" in written)
 
 
 class _Names:
