@@ -17,6 +17,7 @@ from rsbuild.compiler.ir.text import to_text
 from rsbuild.frontend.bitcode.container import script_name
 from rsbuild.frontend.bitcode.exports import check_module
 from rsbuild.frontend.source import clang, launches, library, rules
+from rsbuild.frontend.source.const_lanes import without_refused_consts
 from rsbuild.frontend.source.counting import count_references
 from rsbuild.frontend.source.ctypes import holds_handles
 from rsbuild.frontend.source.describe import describe_code, describe_exports
@@ -103,8 +104,8 @@ class _Source:
                 raise  # the level suits it, and another would only hide the real fault
             except SourceError as failure:
                 failures.append(failure)
-                # Another level can only help if it changes something that an error names.
-                named = set(_WORD.findall(" ".join(diagnostic.message for diagnostic in failure.diagnostics)))
+                # Another level can only help if it changes something that an error or its line names.
+                named = set(_WORD.findall(" ".join(f"{d.message} {d.place.text}" for d in failure.diagnostics)))
                 levels = [level for level in levels if level in library.levels_to_try(named)]
         raise min(failures, key=lambda failure: len(failure.diagnostics))
 
@@ -114,6 +115,9 @@ class _Source:
         names = identifiers(text)
         unit = Unit(_prelude(names, api, bits), text, preprocessed.files)
         outcome = clang.dump_syntax(unit.text, bits)
+        if (mended := without_refused_consts(unit, outcome.messages)) != text:
+            unit = Unit(_prelude(names, api, bits), mended, preprocessed.files)
+            outcome = clang.dump_syntax(unit.text, bits)
         report = Report(unit, partial(library.explain_missing, api=api))
         report.from_clang(outcome.messages)
         report.raise_if_failed()

@@ -52,7 +52,8 @@ class Entries:
         self._lines: list[str] = []
         for variable in exports.variables:
             self.symbols[variable.code] = variable.name
-            if isinstance(variable.type, c.Array) and variable.type.length is None:  # C gives `int a[];` one element
+            may_lack_length = isinstance(variable.type, c.Array) and variable.type.length in (None, 1)
+            if may_lack_length and not variable.initializer:  # C gives `int a[];` one element, but only at the end
                 self._lines.append(f"__typeof__({variable.code}[0]) {variable.code}[1];")
             elif variable.is_extern and not variable.initializer:  # it has a slot, so it must exist
                 self._lines.append(f"__typeof__({variable.code}) {variable.code};")

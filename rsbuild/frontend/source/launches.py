@@ -13,6 +13,7 @@ from collections.abc import Set
 from rsbuild.frontend.source import ctypes as c
 from rsbuild.frontend.source.exports import Exports
 from rsbuild.frontend.source.syntax import Node, Tree
+from rsbuild.frontend.source.tokens import KERNEL_TYPE
 from rsbuild.frontend.source.unit import Edit
 from rsbuild.model.abi import MAX_INPUTS
 
@@ -33,8 +34,8 @@ def with_needs(names: Set[str], api: int) -> Set[str]:
 
 def declare_launches(names: Set[str], api: int) -> str:
     """One overload for each number of allocations. The kernel is a `_Bool`, to which any function converts."""
-    return "".join(
-        f"void __attribute__((overloadable)) {name}(_Bool{_OPTIONS[name]}{', rs_allocation' * count});\n"
+    return f"typedef _Bool {KERNEL_TYPE};\n" + "".join(
+        f"void __attribute__((overloadable)) {name}({KERNEL_TYPE}{_OPTIONS[name]}{', rs_allocation' * count});\n"
         for name in _launchers(names, api)
         for count in range(MAX_INPUTS + 2)
     )

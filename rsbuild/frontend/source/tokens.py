@@ -12,6 +12,7 @@ from __future__ import annotations
 import re
 
 KERNEL_ATTRIBUTE, KERNEL_NODE = "no_instrument_function", "NoInstrumentFunctionAttr"
+KERNEL_TYPE = "__rs_kernel"  # of the first argument of a launch
 _RENAMED_PREFIX = "__rs_"
 _OBJECTIVE_C_NAMES = "id|SEL|Class|Protocol|IBAction|IBOutlet|IBInspectable|IB_DESIGNABLE"
 _LITERAL = r"""(?:"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*')"""
@@ -71,7 +72,8 @@ def restore_name(text: str) -> str:
 
 def restore(message: str) -> str:
     """Puts a type, or one of clang's messages, in the script's own words."""
-    return restore_name(message).replace("long long", "long").replace(KERNEL_ATTRIBUTE, "kernel")
+    message = message.replace(KERNEL_ATTRIBUTE, "kernel").replace(KERNEL_TYPE, "kernel")
+    return restore_name(message).replace("long long", "long")
 
 
 def _rewrite(found: re.Match[str]) -> str:
