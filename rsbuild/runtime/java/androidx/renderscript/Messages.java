@@ -1,0 +1,95 @@
+package androidx.renderscript;
+
+import android.util.Log;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executor;
+import java.util.concurrent.Executors;
+import java.util.concurrent.ThreadFactory;
+import java.util.concurrent.atomic.AtomicInteger;
+
+/**
+ * Carries messages to each context's handler, one at a time and in order.
+ *
+ * <p>The runtime queues what scripts send, and a thread of ours delivers it. So a handler never runs inside a launch,
+ * and may call any method of the API.
+ */
+final class Messages {
+    // What Native.takeMessage() gives.
+    private static final int TAG = 0, ID = 1, LENGTH = 2, WORDS = 3;
+    /** Handlers have always been able to read this many words, however few were sent. */
+    private static final int LEAST_WORDS = 16;
+    private static final String THREAD_NAME = "RenderScript messages";
+
+    private static final AtomicInteger LAST_TAG = new AtomicInteger();
+    private static final Map<Integer, RenderScript> CONTEXTS = new ConcurrentHashMap<>();
+    private static final Object DELIVERING = new Object();
+    private static final Executor FROM_JAVA = Executors.newSingleThreadExecutor(new ThreadFactory() {
+        @Override
+        public Thread newThread(Runnable work) {
+            return Threads.daemon(THREAD_NAME, work);
+        }
+    });
+
+    static {
+        Threads.startDaemon(THREAD_NAME, new Runnable() {
+            @Override
+            public void run() {
+                while (true) {
+                    int[] message = Native.takeMessage();
+                    int[] words = Arrays.copyOfRange(message, WORDS, message.length);
+                    deliver(message[TAG], message[ID], message[LENGTH], words);
+                }
+            }
+        });
+    }
+
+    private Messages() {}
+
+    /** Returns the tag that the context's scripts put on their messages. */
+    static int open(RenderScript context) {
+        int tag = LAST_TAG.incrementAndGet();
+        CONTEXTS.put(tag, context);
+        return tag;
+    }
+
+    /** Messages that are still on their way to the context are dropped. */
+    static void close(int tag) {
+        CONTEXTS.remove(tag);
+    }
+
+    /** Sends a message from Java, as if a script had. */
+    static void send(final int tag, final int id, final int[] words) {
+        FROM_JAVA.execute(new Runnable() {
+            @Override
+            public void run() {
+                deliver(tag, id, words.length * Integer.SIZE / Byte.SIZE, words);
+            }
+        });
+    }
+
+    private static void deliver(int tag, int id, int length, int[] words) {
+        RenderScript context = CONTEXTS.get(tag);
+        if (context == null) {
+            return;
+        }
+        RenderScript.RSMessageHandler handler = context.getMessageHandler();
+        if (handler == null) {
+            Log.w(RenderScript.LOG_TAG, "Message " + id + " is dropped, as the context has no message handler.");
+            return;
+        }
+        synchronized (DELIVERING) {
+            handler.mID = id;
+            handler.mLength = length;
+            handler.mData = Arrays.copyOf(words, Math.max(words.length, LEAST_WORDS));
+            try {
+                handler.run();
+            } catch (RuntimeException | Error failure) {
+                // It is reported as if it had ended the thread, but later messages must not be lost with it.
+                Thread thread = Thread.currentThread();
+                thread.getUncaughtExceptionHandler().uncaughtException(thread, failure);
+            }
+        }
+    }
+}
