@@ -5,15 +5,16 @@ Each pass goes through `run`, which shows its result and its time if RSBUILD_DUM
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from rsbuild.compiler.builtins.core_library import link_core_library
 from rsbuild.compiler.builtins.provide import adapt_runtime_calls, provide_builtins
+from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.text import to_text
-from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.passes.borrow_handles import borrow_handles
 from rsbuild.compiler.passes.debug_lines import add_debug_lines, adopt_lines
 from rsbuild.compiler.passes.direct_calls import make_calls_direct
@@ -42,7 +43,9 @@ from rsbuild.compiler.vectorize.analysis.structure import Structure
 from rsbuild.compiler.vectorize.analysis.width import choose_width
 from rsbuild.compiler.vectorize.choices import (
     add_masked_row,
+    add_mode_row,
     add_wide_row,
+    beats,
     choose_plan,
     keep_rows,
     release_row,
@@ -52,14 +55,18 @@ from rsbuild.compiler.vectorize.choices import (
 from rsbuild.compiler.vectorize.memory import CellMemory
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.call_outs import cut_call_outs
-from rsbuild.compiler.vectorize.prepare.histograms import MisplacedHistogram, separate_histograms
+from rsbuild.compiler.vectorize.prepare.histograms import separate_histograms
 from rsbuild.compiler.vectorize.prepare.idle_limits import drop_idle_limits
+from rsbuild.compiler.vectorize.prepare.invariants import share_invariants
+from rsbuild.compiler.vectorize.prepare.modes import enter_mode, find_flags
+from rsbuild.compiler.vectorize.prepare.pointer_choices import split_pointer_choices
 from rsbuild.compiler.vectorize.prepare.private import spread_locals
 from rsbuild.compiler.vectorize.prepare.promote import promote
-from rsbuild.compiler.vectorize.prepare.reductions import Total, separate_totals
+from rsbuild.compiler.vectorize.prepare.reductions import separate_totals
+from rsbuild.compiler.vectorize.prepare.reserved import CannotReserve
 from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
-from rsbuild.compiler.vectorize.report import RowVerdict, left_scalar, obstructed, widened
+from rsbuild.compiler.vectorize.report import RowVerdict, left_scalar, obstructed, remarks, widened
 from rsbuild.compiler.workgroup.address_spaces import erase_address_spaces, local_variables
 from rsbuild.compiler.workgroup.barriers import isolate_barriers, mark_barriers
 from rsbuild.compiler.workgroup.copies import define_group_copies
@@ -83,6 +90,7 @@ from rsbuild.toolchain import llvm
 _NORMALIZE_LOOPS = ("loop_simplify", "lcssa")
 # Not the standard pipeline, which would undo the forms that widening chose.
 _TIDY_UP = ("always_inliner", "sroa", "jump_threading", "aggressive_dce", "global_dead_code_eliminate")
+_MOST_FLAGS = 2  # of a cell, for which modes are tried
 
 
 @dataclass(frozen=True)
@@ -199,33 +207,75 @@ def _widen(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:
     run.subject = row.cell
     require_modest_size(row.cell)
     call_outs = run(cut_call_outs, module, row.cell)
-    is_work_group = row.order is Order.INDEPENDENT  # whose rows are too short for a private histogram
-    try:
-        plan, totals, mask_type = _plan(run, module, row, target, count_apart=not is_work_group)
-    except MisplacedHistogram:  # start again, and leave the atomic additions as they are
-        plan, totals, mask_type = _plan(run, module, row, target, count_apart=False)
-    masked = run(add_masked_row, row, plan, mask_type, target)
-    wide = run(add_wide_row, row, masked, plan, totals, mask_type, target)
-    for function in filter(None, (masked, wide)):
+    plan, *otherwise = _plan_modes(run, module, row, target)
+    fallback = run(add_mode_row, row, otherwise[0], target) if otherwise else run(add_masked_row, row, plan, target)
+    wide = run(add_wide_row, row, fallback, plan, target)
+    for function in filter(None, (fallback, wide)):
         adopt_lines(module, function)
     return widened(row.name, plan, call_outs)
 
 
-def _plan(run: Trace, module: Module, row: Row, target: Target, *, count_apart: bool) -> tuple[Plan, list[Total], Type]:
-    """Prepares and analyses a copy of the cell."""
+def _plan_modes(run: Trace, module: Module, row: Row, target: Target) -> list[Plan]:
+    """One plan, or one for each setting of a flag if that is much better."""
+    general, obstacle = None, None
+    try:
+        general = _plan(run, module, row, target)
+    except Obstacle as found:
+        obstacle = found
+    may_gain = general is None or (remarks(general) and find_flags(general.facts.function, general.memory))
+    if may_gain and row.order is not Order.INDEPENDENT:
+        function = _plain_copy(run, module, row)
+        for flag, _ in enumerate(find_flags(function, CellMemory(module, function, target))[:_MOST_FLAGS]):
+            with suppress(Obstacle):
+                plans = [_plan(run, module, row, target, (flag, setting)) for setting in (False, True)]
+                if beats(plans, general, target):
+                    return plans
+    if general is None:
+        assert obstacle
+        raise obstacle
+    return [general]
+
+
+def _plan(run: Trace, module: Module, row: Row, target: Target, mode: tuple[int, bool] | None = None) -> Plan:
+    """`mode` is the position of a flag among those that `find_flags` gives, and its setting."""
+    try:
+        return run(choose_plan, _prepare(run, module, row, target, mode, reserving=True), row.order, target)
+    except CannotReserve:  # start again, and leave the updates behind pointers as they are
+        return run(choose_plan, _prepare(run, module, row, target, mode, reserving=False), row.order, target)
+
+
+def _plain_copy(run: Trace, module: Module, row: Row) -> Function:
     run.subject = function = run(scalarize, module, row.cell)
     require_exact_floats(row.cell, function)
+    run(split_pointer_choices, module, function)
+    return function
+
+
+def _prepare(
+    run: Trace, module: Module, row: Row, target: Target, wanted: tuple[int, bool] | None, *, reserving: bool
+) -> CellFacts:
+    """Rewrites a copy of the cell. `memory` is read afresh after each pass that changes its accesses."""
+    function = _plain_copy(run, module, row)
+    mode = None
+    if wanted:
+        position, setting = wanted  # each copy of a cell has the same flags, in the same order
+        mode = run(enter_mode, function, find_flags(function, CellMemory(module, function, target))[position], setting)
     run(promote, module, function)
     run(drop_idle_limits, function)
     memory = CellMemory(module, function, target)
-    totals = run(separate_totals, function, memory)
-    histograms = run(separate_histograms, function, memory) if count_apart else []
-    if totals or histograms:  # they have replaced accesses
+    if run(share_invariants, function, memory):
+        memory = CellMemory(module, function, target)
+    is_work_item = row.order is Order.INDEPENDENT  # whose rows are too short for a private histogram
+    totals = run(separate_totals, function, memory, reserving=reserving, is_work_item=is_work_item)
+    if totals:
+        memory = CellMemory(module, function, target)
+    histograms = run(separate_histograms, function, memory) if reserving and not is_work_item else []
+    if histograms:
         memory = CellMemory(module, function, target)
     width, mask_type = run(choose_width, function, memory.layout, target, has_totals=bool(totals))
     lane_steps = run(spread_locals, function, memory, width)  # before the structure is read, as it adds instructions
-    facts = CellFacts(function, Structure(module, function), memory, width, lane_steps)
-    return run(choose_plan, facts, row.order, histograms, target), totals, mask_type
+    structure = Structure(module, function)
+    return CellFacts(function, structure, memory, width, lane_steps, totals, histograms, mask_type, mode)
 
 
 def _generate_code(module: Module, target: Target) -> bytes:

@@ -17,22 +17,21 @@ from dataclasses import replace
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.types import FLOAT, HALF, VOID, Type
+from rsbuild.compiler.ir.types import FLOAT, HALF, VOID
 from rsbuild.compiler.passes.rows import MAIN_ROW, Order, Row, find_rows
 from rsbuild.compiler.passes.select_features import SCALAR_FLOATS
 from rsbuild.compiler.vectorize.analysis.cost import estimate_gain
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.plan import Plan
-from rsbuild.compiler.vectorize.analysis.planner import make_plans
+from rsbuild.compiler.vectorize.analysis.planner import hold_back_updates, make_plans
 from rsbuild.compiler.vectorize.emit.row import RowBuilder
 from rsbuild.compiler.vectorize.obstacle import Obstacle
-from rsbuild.compiler.vectorize.prepare.histograms import Histogram
-from rsbuild.compiler.vectorize.prepare.reductions import Total
 from rsbuild.compiler.vectorize.report import remarks
 from rsbuild.model.target import Target
 
 _LEAST_GAIN = 1.3  # the estimate is rough, and a wide row also costs code and guards
 _LEAST_MASKED_GAIN = 1  # a masked row only has to beat the scalar one
+_LEAST_MODE_GAIN = 1.2  # over the row that serves both settings of a flag
 _LARGEST_CELL = 5000  # instructions; this bounds the time that a build takes
 _LARGEST_MASKED_CELL = 1000  # that is worth a third copy
 _FEWEST_LANES = 4
@@ -70,40 +69,49 @@ def require_exact_floats(cell: Function, plain_copy: Function) -> None:
         raise Obstacle("this vector unit flushes subnormal floats to zero, which only relaxed precision allows")
 
 
-def choose_plan(facts: CellFacts, order: Order, histograms: Sequence[Histogram], target: Target) -> Plan:
+def choose_plan(facts: CellFacts, order: Order, target: Target) -> Plan:
     """Plans come from the most to the least desirable, so this takes the first that should pay."""
     for plan in make_plans(facts, order):
         if estimate_gain(plan, target) >= _LEAST_GAIN:
-            for histogram in histograms:
-                plan.add_histogram(histogram)
+            hold_back_updates(plan)
             return plan
     raise Obstacle("that should be faster: " + "; ".join(remarks(plan) or ["too little of it suits vectors"]))
 
 
-def add_masked_row(row: Row, plan: Plan, mask_type: Type, target: Target) -> Function | None:
+def beats(plans: Sequence[Plan], general: Plan | None, target: Target) -> bool:
+    """Whether the plans for a flag's two modes are worth their code, next to the one that serves both."""
+    before = estimate_gain(general, target) if general else 1
+    gains = [estimate_gain(plan, target) for plan in plans]
+    return max(gains) >= _LEAST_MODE_GAIN * before and min(gains) >= before / _LEAST_MODE_GAIN
+
+
+def add_masked_row(row: Row, plan: Plan, target: Target) -> Function | None:
     """A work-group's rows are short and mostly edge. What the wide row leaves goes to a narrow one that uses masks."""
     facts = plan.facts
     if row.order is not Order.INDEPENDENT or len(facts.structure.block_of) > _LARGEST_MASKED_CELL:
         return None
-    if facts.lane_steps:  # its local arrays are already laid out for the wide row's width
+    if facts.lane_steps:  # its local arrays and totals are already laid out for the wide row's width
         return None
-    one_register = max(target.vector_bits // mask_type.bits, _FEWEST_LANES)
+    one_register = max(target.vector_bits // facts.mask_type.bits, _FEWEST_LANES)
     narrow = replace(facts, width=min(facts.width, one_register), speculative=False)
     with suppress(Obstacle):
         for masked in make_plans(narrow, row.order):
             if estimate_gain(masked, target) >= _LEAST_MASKED_GAIN:
-                builder = RowBuilder(f"{row.name}.masked", _scalar_row(row), masked, mask_type, target)
+                builder = RowBuilder(f"{row.name}.masked", _scalar_row(row), masked, target)
                 return facts.module.add(builder.build())
     return None
 
 
-def add_wide_row(
-    row: Row, masked: Function | None, plan: Plan, totals: Sequence[Total], mask_type: Type, target: Target
-) -> Function:
+def add_mode_row(row: Row, plan: Plan, target: Target) -> Function:
+    """Builds the row for a flag's second mode, to which the wide row hands on what it cannot do."""
+    return plan.facts.module.add(RowBuilder(f"{row.name}.otherwise", _scalar_row(row), plan, target).build())
+
+
+def add_wide_row(row: Row, fallback: Function | None, plan: Plan, target: Target) -> Function:
     """Builds the wide row under the scalar row's name, and renames that."""
     facts, scalar = plan.facts, _scalar_row(row)
-    builder = RowBuilder(row.loop.name, masked or scalar, plan, mask_type, target)
-    wide = builder.build(totals, facts.width if masked else 1)
+    builder = RowBuilder(row.loop.name, fallback or scalar, plan, target)
+    wide = builder.build(facts.width if fallback and row.order is Order.INDEPENDENT else 1)
     row.loop.name = scalar.name
     row.loop.attributes = row.loop.attributes.without(MAIN_ROW)
     facts.module.add(row.loop)

@@ -102,6 +102,19 @@ class Index:
     signed: bool
 
 
+def sources(values: Iterable[Value]) -> set[Value]:
+    """The values and all that they are computed from, as far back as the loads."""
+    pending = list(values)
+    found = set(pending)
+    while pending:
+        value = pending.pop()
+        if isinstance(value, Instruction) and value.op is not Op.LOAD:
+            fresh = [operand for operand in value.operands if operand not in found]
+            found.update(fresh)
+            pending += fresh
+    return found
+
+
 def shift_factor(amount: Int) -> int:
     """The number by which a shift multiplies or divides."""
     return 1 << (amount.unsigned % _LONGEST_SHIFT)

@@ -15,7 +15,7 @@ A bet can cost time but never gives a wrong result. Each rule is exact whenever 
     min(x, n), max(x, n)        x <= n, x >= n                      x
     abs(x)                      x >= 0                              x
     x > n ? x - n : 0           x >= n                              x - n
-    x % n                       0 <= x < n                          x
+    x % n                       the chunk crosses no multiple of n  0, 1, 2, 3
     x < n ? x : m               the test is true                    x
     x < n                       all lanes agree                     uniform
     (long)x                     x does not wrap                     0, 1, 2, 3
@@ -31,7 +31,7 @@ vector minimum costs less than a check, and if two operands move, as in `min(x, 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import TypeAlias
@@ -42,7 +42,7 @@ from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.values import Int, Value
 from rsbuild.compiler.passes.rows import Purpose, Role
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
-from rsbuild.compiler.vectorize.memory import constant_offset, shift_factor
+from rsbuild.compiler.vectorize.memory import constant_offset, shift_factor, sources
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs
 from rsbuild.model.alignment import round_up
 
@@ -57,6 +57,7 @@ _CLAMPS = {
 }
 # The periods of patterns such as x / 2. They divide every width, so if one chunk starts a period, so does the next.
 _PERIODS = (2, 4)
+_SHORTEST_TILE = 128  # a remainder by a smaller constant would lose too many chunks
 _BEYOND_COORDINATES = 1 << 24  # a mask that keeps all the bits below this is taken not to be meant to wrap anything
 _PADDED_SIZES = {3: 4, 12: 16}  # a cell of three bytes or three words has room for a fourth
 
@@ -110,19 +111,6 @@ def scaled(offsets: Offsets, factor: int) -> Offsets:
     return tuple(offset * factor for offset in offsets)
 
 
-def sources(values: Iterable[Value]) -> set[Value]:
-    """The values and all that they are computed from, as far back as the loads."""
-    pending = list(values)
-    found = set(pending)
-    while pending:
-        value = pending.pop()
-        if isinstance(value, Instruction) and value.op is not Op.LOAD:
-            fresh = [operand for operand in value.operands if operand not in found]
-            found.update(fresh)
-            pending += fresh
-    return found
-
-
 class Bookmaker:
     """Offers a shape, and the bets that it needs, for an instruction that no exact rule covers."""
 
@@ -133,11 +121,17 @@ class Bookmaker:
         # The test that ends a loop is left out: lanes that it tells apart would lose the bet in every chunk.
         exiting = {source for loop in self._structure.loops.values() for source, _ in loop.exits()}
         branches = (block.terminator for block in self._structure.order if block not in exiting)
+        # The exception is that of a window, such as `i <= min(x + r, last)`, in which both sides move with x.
+        tests = (block.terminator.condition for block in exiting if block.terminator.operands)
+        comparisons = (test for test in tests if isinstance(test, Instruction) and test.op is Op.ICMP)
+        self._bounding = sources(test for test in comparisons if _is_window_test(test, facts.x))
         self._branching = sources(branch.condition for branch in branches if branch.operands)
 
     def offer(self, instruction: Instruction, *, early: bool) -> Shaped | None:
-        """A bet is worth its check only if it keeps an address regular, or an early branch uniform."""
-        if instruction in self._addressing or (early and instruction in self._branching):
+        """A bet is worth its check only if it keeps an address regular, or a branch or a loop uniform."""
+        if instruction in self._addressing or (
+            early and (instruction in self._branching or instruction in self._bounding)
+        ):
             return self._likely(instruction)
         return None
 
@@ -159,6 +153,10 @@ class Bookmaker:
         if instruction.op is Op.SELECT:
             return self._choice(instruction)
         operands = inputs(instruction)
+        if instruction.intrinsic in _CLAMPS and self.offsets(instruction.left) == self.offsets(instruction.right):
+            # Both sides move alike, as the ends of a window do, so the same one wins in every lane.
+            signed = _CLAMPS[instruction.intrinsic].is_signed
+            return Shaped(self.offsets(instruction.left), tuple(NoWrap(side, signed) for side in operands))
         if len(operands) != 2 or self._moves(instruction.left) == self._moves(instruction.right):
             return None
         value, other = operands if self._moves(instruction.left) else reversed(operands)
@@ -178,13 +176,19 @@ class Bookmaker:
             return Shaped(offsets, (_not_negative(value),), same_as=value)
         if operation is Intrinsic.USUB_SAT:  # LLVM's form of `x > n ? x - n : 0`
             return Shaped(offsets, (Holds(Predicate.UGE, value, other),))
-        if isinstance(other, Int):
-            return self._periodic(instruction, other)
-        if operation in (Op.UREM, Op.SREM):
-            # `(x + 1) % width` wraps round the picture's edge. From 0 up to the divisor, signed and unsigned agree.
-            # A constant divisor, as in `x % 3`, is more likely a short pattern that would lose nearly every chunk.
-            return Shaped(offsets, (_not_negative(value), Holds(Predicate.SLT, value, other)), same_as=value)
-        return None
+        is_short_pattern = isinstance(other, Int) and other.value < _SHORTEST_TILE
+        if operation in (Op.UREM, Op.SREM) and not is_short_pattern:
+            return self._within_tile(instruction)
+        return self._periodic(instruction, other) if isinstance(other, Int) else None
+
+    def _within_tile(self, remainder: Instruction) -> Shaped | None:
+        """`x % n` keeps its shape in each chunk that does not cross a multiple of n, as in `(x + w - 1) % w`.
+
+        That is so if lane 0's remainder, plus each lane's offset, is still from 0 up to n. For a value that is not
+        negative, signed and unsigned remainders agree. The rule gives up on a small constant, as in `x % 3`.
+        """
+        inside = _not_negative(remainder), Holds(Predicate.SLT, remainder, remainder.right)
+        return Shaped(self.offsets(remainder.left), (_not_negative(remainder.left), *inside))
 
     def _extension(self, extension: Instruction) -> Shaped:
         """`(size_t)(x - 1)` keeps its shape, except in the chunk where the unsigned `x - 1` runs from -1 to 0."""
@@ -287,6 +291,10 @@ class Bookmaker:
                 _, offset = constant_offset(access.address)
                 size = max(size, round_up(offset + access.size, access.instruction.align or 1))
         return _PADDED_SIZES.get(size, size)
+
+
+def _is_window_test(comparison: Instruction, x: Value) -> bool:
+    return all(x in sources([side]) for side in comparison.operands)
 
 
 def _not_negative(value: Value) -> Holds:

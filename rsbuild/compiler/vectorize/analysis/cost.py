@@ -21,6 +21,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import DOUBLE, HALF, I32, Type
 from rsbuild.compiler.vectorize.analysis.addresses import is_contiguous, is_dense
 from rsbuild.compiler.vectorize.analysis.plan import Plan
+from rsbuild.compiler.vectorize.analysis.progressions import pattern_of
 from rsbuild.compiler.vectorize.analysis.shapes import Stage, can_trap
 from rsbuild.compiler.vectorize.memory import Access, Storage
 from rsbuild.model.target import Target
@@ -40,6 +41,7 @@ _CALL = 20  # or an atomic operation
 # The vector code's cost for each lane.
 _LANE_MOVES = 2  # taking the operands out of vectors and putting the result into one
 _GATHER_PENALTY = 1.3  # a factor on that for loads, whose addresses must be worked out too
+_SPACED_LOAD = 2  # a step to the next address, and a load into its lane
 _SERIAL_ADDRESS = 1  # fetching the address of a serial access
 _COUNT = 4  # adding to a bin of the row's own table
 
@@ -61,6 +63,7 @@ def estimate_gain(plan: Plan, target: Target) -> float:
     """The scalar row's cost for one chunk's cells, divided by the vector code's."""
     shapes, structure, pricing = plan.shapes, plan.structure, _VectorPricing(plan, target)
     scalar = wide = _LOOP_OVERHEAD
+    atomic_slots = {total.slot for total in plan.facts.totals if total.atomic}
     for block in structure.order:
         if block in structure.cold:
             continue
@@ -69,7 +72,8 @@ def estimate_gain(plan: Plan, target: Target) -> float:
         wide_chance = chance**_MASKED_EXPONENT if shapes.is_masked(block) else chance
         for instruction in block.instructions:
             if shapes.stage(instruction) > Stage.ROW and instruction.op is not Op.PHI:
-                scalar += rounds * chance * _scalar_cost(instruction) * shapes.width
+                was_atomic = instruction.op is Op.STORE and instruction.address in atomic_slots
+                scalar += rounds * chance * (_CALL if was_atomic else _scalar_cost(instruction)) * shapes.width
                 wide += rounds * wide_chance * pricing.cost(instruction)
     return scalar / wide
 
@@ -136,6 +140,8 @@ class _VectorPricing:
     def _load(self, access: Access) -> float:
         shape = self._shapes.of(access.address)
         if not is_dense(access, shape):
+            if pattern_of(access.address, self._shapes):
+                return self._width * _SPACED_LOAD
             return self._by_lane(access.instruction) * _GATHER_PENALTY
         return self._registers(access.instruction) * (1 if is_contiguous(access, shape) else _SHUFFLED_LOAD)
 

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Argument, Value
 from rsbuild.compiler.vectorize.analysis.structure import Structure
 from rsbuild.compiler.vectorize.memory import CellMemory
+from rsbuild.compiler.vectorize.prepare.histograms import Histogram
+from rsbuild.compiler.vectorize.prepare.modes import Mode
+from rsbuild.compiler.vectorize.prepare.total import Total
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,10 @@ class CellFacts:
     memory: CellMemory
     width: int
     lane_steps: dict[Value, int]  # for each local variable, the bytes between two lanes' copies of it
+    totals: Sequence[Total]
+    histograms: Sequence[Histogram]
+    mask_type: Type  # of the lanes in which masks are kept
+    mode: Mode | None  # the one that the cell has been rewritten for
     speculative: bool = True  # whether the row may bet that a chunk is clear of the picture's edges
 
     @property

@@ -22,15 +22,17 @@ A check is made as often as the more changeable of its two sides asks.
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from itertools import product
+from collections.abc import Iterable, Sequence
+from itertools import combinations, product
 from typing import TypeAlias
 
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.vectorize.analysis.addresses import Stream, spread
 from rsbuild.compiler.vectorize.analysis.plan import Apart, Footprint, Plan, Writing
+from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.memory import Access, Storage
 from rsbuild.compiler.vectorize.obstacle import Obstacle
+from rsbuild.compiler.vectorize.prepare.reserved import CannotReserve, Reserved
 
 Group: TypeAlias = Stream | Access  # accesses that are checked as one: a stream, or an access that is in none
 
@@ -57,6 +59,29 @@ class OverlapPlanner:
                 self._plan.checks[self._check(writer, other)] = None
         if len(self._plan.checks) > _MOST_CHECKS:
             raise Obstacle("it writes to too many places that may overlap")
+
+    def reserve(self, reservations: Sequence[Reserved]) -> None:
+        """Adds the checks for updates that are held back, or raises CannotReserve.
+
+        They go unnoticed as long as nothing else touches their bytes. A chunk that would do so fails its check, and
+        the updates are made before it is replayed.
+        """
+        plan, memory = self._plan, self._memory
+        groups = dict.fromkeys(plan.streams.get(access, access) for access in memory.shared)
+        if any(self._shapes.stage(reserved.pointer) is not Stage.ROW for reserved in reservations):
+            raise CannotReserve
+        for reserved, group in product(reservations, groups):
+            access = accesses_of(group)[0]
+            if not memory.may_overlap(reserved.access, access):
+                continue
+            can_check = isinstance(group, Stream) or plan.whole(access) or self._can_check_where_it_stands(access)
+            if access.shares_origin(reserved.access) or not can_check:
+                raise CannotReserve
+            is_cells = isinstance(group, Stream) and group.cells
+            plan.checks[Apart(reserved, group if is_cells else plan.whole(access) or group)] = None
+        for a, b in combinations(reservations, 2):
+            if memory.may_overlap(a.access, b.access) and not (a.only_adds and b.only_adds):
+                plan.checks[Apart(a, b)] = None
 
     def _may_conflict(self, a: Access, b: Access) -> bool:
         """Whether the order of two accesses may both matter and change. Two serial ones keep the scalar row's order."""

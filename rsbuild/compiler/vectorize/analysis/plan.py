@@ -15,7 +15,8 @@ from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.shapes import Shapes, Stage
 from rsbuild.compiler.vectorize.analysis.structure import Structure
 from rsbuild.compiler.vectorize.memory import Access, CellMemory, Storage
-from rsbuild.compiler.vectorize.prepare.histograms import Histogram, MisplacedHistogram
+from rsbuild.compiler.vectorize.prepare.histograms import Histogram
+from rsbuild.compiler.vectorize.prepare.reserved import Reserved
 
 
 class Writing(enum.Enum):
@@ -33,7 +34,7 @@ class Whole:
     origin: Value
 
 
-Footprint: TypeAlias = Stream | Whole | Access | Histogram
+Footprint: TypeAlias = Stream | Whole | Access | Reserved
 
 
 @dataclass(frozen=True)
@@ -88,27 +89,8 @@ class Plan:
             return None
         return Whole(origin) if isinstance(origin, Symbol) or access.within(Storage.ALLOCATION) else None
 
-    def add_histogram(self, histogram: Histogram) -> None:
-        """Lets a histogram be counted apart, or raises MisplacedHistogram.
-
-        Its real bins change only at the end of the row. That goes unnoticed if nothing else in the row touches them,
-        so each access that might is checked against them, and must have bounds that hold for the whole row.
-        """
-        if not self._can_count(histogram):
-            raise MisplacedHistogram
-        for access in self.memory.shared:
-            if self.memory.may_overlap(histogram.access, access):
-                stream = self.streams.get(access)
-                footprint = stream if stream and stream.cells else self.whole(access)
-                if footprint is None:
-                    raise MisplacedHistogram
-                self.checks[Apart(histogram, footprint)] = None
-        self.histograms.append(histogram)
-
-    def _can_count(self, histogram: Histogram) -> bool:
-        """Whether each lane has at most one addition to make, to bins that are the same all through the row."""
+    def can_count(self, histogram: Histogram) -> bool:
+        """Whether each lane has at most one addition to make, and can still be replayed if that misses the table."""
         count = histogram.instruction
-        if self.shapes.stage(histogram.pointer) is not Stage.ROW or self.structure.in_loop(count):
-            return False
         needs_late_replay = count in self.committed and histogram.may_miss
-        return count not in self.serial and not needs_late_replay
+        return not (self.structure.in_loop(count) or count in self.serial or needs_late_replay)

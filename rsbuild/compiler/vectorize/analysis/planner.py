@@ -39,6 +39,7 @@ from rsbuild.compiler.vectorize.analysis.plan import Plan, Writing
 from rsbuild.compiler.vectorize.analysis.shapes import Shapes
 from rsbuild.compiler.vectorize.memory import Access, Storage
 from rsbuild.compiler.vectorize.obstacle import Obstacle
+from rsbuild.compiler.vectorize.prepare.reserved import CannotReserve
 
 # How to write, and whether a launch whose input is its output must pass the checks. Deferring comes first, as it
 # merges stores and allows bets anywhere. But if it would send such launches to the scalar row, IN_STEP is preferred.
@@ -55,6 +56,16 @@ def make_plans(facts: CellFacts, order: Order) -> Iterator[Plan]:
         except Obstacle:
             if writing is Writing.IN_TURN and not found:
                 raise
+
+
+def hold_back_updates(plan: Plan) -> None:
+    """Completes a plan with the cell's histograms and its totals behind pointers, or raises CannotReserve."""
+    facts = plan.facts
+    if not all(map(plan.can_count, facts.histograms)):
+        raise CannotReserve
+    plan.histograms = list(facts.histograms)
+    reservations = [*dict.fromkeys(total.reserved for total in facts.totals), *(h.reserved for h in facts.histograms)]
+    OverlapPlanner(plan, set(), in_place=False).reserve([reserved for reserved in reservations if reserved])
 
 
 class _Planner:

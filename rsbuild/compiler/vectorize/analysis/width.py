@@ -18,8 +18,8 @@ from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I8, Type
 from rsbuild.compiler.ir.values import Value
-from rsbuild.compiler.vectorize.analysis.bets import sources
 from rsbuild.compiler.vectorize.analysis.cost import is_slow
+from rsbuild.compiler.vectorize.memory import sources
 from rsbuild.compiler.vectorize.prepare.packing import dependents
 from rsbuild.model.target import Target
 

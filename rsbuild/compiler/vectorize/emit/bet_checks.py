@@ -28,15 +28,17 @@ class BetChecks:
     def __init__(self, lanes: Lanes, plan: Plan, guards: Guards) -> None:
         self._lanes, self._plan, self._shapes, self._guards = lanes, plan, plan.shapes, guards
 
-    def check(self, instruction: Instruction) -> None:
+    def check(self, instruction: Instruction, *, on_result: bool) -> None:
         """Emits the guards for an instruction's bets, each as early as its operands allow.
 
         One under a condition waits for its place in the body, so that a chunk which skips it cannot lose it. That is
-        not possible after a store.
+        not possible after a store. The bets `on_result` speak of the instruction itself, and so must follow it.
         """
         plan = self._plan
         can_wait = not plan.structure.is_unconditional(instruction) and instruction not in plan.committed
         for bet in self._shapes.bets(instruction):
+            if (instruction in _subjects(bet)) != on_result:
+                continue
             stage = max(map(self._shapes.stage, _subjects(bet)))
             if can_wait and stage is Stage.CHUNK:
                 stage = Stage.BODY

@@ -35,13 +35,22 @@ def run_by_lane(lanes: Lanes, instruction: Instruction, mask: Mask) -> Value | N
     body, type = lanes.body, addressable(instruction.type)
     readers = [reader(lanes, operand) for operand in instruction.operands]
     results = None if type is VOID else body.local(lanes.wide(type), _VECTOR_ALIGNMENT)
-    with each_active_lane(lanes, mask) as lane:
+    for lane in lanes_in_turn(lanes, mask, unrolled=instruction.op is Op.ATOMICRMW):
         result = body.emit(instruction.copy([read(lane) for read in readers]))
         if results:
             body.store(body.cast(Op.ZEXT, result, type), element_address(lanes, results, lane, type), align=1)
     if results is None:
         return None
     return body.cast(Op.TRUNC, body.load(lanes.wide(type), results, _VECTOR_ALIGNMENT), lanes.wide(instruction.type))
+
+
+def lanes_in_turn(lanes: Lanes, mask: Mask, *, unrolled: bool) -> Iterator[Value]:
+    """Yields a lane's number for each copy of the caller's code. A loop costs more than short code repeated."""
+    if mask is None and unrolled:
+        yield from map(i32, range(lanes.width))
+    else:
+        with each_active_lane(lanes, mask) as lane:
+            yield lane
 
 
 @contextmanager

@@ -83,9 +83,10 @@ class Chunk:
         """Emits all but the terminator, which belongs to the control flow."""
         self._serial.note_arrival(block, mask)
         for instruction in block.instructions[:-1]:
-            self._bets.check(instruction)
+            self._bets.check(instruction, on_result=False)
             self._overlaps.check_access(instruction, mask)
             self._emit_instruction(instruction, mask)
+            self._bets.check(instruction, on_result=True)
 
     def _emit_instruction(self, old: Instruction, mask: Mask) -> None:
         lanes = self._lanes

@@ -10,8 +10,11 @@ address of an active lane. There is one, as `Skipping` never lets such a load ru
 from __future__ import annotations
 
 from collections.abc import Iterable
+from itertools import pairwise
 from math import gcd
 
+from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import (
     Int,
     Value,
@@ -20,6 +23,7 @@ from rsbuild.compiler.ir.values import (
 from rsbuild.compiler.vectorize.analysis.addresses import Spread, spread
 from rsbuild.compiler.vectorize.analysis.bets import Offsets
 from rsbuild.compiler.vectorize.analysis.plan import Plan
+from rsbuild.compiler.vectorize.analysis.progressions import pattern_of, step_of
 from rsbuild.compiler.vectorize.emit.by_lane import picker, spill
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.memory import Access, Storage
@@ -60,6 +64,8 @@ class LaneAddresses:
         shape, parts = self._shapes.of(access.address), spread(access.address, self._shapes)
         if shape and mask is None:
             return [body.offset(lanes.scalar(access.address), offset) for offset in shape]
+        if parts and mask is None and (pattern := pattern_of(access.address, self._shapes)):
+            return self._evenly_spaced(parts, pattern)
         if parts is None:
             pointers = self._like_an_active_lane(lanes.vector(access.address), mask)
             return [body.extract(pointers, lane) for lane in numbers]
@@ -69,6 +75,30 @@ class LaneAddresses:
             return map(picker(lanes, lanes.indexed(lanes.repeat(base, body), parts, indices)), numbers)
         pickers = [picker(lanes, index) for index in indices]
         return (lanes.indexed(base, parts, [pick(lane) for pick in pickers]) for lane in numbers)
+
+    def _evenly_spaced(self, parts: Spread, pattern: Offsets) -> list[Value]:
+        """The addresses of a progression, each one step from the last. `analysis/progressions.py` says why."""
+        lanes, body, (index,) = self._lanes, self._lanes.body, parts.indices
+        first, step = self._first_and_step(index.value)
+        distance = body.op(Op.MUL, body.resize(step, lanes.index_type, signed=True), index.scale)
+        addresses = [lanes.indexed(lanes.base(parts), parts, [first])]
+        for before, after in pairwise(pattern):
+            addresses.append(body.offset(addresses[-1], body.op(Op.MUL, distance, after - before)))
+        return addresses
+
+    def _first_and_step(self, value: Value) -> tuple[Value, Value]:
+        body = self._lanes.body
+        if shape := self._shapes.of(value):
+            return self._lanes.scalar(value), Int(value.type, step_of(shape))
+        assert isinstance(value, Instruction)
+        (left, left_step), (right, right_step) = map(self._first_and_step, value.operands)
+        if value.op in (Op.ADD, Op.SUB):
+            step = body.op(value.op, left_step, right_step)
+        elif self._shapes.is_uniform(value.right):
+            step = body.op(value.op, left_step, right)
+        else:
+            step = body.op(Op.MUL, right_step, left)
+        return body.op(value.op, left, right), step
 
     def _readable_index(self, access: Access, parts: Spread, index: Value, mask: Mask) -> Value:
         if mask is not None and self._is_readable_at_zero(access, parts):

@@ -16,6 +16,9 @@ Otherwise the active lanes load one by one. `lane_addresses` says what makes a g
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from functools import partial
+
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Block
 from rsbuild.compiler.ir.opcodes import Op
@@ -26,6 +29,7 @@ from rsbuild.compiler.ir.values import (
 from rsbuild.compiler.vectorize.analysis.addresses import extent_of, is_dense
 from rsbuild.compiler.vectorize.analysis.bets import Offsets
 from rsbuild.compiler.vectorize.analysis.plan import Plan
+from rsbuild.compiler.vectorize.analysis.progressions import pattern_of
 from rsbuild.compiler.vectorize.emit.by_lane import run_by_lane
 from rsbuild.compiler.vectorize.emit.lane_addresses import (
     LARGEST_ALIGNMENT,
@@ -47,6 +51,7 @@ from rsbuild.compiler.vectorize.memory import Access
 from rsbuild.model.target import Target
 
 WORD_SIZES = (2, 4)  # a cell or short vector with this many bytes is best handled as one integer
+_Way = Callable[[], Value | None]  # emits a load
 
 
 class Loads:
@@ -61,33 +66,36 @@ class Loads:
         if always_exists:
             mask = None
         if shape is None or not is_dense(access, shape):
+            if mask is not None and pattern_of(access.address, plan.shapes):  # cheap, but only for all lanes at once
+                ways = partial(self._gather, access, None), partial(self._gather, access, mask)
+                return self._either(self._lanes.all(mask), access, *ways)
             return self._gather(access, mask)
         if mask is None:
             return read_all_lanes(self._lanes, plan, access, shape, access.instruction.type)
         return self._read_if_safe(access, shape, mask)
 
     def _read_if_safe(self, access: Access, shape: Offsets, mask: Value) -> Value:
-        lanes, body, type = self._lanes, self._lanes.body, access.instruction.type
+        lanes, type = self._lanes, access.instruction.type
         if whole := self._plan.whole(access):
             safe = self._spans.lies_within(whole, lanes.scalar(access.address), min(shape), max(shape) + access.size)
         else:
             safe = lanes.all(mask)
-        result = lanes.variable(lanes.wide(type))
-        at_once, one_by_one, after = Block(), Block(), Block()
-        body.branch(safe, at_once, one_by_one, likely=True)
+        at_once = partial(read_all_lanes, lanes, self._plan, access, shape, type)
+        return self._either(safe, access, at_once, partial(run_by_lane, lanes, access.instruction, mask))
 
-        body.enter(at_once)
-        with body.scope():
-            result.set(read_all_lanes(lanes, self._plan, access, shape, type))
-            body.jump(after)
-
-        body.enter(one_by_one)
-        with body.scope():
-            loaded = run_by_lane(lanes, access.instruction, mask)
-            assert loaded
-            result.set(loaded)
-            body.jump(after)
-
+    def _either(self, safe: Value, access: Access, quickly: _Way, carefully: _Way) -> Value:
+        """Emits two ways to make a load, of which the quick one is taken if it is safe."""
+        lanes, body = self._lanes, self._lanes.body
+        result = lanes.variable(lanes.wide(access.instruction.type))
+        quick, careful, after = Block(), Block(), Block()
+        body.branch(safe, quick, careful, likely=True)
+        for block, way in ((quick, quickly), (careful, carefully)):
+            body.enter(block)
+            with body.scope():
+                loaded = way()
+                assert loaded
+                result.set(loaded)
+                body.jump(after)
         body.enter(after)
         return result.get()
 

@@ -18,15 +18,13 @@ before it is called. It may change anything, even what the row's own guards rest
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
 from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
-from rsbuild.compiler.ir.types import I32, VOID, Type
+from rsbuild.compiler.ir.types import I32, VOID
 from rsbuild.compiler.ir.values import (
     Argument,
     Value,
@@ -42,17 +40,18 @@ from rsbuild.compiler.vectorize.emit.overlap_checks import OverlapChecks
 from rsbuild.compiler.vectorize.emit.spans import Spans
 from rsbuild.compiler.vectorize.emit.split_masks import split_masks
 from rsbuild.compiler.vectorize.emit.stack_variable import StackVariable
-from rsbuild.compiler.vectorize.emit.vectors import pieces
+from rsbuild.compiler.vectorize.emit.totals import RunningTotals
 from rsbuild.compiler.vectorize.prepare.histograms import SHORTEST_ROW
-from rsbuild.compiler.vectorize.prepare.reductions import Total
 from rsbuild.model.target import Target
 
 _LONGEST_REPLAY = 64  # cells done by the fallback between two attempts, when guards keep failing
+_LONGEST_REPLAY_WITH_TABLE = 1024  # as each attempt then clears and reads a histogram's table
 
 
 class RowBuilder:
-    def __init__(self, name: str, fallback: Function, plan: Plan, mask_type: Type, target: Target) -> None:
-        """`fallback` is a row that can do any cells: the scalar row, or a masked one."""
+    def __init__(self, name: str, fallback: Function, plan: Plan, target: Target) -> None:
+        """`fallback` is a row that can do any cells: the scalar row, a masked one, or that of another mode."""
+        mask_type = plan.facts.mask_type
         self._fallback, self._plan, self._target = fallback, plan, target
         arguments = [Argument(argument.type, argument.name) for argument in fallback.arguments]
         self._start, self._stop, *self._shared = arguments
@@ -66,7 +65,7 @@ class RowBuilder:
         self._until = StackVariable(self._builder, I32, mask_type)  # where the fallback is to stop
         self._replay_step = StackVariable(self._builder, I32, mask_type)  # see `_choose_replay`
 
-    def build(self, totals: Sequence[Total] = (), shortest_replay: int = 1) -> Function:
+    def build(self, shortest_replay: int = 1) -> Function:
         """`shortest_replay` is a power of two: the number of cells that suits the fallback."""
         builder = self._builder
         attempt, fall_back, done = Block("attempt"), Block("fall_back"), Block("done")
@@ -78,7 +77,7 @@ class RowBuilder:
         self._until.set(self._stop)
         last = builder.op(Op.SUB, self._stop, self._plan.width)  # the last x at which a chunk can start
         builder.branch(self._is_worth_starting(last), self._lanes.row.block, fall_back)
-        self._run_chunks(last, totals, shortest_replay, fall_back)
+        self._run_chunks(last, shortest_replay, fall_back)
 
         builder.enter(fall_back)
         position, until = self._position.get(), self._until.get()
@@ -100,9 +99,15 @@ class RowBuilder:
         enough_left = builder.compare(Predicate.ULE, self._position.get(), latest)
         # This fails if the subtraction wrapped. It also keeps every lane's x within LARGEST_X, as guards assume.
         in_range = builder.compare(Predicate.ULE, latest, LARGEST_X - SHORTEST_ROW)
-        return builder.op(Op.AND, enough_left, in_range)
+        can_start = builder.op(Op.AND, enough_left, in_range)
+        facts = self._plan.facts
+        if facts.mode is None:
+            return can_start
+        # This comes before the row's stage, which may read what exists only in this mode.
+        parameters: dict[Value, Value] = dict(zip(facts.function.arguments[1:], self._shared, strict=True))
+        return builder.op(Op.AND, can_start, facts.mode.test(builder, parameters))
 
-    def _run_chunks(self, last: Value, totals: Sequence[Total], shortest_replay: int, fall_back: Block) -> None:
+    def _run_chunks(self, last: Value, shortest_replay: int, fall_back: Block) -> None:
         builder, lanes, plan = self._builder, self._lanes, self._plan
         top_of_chunk, top_of_body = lanes.builders[Stage.CHUNK].block, lanes.body.block
         for stage in lanes.builders.values():
@@ -113,7 +118,7 @@ class RowBuilder:
         guards, spans = Guards(lanes, x), Spans(lanes, plan, self._start, self._stop)
         chunk = Chunk(lanes, plan, guards, spans, OverlapChecks(lanes, plan, guards, spans), self._target)
         chunk.emit_early_stages()
-        running = _RunningTotals(lanes, totals)
+        running = RunningTotals(lanes, plan.facts.totals)
         tables = {histogram: histogram.open(lanes.row) for histogram in plan.histograms}
         chunk.emit_body(tables)
         guards.end_row_stage(top_of_chunk, fall_back)
@@ -146,31 +151,5 @@ class RowBuilder:
         step = self._replay_step.get()
         next_multiple = builder.op(Op.ADD, builder.op(Op.OR, x, builder.op(Op.SUB, step, 1)), 1)
         self._until.set(builder.intrinsic(Intrinsic.UMIN, I32, [next_multiple, self._stop]))
-        self._replay_step.set(
-            builder.intrinsic(Intrinsic.UMIN, I32, [builder.op(Op.SHL, step, 1), i32(_LONGEST_REPLAY)])
-        )
-
-
-class _RunningTotals:
-    """Each lane's totals over the completed chunks. A chunk works on a copy, which is dropped if a guard fails."""
-
-    def __init__(self, lanes: Lanes, totals: Sequence[Total]) -> None:
-        self._lanes = lanes
-        self._slots = {total: lanes.row.local(lanes.wide(total.type)) for total in totals}
-        for total, slot in self._slots.items():
-            lanes.row.store(lanes.repeat(total.identity, lanes.row), slot)
-            lanes.body.store(lanes.body.load(lanes.wide(total.type), slot), lanes.scalar(total.slot), align=1)
-
-    def keep(self, builder: Builder) -> None:
-        """Accepts the copy of a chunk that has completed."""
-        for total, slot in self._slots.items():
-            builder.store(builder.load(self._lanes.wide(total.type), self._lanes.scalar(total.slot), align=1), slot)
-
-    def deposit(self, builder: Builder) -> None:
-        """Combines the lanes, half with half, and adds the result to the real total."""
-        for total, slot in self._slots.items():
-            vector = builder.load(self._lanes.wide(total.type), slot)
-            while vector.type.count > total.type.lanes:
-                vector = total.combine(builder, *pieces(builder, vector, vector.type.count // 2))
-            combined = vector if total.type.is_vector else builder.extract(vector, 0)
-            total.deposit(builder, combined, self._lanes.scalar(total.origin))
+        longest = _LONGEST_REPLAY_WITH_TABLE if self._plan.histograms else _LONGEST_REPLAY
+        self._replay_step.set(builder.intrinsic(Intrinsic.UMIN, I32, [builder.op(Op.SHL, step, 1), i32(longest)]))

@@ -26,9 +26,11 @@ from rsbuild.compiler.ir.values import (
     zero,
 )
 from rsbuild.compiler.vectorize.analysis.plan import Plan
-from rsbuild.compiler.vectorize.emit.by_lane import Reader, each_active_lane, reader
+from rsbuild.compiler.vectorize.emit.by_lane import Reader, lanes_in_turn, reader
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.stack_variable import StackVariable
+
+_LONGEST_UNROLLED = 256  # serial instructions, over all lanes
 
 
 class _Postponed(NamedTuple):
@@ -69,9 +71,13 @@ class SerialInstructions:
             old: lanes.variable(old.type) for old, _, _ in self._postponed if old.type is not VOID
         }
         anywhere = reduce(partial(body.op, Op.OR), masks.values())
-        with each_active_lane(lanes, anywhere) as lane:
+        everyone = all(self._structure.is_unconditional(old) for old, _, _ in self._postponed)
+        unrolled = len(self._postponed) * lanes.width <= _LONGEST_UNROLLED
+        for lane in lanes_in_turn(lanes, None if everyone else anywhere, unrolled=unrolled):
             for block, group in groupby(self._postponed, key=lambda postponed: postponed.block):
-                was_there = body.resize(body.op(Op.LSHR, bits[block], lane), I1) if len(masks) > 1 else TRUE
+                was_there = (
+                    body.resize(body.op(Op.LSHR, bits[block], lane), I1) if len(masks) > 1 and not everyone else TRUE
+                )
                 with body.when(was_there):
                     for old, _, readers in group:
                         operands = [readers[v](lane) if v in readers else results[v].get() for v in old.operands]

@@ -28,9 +28,9 @@ from rsbuild.compiler.vectorize.analysis.plan import Footprint, Plan, Whole
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.memory import constant_offset
-from rsbuild.compiler.vectorize.prepare.histograms import BINS, Histogram
+from rsbuild.compiler.vectorize.prepare.reserved import Reserved
 
-_INT_SIZE = 4  # of a histogram's bin, and of a field of an allocation's header
+_INT_SIZE = 4  # of a field of an allocation's header
 
 
 @dataclass(frozen=True)
@@ -71,9 +71,8 @@ class Spans:
         lanes = self._lanes
         if isinstance(footprint, Whole):
             return self._of_object(footprint.origin)
-        if isinstance(footprint, Histogram):
-            first_bin = footprint.offset
-            return self.around(lanes.row, lanes.scalar(footprint.pointer), first_bin, first_bin + _INT_SIZE * BINS)
+        if isinstance(footprint, Reserved):
+            return self.around(lanes.row, lanes.scalar(footprint.pointer), footprint.start, footprint.stop)
         assert isinstance(footprint, Stream)
         if stage is Stage.ROW and footprint.cells:
             return self._of_cells(footprint)

@@ -18,18 +18,15 @@ from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import I32, VOID
 from rsbuild.compiler.ir.values import Value, i32
-from rsbuild.compiler.vectorize.memory import Access, CellMemory, constant_offset, index_of
+from rsbuild.compiler.vectorize.memory import Access, CellMemory, constant_offset, index_of, sources
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
+from rsbuild.compiler.vectorize.prepare.reserved import Reserved
 
 BINS = 256  # a chunk with an index past these is left to the scalar loop
 SHORTEST_ROW = 256  # cells; a shorter row does not repay clearing and reading the table
 _BIN_SHIFT = 2  # from a bin's number to its offset in bytes
 _BIN_SIZE = 1 << _BIN_SHIFT
 _VECTOR_ALIGNMENT = 16
-
-
-class MisplacedHistogram(Exception):
-    """The additions turned out not to be to one histogram that nothing else touches."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +38,10 @@ class Histogram:
     pointer: Value
     offset: int  # from the pointer to bin 0
     signed: bool  # how an index narrower than 32 bits is extended
+
+    @property
+    def reserved(self) -> Reserved:
+        return Reserved(self.access, self.pointer, self.offset, self.offset + BINS * _BIN_SIZE, only_adds=True)
 
     @property
     def may_miss(self) -> bool:
@@ -80,12 +81,20 @@ def separate_histograms(cell: Function, memory: CellMemory) -> list[Histogram]:
     users = cell.users()
     unread = (access for access in memory.writes if not users[access.instruction])
     histograms = {access.instruction: found for access in unread if (found := _as_histogram(access))}
+    histograms = {atomic: found for atomic, found in histograms.items() if not _is_one_bin_each(found, cell)}
 
     def rule(builder: Builder, old: Instruction) -> Value:
         return builder.emit(histograms[old].instruction if old in histograms else old)
 
     rewrite(memory.module, cell, rule)
     return list(histograms.values())
+
+
+def _is_one_bin_each(histogram: Histogram, cell: Function) -> bool:
+    """Whether the index follows from x and no cell's data, as in `sums[x]`, and so will soon run past the table."""
+    x, steps = cell.arguments[0], sources([histogram.instruction.left])
+    loads = (step for step in steps if isinstance(step, Instruction) and step.op is Op.LOAD)
+    return histogram.may_miss and x in steps and x not in sources(load.address for load in loads)
 
 
 def _as_histogram(access: Access) -> Histogram | None:

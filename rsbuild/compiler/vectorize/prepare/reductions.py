@@ -6,37 +6,33 @@
 Each lane's total starts at the operation's identity. The order changes, which makes no difference to integers; floats
 qualify only in a reduction's accumulator, where RenderScript allows any order. No cell may see a partial total, so the
 value that is loaded must flow, by one kind of operation, into a store to the same place and nowhere else.
+A variable that cells only use as scratch is kept by each lane in the same way: see `overwritten.py`.
+
+For a global variable or an accumulator, the code shows that nothing else reaches it. For a fixed place behind a
+pointer, such as `sums[2]`, the plan checks that at run time.
 """
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
-from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
-from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
-from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
+from rsbuild.compiler.ir.graph import Flow
+from rsbuild.compiler.ir.intrinsics import Intrinsic
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import rewrite
-from rsbuild.compiler.ir.types import PTR, Type
-from rsbuild.compiler.ir.values import Constant, Value, constant
+from rsbuild.compiler.ir.types import I32, PTR
+from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.memory import Access, CellMemory, Storage, constant_offset
+from rsbuild.compiler.vectorize.prepare.invariants import find_invariants
+from rsbuild.compiler.vectorize.prepare.overwritten import is_written_first
+from rsbuild.compiler.vectorize.prepare.reserved import Reserved
+from rsbuild.compiler.vectorize.prepare.total import ATOMIC_KINDS, Kind, Total
 
 _OPERATORS = (Op.ADD, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.FADD, Op.FMUL)
 _EXTREMES = (Intrinsic.SMIN, Intrinsic.SMAX, Intrinsic.UMIN, Intrinsic.UMAX, Intrinsic.MINNUM, Intrinsic.MAXNUM)
-_ATOMIC: dict[Update, Operation] = {
-    Update.ADD: Op.ADD,
-    Update.AND: Op.AND,
-    Update.OR: Op.OR,
-    Update.XOR: Op.XOR,
-    Update.MIN: Intrinsic.SMIN,
-    Update.MAX: Intrinsic.SMAX,
-    Update.UMIN: Intrinsic.UMIN,
-    Update.UMAX: Intrinsic.UMAX,
-}
 # `if (new < old) old = new`, for floats: the comparison of new with old under which new is taken.
 _REPLACES = {
     Predicate.OLT: Predicate.OLT,
@@ -44,70 +40,41 @@ _REPLACES = {
     Predicate.OGT: Predicate.OGT,
     Predicate.OGE: Predicate.OGT,
 }
-Kind = Operation | Predicate  # how a total changes: by arithmetic, or by replacement under a comparison
 _PASSES_ON = Op.PHI  # in place of a kind, for an instruction that leaves the total as it is
 
 
-@dataclass(frozen=True)
-class Total:
-    """One field of a global variable or accumulator, which changes only by operations of one kind."""
-
-    origin: Value  # the variable
-    offset: int  # of the field
-    type: Type
-    kind: Kind
-    atomic: bool
-    slot: Instruction  # the local variable that stands in for it
-
-    @property
-    def identity(self) -> Constant:
-        """The value that leaves any other unchanged. For a sum of floats that is -0.0, since -0.0 + 0.0 is 0.0."""
-        half = 2 ** (self.type.scalar.bits - 1)
-        numbers: dict[Kind, float] = {
-            Op.MUL: 1, Op.FMUL: 1, Op.FADD: -0.0, Op.AND: -1,
-            Intrinsic.UMIN: -1, Intrinsic.SMIN: half - 1, Intrinsic.SMAX: -half,
-            Predicate.OLT: math.inf, Predicate.OGT: -math.inf, Intrinsic.MINNUM: math.nan, Intrinsic.MAXNUM: math.nan,
-        }  # fmt: skip
-        return constant(self.type, numbers.get(self.kind, 0))
-
-    def combine(self, builder: Builder, old: Value, new: Value) -> Value:
-        if isinstance(self.kind, Predicate):
-            return builder.select(builder.compare(self.kind, new, old), new, old)
-        return builder.apply(self.kind, old, new)
-
-    def deposit(self, builder: Builder, value: Value, origin: Value) -> None:
-        """Adds a row's total to the real one."""
-        address = builder.offset(origin, self.offset)
-        if self.atomic:
-            update = next(update for update, kind in _ATOMIC.items() if kind is self.kind)
-            builder.emit(Instruction(Op.ATOMICRMW, self.type, [address, value], update=update, ordering="seq_cst"))
-            return
-        old = builder.load(self.type, address, 1)
-        new = self.combine(builder, old, value)
-        bits = types.integer(self.type.lanes * self.type.scalar.bits)
-        new_bits, old_bits = (builder.cast(Op.BITCAST, each, bits) for each in (new, old))
-        # Writing back what was read could undo another thread's one update to a global.
-        with builder.when(builder.compare(Predicate.NE, new_bits, old_bits)):
-            builder.store(new, address, 1)
-
-
-def separate_totals(cell: Function, memory: CellMemory) -> list[Total]:
-    """Rewrites the cell to keep its totals in local variables. A variable qualifies whole or not at all."""
+def separate_totals(cell: Function, memory: CellMemory, *, reserving: bool, is_work_item: bool) -> list[Total]:
+    """Rewrites the cell to keep its totals in local variables. With `reserving`, it takes those behind pointers too."""
     by_origin: defaultdict[Value, list[Access]] = defaultdict(list)
     for access in memory.shared:
-        if access.origin and access.within(Storage.GLOBAL, Storage.ACCUMULATOR):
+        if access.origin:
             by_origin[access.origin].append(access)
-    users = cell.users()
+    users, flow, invariants = cell.users(), Flow(cell), find_invariants(cell, memory)
     totals = []
     for origin, accesses in by_origin.items():
-        others = (other for other in memory.shared if other.origin != origin)
-        if not any(a.writes for a in accesses) or any(memory.may_overlap(accesses[0], other) for other in others):
+        base, _ = constant_offset(accesses[0].address)
+        is_named = base == origin and accesses[0].within(Storage.GLOBAL, Storage.ACCUMULATOR)
+        fields = _fields(base, accesses) if is_named or base in invariants else {}
+        kinds = {offset: kind for offset, field in fields.items() if (kind := _kind(field, users, flow))}
+        if not kinds:
             continue
-        fields = _fields(origin, accesses)
-        kinds = {offset: _kind(field, users) for offset, field in fields.items()}
-        if all(kinds.values()):
-            totals += [_separate(cell, memory, fields[offset], kind) for offset, kind in kinds.items() if kind]
+        others = [other for other in memory.shared if other.origin != origin]
+        reserved = None
+        if not is_named or any(memory.may_overlap(accesses[0], other) for other in others):
+            takes_all = sum(len(fields[offset]) for offset in kinds) == len(accesses)
+            # A work-group's rows are too short to repay the checks, unless they save atomic operations.
+            pays = not is_work_item or all(access.instruction.op is Op.ATOMICRMW for access in accesses)
+            if not (reserving and takes_all and pays):
+                continue
+            reserved = _reserve(base, accesses)
+        totals += [_separate(cell, memory, fields[offset], kind, reserved) for offset, kind in kinds.items()]
     return totals
+
+
+def _reserve(base: Value, accesses: Sequence[Access]) -> Reserved:
+    offsets = {access: constant_offset(access.address)[1] for access in accesses}
+    stop = max(offset + access.size for access, offset in offsets.items())
+    return Reserved(accesses[0], base, min(offsets.values()), stop, only_adds=False)
 
 
 def _fields(origin: Value, accesses: Sequence[Access]) -> dict[int, list[Access]]:
@@ -120,22 +87,26 @@ def _fields(origin: Value, accesses: Sequence[Access]) -> dict[int, list[Access]
         fields[offset].append(access)
     end = 0  # of the field before
     for offset, field in sorted(fields.items()):
-        if offset < end or len({access.instruction.accessed_type for access in field}) > 1:
+        if offset < end or len({access.size for access in field}) > 1:
             return {}
         end = offset + field[0].size
     return {offset: field for offset, field in fields.items() if any(access.writes for access in field)}
 
 
-def _kind(field: Sequence[Access], users: Mapping[Value, Sequence[Instruction]]) -> Kind | None:
-    """The one operation by which the field changes, if its value has no other use."""
+def _kind(field: Sequence[Access], users: Mapping[Value, Sequence[Instruction]], flow: Flow) -> Kind | None:
+    """The one operation by which the field changes, if no cell makes any other use of the value that it finds."""
     instructions = {access.instruction for access in field}
-    type = field[0].instruction.accessed_type
-    if type.is_pointer or (type.is_float and not field[0].within(Storage.ACCUMULATOR)):
+    type, *other_types = dict.fromkeys(access.instruction.accessed_type for access in field)
+    if any(each.is_pointer for each in (type, *other_types)) or field[0].size.bit_count() != 1:
+        return None
+    if is_written_first(flow, instructions):
+        return Op.STORE
+    if other_types or (type.is_float and not field[0].within(Storage.ACCUMULATOR)):
         return None  # only a reduction lets floats be added in any order
     if all(instruction.op in (Op.LOAD, Op.STORE) for instruction in instructions):
         kinds = _kinds_between(instructions, users)
     else:
-        kinds = {_ATOMIC.get(i.update) if i.op is Op.ATOMICRMW and not users[i] else None for i in instructions}
+        kinds = {ATOMIC_KINDS.get(i.update) if i.op is Op.ATOMICRMW and not users[i] else None for i in instructions}
     return kinds.pop() if len(kinds) == 1 else None
 
 
@@ -181,13 +152,16 @@ def _step_of_select(select: Instruction, chain: set[Value]) -> Kind | None:
     return _REPLACES.get(new_against_old.negated if old_if_true else new_against_old)
 
 
-def _separate(cell: Function, memory: CellMemory, field: Sequence[Access], kind: Kind) -> Total:
+def _separate(
+    cell: Function, memory: CellMemory, field: Sequence[Access], kind: Kind, reserved: Reserved | None
+) -> Total:
     """Points the field's accesses at a new local variable. An atomic update becomes a plain one."""
     first = field[0].instruction
     type, atomic = first.accessed_type, first.op is Op.ATOMICRMW
     slot = Instruction(Op.ALLOCA, PTR, element=type)
-    total = Total(*constant_offset(field[0].address), type, kind, atomic, slot)
-    cell.blocks[0].instructions.insert(0, slot)
+    stamp = Instruction(Op.ALLOCA, PTR, element=I32) if kind is Op.STORE else None
+    total = Total(*constant_offset(field[0].address), type, kind, atomic, slot, stamp, reserved)
+    cell.blocks[0].instructions[:0] = filter(None, (slot, stamp))
     accesses = {access.instruction for access in field}
 
     def rule(builder: Builder, old: Instruction) -> Value | None:
@@ -196,6 +170,8 @@ def _separate(cell: Function, memory: CellMemory, field: Sequence[Access], kind:
             return None
         if old in accesses:
             old.address, old.metadata = slot, {}
+            if stamp and old.op is Op.STORE:
+                builder.store(builder.op(Op.ADD, cell.arguments[0], 1), stamp)
         return builder.emit(old)
 
     rewrite(memory.module, cell, rule)

@@ -1,0 +1,83 @@
+"""A variable of which each lane keeps its own running copy, and how those copies become one again."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
+from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
+from rsbuild.compiler.ir.types import Type
+from rsbuild.compiler.ir.values import Constant, Value, constant
+from rsbuild.compiler.vectorize.prepare.reserved import Reserved
+
+ATOMIC_KINDS: dict[Update, Operation] = {
+    Update.ADD: Op.ADD,
+    Update.AND: Op.AND,
+    Update.OR: Op.OR,
+    Update.XOR: Op.XOR,
+    Update.MIN: Intrinsic.SMIN,
+    Update.MAX: Intrinsic.SMAX,
+    Update.UMIN: Intrinsic.UMIN,
+    Update.UMAX: Intrinsic.UMAX,
+}
+# How a total changes: by arithmetic, by replacement under a comparison, or, with Op.STORE, by being overwritten.
+Kind = Operation | Predicate
+
+
+@dataclass(frozen=True)
+class Total:
+    """One field of a variable, which changes only by operations of one kind."""
+
+    origin: Value  # the variable, or a pointer to it that is the same all through the row
+    offset: int  # of the field
+    type: Type
+    kind: Kind
+    atomic: bool
+    slot: Instruction  # the local variable that stands in for it
+    stamp: Instruction | None  # if it is overwritten, a local variable with x + 1 of the cell that last did so
+    reserved: Reserved | None  # if the code does not show that nothing else touches it
+
+    @property
+    def identity(self) -> Constant:
+        """The value that leaves any other unchanged. For a sum of floats that is -0.0, since -0.0 + 0.0 is 0.0."""
+        half = 2 ** (self.type.scalar.bits - 1)
+        numbers: dict[Kind, float] = {
+            Op.MUL: 1, Op.FMUL: 1, Op.FADD: -0.0, Op.AND: -1,
+            Intrinsic.UMIN: -1, Intrinsic.SMIN: half - 1, Intrinsic.SMAX: -half,
+            Predicate.OLT: math.inf, Predicate.OGT: -math.inf, Intrinsic.MINNUM: math.nan, Intrinsic.MAXNUM: math.nan,
+        }  # fmt: skip
+        return constant(self.type, numbers.get(self.kind, 0))
+
+    def combine(self, builder: Builder, old: Value, new: Value) -> Value:
+        if isinstance(self.kind, Predicate):
+            return builder.select(builder.compare(self.kind, new, old), new, old)
+        return builder.apply(self.kind, old, new)
+
+    def deposit(self, builder: Builder, value: Value, origin: Value) -> None:
+        """Adds a row's total to the real one."""
+        address = builder.offset(origin, self.offset)
+        if self.reserved is None:
+            self._add(builder, value, address)
+            return
+        # If no cell has added anything, the pointer may be null.
+        with builder.when(self._differ(builder, value, self.identity)):
+            self._add(builder, value, address)
+
+    def _differ(self, builder: Builder, a: Value, b: Value) -> Value:
+        bits = types.integer(self.type.lanes * self.type.scalar.bits)
+        return builder.compare(Predicate.NE, builder.cast(Op.BITCAST, a, bits), builder.cast(Op.BITCAST, b, bits))
+
+    def _add(self, builder: Builder, value: Value, address: Value) -> None:
+        if self.atomic:
+            update = next(update for update, kind in ATOMIC_KINDS.items() if kind is self.kind)
+            builder.emit(Instruction(Op.ATOMICRMW, self.type, [address, value], update=update, ordering="seq_cst"))
+            return
+        old = builder.load(self.type, address, 1)
+        new = self.combine(builder, old, value)
+        # Writing back what was read could undo another thread's one update to a global.
+        with builder.when(self._differ(builder, new, old)):
+            builder.store(new, address, 1)
