@@ -58,6 +58,7 @@ from rsbuild.compiler.vectorize.prepare.call_outs import cut_call_outs
 from rsbuild.compiler.vectorize.prepare.histograms import separate_histograms
 from rsbuild.compiler.vectorize.prepare.idle_limits import drop_idle_limits
 from rsbuild.compiler.vectorize.prepare.invariants import share_invariants
+from rsbuild.compiler.vectorize.prepare.long_cells import bound_arrays, take_input_for_x
 from rsbuild.compiler.vectorize.prepare.modes import enter_mode, find_flags
 from rsbuild.compiler.vectorize.prepare.pointer_choices import split_pointer_choices
 from rsbuild.compiler.vectorize.prepare.private import spread_locals
@@ -206,6 +207,7 @@ def _try_widening(run: Trace, module: Module, row: Row, target: Target) -> RowVe
 def _widen(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:
     run.subject = row.cell
     require_modest_size(row.cell)
+    run(bound_arrays, module, row.cell)
     call_outs = run(cut_call_outs, module, row.cell)
     plan, *otherwise = _plan_modes(run, module, row, target)
     fallback = run(add_mode_row, row, otherwise[0], target) if otherwise else run(add_masked_row, row, plan, target)
@@ -248,6 +250,8 @@ def _plain_copy(run: Trace, module: Module, row: Row) -> Function:
     run.subject = function = run(scalarize, module, row.cell)
     require_exact_floats(row.cell, function)
     run(split_pointer_choices, module, function)
+    if row.order is not Order.INDEPENDENT:
+        run(take_input_for_x, module, function)
     return function
 
 

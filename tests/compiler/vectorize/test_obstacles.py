@@ -27,7 +27,7 @@ IN_C = {
     "it has an array of variable length": "for (int i = 0; i < 99; i++) { int a[in]; a[i] = in; in = a[total]; }",
     "what it does is undefined": "__builtin_unreachable();",
     "the size of one of its local variables is not known in advance": (
-        "int *a = __builtin_alloca(in); a[width] = in; in = a[total];"
+        "for (int i = 0; i < width; i++) { int *a = __builtin_alloca(in); a[i] = in; in = a[total]; }"
     ),
     "its local arrays are too large to keep a copy for each lane": "int a[9000]; a[width] = in; in = a[total];",
     "a goto jumps into one of its loops": (

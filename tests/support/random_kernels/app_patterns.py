@@ -13,11 +13,17 @@ static int tripled(int v) { return v * 3; }
 static int flipped(int v) { return v ^ 85; }
 static int (*const ways[2])(int) = {tripled, flipped};
 static int chosen(int which, int v) { return ways[which & 1](v); }
+static int spread_out(int n, int v) {
+    int copies[n];
+    for (int i = 0; i < n; i++) copies[i] = v + i;
+    return copies[(uint)v % n];
+}
 static int unshaken(int v) { return v + (int)rsRand(0.9f); }
 """
 MODEL_HELPERS = """
 static uchar4 borrowed(rs_allocation from, uint x, uint y) { return rsGetElementAt_uchar4(from, x, y); }
 static int chosen(int which, int v) { return which & 1 ? v ^ 85 : v * 3; }
+static int spread_out(int n, int v) { return v + (uint)v % n; }
 static int unshaken(int v) { return v; }
 """
 
@@ -26,10 +32,20 @@ class AppPatterns:
     """A part of the generator's writer."""
 
     def app_statement(self):
-        return self.one_of(self.app_read, self.app_read, self.window, *[self.app_write] * 3 * self.writes)
+        return self.one_of(
+            self.app_read, self.app_read, self.window, *[self.app_write, self.app_write, self.fill] * self.writes
+        )
 
     def moving_column(self):
-        return self.pick(("(knob > 2 ? x : width - 1 - x)", "(knob & 1 ? y : x)", "x % (knob + 40)", "x % (knob + 2)"))
+        chosen = ("(knob > 2 ? x : width - 1 - x)", "(knob & 1 ? y : x)")
+        wrapped = (
+            "x % (knob + 40)",
+            "x % (knob + 2)",
+            "(x + 100) % 130",
+            "((x - 1) & (knob + 60))",
+            "(x & (edge & 255))",
+        )
+        return self.pick(chosen * 2 + wrapped)
 
     def int_pointer(self):
         return self.one_of(
@@ -41,6 +57,7 @@ class AppPatterns:
         value = self.one_of(
             lambda: f"borrowed(pixels, {self.place(1)}).{self.pick('xyzw')}",
             lambda: f"chosen({self.pick(('knob', 'a'))}, {self.integer(1)})",
+            lambda: f"spread_out({self.pick(('knob + 2', '(a & 7) + 1', 'knob * 20 + 21'))}, {self.integer(1)})",
             lambda: f"unshaken({self.integer(1)})",
             lambda: f"*({self.test(1)} ? (const int *)({self.int_pointer()}) : (const int *)({self.int_pointer()}))",
             lambda: f"({self.test(1)} ? knob : rsGetElementAt_int(extra, {self.place(1)}))",
@@ -59,6 +76,25 @@ class AppPatterns:
         self.counters.pop()
         tap = f"a += rsGetElementAt_uchar(bytes, {counter}, y);"
         return f"for ({bounds}; {counter} <= end; {counter}++) {{ {tap} {more} }}"
+
+    def fill(self):
+        """A loop down a column. The pitch is sometimes too small, and the column sometimes another cell's."""
+        counter, column = (
+            f"i{len(self.counters)}",
+            self.pick(("x", "x", "x", "(width - 1 - x)", "x / 2", "(uint)a % W")),
+        )
+        rows, pitch = self.pick((("min(knob, H)", "width"), ("knob", "(knob * knob * 2)"), ("knob", "knob")))
+        cell = f"bound[{counter} * {pitch} + {column}]"
+        step = self.one_of(
+            lambda: f"b += {cell}; {cell} = b;",
+            lambda: f"if ({self.test(1)}) {cell} ^= a + {counter};",
+            lambda: f"{cell} = c; c += bound[{counter} * {pitch} + {self.pick(('x', '(x ^ 1) % W'))}];",
+            lambda: (
+                f"b += rsGetElementAt_int(extra, {column}, ({counter} + 1) % H) + {self.read(1)};"
+                f"rsSetElementAt_int(extra, b, {column}, {counter} % H);"
+            ),
+        )
+        return f"for (int {counter} = 0; {counter} < {rows}; {counter}++) {{ {step} }}"
 
     def app_write(self):
         fixed = self.pick(("counts[3]", "counts[4]", "counts[knob + 1]", "bound[5]", "peak", "table[2]"))

@@ -16,6 +16,7 @@ A bet can cost time but never gives a wrong result. Each rule is exact whenever 
     abs(x)                      x >= 0                              x
     x > n ? x - n : 0           x >= n                              x - n
     x % n                       the chunk crosses no multiple of n  0, 1, 2, 3
+    x & n                       likewise, and n + 1 is 2**k         0, 1, 2, 3
     x < n ? x : m               the test is true                    x
     x < n                       all lanes agree                     uniform
     (long)x                     x does not wrap                     0, 1, 2, 3
@@ -94,7 +95,14 @@ class Aligned:
     period: int
 
 
-Bet: TypeAlias = NoWrap | Holds | Agrees | Aligned
+@dataclass(frozen=True)
+class LowBits:
+    """The uniform `value` is one less than a power of two."""
+
+    value: Value
+
+
+Bet: TypeAlias = NoWrap | Holds | Agrees | Aligned | LowBits
 
 
 @dataclass(frozen=True)
@@ -164,6 +172,8 @@ class Bookmaker:
             return Shaped(self.offsets(value), (Holds(_CLAMPS[clamp], value, other),), same_as=value)
         if instruction.op is Op.MUL:
             return self._times_cell_size(instruction, value, other)
+        if instruction.op is Op.AND and not isinstance(other, Int):
+            return self._within_mask(instruction, value, other)
         if instruction.op is Op.ICMP:
             return self._comparison(instruction, value, other)
         return self._with_moving_left(instruction) if value is instruction.left else None
@@ -189,6 +199,10 @@ class Bookmaker:
         """
         inside = _not_negative(remainder), Holds(Predicate.SLT, remainder, remainder.right)
         return Shaped(self.offsets(remainder.left), (_not_negative(remainder.left), *inside))
+
+    def _within_mask(self, masked: Instruction, value: Value, mask: Value) -> Shaped:
+        """`(x + 1) & mask`, with a mask that only the run knows, is likely to be a remainder by a power of two."""
+        return Shaped(self.offsets(value), (LowBits(mask), Holds(Predicate.ULE, masked, mask)))
 
     def _extension(self, extension: Instruction) -> Shaped:
         """`(size_t)(x - 1)` keeps its shape, except in the chunk where the unsigned `x - 1` runs from -1 to 0."""

@@ -28,13 +28,14 @@ from typing import TypeAlias
 
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.vectorize.analysis.addresses import Stream, spread
+from rsbuild.compiler.vectorize.analysis.columns import Column
 from rsbuild.compiler.vectorize.analysis.plan import Apart, Footprint, Plan, Writing
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.memory import Access, Storage
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.reserved import CannotReserve, Reserved
 
-Group: TypeAlias = Stream | Access  # accesses that are checked as one: a stream, or an access that is in none
+Group: TypeAlias = Stream | Column | Access  # accesses that are checked as one, or an access that is checked alone
 
 _FEW_STREAMS = 2  # with more in one allocation, one check of the whole allocation replaces theirs
 _MOST_CHECKS = 256  # their number grows with the square of the number of places written
@@ -42,7 +43,7 @@ _NO_DISTANCE, _SAME_ROOT = range(0), range(1)
 
 
 def accesses_of(group: Group) -> list[Access]:
-    return group.accesses if isinstance(group, Stream) else [group]
+    return [group] if isinstance(group, Access) else group.accesses
 
 
 class OverlapPlanner:
@@ -120,7 +121,7 @@ class OverlapPlanner:
             return whole if whole and (len(in_object) > _FEW_STREAMS or not group.stride) else group
         if whole:
             return whole
-        if not self._can_check_where_it_stands(access):
+        if isinstance(group, Column) or not self._can_check_where_it_stands(access):
             raise Obstacle("it uses a pointer that may reach its own output", access.instruction)
         return access
 

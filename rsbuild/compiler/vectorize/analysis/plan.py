@@ -11,6 +11,7 @@ from typing import TypeAlias
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.values import Symbol, Value
 from rsbuild.compiler.vectorize.analysis.addresses import Stream
+from rsbuild.compiler.vectorize.analysis.columns import Column
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.shapes import Shapes, Stage
 from rsbuild.compiler.vectorize.analysis.structure import Structure
@@ -59,6 +60,7 @@ class Plan:
     serial: set[Instruction]  # under IN_TURN, what waits for the end of the chunk and then runs lane by lane
     committed: set[Instruction]  # under IN_STEP, what comes after a write and so cannot ask for a replay
     checks: dict[Apart, None] = field(default_factory=dict)  # an ordered set
+    columns: list[Column] = field(default_factory=list)  # whose pitches must be checked
     histograms: list[Histogram] = field(default_factory=list)
 
     @property

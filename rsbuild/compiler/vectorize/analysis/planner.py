@@ -11,9 +11,9 @@ before the next instruction, and may hold writes back. For a cell that loads (L)
 Two accesses may change places unless they share a byte and one of them writes. So a plan must ensure three things.
 
 1. *Between lanes*, no two such accesses change places. A stream whose lanes each keep to their own cell is safe from
-   itself. So is a lone write, which makes its lanes in order, and so are two serial accesses. For every other pair
-   that may overlap, `overlaps.py` adds a run-time check. Work-items are spared this, as OpenCL promises them nothing
-   about one another between two barriers.
+   itself, as is a column (`columns.py`) and a lone write, which makes its lanes in order. Two serial accesses keep
+   their order. For every other pair that may overlap, `overlaps.py` adds a run-time check. Work-items are spared this,
+   as OpenCL promises them nothing about one another between two barriers.
 2. *Within a lane*, no read overtakes a write that it should see, and no write overtakes another. IN_STEP moves nothing
    within a lane. The other two delay writes, so they must rule out each later access that may touch the same bytes,
    or delay it too. The run-time checks do that for accesses with different roots, but work-items have no checks, and
@@ -33,6 +33,7 @@ from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.passes.rows import Order
 from rsbuild.compiler.vectorize.analysis.addresses import Stream, extent_of, find_streams
+from rsbuild.compiler.vectorize.analysis.columns import Column, find_column
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.overlaps import Group, OverlapPlanner, accesses_of
 from rsbuild.compiler.vectorize.analysis.plan import Plan, Writing
@@ -85,7 +86,11 @@ class _Planner:
         plan = self._plan
         if any(instruction.op is Op.EXPECT for instruction in plan.committed | plan.serial):
             raise Obstacle("it may call out of the script after it has written to memory")
-        groups = list(dict.fromkeys(plan.streams.get(access, access) for access in self._memory.shared))
+        if plan.writing is Writing.IN_STEP and self._is_checked:
+            plan.columns = self._find_columns()
+        group_of: dict[Access, Group] = {access: plan.streams.get(access, access) for access in self._memory.shared}
+        group_of |= {access: column for column in plan.columns for access in column.accesses}
+        groups = list(dict.fromkeys(group_of.values()))
         writers = [group for group in groups if group.writes]
         if plan.writing is Writing.DEFERRED:
             for writer in writers:
@@ -99,13 +104,21 @@ class _Planner:
                 overlaps.keep_apart(writer, groups)
         return plan
 
+    def _find_columns(self) -> list[Column]:
+        """Looks at each buffer that a loop writes to at places that change from round to round."""
+        plan, memory = self._plan, self._memory
+        looping = (w for w in memory.writes if self._structure.in_loop(w.instruction) and w not in plan.streams)
+        origins = dict.fromkeys(write.origin for write in looping if write.origin)
+        buffers = ([access for access in memory.shared if access.origin == origin] for origin in origins)
+        return [column for accesses in buffers if (column := find_column(accesses, plan.shapes))]
+
     def _require_lanes_in_order(self, writer: Group) -> None:
         """Rule 1, for a writer against itself.
 
         One instruction that runs once writes its lanes in order, so where two lanes meet, the later wins, as it
         should. With a second access or a second round, lane 0 would come back after lane 1, so they must never meet.
         """
-        if isinstance(writer, Stream) and writer.lanes_are_disjoint:
+        if isinstance(writer, Column) or (isinstance(writer, Stream) and writer.lanes_are_disjoint):
             return
         first, *others = accesses_of(writer)
         if others or self._structure.in_loop(first.instruction):

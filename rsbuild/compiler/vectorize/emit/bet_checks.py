@@ -16,7 +16,7 @@ from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.values import (
     Value,
 )
-from rsbuild.compiler.vectorize.analysis.bets import Agrees, Aligned, Bet, Holds, NoWrap
+from rsbuild.compiler.vectorize.analysis.bets import Agrees, Aligned, Bet, Holds, LowBits, NoWrap
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.guards import SAFE_OFFSET, Guards
@@ -50,6 +50,9 @@ class BetChecks:
         match bet:
             case Aligned(value, period):  # which is a power of two
                 return [builder.compare(Predicate.EQ, builder.op(Op.AND, scalar(value), period - 1), 0)]
+            case LowBits(value):
+                carried = builder.op(Op.ADD, scalar(value), 1)
+                return [builder.compare(Predicate.EQ, builder.op(Op.AND, scalar(value), carried), 0)]
             case NoWrap(value, signed):
                 return self._no_wrap(builder, value, signed)
             case Holds(predicate, value, bound):

@@ -41,6 +41,7 @@ from rsbuild.compiler.vectorize.memory import Access
 class OverlapChecks:
     def __init__(self, lanes: Lanes, plan: Plan, guards: Guards, spans: Spans) -> None:
         self._lanes, self._shapes, self._guards, self._spans = lanes, plan.shapes, guards, spans
+        self._columns = plan.columns
         self._ahead: list[Apart] = []
         self._at_access: defaultdict[Instruction, list[tuple[Access, Footprint]]] = defaultdict(list)
         for check in plan.checks:  # at most one side is a lone access
@@ -53,6 +54,10 @@ class OverlapChecks:
 
     def check_ahead(self) -> None:
         """Emits the checks that can be made before a chunk's body begins."""
+        row = self._lanes.row
+        for column in self._columns:  # which is reckoned modulo 2**32
+            pitch = row.resize(self._lanes.scalar(column.pitch), I32)
+            self._guards.require(row.compare(Predicate.SGE, pitch, column.least_pitch), Stage.ROW)
         for check in self._ahead:
             stage = max(self._stage(check.first), self._stage(check.second))
             builder = self._lanes.builders[stage]

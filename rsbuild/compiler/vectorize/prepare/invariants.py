@@ -7,7 +7,8 @@ loads the same pointer again and again, and the analyses would take each copy fo
     p = sums; rsAtomicInc(&p[0]);           p = sums; rsAtomicInc(&p[0]);
     q = sums; rsAtomicInc(&q[1]);           rsAtomicInc(&p[1]);
 
-`CellMemory` knows better which loads nothing in the row can change. Two of those with one address give one value.
+`CellMemory` knows better which loads nothing in the row can change. Two of those with one address give one value, and
+so do two equal computations from such values, and a phi that chooses between them.
 """
 
 from __future__ import annotations
@@ -52,35 +53,44 @@ def share_invariants(cell: Function, memory: CellMemory) -> bool:
     repeated = [loads for loads in copies.values() if len(loads) > 1]
     if not repeated:
         return False
-    invariants, entry = find_invariants(cell, memory), cell.blocks[0]
+    entry = cell.blocks[0]
     replacements: dict[Value, Value] = {}
     with inserting(memory.module, cell, entry, before=entry.instructions[0]) as builder:
         for loads in repeated:
             shared = builder.emit(loads[0].copy([builder.offset(*constant_offset(loads[0].address))]))
             replacements |= dict.fromkeys(loads, shared)
-    _reuse_results(cell, invariants, replacements)
+    _reuse_results(cell, memory, replacements)
     cell.substitute(replacements)
     cell.remove(replacements.__contains__)
     return True
 
 
 def _is_repeatable(instruction: Instruction, memory: CellMemory) -> bool:
-    return is_pure(instruction) or (instruction.op is Op.LOAD and memory.is_unchanging(instruction))
+    if instruction.op is Op.LOAD:
+        return instruction in memory.accesses and memory.is_unchanging(instruction)
+    return is_pure(instruction)
 
 
-def _reuse_results(cell: Function, invariants: set[Value], replacements: dict[Value, Value]) -> None:
-    """Adds the invariants that repeat an earlier one. That must always have run, and not in a loop that has ended."""
+def _reuse_results(cell: Function, memory: CellMemory, replacements: dict[Value, Value]) -> None:
+    """Adds the instructions that repeat an earlier one. That must always have run, and not in a loop that has ended."""
     flow = Flow(cell)
-    seen: defaultdict[tuple[object, ...], list[tuple[Instruction, Block]]] = defaultdict(list)
+    first_of_kind = dict(replacements)  # for each value, the first that is known to equal it, wherever that stands
+    by_recipe: dict[tuple[object, ...], Value] = {}
+    equals: defaultdict[Value, list[tuple[Value, Block]]] = defaultdict(list)
     for block in flow.order:
         for new in block.instructions:
-            if new not in invariants or new in replacements:
+            if new in replacements:
                 continue
-            operands = (replacements.get(operand, operand) for operand in new.operands)
-            twins = seen[new.op, new.type, new.predicate, new.indices, new.element, *operands]
-            for old, home in twins:
+            operands = [first_of_kind.get(operand, operand) for operand in new.operands]
+            first: Value = new
+            if new.op is Op.PHI and len(set(operands)) == 1 and isinstance(operands[0], Instruction):
+                first = operands[0]
+            elif _is_repeatable(new, memory):
+                first = by_recipe.setdefault((new.op, new.type, new.predicate, new.indices, *operands), new)
+            first_of_kind[new] = first
+            for old, home in equals[first]:
                 if flow.dominates(home, block) and all(block in loop.blocks for loop in flow.loops_around(home)):
                     replacements[new] = old
                     break
             else:
-                twins.append((new, block))
+                equals[first].append((new, block))
