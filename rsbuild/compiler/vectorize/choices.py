@@ -66,16 +66,22 @@ def require_exact_floats(cell: Function, plain_copy: Function) -> None:
     computing = (i for i in plain_copy.instructions() if i.op not in _ONLY_MOVE_BITS)
     types = (value.type.scalar for instruction in computing for value in (instruction, *instruction.operands))
     if SCALAR_FLOATS in cell.attributes and any(type in (FLOAT, HALF) for type in types):
-        raise Obstacle("this vector unit flushes subnormal floats to zero, which only relaxed precision allows")
+        raise Obstacle(
+            "this vector unit flushes subnormal floats to zero, which only relaxed precision allows",
+            advice="add `#pragma rs_fp_relaxed`, or in OpenCL `-cl-fast-relaxed-math`",
+        )
 
 
 def choose_plan(facts: CellFacts, order: Order, target: Target) -> Plan:
     """Plans come from the most to the least desirable, so this takes the first that should pay."""
+    refused = []
     for plan in make_plans(facts, order):
         if estimate_gain(plan, target) >= _LEAST_GAIN:
             hold_back_updates(plan)
             return plan
-    raise Obstacle("that should be faster: " + "; ".join(remarks(plan) or ["too little of it suits vectors"]))
+        refused.append(plan)
+    costs = "; ".join(remarks(refused[0]) or ["it has too little arithmetic"])
+    raise Obstacle(f"vectors would gain too little: {costs}")
 
 
 def beats(plans: Sequence[Plan], general: Plan | None, target: Target) -> bool:

@@ -187,7 +187,11 @@ class CellMemory:
         address, is_header = instruction.address, self.is_header(instruction)
         places = {origin: Storage.FIXED if is_header else self._storage(origin) for origin in origins(address)}
         if Storage.PRIVATE in places.values() and len(set(places.values())) > 1:
-            raise Obstacle("one of its pointers is sometimes to a local variable and sometimes not", instruction)
+            raise Obstacle(
+                "one of its pointers is sometimes to a local variable and sometimes not",
+                instruction,
+                advice="choose between the two values, not between their addresses",
+            )
         return Access(instruction, address, self.layout.stored_size(instruction.accessed_type), places)
 
     def _storage(self, origin: Value) -> Storage:
@@ -211,7 +215,9 @@ class CellMemory:
     def _screen_kept(self, value: Value) -> None:
         """A pointer that is stored or turned into a number could come back as a loose one."""
         if any(self._storage(origin) in (Storage.PRIVATE, Storage.ACCUMULATOR) for origin in origins(value)):
-            raise Obstacle("it keeps the address of a local variable or of its accumulator")
+            raise Obstacle(
+                "it keeps the address of a local variable or of its accumulator", advice="keep an index instead"
+            )
 
     def _may_overlap(self, a: Value, a_storage: Storage, b: Value, b_storage: Storage) -> bool:
         kinds = {a_storage, b_storage}

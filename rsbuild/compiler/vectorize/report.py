@@ -3,8 +3,9 @@
 docs/vectorization.md explains each line. The places in brackets need source, or bitcode with debug information.
 
     swirl: 16 cells at a time
-      4 reads are made lane by lane, as their places vary (swirl.rs:26, 27)
+      4 reads of `source` are made lane by lane, as their places vary (swirl.rs:26, 27)
     trace: scalar, because it calls rsDebug(const char*, int) (swirl.rs:58)
+      try this: move the call out of the kernel, or put it under a condition
 """
 
 from __future__ import annotations
@@ -21,31 +22,33 @@ from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.vectorize.analysis.addresses import is_dense
 from rsbuild.compiler.vectorize.analysis.plan import Plan
+from rsbuild.compiler.vectorize.naming import function_name, variables_of
 from rsbuild.compiler.vectorize.obstacle import Obstacle
-from rsbuild.model.mangling import demangle
 
 
 @dataclass(frozen=True)
 class RowVerdict:
     kernel: str
     width: int  # cells at a time
-    remarks: tuple[str, ...]  # for a scalar kernel, the one reason
+    remarks: tuple[str, ...]  # for a scalar kernel, the first is the reason
 
     def __str__(self) -> str:
-        if self.width == 1:
-            return f"{self.kernel}: scalar, because {self.remarks[0]}\n"
-        return f"{self.kernel}: {self.width} cells at a time\n" + "".join(f"  {remark}\n" for remark in self.remarks)
+        details = self.remarks if self.width > 1 else self.remarks[1:]
+        verdict = f"{self.width} cells at a time" if self.width > 1 else f"scalar, because {self.remarks[0]}"
+        return f"{self.kernel}: {verdict}\n" + "".join(f"  {detail}\n" for detail in details)
 
 
 class _Cost(NamedTuple):
-    """The words that follow a count."""
+    """The words that follow a count. `{of}` stands for the variables concerned."""
 
     singular: str
     plural: str
 
 
-_GATHER = _Cost("read is made lane by lane, as its place varies", "reads are made lane by lane, as their places vary")
-_SCATTER = _Cost("write is made lane by lane, in order", "writes are made lane by lane, in order")
+_GATHER = _Cost(
+    "read{of} is made lane by lane, as its place varies", "reads{of} are made lane by lane, as their places vary"
+)
+_SCATTER = _Cost("write{of} is made lane by lane, in order", "writes{of} are made lane by lane, in order")
 _DIVERGENT_LOOP = _Cost("loop runs until its slowest lane is done", "loops run until their slowest lanes are done")
 
 
@@ -59,7 +62,12 @@ def left_scalar(kernel: str, reason: str) -> RowVerdict:
 
 
 def obstructed(kernel: str, obstacle: Obstacle, module: Module) -> RowVerdict:
-    return left_scalar(kernel, f"{obstacle}{cite(module, obstacle.culprits)}")
+    lines = [f"{obstacle}{cite(module, obstacle.culprits)}"]
+    if variables := variables_of(obstacle.culprits):
+        lines.append(f"this concerns {variables}")
+    if obstacle.advice:
+        lines.append(f"try this: {obstacle.advice}")
+    return RowVerdict(kernel, 1, tuple(lines))
 
 
 def remarks(plan: Plan) -> list[str]:
@@ -71,10 +79,13 @@ def remarks(plan: Plan) -> list[str]:
             causes[cost].append(instruction)
     for loop in plan.shapes.divergent_loops:
         causes[_DIVERGENT_LOOP].append(loop.latches[0].terminator)
-    return [
-        f"{len(found)} {cost.singular if len(found) == 1 else cost.plural}{cite(plan.facts.module, found)}"
-        for cost, found in causes.items()
-    ]
+    return [_worded(cost, found) + cite(plan.facts.module, found) for cost, found in causes.items()]
+
+
+def _worded(cost: _Cost, causes: Sequence[Instruction]) -> str:
+    variables = variables_of(causes)
+    words = cost.singular if len(causes) == 1 else cost.plural
+    return f"{len(causes)} {words.replace('{of}', f' of {variables}' if variables else '')}"
 
 
 def _cost_of(instruction: Instruction, plan: Plan) -> _Cost | None:
@@ -88,6 +99,6 @@ def _cost_of(instruction: Instruction, plan: Plan) -> _Cost | None:
             return None if is_dense(access, address_shape) else _GATHER
         return _SCATTER if instruction in plan.serial or not address_shape else None
     if instruction.op is Op.CALL and not is_pure(instruction):
-        callee = demangle(instruction.callee)
+        callee = function_name(instruction.callee)
         return _Cost(f"call of {callee} is made lane by lane", f"calls of {callee} are made lane by lane")
     return None

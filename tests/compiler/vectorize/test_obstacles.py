@@ -38,8 +38,10 @@ IN_C = {
     )
     + "} in *= in;" * 110,
     "it is more than 5000 instructions long": "in = in * in ^ in >> 3;" * 1700,
-    "that should be faster: 3 reads are made lane by lane, as their places vary; "
-    "1 write is made lane by lane, in order": ("in = numbers[numbers[numbers[in]]];"),
+    "vectors would gain too little: 3 reads of `numbers` are made lane by lane, as their places vary": (
+        "in = numbers[numbers[numbers[in]]];"
+    ),
+    "it copies a handle, in a kernel that also stores or creates one": "rsSetObject(&picture, picture);",
     "it may call out of the script after it has written to memory": (
         'total = total * 3 + in; if (total == 7) rsDebug("seven", in);'
     ),
@@ -78,7 +80,21 @@ def kernel(folder, body, bits=64, **options):
 
 @pytest.mark.parametrize("reason", list(IN_C))
 def test_the_report_gives_the_reason(reason, tmp_path):
-    assert verdict(kernel(tmp_path, IN_C[reason])) == f"k: scalar, because {reason}\n"
+    assert verdict(kernel(tmp_path, IN_C[reason])).splitlines()[0] == f"k: scalar, because {reason}"
+
+
+@pytest.mark.parametrize(
+    ("body", "variables", "advice"),
+    [
+        ("numbers[in] = others[in * in];", "`numbers` and `others`", "use an rs_allocation for one of the two"),
+        ("total = total * 3 + in; if (total > 9) in = numbers[in] / in;", "`total`", "keep working values in local"),
+        ("for (int i = 0; i < width; i++) rsSetElementAt_int(picture, i, in + i, x);", "`picture`", "launch one cell"),
+    ],
+)
+def test_the_report_names_the_variables_and_a_way_out(body, variables, advice, tmp_path):
+    _, concerned, way_out = verdict(kernel(tmp_path, body)).splitlines()
+    assert concerned == f"  this concerns {variables}"
+    assert way_out.startswith(f"  try this: {advice}")
 
 
 # What no C says, but an optimiser may leave. Each makes %out from %in.

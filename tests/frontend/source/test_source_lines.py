@@ -39,7 +39,7 @@ def path(tmp_path_factory):
 def test_the_report_cites_lines(path):
     report = rsbuild.load(path, "arm64").library.with_name("lines.vectorization.txt").read_text()
     assert report.splitlines()[1:5] == [
-        "  1 read is made lane by lane, as its place varies (lookup.rsh:3)",
+        "  1 read of `table` is made lane by lane, as its place varies (lookup.rsh:3)",
         "  1 loop runs until its slowest lane is done (lines.rs:6)",
         "  scalar where it calls rsDebug(const char*, int) (lines.rs:7)",
         "chatty: scalar, because it calls rsDebug(const char*, int) (lines.rs:11)",

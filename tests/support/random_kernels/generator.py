@@ -12,6 +12,7 @@ from tests.support.random_kernels.app_patterns import AppPatterns
 from tests.support.random_kernels.sloppy_patterns import SloppyPatterns
 
 WIDTH, HEIGHT = 275, 2  # of every allocation that a kernel can reach
+APP_SHARE = 0.2  # of the kernels, which have only the statements of `AppPatterns`
 CELLS = ("uchar", "uchar4", "uchar4", "int", "ushort", "float", "float4", "short2", "uchar3", "float3")
 RARE_CELLS = ("half", "double", "int64_t", "uchar2", "int2", "float2", "double2", "short4", "Small", "Large")
 
@@ -352,6 +353,9 @@ class _Writer(AppPatterns, SloppyPatterns):
 
     def kernel(self, seed):
         statements = [self.statement(self.pick((2, 2, 2, 3))) for _ in range(self.random.randint(1, 4))]
+        if self.chance(APP_SHARE):  # by themselves, as among much else they would often stay scalar
+            self.writes = self.chance(0.7)
+            statements = [self.app_statement() for _ in range(self.random.randint(1, 3))]
         statements.insert(self.random.randint(0, len(statements)), self.sloppy_statement())
         body = [
             f"int a = {self.integer_cell()}, b = x * 3, c = y;",

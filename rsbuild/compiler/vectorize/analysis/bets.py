@@ -16,7 +16,7 @@ A bet can cost time but never gives a wrong result. Each rule is exact whenever 
     abs(x)                      x >= 0                              x
     x > n ? x - n : 0           x >= n                              x - n
     x % n                       the chunk crosses no multiple of n  0, 1, 2, 3
-    x & n                       likewise, and n + 1 is 2**k         0, 1, 2, 3
+    x & n                       n keeps the bits that differ        0, 1, 2, 3
     x < n ? x : m               the test is true                    x
     x < n                       all lanes agree                     uniform
     (long)x                     x does not wrap                     0, 1, 2, 3
@@ -96,13 +96,14 @@ class Aligned:
 
 
 @dataclass(frozen=True)
-class LowBits:
-    """The uniform `value` is one less than a power of two."""
+class KeptBits:
+    """The lanes of `value` differ only in the low bits that the uniform `mask` has all set."""
 
     value: Value
+    mask: Value
 
 
-Bet: TypeAlias = NoWrap | Holds | Agrees | Aligned | LowBits
+Bet: TypeAlias = NoWrap | Holds | Agrees | Aligned | KeptBits
 
 
 @dataclass(frozen=True)
@@ -200,9 +201,13 @@ class Bookmaker:
         inside = _not_negative(remainder), Holds(Predicate.SLT, remainder, remainder.right)
         return Shaped(self.offsets(remainder.left), (_not_negative(remainder.left), *inside))
 
-    def _within_mask(self, masked: Instruction, value: Value, mask: Value) -> Shaped:
-        """`(x + 1) & mask`, with a mask that only the run knows, is likely to be a remainder by a power of two."""
-        return Shaped(self.offsets(value), (LowBits(mask), Holds(Predicate.ULE, masked, mask)))
+    def _within_mask(self, masked: Instruction, value: Value, mask: Value) -> Shaped | None:
+        """In an address, `(x + 1) & mask` is likely to be a remainder by a power of two that only the run knows.
+
+        If the mask keeps every bit in which the lanes differ, it takes the same from each. The rule gives up on a mask
+        that only feeds a branch, which is more likely to draw stripes.
+        """
+        return Shaped(self.offsets(value), (KeptBits(value, mask),)) if masked in self._addressing else None
 
     def _extension(self, extension: Instruction) -> Shaped:
         """`(size_t)(x - 1)` keeps its shape, except in the chunk where the unsigned `x - 1` runs from -1 to 0."""

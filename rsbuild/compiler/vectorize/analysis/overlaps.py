@@ -100,6 +100,7 @@ class OverlapPlanner:
                 "it reads or writes memory that other cells may write",
                 written.instruction,
                 accesses_of(other)[0].instruction,
+                advice="read from one allocation and write to another",
             )
         first, second = self._footprint(writer, same_object), self._footprint(other, same_object)
         if isinstance(first, Access) and isinstance(second, Access):  # every lane would have to be tested against all
@@ -107,6 +108,7 @@ class OverlapPlanner:
                 "it writes through one pointer and reads through another, neither with known bounds",
                 first.instruction,
                 second.instruction,
+                advice="use an rs_allocation for one of the two",
             )
         if isinstance(first, Stream) and isinstance(second, Stream):
             return Apart(first, second, self._harmless(first, second))
@@ -122,7 +124,11 @@ class OverlapPlanner:
         if whole:
             return whole
         if isinstance(group, Column) or not self._can_check_where_it_stands(access):
-            raise Obstacle("it uses a pointer that may reach its own output", access.instruction)
+            raise Obstacle(
+                "it uses a pointer that may reach its own output",
+                access.instruction,
+                advice="use an rs_allocation in place of the pointer",
+            )
         return access
 
     def _can_check_where_it_stands(self, access: Access) -> bool:

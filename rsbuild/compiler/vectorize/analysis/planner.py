@@ -38,7 +38,7 @@ from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.overlaps import Group, OverlapPlanner, accesses_of
 from rsbuild.compiler.vectorize.analysis.plan import Plan, Writing
 from rsbuild.compiler.vectorize.analysis.shapes import Shapes
-from rsbuild.compiler.vectorize.memory import Access, Storage
+from rsbuild.compiler.vectorize.memory import Access, Storage, sources
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.reserved import CannotReserve
 
@@ -85,7 +85,10 @@ class _Planner:
     def run(self) -> Plan:
         plan = self._plan
         if any(instruction.op is Op.EXPECT for instruction in plan.committed | plan.serial):
-            raise Obstacle("it may call out of the script after it has written to memory")
+            raise Obstacle(
+                "it may call out of the script after it has written to memory",
+                advice="make the call before the first write",
+            )
         if plan.writing is Writing.IN_STEP and self._is_checked:
             plan.columns = self._find_columns()
         group_of: dict[Access, Group] = {access: plan.streams.get(access, access) for access in self._memory.shared}
@@ -153,12 +156,23 @@ class _Planner:
         So neither may depend on a serial instruction. Nor can one be in a loop, as only one set of operands is kept.
         """
         if self._structure.in_loop(instruction):
-            raise Obstacle("a loop in it writes to memory that other cells may use", instruction)
+            raise Obstacle(
+                "a loop in it writes to memory that other cells may use",
+                instruction,
+                advice="launch one cell for each value that is written, or one for each column",
+            )
         access = self._memory.accesses.get(instruction)
         is_given_pointer = instruction.op is Op.CALL and any(value.type.is_pointer for value in instruction.arguments)
         uses_local = is_given_pointer or (access is not None and access.within(Storage.PRIVATE))
         if instruction.op.is_terminator or instruction.op is Op.PHI or uses_local:
-            raise Obstacle("what it does depends on memory that earlier cells may have changed", instruction)
+            needed = sources(instruction.operands)
+            reads = [a.instruction for a in self._memory.shared if a.instruction in needed and self._must_wait(a)]
+            raise Obstacle(
+                "what it does depends on memory that earlier cells may have changed",
+                instruction,
+                *reads,
+                advice="keep working values in local variables, and sums in a reduction or an atomic function",
+            )
 
     # DEFERRED
 

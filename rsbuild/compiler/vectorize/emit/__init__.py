@@ -10,6 +10,7 @@ Read the files in this order:
     loads, stores       memory, with `lane_addresses` and `deferred_stores`
     arithmetic          the rest, with `channels`, `idioms` and `pixel_idioms`
     serial, counting    what waits for the end of the chunk
+    totals              what waits for the end of a run of chunks
 
 `by_lane`, `vectors`, `stack_variable` and `factor_bank` are their tools, and `split_masks` tidies up after them.
 

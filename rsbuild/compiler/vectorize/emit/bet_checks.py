@@ -16,7 +16,7 @@ from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.values import (
     Value,
 )
-from rsbuild.compiler.vectorize.analysis.bets import Agrees, Aligned, Bet, Holds, LowBits, NoWrap
+from rsbuild.compiler.vectorize.analysis.bets import Agrees, Aligned, Bet, Holds, KeptBits, NoWrap
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.guards import SAFE_OFFSET, Guards
@@ -50,9 +50,11 @@ class BetChecks:
         match bet:
             case Aligned(value, period):  # which is a power of two
                 return [builder.compare(Predicate.EQ, builder.op(Op.AND, scalar(value), period - 1), 0)]
-            case LowBits(value):
-                carried = builder.op(Op.ADD, scalar(value), 1)
-                return [builder.compare(Predicate.EQ, builder.op(Op.AND, scalar(value), carried), 0)]
+            case KeptBits(value, mask):
+                # Adding 1 carries through the mask's lowest run of ones, and clears just those.
+                carried = builder.op(Op.XOR, builder.op(Op.ADD, scalar(mask), 1), -1)
+                differing = builder.op(Op.XOR, *self._ends(builder, value))
+                return [builder.compare(Predicate.ULE, differing, builder.op(Op.AND, scalar(mask), carried))]
             case NoWrap(value, signed):
                 return self._no_wrap(builder, value, signed)
             case Holds(predicate, value, bound):
@@ -106,4 +108,6 @@ class BetChecks:
 def _subjects(bet: Bet) -> list[Value]:
     if isinstance(bet, Agrees):
         return bet.comparison.operands
+    if isinstance(bet, KeptBits):
+        return [bet.value, bet.mask]
     return [bet.value, bet.bound] if isinstance(bet, Holds) else [bet.value]

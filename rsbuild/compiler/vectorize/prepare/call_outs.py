@@ -20,8 +20,9 @@ from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import inserting
 from rsbuild.compiler.ir.types import VOID
 from rsbuild.compiler.ir.values import Value
+from rsbuild.compiler.vectorize.naming import function_name
 from rsbuild.compiler.vectorize.obstacle import Obstacle
-from rsbuild.model.mangling import demangle
+from rsbuild.model.mangling import prototype_of
 
 
 def cut_call_outs(module: Module, cell: Function) -> dict[str, list[Instruction]]:
@@ -36,7 +37,7 @@ def cut_call_outs(module: Module, cell: Function) -> dict[str, list[Instruction]
     clear = _clear_blocks(flow, set(last_of_block))
     if flow.order[0] not in clear:  # every cell calls out
         reason, culprits = next(iter(reasons.items()))
-        raise Obstacle(f"it {reason}", *culprits)
+        raise Obstacle(f"it {reason}", *culprits, advice=_advice(module, culprits[0]))
     for block in flow.order:
         if block not in clear:
             block.instructions = [Instruction(Op.UNREACHABLE, VOID)]
@@ -86,4 +87,26 @@ def _reason(module: Module, instruction: Instruction) -> str:
         return ""  # such as libm's, which each lane calls for itself
     if intrinsic in (Intrinsic.STACKSAVE, Intrinsic.STACKRESTORE):
         return "has an array of variable length"
-    return f"calls {demangle(instruction.callee)}"
+    if _counts_references(instruction):
+        return "copies a handle, in a kernel that also stores or creates one"
+    return f"calls {function_name(instruction.callee)}"
+
+
+def _counts_references(call: Instruction) -> bool:
+    """The front end adds these calls wherever a handle is assigned or goes out of scope."""
+    prototype = prototype_of(call.callee)
+    return prototype is not None and prototype.name in ("rsSetObject", "rsClearObject")
+
+
+def _advice(module: Module, instruction: Instruction) -> str:
+    if instruction.op is not Op.CALL:
+        return "read the variable outside the kernel, or use an atomic function"
+    if not instruction.callee:
+        return "call the function by its name"
+    if instruction.intrinsic:
+        return "give the array a fixed size, or declare it outside the loop"
+    if _counts_references(instruction):
+        return "set global handles and create objects before the launch"
+    if module.functions[instruction.callee].is_defined:
+        return "the function is recursive or very long, so turn its recursion into a loop, or shorten it"
+    return "move the call out of the kernel, or put it under a condition"

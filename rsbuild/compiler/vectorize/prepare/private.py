@@ -33,7 +33,9 @@ def spread_locals(cell: Function, memory: CellMemory, width: int) -> dict[Value,
     if any(slot.operands for slot in slots):
         raise Obstacle("the size of one of its local variables is not known in advance")
     if sum(memory.layout.size(slot.element) for slot in slots) * width > _LARGEST_FRAME:
-        raise Obstacle("its local arrays are too large to keep a copy for each lane")
+        raise Obstacle(
+            "its local arrays are too large to keep a copy for each lane", advice="keep them under 2 KiB together"
+        )
     interleaved = _element_sizes(cell, memory) if slots else {}
     steps: dict[Value, int] = {}
     for slot in slots:
