@@ -5,7 +5,7 @@ import pytest
 
 import rsbuild
 from rsbuild import Allocation
-from tests.support.places import TARGETS
+from tests.support.places import FIXTURES, TARGETS
 from tests.support.scripts import write_script
 
 SOURCE = """
@@ -69,6 +69,15 @@ def test_helpers_still_serve_other_callers(script, which):
     script.invoke("outside")
     assert script.vars["found"] == 35
     np.testing.assert_array_equal(script.foreach("indirect", CELLS), (CELLS ^ 85 if which else CELLS * 3) * CELLS)
+
+
+@pytest.mark.parametrize(("folder", "target"), [("bc64", "arm64"), ("bc32", "x86")])
+def test_the_counts_that_llvm_rs_cc_adds_are_dropped(folder, target):
+    script = rsbuild.load(FIXTURES / "faults" / folder / "helper.bc", target)
+    assert "scalar" not in script.library.with_name("helper.vectorization.txt").read_text()
+    cells, other = np.random.default_rng(0).integers(0, 256, (2, 3, 50, 4), np.uint8)
+    script.vars["other"] = other
+    np.testing.assert_array_equal(script.foreach("viaHelper", cells), cells // 2 + other // 2)
 
 
 def test_a_kernel_that_keeps_a_handle_still_counts_it(tmp_path):

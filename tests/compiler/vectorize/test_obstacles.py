@@ -70,7 +70,8 @@ def verdict(path, target="arm64"):
     info, text = read_script(path)
     lower.expand(module := parse(text), info)
     lower.internalize(module, info)
-    return lower.lower(module, info, find_target(target), Options(), None).report
+    report = lower.lower(module, info, find_target(target), Options(), None).report
+    return re.sub(r" \(k\.rs:[\d, ]+\)", "", report)
 
 
 def kernel(folder, body, bits=64, **options):

@@ -156,7 +156,10 @@ def test_many_outputs_are_written_in_turn_rather_than_checked_pair_by_pair(tmp_p
     source = "".join(f"rs_allocation a{n};\n" for n in outputs) + "void RS_KERNEL many(int in, uint x) {\n"
     source += "".join(f"    rsSetElementAt_int(a{n}, (in * in + {n}) * (in ^ {n}), x);\n" for n in outputs) + "}\n"
     script = rsbuild.load(write_script(tmp_path / "many.rs", source), "x86_64")
-    assert "40 writes are made lane by lane" in script.library.with_name("many.vectorization.txt").read_text()
+    assert (
+        "40 writes of `a0`, `a1`, `a2` and others are made lane by lane"
+        in script.library.with_name("many.vectorization.txt").read_text()
+    )
     cells, arrays = np.arange(W, dtype=np.int32), [np.zeros(W, np.int32) for _ in outputs]
     script.vars.update({f"a{n}": arrays[n] for n in outputs})
     script.foreach("many", cells)
