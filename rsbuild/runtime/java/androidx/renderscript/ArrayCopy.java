@@ -1,0 +1,105 @@
+package androidx.renderscript;
+
+import androidx.renderscript.Element.DataType;
+import java.lang.reflect.Array;
+
+/** One copy between an allocation and an array of primitives, in either direction. */
+final class ArrayCopy {
+    enum Direction { FROM_ARRAY, TO_ARRAY }
+
+    private final Allocation allocation;
+    private final Direction direction;
+    private final Object array;
+    private final DataType arrayType;
+    private final boolean padded; // the array has three lanes for the allocation's four
+    private final int cellBytes; // in the array
+
+    /** A checked copy demands an array of the element's own type. An unchecked one takes the bytes as they are. */
+    ArrayCopy(Allocation allocation, Direction direction, Object array, boolean checked) {
+        this(allocation, direction, array, checked, allocation.autoPadding);
+    }
+
+    /** A packer has laid its cells out as they are stored, whatever the allocation's padding. */
+    static ArrayCopy ofPacker(Allocation allocation, FieldPacker packer) {
+        return new ArrayCopy(allocation, Direction.FROM_ARRAY, packer.getData(), false, false);
+    }
+
+    private ArrayCopy(Allocation allocation, Direction direction, Object array, boolean checked, boolean autoPadding) {
+        Element element = allocation.getElement();
+        this.allocation = allocation;
+        this.direction = direction;
+        this.array = array;
+        arrayType = typeOf(array);
+        padded = autoPadding && element.getVectorSize() == 3 && element.getDataType().hasLanes();
+        cellBytes = padded ? element.getBytesSize() / 4 * 3 : element.getBytesSize();
+        if (checked && arrayType != arrayTypeFor(element.getDataType())) {
+            String name = array.getClass().getSimpleName();
+            throw new RSIllegalArgumentException("A " + name + " does not suit cells of " + element + ".");
+        }
+    }
+
+    private static DataType typeOf(Object array) {
+        if (array instanceof byte[]) return DataType.SIGNED_8;
+        if (array instanceof short[]) return DataType.SIGNED_16;
+        if (array instanceof int[]) return DataType.SIGNED_32;
+        if (array instanceof long[]) return DataType.SIGNED_64;
+        if (array instanceof float[]) return DataType.FLOAT_32;
+        if (array instanceof double[]) return DataType.FLOAT_64;
+        throw new RSIllegalArgumentException(array.getClass().getSimpleName() + " is not an array of numbers.");
+    }
+
+    /** Java has no unsigned numbers and no halves, so those travel as the signed integers of their size. */
+    private static DataType arrayTypeFor(DataType type) {
+        switch (type) {
+            case UNSIGNED_8:
+                return DataType.SIGNED_8;
+            case UNSIGNED_16:
+            case FLOAT_16:
+                return DataType.SIGNED_16;
+            case UNSIGNED_32:
+                return DataType.SIGNED_32;
+            case UNSIGNED_64:
+                return DataType.SIGNED_64;
+            default:
+                return type;
+        }
+    }
+
+    void whole() {
+        if (allocation.getType().getYuv() == 0) {
+            box(allocation.extent);
+        } else {
+            transfer(Box.run(0, 0, 0, allocation.getBytesSize() / cellBytes)); // all three planes
+        }
+    }
+
+    void box(Box box) {
+        box.requireInside(allocation.extent);
+        if (box.cellCount() > 0) transfer(box);
+    }
+
+    /** Cells are counted through the rows, so in more dimensions than one a run may span several. */
+    void run(int first, int count) {
+        Box extent = allocation.extent;
+        long cells = allocation.getType().getYuv() == 0 ? extent.cellCount() : allocation.getBytesSize() / cellBytes;
+        if (first < 0 || count < 1 || count > cells - first || first >= extent.cellCount()) {
+            throw new RSIllegalArgumentException(count + " cells from " + first + " do not lie within " + cells + ".");
+        }
+        int row = first / extent.width;
+        transfer(Box.run(first % extent.width, row % extent.height, row / extent.height, count));
+    }
+
+    private void transfer(Box box) {
+        long has = (long) Array.getLength(array) * arrayType.size();
+        long needs = box.cellCount() * cellBytes;
+        if (has < needs) {
+            throw new RSIllegalArgumentException("The array has " + has + " bytes, but the cells take " + needs + ".");
+        }
+        if (direction == Direction.FROM_ARRAY) {
+            Native.write(allocation.id(), box.forNative(), array, arrayType.size(), padded);
+        } else {
+            Native.read(allocation.id(), box.forNative(), array, arrayType.size(), padded);
+        }
+        allocation.keepAlive();
+    }
+}

@@ -1,0 +1,91 @@
+package androidx.renderscript;
+
+import android.graphics.Bitmap;
+import java.nio.ByteBuffer;
+
+/** Reaches a Bitmap's pixels, as an allocation that lies over them. */
+final class Pixels {
+    private Pixels() {}
+
+    static Element elementOf(RenderScript rs, Bitmap bitmap) {
+        requireUsable(bitmap);
+        Bitmap.Config config = bitmap.getConfig();
+        if (config == Bitmap.Config.ARGB_8888) return Element.RGBA_8888(rs);
+        if (config == Bitmap.Config.ALPHA_8) return Element.A_8(rs);
+        if (config == Bitmap.Config.RGB_565) return Element.RGB_565(rs);
+        if ("ARGB_4444".equals(String.valueOf(config))) return Element.RGBA_4444(rs); // the constant is deprecated
+        throw new RSInvalidStateException("A bitmap in " + config + " cannot be used. Copy it to ARGB_8888.");
+    }
+
+    static void requireUsable(Bitmap bitmap) {
+        if (bitmap.isRecycled()) throw new RSInvalidStateException("The bitmap has been recycled.");
+    }
+
+    /** A bitmap in a format that has no Config, such as one with a palette, is converted for reading. */
+    static Bitmap readable(Bitmap bitmap) {
+        requireUsable(bitmap);
+        return bitmap.getConfig() == null ? bitmap.copy(Bitmap.Config.ARGB_8888, false) : bitmap;
+    }
+
+    /** Returns the id of a new allocation, which keeps the pixels locked for as long as it lives. */
+    static int allocationOver(Bitmap bitmap, Type type, int usage) {
+        Object source = bitmap; // Android's Bitmap is final, so only an Object can be tested for the interface
+        int id = source instanceof DesktopPixels
+                ? Native.newAllocationOver(type.id(), usage, ((DesktopPixels) source).pixels(), bitmap.getRowBytes())
+                : Native.newAllocationOverBitmap(type.id(), usage, bitmap);
+        type.keepAlive();
+        return id;
+    }
+
+    /** Copies the part of the bitmap that starts at column {@code left}. */
+    static void copyIn(Allocation allocation, Box box, Bitmap bitmap, int left) {
+        box.requireInside(allocation.extent);
+        copy(allocation, box, borrow(allocation, bitmap), box.at(left, 0, 0), true);
+    }
+
+    static void copyOut(Allocation allocation, Bitmap bitmap) {
+        Box box = Box.rectangle(0, 0, bitmap.getWidth(), bitmap.getHeight());
+        int pixels = borrow(allocation, bitmap);
+        if (bitmap == allocation.sharedBitmap) {
+            Native.drop(pixels); // nothing to copy, but unlocking tells Android that the pixels have changed
+        } else {
+            copy(allocation, box, pixels, box, false);
+        }
+    }
+
+    /** Copies a whole picture from or to a direct buffer. */
+    static void copyBuffer(Allocation allocation, ByteBuffer buffer, int stride, boolean inwards) {
+        Box box = allocation.extent;
+        Type type = Type.createXY(allocation.rs, Element.RGBA_8888(allocation.rs), box.width, box.height);
+        int pixels = Native.newAllocationOver(type.id(), Allocation.USAGE_SCRIPT, buffer, stride);
+        type.destroy();
+        copy(allocation, box, pixels, box, inwards);
+    }
+
+    private static int borrow(Allocation allocation, Bitmap bitmap) {
+        allocation.id(); // throws if it was destroyed
+        if (bitmap.getConfig() == null) throw new RSIllegalArgumentException("The bitmap's format has no Config.");
+        Element has = allocation.getElement();
+        Element wants = elementOf(allocation.rs, bitmap);
+        if (has.getDataKind() != wants.getDataKind() || has.getBytesSize() != wants.getBytesSize()) {
+            throw new RSIllegalArgumentException("A bitmap in " + bitmap.getConfig() + " does not suit " + has + ".");
+        }
+        Type type = Type.createXY(allocation.rs, wants, bitmap.getWidth(), bitmap.getHeight());
+        int pixels = allocationOver(bitmap, type, Allocation.USAGE_SCRIPT);
+        type.destroy();
+        return pixels;
+    }
+
+    private static void copy(Allocation allocation, Box cells, int pixels, Box part, boolean inwards) {
+        try {
+            if (inwards) {
+                Native.copy(allocation.id(), cells.forNative(), pixels, part.forNative());
+            } else {
+                Native.copy(pixels, part.forNative(), allocation.id(), cells.forNative());
+            }
+            allocation.keepAlive();
+        } finally {
+            Native.drop(pixels);
+        }
+    }
+}

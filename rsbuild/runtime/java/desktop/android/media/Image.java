@@ -1,0 +1,48 @@
+package android.media;
+
+import java.nio.ByteBuffer;
+
+/** A desktop stand-in. Unlike Android's, a test can make one, and post it to an allocation's Surface. */
+public class Image implements AutoCloseable {
+    public static class Plane {
+        private final ByteBuffer buffer;
+        private final int rowStride;
+        private final int pixelStride;
+
+        /** The buffer must be direct. */
+        public Plane(ByteBuffer buffer, int rowStride, int pixelStride) {
+            this.buffer = buffer;
+            this.rowStride = rowStride;
+            this.pixelStride = pixelStride;
+        }
+
+        public ByteBuffer getBuffer() {
+            return buffer;
+        }
+
+        public int getRowStride() {
+            return rowStride;
+        }
+
+        public int getPixelStride() {
+            return pixelStride;
+        }
+    }
+
+    private Plane[] planes;
+
+    /** Y, U and V, or one plane of RGBA. */
+    public Image(Plane... planes) {
+        this.planes = planes;
+    }
+
+    public Plane[] getPlanes() {
+        if (planes == null) throw new IllegalStateException("The image has been closed.");
+        return planes.clone();
+    }
+
+    @Override
+    public void close() {
+        planes = null;
+    }
+}
