@@ -60,6 +60,8 @@ def load(
     `input` and those after it are as the build's variables of those names.
     """
     target = target if isinstance(target, Target) else find_target(target)
+    if not find_flavor(flavor).runs_in_python:
+        raise ArgumentError(f"Python cannot call flavor {flavor}", "flavor standalone runs the same code")
     if guard not in ("start", "end"):
         raise ArgumentError(f"guard must be 'start' or 'end', not {guard!r}")
     if not isinstance(source, ScriptInput):

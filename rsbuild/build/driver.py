@@ -33,9 +33,10 @@ class Driver(ABC, Generic[File]):
         self.tools = tools
         self._done: dict[str, dict[str, File]] = {}  # each task's files, by the path of its first
 
-    def file(self, role: str, subject: Subject, source: File, **arguments: object) -> File:
+    def file(self, role: str, subject: Subject, source: File | None, **arguments: object) -> File:
         """The subject's file with this role. Each task that leads to it is performed once."""
         if role == SOURCE:
+            assert source
             return source
         step = GRAPH.writer(role)
         if not step.applies(subject):
@@ -49,7 +50,7 @@ class Driver(ABC, Generic[File]):
         return self._done[first][role]
 
     @abstractmethod
-    def perform(self, task: Task, inputs: Mapping[str, File], source: File) -> dict[str, File]:
+    def perform(self, task: Task, inputs: Mapping[str, File], source: File | None) -> dict[str, File]:
         """Runs the task or arranges for it to run, and returns its files by role."""
 
 
@@ -73,7 +74,7 @@ class DirectDriver(Driver[Path]):
             self.file(role, subject, source)
         return subject
 
-    def perform(self, task: Task, inputs: Mapping[str, Path], source: Path) -> dict[str, Path]:
+    def perform(self, task: Task, inputs: Mapping[str, Path], source: Path | None) -> dict[str, Path]:
         key = task.key(inputs, self._digest)
         if not self._cache:
             contents = task.run(inputs, self._read, self._digest)

@@ -33,6 +33,16 @@ class Subject:
     config: Configuration
     yields_prefix: bool = False  # another script of the build has the C prefix that this one would usually have
     context: SourceContext = field(default_factory=SourceContext)
+    members: tuple[Subject, ...] = ()  # the scripts of a bundle
+
+    @classmethod
+    def of_no_script(cls, config: Configuration, name: str = "", members: tuple[Subject, ...] = ()) -> Subject:
+        """For the files that serve every script, and for a bundle."""
+        return cls(name, Path(), config.target.bits, config, members=members)
+
+    @property
+    def has_source(self) -> bool:
+        return self.source != Path()
 
 
 @dataclass(frozen=True)
@@ -40,9 +50,10 @@ class Output:
     """`path` starts at the output folder. Subjects for which it is the same share one run of the step."""
 
     role: str
-    path: str  # with any of {script}, {bits}, {target}, {flavor}, {library} and {library_stem}
+    path: str  # with any of {script}, {bits}, {target}, {flavor}, {library}, {library_stem} and {runtime_stem}
     beside: str = ""  # its name if the user names the step's first file, with that file's {name} or {stem}
     among_users_files: bool = False  # users keep files of their own in its folder
+    is_library: bool = False  # it has passed the check, and may be shipped
 
 
 def _always(subject: Subject) -> bool:

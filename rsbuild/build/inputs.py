@@ -91,6 +91,9 @@ class Inputs:
         copy.write_bytes(content)
         return copy
 
+    def on_disk_if_given(self, role: str) -> Path | None:
+        return self.on_disk(role) if role in self else None
+
     def stands_for(self, mirror: Path, real: Path) -> None:
         self._real_folders[mirror] = real
 

@@ -26,7 +26,14 @@ def origin(source: Path, subject: Subject, memo: Path) -> dict[str, object]:
     """Where to look for a library's dependencies: its entry in the folder's ORIGINS."""
     config, context = subject.config, subject.context
     runtime = str(config.runtime.absolute()) if config.runtime else ""
-    entry = {"source": str(source.absolute()), "target": spelling(config.target), "runtime": runtime, "memo": str(memo)}
+    entry = {
+        "source": str(source.absolute()) if subject.has_source else "",
+        "target": spelling(config.target),
+        "runtime": runtime,
+        "memo": str(memo),
+    }
+    if subject.members:
+        return {**entry, "members": [origin(member.source, member, memo) for member in subject.members]}
     if not is_source(source):
         return {**entry}
     include, bitcode = ([str(path.absolute()) for path in paths] for paths in (context.include, context.bitcode))
@@ -46,7 +53,7 @@ def stale_reasons(path: Path) -> list[str]:
     try:
         entry = read_versioned(path.with_name(ORIGINS))["libraries"][manifest.library]
         where = {key: str(entry[key]) for key in ("source", "target", "runtime", "memo")}
-        context = _context_in(entry)
+        scripts = [(Path(each["source"]), _context_in(each)) for each in entry.get("members", [entry])]
     except (InputError, KeyError, TypeError, ValueError):
         raise InputError(
             "cannot tell whether this library is stale: nothing here says where its sources are",
@@ -59,11 +66,17 @@ def stale_reasons(path: Path) -> list[str]:
         config = Configuration(target, flavor, Options(**manifest.options), runtime)
     except InputError as error:
         return [f"{error.place}: {error.message}"]
-    source, tools = Path(where["source"]), Tools(Path(where["memo"]), read_only=True)
-    subject = Subject(script_name(source), source, target.bits, config, context=context)
+    tools = Tools(Path(where["memo"]), read_only=True)
+    members = tuple(Subject(script_name(path), path, target.bits, config, context=each) for path, each in scripts)
+    if where["source"]:
+        role, subject = "library", members[0]
+    elif "members" in entry:
+        role, subject = "bundle", Subject.of_no_script(config, members=members)
+    else:
+        role, subject = "runtime", Subject.of_no_script(config)
     then = {manifest.library: manifest.sha1, **manifest.dependencies}
     now = {manifest.library: file_sha1(path.with_name(manifest.library))}
-    now |= provenance(GRAPH.writer("manifest"), subject, tools, file_sha1)
+    now |= provenance(GRAPH.writer(role), subject, tools, file_sha1)
     different = [name for name in then | now if then.get(name) != now.get(name)]
     return [f"{name} {_change(then.get(name), now.get(name))}" for name in different]
 

@@ -8,22 +8,21 @@ from __future__ import annotations
 
 import json
 from collections.abc import Callable
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from rsbuild import __version__
 from rsbuild.bindings.c.names import check_standalone_name
-from rsbuild.build import source_files, sysroot
-from rsbuild.build.fingerprint import Table, sha1
+from rsbuild.build import aar, archives, linking, source_files, sysroot
+from rsbuild.build.fingerprint import Table
 from rsbuild.build.graph import SOURCE, WARNINGS, Contents, Graph, Output, Subject
 from rsbuild.build.inputs import Inputs
 from rsbuild.errors import InputError
+from rsbuild.frontend.bitcode.container import wrapped_hashes
 from rsbuild.frontend.discovery import WORD_SIZES
 from rsbuild.frontend.isolated import DAMAGED_BITCODE
 from rsbuild.frontend.kinds import is_source
 from rsbuild.model.flavor import Flavor
-from rsbuild.model.manifest import Manifest, dump_versioned
 from rsbuild.model.options import Options
 from rsbuild.model.slots import slot_differences, slot_lines
 from rsbuild.model.source_options import SourceOptions
@@ -53,7 +52,11 @@ def source(files: Inputs, source_options: SourceOptions) -> Contents:
 
     script, context = source_files.lay_out(files, source_options)
     compiled = compile_script(script, WORD_SIZES, context)
-    by_size = {bits: {"record": dump_info(info), "module": module} for bits, (info, module) in sorted(compiled.items())}
+    hashes = tuple(sorted({digest for path in context.bitcode for digest in wrapped_hashes(path)}))
+    by_size = {
+        bits: {"record": dump_info(replace(info, bitcode_sha1s=hashes)), "module": module}
+        for bits, (info, module) in sorted(compiled.items())
+    }
     return {"compiled": json.dumps(by_size).encode()}
 
 
@@ -76,7 +79,8 @@ def info(files: Inputs, bits: int, from_source: bool, yields_prefix: bool) -> Co
         compiled = json.loads(files["compiled"])[str(bits)]
         script, text = load_info(compiled["record"]), compiled["module"]
     else:
-        script, text = read_script(files.on_disk("compiled"), bits)
+        script, text = read_script(path := files.on_disk("compiled"), bits)
+        script = replace(script, bitcode_sha1s=tuple(wrapped_hashes(path)))
     record = dump_info(replace(script, yields_prefix=yields_prefix))
     return {"record": _utf8(record), "module": _utf8(text), WARNINGS: _utf8("\0".join(script.warnings))}
 
@@ -142,7 +146,7 @@ def compile_module(files: Inputs, target: Target, options: Options) -> Contents:
     from rsbuild.compiler.lower import lower
 
     role = "relaxed core" if files.script.relaxed and "relaxed core" in files else "core"
-    lowered = lower(_module(files, "internalized"), files.script, target, options, _if_present(files, role))
+    lowered = lower(_module(files, "internalized"), files.script, target, options, files.on_disk_if_given(role))
     return {"code": lowered.object_code, "report": _utf8(lowered.report)}
 
 
@@ -180,25 +184,10 @@ def _admit_name(subject: Subject) -> None:
     admit=_admit_name,
 )
 def link(files: Inputs, target: Target, flavor: Flavor) -> Contents:
-    script, objects, exports = files.script, [files.on_disk("code")], None
-    if script.language not in flavor.languages:
-        suitable = flavor.for_language(script.language).name
-        message = f"flavor {flavor.name} cannot build a script whose language is {script.language}"
-        raise InputError(message, f'set RS_FLAVOR="{suitable}"')
-    if flavor.embeds_runtime:
-        glue = files.scratch / "glue.o"
-        glue.write_bytes(flavor.bindings.glue_object(script, target))
-        objects, exports = [glue, *objects], flavor.bindings.exports(script)
-    image = linker.link(
-        objects,
-        target,
-        flavor,
-        soname=flavor.library_name(script.name),
-        sysroot=sysroot.unpack(files["sysroot"], files.scratch),
-        exports=exports,
-        runtime_library=_if_present(files, "runtime library"),
-        compiler_rt=_if_present(files, "compiler helpers"),
-    )
+    script = files.script
+    objects = linking.with_glue(files["code"], script, target, flavor)
+    exports = flavor.bindings.exports(script) if flavor.has_glue else None
+    image = linking.link(files, objects, target, flavor, flavor.library_name(script.name), exports)
     return {"linked": strip(image), "unstripped": image}
 
 
@@ -206,7 +195,7 @@ def link(files: Inputs, target: Target, flavor: Flavor) -> Contents:
     "check",
     inputs=("linked", "record"),
     outputs=(
-        Output("library", "{target}/{library}"),
+        Output("library", "{target}/{library}", is_library=True),
         Output("manifest", "{target}/{library_stem}.json", beside="{stem}.json"),
     ),
 )
@@ -222,10 +211,107 @@ def check(
     if has_slots and options.global_tables:
         exports += support.global_tables(files.script, image)
     check_library(files.on_disk("linked"), exports, target.abi, info=files.script if has_slots else None)
-    manifest = Manifest(
-        file_name, sha1(image), target.name, target.abi, flavor.name, asdict(options), __version__, provenance, exports
-    )
-    return {"library": image, "manifest": dump_versioned(vars(manifest))}
+    manifest = linking.manifest_of(image, file_name, exports, target, flavor, options, provenance)
+    return {"library": image, "manifest": manifest}
+
+
+@GRAPH.step(
+    "bundle",
+    inputs=("sysroot",),  # and "code N" and "record N" of each member
+    outputs=(
+        Output("bundle", "{target}/{library}", is_library=True),
+        Output("bundle's manifest", "{target}/{library_stem}.json"),
+        Output("unstripped bundle", "{target}/{library}.debug"),
+    ),
+    tools=("linker", "LLVM", "C library"),
+    scan=_runtime_libraries,
+    has_builder=False,
+)
+def bundle(
+    files: Inputs, target: Target, flavor: Flavor, options: Options, file_name: str, provenance: Table
+) -> Contents:
+    """Links and checks several scripts as one library, in which they share one runtime."""
+    from rsbuild.model.record import load_info
+    from rsbuild.toolchain.symbols import set_apart
+
+    end = linking.end_of_variables(target)
+    objects: list[bytes] = []
+    owners: dict[str, str] = {}  # the script of each export
+    for number in range(sum(role.startswith("code ") for role in files.roles())):
+        script = load_info(files[f"record {number}"].decode())
+        for name in (own := flavor.bindings.exports(script)):
+            if (owner := owners.setdefault(name, script.name)) != script.name:
+                raise InputError(f"the scripts {owner} and {script.name} would both export {name}", "rename one")
+        parts = linking.with_glue(files[f"code {number}"], script, target, flavor)
+        objects += set_apart([*parts, end], f"{script.name}:", keep=own)
+    exports = list(owners)
+    unstripped = linking.link(files, objects, target, flavor, file_name, exports)
+    linking.check_image(image := strip(unstripped), files.scratch / file_name, exports, target)
+    manifest = linking.manifest_of(image, file_name, exports, target, flavor, options, provenance)
+    return {"bundle": image, "bundle's manifest": manifest, "unstripped bundle": unstripped}
+
+
+@GRAPH.step(
+    "runtime",
+    inputs=("sysroot",),
+    outputs=(
+        Output("runtime", "{target}/{runtime_stem}.so", is_library=True),
+        Output("runtime's manifest", "{target}/{runtime_stem}.json"),
+        Output("unstripped runtime", "{target}/{runtime_stem}.so.debug"),
+    ),
+    has_builder=False,
+)
+def runtime(files: Inputs, target: Target, flavor: Flavor, file_name: str, provenance: Table) -> Contents:
+    """Checks the runtime library that scripts were linked against, which is in the sysroot."""
+    unstripped = archives.unpack(files["sysroot"])[file_name]
+    image, exports = strip(unstripped), linking.exported_by(unstripped)
+    linking.check_image(image, files.scratch / file_name, exports, target)
+    manifest = linking.manifest_of(image, file_name, exports, target, flavor, Options(), provenance)
+    return {"runtime": image, "runtime's manifest": manifest, "unstripped runtime": unstripped}
+
+
+@GRAPH.step("api", outputs=(Output("java api", "steps/java/.api.zip"),), has_builder=False)
+def java_api(files: Inputs) -> Contents:
+    from rsbuild.bindings.java.api import api_sources, desktop_sources
+
+    sources = {f"java/{name}": text for name, text in api_sources().items()}
+    return {"java api": archives.pack(sources | {f"desktop/{name}": text for name, text in desktop_sources().items()})}
+
+
+@GRAPH.step("reflect", inputs=("compiled",), outputs=(Output("classes", "steps/java/{script}.zip"),), has_builder=False)
+def reflect(files: Inputs, file_stem: str) -> Contents:
+    """A script's ScriptC_ class, and a ScriptField_ class for each struct that it exports."""
+    from rsbuild.bindings.java.classes import script_classes
+    from rsbuild.model.record import load_info
+
+    compiled = json.loads(files["compiled"])
+    narrow, wide = (load_info(compiled[str(bits)]["record"]) for bits in WORD_SIZES)
+    sources = script_classes(narrow, wide, file_stem)
+    return {"classes": archives.pack({f"java/{name}": text for name, text in sources.items()})}
+
+
+@GRAPH.step(
+    "javac",  # its inputs are "sources N": the archives of the two steps above
+    outputs=(Output("jar", "steps/java/.classes.jar"),),
+    scan=lambda subject: {f"JDK {path.name}": path} if (path := aar.jdk_identity()) else {},
+    has_builder=False,
+)
+def javac(files: Inputs) -> Contents:
+    given = {str(files.real_path(role)): files[role] for role in files.roles() if role.startswith("sources ")}
+    return {"jar": aar.compile_classes(archives.merge(given), files.scratch)}
+
+
+@GRAPH.step(
+    "aar",
+    inputs=("jar",),  # and each "library ABI/NAME"
+    outputs=(Output("aar", "rsbuild.aar"),),
+    has_builder=False,
+)
+def android_archive(files: Inputs, problems: list[str]) -> Contents:
+    if problems:
+        raise InputError(problems[0], "name one target for each ABI, or `all`", "aar")
+    libraries = {role.removeprefix("library "): files[role] for role in files.roles() if role != "jar"}
+    return {"aar": aar.pack_aar(files["jar"], libraries)}
 
 
 @GRAPH.step(
@@ -251,10 +337,6 @@ def stand_in(files: Inputs, target: Target, flavor: Flavor, file_name: str, expo
     """For running scripts off a device: one of Android's libraries, with as much of our runtime as `exports` names."""
     folder = sysroot.unpack(files["sysroot"], files.scratch)
     return {"stand-in": strip(linker.link([], target, flavor, soname=file_name, sysroot=folder, exports=exports))}
-
-
-def _if_present(files: Inputs, role: str) -> Path | None:
-    return files.on_disk(role) if role in files else None
 
 
 def _module(files: Inputs, role: str) -> Module:

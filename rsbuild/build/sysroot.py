@@ -1,17 +1,17 @@
 """The sysroot: what every library of one target and flavour is linked with. It stands in for an NDK.
 
-It holds the compiler's helpers, a stub of each shared library, and the runtime if the flavour embeds it.
+It holds the compiler's helpers, a stub of each of the system's libraries, and rsbuild's runtime if the flavour uses it.
 """
 
 from __future__ import annotations
 
-import io
 from collections.abc import Iterable
 from pathlib import Path
 
+from rsbuild.build import archives
 from rsbuild.model.flavor import Flavor
 from rsbuild.model.target import Target
-from rsbuild.toolchain import zig
+from rsbuild.toolchain import linker, zig
 from rsbuild.toolchain.target_files import bundled_targets
 
 OLDEST_API = 21
@@ -21,31 +21,35 @@ _HELPERS = ("half", "arithmetic")
 
 def build(scratch: Path, target: Target, flavor: Flavor) -> bytes:
     """One archive, so that each link has one file to depend on."""
-    import zipfile
-
-    from rsbuild.check.android.platform import platform_symbols
-
     for name in _HELPERS:
         zig.compile_c(_SOURCES / f"{name}.c", scratch / f"{name}.o", target)
-    if flavor.embeds_runtime:
+    if flavor.has_glue:
         flavor.bindings.compile_runtime(target, scratch / "runtime.o")
-    files = {path.name: path.read_bytes() for path in sorted(scratch.glob("*.o"))}
-    abi = target.abi or next(t.abi for t in bundled_targets() if t.runtime_folder == target.runtime_folder)
-    for name in flavor.needed_libraries(target):
-        files[name] = _stub(scratch, name, platform_symbols(name, abi, OLDEST_API))
-    archive = io.BytesIO()
-    with zipfile.ZipFile(archive, "w") as writer:
-        for name, content in files.items():
-            writer.writestr(zipfile.ZipInfo(name), content)  # with a fixed date
-    return archive.getvalue()
+    if flavor.ships_runtime:
+        name, own = flavor.runtime_library, flavor.of_its_runtime()
+        _write_stubs(scratch, target, own)
+        exports = flavor.bindings.runtime_exports(target)
+        (scratch / name).write_bytes(linker.link([], target, own, soname=name, sysroot=scratch, exports=exports))
+    else:
+        _write_stubs(scratch, target, flavor)
+    objects = (*_HELPERS, "runtime") if flavor.embeds_runtime else _HELPERS
+    names = [*(f"{name}.o" for name in objects), *flavor.needed_libraries(target)]
+    return archives.pack({name: (scratch / name).read_bytes() for name in names})
 
 
 def unpack(archive: bytes, folder: Path) -> Path:
-    import zipfile
-
-    with zipfile.ZipFile(io.BytesIO(archive)) as reader:
-        reader.extractall(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, content in archives.unpack(archive).items():
+        (folder / name).write_bytes(content)
     return folder
+
+
+def _write_stubs(scratch: Path, target: Target, flavor: Flavor) -> None:
+    from rsbuild.check.android.platform import platform_symbols
+
+    abi = target.abi or next(t.abi for t in bundled_targets() if t.runtime_folder == target.runtime_folder)
+    for name in flavor.needed_libraries(target):
+        (scratch / name).write_bytes(_stub(scratch, name, platform_symbols(name, abi, OLDEST_API)))
 
 
 def _stub(scratch: Path, name: str, symbols: Iterable[str]) -> bytes:

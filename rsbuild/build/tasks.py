@@ -33,6 +33,7 @@ class Task:
             "options": config.options,
             "source_options": subject.context.options,
             "from_source": is_source(subject.source),
+            "file_stem": subject.source.stem,  # with the author's capitals
             "bits": subject.bits,
             "yields_prefix": subject.yields_prefix,
             "file_name": self.paths[step.outputs[0].role].rpartition("/")[2],  # of its first output
@@ -66,7 +67,7 @@ class Task:
         """`read` must give the very bytes that `digest` describes."""
         files = {role: read(path) for role, path in {**inputs, **self.scanned}.items()}
         extra = {"provenance": self.dependencies(digest)} if "provenance" in self.step.settings else {}
-        place = self.subject.source if self.step.inputs else self.subject.config.target.name
+        place = self.subject.source if self.subject.has_source and self.step.inputs else self.subject.config.target.name
         step = self.step
         return call_in_worker(step.name, place, step.function, files, self.settings | extra, step.suspicion)
 
@@ -77,7 +78,10 @@ def warnings_in(contents: Contents) -> list[str]:
 
 def provenance(step: Step, subject: Subject, tools: Tools, digest: Digest) -> Table:
     """What a manifest lists: the source, and the dependencies of this step and of every step that leads to it."""
-    table = {f"{subject.source.name} ({subject.bits}-bit)": digest(subject.source)}
+    table = {f"{subject.source.name} ({subject.bits}-bit)": digest(subject.source)} if subject.has_source else {}
+    for member in subject.members:
+        for name, value in provenance(GRAPH.writer("code"), member, tools, digest).items():
+            table[name if table.get(name, value) == value else f"{name} of {member.script}"] = value
     if file := subject.config.target.file:
         table[f"target file {file.name}"] = digest(file)
     for each in _lineage(step):
@@ -127,6 +131,7 @@ def output_path(output: Output, subject: Subject) -> str:
         flavor=flavor.name,
         library=library,
         library_stem=library.removesuffix(".so"),
+        runtime_stem=flavor.runtime_library.removesuffix(".so"),
     )
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rsbuild.cli.source_options import add_source_arguments
-from rsbuild.model.flavor import FLAVORS
+from rsbuild.model.flavor import PYTHON_FLAVORS
 
 if TYPE_CHECKING:
     from rsbuild.api.jobs.job import Request
@@ -47,7 +47,7 @@ def add_job_arguments(parser: argparse.ArgumentParser) -> None:
         "--type", dest="types", action="append", default=[], type=_halves, metavar="NAME=TYPE",
         help="the type of in, in2, out or a variable, where the bitcode has lost it",
     )  # fmt: skip
-    parser.add_argument("--flavor", choices=sorted(FLAVORS), default="standalone")
+    parser.add_argument("--flavor", choices=sorted(PYTHON_FLAVORS), default="standalone")
     add_source_arguments(parser)
 
 

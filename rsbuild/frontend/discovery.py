@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -15,6 +16,7 @@ from rsbuild.model import limits
 
 WORD_SIZES = (32, 64)
 STEPS_MARKER = ".rsbuild-tools.json"  # in the folder of any build's intermediate files, which are not sources
+_CLASS = re.compile(r"ScriptC_(.+)\.java")
 _RENAME_ONE = "rename one, or point src= at a folder with only one of them, such as one build variant's"
 _LOOKED_FOR = {
     "any": ("script", "rsbuild looks for .rs, .fs, .cl, .bc, .ll and *BitCode.java files"),
@@ -27,9 +29,12 @@ class ScriptFiles(dict[int, Path]):
     """A script's file for each word size that it has. Source serves both."""
 
     bitcode: tuple[Path, ...] = ()  # what was found of the same script, besides its source
+    has_class: bool = False  # its ScriptC_NAME.java was found too, so the app has that class already
 
 
-def find_scripts(src: Path, skip: Iterable[Path] = (), kind: str = "any") -> dict[str, ScriptFiles]:
+def find_scripts(
+    src: Path, skip: Iterable[Path] = (), kind: str = "any", *, may_be_empty: bool = False
+) -> dict[str, ScriptFiles]:
     """The scripts in order of name. `kind` is one of INPUT_KINDS.
 
     Hidden entries and the folders in `skip` are not searched. A file that cannot be read is listed for both word
@@ -39,8 +44,11 @@ def find_scripts(src: Path, skip: Iterable[Path] = (), kind: str = "any") -> dic
         raise InputError("there is no such file or folder", "src= names a script, or a folder that holds some", src)
     files: defaultdict[str, list[Path]] = defaultdict(list)
     seen = {_identity(folder) for folder in skip if folder.is_dir()}
-    is_folder = src.is_dir()
+    is_folder, with_class = src.is_dir(), set()
     for path in _search(src, seen | {_identity(src)}) if is_folder else [src]:
+        if is_folder and (found := _CLASS.fullmatch(path.name)) and not suffix_of(path.name):
+            with_class.add(found[1].lower())
+            continue
         if kind not in ("any", "source" if is_source(path) else "bitcode"):
             continue
         if path.exists() and not path.is_file():  # SCons would wait for ever to hash a pipe
@@ -48,18 +56,21 @@ def find_scripts(src: Path, skip: Iterable[Path] = (), kind: str = "any") -> dic
         # Rust has the suffix .rs too, and shaders have .fs.
         if not (is_folder and is_source(path) and other_language(_start_of(path))):
             files[script_name(path)].append(path)
-    if not files:
+    if not files and not (may_be_empty and is_folder):
         what, advice = _LOOKED_FOR[kind]
         raise InputError(
             f"this folder holds no {what}" if is_folder else f"input={kind} leaves this file out", advice, src
         )
-    return {name: _choose(name, paths) for name, paths in sorted(files.items())}
+    scripts = {name: _choose(name, paths) for name, paths in sorted(files.items())}
+    for name in with_class & scripts.keys():
+        scripts[name].has_class = kind == "any"
+    return scripts
 
 
 def find_bitcode_of(folder: Path, name: str) -> ScriptFiles:
     """The files of one script, which may be none, whatever is amiss with the folder's other scripts."""
     paths = _search(folder, {_identity(folder)})
-    return _choose(name, [path for path in paths if script_name(path) == name and not is_source(path)])
+    return _choose(name, [path for path in paths if script_name(path) == name and suffix_of(path.name)])
 
 
 def is_opencl(path: Path) -> bool:
@@ -93,6 +104,8 @@ def _search(root: Path, seen: set[tuple[int, int]]) -> Iterator[Path]:
         raise InputError(f"cannot search this folder: {error.strerror}", place=error.filename)
 
     for parent, folders, names in os.walk(root, onerror=refuse, followlinks=True):
+        if "steps" in folders and Path(parent, "steps", STEPS_MARKER).exists():
+            folders[:] = [name for name in folders if name != "java"]  # an output folder's classes are not the app's
         if STEPS_MARKER in names:
             folders.clear()
             continue
@@ -106,7 +119,7 @@ def _search(root: Path, seen: set[tuple[int, int]]) -> Iterator[Path]:
 
 
 def _may_be_script(name: str) -> bool:
-    return bool(suffix_of(name)) or name.lower().endswith(SOURCE_SUFFIXES)
+    return bool(suffix_of(name)) or name.lower().endswith(SOURCE_SUFFIXES) or bool(_CLASS.fullmatch(name))
 
 
 def _choose(name: str, paths: list[Path]) -> ScriptFiles:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import importlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Protocol, cast
 
@@ -20,9 +20,10 @@ class Bindings(Protocol):
 
     def exports(self, info: ScriptInfo) -> list[str]: ...
 
-    # Only a flavour that embeds the runtime needs these two.
+    # These are for flavours that run on rsbuild's own runtime.
     def glue_object(self, info: ScriptInfo, target: Target) -> bytes: ...
     def compile_runtime(self, target: Target, out: Path) -> None: ...
+    def runtime_exports(self, target: Target) -> list[str]: ...  # if that is a library of its own
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,22 @@ class Flavor:
     companions: tuple[str, ...] = ()  # the files that are built with each library, by their roles in build/steps.py
     runtime_library: str = ""  # the shared library that provides the runtime; without one, each library embeds it
     android_libraries: tuple[str, ...] = ()  # what it needs from Android besides libm and libc
+    ships_runtime: bool = False  # the build makes the runtime library too
+    runtime_needs: tuple[str, ...] = ()  # what that library needs from Android besides libm and libc
+    runs_in_python: bool = True  # whether `rsbuild.load`, `run` and `verify` can call it
 
     @property
     def embeds_runtime(self) -> bool:
         return not self.runtime_library
+
+    @property
+    def has_glue(self) -> bool:
+        """Whether its scripts run on rsbuild's own runtime, which needs tables that describe them."""
+        return self.embeds_runtime or self.ships_runtime
+
+    def of_its_runtime(self) -> Flavor:
+        """How the runtime library itself is linked."""
+        return replace(self, runtime_library="", android_libraries=self.runtime_needs)
 
     @property
     def bindings(self) -> Bindings:
@@ -85,6 +98,20 @@ STANDALONE = _declare(
         android_libraries=("liblog.so",),
     )
 )
+JAVA = _declare(
+    Flavor(
+        "java",
+        "for apps that call RenderScript from Java or Kotlin, with the API and the runtime",
+        library_pattern="librsbuild.{}.so",
+        bindings_module="rsbuild.bindings.java.libraries",
+        languages=("renderscript",),
+        runtime_library="librsbuild.so",
+        ships_runtime=True,
+        runtime_needs=("libjnigraphics.so", "libandroid.so", "liblog.so"),
+        runs_in_python=False,
+    )
+)
+PYTHON_FLAVORS = tuple(name for name, flavor in FLAVORS.items() if flavor.runs_in_python)
 
 
 def find_flavor(name: str | Flavor) -> Flavor:

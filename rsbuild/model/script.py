@@ -169,6 +169,7 @@ class ScriptInfo:
     frame_reads: tuple[FrameRead, ...] = ()
     imports: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    bitcode_sha1s: tuple[str, ...] = ()  # the SHA-1s by which classes from llvm-rs-cc can name this script
     yields_prefix: bool = False  # another script of its build has the C names that this one would have
     from_source: bool = False  # so every type is exact, and the module is not optimised yet
     structs: tuple[DataType, ...] = ()  # from source: each one that is exported, inner ones first

@@ -33,7 +33,8 @@ def declare_baseline(
     manifests = [library.dir.File(f"./{manifest_path(Path(library.name)).name}") for library in libraries]
     known: set[str] = vars(baseline.attributes).setdefault("libraries", set())  # several calls may share the file
     for library in libraries:
-        known.update(flavor.library_name(library.attributes.lineage.subject.script) for flavor in FLAVORS.values())
+        scripts = [lineage.subject.script for lineage in library.attributes.lineages]
+        known.update([library.name], (flavor.library_name(name) for name in scripts for flavor in FLAVORS.values()))
 
     def work() -> Contents:
         files = {f"library {number}": read_unchanged(path_of(node)) for number, node in enumerate(libraries)}

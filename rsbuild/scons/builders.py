@@ -53,9 +53,15 @@ def revision_of(script: File) -> str:
 class TaskJob(Job):
     is_shared = True
 
-    def __init__(self, task: Task, inputs: Mapping[str, File], targets: dict[str, File], source: File) -> None:
+    def __init__(self, task: Task, inputs: Mapping[str, File], targets: dict[str, File], source: File | None) -> None:
         super().__init__(task.step.name, targets, list(inputs.values()), self._run, self._dependencies)
-        self.task, self._inputs, self._source = task, inputs, source
+        self.task, self._inputs = task, inputs
+        sources = [
+            source,
+            *(node.attributes.lineage.source for node in self.sources if hasattr(node.attributes, "lineage")),
+        ]
+        generated = [node for node in sources if node and node.has_builder()]
+        self._generated = {path for node in generated for path in (path_of(node), Path(node.get_abspath()))}
         self.message_variable = task.step.message_variable or self.message_variable
 
     def key(self) -> str:
@@ -69,7 +75,9 @@ class TaskJob(Job):
 
         def exists(path: Path) -> bool:
             with contextlib.suppress(UserError, TypeError):  # SCons knows no such file
-                if (node := self._source.fs.File(str(path.absolute()), create=False)).has_explicit_builder():
+                if (
+                    node := self.targets["compiled"].fs.File(str(path.absolute()), create=False)
+                ).has_explicit_builder():
                     found.append(node)
                     forget(path)
                     self.task.scan_again()
@@ -100,10 +108,9 @@ class TaskJob(Job):
 
     def _dependencies(self) -> Table:
         """A generated script does not exist yet when scanners run. The job's key, which comes later, covers it."""
-        if not self._source.has_builder():
+        if not self._generated:
             return self.task.dependencies(first_sha1)
-        generated = self.task.subject.source
-        table = self.task.dependencies(lambda path: "generated" if path == generated else first_sha1(path))
+        table = self.task.dependencies(lambda path: "generated" if path in self._generated else first_sha1(path))
         self.task.scan_again()
         return {name: digest for name, digest in table.items() if not name.startswith("header ")}
 
@@ -114,7 +121,7 @@ class SconsDriver(Driver[File]):
         self._settings = settings
 
     def perform(
-        self, task: Task, inputs: Mapping[str, File], source: File, named: File | None = None
+        self, task: Task, inputs: Mapping[str, File], source: File | None, named: File | None = None
     ) -> dict[str, File]:
         """`named` replaces the usual path of the task's first file."""
         step, subject = task.step, task.subject
@@ -125,22 +132,37 @@ class SconsDriver(Driver[File]):
         else:
             targets = {role: self._settings.file(path) for role, path in task.paths.items()}
         declare(self._settings, TaskJob(task, inputs, targets, source))
-        if compiled := targets.get("compiled"):
-            source.attributes.compiled, compiled.attributes.origin = compiled, (subject, source)
-            compiled.attributes.script = subject.script
-        if source in inputs.values():
+        if source and source in inputs.values():
             self._settings.folder.declare_script(subject.script, self._absolute(subject.source))
-        if record := inputs.get("record") or targets.get("record"):  # else the files serve every script
-            for output in step.outputs:
-                attributes = targets[output.role].attributes
-                attributes.lineage = Lineage(subject, source, record)
+        if source and (compiled := targets.get("compiled")):
+            source.attributes.compiled, compiled.attributes.origin = compiled, (subject, source)
+        record = inputs.get("record") or targets.get("record")
+        for output in step.outputs:
+            attributes = targets[output.role].attributes
+            attributes.among_users_files = output.among_users_files
+            if source and step.inputs:  # else the file serves every script
                 attributes.script = subject.script
-                attributes.among_users_files = output.among_users_files
-        if library := targets.get("library"):
-            library.attributes.configuration = subject.config
-            library.attributes.shared = True  # so that Program and SharedLibrary take it as a source
-            self._note_origin(library, subject)
+            if source and record:
+                attributes.lineage = Lineage(subject, source, record)
+            if output.is_library:
+                self._finish_library(targets[output.role], subject, inputs)
         return targets
+
+    def _finish_library(self, library: File, subject: Subject, inputs: Mapping[str, File]) -> None:
+        records = (node for role, node in inputs.items() if role.startswith("record"))
+        library.attributes.lineages = [record.attributes.lineage for record in records]  # of the scripts in it
+        library.attributes.configuration = subject.config
+        library.attributes.shared = True  # so that Program and SharedLibrary take it as a source
+        self._note_origin(library, subject)
+
+    def bundle(self, name: str, members: Sequence[tuple[Subject, File]]) -> File:
+        """One library of these scripts, which are for one target."""
+        subjects = tuple(replace(member, source=self._absolute(member.source)) for member, _ in members)
+        subject = Subject.of_no_script(subjects[0].config, name, subjects)
+        inputs = {"sysroot": self.file("sysroot", subject, None)}
+        for number, (member, source) in enumerate(members):
+            inputs |= {f"{role} {number}": self.file(role, member, source) for role in ("code", "record")}
+        return self.perform(Task(GRAPH.writer("bundle"), subject, self.tools), inputs, None)["bundle"]
 
     def comparison(self, subject: Subject, files: Mapping[int, File]) -> list[File]:
         """What is built only if the script's bitcode for both word sizes agrees, where that is two files."""

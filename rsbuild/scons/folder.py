@@ -83,9 +83,21 @@ class OutputFolder:
         write(Path(node.get_internal_path()), content)
         remember(path, digest)
 
+    def write_unlisted(self, name: str, content: bytes) -> None:
+        """Writes a file that SCons has no node for, unless it is right already, so that javac and Gradle skip it."""
+        path, digest = self.ledger.out / name, sha1(content)
+        is_right = path.is_file() and file_sha1(path) == digest
+        if os.path.lexists(path) and not is_right and not self.ledger.owns(path):
+            raise InputError("rsbuild did not write this file, and will not replace it", "move it away", path)
+        self.ledger.record(path, digest)
+        if not is_right:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            (write_output if path.is_symlink() else write_whole)(path, content)
+        remember(path, digest)
+
     def remove(self, path: Path) -> None:
         if self.ledger.remove(path) and not GetOption("silent"):
-            print(f"Removed {self._out.File(str(path))}\n", end="")
+            print(f"Removed {path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}\n", end="")
 
     def _make_way(self, node: File) -> None:
         """An output that was edited or damaged is set aside. Where users keep files too, they must decide."""

@@ -28,9 +28,9 @@ from rsbuild.scons.settings import Settings
 def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[File]) -> list[File]:
     """First a job removes the copies that are outdated, so that a build that stops halfway leaves no mixture."""
     env, ledger = settings.env, settings.folder.ledger
-    plan, problems = _plan(libraries)
+    plan, problems = plan_by_abi(libraries)
     listing = settings.file("steps", listing_name(settings.out.rel_path(folder)))
-    scripts = [library.attributes.lineage for library in plan.values()]
+    scripts = [script for library in plan.values() for script in library.attributes.lineages]
     generated = list(dict.fromkeys(script.source for script in scripts if script.source.has_builder()))
 
     def dependencies() -> Table:
@@ -47,13 +47,13 @@ def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[File])
     declare(settings, Job("ledger", {"listing": listing}, generated, prepare, dependencies))
     copies = []
     for entry, library in plan.items():
-        copy, script = folder.File(f"./{entry}"), library.attributes.lineage
-        copy.attributes.lineage, copy.attributes.among_users_files = script, True
-        copy.attributes.script = script.subject.script
-        copy.attributes.revision = partial(_revision, ledger, script)
-        job = Job("copy", {"copy": copy}, [library], partial(_copy, library), partial(_revision_table, script))
+        copy, own = folder.File(f"./{entry}"), library.attributes.lineages
+        copy.attributes.script = getattr(library.attributes, "script", "")
+        copy.attributes.among_users_files = True
+        copy.attributes.revision = partial(_revision, ledger, library)
+        job = Job("copy", {"copy": copy}, [library], partial(_copy, library), partial(_revision_table, own))
         copies += declare(settings, job)
-        env.Requires(copy, getattr(library.attributes, "comparison", list)())
+        env.Requires(copy, comparisons_of(library))
     env.Requires(copies, listing)
     guard(env, libraries, follower=listing)
     settings.folder.settle()
@@ -65,7 +65,12 @@ def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[File])
     return [listing, *copies]
 
 
-def _plan(libraries: Sequence[File]) -> tuple[dict[str, File], list[str]]:
+def comparisons_of(library: File) -> list[File]:
+    """What proves that its scripts have the same slots in both word sizes."""
+    return [node for declared in getattr(library.attributes, "comparisons", ()) for node in declared()]
+
+
+def plan_by_abi(libraries: Sequence[File]) -> tuple[dict[str, File], list[str]]:
     """The library for each ABI/NAME, and what stands against filling a folder with them."""
     plan: dict[str, File] = {}
     problems = []
@@ -89,28 +94,29 @@ def _copy(library: File) -> Contents:
     return {"copy": read_unchanged(path_of(library)).content}
 
 
-def _revision_table(script: Lineage) -> Table:
+def _revision_table(scripts: Sequence[Lineage]) -> Table:
     """A copy's entry in the ledger must name the present source, even if the library came out the same."""
-    return {} if script.source.has_builder() else {script.source.name: revision_of(script.source)}
+    return {script.source.name: revision_of(script.source) for script in scripts if not script.source.has_builder()}
 
 
-def _revision(ledger: Ledger, script: Lineage) -> dict[str, Any]:
-    source = path_of(script.source).absolute()
-    return {
-        "source": ledger.relative(source),
-        "bits": script.subject.bits,
-        "sha1": revision_of(script.source),
-        "code": own_code(),
+def _revision(ledger: Ledger, library: File) -> dict[str, Any]:
+    scripts = {
+        script.subject.script: [ledger.relative(path_of(script.source).absolute()), revision_of(script.source)]
+        for script in library.attributes.lineages
     }
+    return {"scripts": scripts, "bits": library.attributes.configuration.target.bits, "code": own_code()}
 
 
-def _is_current(ledger: Ledger, revision: dict[str, Any] | None, script: Lineage) -> bool:
+def _is_current(ledger: Ledger, revision: dict[str, Any] | None, scripts: Sequence[Lineage]) -> bool:
     """A build may see only the other word size's bitcode. Then the file that the copy came from decides."""
-    if not revision:
+    if not revision or revision["code"] != own_code():
         return False
-    file = script.versions().get(revision["bits"])
-    now = revision_of(file) if file else file_sha1(ledger.absolute(revision["source"]))
-    return bool(revision["sha1"] == now and revision["code"] == own_code())
+    now = {}
+    for script in scripts:
+        source, _ = revision["scripts"].get(script.subject.script, ("", ""))
+        file = script.versions().get(revision["bits"])
+        now[script.subject.script] = revision_of(file) if file else file_sha1(ledger.absolute(source))
+    return now == {name: digest for name, (_, digest) in revision["scripts"].items()}
 
 
 def _copies(ledger: Ledger, folder: Dir) -> dict[str, dict[Path, dict[str, Any] | None]]:
@@ -126,7 +132,7 @@ def _copies(ledger: Ledger, folder: Dir) -> dict[str, dict[Path, dict[str, Any] 
 def _remove_outdated(settings: Settings, folder: Dir, plan: dict[str, File]) -> None:
     """An ABI that this build leaves out goes as a whole: an app that has it must have all of its libraries."""
     ledger = settings.folder.ledger
-    scripts: dict[str, Lineage] = {library.name: library.attributes.lineage for library in plan.values()}
+    scripts: dict[str, list[Lineage]] = {library.name: library.attributes.lineages for library in plan.values()}
     built_abis = {entry.partition("/")[0] for entry in plan}
     for abi, copies in _copies(ledger, folder).items():
         wanted = {path: revision for path, revision in copies.items() if path.name in scripts}
@@ -135,7 +141,7 @@ def _remove_outdated(settings: Settings, folder: Dir, plan: dict[str, File]) -> 
         kept = {path for path, revision in wanted.items() if _is_current(ledger, revision, scripts[path.name])}
         if abi not in built_abis and wanted:
             sizes = {revision["bits"] for revision in wanted.values() if revision}
-            needed = {name for name, script in scripts.items() if sizes & script.versions().keys()}
+            needed = {name for name, own in scripts.items() if all(sizes & script.versions().keys() for script in own)}
             if kept != wanted.keys() or not needed <= {path.name for path in kept}:
                 kept = set()
                 tell_once(

@@ -69,6 +69,9 @@ class Job:
         sources = [first_sha1(path_of(source)) for source in self.sources]
         return sha1(json.dumps([self.name, sources, self.dependencies(), own_code()]))
 
+    def is_current(self, key: str) -> bool:
+        return all(self.folder.is_current(node, key) for node in self.targets.values())
+
     def generated_inputs(self) -> list[File]:
         """The files that it reads besides its sources, and that another builder must write first."""
         return []
@@ -191,7 +194,7 @@ def _differs_from_ledger(dependency: Value, target: File, earlier: object, repo_
         if any(source.has_builder() and source.get_state() < SCons.Node.up_to_date for source in job.sources):
             return True  # --implicit-cache asks before the sources are built
         key = job.key()
-        job.state.is_current = all(job.folder.is_current(node, key) for node in job.targets.values())
+        job.state.is_current = job.is_current(key)
         if job.state.is_current and job.is_shared and GetOption("cache_force"):
             _share_files(job, target.get_build_env(), key)
     return not job.state.is_current

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 
@@ -17,7 +17,7 @@ from rsbuild.build.graph import Subject
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import script_name
 from rsbuild.frontend.discovery import WORD_SIZES, find_scripts
-from rsbuild.frontend.kinds import is_source
+from rsbuild.frontend.kinds import SourceContext, is_source
 from rsbuild.model.configuration import Configuration
 from rsbuild.scons.builders import SconsDriver
 from rsbuild.scons.reading import path_of
@@ -25,51 +25,69 @@ from rsbuild.scons.settings import Settings
 from rsbuild.scons.structs import guard_structs
 
 
+@dataclass(frozen=True)
+class _Script:
+    """A script of this build, with the configurations that suit its language."""
+
+    name: str
+    files: dict[int, File]
+    configurations: list[Configuration]
+    yields_prefix: bool
+    context: SourceContext
+
+    def subject_and_source(self, config: Configuration, bits: int = 0) -> tuple[Subject, File]:
+        bits = bits or config.target.bits
+        source = self.files.get(bits, next(iter(self.files.values())))  # the info step explains what is missing
+        return Subject(self.name, path_of(source), bits, config, self.yields_prefix, self.context), source
+
+
 def declare_libraries(settings: Settings, sources: Sequence[Node]) -> list[File]:
     """Returns the checked libraries. Asking for one builds its manifest and its header too."""
     driver, libraries = SconsDriver(settings), []
-    scripts = _scripts(settings, sources)
-    yielding = yielding_scripts(scripts)
-    for name, files in scripts.items():
-        for file in files.values():
-            file.attributes.versions = files
-        first = next(iter(files.values()))
-        configurations = settings.configurations
-        if not first.has_builder() or is_source(Path(first.name)):
-            flavor = flavor_for(Path(first.get_abspath()), configurations[0].flavor)
-            configurations = settings.with_flavor(flavor)
-        libraries += _declare_script(settings, driver, name, files, configurations, name in yielding)
+    found = _scripts(settings, sources)
+    yielding = yielding_scripts(found)
+    scripts = [_described(settings, name, files, name in yielding) for name, files in found.items()]
+    if settings.bundle:
+        for number in range(len(settings.configurations)):
+            members = [script.subject_and_source(script.configurations[number]) for script in scripts]
+            libraries.append(driver.bundle(settings.bundle, members))
+    for script in scripts:
+        if settings.bundle:
+            _require_companions(settings, driver, script, libraries)
+        else:
+            own = [driver.file("library", *script.subject_and_source(config)) for config in script.configurations]
+            _require_companions(settings, driver, script, own)
+            libraries += own
+    for config in settings.configurations:
+        if config.flavor.ships_runtime:
+            libraries.append(driver.file("runtime", Subject.of_no_script(config), None))
     guard_structs(settings, libraries)
     return libraries
 
 
-def _declare_script(
-    settings: Settings,
-    driver: SconsDriver,
-    name: str,
-    files: dict[int, File],
-    configurations: list[Configuration],
-    yields_prefix: bool,
-) -> list[File]:
-    context = replace(settings.context, bitcode=getattr(files[min(files)].attributes, "bitcode", ()))
+def _described(settings: Settings, name: str, files: dict[int, File], yields_prefix: bool) -> _Script:
+    for file in files.values():
+        file.attributes.versions = files
+    first, configurations = files[min(files)], settings.configurations
+    if not first.has_builder() or is_source(Path(first.name)):
+        configurations = settings.with_flavor(flavor_for(Path(first.get_abspath()), configurations[0].flavor))
+    context = replace(settings.context, bitcode=getattr(first.attributes, "bitcode", ()))
+    return _Script(name, files, configurations, yields_prefix, context)
 
-    def subject_and_source(config: Configuration, bits: int) -> tuple[Subject, File]:
-        source = files.get(bits, next(iter(files.values())))  # the info step explains what is missing
-        return Subject(name, path_of(source), bits, config, yields_prefix, context), source
 
-    libraries = [driver.file("library", *subject_and_source(c, c.target.bits)) for c in configurations]
-    sizes = {config.target.bits for config in configurations}
+def _require_companions(settings: Settings, driver: SconsDriver, script: _Script, libraries: list[File]) -> None:
+    """Makes the libraries wait for the script's header, and for the proof that its word sizes agree."""
+    sizes = {config.target.bits for config in script.configurations}
     # One header serves every target. 32-bit bitcode tells more about vector types.
-    narrowest, source = subject_and_source(configurations[0], min(files))
+    narrowest, source = script.subject_and_source(script.configurations[0], min(script.files))
     for role in narrowest.config.flavor.companions:
         settings.env.Requires(libraries, driver.file(role, narrowest, source))
         sizes.add(narrowest.bits)
-    comparison = cache(partial(driver.comparison, narrowest, files))
+    comparison = cache(partial(driver.comparison, narrowest, script.files))
     if len(sizes) > 1:
         settings.env.Requires(libraries, comparison())
-    for library in libraries:
-        library.attributes.comparison = comparison  # jniLibs always needs it, as it may hold the other word size
-    return libraries
+    for library in libraries:  # what ships them always needs the proof, as it may hold the other word size
+        vars(library.attributes).setdefault("comparisons", []).append(comparison)
 
 
 def _scripts(settings: Settings, sources: Sequence[Node]) -> dict[str, dict[int, File]]:
@@ -101,8 +119,11 @@ def _search(settings: Settings, source: Node) -> dict[str, dict[int, File]]:
     path = Path(source.srcnode().get_abspath())
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
     scripts = {}
-    for name, files in find_scripts(shown, [settings.folder.ledger.steps], settings.input_kind).items():
+    api_alone = settings.configurations[0].flavor.ships_runtime  # is of use without any script
+    found = find_scripts(shown, [settings.folder.ledger.steps], settings.input_kind, may_be_empty=api_alone)
+    for name, files in found.items():
         scripts[name] = {bits: settings.env.fs.File(str(file.absolute())) for bits, file in files.items()}
         bitcode = (path_of(settings.env.fs.File(str(file.absolute()))) for file in files.bitcode)
         scripts[name][min(files)].attributes.bitcode = tuple(bitcode)
+        scripts[name][min(files)].attributes.has_class = files.has_class
     return scripts

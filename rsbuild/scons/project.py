@@ -13,10 +13,11 @@ from SCons.Environment import Environment
 from rsbuild.errors import Error, InputError, from_system
 from rsbuild.files import typed_path
 from rsbuild.frontend.kinds import check_include_folders
-from rsbuild.model.flavor import FLAVORS
+from rsbuild.model.flavor import FLAVORS, JAVA
 from rsbuild.scons import records
 from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
 from rsbuild.scons.cache import LocklessCacheDir
+from rsbuild.scons.java import declare_aar, declare_java
 from rsbuild.scons.jnilibs import declare_jni_libs
 from rsbuild.scons.libraries import declare_libraries
 from rsbuild.scons.settings import Settings
@@ -39,6 +40,7 @@ VARIABLES = {
     "relaxed": ("no", "yes lets OpenCL C use fast, relaxed maths"),
     "out": ("build", "the folder for everything that the build writes"),
     "flavor": ("support", "; ".join(f"{flavor.name}: {flavor.description}" for flavor in FLAVORS.values())),
+    "bundle": ("", "with flavor=standalone, a NAME: all scripts go into one libNAME.so, with one thread pool"),
     "runtime": ("", "a folder like the SDK's renderscript/lib, whose files replace rsbuild's own definitions"),
     "vectorize": ("yes", "no gives scalar loops"),
     "global_tables": ("no", "yes adds the .rs.global_* tables that debuggers read"),
@@ -48,6 +50,7 @@ VARIABLES = {
 ALIASES = {
     "libraries": "builds and checks every library (the default)",
     "jniLibs": "also fills OUT/jniLibs/ABI/",
+    "aar": "with flavor=java, also writes OUT/rsbuild.aar, which needs a JDK",
     UPDATE_ALIAS: "writes the libraries' exports to the file that baseline= names",
 }
 
@@ -103,6 +106,7 @@ def _declare(variables: dict[str, str]) -> None:
         RS_FLAVOR=variables["flavor"].replace("$", "$$"),
         RS_OUT=env.fs.Dir(path("out")),
         RS_RUNTIME=env.fs.Dir(path("runtime")) if variables["runtime"] else None,
+        RS_BUNDLE=variables["bundle"],
         RS_INPUT=variables["input"],
         RS_API=variables["api"],
         RS_KERNEL_ORDER=variables["kernel_order"],
@@ -133,10 +137,14 @@ def _declare(variables: dict[str, str]) -> None:
         gates = declare_baseline(settings, baseline, libraries, update=update, complete=Path(src).is_dir())
     elif UPDATE_ALIAS in requested:
         raise InputError(f"{UPDATE_ALIAS} needs a file to write", "add baseline=FILE")
-    env.Default(env.Alias("libraries", [*libraries, *gates]))  # SCons' time is quadratic in its default targets
+    is_java = settings.configurations[0].flavor is JAVA
+    built = [*libraries, *(declare_java(settings, libraries) if is_java else ())]
+    env.Default(env.Alias("libraries", [*built, *gates]))  # SCons' time is quadratic in its default targets
     if requested or env.GetOption("clean"):
         packaged = declare_jni_libs(settings, settings.out.Dir("jniLibs"), libraries)
-        env.Default(env.Alias("jniLibs", [*libraries, *packaged]))  # defaults count here only when cleaning
+        env.Default(env.Alias("jniLibs", [*built, *packaged]))  # defaults count here only when cleaning
+        if "aar" in requested or (is_java and (env.GetOption("clean") or any(w.endswith(".aar") for w in requested))):
+            env.Default(env.Alias("aar", [*built, *declare_aar(settings, libraries)]))
 
     settings.folder.settle()
     if variables["cache"] and not env.GetOption("clean"):

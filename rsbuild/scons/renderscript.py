@@ -17,6 +17,7 @@ from rsbuild.errors import Error, InputError, from_system
 from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
 from rsbuild.scons.builders import SconsDriver
 from rsbuild.scons.cache import LocklessCacheDir
+from rsbuild.scons.java import declare_aar, declare_java
 from rsbuild.scons.jnilibs import declare_jni_libs
 from rsbuild.scons.libraries import declare_libraries
 from rsbuild.scons.settings import DEFAULTS, Settings
@@ -32,6 +33,8 @@ def generate(env: Environment) -> None:
             env.AddMethod(_method(_single_step(step)), f"Rs{step.name.title()}")
     env.AddMethod(_method(_library), "RsLibrary")
     env.AddMethod(_method(_jni_libs), "RsJniLibs")
+    env.AddMethod(_method(_java), "RsJava")
+    env.AddMethod(_method(_aar), "RsAar")
     env.AddMethod(_method(_baseline), "RsBaseline")
 
 
@@ -75,6 +78,16 @@ def _library(settings: Settings, target: Any, sources: list[Node]) -> list[File]
 def _jni_libs(settings: Settings, target: Any, libraries: list[Node]) -> list[File]:
     folder = settings.env.Dir(target) if target else settings.out.Dir("jniLibs")
     return declare_jni_libs(settings, folder, _checked(libraries))
+
+
+def _java(settings: Settings, target: Any, libraries: list[Node]) -> list[File]:
+    if target:
+        raise InputError("RsJava takes only libraries", "it fills the folders java and desktop under RS_OUT")
+    return declare_java(settings, _checked(libraries))
+
+
+def _aar(settings: Settings, target: Any, libraries: list[Node]) -> list[File]:
+    return declare_aar(settings, _checked(libraries), settings.env.File(target) if target else None)
 
 
 def _baseline(settings: Settings, target: Any, libraries: list[Node]) -> list[File]:

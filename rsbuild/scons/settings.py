@@ -13,9 +13,10 @@ from SCons.Node import Node
 from SCons.Node.FS import Dir, File
 from SCons.Util import flatten
 
+from rsbuild.bindings.c.names import hides_a_system_library
 from rsbuild.errors import InputError
 from rsbuild.frontend.kinds import SourceContext, check_input_kind
-from rsbuild.model.configuration import Configuration
+from rsbuild.model.configuration import Configuration, is_installable
 from rsbuild.model.flavor import Flavor, find_flavor
 from rsbuild.model.options import Options
 from rsbuild.model.source_options import SourceOptions
@@ -28,6 +29,7 @@ DEFAULTS = {
     "RS_FLAVOR": "support",
     "RS_OUT": ".",
     "RS_RUNTIME": None,
+    "RS_BUNDLE": None,
     "RS_INPUT": "any",
     "RS_API": None,
     "RS_KERNEL_ORDER": None,
@@ -49,6 +51,7 @@ class Settings:
         runtime = Path(env.Dir(env["RS_RUNTIME"]).srcnode().get_abspath()) if env["RS_RUNTIME"] else None
         flavor = find_flavor(env.subst("$RS_FLAVOR"))
         self.configurations = [Configuration(target, flavor, options, runtime) for target in _targets(env)]
+        self.bundle = _bundle_name(env["RS_BUNDLE"], flavor)
         self.input_kind = check_input_kind(env["RS_INPUT"])
         self.context = SourceContext(_source_options(env), _include_folders(env))
 
@@ -83,6 +86,18 @@ def _located(env: Environment, target: str | os.PathLike[str] | Node) -> str:
     node = env.fs.File(target)
     source = node.srcnode().rfile()
     return str((node if not source.exists() and Path(node.get_abspath()).exists() else source).get_abspath())
+
+
+def _bundle_name(name: str | None, flavor: Flavor) -> str:
+    if not name:
+        return ""
+    if not flavor.embeds_runtime:
+        raise InputError(f"flavor {flavor.name} cannot be bundled", "bundle= goes with flavor=standalone")
+    if not is_installable(flavor.library_name(name)):
+        raise InputError(f"{name!r} cannot be a library's name", "use only ASCII letters, digits and `+,-.=_`")
+    if hides_a_system_library(name):
+        raise InputError(f"a bundle cannot be named {name!r}, since lib{name}.so would hide the system's library")
+    return name
 
 
 def _source_options(env: Environment) -> SourceOptions:

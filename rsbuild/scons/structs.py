@@ -28,9 +28,10 @@ def guard_structs(settings: Settings, libraries: Sequence[File]) -> None:
     """Only scripts whose text defines the same name wait for each other, so under -k one error stops few others."""
     by_script: defaultdict[str, list[File]] = defaultdict(list)
     for library in libraries:
-        subject: Subject = library.attributes.lineage.subject
-        if is_source(subject.source) and not subject.config.flavor.embeds_runtime:
-            by_script[subject.script].append(library)
+        for lineage in library.attributes.lineages:
+            subject: Subject = lineage.subject
+            if is_source(subject.source) and not subject.config.flavor.embeds_runtime:
+                by_script[subject.script].append(library)
     definers: defaultdict[str, list[str]] = defaultdict(list)
     for script, own in by_script.items():
         for name in {name for name, _ in _definitions(own[0].attributes.lineage)}:

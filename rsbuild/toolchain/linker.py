@@ -59,7 +59,7 @@ def link(
         *(() if target.is_android else host_libraries()),
     ]
     arguments = [*_FLAGS, *target.linker_flags.split(), f"--soname={soname}", "-o", "-"]
-    arguments += ["--as-needed"] if flavor.embeds_runtime else []
+    arguments += ["--as-needed"] if flavor.has_glue else []
     arguments += (str(path.absolute()) for path in inputs)
     if exports is None:
         outcome = zig.run("ld.lld", arguments)
@@ -80,7 +80,10 @@ def host_libraries() -> tuple[Path, ...]:
     libc = next((path for path in mapped if re.fullmatch(r"(libc|ld-musl)(-.+)?\.so[.\d]*", path.name)), None)
     if not libc:
         raise InputError("target host needs a C library to link with, and this Python uses none")
-    return (*(path for name in ("libm.so.6", "libpthread.so.0") if (path := libc.with_name(name)).exists()), libc)
+    return (
+        *(path for name in ("libm.so.6", "libpthread.so.0") if (path := libc.with_name(name)).exists()),
+        libc,
+    )
 
 
 def _version_script(exports: Sequence[str]) -> str:

@@ -13,4 +13,4 @@ EXAMPLES = ROOT / "examples"
 ANDROID_TARGETS = ("armv7", "armv7-neon", "arm64", "x86", "x86_64")
 TARGETS = (*ANDROID_TARGETS, "host")
 VECTOR_TARGETS = ("armv7-neon", "arm64", "x86", "x86_64", "host")
-FLAVORS = tuple(flavor.FLAVORS)
+FLAVORS = flavor.PYTHON_FLAVORS

@@ -62,6 +62,10 @@ def spelled_out(script: str) -> str:
     return name if usual_prefix(name) == name else f"RS_{name}"
 
 
+def hides_a_system_library(name: str) -> bool:
+    return name in _reserved("libraries")
+
+
 def check_standalone_name(script: str, source: Path) -> None:
     """Refuses a script whose library or header would be found in place of the system's."""
     for kind, file, section in (("library", f"lib{script}.so", "libraries"), ("header", f"{script}.h", "headers")):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import re
 import stat
 import struct
@@ -72,6 +73,15 @@ def open_payloads(path: Path) -> dict[int, Payload]:
     except UnicodeDecodeError:
         raise InputError("textual IR must be UTF-8", "save it as UTF-8; if it is bitcode, name it .bc") from None
     return {payload.dialect.bits: payload for payload in payloads}
+
+
+def wrapped_hashes(path: Path) -> list[str]:
+    """The SHA-1 of each module in the file, with its wrapper, as generated Java hands it to the runtime."""
+    suffix = suffix_of(path.name)
+    if suffix == ".ll":
+        return []
+    modules = java.embedded_bitcode(path.read_text("latin-1")) if suffix == java.SUFFIX else [path.read_bytes()]
+    return [hashlib.sha1(module, usedforsecurity=False).hexdigest() for module in modules]
 
 
 def unwrap(data: bytes) -> Payload:
