@@ -108,10 +108,10 @@ def expand(module: Module, info: ScriptInfo) -> None:
     run(zero_unset_values, module)
     run(define_arithmetic, module, module.definitions())
     run(freeze_stray_reads, module)
+    if info.from_source:
+        run(tidy_source, module, info)
     if info.group_kernels:
         _expand_groups(run, module, info)
-    elif info.from_source:
-        run(tidy_source, module)
     run(expand_kernels, module, info)
 
 

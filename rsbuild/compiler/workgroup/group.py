@@ -65,7 +65,7 @@ class _RegionRow:
         lanes = {a: [Purpose.of(a).parameter(a.type.scalar, a.name) for _ in range(a.type.lanes)] for a in self._passed}
         name = item.kernel.name if len(regions.following) == 1 else f"{item.kernel.name}.region{number}"
         self._row = row = add_row(item.module, name, [*chain(*lanes.values())], Order.INDEPENDENT)
-        # `flatten` puts it back, once the cell holds its region.
+        # `inline_calls` puts it back, once the cell holds its region.
         row.cell.attributes = row.cell.attributes.without("alwaysinline")
         builder = Builder(item.module, row.cell)
         values = {a: builder.pack(parts) if a.type.is_vector else parts[0] for a, parts in lanes.items()}

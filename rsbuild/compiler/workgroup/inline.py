@@ -11,7 +11,7 @@ from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.text import to_text
 from rsbuild.compiler.ir.types import VOID
 from rsbuild.compiler.passes.debug_lines import add_debug_lines
-from rsbuild.compiler.passes.rows import Purpose, Role
+from rsbuild.compiler.passes.rows import Purpose, Role, find_rows
 from rsbuild.model.script import ScriptInfo
 from rsbuild.toolchain import llvm
 
@@ -63,3 +63,5 @@ def inline_calls(module: Module) -> None:
     with llvm.Unit.generated(to_text(module)) as unit:
         unit.optimize(_PASSES)
         module.replace_contents(parse(unit.text()))
+    for row in find_rows(module):  # each cell now holds its region, and however large it is, its row must take it in
+        row.cell.attributes = row.cell.attributes.plus("alwaysinline")

@@ -8,16 +8,29 @@ import numpy as np
 import pytest
 
 import rsbuild
+from rsbuild.compiler.ir.parse import parse
+from rsbuild.compiler.lower import expand, internalize, lower
+from rsbuild.compiler.passes import flatten
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.read import read_script
 from rsbuild.frontend.source.compile import compile_source
+from rsbuild.model.options import Options
 from rsbuild.model.source_options import SourceOptions
+from rsbuild.toolchain.target_files import find_target
 from tests.support.places import FIXTURES
 
 
 def write(folder, text, name="program.cl"):
     (path := folder / name).write_text(text)
     return path
+
+
+def build(path):
+    """Returns the vectorisation report."""
+    info, text = compile_source(path, [64])[64]
+    expand(module := parse(text), info)
+    internalize(module, info)
+    return lower(module, info, find_target("x86_64"), Options(), None).report
 
 
 @pytest.mark.parametrize("name", ["classics", "edges"])
@@ -126,3 +139,31 @@ def test_the_encoding_changes_nothing(tmp_path):
 def test_faults_are_shown_at_their_place(tmp_path, text, message):
     with pytest.raises(InputError, match=re.escape(f"program.cl{message}")):
         compile_source(write(tmp_path, text), [64])
+
+
+def test_a_small_private_array_lives_in_registers_across_a_barrier(tmp_path):
+    text = """
+        kernel void k(global const float *in, global float *out) {
+            float kept[4];
+            for (int n = 0; n < 4; n++) kept[n] = in[get_global_id(0) + 64 * n];
+            barrier(CLK_GLOBAL_MEM_FENCE);
+            for (int n = 0; n < 4; n++) out[get_global_id(0) + 64 * n] = kept[3 - n];
+        }
+    """
+    report = build(write(tmp_path, text))
+    assert report.count("cells at a time") == 2 and "lane by lane" not in report
+
+
+def test_a_kernel_that_is_too_long_to_flatten_builds(tmp_path, monkeypatch):
+    monkeypatch.setattr(flatten, "MAX_FLAT_SIZE", 100)
+    steps = "".join(f"v = v * v + {n};" for n in range(200))
+    text = f"kernel void k(global uint *a) {{ uint v = a[get_global_id(0)]; {steps} a[get_global_id(0)] = v; }}"
+    assert build(write(tmp_path, text)).startswith("k: ")
+
+
+def test_an_image_in_a_function_that_no_kernel_calls_is_harmless(tmp_path):
+    text = "float first(read_only image2d_t picture) { return read_imagef(picture, (int2)0).x; }\n"
+    rsbuild.load(write(tmp_path, text + "kernel void k(global int *a) { *a = 7; }")).launch(
+        "k", 1, 1, a := np.int32([0])
+    )
+    assert a[0] == 7

@@ -72,6 +72,8 @@ def _is_initialised(module: Module, slot: Instruction, users: Mapping[Value, Seq
 
 def _clear(builder: Builder, slot: Instruction) -> None:
     """LLVM removes as much of this as the script is sure to overwrite."""
+    if slot.element.kind == "target":  # an OpenCL image or event, which has no bytes that a script could see
+        return
     if not slot.element.is_aggregate and not slot.operands:
         builder.store(zero(slot.element), slot, slot.align)
         return
