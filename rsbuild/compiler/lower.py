@@ -21,6 +21,7 @@ from rsbuild.compiler.passes.direct_calls import make_calls_direct
 from rsbuild.compiler.passes.embed_info import embed_info
 from rsbuild.compiler.passes.expand import expand_kernels
 from rsbuild.compiler.passes.flatten import flatten
+from rsbuild.compiler.passes.fuse import fuse_multiply_adds
 from rsbuild.compiler.passes.global_tables import add_global_tables
 from rsbuild.compiler.passes.inline_random import inline_random
 from rsbuild.compiler.passes.inline_rows import inline_rows
@@ -55,11 +56,13 @@ from rsbuild.compiler.vectorize.choices import (
 from rsbuild.compiler.vectorize.memory import CellMemory
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.call_outs import cut_call_outs
+from rsbuild.compiler.vectorize.prepare.clamps import clamp_as_integers, unnest_clamps
 from rsbuild.compiler.vectorize.prepare.histograms import separate_histograms
 from rsbuild.compiler.vectorize.prepare.idle_limits import drop_idle_limits
 from rsbuild.compiler.vectorize.prepare.invariants import share_invariants
 from rsbuild.compiler.vectorize.prepare.long_cells import bound_arrays, take_input_for_x
 from rsbuild.compiler.vectorize.prepare.modes import enter_mode, find_flags
+from rsbuild.compiler.vectorize.prepare.narrow import narrow
 from rsbuild.compiler.vectorize.prepare.pointer_choices import split_pointer_choices
 from rsbuild.compiler.vectorize.prepare.private import spread_locals
 from rsbuild.compiler.vectorize.prepare.promote import promote
@@ -67,6 +70,8 @@ from rsbuild.compiler.vectorize.prepare.reductions import separate_totals
 from rsbuild.compiler.vectorize.prepare.reserved import CannotReserve
 from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
+from rsbuild.compiler.vectorize.prepare.weights import group_weights
+from rsbuild.compiler.vectorize.prepare.whole_floats import sum_in_integers
 from rsbuild.compiler.vectorize.report import RowVerdict, left_scalar, obstructed, remarks, widened
 from rsbuild.compiler.workgroup.address_spaces import erase_address_spaces, local_variables
 from rsbuild.compiler.workgroup.barriers import isolate_barriers, mark_barriers
@@ -158,6 +163,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     run(retarget, module, target, llvm.data_layout(target))
     run(relax_alignment, module)  # before the builtins arrive, whose alignments are true
     run(tag_memory, module)
+    run(fuse_multiply_adds, module, info, target)  # the builtins choose for themselves
     if core_library:  # the SDK's builtins are C too, and are handed the same numbers
         linked = run(link_core_library, module, core_library, target)
         run(drop_promises, module, linked)
@@ -209,6 +215,8 @@ def _widen(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:
     require_modest_size(row.cell)
     run(bound_arrays, module, row.cell)
     call_outs = run(cut_call_outs, module, row.cell)
+    run(sum_in_integers, module, row.cell)  # these two bear on which short vectors are split
+    run(group_weights, module, row.cell)
     plan, *otherwise = _plan_modes(run, module, row, target)
     fallback = run(add_mode_row, row, otherwise[0], target) if otherwise else run(add_masked_row, row, plan, target)
     wide = run(add_wide_row, row, fallback, plan, target)
@@ -255,6 +263,16 @@ def _plain_copy(run: Trace, module: Module, row: Row) -> Function:
     return function
 
 
+def _cheapen(run: Trace, module: Module, function: Function, target: Target) -> None:
+    """Makes a plain copy's arithmetic as cheap as the ranges of its values allow."""
+    run(promote, module, function)
+    run(unnest_clamps, module, function)
+    run(drop_idle_limits, function)
+    if "saturating-pack" in target.idioms and run(clamp_as_integers, module, function):
+        run(drop_idle_limits, function)
+    run(narrow, module, function)  # last, as the others read arithmetic in 32 bits
+
+
 def _prepare(
     run: Trace, module: Module, row: Row, target: Target, wanted: tuple[int, bool] | None, *, reserving: bool
 ) -> CellFacts:
@@ -264,8 +282,7 @@ def _prepare(
     if wanted:
         position, setting = wanted  # each copy of a cell has the same flags, in the same order
         mode = run(enter_mode, function, find_flags(function, CellMemory(module, function, target))[position], setting)
-    run(promote, module, function)
-    run(drop_idle_limits, function)
+    _cheapen(run, module, function, target)
     memory = CellMemory(module, function, target)
     if run(share_invariants, function, memory):
         memory = CellMemory(module, function, target)

@@ -205,6 +205,11 @@ class Predicate(Keyword):
         """The signed form of an unsigned predicate; any other is its own."""
         return _BY_MEANING[Reading.SIGNED, self.relation] if self.is_unsigned else self
 
+    @property
+    def unsigned(self) -> Predicate:
+        """The unsigned form of a signed predicate; any other is its own."""
+        return _BY_MEANING[Reading.UNSIGNED, self.relation] if self.is_signed else self
+
 
 _BY_MEANING = {(predicate.reading, predicate.relation): predicate for predicate in Predicate}
 

@@ -8,12 +8,14 @@ from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.pointers import origins
-from rsbuild.compiler.ir.values import Constant
+from rsbuild.compiler.ir.types import Type
+from rsbuild.compiler.ir.values import Constant, Symbol, Value
 from rsbuild.compiler.passes.rows import find_rows
 
 # Instructions in a function once all that it calls is inlined. Past this, LLVM's own judgement applies.
 MAX_FLAT_SIZE = 8000
-# Unrolling the loops over a small local array turns its elements into registers, which repays much more code.
+# Unrolling the loops over a small array, local or constant, turns its elements into registers or known numbers.
+# That repays much more code.
 _UNROLL, _UNROLL_FOR_ARRAYS = 150, 600
 _SMALL_ARRAY = 128 + 16  # bytes, with the spare element that each array is given
 
@@ -39,7 +41,17 @@ def flatten(module: Module) -> int:
 
 def _indexes_small_array(module: Module, function: Function) -> bool:
     indexed = (
-        i for i in function.instructions() if i.op is Op.GETELEMENTPTR and not isinstance(i.subscripts[0], Constant)
+        i
+        for i in function.instructions()
+        if i.op is Op.GETELEMENTPTR and not all(isinstance(index, Constant) for index in i.subscripts)
     )
-    slots = (o for i in indexed for o in origins(i) if isinstance(o, Instruction) and o.op is Op.ALLOCA)
-    return any(Layout(module).size(slot.element) <= _SMALL_ARRAY for slot in slots)
+    arrays = (_array_type(module, origin) for i in indexed for origin in origins(i))
+    return any(array and Layout(module).size(array) <= _SMALL_ARRAY for array in arrays)
+
+
+def _array_type(module: Module, origin: Value) -> Type | None:
+    """Of a local variable or a constant."""
+    if isinstance(origin, Instruction) and origin.op is Op.ALLOCA:
+        return origin.element
+    variable = module.globals.get(origin.name) if isinstance(origin, Symbol) else None
+    return variable.type if variable and variable.constant else None

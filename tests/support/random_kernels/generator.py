@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from tests.support.c_model.datatypes import REALS, STRUCTS, members
 from tests.support.random_kernels.app_patterns import AppPatterns
+from tests.support.random_kernels.pixel_patterns import PixelPatterns
 from tests.support.random_kernels.sloppy_patterns import SloppyPatterns
 
 WIDTH, HEIGHT = 275, 2  # of every allocation that a kernel can reach
@@ -75,7 +76,7 @@ class Kernel:
         return self.function(f"RS_KERNEL {name}" if self.style == "kernel" else name)
 
 
-class _Writer(AppPatterns, SloppyPatterns):
+class _Writer(AppPatterns, PixelPatterns, SloppyPatterns):
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.pick, self.chance = self.random.choice, lambda p: self.random.random() < p
@@ -84,6 +85,7 @@ class _Writer(AppPatterns, SloppyPatterns):
         self.writes = self.chance(0.35)
         self.has_array = self.chance(0.2)
         self.has_rare_types = self.chance(0.4)
+        self.has_pixels = self.chance(0.4)
         self.input, self.output, second = (self.pick(RARE_CELLS if self.chance(0.3) else CELLS) for _ in range(3))
         if self.chance(0.3):
             self.output = self.input
@@ -308,6 +310,7 @@ class _Writer(AppPatterns, SloppyPatterns):
         choices += [self.effect] * self.writes + [self.app_statement] * 2
         choices += [lambda: f"local[({self.integer(0)}) & 7] += {self.integer(1)};"] * self.has_array
         choices += [self.rare_statement] * 3 * self.has_rare_types
+        choices += [self.pixel_statement] * 9 * self.has_pixels
         choices += [self.escape] * (1 + len(self.counters))
         if depth > 0:
             choices += [
@@ -325,6 +328,8 @@ class _Writer(AppPatterns, SloppyPatterns):
 
     def result(self):
         type = self.output
+        if self.has_pixels and type in ("uchar", "uchar4") and self.chance(0.6):
+            return self.pixel_result()
         scalars = [*members(type).values()] or [type]
         if len(scalars) > 2 and scalars[0] in ("uchar", "float") and self.chance(0.5):
             value = "v + f" if scalars[0] == "float" else self.pick(("p", "convert_uchar4(clamp(v, 0.0f, 255.0f))"))

@@ -80,21 +80,26 @@ class Trial:
             found = self.failures(target, indices[:half]) | self.failures(target, indices[half:])
             return found or {indices[0]: f"does not build along with the next {len(indices) - 1}: {error}"}
         self.vectorised += next(script.library.parent.glob("*.vectorization.txt")).read_text().count("cells at a time")
-        failures, check = {}, partial(self._check, script)
+        fuses = self.setting.relaxed and find_target(target).fma
+        failures, check = {}, partial(self._check, script, fuses and self._load(path, target, vectorize=False))
         while indices and (found := _first_failure(check, indices)):
             index, failures[index] = found
             indices = range(index + 1, indices.stop)
         return failures
 
-    def _load(self, path, target):
+    def _load(self, path, target, vectorize=True):
         native = target == "x86_64" and find_target("host").runtime_folder == find_target(target).runtime_folder
-        setting = self.setting
-        return rsbuild.load(path, target, vectorize=setting.vectorize, threads=1, guard=setting.guard, native=native)
+        vectorize &= self.setting.vectorize
+        return rsbuild.load(path, target, vectorize=vectorize, threads=1, guard=self.setting.guard, native=native)
 
-    def _check(self, script, index):
+    def _check(self, script, fusing, index):
+        """The model cannot know which products are fused, so the answer of `fusing`, a scalar build, counts too."""
         for number, want in self.answers[index].items():
             try:
-                wrong = difference(want, _launch(self.kernels[index], number).on_script(script, f"k{index}"))
+                got = _launch(self.kernels[index], number).on_script(script, f"k{index}")
+                wrong = difference(want, got)
+                if wrong and fusing:
+                    wrong = difference(_launch(self.kernels[index], number).on_script(fusing, f"k{index}"), got)
             except (rsbuild.Fault, rsbuild.ArgumentError) as error:
                 wrong = str(error)
             if wrong:

@@ -162,7 +162,7 @@ class _VectorPricing:
         if not self._has_vector_form(instruction):
             return self._by_lane(instruction) * channels
         each = max(alone, _CAST if instruction.op.is_cast else 1)
-        return self._registers(instruction) * each * (_DIVISION_PENALTY if instruction.op.is_division else 1)
+        return self._registers(instruction) * each * (_DIVISION_PENALTY if can_trap(instruction) else 1)
 
     def _has_vector_form(self, instruction: Instruction) -> bool:
         scalars, has_doubles = {type.scalar for type in _number_types(instruction)}, self._target.vector_doubles

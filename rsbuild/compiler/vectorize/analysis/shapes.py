@@ -26,7 +26,7 @@ from typing import TypeAlias
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.values import Argument, Constant, Int, Value
+from rsbuild.compiler.ir.values import Aggregate, Argument, Constant, Int, Value
 from rsbuild.compiler.vectorize.analysis.bets import Bet, Offsets, Shaped
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.paths import Paths
@@ -59,7 +59,8 @@ def can_trap(instruction: Instruction) -> bool:
     if not instruction.op.is_division:
         return False
     divisor = instruction.right
-    return not isinstance(divisor, Int) or divisor.value in (0, -1)
+    channels = divisor.elements if isinstance(divisor, Aggregate) else [divisor]
+    return any(not isinstance(channel, Int) or channel.value in (0, -1) for channel in channels)
 
 
 class Shapes:

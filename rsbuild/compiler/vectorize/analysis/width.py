@@ -16,7 +16,7 @@ from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.graph import Flow
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.types import I8, Type
+from rsbuild.compiler.ir.types import I8, I16, Type
 from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.analysis.cost import is_slow
 from rsbuild.compiler.vectorize.memory import sources
@@ -30,6 +30,7 @@ _WIDEST = 32  # the emitter keeps one bit for each lane in a word
 _TINY, _SHORT, _LONG = 50, 100, 150  # instructions that work on data
 _LIVE_VALUES = 4  # the registers must hold at least this many values at once
 _REGISTERS_FOR_PIXELS = 8
+_PIXEL_OF_SHORTS = types.vector(I16, 4)
 _MANY_REGISTERS = 32
 _FLOAT_SHARE = 0.25  # with fewer of its instructions on floats, a kernel counts as one of integers
 
@@ -39,13 +40,16 @@ def choose_width(cell: Function, layout: Layout, target: Target, *, has_totals: 
     data = _data_instructions(cell)
     usual_bits = _usual_bits(data, layout)
     in_loops = {instruction for block in Flow(cell).loop_of for instruction in block.instructions}
-    if usual_bits <= _LARGEST_NUMBER:
+    if usual_bits == _LARGEST_NUMBER and any(i.type is _PIXEL_OF_SHORTS for i in data):
+        registers = _REGISTERS_FOR_PIXELS // 2
+    elif usual_bits <= _LARGEST_NUMBER:
         registers = min(_registers(data, in_loops, has_totals, target), target.vector_registers // _LIVE_VALUES)
     elif in_loops and not target.memory_operands:  # whole pixels, of which a loop keeps few at once
         registers = target.vector_registers // 2
     else:
         registers = _REGISTERS_FOR_PIXELS
-    widest = _WIDEST if usual_bits < _WORD else _WIDEST_FOR_WORDS
+    has_words = usual_bits >= _WORD or any(i.type.is_float for i in data)
+    widest = _WIDEST_FOR_WORDS if has_words else _WIDEST
     width = min(max(target.vector_bits * registers // usual_bits, _NARROWEST), widest)
     return width, types.integer(min(usual_bits, _WORD))
 

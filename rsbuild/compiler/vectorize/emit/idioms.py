@@ -5,7 +5,7 @@
     v / 100           ->    the high half of v * 1374389535, shifted and corrected for its sign
 
 Each takes one of the cell's instructions, and returns its widened value, or None if the instruction is not its kind.
-Each gives exactly the same bits as the plain form, for the reason in its docstring. `pixel_idioms` has three more.
+Each gives exactly the same bits as the plain form, for the reason in its docstring. Other files have more.
 """
 
 from __future__ import annotations
@@ -21,9 +21,11 @@ from rsbuild.compiler.ir.values import (
 )
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
-from rsbuild.compiler.vectorize.emit.pixel_idioms import applied, convert_channel, pack_pixel, shuffle_channel
+from rsbuild.compiler.vectorize.emit.packs import pack_pixel
+from rsbuild.compiler.vectorize.emit.pixel_idioms import convert_channel, shuffle_channel
 from rsbuild.compiler.vectorize.emit.vectors import concatenate, is_power_of_two, pieces
-from rsbuild.compiler.vectorize.prepare.ranges import Ranges, extreme
+from rsbuild.compiler.vectorize.prepare.pixels import applied
+from rsbuild.compiler.vectorize.prepare.ranges import extreme
 
 _HALF_REGISTER_BITS = 64  # what an instruction that doubles the size of each lane takes
 _INTS_TO_A_REGISTER = 4
@@ -65,7 +67,7 @@ def ordered_extreme(lanes: Lanes, select: Instruction) -> Value | None:
     if not found:
         return None
     kind, value, bound = found
-    if number_of(bound) in (None, 0) or not Ranges().of(value):
+    if number_of(bound) in (None, 0) or not lanes.ranges.of(value):
         return None
     operands = [lanes.vector(value), lanes.vector(bound)]
     return lanes.body.intrinsic(Intrinsic.MINIMUM if kind == "min" else Intrinsic.MAXIMUM, operands[0].type, operands)

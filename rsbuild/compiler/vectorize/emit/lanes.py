@@ -38,6 +38,8 @@ from rsbuild.compiler.vectorize.emit.factor_bank import FactorBank
 from rsbuild.compiler.vectorize.emit.stack_variable import StackVariable
 from rsbuild.compiler.vectorize.emit.vectors import as_mask, concatenate, power_of_two_up_to
 from rsbuild.compiler.vectorize.obstacle import Obstacle
+from rsbuild.compiler.vectorize.prepare.ranges import Ranges
+from rsbuild.model.target import Target
 
 Mask: TypeAlias = Value | None  # None: every lane is active
 
@@ -45,7 +47,8 @@ _PIXEL_BITS = (16, 32)  # short vectors of these sizes can be handled as one int
 
 
 class Lanes:
-    def __init__(self, plan: Plan, function: Function, mask_type: Type) -> None:
+    def __init__(self, plan: Plan, function: Function, mask_type: Type, target: Target) -> None:
+        self.target = target
         self.shapes, self.width, self.mask_type = plan.shapes, plan.width, mask_type
         self.layout, self.index_type = plan.facts.layout, plan.facts.layout.index
         # Each stage has its own builder, so that code can be added to an early stage at any time.
@@ -54,6 +57,7 @@ class Lanes:
         self.scalars: dict[Value, Value] = {}
         self.vectors: dict[Value, Value] = {}
         self.factors = FactorBank(self.row)
+        self.ranges, self.users = Ranges(plan.facts.function), plan.users
 
     def wide(self, type: Type) -> Type:
         """The type that holds one value of this type for each lane."""

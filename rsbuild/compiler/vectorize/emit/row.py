@@ -60,7 +60,7 @@ class RowBuilder:
         if target.crowded_features and plan.width * mask_type.bits <= target.vector_bits:
             self._function.attributes = self._function.attributes.with_text("target-features", target.crowded_features)
         self._builder = Builder(plan.facts.module, self._function)
-        self._lanes = Lanes(plan, self._function, mask_type)
+        self._lanes = Lanes(plan, self._function, mask_type, target)
         self._position = StackVariable(self._builder, I32, mask_type)  # the first cell that is not done
         self._until = StackVariable(self._builder, I32, mask_type)  # where the fallback is to stop
         self._replay_step = StackVariable(self._builder, I32, mask_type)  # see `_choose_replay`

@@ -13,19 +13,22 @@ from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.module import Global
+from rsbuild.compiler.ir.numbering import split_constant
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I8
 from rsbuild.compiler.ir.values import (
+    Int,
     Value,
     zero,
 )
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
-from rsbuild.compiler.vectorize.memory import constant_offset
+from rsbuild.compiler.vectorize.memory import constant_factor, constant_offset
 
 _BLANK = ".blank"  # an allocation's header, all zeros
 _BLANK_ALIGNMENT = 8
+_FARTHEST_TAP = 4096
 
 
 def emit_scalar(lanes: Lanes, plan: Plan, old: Instruction) -> Value:
@@ -42,7 +45,31 @@ def emit_scalar(lanes: Lanes, plan: Plan, old: Instruction) -> Value:
         handle, offset = constant_offset(old.address)
         header = _or_blank(builder, lanes.scalar(handle), plan.memory.allocation.size)
         new.address = builder.offset(header, offset)
+    if shaped and (moved := _with_constant_last(builder, new, is_index=not shaped.bets)):
+        return moved
     return builder.emit(new)
+
+
+def _with_constant_last(builder: Builder, new: Instruction, *, is_index: bool) -> Value | None:
+    """Moves an added constant outwards, so that a stencil's taps share one address: `&p[i + 1]` is `&p[i] + 1`.
+
+    Sums and products wrap round, so their order is free. An extension keeps its shape without a bet only if it is an
+    index that is nowhere near wrapping, as `Rules` explains, so the constant may be added after it too.
+    """
+    if new.op in (Op.ADD, Op.SUB, Op.GETELEMENTPTR):
+        (left, first), (right, second) = map(split_constant, new.operands)
+        total = first - second if new.op is Op.SUB else first + second
+        if not (first or second) or isinstance(right, Int):
+            return None
+        if new.op is Op.GETELEMENTPTR:
+            return builder.offset(builder.offset(left, right), Int(right.type, total))
+        return builder.op(Op.ADD, builder.op(new.op, left, right), total)
+    base, offset = split_constant(new.source)
+    if offset and (factor := constant_factor(new)) is not None:
+        return builder.op(Op.ADD, builder.op(Op.MUL, base, factor), offset * factor)
+    if new.op is Op.SEXT and is_index and 0 < abs(offset) <= _FARTHEST_TAP:
+        return builder.op(Op.ADD, builder.cast(Op.SEXT, base, new.type), offset)
+    return None
 
 
 def _or_blank(builder: Builder, handle: Value, size: int) -> Value:

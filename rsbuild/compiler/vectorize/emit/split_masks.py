@@ -73,7 +73,8 @@ class _Splitter:
             builder.block.instructions.append(old)  # as it is, even if the builder knows its value
             return None
         self._builder, lane_type = builder, self._lane_types[old]
-        if old.op in _ELEMENTWISE:
+        is_narrower = old.op is Op.ICMP and 1 < old.left.type.element.bits < lane_type.bits
+        if old.op in _ELEMENTWISE and not is_narrower:  # narrow lanes are best compared in full registers
             columns = [self._cut(v, lane_type) if v.type.is_vector else repeat(v) for v in old.operands]
             results = [self._piece(old, operands, lane_type) for operands in zip(*columns, strict=False)]
         elif old.intrinsic in _TESTS:

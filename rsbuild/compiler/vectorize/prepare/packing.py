@@ -10,9 +10,10 @@ estimate only costs speed.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Container, Iterable
 
 from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.conversions import SATURATING
 from rsbuild.compiler.ir.graph import Flow
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
@@ -21,10 +22,12 @@ from rsbuild.compiler.ir.values import Argument, Constant, Int, Value, number_of
 
 _LANE_BITS = 32
 _PACKABLE_COUNTS = (2, 4)  # channels; three would straddle registers
+_UNFORESEEABLE = (Op.LOAD, Op.XOR, Op.FPTOSI, *SATURATING)  # what is computed from these has no shape to spoil
 
 # Estimates of the instructions for each register of lanes. First, what splitting costs for each channel:
 _INTERLEAVING = 2  # shuffles to part it from the others on loading, or to join them on storing
 _UNPACKING_A_BYTE = 0.25  # a loaded byte needs only a shift, which is often free
+_PARTING_SHORTS = 1  # and for all channels together, what it costs more to get them into 16 bits
 # What packing costs:
 _EXTRACTING, _EXTRACTING_FROM_PIXEL = 3, 0.5  # shuffles across registers, or a shift within a lane
 _INSERTING_VARYING = 12  # spreading it over all the registers, and a blend in each
@@ -32,8 +35,8 @@ _BLEND = 1  # replacing channels by others in the same places, or by a uniform v
 _WASTED_WORK = 1  # an operation on a channel that is later thrown away
 
 
-def choose_packed(cell: Function) -> set[Value]:
-    """The instructions whose vectors stay packed."""
+def choose_packed(cell: Function, narrow: Container[Instruction]) -> set[Value]:
+    """The instructions whose vectors stay packed. `narrow` has those that can be done in 16 bits."""
     varying, flow = dependents(cell, cell.arguments[0]), Flow(cell)
     rounds = {i: flow.frequency(block) for block in cell.blocks for i in block.instructions}
     packed: set[Value] = set()
@@ -42,7 +45,7 @@ def choose_packed(cell: Function) -> set[Value]:
             continue
         per_cell = [instruction for instruction in web if instruction in varying]  # the rest is done once a row
         wasteful = any(map(_discards_a_channel, per_cell))
-        if sum(rounds[instruction] * _saving(instruction, varying, wasteful) for instruction in per_cell) > 0:
+        if sum(rounds[i] * _saving(i, varying, wasteful, i in narrow) for i in per_cell) > 0:
             packed.update(web)
     return packed
 
@@ -88,6 +91,18 @@ def dependents(function: Function, x: Argument) -> set[Value]:
     return found
 
 
+def cell_data(function: Function) -> set[Value]:
+    """The values that differ between cells in no regular way."""
+    users, varying = function.users(), dependents(function, function.arguments[0])
+    pending: list[Value] = [i for i in function.instructions() if i.operation in _UNFORESEEABLE and i in varying]
+    found = set(pending)
+    while pending:
+        fresh = set(users[pending.pop()]) - found
+        found |= fresh
+        pending += fresh
+    return found
+
+
 def splat_source(value: Value) -> Value | None:
     """The scalar that a vector repeats. LLVM inserts it in channel 0, and shuffles that into all the others."""
     if isinstance(value, Instruction) and value.op is Op.SHUFFLEVECTOR and set(value.indices) <= {0, -1}:
@@ -120,7 +135,7 @@ def _discards_a_channel(instruction: Instruction) -> bool:
     return instruction.op is Op.SHUFFLEVECTOR and max(instruction.indices) >= instruction.left.type.count
 
 
-def _saving(instruction: Instruction, varying: set[Value], wasteful: bool) -> float:
+def _saving(instruction: Instruction, varying: set[Value], wasteful: bool, is_narrow: bool) -> float:
     """Roughly, the instructions that packing saves here. It is negative where packing costs more."""
     op, type = instruction.op, _vector_types(instruction)[0]
     if op in (Op.LOAD, Op.STORE):
@@ -136,6 +151,8 @@ def _saving(instruction: Instruction, varying: set[Value], wasteful: bool) -> fl
         return 0
     if all(each.element.bits < _LANE_BITS for each in _vector_types(instruction)):
         return type.count * (1 - type.element.bits / _LANE_BITS)  # split channels would each be promoted to a lane
+    if is_narrow:
+        return _PARTING_SHORTS if op is Op.ZEXT else 0
     return -_WASTED_WORK if wasteful else 0
 
 

@@ -12,24 +12,32 @@ anything; a float's are moved outwards by more than its rounding error.
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 from typing import Literal, NamedTuple
 
-from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
 from rsbuild.compiler.ir.opcodes import Op, Predicate
-from rsbuild.compiler.ir.types import Type
-from rsbuild.compiler.ir.values import Constant, Value, number_of
+from rsbuild.compiler.ir.types import HALF, Type
+from rsbuild.compiler.ir.values import Aggregate, Constant, Value, number_of
 
+EXACT_IN_FLOAT = 2**24  # a float holds every whole number up to this
 _DEPTH = 12  # instructions that are looked through
 _ROUNDING = {16: 2**-9, 32: 2**-21, 64: 2**-21}  # by bits: more than the relative error of one operation
 _LARGEST_OPERAND = 1e30  # arithmetic on anything larger could meet infinity, and give NaN
-_LARGEST_FLOAT = 6e4  # a larger result could overflow a half
+_LARGEST_HALF = 6e4  # a larger result could overflow
 _SMALLEST_FLOAT = 1e-4  # a smaller one could be subnormal in a half, and be flushed to zero
 
-_CASTS = (Op.ZEXT, Op.SEXT, Op.TRUNC, Op.SITOFP, Op.UITOFP, Op.FPTOSI)
+_CASTS = (Op.ZEXT, Op.SEXT, Op.TRUNC, Op.SITOFP, Op.UITOFP, Op.FPTOSI, Op.FPEXT, Op.FPTRUNC)
+_CHOICES = (Op.PHI, Op.SELECT, Op.SHUFFLEVECTOR, Op.INSERTELEMENT, Op.EXTRACTELEMENT)
+_UNARY = (Op.FNEG, Intrinsic.ABS, Intrinsic.FABS, Intrinsic.SQRT, Intrinsic.FLOOR)
 _AS_EXACT: dict[Operation, Op] = {Op.FADD: Op.ADD, Op.FSUB: Op.SUB, Op.FMUL: Op.MUL}
-_ARITHMETIC = (*_AS_EXACT, *_AS_EXACT.values(), Intrinsic.FMA, Op.SHL, Op.LSHR, Op.AND, Op.OR, Intrinsic.UMIN, Op.UREM)
+_SHIFTS = (Op.SHL, Op.LSHR, Op.ASHR)
+_DIVISIONS = (Op.FDIV, Op.SDIV, Op.UDIV, Op.SREM, Op.UREM)
+_ON_BITS = (Op.AND, Op.OR, Op.XOR, Intrinsic.UMIN, Intrinsic.UMAX, Intrinsic.USUB_SAT)
+_ARITHMETIC = (*_AS_EXACT, *_AS_EXACT.values(), Intrinsic.FMA, *_SHIFTS, *_DIVISIONS, *_ON_BITS)
 
 
 @dataclass(frozen=True)
@@ -75,11 +83,17 @@ def extreme(value: Value) -> Extreme | None:
 class Ranges:
     """Remembers its answers, so it must not outlive a change to what the values mean."""
 
-    def __init__(self) -> None:
+    def __init__(self, function: Function | None = None) -> None:
+        """Given a function, it goes through that in order when first asked, so that no chain is too long to follow."""
         self._known: dict[Value, Range | None] = {}
+        self._unread = function
 
     def of(self, value: Value, depth: int = _DEPTH) -> Range | None:
         """Nothing only for a pointer, or a float that may be NaN."""
+        if function := self._unread:
+            self._unread = None
+            for instruction in function.instructions():
+                self.of(instruction)
         if value not in self._known:
             self._known[value] = anything = _any_of(value.type)  # what a loop's way back to this value sees
             found = self._find(value, depth)
@@ -92,6 +106,8 @@ class Ranges:
         return bool(known and known.within(low, high))
 
     def _find(self, value: Value, depth: int) -> Range | None:
+        if isinstance(value, Aggregate) and value.type.is_vector and not value.is_splat:
+            return self._of_any(value.elements, depth)
         if isinstance(value, Constant):
             number = number_of(value)
             return None if number is None or math.isnan(number) else Range(number, number)
@@ -99,8 +115,11 @@ class Ranges:
             return None
         if found := extreme(value):
             return self._of_extreme(found, depth - 1)
-        if value.op in (Op.PHI, Op.SELECT):
-            return self._of_choice(value, depth - 1)
+        if value.op in _CHOICES:
+            return self._of_any(_sources(value), depth - 1)
+        if value.operation in _UNARY:
+            source = self.of(value.source, depth - 1)
+            return source and _rounded(_unary(value.operation, source), value.type)
         if value.intrinsic is Intrinsic.FPTOSI_SAT:
             return _saturated(self.of(value.source, depth - 1), value.type)
         if value.op in _CASTS:
@@ -113,10 +132,9 @@ class Ranges:
         limit, pick = self.of(found.limit, depth), min if found.kind == "min" else max
         return limit and Range(pick(value.low, limit.low), pick(value.high, limit.high))
 
-    def _of_choice(self, choice: Instruction, depth: int) -> Range | None:
-        values = choice.operands if choice.op is Op.PHI else [choice.if_true, choice.if_false]
+    def _of_any(self, values: Sequence[Value], depth: int) -> Range | None:
         known = [found for value in values if (found := self.of(value, depth))]
-        if len(known) < len(values):
+        if not known or len(known) < len(values):
             return None
         return Range(min(each.low for each in known), max(each.high for each in known))
 
@@ -129,7 +147,17 @@ class Ranges:
             addend = self.of(value.arguments[2], depth)
             return _rounded(addend and _sum(_product(a, b), addend), value.type)
         operation = _AS_EXACT.get(value.operation, value.operation)
+        if operation is Op.MUL and value.left is value.right:
+            a = b = _size(a)
         return _rounded(_exact(operation, a, b, value.type.scalar.bits), value.type)
+
+
+def _sources(choice: Instruction) -> list[Value]:
+    """The values from which a result's channels come. A channel that comes from none is poison, and nothing uses it."""
+    if choice.op in (Op.PHI, Op.SELECT):
+        return choice.operands if choice.op is Op.PHI else [choice.if_true, choice.if_false]
+    vectors = choice.operands if choice.op is Op.SHUFFLEVECTOR else choice.operands[:-1]
+    return [vector for vector in vectors if vector.ref != "poison"]
 
 
 def _any_of(type: Type) -> Range | None:
@@ -160,7 +188,8 @@ def _rounded(exact: Range | None, type: Type) -> Range | None:
     """Allows for the rounding of a float result. An integer has none."""
     if not exact or not type.is_float:
         return exact
-    if not exact.within(-_LARGEST_FLOAT, _LARGEST_FLOAT):
+    largest = _LARGEST_HALF if type.scalar is HALF else _LARGEST_OPERAND
+    if not exact.within(-largest, largest):
         return None
     error = _ROUNDING[type.scalar.bits]
     low, high = exact.low - abs(exact.low) * error, exact.high + abs(exact.high) * error
@@ -184,18 +213,56 @@ def _exact(operation: Operation, a: Range, b: Range, bits: int) -> Range | None:
         return _sum(a, Range(-b.high, -b.low))
     if operation is Op.MUL:
         return _product(a, b)
-    if operation in (Op.SHL, Op.LSHR):
+    if operation in _SHIFTS:
         return _shifted(operation, a, b, bits) if b.within(0, bits - 1) else None
-    if operation is Op.UREM:
-        return Range(0, b.high - 1) if b.low > 0 else None
+    if operation in _DIVISIONS:
+        return _divided(operation, a, b)
+    if operation is Intrinsic.USUB_SAT:
+        return Range(0, a.high) if a.low >= 0 else None
     tops = [known.high for known in (a, b) if known.low >= 0]  # of the operands that are never negative
-    if operation is Op.OR:  # it sets no bit above the highest that either has
-        return Range(0, 2 ** int(max(tops)).bit_length() - 1) if len(tops) == 2 else None
-    return Range(0, min(tops)) if tops else None  # `and` and `umin` give no more than either operand
+    if operation in (Op.AND, Intrinsic.UMIN):  # they give no more than either operand
+        return Range(0, min(tops)) if tops else None
+    if len(tops) < 2:
+        return None
+    if operation is Intrinsic.UMAX:
+        return Range(max(a.low, b.low), max(tops))
+    return Range(0, 2 ** int(max(tops)).bit_length() - 1)  # `or` and `xor` set no bit above the highest of either
 
 
 def _shifted(operation: Operation, value: Range, count: Range, bits: int) -> Range | None:
     if operation is Op.SHL:
-        return _product(value, Range(2**count.low, 2**count.low)) if count.low == count.high else None
-    largest = value.high if value.low >= 0 else 2**bits - 1  # as unsigned
-    return Range(0, int(largest) >> int(count.low))
+        return _product(value, Range(2**count.low, 2**count.high))
+    if operation is Op.LSHR and value.low < 0:  # read as unsigned, it may be very large
+        value = Range(0, 2**bits - 1)
+    corners = [int(end) >> int(by) for end in (value.low, value.high) for by in (count.low, count.high)]
+    return Range(min(corners), max(corners))
+
+
+def _divided(operation: Operation, a: Range, b: Range) -> Range | None:
+    """Only a divisor that is always positive gives bounds."""
+    if b.low < _SMALLEST_FLOAT:
+        return None
+    if operation is Op.FDIV:
+        return _product(a, Range(1 / b.high, 1 / b.low))
+    if operation in (Op.SREM, Op.UREM):
+        return Range(1 - b.high if operation is Op.SREM and a.low < 0 else 0, b.high - 1)
+    if operation is Op.UDIV and a.low < 0:
+        return None
+    corners = [math.trunc(Fraction(int(p), int(q))) for p in (a.low, a.high) for q in (b.low, b.high)]
+    return Range(min(corners), max(corners))
+
+
+def _size(a: Range) -> Range:
+    return Range(max(a.low, -a.high, 0), max(-a.low, a.high))
+
+
+def _unary(operation: Operation, a: Range) -> Range | None:
+    if not a.is_finite:
+        return None
+    if operation is Op.FNEG:
+        return Range(-a.high, -a.low)
+    if operation is Intrinsic.SQRT:
+        return Range(0, math.sqrt(a.high)) if a.low >= 0 else None
+    if operation is Intrinsic.FLOOR:  # a tiny negative number may first be flushed to zero
+        return Range(math.floor(a.low), math.floor(a.high + _SMALLEST_FLOAT))
+    return _size(a)

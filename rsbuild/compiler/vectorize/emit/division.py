@@ -1,0 +1,148 @@
+"""Widens the division of integers, for which no vector unit has an instruction.
+
+    byte * byte / 255      ->    byte * byte * 32897 >> 23          a small number by a constant
+    v / 100                ->    left to LLVM, which multiplies     any number by a constant
+    v / count              ->    the high half of v * m, shifted    with m worked out once for the row
+    byte * 255 / other     ->    a division of floats               a small number by anything
+    v / other              ->    a division of doubles
+
+Each is exact, for the reason in its docstring or in `reciprocals.py`.
+Inactive lanes take part, so none of these forms may trap.
+"""
+
+from __future__ import annotations
+
+from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.intrinsics import Intrinsic
+from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I16, I32, I64, Type
+from rsbuild.compiler.ir.values import FALSE, Constant, Value, constant, number_of
+from rsbuild.compiler.vectorize.analysis.shapes import Stage, can_trap
+from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
+from rsbuild.compiler.vectorize.emit.vectors import concatenate, is_power_of_two, pieces
+from rsbuild.compiler.vectorize.prepare.ranges import EXACT_IN_FLOAT
+from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal
+from rsbuild.model.target import Target
+
+_SIGNED, _REMAINDERS = (Op.SDIV, Op.SREM), (Op.SREM, Op.UREM)
+
+
+def divide(lanes: Lanes, target: Target, old: Instruction, mask: Mask) -> Value:
+    body, dividend = lanes.body, lanes.vector(old.left)
+    if can_trap(old):
+        quotient = _by_row_divisor(lanes, target, old) or _through_reals(lanes, target, old)
+    else:
+        quotient = _small_by_constant(lanes, old)
+    if quotient is None:
+        return _by_llvm(lanes, target, old, mask)
+    if old.op in _REMAINDERS:
+        return body.op(Op.SUB, dividend, body.op(Op.MUL, quotient, lanes.vector(old.right)))
+    return quotient
+
+
+def _by_llvm(lanes: Lanes, target: Target, old: Instruction, mask: Mask) -> Value:
+    """LLVM divides by a variable lane by lane. By a constant it multiplies, but only does that well in one register."""
+    body, dividend, divisor = lanes.body, lanes.vector(old.left), lanes.vector(old.right)
+    if can_trap(old):
+        return body.op(old.op, dividend, lanes.blend(mask, divisor, constant(divisor.type, 1)))
+    assert isinstance(divisor, Constant)
+    count = min(dividend.type.count, max(target.vector_bits // dividend.type.element.bits, old.type.lanes))
+    in_a_piece = body.pack([divisor.lane(n) for n in range(count)])
+    return concatenate(body, [body.op(old.op, piece, in_a_piece) for piece in pieces(body, dividend, count)])
+
+
+def _small_by_constant(lanes: Lanes, old: Instruction) -> Value | None:
+    body, scalar, divisor = lanes.body, old.type.scalar, int(number_of(old.right) or 0)
+    known = lanes.ranges.of(old.left)
+    if scalar not in (I16, I32) or not known or divisor <= 0 or is_power_of_two(divisor):
+        return None
+    if known.low < 0 and old.op in _SIGNED:
+        return None
+    found = reciprocal(divisor, int(known.high) if known.low >= 0 else 2**scalar.bits - 1, scalar.bits)
+    if not found:
+        return None
+    product = body.op(Op.MUL, body.resize(lanes.vector(old.left), types.integer(found.product_bits)), found.factor)
+    low_bits = found.product_bits - scalar.bits
+    high = body.resize(body.op(Op.LSHR, product, low_bits), scalar)
+    return body.op(Op.LSHR, body.unary(Op.FREEZE, high) if low_bits else high, found.shift - low_bits)
+
+
+def _by_row_divisor(lanes: Lanes, target: Target, old: Instruction) -> Value | None:
+    """Divides by multiplying, as in figure 4.1 of Granlund and Montgomery's "Division by invariant integers".
+
+    That is exact for all unsigned numbers. Signed ones are divided by their sizes, and the sign is then put back.
+    """
+    if old.type.scalar is not I32 or lanes.shapes.stage(old.right) is not Stage.ROW:
+        return None
+    row, body, signed = lanes.row, lanes.body, old.op in _SIGNED
+    dividend, divisor = lanes.vector(old.left), row.unary(Op.FREEZE, lanes.scalar(old.right))
+    size = _size(row, divisor) if signed else divisor
+    factor, first_shift, second_shift = (lanes.repeat(part, row) for part in _reciprocal(row, size))
+    may_be_negative = signed and not lanes.ranges.fits(old.left, 0, 2**I32.bits)
+    number = _size(body, dividend) if may_be_negative else dividend
+
+    high = _high_half(body, number, factor, min(number.type.count, target.vector_bits // I32.bits))
+    rest = body.op(Op.LSHR, body.op(Op.SUB, number, high), first_shift)
+    quotient = body.op(Op.LSHR, body.op(Op.ADD, high, rest), second_shift)
+    if not signed:
+        return quotient
+    sign = lanes.repeat(row.op(Op.ASHR, divisor, I32.bits - 1), row)  # -1 where the quotient is negative
+    if may_be_negative:
+        sign = body.op(Op.XOR, sign, body.op(Op.ASHR, dividend, I32.bits - 1))
+    return body.op(Op.SUB, body.op(Op.XOR, quotient, sign), sign)
+
+
+def _size(builder: Builder, number: Value) -> Value:
+    """The absolute value, which is right for the least int too if it is read as unsigned."""
+    return builder.intrinsic(Intrinsic.ABS, number.type, [number, FALSE])
+
+
+def _reciprocal(builder: Builder, divisor: Value) -> tuple[Value, Value, Value]:
+    """The factor and the two shifts. This runs even if no cell divides, so a divisor of 0 is taken as 1."""
+    one = constant(divisor.type, 1)
+    divisor = builder.select(builder.compare(Predicate.EQ, divisor, 0), one, divisor)
+    zeros = builder.intrinsic(Intrinsic.CTLZ, divisor.type, [builder.op(Op.SUB, divisor, 1), FALSE])
+    bits = builder.op(Op.SUB, constant(divisor.type, I32.bits), zeros)  # log2 of the divisor, rounded up
+    long_one, long_bits, long_divisor = (builder.resize(value, I64) for value in (one, bits, divisor))
+    shortfall = builder.op(Op.SUB, builder.op(Op.SHL, long_one, long_bits), long_divisor)
+    factor = builder.resize(builder.op(Op.UDIV, builder.op(Op.SHL, shortfall, I32.bits), long_divisor), I32)
+    first_shift = builder.apply(Intrinsic.UMIN, bits, one)
+    return builder.op(Op.ADD, factor, 1), first_shift, builder.op(Op.SUB, bits, first_shift)
+
+
+def _high_half(builder: Builder, a: Value, b: Value, count: int) -> Value:
+    """The top 32 bits of each unsigned product, for `count` lanes at a time. All pieces of `b` are alike."""
+    factor = builder.resize(builder.shuffle(b, range(count)), I64)
+    products = (builder.op(Op.MUL, builder.resize(piece, I64), factor) for piece in pieces(builder, a, count))
+    return concatenate(builder, [builder.resize(builder.op(Op.LSHR, each, I32.bits), I32) for each in products])
+
+
+def _through_reals(lanes: Lanes, target: Target, old: Instruction) -> Value | None:
+    """Divides floats if the dividend is below 2**24, and otherwise doubles, which are good for up to 2**53.
+
+    A quotient a / b that is not whole is at least 1 / b away from a whole number. Rounding moves it by no more than
+    a / b * 2**-24, or 2**-53, which is less. So truncation gives the same integer as it would without the rounding.
+    A divisor too large for a float to hold gives a quotient of 0, however it is rounded.
+    """
+    body, signed, bits = lanes.body, old.op in _SIGNED, old.type.scalar.bits
+    if bits > I32.bits:
+        return None
+    largest = EXACT_IN_FLOAT - 1
+    is_small = bits < I32.bits or lanes.ranges.fits(old.left, -largest if signed else 0, largest)
+    a, b = (body.resize(lanes.vector(operand), I32, signed) for operand in old.operands)
+    if is_small and target.vector_division:
+        if not signed:  # so that it can be read as signed, which is cheaper
+            b = body.apply(Intrinsic.UMIN, b, constant(b.type, EXACT_IN_FLOAT))
+        return body.resize(_real_quotient(body, a, b, FLOAT, signed=True), old.type.scalar)
+    if target.vector_doubles:
+        return body.resize(_real_quotient(body, a, b, DOUBLE, signed), old.type.scalar)
+    return None
+
+
+def _real_quotient(builder: Builder, a: Value, b: Value, real: Type, signed: bool) -> Value:
+    """An inactive lane may divide by 0. That does not trap, and its result is frozen to some number."""
+    p, q = (builder.cast(Op.SITOFP if signed else Op.UITOFP, value, a.type.with_scalar(real)) for value in (a, b))
+    quotient = builder.cast(Op.FPTOSI if signed else Op.FPTOUI, builder.op(Op.FDIV, p, q), a.type)
+    return builder.unary(Op.FREEZE, quotient)

@@ -1,0 +1,60 @@
+"""The few vector instructions that have no spelling in portable IR, or that LLVM cannot be relied on to find.
+
+Each family of processors names them in its own way. Which family a target has follows from its triple, and is no field
+of a target file, as a mistake there would stop LLVM. The idioms that a target lists decide whether they are used.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.values import Value
+from rsbuild.compiler.vectorize.emit.vectors import concatenate
+from rsbuild.model.target import Target
+
+BLOCK_BITS = 128  # of the part of a register within which packs and byte lookups work
+
+
+@dataclass(frozen=True)
+class Native:
+    triples: tuple[str, ...]  # how they start
+    # Saturating narrows, by the bits of the register and of its lanes: ints to shorts, and shorts to unsigned bytes.
+    packs: Mapping[tuple[int, int], str]
+    packs_two_registers: bool = False  # and not one into half a register
+    truncates_slowly: bool = False  # to cut lanes down without saturation takes more than one instruction
+
+    def widest(self, target: Target) -> int:
+        """The bits of the widest register that the target can pack."""
+        return min(target.vector_bits, max(bits for bits, _ in self.packs))
+
+    def pack(self, builder: Builder, first: Value, second: Value) -> Value:
+        count, bits = first.type.count, first.type.element.bits
+        name, narrow = self.packs[count * bits, bits], types.integer(bits // 2)
+        if self.packs_two_registers:
+            return builder.intrinsic(name, types.vector(narrow, 2 * count), [first, second], overloads=[])
+        halves = [builder.intrinsic(name, types.vector(narrow, count), [half]) for half in (first, second)]
+        return concatenate(builder, halves)
+
+
+_FAMILIES = (
+    Native(
+        triples=("x86_64", "i686"),
+        packs={
+            (128, 32): "x86.sse2.packssdw.128",
+            (128, 16): "x86.sse2.packuswb.128",
+            (256, 32): "x86.avx2.packssdw",
+            (256, 16): "x86.avx2.packuswb",
+        },
+        packs_two_registers=True,
+        truncates_slowly=True,
+    ),
+    Native(triples=("aarch64",), packs={(128, 32): "aarch64.neon.sqxtn", (128, 16): "aarch64.neon.sqxtun"}),
+    Native(triples=("armv", "thumb"), packs={(128, 32): "arm.neon.vqmovns", (128, 16): "arm.neon.vqmovnsu"}),
+)
+
+
+def native_of(target: Target) -> Native | None:
+    return next((family for family in _FAMILIES if target.triple.startswith(family.triples)), None)

@@ -1,0 +1,106 @@
+"""Recognises the integer arithmetic that takes a pixel of four bytes apart, or puts one together.
+
+    pixel >> 8 & 255                        the field of 8 bits that starts at bit 8
+    r | g << 8 | b << 16 | 0xff000000       the channels r, g, b and 255
+
+Nothing here changes any code. All targets are little-endian.
+"""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
+from rsbuild.compiler.ir.opcodes import Op
+from rsbuild.compiler.ir.types import I8, I32
+from rsbuild.compiler.ir.values import Constant, Int, Value, i32, number_of
+from rsbuild.compiler.vectorize.prepare.ranges import Ranges
+
+CHANNELS = 4
+BYTE_MAX = 255
+
+
+class Field(NamedTuple):
+    """`word >> start & (2**bits - 1)`"""
+
+    word: Value
+    start: int
+    bits: int
+
+
+class Pixel(NamedTuple):
+    channels: list[Value]  # each is from 0 to 255
+    joints: list[Instruction]  # the shifts and `or`s
+
+
+def applied(value: Value, operation: Operation) -> tuple[Value, int] | None:
+    """If a value is `operation(operand, constant)`, with one constant for all its channels, returns those two."""
+    if not isinstance(value, Instruction) or value.operation is not operation:
+        return None
+    number = number_of(value.right) if isinstance(value.right, Constant) else None
+    return None if number is None else (value.left, int(number))
+
+
+def field_of(value: Value) -> Field | None:
+    if value.type is not I32:
+        return None
+    if (shifted := applied(value, Op.LSHR)) and 0 <= shifted[1] < I32.bits:
+        return Field(*shifted, I32.bits - shifted[1])
+    masked = applied(value, Op.AND)
+    if not masked or masked[1] <= 0 or (masked[1] + 1).bit_count() != 1:
+        return None
+    word, start, bits = field_of(masked[0]) or Field(masked[0], 0, I32.bits)
+    return Field(word, start, min(bits, masked[1].bit_length()))
+
+
+def pixel_of(value: Instruction, ranges: Ranges) -> Pixel | None:
+    """Nothing unless the value is an `or` of four terms, each of which supplies one byte of its own."""
+    if value.op is not Op.OR or value.type is not I32:
+        return None
+    channels: dict[int, Value] = {}
+    terms: list[Value] = [value]
+    joints = []
+    while terms:
+        term = terms.pop()
+        if isinstance(term, Instruction) and term.op is Op.OR and not ranges.fits(term, 0, BYTE_MAX):
+            joints.append(term)
+            terms += term.operands
+            continue
+        channel, shift = _unshifted(term, ranges)
+        position, stray_bits = divmod(shift, I8.bits)
+        is_free_byte = not stray_bits and 0 <= position < CHANNELS and position not in channels
+        if not is_free_byte or not ranges.fits(channel, 0, BYTE_MAX):
+            return None
+        channels[position] = channel
+        joints += [term] if isinstance(term, Instruction) and shift else []
+    return Pixel([channels[n] for n in range(CHANNELS)], joints) if len(channels) == CHANNELS else None
+
+
+def find_pixels(function: Function, ranges: Ranges) -> list[Pixel]:
+    return [pixel for instruction in function.instructions() if (pixel := pixel_of(instruction, ranges))]
+
+
+def _unshifted(term: Value, ranges: Ranges) -> tuple[Value, int]:
+    """Reads a term as `value << shift`. So the constant 0xff000000 is 255 << 24."""
+    if ranges.fits(term, 0, BYTE_MAX):
+        return term, 0
+    value, shift = applied(term, Op.SHL) or (term, 0)
+    while isinstance(value, Int) and value.unsigned and not value.unsigned & BYTE_MAX:
+        value, shift = i32(value.unsigned >> I8.bits), shift + I8.bits
+    return value, shift
+
+
+def unclamped(channel: Value) -> Value | None:
+    """The signed v of `clamp(v, 0, 255)`, in any of the forms that LLVM gives it."""
+    for outer, inner in (
+        (Intrinsic.SMIN, Intrinsic.SMAX),
+        (Intrinsic.UMIN, Intrinsic.SMAX),
+        (Intrinsic.SMAX, Intrinsic.SMIN),
+    ):
+        last = applied(channel, outer)
+        first = applied(last[0], inner) if last else None
+        if last and first:
+            limits = (0, BYTE_MAX) if outer is Intrinsic.SMAX else (BYTE_MAX, 0)
+            return first[0] if (last[1], first[1]) == limits else None
+    return None

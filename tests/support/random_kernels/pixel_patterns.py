@@ -1,0 +1,91 @@
+"""The patterns in random kernels whose numbers have known ranges: sums of bytes, clamped colours and tone curves."""
+
+WEIGHTS = (1, 1, 2, 3, 3, 5, -1, -3, 20, 77, 128, 129, 257, -128, 1000)
+REAL_WEIGHTS = ("1.0f", "2.0f", "3.0f", "3.0f", "-1.0f", "0.25f", "0.0625f", "-0.5f", "0.0f", "32768.0f", "0.3f")
+DIVISORS = (2, 3, 7, 9, 16, 100, 255, 1000)
+
+
+class PixelPatterns:
+    """A part of the kernel writer. Many of the numbers lie just inside or just outside what 16 or 24 bits hold."""
+
+    def tap(self):
+        return f"rsGetElementAt_uchar4(pixels, clamp((int)x + {self.small()}, 0, width - 1), {self.pick(('y', 0))})"
+
+    def byte(self):
+        return self.one_of(
+            lambda: f"{self.tap()}.{self.pick('xyzw')}",
+            lambda: f"rsGetElementAt_uchar4(pixels, x, y).{self.pick('xyzw')}",
+            lambda: f"rsGetElementAt_uchar(bytes, min((int)x + {self.pick((0, 1, 2))}, width - 1), y)",
+            lambda: f"({self.pick(('uchar', 'uchar', 'char'))}){self.pick(('a', 'b', 'c', self.integer_cell()))}",
+        )
+
+    def terms(self, term, weights):
+        weights = self.random.sample(weights, 3)
+        products = [f"{term()} * {self.pick(weights)}" for _ in range(self.random.randint(2, 6))]
+        return "(" + "".join(f"{self.pick('++-')} {product} " for product in products)[1:] + ")"
+
+    def modest(self, depth):
+        """An integer that often fits 16 bits."""
+        if depth <= 0:
+            return self.pick((f"(int){self.byte()}",) * 3 + (f"(a >> {self.pick((0, 7, 16, 20))} & 1023)",))
+        inner = lambda: self.modest(depth - 1)  # noqa: E731
+        return self.one_of(
+            lambda: self.terms(lambda: f"(int){self.byte()}", WEIGHTS),
+            lambda: f"({inner()} {self.pick('+-*&|^')} {inner()})",
+            lambda: f"({inner()} {self.pick('+-*')} {self.pick((*WEIGHTS, 32512, 32513, 65280, 65281))})",
+            lambda: f"(int)(({self.pick(('int', 'uint'))}){inner()} {self.pick('/%')} {self.pick(DIVISORS)})",
+            lambda: f"(int)(({self.pick(('int', 'uint'))}){inner()} >> {self.pick((1, 4, 8, 15, 16))})",
+            lambda: f"{self.pick(('min', 'max'))}({inner()}, {self.pick((inner(), 0, 200, 40000))})",
+            lambda: f"({inner()} {self.pick(('<', '>=', '=='))} {inner()} ? {inner()} : {self.pick(WEIGHTS)})",
+            lambda: f"max({(size := inner())}, -{size})",
+            lambda: f"int_div({inner()}, {self.pick(('knob', 'width', 'edge', '-width', 'b', inner()))})",
+        )
+
+    def level(self):
+        """A float that depends on one byte."""
+        unit = f"((float){self.byte()} {self.pick(('/ 255.0f', '* 0.003921569f', '/ 7.0f', '* scale'))})"
+        curve = f"sqrt(fabs({unit} / (fabs({unit}) + 0.6f) + scale)) / (fabs({unit} * {unit} - 0.3f) + 1.0f)"
+        return self.pick((unit, unit, f"({curve} + sqrt(fabs({unit})))"))
+
+    def colour(self):
+        """An integer from 0 to 255."""
+        real = self.one_of(self.level, self.level, lambda: self.wild_real(0), lambda: self.real(1))
+        low, high = self.pick((("0.0f", "1.0f"),) * 3 + (("0.1f", "1.0f"), ("0.0f", "0.9f"), ("-1.0f", "2.0f")))
+        unit = self.pick(
+            (
+                real,
+                f"clamp({real}, {low}, {high})",
+                f"({real} < {high} ? ({real} > {low} ? {real} : {low}) : {high})",
+                f"({real} < {low} ? {low} : {real} >= {high} ? {high} : {real})",
+            )
+        )
+        return self.one_of(
+            lambda: f"(int)clamp({unit} * 255.0f + 0.5f, 0.0f, 255.0f)",
+            lambda: f"(int)clamp({unit} * {self.pick(('255.0f', '100.0f', '-255.0f'))}, 0.0f, 255.0f)",
+            lambda: f"clamp({self.pick((self.modest(2), self.integer(1)))}, 0, 255)",
+            lambda: f"({self.modest(1)} & 255)",
+        )
+
+    def pixel_statement(self):
+        whole = lambda: f"convert_int4({self.tap()})"  # noqa: E731
+        divisor = self.pick((*DIVISORS, "(int4){3, 255, -7, 1}", "(width | 1)"))
+        stencil = lambda: self.terms(lambda: f"convert_float4({self.tap()})", REAL_WEIGHTS)  # noqa: E731
+        return self.one_of(
+            lambda: f"{self.pick('abc')} {self.pick(('=', '+='))} {self.modest(3)};",
+            lambda: f"c = {self.modest(1)}; if ({self.test(1)}) c = {self.modest(2)}; b += c / 3;",
+            lambda: f"f = 0.0f + {self.terms(lambda: f'(float){self.byte()}', REAL_WEIGHTS)}; f = tame(f);",
+            lambda: f"b += 1.0f / {self.terms(lambda: f'(float)({self.byte()} & 1)', REAL_WEIGHTS)} < 0.0f;",
+            lambda: f"v = clamp({stencil()} + 0.5f, -300.0f, 300.0f);",
+            lambda: f"p = convert_uchar4(clamp({stencil()} * scale, 0.0f, 255.0f));",
+            lambda: (
+                f"p = convert_uchar4({self.pick((self.terms(whole, WEIGHTS), whole() + ' * ' + whole()))} / {divisor});"
+            ),
+            lambda: f"a = (uint){self.colour()}{''.join(f' | (uint){self.colour()} << {n}' for n in (8, 16, 24))};",
+            lambda: f"f = tame({self.level()});",
+        )
+
+    def pixel_result(self):
+        """For an output of `uchar` or `uchar4`."""
+        count = 4 if self.output == "uchar4" else 1
+        channels = [self.colour() for _ in range(count - 1)] + ["clamp(a + b + c + p.x + (int)f, 0, 255)"]
+        return f"({self.output}){{{', '.join(channels)}}}"
