@@ -57,6 +57,7 @@ def runtime_types(target: Target) -> str:
         **{name: value for name, value in vars(limits).items() if name.startswith("MAX_")},
         **{f"USAGE_{usage.name}": usage.value for usage in AllocationUsage},
         "FIRST_OBJECT_TYPE": ElementType.ELEMENT.value,
+        "SCRIPT_LIBRARY_VERSION": tables.SCRIPT_LIBRARY_VERSION,
         "STATE_OFFSET": objects.element_struct(bits).offsets(bits)["type"],
         "ELEMENT_SIZES": "{" + ", ".join(f"[{type:d}] = {size}" for type, size in numbers.ELEMENT_SIZES.items()) + "}",
     }

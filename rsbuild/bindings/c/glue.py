@@ -16,19 +16,28 @@ from rsbuild.model.script import ScriptInfo
 from rsbuild.model.target import Target
 from rsbuild.toolchain.llvm import Unit, data_layout
 
+# The script's object lies between two of ours in the link, so these symbols bracket its variables.
+BOUNDS = {name: f"rsbuild_{name}" for name in ("data", "data_end", "bss", "bss_end")}
+
 
 def glue_object(info: ScriptInfo, target: Target) -> bytes:
     glue = _Glue(target)
-    # This object precedes the script's in the link, so these mark the start of the script's variables.
-    for name, first_byte in (("rsbuild_data", 1), ("rsbuild_bss", 0)):
-        glue.module.globals[name] = Global(name, I8, Int(I8, first_byte), "internal", align=64)
-    bounds = {name: f"rsbuild_{name}" for name in ("data", "data_end", "bss", "bss_end")}
-    glue.table(script_table(info, **bounds), SCRIPT_TABLE)
+    glue.mark_start_of_variables()
+    glue.table(script_table(info, **BOUNDS), SCRIPT_TABLE)
     for function in interface.functions(info):
         glue.wrapper(function)
-    glue.declare_symbols()
-    with Unit.generated(to_text(glue.module), target) as unit:
-        return unit.object_code()
+    return glue.object_code()
+
+
+def forwarding_object(name: str, callee: str, table: Table, target: Target) -> bytes:
+    """Goes before a script's object, like `glue_object`. Its one function returns what `callee` makes of a table."""
+    glue = _Glue(target)
+    glue.mark_start_of_variables()
+    function = glue.module.add(Function(name, I32, []))
+    function.attributes = function.attributes.plus("nounwind", "uwtable")
+    builder = Builder(glue.module, function)
+    builder.ret(builder.call(glue.module.declare(callee, I32, [PTR]), [glue.table(table)]))
+    return glue.object_code()
 
 
 class _Glue:
@@ -36,6 +45,17 @@ class _Glue:
         self.module = Module(target.triple, data_layout(target))
         self.word = types.integer(target.bits)
         self.named: list[str] = []
+        self._target = target
+
+    def mark_start_of_variables(self) -> None:
+        """A byte that starts as 0 goes in .bss, and any other in .data."""
+        for name, first_byte in ((BOUNDS["data"], 1), (BOUNDS["bss"], 0)):
+            self.module.globals[name] = Global(name, I8, Int(I8, first_byte), "internal", align=64)
+
+    def object_code(self) -> bytes:
+        self._declare_symbols()
+        with Unit.generated(to_text(self.module), self._target) as unit:
+            return unit.object_code()
 
     def table(self, words: Table, name: str = "") -> Symbol:
         entries = [self._entry(word) for word in words]
@@ -54,7 +74,7 @@ class _Glue:
             return Symbol(word)
         return self._constant(string(word + b"\0")) if isinstance(word, bytes) else self.table(word)
 
-    def declare_symbols(self) -> None:
+    def _declare_symbols(self) -> None:
         """Only their addresses matter here, so any type will do."""
         for name in self.named:
             if name not in self.module.globals and name not in self.module.functions:

@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TypeAlias
 
 from rsbuild.model.abi import tables
 from rsbuild.model.abi.numbers import OBJECT_TYPES, Kind
-from rsbuild.model.script import DataType, GroupKernel, Invokable, Reduction, ScriptInfo, Signature, allocation_names
+from rsbuild.model.script import (
+    DataType,
+    GroupKernel,
+    Invokable,
+    Kernel,
+    Reduction,
+    ScriptInfo,
+    Signature,
+    allocation_names,
+)
 
 # Each entry is a word: a number, the address of a symbol, of a C string or of another table.
 Table: TypeAlias = "Sequence[int | str | bytes | Table]"
@@ -39,16 +48,15 @@ def result_size(reduction: Reduction) -> int:
 
 def script_table(info: ScriptInfo, **bounds: str) -> Table:
     """`bounds` are the symbols around the script's .data and .bss, without which there can be only one instance."""
-    kernels = [_kernel(f"{k.name}.expand" if k.expanded else 0, k.signature, k.inputs, k.output) for k in info.kernels]
     return tables.SCRIPT.row(
         kernel_count=len(info.kernels),
-        kernels=_array(kernels),
+        kernels=_array(_launchable(info, kernel) for kernel in info.kernels),
         reduction_count=len(info.reductions),
         reductions=_array(map(_reduction, info.reductions)),
         invokable_count=len(info.invokables),
         invokables=_array(_invokable(info, invokable) for invokable in info.invokables),
         variable_count=len(info.variables),
-        variables=_array(_value(info, v.name, v.name, v.type) for v in info.variables),
+        variables=_array(_value(info, v.name, v.name, v.type, constant=v.constant) for v in info.variables),
         group_kernel_count=len(info.group_kernels),
         group_kernels=_array(map(_group_kernel, info.group_kernels)),
         init="init" if info.has_init else 0,
@@ -63,13 +71,26 @@ def _array(rows: Iterable[Table]) -> Table | int:
     return [word for row in rows for word in row] or 0
 
 
-def _kernel(symbol: str | int, signature: Signature, inputs: Sequence[DataType], output: DataType | None) -> Table:
+def _launchable(info: ScriptInfo, kernel: Kernel) -> Table:
+    user_data = _value(info, "", 0, kernel.user_data) if kernel.user_data else 0
+    symbol = f"{kernel.name}.expand" if kernel.expanded else 0
+    return _kernel(symbol, kernel.signature, kernel.inputs, kernel.output, user_data)
+
+
+def _kernel(
+    symbol: str | int,
+    signature: Signature,
+    inputs: Sequence[DataType],
+    output: DataType | None,
+    user_data: Table | int = 0,
+) -> Table:
     return tables.KERNEL.row(
         expand=symbol,
         old_style=int(Signature.KERNEL not in signature),
         input_count=len(inputs),
         has_output=int(bool(output)),
         cell_sizes=[cell.size for cell in (*inputs, output) if cell],
+        user_data=user_data,
     )
 
 
@@ -99,11 +120,29 @@ def _invokable(info: ScriptInfo, invokable: Invokable) -> Table:
     )
 
 
-def _value(info: ScriptInfo, label: str, place: str | int, type: DataType) -> Table:
+def _value(info: ScriptInfo, label: str, place: str | int, type: DataType, *, constant: bool = False) -> Table:
     kind = kind_of(type)
     readers = [_frame_readers(info, name) for name in allocation_names(label, type)] if info.frame_reads else []
-    count = 0 if kind is Kind.PLAIN else type.count
-    return tables.VALUE.row(place=place, size=value_size(type), kind=int(kind), count=count, frame_readers=readers or 0)
+    objects = list(_held_objects(type))
+    return tables.VALUE.row(
+        place=place,
+        size=value_size(type),
+        kind=int(kind),
+        count=0 if kind is Kind.PLAIN else type.count,
+        frame_readers=readers or 0,
+        is_constant=int(constant),
+        object_count=len(objects),
+        objects=_array(tables.HELD_OBJECT.row(offset=offset, kind=int(kind)) for offset, kind in objects),
+    )
+
+
+def _held_objects(type: DataType) -> Iterator[tuple[int, Kind]]:
+    """The offset and kind of each handle."""
+    within = [(field.offset + offset, kind) for field in type.fields for offset, kind in _held_objects(field.type)]
+    if type.scalar in OBJECT_TYPES:
+        within = [(0, kind_of(type))]
+    for start in range(0, type.size, type.size // (type.count or 1)) if within else ():
+        yield from ((start + offset, kind) for offset, kind in within)
 
 
 def _frame_readers(info: ScriptInfo, allocation: str) -> Table:

@@ -114,15 +114,15 @@ METHODS = tuple(
             "void invoke(int script, int slot, byte[] packet, int size)",
             "The packet is null if there are no parameters.",
         ),
+        ("void setTimeZone(int script, String zone)", "For rsLocaltime."),
         ("void forEach(int script, int slot, int in, int out)",),
         (
             "void forEachWith(int script, int slot, int[] ins, int out, byte[] userData, int size, int[] range)",
-            "Any array may be null. A range is {xStart, xEnd, yStart, yEnd, zStart, zEnd}, where an end of 0 means all.",
+            "Any array may be null. A range is {xStart, xEnd, yStart, yEnd, zStart, zEnd}; an end of 0 means all.",
         ),
         ("void reduce(int script, int slot, int[] ins, int out, int[] range)",),
         # Messages
         ("int[] takeMessage()", "Waits for the next one: {channel, id, length in bytes, words...}."),
-        ("long sentMessages()", "How many there have been in this process."),
     )
 )
 

@@ -81,6 +81,10 @@ def _allocation_struct(state_offset: int, levels_offset: int) -> Struct:
         Members(
             "const struct frame_reader *", "misreaders", "what would take the application's plain cells for a frame"
         ),
+        Members("size_t", "counted_bytes", "its share of library.live_bytes"),
+        Members("struct allocation *", "parent", "of an adapter"),
+        Members("struct allocation *", "earlier", "what it was before it was resized, if that may still be looked at"),
+        Members("bool", "is_viewed", "an adapter or a ByteBuffer has pointed into it"),
         Members("void (*{})(void *user, int change)", "hold"),
         Members("void *", "user"),
     )

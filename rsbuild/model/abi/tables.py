@@ -12,6 +12,7 @@ FRAME_READER = Struct(
     Members("const char *", "problem"),
     note="A kernel or invokable that reads U or V from an allocation.",
 )
+HELD_OBJECT = Struct("held_object", Members("size_t", "offset kind"), note="A handle within a value.")
 VALUE = Struct(
     "value",
     Members("uintptr_t", "place", "a variable's address, or a parameter's offset in the packet"),
@@ -19,12 +20,15 @@ VALUE = Struct(
     Members("size_t", "kind"),
     Members("size_t", "count", "of an array of objects; otherwise 0"),
     Members("const struct frame_reader *const *", "frame_readers", "NULL, or a list for each allocation in the value"),
+    Members("size_t", "is_constant object_count"),
+    Members("const struct held_object *", "objects", "every handle, also within structs and arrays"),
 )
 KERNEL = Struct(
     "kernel",
     Members("void (*{})(void)", "expand"),
     Members("size_t", "old_style input_count has_output"),
     Members("size_t", "cell_sizes", "inputs, then the output; 0 if any will do", count=MAX_INPUTS + 1),
+    Members("const struct value *", "user_data", "NULL if it takes none"),
 )
 REDUCTION = Struct(
     "reduction",
@@ -61,4 +65,13 @@ SCRIPT = Struct(
     Members("void (*{})(void)", "init dtor"),
     Members("size_t", "threadable"),
     Members("char *", "data data_end bss bss_end", "all that the script can write to"),
+)
+SCRIPT_LIBRARY_VERSION = 1  # rises with any change to the structs that librsbuild.so and a script's library share
+SCRIPT_LIBRARY = Struct(
+    "script_library",
+    Members("size_t", "version"),
+    Members("const char *", "name", "these two come first in every version"),
+    Members("const char *const *", "identities", "of the Java classes that may drive it; NULL ends them"),
+    Members("const struct script *", "script"),
+    note="What a script's library for Java registers when it is loaded.",
 )

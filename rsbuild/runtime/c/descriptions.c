@@ -25,36 +25,17 @@ static rsbuild_status check_buffer(const rsbuild_buffer *buffer) {
     return RSBUILD_OK;
 }
 
-static void *take(char **room, size_t size) { return (*room += size) - size; }
-
 static struct element *described_element(const rsbuild_element *description) {
     if (description->type) return new_element(description->type, description->kind, description->lanes);
 
     size_t count = description->field_count;
-    size_t size = sizeof(struct element) + count * (2 * sizeof(void *) + 3 * sizeof(uint32_t));
     for (size_t i = 0; i < count; i++) {
         const rsbuild_field *field = description->fields ? &description->fields[i] : NULL;
         if (!field || !field->name || !field->element) return fail(RSBUILD_ERROR_NULL, "a field is NULL"), NULL;
-        size += strlen(field->name) + 1;
     }
-    struct element *element = new_object(ELEMENT, size);
-    if (!element) return NULL;
-    char *room = (char *)(element + 1);
-    element->lanes = 1, element->size = description->size;
-    element->fields = take(&room, count * sizeof(void *));
-    element->field_names = take(&room, count * sizeof(void *));
-    element->field_counts = take(&room, count * sizeof(uint32_t));
-    element->field_name_sizes = take(&room, count * sizeof(uint32_t));
-    element->field_offsets = take(&room, count * sizeof(uint32_t));
-    for (size_t i = 0; i < count; i++, element->field_count++) {
-        const rsbuild_field *field = &description->fields[i];
-        size_t name_size = strlen(field->name) + 1;
-        element->field_names[i] = memcpy(take(&room, name_size), field->name, name_size);
-        element->field_name_sizes[i] = (uint32_t)name_size;
-        element->field_counts[i] = MAX(field->count, 1);
-        element->field_offsets[i] = field->offset;
-        if (!(element->fields[i] = described_element(field->element))) return release(element), NULL;
-    }
+    struct element *element = new_struct(description->fields, count, description->size);
+    for (size_t i = 0; element && i < count; i++)
+        if (!(element->fields[i] = described_element(description->fields[i].element))) return release(element), NULL;
     return element;
 }
 

@@ -16,14 +16,14 @@ static bool is_yuv_format(uint32_t format) {
 
 static uint32_t half_up(uint32_t size) { return size / 2 + size % 2; }
 
-/* Places U and V behind the luma, and returns the size of the whole. A YUV_420_888 frame starts out like YV12. */
+/* Places U and V behind the luma, and returns the size of the whole. A YUV_420_888 frame starts out like I420. */
 static uint64_t lay_out_chroma(struct allocation *frame, uint64_t luma_size, uint64_t offsets[MAX_LEVELS]) {
     const struct level *luma = frame->levels;
     bool interleaved = frame->yuv == RSBUILD_YUV_NV21 || frame->yuv == RSBUILD_YUV_NV12;
-    bool u_first = frame->yuv == RSBUILD_YUV_NV12 || frame->yuv == RSBUILD_YUV_I420;
+    bool u_first = frame->yuv != RSBUILD_YUV_NV21 && frame->yuv != RSBUILD_YUV_YV12;
     uint32_t width = half_up(luma->width), height = half_up(luma->height);
     size_t stride = interleaved ? MAX(luma->stride, 2 * (size_t)width) : MAX(luma->stride / 2, width);
-    if (!interleaved && frame->yuv != RSBUILD_YUV_I420) stride = ROUND_UP(stride, ROW_ALIGNMENT);
+    if (frame->yuv == RSBUILD_YUV_YV12) stride = ROUND_UP(stride, ROW_ALIGNMENT);
     uint64_t plane = level_size(stride, height, 0);
     frame->levels[U] = frame->levels[V] = (struct level){NULL, stride, width, height, 0};
     offsets[u_first ? U : V] = luma_size;
@@ -63,6 +63,13 @@ static void give_no_colour(struct allocation *allocation) {
     allocation->levels[U].data = allocation->levels[V].data = (char *)(uintptr_t)&neutral;
 }
 
+static const char *misreading(const struct frame_reader *readers, void (*function)(void),
+                              const struct allocation *plain) {
+    for (const struct frame_reader *reader = readers; reader && reader->function; reader++)
+        if (reader->function == function && reader->other_cell_size != plain->cell_size) return reader->problem;
+    return NULL;
+}
+
 /* Refuses to run a function that would read U or V from plain cells that the application gave. */
 static rsbuild_status check_frames(void (*function)(void)) {
     struct instance *instance = library.current;
@@ -71,9 +78,7 @@ static rsbuild_status check_frames(void (*function)(void)) {
     for (const struct object *object = instance->objects; object; object = object->next) {
         if (object->kind != ALLOCATION) continue;
         const struct allocation *allocation = (const struct allocation *)object;
-        for (const struct frame_reader *reader = allocation->misreaders; reader && reader->function; reader++)
-            if (reader->function == function && reader->other_cell_size != allocation->cell_size)
-                problem = reader->problem;
+        if (!problem) problem = misreading(allocation->misreaders, function, allocation);
     }
     pthread_mutex_unlock(&instance->objects_mutex);
     return problem ? fail(RSBUILD_ERROR_VALUE, problem) : RSBUILD_OK;

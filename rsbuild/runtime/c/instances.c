@@ -1,4 +1,4 @@
-/* Instances. They take turns: one lock guards the library, and the script's variables are swapped on demand. */
+/* Instances. They take turns: one lock guards the library, and each script's variables are swapped on demand. */
 
 static size_t data_size(const struct script *script) { return (size_t)(script->data_end - script->data); }
 static size_t bss_size(const struct script *script) { return (size_t)(script->bss_end - script->bss); }
@@ -16,14 +16,29 @@ static void restore_variables(const struct script *script, const char *data, con
     bss ? memcpy(script->bss, bss, bss_size(script)) : memset(script->bss, 0, bss_size(script));
 }
 
+/* Points each bound pointer at its allocation's cells, which resizing or an adapter may have moved. */
+static void rebind(struct instance *instance) {
+    for (size_t i = 0; i < instance->script->variable_count; i++)
+        if (instance->bound[i]) *(void **)instance->script->variables[i].place = instance->bound[i]->levels[0].data;
+    instance->known_moves = library.moves;
+}
+
+static void make_resident(struct instance *instance) {
+    struct program *program = instance->program;
+    if (program->resident != instance) {
+        if (program->resident) save_variables(program->resident);
+        IN_ORDER();
+        program->resident = NULL;
+        IN_ORDER();
+        restore_variables(instance->script, instance->saved, instance->saved + data_size(instance->script));
+        IN_ORDER();
+        program->resident = instance;
+    }
+    if (instance->known_moves != library.moves) rebind(instance);
+}
+
 static void switch_to(struct instance *instance) {
-    if (library.current == instance) return;
-    if (library.current) save_variables(library.current);
-    IN_ORDER();
-    library.current = NULL;
-    IN_ORDER();
-    restore_variables(instance->script, instance->saved, instance->saved + data_size(instance->script));
-    IN_ORDER();
+    make_resident(instance);
     library.current = instance;
 }
 
@@ -51,6 +66,30 @@ static rsbuild_status leave(void) {
     return status;
 }
 
+static ptrdiff_t instance_bytes(const struct script *script) {
+    return (ptrdiff_t)(sizeof(struct instance) + data_size(script) + bss_size(script));
+}
+
+/* A script with no program has its initial values in place. */
+static struct program *program_of(const struct script *script) {
+    struct program *program = library.programs;
+    while (program && program->script != script) program = program->next;
+    if (program || !(program = calloc(1, sizeof *program + data_size(script)))) return program;
+    if (script->data) memcpy(program->initial_data, script->data, data_size(script));
+    program->script = script, program->next = library.programs;
+    IN_ORDER();
+    return library.programs = program;
+}
+
+static void end_program(struct program *program) {
+    struct program **link = &library.programs;
+    while (*link != program) link = &(*link)->next;
+    restore_variables(program->script, program->initial_data, NULL);
+    IN_ORDER();
+    *link = program->next;
+    free(program);
+}
+
 static void finish_current(void) {
     struct instance *instance = library.current;
     const struct script *script = instance->script;
@@ -64,16 +103,13 @@ static void finish_current(void) {
     /* Code from older front ends never returns the references that getters hand out. */
     while (instance->objects) dispose(instance->objects);
 
-    library.current = NULL;
+    library.current = NULL, instance->program->resident = NULL;
     IN_ORDER();
-    if (library.instances == 1) restore_variables(script, library.initial_data, NULL);
-    IN_ORDER();
-    if (!--library.instances) {
-        stop_pool(&library_pool);
-        free(library.initial_data);
-    }
+    if (!--instance->program->instances) end_program(instance->program);
+    if (!--library.instances) stop_pool(&library_pool);
+    count_bytes(-instance_bytes(script));
     STORE(instance->script, NULL);
-    free(instance->saved);
+    free(instance->saved), free(instance->time_zone);
     release(instance);
 }
 
@@ -85,23 +121,16 @@ static struct instance *new_instance(const struct script *script) {
     size_t launchable = script->kernel_count + script->reduction_count + script->group_kernel_count;
     struct instance *instance = calloc(1, sizeof *instance + bound_size + launchable);
     char *saved = calloc(1, data_size(script) + bss_size(script) + 1);
-    char *initial_data = library.instances ? library.initial_data : calloc(1, data_size(script) + 1);
-    if (!instance || !saved || !initial_data) {
-        free(instance), free(saved), free(library.instances ? NULL : initial_data);
-        return NULL;
-    }
-    if (!library.instances && script->data) memcpy(initial_data, script->data, data_size(script));
-    library.initial_data = initial_data;
-    IN_ORDER();
-    library.instances++;
-    memcpy(saved, initial_data, data_size(script));
+    struct program *program = instance && saved ? program_of(script) : NULL;
+    if (!program) return free(instance), free(saved), NULL;
+    program->instances++, library.instances++;
+    count_bytes(instance_bytes(script));
+    memcpy(saved, program->initial_data, data_size(script));
     instance->object = (struct object){.references = 1, .kind = SCRIPT};
-    instance->serve = serve, instance->script = script, instance->saved = saved;
+    instance->serve = serve, instance->script = script, instance->program = program, instance->saved = saved;
     instance->bound = (struct allocation **)(instance + 1);
     instance->slow = (bool *)instance->bound + bound_size;
     instance->last_dt = uptime(), instance->problem = "no call has failed";
-    IN_ORDER();
-    if (library.instances == 1) library.current = instance; /* the initial values are in place */
     return instance;
 }
 

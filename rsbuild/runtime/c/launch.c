@@ -111,8 +111,8 @@ static void map_tasks(void *job, uint32_t first, uint32_t end, uint32_t worker) 
     visit(job, first, end, NULL);
 }
 
-static void for_each(struct request request, bool from_script) {
-    struct instance *instance = library.current;
+/* The instance's variables are in place. */
+static void for_each(struct instance *instance, struct request request, bool from_script) {
     struct launch launch;
     if (check_slot(request.slot, instance->script->kernel_count)) return;
     if (plan(&launch, &instance->script->kernels[request.slot], request.buffers, request.range, from_script)) return;
@@ -131,7 +131,7 @@ rsbuild_status rsbuild_for_each(struct instance *instance, uint32_t slot, const 
                                 const void *user_data, size_t user_data_size, const rsbuild_range *range) {
     rsbuild_status status = enter(instance);
     if (status) return status;
-    for_each((struct request){slot, buffers, user_data, user_data_size, range}, false);
+    for_each(instance, (struct request){slot, buffers, user_data, user_data_size, range}, false);
     return leave();
 }
 

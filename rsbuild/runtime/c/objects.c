@@ -1,11 +1,14 @@
 /* Elements, types, allocations and their reference counts. A maker returns one reference, or NULL after fail(). */
 
+enum { OBJECT_BYTES = sizeof(struct allocation) }; /* what each counts for: the most that one takes */
+
 static void *new_object(enum kind kind, size_t size) {
-    struct instance *owner = library.current;
+    struct instance *owner = library.owner ? library.owner : library.current;
     struct object *object = calloc(1, size);
     if (!object) return out_of_memory(), NULL;
     pthread_mutex_lock(&owner->objects_mutex);
-    *object = (struct object){1, kind, owner, owner->objects, &owner->objects, false};
+    *object = (struct object){1, kind, owner, owner->objects, &owner->objects};
+    count_bytes(OBJECT_BYTES);
     if (object->next) object->next->link = &object->next;
     IN_ORDER();
     owner->objects = object;
@@ -20,10 +23,12 @@ static void dispose(struct object *object) {
         *object->link = object->next;
         if (object->next) object->next->link = object->link;
         pthread_mutex_unlock(&object->owner->objects_mutex);
+        count_bytes(-OBJECT_BYTES);
     }
     if (object->kind == ALLOCATION) {
         struct allocation *allocation = (struct allocation *)object;
         free(allocation->storage);
+        count_bytes(-(ptrdiff_t)allocation->counted_bytes);
         if (allocation->hold) begin_callback(), allocation->hold(allocation->user, -1), end_callback();
     }
     free(object);
@@ -34,10 +39,26 @@ static void *retain(void *object) {
     return object;
 }
 
+static void release_contents(struct allocation *allocation) {
+    const struct element *element = allocation->type->element;
+    if (counts_cells() && allocation->storage && holds_objects(element)) {
+        size_t size = allocation->face_size * (allocation->faces ? 6 : 1);
+        visit_handles(allocation->storage, size / element->size, element, release_at);
+    }
+    release(allocation->type), release(allocation->parent), release(allocation->earlier);
+}
+
+/* Finishing a script runs its code, which cannot happen in the middle of another's. */
+static void finish_later(struct instance *instance) {
+    do instance->object.next = (struct object *)LOAD(library.unreferenced);
+    while (!SWAP_IF(library.unreferenced, (struct instance *)instance->object.next, instance));
+}
+
 static void release(void *pointer) {
     struct object *object = pointer;
     if (!object || __atomic_sub_fetch(&object->references, 1, __ATOMIC_ACQ_REL)) return;
-    if (object->kind == ALLOCATION) release(((struct allocation *)object)->type);
+    if (object->kind == SCRIPT && ((struct instance *)object)->script) return finish_later(pointer);
+    if (object->kind == ALLOCATION) release_contents(pointer);
     if (object->kind == TYPE) release(((struct type *)object)->element);
     if (object->kind == ELEMENT) {
         struct element *element = pointer;
@@ -64,6 +85,31 @@ static struct element *new_element(uint32_t type, uint32_t kind, uint32_t lanes)
     return element;
 }
 
+static void *take(char **room, size_t size) { return (*room += size) - size; }
+
+/* With everything but the fields' elements, which the caller fills in. */
+static struct element *new_struct(const rsbuild_field *fields, size_t count, uint32_t cell_size) {
+    size_t size = sizeof(struct element) + count * (2 * sizeof(void *) + 3 * sizeof(uint32_t));
+    for (size_t i = 0; i < count; i++) size += strlen(fields[i].name) + 1;
+    struct element *element = new_object(ELEMENT, size);
+    if (!element) return NULL;
+    char *room = (char *)(element + 1);
+    element->lanes = 1, element->size = cell_size, element->field_count = (uint32_t)count;
+    element->fields = take(&room, count * sizeof(void *));
+    element->field_names = take(&room, count * sizeof(void *));
+    element->field_counts = take(&room, count * sizeof(uint32_t));
+    element->field_name_sizes = take(&room, count * sizeof(uint32_t));
+    element->field_offsets = take(&room, count * sizeof(uint32_t));
+    for (size_t i = 0; i < count; i++) {
+        size_t name_size = strlen(fields[i].name) + 1;
+        element->field_names[i] = memcpy(take(&room, name_size), fields[i].name, name_size);
+        element->field_name_sizes[i] = (uint32_t)name_size;
+        element->field_counts[i] = MAX(fields[i].count, 1);
+        element->field_offsets[i] = fields[i].offset;
+    }
+    return element;
+}
+
 static struct type *new_type(struct element *element, uint32_t width, uint32_t height, uint32_t depth, bool mipmaps,
                              bool faces, uint32_t yuv) {
     struct type *type = new_object(TYPE, sizeof *type);
@@ -71,27 +117,32 @@ static struct type *new_type(struct element *element, uint32_t width, uint32_t h
     type->element = retain(element);
     type->width = width, type->height = height, type->depth = depth;
     type->mipmaps = mipmaps, type->faces = faces, type->yuv = yuv;
-    type->level_count = yuv ? 3 : mipmaps ? (uint32_t)MIN(32 - __builtin_clz(width | height), MAX_LEVELS) : 1;
+    uint32_t halvings = 31 - __builtin_clz(width | height | depth | 1);
+    type->level_count = yuv ? 3 : mipmaps ? MIN(halvings + 1, MAX_LEVELS) : 1;
     return type;
 }
 
+/* A dimension at a level of detail. One that a type lacks stays 0. */
+static uint32_t shrunk(uint32_t size, uint32_t level) { return size ? MAX(size >> level, 1) : 0; }
+
 /* Sets the dimensions and stride of each level, puts its offset in `offsets`, and returns the size of one face. */
-static uint64_t lay_out(struct allocation *allocation, uint64_t stride, uint64_t offsets[MAX_LEVELS]) {
+static uint64_t lay_out(struct allocation *allocation, uint64_t stride, size_t row_alignment,
+                        uint64_t offsets[MAX_LEVELS]) {
     const struct type *type = allocation->type;
     struct level *levels = allocation->levels;
     levels[0] = (struct level){NULL, (size_t)stride, type->width, type->height, type->depth};
     uint64_t size = level_size(stride, type->height, type->depth);
     if (type->yuv) return lay_out_chroma(allocation, size, offsets);
     for (uint32_t i = 1; i < type->level_count; i++) {
-        uint32_t width = MAX(type->width >> i, 1), height = MAX(type->height >> i, 1);
-        levels[i] = (struct level){NULL, ROUND_UP(width * allocation->cell_size, ROW_ALIGNMENT), width, height, 0};
+        uint32_t width = MAX(type->width >> i, 1), height = shrunk(type->height, i), depth = shrunk(type->depth, i);
+        levels[i] = (struct level){NULL, ROUND_UP(width * allocation->cell_size, row_alignment), width, height, depth};
         offsets[i] = size;
-        size += level_size(levels[i].stride, height, 0);
+        size += level_size(levels[i].stride, height, depth);
     }
     return size;
 }
 
-/* Over `data` if there is any, and otherwise with zeroed storage of its own. */
+/* Over `data` if there is any, and otherwise with zeroed storage of its own. A stride of 0 pads every level's rows. */
 static struct allocation *new_allocation(struct type *type, uint32_t usage, char *data, size_t stride) {
     struct allocation *allocation = new_object(ALLOCATION, sizeof *allocation);
     if (!allocation) return NULL;
@@ -101,13 +152,15 @@ static struct allocation *new_allocation(struct type *type, uint32_t usage, char
     allocation->level_count = type->level_count, allocation->face_count = type->faces;
 
     uint64_t offsets[MAX_LEVELS] = {0}, row = (uint64_t)type->width * allocation->cell_size;
-    uint64_t face_size = lay_out(allocation, data ? stride : ROUND_UP(row, ROW_ALIGNMENT), offsets);
+    size_t alignment = stride || holds_objects(type->element) ? 1 : ROW_ALIGNMENT; /* handles are counted in one run */
+    uint64_t face_size = lay_out(allocation, stride ? stride : ROUND_UP(row, alignment), alignment, offsets);
     uint64_t size = type->faces ? 6 * face_size : face_size;
     if (size > MAX_ALLOCATION_BYTES)
         return release(allocation), fail(RSBUILD_ERROR_TOO_LARGE, "an allocation is larger than 2 GiB"), NULL;
     if (!data && !(data = allocation->storage = aligned_block((size_t)size)))
         return release(allocation), out_of_memory(), NULL;
     allocation->face_size = (size_t)face_size;
+    count_bytes((ptrdiff_t)(allocation->counted_bytes = (size_t)size));
     for (uint32_t i = 0; i < type->level_count; i++) allocation->levels[i].data = data + offsets[i];
     if (type->level_count == 1) give_no_colour(allocation);
     return allocation;

@@ -28,6 +28,7 @@ struct object {
     uint32_t references, kind;
     struct instance *owner;
     struct object *next, **link; /* in the owner's list */
+    uint32_t id;                 /* by which Java knows it, or 0 */
     bool shareable;
 };
 
@@ -68,18 +69,32 @@ struct request {
     const rsbuild_range *range;
 };
 
+/* A script that has instances. Its variables have one place, which they take in turns. */
+struct program {
+    const struct script *script;
+    struct instance *resident; /* whose variables are in place */
+    uint32_t instances;
+    uint32_t needed_by; /* the number of the last launch during which it ran */
+    struct program *next;
+    char initial_data[];
+};
+
 struct instance {
     struct object object;
     rsbuild_status (*serve)(struct instance *, const rsbuild_buffer *in, const rsbuild_buffer *out, struct request,
                             struct errand *);
     const struct script *script; /* NULL once destroyed */
-    char *saved;                 /* the script's variables, while another instance has the library */
+    struct program *program;
+    char *saved;                 /* the script's variables, while another instance's are in place */
     struct allocation **bound;   /* by variable */
     bool *slow;                  /* by kernel, then by reduction: was the last launch worth sharing out? */
     mutex_t objects_mutex;
     struct object *objects;
     uint32_t threads, random;
+    uint32_t known_moves; /* library.moves, when its pointers were last bound */
     int64_t last_dt;
+    struct tm *(*local_time)(const long *seconds, struct tm *local); /* NULL for the system's own zone */
+    char *time_zone;
     rsbuild_message_handler *on_message;
     void *user;
     rsbuild_status status; /* of the call in progress */
@@ -89,14 +104,19 @@ struct instance {
 /* Marks all that the runtime writes to. Its own section keeps it apart from the script's variables. */
 #define RUNTIME_STATE __attribute__((section("rsbuild_state")))
 
+/* What all the scripts of one library share: one for a standalone library, several for a bundle or for Java. */
 static struct {
     mutex_t mutex, callback_mutex, sharing_mutex, errand_mutex;
     thread_t caller, in_callback, borrower;
     int process, known_clock; /* by which a fork is noticed */
     struct errand *errand;
-    struct instance *current; /* whose variables are in place */
-    char *initial_data;
+    struct program *programs;
+    struct instance *current;      /* that the call in progress is for */
+    struct instance *owner;        /* of every object, if they outlive scripts; otherwise each instance owns its own */
+    struct instance *unreferenced; /* scripts that nothing holds any more, to finish when the call is over */
     uint32_t instances;
+    uint32_t launches, moves; /* count the outermost launches, and the times that an allocation's cells have moved */
+    size_t live_bytes;
     bool in_kernel;
 } library RUNTIME_STATE;
 
@@ -107,6 +127,8 @@ static rsbuild_status fail(rsbuild_status status, const char *problem) {
         STORE(library.current->problem, problem);
     return status;
 }
+
+static void count_bytes(ptrdiff_t change) { __atomic_add_fetch(&library.live_bytes, change, __ATOMIC_RELAXED); }
 
 static rsbuild_status out_of_memory(void) { return fail(RSBUILD_ERROR_MEMORY, "out of memory"); }
 

@@ -34,32 +34,44 @@ EXPORT(void, _Z17rsForEachInternaliP14rs_script_calliiP13rs_allocation, uint32_t
     for (uint32_t i = 0; i < count; i++)
         buffers[i] = describe(allocations[i], &room[i]), held[i] = retain(allocations[i].object);
     rsbuild_range range = clipped(call, buffers[0]);
-    for_each((struct request){slot, buffers, NULL, 0, &range}, true);
+    for_each(library.current, (struct request){slot, buffers, NULL, 0, &range}, true);
     for (uint32_t i = 0; i < count; i++) release(held[i]);
 }
 
-/* Gives the current instance's root those of `in` and `out` that it takes. */
-static void launch_root(const rsbuild_buffer *in, const rsbuild_buffer *out, struct request request) {
-    const struct script *script = library.current->script;
+/* Gives an instance's root those of `in` and `out` that it takes. */
+static void launch_root(struct instance *instance, const rsbuild_buffer *in, const rsbuild_buffer *out,
+                        struct request request) {
+    const struct script *script = instance->script;
     bool takes_input = script->kernel_count && script->kernels[0].input_count;
     const rsbuild_buffer *buffers[MAX_INPUTS + 1] = {takes_input ? in : out, takes_input ? out : NULL};
     request.buffers = buffers;
-    for_each(request, true);
+    for_each(instance, request, true);
+}
+
+/* Other threads may be running whatever has run during this launch, so the variables of those scripts must stay. */
+static bool make_resident_within_kernel(struct instance *instance) {
+    struct program *program = instance->program;
+    pthread_mutex_lock(&library.sharing_mutex);
+    if (program->needed_by != library.launches) make_resident(instance), program->needed_by = library.launches;
+    bool is_resident = program->resident == instance;
+    pthread_mutex_unlock(&library.sharing_mutex);
+    return is_resident;
 }
 
 /* Runs the root of an instance of this library in the middle of a call, and returns how that launch went. */
 static rsbuild_status launch_within_call(struct instance *target, const rsbuild_buffer *in, const rsbuild_buffer *out,
                                          struct request request) {
     struct instance *caller = library.current;
-    if (library.in_kernel) { /* other threads may be using the variables, and the status */
-        if (target != caller) return fail(RSBUILD_ERROR_SCRIPT, "a kernel launched another instance of its own script");
-        launch_root(in, out, request);
-        return LOAD(target->status);
+    if (library.in_kernel) { /* all the launch's threads share `current`, so the caller answers for this launch */
+        if (!make_resident_within_kernel(target))
+            return fail(RSBUILD_ERROR_SCRIPT, "a kernel launched another instance of a script that is running");
+        launch_root(target, in, out, request);
+        return LOAD(caller->status);
     }
     rsbuild_status earlier = target->status;
     switch_to(target);
     target->status = RSBUILD_OK;
-    launch_root(in, out, request);
+    launch_root(target, in, out, request);
     rsbuild_status status = target->status;
     target->status = earlier;
     switch_to(caller);
@@ -75,7 +87,7 @@ static rsbuild_status serve(struct instance *instance, const rsbuild_buffer *in,
     struct errand *own = lock_or_borrow(visitor);
     if (!own) {
         begin_call(instance);
-        launch_root(in, out, request);
+        launch_root(instance, in, out, request);
         return leave();
     }
     thread_t caller = LOAD(library.caller), borrower = LOAD(library.borrower);
@@ -105,22 +117,23 @@ EXPORT(void, _Z9rsForEach9rs_script13rs_allocationS0_PKvjPK14rs_script_call, han
     const rsbuild_buffer *in = describe(input, &room[0]), *out = describe(output, &room[1]);
     rsbuild_range range = clipped(call, in ? in : out);
     struct request request = {0, NULL, user_data, user_data_size, &range};
-    if (target == caller) return launch_root(in, out, request);
+    if (target == caller) return launch_root(target, in, out, request);
 
+    /* The launch may lead to another instance of the caller's script, and so swap the caller's variables out. */
+    if (caller->program->instances > 1 && !library.in_kernel && saved_place(user_data) != user_data) {
+        save_variables(caller);
+        request.user_data = saved_place(user_data);
+    }
     rsbuild_status status;
     if (target->serve != serve) {
-        /* If that library launches another instance of this one, the variables are swapped out meanwhile. */
-        if (library.instances > 1 && !library.in_kernel && saved_place(user_data) != user_data) {
-            save_variables(caller);
-            request.user_data = saved_place(user_data);
-        }
         struct errand errand;
         begin_errand(&errand);
         status = target->serve(target, in, out, request, &errand);
         end_errand(&errand);
     } else {
-        request.user_data = saved_place(user_data);
+        retain(target); /* its kernel may clear the handle */
         status = launch_within_call(target, in, out, request);
+        release(target);
     }
     if (status) fail(status, "a launch of another script failed");
 }

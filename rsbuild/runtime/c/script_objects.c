@@ -71,50 +71,35 @@ EXPORT(returned_handle, _Z18rsCreateAllocation7rs_type28rs_allocation_mipmap_con
 }
 
 EXPORT(returned_handle, _Z15rsGetAllocationPKv, const void *pointer) {
-    const struct instance *instance = library.current;
-    for (size_t i = 0; i < instance->script->variable_count; i++)
-        if (instance->bound[i] && instance->bound[i]->levels[0].data == pointer)
-            return RETURNED(retain(instance->bound[i]));
+    for (const struct program *program = library.programs; program; program = program->next) {
+        const struct instance *instance = LOAD(program->resident);
+        for (size_t i = 0; instance && i < program->script->variable_count; i++)
+            if (instance->bound[i] && instance->bound[i]->levels[0].data == pointer)
+                return RETURNED(retain(instance->bound[i]));
+    }
     return RETURNED(NULL);
 }
 
-struct box {
-    const struct allocation *allocation;
-    uint32_t x, y, level, face;
-};
-
-/* The first cell of a box that is `width` by `height`, or NULL if it does not lie within its allocation. */
-static char *corner(struct box box, uint32_t width, uint32_t height) {
-    const struct allocation *allocation = box.allocation;
-    if (!allocation || box.level >= allocation->level_count || box.face >= (allocation->faces ? 6u : 1u)) return NULL;
-    const struct level *level = &allocation->levels[box.level];
-    if ((uint64_t)box.x + width > level->width || (uint64_t)box.y + height > MAX(level->height, 1)) return NULL;
-    return level->data + box.face * allocation->face_size + box.y * level->stride + box.x * allocation->cell_size;
-}
-
-static void copy_box(struct box to, struct box from, uint32_t width, uint32_t height) {
+static void copy_box(struct box to, struct box from) {
     if (library.in_kernel) return (void)fail(RSBUILD_ERROR_SCRIPT, "a kernel called rsAllocationCopy");
-    char *target = corner(to, width, height), *source = corner(from, width, height);
-    if (!target || !source || to.allocation->cell_size != from.allocation->cell_size)
+    struct region target, source;
+    if (!locate(to, &target) || !locate(from, &source) || !same_cells(target.element, source.element))
         return (void)fail(RSBUILD_ERROR_SCRIPT, "rsAllocationCopy got a range outside an allocation, or unlike cells");
-    for (uint32_t i = 0; i < height; i++) {
-        uint32_t y = target > source ? height - 1 - i : i; /* the boxes may overlap */
-        memmove(target + y * to.allocation->levels[to.level].stride,
-                source + y * from.allocation->levels[from.level].stride, (size_t)width * to.allocation->cell_size);
-    }
+    copy_region(&target, &source);
 }
 
 EXPORT(void, _Z23rsAllocationCopy1DRange13rs_allocationjjjS_jj, handle to, uint32_t to_x, uint32_t to_level,
        uint32_t count, handle from, uint32_t from_x, uint32_t from_level) {
-    copy_box((struct box){to.object, to_x, 0, to_level, 0}, (struct box){from.object, from_x, 0, from_level, 0}, count,
-             1);
+    copy_box((struct box){to.object, to_x, 0, 0, to_level, 0, count, 1},
+             (struct box){from.object, from_x, 0, 0, from_level, 0, count, 1});
 }
 
 EXPORT(void, _Z23rsAllocationCopy2DRange13rs_allocationjjj26rs_allocation_cubemap_facejjS_jjjS0_, handle to,
        uint32_t to_x, uint32_t to_y, uint32_t to_level, uint32_t to_face, uint32_t width, uint32_t height, handle from,
        uint32_t from_x, uint32_t from_y, uint32_t from_level, uint32_t from_face) {
-    copy_box((struct box){to.object, to_x, to_y, to_level, to_face},
-             (struct box){from.object, from_x, from_y, from_level, from_face}, width, height);
+    if (!height) return; /* a box would take that for a run */
+    copy_box((struct box){to.object, to_x, to_y, 0, to_level, to_face, width, height},
+             (struct box){from.object, from_x, from_y, 0, from_level, from_face, width, height});
 }
 
 /* Every allocation is plain memory that the application sees at once, so there is no Surface to exchange it with. */

@@ -24,7 +24,8 @@ ALIAS(_Z6rsTimePl, seconds_now)
 
 static void *local_time(void *fields, const long *seconds) {
     struct tm local;
-    return fields && seconds && localtime_r(seconds, &local) ? memcpy(fields, local.fields, sizeof local.fields) : NULL;
+    __typeof__(localtime_r) *convert = library.current->local_time ? library.current->local_time : localtime_r;
+    return fields && seconds && convert(seconds, &local) ? memcpy(fields, local.fields, sizeof local.fields) : NULL;
 }
 ALIAS(_Z11rsLocaltimeP5rs_tmPKi, local_time)
 ALIAS(_Z11rsLocaltimeP5rs_tmPKl, local_time)

@@ -31,13 +31,17 @@ static void store(const struct value *value, void *place, const void *source, si
     free(objects);
 }
 
-static void bind_pointer(uint32_t slot, void **pointer, const rsbuild_buffer *buffer) {
+/* Takes over a reference. */
+static void bind_allocation(uint32_t slot, struct allocation *allocation) {
     struct instance *instance = library.current;
-    struct allocation *allocation = described_object(ALLOCATION, buffer);
-    if (instance->status) return;
     release(instance->bound[slot]);
     instance->bound[slot] = allocation;
-    *pointer = allocation ? allocation->levels[0].data : NULL;
+    *(void **)instance->script->variables[slot].place = allocation ? allocation->levels[0].data : NULL;
+}
+
+static void bind_pointer(uint32_t slot, const rsbuild_buffer *buffer) {
+    struct allocation *allocation = described_object(ALLOCATION, buffer);
+    if (!library.current->status) bind_allocation(slot, allocation);
 }
 
 rsbuild_status rsbuild_set(struct instance *instance, uint32_t slot, const void *source, size_t size) {
@@ -46,7 +50,7 @@ rsbuild_status rsbuild_set(struct instance *instance, uint32_t slot, const void 
     if (check_slot(slot, instance->script->variable_count)) return leave();
     const struct value *variable = &instance->script->variables[slot];
     if (variable->kind == POINTER)
-        bind_pointer(slot, (void **)variable->place, source);
+        bind_pointer(slot, source);
     else
         store(variable, (void *)variable->place, source, size);
     return leave();

@@ -1,0 +1,94 @@
+/* Allocations over Java's memory. Any thread may let go of one, but only a thread of Java's can tell the collector. */
+
+#ifdef __ANDROID__
+struct bitmap_info {
+    uint32_t width, height, stride, format, flags;
+};
+int AndroidBitmap_getInfo(JNIEnv *env, jobject bitmap, struct bitmap_info *info);
+int AndroidBitmap_lockPixels(JNIEnv *env, jobject bitmap, void **pixels);
+int AndroidBitmap_unlockPixels(JNIEnv *env, jobject bitmap);
+#endif
+
+struct loan {
+    jobject lender; /* a global reference to a ByteBuffer or a Bitmap */
+    bool is_bitmap;
+    struct loan *next;
+};
+
+static struct loan *ended_loans;
+
+/* Callbacks come one at a time, within a call. */
+static void end_loan(void *user, int change) {
+    (void)change;
+    struct loan *loan = user;
+    loan->next = ended_loans, ended_loans = loan;
+}
+
+static void give_back(JNIEnv *env, jobject lender, bool is_bitmap) {
+#ifdef __ANDROID__
+    if (is_bitmap) AndroidBitmap_unlockPixels(env, lender);
+#else
+    (void)env, (void)lender, (void)is_bitmap;
+#endif
+}
+
+static void settle_loans(JNIEnv *env) {
+    for (struct loan *loan; (loan = ended_loans); free(loan)) {
+        ended_loans = loan->next;
+        give_back(env, loan->lender, loan->is_bitmap);
+        DeleteGlobalRef(env, loan->lender);
+    }
+}
+
+struct lent_memory {
+    char *data;
+    uint64_t size;
+    size_t stride;
+    jobject lender;
+    bool is_bitmap;
+};
+
+static rsbuild_status check_lent(const struct type *type, struct lent_memory memory) {
+    if (type->level_count != 1 || type->faces || holds_objects(type->element))
+        return fail(RSBUILD_ERROR_VALUE, "shared memory cannot hold mipmaps, faces, YUV or objects");
+    rsbuild_buffer buffer = {memory.data, memory.stride, type->width, type->height, type->depth, type->element->size};
+    rsbuild_status status = check_buffer(&buffer);
+    if (status) return status;
+    uint64_t rows = (uint64_t)MAX(type->height, 1) * MAX(type->depth, 1);
+    if ((rows - 1) * stride_of(&buffer) + (uint64_t)type->width * buffer.cell_size > memory.size)
+        return fail(RSBUILD_ERROR_DIMENSIONS, "a bitmap or buffer is too small for the allocation's type");
+    return RSBUILD_OK;
+}
+
+static struct allocation *borrow(JNIEnv *env, struct type *type, uint32_t usage, struct lent_memory memory) {
+    if (check_lent(type, memory)) return give_back(env, memory.lender, memory.is_bitmap), NULL;
+    struct loan *loan = calloc(1, sizeof *loan);
+    if (loan) *loan = (struct loan){NewGlobalRef(env, memory.lender), memory.is_bitmap, NULL};
+    if (!loan || !loan->lender)
+        return free(loan), give_back(env, memory.lender, memory.is_bitmap), out_of_memory(), NULL;
+    size_t stride = type->height && memory.stride ? memory.stride : (size_t)type->width * type->element->size;
+    struct allocation *allocation = new_allocation(type, usage, memory.data, stride);
+    if (!allocation) return end_loan(loan, -1), NULL;
+    allocation->hold = end_loan, allocation->user = loan;
+    return allocation;
+}
+
+static struct allocation *borrow_buffer(JNIEnv *env, struct type *type, uint32_t usage, jobject buffer, size_t stride) {
+    char *data = buffer ? GetDirectBufferAddress(env, buffer) : NULL;
+    if (!data) return fail(RSBUILD_ERROR_NULL, "a buffer is null, or not direct"), NULL;
+    return borrow(env, type, usage, (struct lent_memory){data, GetDirectBufferCapacity(env, buffer), stride, buffer});
+}
+
+static struct allocation *borrow_bitmap(JNIEnv *env, struct type *type, uint32_t usage, jobject bitmap) {
+#ifdef __ANDROID__
+    struct bitmap_info info;
+    void *pixels;
+    if (bitmap && !AndroidBitmap_getInfo(env, bitmap, &info) && !AndroidBitmap_lockPixels(env, bitmap, &pixels)) {
+        uint64_t size = (uint64_t)info.stride * info.height;
+        return borrow(env, type, usage, (struct lent_memory){pixels, size, info.stride, bitmap, true});
+    }
+#else
+    (void)env, (void)type, (void)usage, (void)bitmap;
+#endif
+    return fail(RSBUILD_ERROR_VALUE, "a bitmap cannot be locked; is it recycled, or in graphics memory?"), NULL;
+}

@@ -1,0 +1,117 @@
+/* Every native method works between begin() and end(), which throws if anything has failed meanwhile. */
+
+#define EXCEPTION(name) "androidx/renderscript/RS" name "Exception"
+
+/* Stands for the application. It owns every object, so that objects outlive the script that made them, and it records
+ * the failures of calls that are for no script. */
+static struct instance application;
+
+static void begin(void) {
+    lock();
+    if (!library.owner) library.owner = &application, library.instances++; /* so the pool outlasts each script */
+    library.current = &application;
+    application.status = RSBUILD_OK;
+}
+
+/* Returns the script, with its variables in place, or NULL after a failure. */
+static struct instance *begin_for(uint32_t id) {
+    begin();
+    struct instance *instance = object_of(id, SCRIPT);
+    if (instance) begin_call(instance), instance->threads = application.threads;
+    return instance;
+}
+
+static bool failed(void) { return library.current->status; }
+
+static const char *exception_for(rsbuild_status status, const char *problem) {
+    if (problem == DEAD_ID) return EXCEPTION("InvalidState");
+    if (status == RSBUILD_ERROR_MEMORY) return EXCEPTION("Driver");
+    return status < RSBUILD_ERROR_MEMORY ? EXCEPTION("IllegalArgument") : EXCEPTION("Runtime");
+}
+
+static void end(JNIEnv *env) {
+    rsbuild_status status = library.current->status;
+    const char *problem = library.current->problem;
+    for (struct instance *instance; (instance = library.unreferenced);) {
+        library.unreferenced = (struct instance *)instance->object.next;
+        begin_call(retain(instance));
+        finish_current();
+    }
+    library.current = &application;
+    if (ended_loans && !exception_is_pending(env)) settle_loans(env);
+    unlock();
+    if (!status || exception_is_pending(env)) return;
+    jobject type = FindClass(env, exception_for(status, problem));
+    if (type) ThrowNew(env, type, problem);
+}
+
+/* Ends a call that has made an object, or has failed to. */
+static int32_t end_with_id(JNIEnv *env, void *object) {
+    uint32_t id = new_id(object);
+    end(env);
+    return (int32_t)id;
+}
+
+/* ---- Java's arrays ---- */
+
+static uint32_t length_of(JNIEnv *env, jobject array) { return array ? (uint32_t)GetArrayLength(env, array) : 0; }
+
+/* The collector waits from here until unpin(), so call nothing that may block in between. NULL after a failure. */
+static char *pin(JNIEnv *env, jobject array, size_t item_size, uint64_t needed) {
+    if (!array) return fail(RSBUILD_ERROR_NULL, "an array is null"), NULL;
+    if ((uint64_t)length_of(env, array) * item_size < needed)
+        return fail(RSBUILD_ERROR_DIMENSIONS, "an array is too short"), NULL;
+    char *items = GetPrimitiveArrayCritical(env, array, NULL);
+    return items ? items : (out_of_memory(), NULL);
+}
+
+static void unpin(JNIEnv *env, jobject array, char *items, bool changed) {
+    ReleasePrimitiveArrayCritical(env, array, items, changed ? 0 : JNI_ABORT);
+}
+
+static bool copy_from_array(JNIEnv *env, void *to, jobject array, size_t item_size, size_t size) {
+    char *items = size ? pin(env, array, item_size, size) : NULL;
+    if (items) memcpy(to, items, size), unpin(env, array, items, false);
+    return items || !size;
+}
+
+static void copy_to_array(JNIEnv *env, jobject array, size_t item_size, const void *from, size_t size) {
+    char *items = pin(env, array, item_size, size);
+    if (items) memcpy(items, from, size), unpin(env, array, items, true);
+}
+
+/* A block to free, with the first `size` bytes of an array, and zeros up to `least`. NULL after a failure. */
+static char *block_from_bytes(JNIEnv *env, jobject array, uint32_t size, size_t least) {
+    if (size > length_of(env, array)) return fail(RSBUILD_ERROR_DIMENSIONS, "an array is too short"), NULL;
+    char *block = aligned_block(MAX(size, least));
+    if (!block) return out_of_memory(), NULL;
+    return copy_from_array(env, block, array, 1, size) ? block : (free(block), NULL);
+}
+
+/* ---- Java's strings ---- */
+
+static char *copy_of(const char *text) {
+    char *copy = calloc(1, strlen(text) + 1);
+    return copy ? memcpy(copy, text, strlen(text)) : NULL;
+}
+
+/* A copy to free, or NULL after a failure. */
+static char *text_of(JNIEnv *env, jobject string) {
+    if (!string) return fail(RSBUILD_ERROR_NULL, "a name is null"), NULL;
+    const char *text = GetStringUTFChars(env, string, NULL);
+    char *copy = text ? copy_of(text) : NULL;
+    if (text) ReleaseStringUTFChars(env, string, text);
+    return copy ? copy : (out_of_memory(), NULL);
+}
+
+/* ---- The library as a whole ---- */
+
+NATIVE(int32_t, pointerSize) { return sizeof(void *); }
+
+NATIVE(int64_t, liveBytes) { return (int64_t)LOAD(library.live_bytes); }
+
+NATIVE(void, useThreads, int32_t count) {
+    begin();
+    application.threads = (uint32_t)count;
+    end(env);
+}
