@@ -13,7 +13,7 @@ static const rsbuild_buffer *operand(uint32_t id, rsbuild_buffer *room) {
 /* Old classes pass an input and an output whichever of them the kernel takes. A spare one still gives the size. */
 static void gather(struct operands *to, const struct kernel *kernel, const uint32_t *inputs, uint32_t count,
                    uint32_t output, struct script_call call) {
-    if (count != kernel->input_count && !(kernel->old_style && count <= 1))
+    if (count != kernel->input_count && !((kernel->old_style || !kernel->input_count) && count <= 1))
         return (void)fail(RSBUILD_ERROR_VALUE, "a launch has another number of inputs than its kernel");
     memset(to->buffers, 0, sizeof to->buffers);
     const rsbuild_buffer *model = operand(output, &to->room[MAX_INPUTS]);
