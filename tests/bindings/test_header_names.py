@@ -114,7 +114,7 @@ def test_scripts_with_similar_names_work_in_one_program(tmp_path):
     libraries = [tmp_path / "build" / "host" / f"lib{name}.so" for name in ("a-b", "a_b")]
     cc(tmp_path / "main.c", f"-I{tmp_path}/build/include", *link_flags(*libraries), "-o", tmp_path / "main")
     assert execute(tmp_path / "main") == b"12"
-    assert rsbuild.load(tmp_path / "a-b.ll", library=libraries[0]).vars["n"] == 1
+    assert rsbuild.load(tmp_path / "a-b.rs", library=libraries[0]).vars["n"] == 1
 
 
 @pytest.mark.parametrize(
@@ -124,6 +124,6 @@ def test_a_name_of_the_systems_is_refused(tmp_path, name, hidden):
     write_script(tmp_path / f"{name}.rs", "int n;\n")
     done = build(tmp_path)
     assert done.returncode == 2 and f"{hidden} would hide the system's" in done.stderr
-    assert f"to {name.lower()}_kernels.ll" in done.stderr
+    assert f"to {name.lower()}_kernels.rs" in done.stderr
     assert not list(tmp_path.rglob(hidden))
     assert build(tmp_path, "flavor=support", "-n").returncode == 0

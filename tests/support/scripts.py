@@ -1,11 +1,14 @@
 """Scripts that a test writes for itself: as source, or as the bitcode that an optimising front end would make of it."""
 
 import rsbuild
+from rsbuild.compiler.ir.parse import parse
+from rsbuild.compiler.ir.text import to_text
 from rsbuild.frontend.source.compile import compile_source
 from rsbuild.model.script import spelling
 from rsbuild.toolchain.llvm import Unit
 from rsbuild.toolchain.target_files import find_target
 from tests.support.script_text import metadata_text
+from tests.support.sloppy_operations import hide, reveal
 
 FIRST_NODE = 900_000  # beyond the numbers of the module's own metadata
 
@@ -21,9 +24,12 @@ def load(folder, text, target="host", *, relaxed=False, **options):
     return rsbuild.load(write_script(folder / "script.rs", text, relaxed=relaxed), target, **options)
 
 
-def write_bitcode(path, text, bits, *, relaxed=True, level=2, unroll=150):
-    """Writes an .ll file with only what llvm-rs-cc gives: code optimised at `level`, and export metadata."""
-    info, module = _optimised(write_script(path.with_suffix(".rs"), text, relaxed=relaxed), bits, level, unroll)
+def write_bitcode(path, text, bits, *, relaxed=True, level=2, unroll=150, sloppy=False):
+    """Writes an .ll file with only what llvm-rs-cc gives: code optimised at `level`, and export metadata.
+
+    With `sloppy`, the optimiser leaves undefined operations as they are.
+    """
+    info, module = _optimised(write_script(path.with_suffix(".rs"), text, relaxed=relaxed), bits, level, sloppy, unroll)
     path.write_text(module + metadata_text(_exports(info), FIRST_NODE))
     return path
 
@@ -64,9 +70,9 @@ def write_opencl(path, text):
     return path
 
 
-def write_spir(path, text, bits=64, *, level=2):
+def write_spir(path, text, bits=64, *, level=2, sloppy=False):
     """Writes an .ll file, as clang would at `level`."""
-    path.write_text(_optimised(write_opencl(path.with_suffix(".cl"), text), bits, level)[1])
+    path.write_text(_optimised(write_opencl(path.with_suffix(".cl"), text), bits, level, sloppy)[1])
     return path
 
 
@@ -79,9 +85,14 @@ def load_opencl(folder, text, target="host", level=None, **options):
     )
 
 
-def _optimised(source, bits, level, unroll=150):
+def _optimised(source, bits, level, sloppy, unroll=150):
     info, module = compile_source(source, [bits])[bits]
     source.unlink()  # or it would be built in the bitcode's place
-    with Unit(module) as unit:
+    with Unit(_changed(module, hide) if sloppy else module) as unit:
         unit.optimize(level=level, unroll=unroll)
-        return info, unit.text()
+        return info, _changed(unit.text(), reveal) if sloppy else unit.text()
+
+
+def _changed(text, change):
+    change(module := parse(text))
+    return to_text(module)

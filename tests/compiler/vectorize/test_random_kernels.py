@@ -26,7 +26,8 @@ def test_built_code_agrees_with_the_model(target, tmp_path):
 
 
 def test_a_wrong_result_is_found_and_cut_down(tmp_path, monkeypatch):
-    monkeypatch.setattr(judging, "MACROS", judging.MACROS.replace('"sdiv"', '"udiv"'))  # as a faulty compiler might
+    unsigned = judging.MACROS.replace("(int)(a) / (int)(b)", "(uint)(a) / (uint)(b)")
+    monkeypatch.setattr(judging, "MACROS", unsigned)  # as a faulty compiler might
     body = "{ int a = in; if (knob < 9) { counter++; a = int_div(a, 2); } return a; }"
     kernel = Kernel(0, "kernel", {"in": "int"}, "int", body)
     failure = Trial([kernel], SETTING, tmp_path).failures("host")[0]

@@ -35,7 +35,7 @@ REFUSED = {
 def test_refusals_name_the_cause(tmp_path, words):
     """By the bitcode reader, since another compiler may write what our own front end would refuse."""
     source, flags = REFUSED[words]
-    source = f"typedef unsigned uint;\n{source}".encode()
+    source = f"typedef unsigned uint;\n{source}"
     options = f"-cc1 -x cl -cl-std=CL1.2 -triple spir64 -w {flags} -emit-llvm-bc -o - -"
     (tmp_path / "module.bc").write_bytes(zig.run("clang", options.split(), source).require_success().output)
     with pytest.raises(InputError, match=words) as refusal:

@@ -10,7 +10,7 @@ import rsbuild
 from rsbuild.toolchain.target_files import find_target
 from tests.support.c_model import meaning
 from tests.support.scripts import write_opencl, write_spir
-from tests.support.sloppy_operations import MACROS, PLAIN, reveal
+from tests.support.sloppy_operations import MACROS, PLAIN
 
 KERNELS, GROUPS = 8, 2
 VARIABLES = ("a", "b", "c", "table[a & 3]", "table[2]")
@@ -130,7 +130,7 @@ def check_seed(folder, seed, target, level):
     if level is None:
         path = write_opencl(folder / "module.cl", PLAIN + text)
     else:
-        path = reveal(write_spir(folder / "module.ll", MACROS + text, find_target(target).bits, level=level))
+        path = write_spir(folder / "module.ll", MACROS + text, find_target(target).bits, level=level, sloppy=True)
     script = rsbuild.load(path, target)
     for n, program in enumerate(programs):
         for size in (3, 16, 45):

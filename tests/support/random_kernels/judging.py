@@ -15,7 +15,7 @@ from tests.support.random_kernels.app_patterns import MODEL_HELPERS, SCRIPT_HELP
 from tests.support.random_kernels.generator import HEADER, TYPEDEFS
 from tests.support.random_kernels.launches import Launch, difference
 from tests.support.scripts import write_bitcode, write_script
-from tests.support.sloppy_operations import MACROS, PLAIN, reveal
+from tests.support.sloppy_operations import MACROS, PLAIN
 
 LAUNCHES = 3  # of each kernel; the last has buffers that overlap
 CPU_SECONDS = 3  # after which a kernel's launches count as endless
@@ -65,7 +65,7 @@ class Trial:
         if setting.level is None:
             return write_script(path.with_suffix(".rs"), PLAIN + text, relaxed=setting.relaxed)
         path = path.with_suffix(".ll")
-        return reveal(write_bitcode(path, MACROS + text, bits, relaxed=setting.relaxed, level=setting.level))
+        return write_bitcode(path, MACROS + text, bits, relaxed=setting.relaxed, level=setting.level, sloppy=True)
 
     def failures(self, target, indices=None):
         """What is wrong, by the kernel's index."""
