@@ -84,6 +84,7 @@ class _Script:
     pragmas: Pragmas
     exports: Exports
     report: Report
+    text: str  # as it is to be compiled
 
 
 class _Source:
@@ -128,7 +129,8 @@ class _Source:
         exports = find_exports(tree, pragmas, api, self._options.kernel_order)
         rules.check(tree, exports, pragmas, report)
         report.raise_if_failed(BrokenRule)
-        return _Script(preprocessed, api, names, tree, pragmas, exports, report)
+        edited = unit.edited([*launches.launch_edits(tree, exports, api), *unfolding_edits(tree)])
+        return _Script(preprocessed, api, names, tree, pragmas, exports, report, edited)
 
     def _preprocess(self, api: int, bits: int) -> Preprocessed:
         for (done_api, done_bits), done in self._texts.items():
@@ -148,8 +150,7 @@ def _emit(script: _Script, name: str, bits: int) -> Compiled:
     entries, layouts = Entries(tree, exports), Layouts()
     describe_exports(blank, tree, exports, script.pragmas, layouts)  # only to collect what it will ask of clang
 
-    text = tree.unit.edited([*launches.launch_edits(tree, exports, script.api), *unfolding_edits(tree)])
-    unit = Unit(_prelude(script.names, script.api, bits), text, tree.unit.files, entries.code + layouts.code)
+    unit = Unit(_prelude(script.names, script.api, bits), script.text, tree.unit.files, entries.code + layouts.code)
     outcome = clang.emit_ir(unit.text, bits)
     report = Report(unit)
     report.from_clang(outcome.messages)
