@@ -34,6 +34,7 @@ from rsbuild.compiler.passes.sloppy.arithmetic import define_arithmetic
 from rsbuild.compiler.passes.sloppy.arrays import freeze_stray_reads, hide_padding, pad_arrays
 from rsbuild.compiler.passes.sloppy.promises import drop_promises
 from rsbuild.compiler.passes.sloppy.unset import zero_unset_values
+from rsbuild.compiler.passes.split_shifts import split_long_shifts
 from rsbuild.compiler.passes.tag_memory import tag_memory
 from rsbuild.compiler.passes.tidy_source import tidy_source
 from rsbuild.compiler.passes.trace import Trace
@@ -189,6 +190,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
         verdicts = [left_scalar(row.name, why) for row in rows]
     # From here on no optimiser runs, which these passes rely on.
     run(saturate_short_vectors, module, target)
+    run(split_long_shifts, module, target)
     run(add_unwind_tables, module)  # for the functions that widening made
     run(hide_padding, module, info)
     return Lowered(run(_generate_code, module, target), "".join(map(str, verdicts)))

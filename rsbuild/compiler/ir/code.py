@@ -254,6 +254,13 @@ class Function:
         """In instructions."""
         return sum(len(block.instructions) for block in self.blocks)
 
+    def may_mention(self, text: str) -> bool:
+        """False if the body is still text and lacks `text`, which saves parsing it."""
+        if not self.unread:
+            return True
+        lines, _ = self.unread
+        return any(text in line for line in lines)
+
     def instructions(self) -> Iterator[Instruction]:
         for block in self.blocks:
             yield from block.instructions

@@ -18,7 +18,7 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.conversions import SATURATING
 from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation, intrinsic_named
 from rsbuild.compiler.ir.module import Module
@@ -53,16 +53,8 @@ def saturate_short_vectors(module: Module, target: Target) -> None:
 
     conversions = [f for f in module.functions.values() if intrinsic_named(f.name) in SATURATING and f.result.is_vector]
     for function in module.definitions():
-        if any(_may_call(function, conversion) for conversion in conversions):
+        if any(function.may_mention(conversion.symbol.ref) for conversion in conversions):
             rewrite(module, function, partial(rule, function.users()))
-
-
-def _may_call(function: Function, callee: Function) -> bool:
-    """False if the body is still text and does not mention the callee, which saves parsing it."""
-    if not function.unread:
-        return True
-    lines, _ = function.unread
-    return any(callee.symbol.ref in line for line in lines)
 
 
 def saturate(builder: Builder, target: Target, old: Instruction, floats: Value, users: Users) -> Value | None:
