@@ -1,0 +1,124 @@
+import android.graphics.Bitmap;
+import android.graphics.ImageFormat;
+import android.media.Image;
+import android.view.Surface;
+import androidx.renderscript.*;
+import java.nio.ByteBuffer;
+import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
+
+/** Bitmaps, camera frames and surfaces. */
+public class Pictures extends Cases {
+    static final int OPAQUE = 0xff000000;
+
+    static Bitmap picture(int width, int height) {
+        int[] colors = ramp(width * height);
+        for (int i = 0; i < colors.length; i++) colors[i] |= OPAQUE;
+        return Bitmap.createBitmap(colors, width, height, Bitmap.Config.ARGB_8888);
+    }
+
+    static ByteBuffer direct(int... values) {
+        ByteBuffer buffer = ByteBuffer.allocateDirect(values.length);
+        buffer.duplicate().put(bytes(values));
+        return buffer;
+    }
+
+    public static void pixelsAreSharedAtAnyWidth() {
+        for (int width = 1; width < 6; width++) {
+            Bitmap bitmap = picture(width, 2);
+            Allocation shared = Allocation.createFromBitmap(rs, bitmap);
+            shared.copy2DRangeFrom(width - 1, 1, 1, 1, bytes(1, 2, 3, 255));
+            same(0xff010203, bitmap.getPixel(width - 1, 1));
+            shared.copyTo(bitmap);
+            same(OPAQUE | 1, bitmap.getPixel(0, 0));
+        }
+    }
+
+    public static void withoutSharingTheyAreCopied() {
+        Bitmap bitmap = picture(3, 2);
+        Allocation copy = Allocation.createFromBitmap(rs, bitmap, Allocation.MipmapControl.MIPMAP_NONE, Allocation.USAGE_SCRIPT);
+        bitmap.eraseColor(0);
+        copy.copy2DRangeFrom(2, 1, picture(1, 1));
+        copy.copyTo(bitmap);
+        same(new int[] {OPAQUE | 5, OPAQUE | 1}, new int[] {bitmap.getPixel(1, 1), bitmap.getPixel(2, 1)});
+    }
+
+    public static void unsuitableBitmapsAreRefused() {
+        Bitmap bitmap = picture(3, 2);
+        Allocation shared = Allocation.createFromBitmap(rs, bitmap);
+        refused(RSIllegalArgumentException.class, () -> shared.copyTo(picture(2, 3)));
+        refused(RSIllegalArgumentException.class, () -> shared.copyFrom(Bitmap.createBitmap(3, 2, Bitmap.Config.RGB_565)));
+        bitmap.recycle();
+        refused(RSInvalidStateException.class, () -> shared.copyTo(new byte[24]));
+        refused(RSInvalidStateException.class, () -> Allocation.createFromBitmap(rs, bitmap));
+        shared.destroy();
+    }
+
+    public static void aStripGivesSixFaces() {
+        AllocationAdapter face = AllocationAdapter.create2D(rs, Allocation.createCubemapFromBitmap(rs, picture(12, 2)));
+        face.setFace(Type.CubemapFace.NEGATIVE_Y);
+        Bitmap seen = picture(2, 2);
+        face.copyTo(seen);
+        same(new int[] {OPAQUE | 7, OPAQUE | 20}, new int[] {seen.getPixel(0, 0), seen.getPixel(1, 1)});
+    }
+
+    static Allocation frame(int format, int usage) {
+        return Allocation.createTyped(rs, new Type.Builder(rs, Element.YUV(rs)).setX(4).setY(2).setYuvFormat(format).create(), usage);
+    }
+
+    static byte[] read(Allocation allocation) {
+        byte[] cells = new byte[allocation.getBytesSize()];
+        allocation.copyTo(cells);
+        return cells;
+    }
+
+    public static void aFrameIsCopiedWithItsChroma() {
+        for (int format : new int[] {ImageFormat.NV21, ImageFormat.YV12, ImageFormat.YUV_420_888}) {
+            Allocation first = frame(format, Allocation.USAGE_SCRIPT), second = frame(format, Allocation.USAGE_SCRIPT);
+            first.copyFrom(bytes(ramp(12)));
+            second.copyFrom(first);
+            same(bytes(ramp(12)), read(second));
+        }
+    }
+
+    public static void planesStartAtTheirPositions() {
+        Allocation frame = frame(ImageFormat.NV21, Allocation.USAGE_SCRIPT);
+        ByteBuffer v = direct(9, 10, 11, 12), u = v.duplicate();
+        u.get();
+        frame.copyFromPlanes(ByteBuffer.wrap(bytes(1, 2, 3, 4, 0, 5, 6, 7, 8)), 5, u, v, 4, 2);
+        same(bytes(ramp(12)), read(frame));
+        refused(RSIllegalArgumentException.class, () -> frame.copyFromPlanes(direct(1, 2), 4, u, v, 4, 2));
+    }
+
+    public static void aCameraSendsFrames() throws InterruptedException {
+        Allocation frame = frame(ImageFormat.NV21, Allocation.USAGE_SCRIPT | Allocation.USAGE_IO_INPUT);
+        Semaphore received = new Semaphore(0);
+        frame.setOnBufferAvailableListener(allocation -> {
+            allocation.ioReceive();
+            received.release();
+        });
+        Image image = new Image(new Image.Plane(direct(ramp(8)), 4, 1), new Image.Plane(direct(10, 12), 2, 1),
+                new Image.Plane(direct(9, 11), 2, 1));
+        frame.getSurface().post(image);
+        same(true, received.tryAcquire(60, TimeUnit.SECONDS));
+        refused(IllegalStateException.class, image::getPlanes); // it was given back
+        frame.ioReceive();
+        same(bytes(ramp(12)), read(frame));
+        frame.destroy();
+    }
+
+    public static void aPictureGoesFromSurfaceToSurface() {
+        Type type = Type.createXY(rs, Element.RGBA_8888(rs), 1, 2);
+        Allocation in = Allocation.createTyped(rs, type, Allocation.USAGE_IO_INPUT);
+        Allocation out = Allocation.createTyped(rs, type, Allocation.USAGE_IO_OUTPUT);
+        Bitmap screen = picture(1, 2);
+        in.getSurface().post(new Image(new Image.Plane(direct(1, 2, 3, 255, 0, 0, 0, 0, 4, 5, 6, 255), 8, 4)));
+        in.ioReceive();
+        out.copyFrom(in);
+        out.setSurface(new Surface(screen));
+        out.ioSend();
+        same(0xff040506, screen.getPixel(0, 1));
+        refused(RSIllegalArgumentException.class, in::ioSend);
+        refused(RSInvalidStateException.class, out::getSurface);
+    }
+}
