@@ -6,7 +6,7 @@ import re
 
 from rsbuild.bindings.java.field_class import write_field_class
 from rsbuild.bindings.java.launches import Checks, invokable_members, kernel_members
-from rsbuild.bindings.java.library import signature
+from rsbuild.bindings.java.libraries import signature
 from rsbuild.bindings.java.reductions import (
     SHARED_MEMBERS,
     has_java_result,
