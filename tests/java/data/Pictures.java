@@ -81,6 +81,12 @@ public class Pictures extends Cases {
         }
     }
 
+    public static void anArrayOfYv12HasUBeforeV() {
+        Allocation frame = frame(ImageFormat.YV12, Allocation.USAGE_SCRIPT);
+        frame.copyFromPlanes(direct(ramp(8)), 4, direct(9, 10), direct(11, 12), 2, 1);
+        same(bytes(ramp(12)), read(frame));
+    }
+
     public static void planesStartAtTheirPositions() {
         Allocation frame = frame(ImageFormat.NV21, Allocation.USAGE_SCRIPT);
         ByteBuffer v = direct(9, 10, 11, 12), u = v.duplicate();

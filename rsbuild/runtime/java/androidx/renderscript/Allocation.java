@@ -243,9 +243,9 @@ public class Allocation extends BaseObj {
     public synchronized ByteBuffer getByteBuffer() {
         int id = id();
         if (view == null) {
-            int storage = Native.keepStorage(id);
-            view = Native.view(id);
-            Reaper.watch(view, storage);
+            ByteBuffer cells = Native.view(id);
+            Reaper.watch(cells, Native.keepStorage(id));
+            view = cells;
         }
         return view;
     }

@@ -1,7 +1,9 @@
 package androidx.renderscript;
 
+import android.graphics.ImageFormat;
 import androidx.renderscript.Element.DataType;
 import java.lang.reflect.Array;
+import java.nio.ByteBuffer;
 
 /** One copy between an allocation and an array of primitives, in either direction. */
 final class ArrayCopy {
@@ -68,9 +70,43 @@ final class ArrayCopy {
     void whole() {
         if (allocation.getType().getYuv() == 0) {
             box(allocation.extent);
+        } else if (allocation.getType().getYuv() == ImageFormat.YV12) {
+            yv12();
         } else {
             transfer(Box.run(0, 0, 0, allocation.getBytesSize() / cellBytes)); // all three planes
         }
+    }
+
+    /** YV12 is stored with padded rows and V before U. RenderScript's arrays have no padding, and U before V. */
+    private void yv12() {
+        if (!(array instanceof byte[]) || cellBytes != 1 || Array.getLength(array) < allocation.getBytesSize()) {
+            throw new RSIllegalArgumentException("This frame takes a byte[" + allocation.getBytesSize() + "].");
+        }
+        ByteBuffer storage = allocation.getByteBuffer().duplicate();
+        Box luma = allocation.extent;
+        Box chroma = Box.rectangle(0, 0, (luma.width + 1) / 2, (luma.height + 1) / 2);
+        int lumaStride = (int) allocation.getStride();
+        int startOfV = lumaStride * luma.height;
+        int chromaBytes = (storage.capacity() - startOfV) / 2;
+        int chromaStride = chromaBytes / chroma.height;
+        int done = plane(storage, 0, lumaStride, luma, 0);
+        done = plane(storage, startOfV + chromaBytes, chromaStride, chroma, done);
+        plane(storage, startOfV, chromaStride, chroma, done);
+        allocation.keepAlive();
+    }
+
+    /** Returns the index in the array at which the next plane starts. */
+    private int plane(ByteBuffer storage, int start, int stride, Box size, int index) {
+        storage.clear();
+        for (int row = 0; row < size.height; row++, index += size.width) {
+            storage.position(start + row * stride);
+            if (direction == Direction.FROM_ARRAY) {
+                storage.put((byte[]) array, index, size.width);
+            } else {
+                storage.get((byte[]) array, index, size.width);
+            }
+        }
+        return index;
     }
 
     void box(Box box) {

@@ -4,6 +4,14 @@ package androidx.renderscript;
 public class Matrix4f {
     // GENERATED: matrix of 4
 
+    /** Puts it in the upper left corner of an identity. */
+    public void load(Matrix3f source) {
+        loadIdentity();
+        for (int column = 0; column < 3; column++) {
+            setColumn(column, source.get(column, 0), source.get(column, 1), source.get(column, 2), 0);
+        }
+    }
+
     /** The axis must have length 1. */
     public void loadRotate(float degrees, float x, float y, float z) {
         Matrices.loadRotation(values, SIZE, degrees, x, y, z);
