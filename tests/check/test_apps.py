@@ -141,13 +141,13 @@ def java_flavor(*exports):
     }
 
 
-def test_a_script_for_java_exports_its_program_alone(tmp_path):
-    assert report(tmp_path, {"a.aar": archive(java_flavor("rsbuild_program"))}).clean
+def test_a_script_for_java_exports_its_entry_alone(tmp_path):
+    assert report(tmp_path, {"a.aar": archive(java_flavor("JNI_OnLoad"))}).clean
     found = report(tmp_path, {"a.aar": archive(java_flavor("root.expand"))})
-    assert found.symbols == {("export-missing", "rsbuild_program"), ("export-leaked", "root.expand")}
+    assert found.symbols == {("export-missing", "JNI_OnLoad"), ("export-leaked", "root.expand")}
 
 
 def test_our_aar_beside_the_sdk_s_support_library(tmp_path):
     support = archive({f"jni/arm64-v8a/{name}": library() for name in ("librsjni_androidx.so", "libRSSupport.so")})
-    found = report(tmp_path, {"ours.aar": archive(java_flavor("rsbuild_program")), "support.aar": support})
+    found = report(tmp_path, {"ours.aar": archive(java_flavor("JNI_OnLoad")), "support.aar": support})
     assert found.members == {("two-runtimes", "jni/arm64-v8a/librsbuild.so")}

@@ -19,7 +19,7 @@ _GLOBAL_TABLES = tuple(f".rs.global_{table}" for table in ("entries", "names", "
 # What GNU linkers export from every library unless a version script stops them.
 _LINKER_SYMBOLS = frozenset(("_edata", "_end", "__end__", "__bss_start", "__bss_start__", "__bss_end__", "_bss_end__"))
 _JAVA_SCRIPT = re.compile(r"librsbuild\..+\.so")
-_JAVA_SCRIPT_EXPORT = "rsbuild_program"
+_JAVA_SCRIPT_EXPORT = "JNI_OnLoad"
 _UNWINDER = "_Unwind_Resume"
 _CXX_RUNTIMES = ("libc++_shared.so", "libgnustl_shared.so", "libstlport_shared.so")
 
