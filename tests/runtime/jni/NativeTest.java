@@ -171,7 +171,8 @@ public class NativeTest {
     static void copiesAgreeWithPlainLoops() {
         final int width = 5, height = 4, depth = 3, cells = width * height * depth;
         int type = Native.newType(I32, width, height, depth, false, false, 0);
-        int[] ids = {Native.newAllocation(type, 0, 1), Native.newAllocationOver(type, 1, ByteBuffer.allocateDirect(328), 28)};
+        ByteBuffer padded = ByteBuffer.allocateDirect(328);
+        int[] ids = {Native.newAllocation(type, 0, 1), Native.newAllocationOver(type, 1, padded, 28)};
         illegal(() -> Native.newAllocationOver(type, 1, ByteBuffer.allocateDirect(327), 28));
         int[][] model = new int[2][cells];
         Random random = new Random(1);
