@@ -48,8 +48,8 @@ def script(offset):
     return f"""#pragma version(1)
 #pragma rs java_package_name(demo)
 int gain = 1;
-int offset;
-void init(void) {{ offset = {offset}; }}
+int initial = {offset}, offset;
+void init(void) {{ offset = initial; }}
 int RS_KERNEL root(int v) {{ return v + gain + offset; }}
 """
 
