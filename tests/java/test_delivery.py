@@ -20,11 +20,11 @@ ABIS = ("arm64-v8a", "armeabi-v7a", "x86", "x86_64")
 SCRIPT = """#pragma version(1)
 #pragma rs java_package_name(demo)
 typedef struct Step { char small; long wide; } Step;
-Step step;
+Step stride;
 rs_allocation table;
 static float4 bias;
 void prepare(char unused, float4 value) { bias = value; }
-int RS_KERNEL apply(int v) { return v * step.small + (step.wide >> 32) + rsGetElementAt_int(table, 1) + bias.w; }
+int RS_KERNEL apply(int v) { return v * stride.small + (stride.wide >> 32) + rsGetElementAt_int(table, 1) + bias.w; }
 #pragma rs reduce(total) accumulator(add)
 static void add(int *sum, int v) { *sum += v; }
 """
@@ -44,7 +44,7 @@ public class Main {
         ScriptField_Step.Item step = new ScriptField_Step.Item();
         step.small = 3;
         step.wide = 20L << 32;
-        script.set_step(step);
+        script.set_stride(step);
         script.set_table(in);
         script.invoke_prepare((byte) 0, new Float4(0, 0, 0, 100));
         script.forEach_apply(in, out);
