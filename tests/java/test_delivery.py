@@ -29,8 +29,9 @@ int RS_KERNEL apply(int v) { return v * stride.small + (stride.wide >> 32) + rsG
 static void add(int *sum, int v) { *sum += v; }
 """
 PROGRAM = """
+package demo;
+
 import androidx.renderscript.*;
-import demo.*;
 
 public class Main {
     public static void main(String[] args) {
@@ -95,7 +96,7 @@ def test_the_aar_has_every_class_and_library_and_nothing_of_android(shipped, tmp
     assert {name.partition("/")[0] for name in jar.namelist()} == {"androidx", "demo"}
     assert jar.read("demo/ScriptC_Tint.class")[6:8] == (52).to_bytes(2, "big")  # Java 8
     class_path = os.pathsep.join([str(tmp_path / "classes.jar"), compile_java(shipped, PROGRAM)])
-    assert run_classes(class_path, "Main", shipped / "host") == PRINTED
+    assert run_classes(class_path, "demo.Main", shipped / "host") == PRINTED
     Project(tmp_path).run("rsbuild", "check", str(shipped / "rsbuild.aar"), "--strict")
 
 
