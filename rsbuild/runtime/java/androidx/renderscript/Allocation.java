@@ -28,7 +28,7 @@ public class Allocation extends BaseObj {
 
     private static final int EVERY_USAGE = 0xff;
     private static final int TEXTURE_FOR_SCRIPTS = USAGE_SCRIPT | USAGE_GRAPHICS_TEXTURE;
-    private static final int FACES = 6;
+    private static final int FACES = Type.CubemapFace.COUNT;
 
     /** Whether an allocation made from a bitmap has levels of detail. Only MIPMAP_FULL gives it any. */
     public enum MipmapControl { MIPMAP_NONE, MIPMAP_FULL, MIPMAP_ON_SYNC_TO_TEXTURE }

@@ -74,7 +74,7 @@ public class AllocationAdapter extends Allocation {
     public synchronized void setFace(Type.CubemapFace value) {
         if (!base.getType().hasFaces()) throw new RSInvalidStateException("The allocation has no faces.");
         if (value == null) throw new RSIllegalArgumentException("The face is null.");
-        move(x, y, z, level, value.ordinal());
+        move(x, y, z, level, value.number);
     }
 
     private void move(int newX, int newY, int newZ, int newLevel, int newFace) {

@@ -8,7 +8,17 @@ import java.util.List;
 public class Type extends BaseObj {
     /** In the order in which a cube map stores them. */
     public enum CubemapFace {
-        POSITIVE_X, NEGATIVE_X, POSITIVE_Y, NEGATIVE_Y, POSITIVE_Z, NEGATIVE_Z
+        POSITIVE_X(0), NEGATIVE_X(1), POSITIVE_Y(2), NEGATIVE_Y(3), POSITIVE_Z(4), NEGATIVE_Z(5),
+        // The platform's API has these misspellings too.
+        POSITVE_X(0), POSITVE_Y(2), POSITVE_Z(4);
+
+        static final int COUNT = 6;
+
+        final int number;
+
+        CubemapFace(int number) {
+            this.number = number;
+        }
     }
 
     private final Element element;
@@ -83,7 +93,7 @@ public class Type extends BaseObj {
         for (int level = 0; level < levelCount(); level++) {
             count += atLevel(x, level) * atLevel(y, level) * atLevel(z, level);
         }
-        return faces ? count * CubemapFace.values().length : count;
+        return faces ? count * CubemapFace.COUNT : count;
     }
 
     /** Levels halve until every dimension is 1. */
