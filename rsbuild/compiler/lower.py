@@ -38,6 +38,7 @@ from rsbuild.compiler.passes.split_shifts import split_long_shifts
 from rsbuild.compiler.passes.tag_memory import tag_memory
 from rsbuild.compiler.passes.tidy_source import tidy_source
 from rsbuild.compiler.passes.trace import Trace
+from rsbuild.compiler.passes.unlock_atomics import unlock_atomics
 from rsbuild.compiler.passes.unwind_tables import add_unwind_tables
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.plan import Plan
@@ -189,6 +190,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
         why = "`vectorize=no` asks for that" if target.vector_bits else f"{target.name} has no vector unit"
         verdicts = [left_scalar(row.name, why) for row in rows]
     # From here on no optimiser runs, which these passes rely on.
+    run(unlock_atomics, module, info)
     run(saturate_short_vectors, module, target)
     run(split_long_shifts, module, target)
     run(add_unwind_tables, module)  # for the functions that widening made

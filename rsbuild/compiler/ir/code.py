@@ -13,6 +13,7 @@ from rsbuild.compiler.ir.types import VOID, Type
 from rsbuild.compiler.ir.values import Argument, Symbol, Value
 
 POISON_LANE = -1  # among the indices of a shufflevector
+ONE_THREAD = 'syncscope("singlethread")'  # starts the ordering of an atomic that no other thread takes part in
 
 
 class Instruction(Value):

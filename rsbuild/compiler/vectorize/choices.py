@@ -4,7 +4,7 @@
     expand -> row -> cell                   expand -> row (wide) -> scalar row, with the cell inlined
 
 The wide row takes the name of the scalar one, so that callers need no change, and hands it the cells that it cannot do
-itself: the tail of a row, and any chunk that fails a guard. In OpenCL a narrower, masked row stands between the two.
+itself: the tail of a row, and any chunk that fails a guard. A masked row may stand between the two.
 Every plan that is offered is safe, so the choice among them, and the choice to stay scalar, only bear on speed.
 """
 
@@ -26,6 +26,7 @@ from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.planner import hold_back_updates, make_plans
 from rsbuild.compiler.vectorize.emit.row import RowBuilder
 from rsbuild.compiler.vectorize.obstacle import Obstacle
+from rsbuild.compiler.vectorize.prepare.reserved import CannotReserve
 from rsbuild.compiler.vectorize.report import remarks
 from rsbuild.model.target import Target
 
@@ -92,17 +93,23 @@ def beats(plans: Sequence[Plan], general: Plan | None, target: Target) -> bool:
 
 
 def add_masked_row(row: Row, plan: Plan, target: Target) -> Function | None:
-    """A work-group's rows are short and mostly edge. What the wide row leaves goes to a narrow one that uses masks."""
-    facts = plan.facts
-    if row.order is not Order.INDEPENDENT or len(facts.structure.block_of) > _LARGEST_MASKED_CELL:
+    """Builds a row that makes no bets on edges, for what the wide row leaves, where that may be much.
+
+    It is so in a work-group, whose rows are short and mostly edge, and with a bet that some kernels lose everywhere.
+    """
+    facts, is_work_group = plan.facts, row.order is Order.INDEPENDENT
+    is_risky = any(shaped.risky for shaped in plan.shapes.shaped.values())
+    if not (is_work_group or is_risky) or (len(facts.structure.block_of) > _LARGEST_MASKED_CELL and not is_risky):
         return None
-    if facts.lane_steps:  # its local arrays and totals are already laid out for the wide row's width
+    width = facts.width
+    if is_work_group and not facts.lane_steps:  # or else its local arrays and totals are laid out for that width
+        width = min(width, max(target.vector_bits // facts.mask_type.bits, _FEWEST_LANES))
+    elif not is_risky:
         return None
-    one_register = max(target.vector_bits // facts.mask_type.bits, _FEWEST_LANES)
-    narrow = replace(facts, width=min(facts.width, one_register), speculative=False)
-    with suppress(Obstacle):
-        for masked in make_plans(narrow, row.order):
+    with suppress(Obstacle, CannotReserve):
+        for masked in make_plans(replace(facts, width=width, speculative=False), row.order):
             if estimate_gain(masked, target) >= _LEAST_MASKED_GAIN:
+                hold_back_updates(masked)
                 builder = RowBuilder(f"{row.name}.masked", _scalar_row(row), masked, target)
                 return facts.module.add(builder.build())
     return None
@@ -117,7 +124,7 @@ def add_wide_row(row: Row, fallback: Function | None, plan: Plan, target: Target
     """Builds the wide row under the scalar row's name, and renames that."""
     facts, scalar = plan.facts, _scalar_row(row)
     builder = RowBuilder(row.loop.name, fallback or scalar, plan, target)
-    wide = builder.build(facts.width if fallback and row.order is Order.INDEPENDENT else 1)
+    wide = builder.build(facts.width if fallback and not facts.mode else 1)
     row.loop.name = scalar.name
     row.loop.attributes = row.loop.attributes.without(MAIN_ROW)
     facts.module.add(row.loop)

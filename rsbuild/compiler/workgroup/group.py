@@ -39,6 +39,9 @@ _ABSURD_SIZE = 1 << 40  # sizes are cut to this, so that their sum cannot wrap
 # Tiles are mostly 16 wide. Where a region is so short that its loop is half the work, that width gets its own copy.
 _USUAL_TILE = 16
 _SHORT_REGION = 80
+# A row this narrow spends more on entering and leaving its vector loop than a region of up to this size spends in it.
+_NARROW_GROUP = 8
+_LIGHT_REGION = 160
 _WORD = 4  # bytes in each field of the launch, and in each of the notes' first entries
 _BY_LABEL = {given.label: given for given in (Given(fact, axis) for fact in Fact for axis in (None, *AXES))}
 _LAUNCH = [_BY_LABEL[field] for field in GROUP_LAUNCH_FIELDS]  # the fact in each word of `launch`
@@ -74,11 +77,18 @@ class _RegionRow:
         builder.call(item.function, [values.get(a) or undef(a.type) for a in item.function.arguments])
         builder.ret()
 
-    def call(self, builder: Builder, width: Value, value_of: Callable[[Argument], Value]) -> None:
-        """Runs `width` work-items. `value_of` gives the value for a parameter of the item function."""
+    def call(self, builder: Builder, width: Value, value_of: Callable[[Argument], Value], *, plainly: bool) -> None:
+        """Runs `width` work-items, by the row or else `plainly`, in a loop that will not be widened.
+
+        `value_of` gives the value for a parameter of the item function.
+        """
         values = map(value_of, self._passed)
         lanes = [builder.extract(v, n) if v.type.is_vector else v for v in values for n in range(v.type.lanes)]
-        builder.call(self._row.loop, [i32(0), width, *lanes])
+        if plainly:
+            with builder.loop(i32(0), width) as x:
+                builder.call(self._row.cell, [x, *lanes])
+        else:
+            builder.call(self._row.loop, [i32(0), width, *lanes])
 
 
 def _used_by(blocks: list[Block], preamble: Block) -> set[Value]:
@@ -188,7 +198,19 @@ class _Group:
         for parameter, offset in self._regions.shared.items():
             note = builder.offset(self._fact(Fact.NOTES), offset)
             self._others[parameter] = builder.load(parameter.type, note, _WORD)
-        row, is_tiled = self._rows[number], Given(Fact.LOCAL_ID, Y) in self._item.queries
+        row = self._rows[number]
+        # Along x alone, groups are seldom narrow.
+        has_rows = any(given.axis in (Y, Z) and given.fact is Fact.LOCAL_ID for given in self._item.parameters.values())
+        if not has_rows or row.size > _LIGHT_REGION or self._can_merge_groups():
+            self._run_wide(row, width)
+            return
+        with builder.when(builder.compare(Predicate.ULT, width, _NARROW_GROUP)):
+            self._run_rows(row, width, plainly=True)
+        with builder.when(builder.compare(Predicate.UGE, width, _NARROW_GROUP)):
+            self._run_wide(row, width)
+
+    def _run_wide(self, row: _RegionRow, width: Value) -> None:
+        builder, is_tiled = self._builder, Given(Fact.LOCAL_ID, Y) in self._item.queries
         if isinstance(width, Int) or not is_tiled or row.size > _SHORT_REGION:
             self._run_rows(row, width)
             return
@@ -197,12 +219,12 @@ class _Group:
         with builder.when(builder.compare(Predicate.NE, width, _USUAL_TILE)):
             self._run_rows(row, width)
 
-    def _run_rows(self, row: _RegionRow, width: Value) -> None:
+    def _run_rows(self, row: _RegionRow, width: Value, *, plainly: bool = False) -> None:
         builder = self._builder
         with self._along(Z) as z, self._along(Y) as y:
             line = builder.op(Op.ADD, builder.op(Op.MUL, z, self._fact(Fact.LOCAL_SIZE, Y)), y)
             self._facts[Given(Fact.ROW)] = builder.op(Op.MUL, line, self._fact(Fact.LOCAL_SIZE, X))
-            row.call(builder, width, self._value_of)
+            row.call(builder, width, self._value_of, plainly=plainly)
 
     @contextmanager
     def _along(self, axis: int) -> Iterator[Value]:

@@ -33,7 +33,11 @@ class AppPatterns:
 
     def app_statement(self):
         return self.one_of(
-            self.app_read, self.app_read, self.window, *[self.app_write, self.app_write, self.fill] * self.writes
+            self.app_read,
+            self.app_read,
+            self.window,
+            self.tested_window,
+            *[self.app_write, self.app_write, self.fill] * self.writes,
         )
 
     def moving_column(self):
@@ -76,6 +80,14 @@ class AppPatterns:
         self.counters.pop()
         tap = f"a += rsGetElementAt_uchar(bytes, {counter}, y);"
         return f"for ({bounds}; {counter} <= end; {counter}++) {{ {tap} {more} }}"
+
+    def tested_window(self):
+        """A loop that tests each tap. A long one divides the lanes of every chunk."""
+        counter, reach = f"i{len(self.counters)}", self.pick(("knob", "knob", "width / 8"))
+        at = f"(int)x + {counter}"
+        test = self.pick((f"{at} >= 0 && {at} < width", f"x + {counter} < width", f"{at} > 5 && {at} <= W - 2"))
+        tap = self.pick((f"a += bound[y * W + {at}];", f"b += rsGetElementAt_uchar4(pixels, {at}, y).y; c++;"))
+        return f"for (int {counter} = -({reach}); {counter} <= {reach}; {counter}++) {{ if ({test}) {{ {tap} }} }}"
 
     def fill(self):
         """A loop down a column. The pitch is sometimes too small, and the column sometimes another cell's."""

@@ -6,7 +6,7 @@ from rsbuild.compiler.builtins.catalog import builtin
 from rsbuild.compiler.builtins.expr import SIGNED, Expr
 from rsbuild.compiler.builtins.memory import Address
 from rsbuild.compiler.ir import types
-from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.code import ONE_THREAD, Instruction
 from rsbuild.compiler.ir.opcodes import Op, Update
 
 _ORDER = "seq_cst"
@@ -19,7 +19,10 @@ def update(operation: Update, address: Address, value: Expr | None = None) -> Ex
     if address.pointee.name not in SIGNED:
         operation = _UNSIGNED.get(operation, operation)
     operands = [address.value, value.value]
-    change = Instruction(Op.ATOMICRMW, value.type, operands, update=operation, ordering=_ORDER, align=value.width // 8)
+    ordering = f"{ONE_THREAD} {_ORDER}" if "local" in address.pointee.qualifiers else _ORDER
+    change = Instruction(
+        Op.ATOMICRMW, value.type, operands, update=operation, ordering=ordering, align=value.width // 8
+    )
     return value.wrap(address.body.builder.emit(change))
 
 

@@ -33,7 +33,7 @@ vector minimum costs less than a check, and if two operands move, as in `min(x, 
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import TypeAlias
 
@@ -114,6 +114,7 @@ class Shaped:
     bets: tuple[Bet, ...] = ()
     same_as: Value | None = None  # the operand that the instruction just passes on
     operands: tuple[Value, ...] = ()  # simpler operands that it may use in place of its own
+    risky: bool = False  # some kernels lose these bets in most chunks, so a row without them should stand by
 
 
 def scaled(offsets: Offsets, factor: int) -> Offsets:
@@ -126,6 +127,7 @@ class Bookmaker:
     def __init__(self, facts: CellFacts, shape_of: Callable[[Value], Offsets | None]) -> None:
         self._structure, self._memory, self._speculative = facts.structure, facts.memory, facts.speculative
         self._shape_of = shape_of
+        self._may_test_taps = facts.mode is None  # the row for a mode has no other to stand by
         self._addressing = sources(access.address for access in self._memory.accesses.values())
         # The test that ends a loop is left out: lanes that it tells apart would lose the bet in every chunk.
         exiting = {source for loop in self._structure.loops.values() for source, _ in loop.exits()}
@@ -142,7 +144,17 @@ class Bookmaker:
             early and (instruction in self._branching or instruction in self._bounding)
         ):
             return self._likely(instruction)
+        if self._may_test_taps and instruction.op is Op.ICMP and instruction in self._branching:
+            return self._test_of_tap(instruction)
         return None
+
+    def _test_of_tap(self, comparison: Instruction) -> Shaped | None:
+        """`if (x + i < width)`, in a loop over a window, is true in every round of every chunk inside the picture.
+
+        If the loop is as long as the row, the lanes disagree in some round of each chunk, so the bet is a risky one.
+        """
+        shaped = self._likely(comparison) if self._structure.in_loop(comparison) else None
+        return replace(shaped, risky=True) if shaped else None
 
     def offsets(self, value: Value) -> Offsets:
         """The shape of a value that is known to have one."""
@@ -199,7 +211,11 @@ class Bookmaker:
         negative, signed and unsigned remainders agree. The rule gives up on a small constant, as in `x % 3`.
         """
         inside = _not_negative(remainder), Holds(Predicate.SLT, remainder, remainder.right)
-        return Shaped(self.offsets(remainder.left), (_not_negative(remainder.left), *inside))
+        return Shaped(
+            self.offsets(remainder.left),
+            (_not_negative(remainder.left), *inside),
+            risky=not isinstance(remainder.right, Int),
+        )
 
     def _within_mask(self, masked: Instruction, value: Value, mask: Value) -> Shaped | None:
         """In an address, `(x + 1) & mask` is likely to be a remainder by a power of two that only the run knows.
@@ -207,7 +223,7 @@ class Bookmaker:
         If the mask keeps every bit in which the lanes differ, it takes the same from each. The rule gives up on a mask
         that only feeds a branch, which is more likely to draw stripes.
         """
-        return Shaped(self.offsets(value), (KeptBits(value, mask),)) if masked in self._addressing else None
+        return Shaped(self.offsets(value), (KeptBits(value, mask),), risky=True) if masked in self._addressing else None
 
     def _extension(self, extension: Instruction) -> Shaped:
         """`(size_t)(x - 1)` keeps its shape, except in the chunk where the unsigned `x - 1` runs from -1 to 0."""

@@ -14,11 +14,12 @@ one costs nothing but speed. Its numbers are rules of thumb, and the same for ev
 
 from __future__ import annotations
 
-from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import DOUBLE, HALF, I32, Type
+from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.analysis.addresses import is_contiguous, is_dense
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.progressions import pattern_of
@@ -63,19 +64,38 @@ def estimate_gain(plan: Plan, target: Target) -> float:
     """The scalar row's cost for one chunk's cells, divided by the vector code's."""
     shapes, structure, pricing = plan.shapes, plan.structure, _VectorPricing(plan, target)
     scalar = wide = _LOOP_OVERHEAD
+    scattered = _chosen_by_data(plan)
     atomic_slots = {total.slot for total in plan.facts.totals if total.atomic}
     for block in structure.order:
         if block in structure.cold:
             continue
         rounds = structure.flow.frequency(block)
         chance = _CHANCE_OF_BRANCH ** structure.depth[block]
-        wide_chance = chance**_MASKED_EXPONENT if shapes.is_masked(block) else chance
+        wide_chance = chance**_MASKED_EXPONENT if shapes.is_masked(block) and block in scattered else chance
         for instruction in block.instructions:
             if shapes.stage(instruction) > Stage.ROW and instruction.op is not Op.PHI:
                 was_atomic = instruction.op is Op.STORE and instruction.address in atomic_slots
                 scalar += rounds * chance * (_CALL if was_atomic else _scalar_cost(instruction)) * shapes.width
                 wide += rounds * wide_chance * pricing.cost(instruction)
     return scalar / wide
+
+
+def _chosen_by_data(plan: Plan) -> set[Block]:
+    """The blocks that lie under a test of what cells hold. A test of where they are seldom divides a chunk."""
+    shapes, structure = plan.shapes, plan.structure
+    from_data: set[Value] = set()
+    found: set[Block] = set()
+    has_parted = False  # whether any branch so far has tested data
+    for block in structure.order:
+        parent = structure.head(structure.parent[block]) if block in structure.parent else block
+        if parent in found or block in structure.flow.loop_of or (has_parted and block not in structure.follows):
+            found.add(block)
+        for instruction in block.instructions:
+            brings_data = instruction.op is Op.LOAD or (instruction.op is Op.PHI and has_parted)
+            if not shapes.of(instruction) and (brings_data or not from_data.isdisjoint(instruction.operands)):
+                from_data.add(instruction)
+        has_parted |= block.terminator in from_data
+    return found
 
 
 def is_slow(instruction: Instruction) -> bool:
