@@ -11,7 +11,7 @@ from pathlib import Path
 
 from rsbuild.compiler.builtins.core_library import link_core_library
 from rsbuild.compiler.builtins.provide import adapt_runtime_calls, provide_builtins
-from rsbuild.compiler.ir.code import Function
+from rsbuild.compiler.ir.code import Block, Function
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.text import to_text
@@ -55,6 +55,7 @@ from rsbuild.compiler.vectorize.choices import (
     require_exact_floats,
     require_modest_size,
 )
+from rsbuild.compiler.vectorize.inner_loops import InnerRow, find_counted_loops
 from rsbuild.compiler.vectorize.memory import CellMemory
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.call_outs import cut_call_outs
@@ -74,7 +75,7 @@ from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
 from rsbuild.compiler.vectorize.prepare.weights import group_weights
 from rsbuild.compiler.vectorize.prepare.whole_floats import sum_in_integers
-from rsbuild.compiler.vectorize.report import RowVerdict, left_scalar, obstructed, remarks, widened
+from rsbuild.compiler.vectorize.report import RowVerdict, left_scalar, obstructed, remarks, widened, with_inner_loops
 from rsbuild.compiler.workgroup.address_spaces import erase_address_spaces, local_variables
 from rsbuild.compiler.workgroup.barriers import isolate_barriers, mark_barriers
 from rsbuild.compiler.workgroup.copies import define_group_copies
@@ -98,6 +99,7 @@ from rsbuild.toolchain import llvm
 _NORMALIZE_LOOPS = ("loop_simplify", "lcssa")
 # Not the standard pipeline, which would undo the forms that widening chose.
 _TIDY_UP = ("always_inliner", "sroa", "jump_threading", "aggressive_dce", "global_dead_code_eliminate")
+_MOST_INNER_LOOPS = 8  # of a scalar kernel, that are tried as rows
 _MOST_FLAGS = 2  # of a cell, for which modes are tried
 
 
@@ -209,9 +211,26 @@ def _try_widening(run: Trace, module: Module, row: Row, target: Target) -> RowVe
     try:
         verdict = _widen(run, module, row, target)
     except Obstacle as obstacle:
-        verdict = obstructed(row.name, obstacle, module)
+        verdict = with_inner_loops(obstructed(row.name, obstacle, module), _widen_inner_loops(run, module, row, target))
     release_row(module, row)
     return verdict
+
+
+def _widen_inner_loops(run: Trace, module: Module, outer: Row, target: Target) -> list[int]:
+    """Tries the loops inside a row that stays scalar, and returns the widths of those that are widened."""
+    widths: list[int] = []
+    taken: set[Block] = set()
+    for counted in find_counted_loops(outer.loop)[:_MOST_INNER_LOOPS]:
+        if not taken.isdisjoint(counted.loop.blocks):  # a loop within it has been widened
+            continue
+        inner = InnerRow(module, outer.loop, counted, f"{outer.name}.loop{len(widths)}")
+        try:
+            widths.append(_widen(run, module, inner.row, target).width)
+            taken.update(counted.loop.blocks)
+        except Obstacle:
+            inner.withdraw()
+        release_row(module, inner.row)
+    return widths
 
 
 def _widen(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:

@@ -2,8 +2,9 @@
 
     memory
       header    the runtime's structures, which only the runtime writes
-      data      anything a script can write
-        own       its globals and locals
+      sealed    the globals that a script only ever uses by name
+      data      anything else that it can write
+        own       its other globals, and its locals
         cells     the contents of allocations
 
 Accesses on different branches of the tree never overlap.
@@ -14,7 +15,7 @@ from __future__ import annotations
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.module import Module
 
-_PARENTS = {"header": "memory", "data": "memory", "own": "data", "cells": "data"}
+_PARENTS = {"header": "memory", "data": "memory", "own": "data", "cells": "data", "sealed": "memory"}
 _NODE = "rsbuild.tags"
 
 
@@ -28,7 +29,7 @@ class Tags:
                 kinds[name] = module.add_metadata(f'!{{!"{name}", {kinds[parent]}, i64 0}}')
             tags = (f"!{{{kinds[name]}, {kinds[name]}, i64 0}}" for name in _PARENTS)
             module.named_metadata[_NODE] = [module.add_metadata(tag) for tag in tags]
-        self.header, self.data, self.own, self.cells = module.named_metadata[_NODE]
+        self.header, self.data, self.own, self.cells, self.sealed = module.named_metadata[_NODE]
 
     def is_header(self, access: Instruction) -> bool:
         return access.metadata.get("!tbaa") == self.header

@@ -2,22 +2,45 @@
 
 from __future__ import annotations
 
+from rsbuild.compiler.ir.escapes import escaped
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.pointers import accessed, is_local, origins
 from rsbuild.compiler.ir.tags import Tags
-from rsbuild.compiler.ir.values import Symbol
+from rsbuild.compiler.ir.values import Symbol, Value
 from rsbuild.compiler.passes.rows import Purpose, Role
 
 _KEPT = ("!dbg", "!llvm.loop")
 
 
 def tag_memory(module: Module) -> None:
-    tags = Tags(module)
+    tags, sealed = Tags(module), _sealed_globals(module)
     for function in module.definitions():
         for instruction in function.instructions():
             metadata = {key: node for key, node in instruction.metadata.items() if key in _KEPT}
             if sources := [origin for address in accessed(instruction) for origin in origins(address)]:
-                own = all(isinstance(origin, Symbol) or is_local(origin) for origin in sources)
-                cells = all(Purpose.of(origin).role is Role.CELLS for origin in sources)
-                metadata["!tbaa"] = tags.own if own else tags.cells if cells else tags.data
+                metadata["!tbaa"] = tags.sealed if sealed.issuperset(sources) else _tag_of(sources, tags)
             instruction.metadata = metadata
+
+
+def _tag_of(sources: list[Value], tags: Tags) -> str:
+    if all(isinstance(origin, Symbol) or is_local(origin) for origin in sources):
+        return tags.own
+    return tags.cells if all(Purpose.of(origin).role is Role.CELLS for origin in sources) else tags.data
+
+
+def _sealed_globals(module: Module) -> set[Value]:
+    """The globals that no pointer can reach, so that `p[i] = 0` need not make LLVM load `width` again.
+
+    Every access to one must get their tag. So a global is left out if any access may be to it or to something else, as
+    a copy's is.
+    """
+    if module.other:  # an alias would be a second name
+        return set()
+    sealed: set[Value] = {variable.symbol for variable in module.globals.values()}
+    sealed -= escaped(module)
+    for function in module.definitions():
+        for instruction in function.instructions():
+            sources = {origin for address in accessed(instruction) for origin in origins(address)}
+            if len(sources) > 1:
+                sealed -= sources
+    return sealed

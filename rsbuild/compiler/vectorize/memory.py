@@ -21,19 +21,20 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.escapes import escaped
 from rsbuild.compiler.ir.intrinsics import BULK_MEMORY
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.pointers import derived_from, is_local, origins
+from rsbuild.compiler.ir.pointers import is_local, origins
 from rsbuild.compiler.ir.tags import Tags
 from rsbuild.compiler.ir.types import I8
-from rsbuild.compiler.ir.values import Aggregate, Expression, Int, Symbol, Value
+from rsbuild.compiler.ir.values import Expression, Int, Symbol, Value
 from rsbuild.compiler.passes.rows import Purpose, Role
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.model.abi import AllocationLayout
-from rsbuild.model.mangling import demangle, prototype_of
+from rsbuild.model.mangling import demangle
 from rsbuild.model.target import Target
 
 
@@ -52,7 +53,6 @@ class Storage(enum.Enum):
 
 _ARGUMENTS = {Role.CELLS: Storage.CELLS, Role.ACCUMULATOR: Storage.ACCUMULATOR, Role.SCRATCH: Storage.SCRATCH}
 _BUFFERS = {Storage.CELLS, Storage.ALLOCATION, Storage.SCRATCH, Storage.LOOSE}
-_HANDLE_FUNCTIONS = ("rsSetObject", "rsClearObject", "rsIsObject")  # they take a handle's address, and do not keep it
 _LONGEST_SHIFT = 64  # a shift by more has no defined result, and must not make a huge number here
 
 
@@ -229,28 +229,4 @@ class CellMemory:
     @cached_property
     def _escaped(self) -> set[Value]:
         """The globals whose address is stored or handed on, so that a pointer from anywhere may reach them."""
-        escaping: list[Value] = [g.initializer for g in self.module.globals.values() if g.initializer]
-        for function in self.module.definitions():
-            for instruction in function.instructions():
-                escaping += _handed_on(instruction)
-        found: set[Value] = set()
-        while escaping:
-            value = escaping.pop()
-            if isinstance(value, Aggregate | Expression):
-                escaping += value.elements if isinstance(value, Aggregate) else value.operands
-            elif value.type.is_pointer:
-                found.update(origins(value))
-        return found
-
-
-def _handed_on(instruction: Instruction) -> Iterable[Value]:
-    """The operands that an instruction may put where `origins` cannot follow them."""
-    op = instruction.op
-    if op.is_access:
-        return () if op is Op.LOAD else [instruction.stored_value]
-    if op is Op.ICMP or op.is_debug or instruction.intrinsic in BULK_MEMORY:
-        return ()
-    if op is Op.CALL and (prototype := prototype_of(instruction.callee)) and prototype.name in _HANDLE_FUNCTIONS:
-        return ()
-    is_followed = instruction.type.kind == "pointer" and derived_from(instruction)
-    return () if is_followed else instruction.operands
+        return escaped(self.module)

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from rsbuild.compiler.ir.code import Instruction
@@ -68,6 +68,11 @@ def obstructed(kernel: str, obstacle: Obstacle, module: Module) -> RowVerdict:
     if obstacle.advice:
         lines.append(f"try this: {obstacle.advice}")
     return RowVerdict(kernel, 1, tuple(lines))
+
+
+def with_inner_loops(verdict: RowVerdict, widths: Sequence[int]) -> RowVerdict:
+    loops = (f"but a loop in it does {width} rounds at a time" for width in widths)
+    return replace(verdict, remarks=(*verdict.remarks, *loops))
 
 
 def remarks(plan: Plan) -> list[str]:

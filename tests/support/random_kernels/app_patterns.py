@@ -37,7 +37,7 @@ class AppPatterns:
             self.app_read,
             self.window,
             self.tested_window,
-            *[self.app_write, self.app_write, self.fill] * self.writes,
+            *[self.app_write, self.app_write, self.fill, self.line] * self.writes,
         )
 
     def moving_column(self):
@@ -107,6 +107,23 @@ class AppPatterns:
             ),
         )
         return f"for (int {counter} = 0; {counter} < {rows}; {counter}++) {{ {step} }}"
+
+    def line(self):
+        """A few cells each go along a row, which they may also read."""
+        counter = f"i{len(self.counters)}"
+        first, test = self.pick(("0", "knob + 1", "(a & 3)")), self.pick(("< width", "< width - 3", "<= width - 2"))
+        near = self.pick((counter, counter, f"max({counter} - 1, 0)", f"min({counter} + 1, W - 1)", f"{counter} / 2"))
+        source = self.pick((f"rsGetElementAt_int(extra, {near}, y)", f"bound[y * W + {near}]", f"table[{near} & 63]"))
+        value = f"{source} * {self.pick(('a', counter, '3'))} + rsGetElementAt_uchar(bytes, {counter}, y) / 3"
+        step = self.one_of(
+            lambda: f"rsSetElementAt_int(extra, {value}, {counter}, y);",
+            lambda: f"bound[y * W + {counter}] = {value};",
+            lambda: f"if ({source} & 1) bound[{counter}] += {value};",
+            lambda: f"rsSetElementAt_float4(reals, v * (float)(uchar){source}, {counter}, y);",
+            lambda: f"counter += {value}; bound[{counter}] = {counter};",
+        )
+        loop = f"for (int {counter} = {first}; {counter} {test}; {counter}++) {{ {step} }}"
+        return f"if (x % 128 == 3) {loop}"
 
     def app_write(self):
         fixed = self.pick(("counts[3]", "counts[4]", "counts[knob + 1]", "bound[5]", "peak", "table[2]"))
