@@ -1,10 +1,9 @@
-"""Times the emitted kernels on one thread, or counts the instructions that they execute on ARM.
+"""Times the emitted kernels on one thread.
 
 The baseline is `vectorize=no`, unless --baseline names a folder of another back end's x86_64 librs.NAME.so files.
 """
 
 import argparse
-import re
 import time
 from functools import partial
 from pathlib import Path
@@ -20,7 +19,6 @@ from tests.support.commands import Session
 from tests.support.places import KERNELS
 
 SIZES = {"own": None, "small": (320, 240), "full-hd": (1920, 1080), "24mp": (6000, 4000)}
-COUNTED_ROWS = 4  # of the kernel's own width
 QUADRATIC = {"nbody_gravity"}  # each cell visits its whole row, so these keep their own size
 BUDGET = 0.3  # seconds of repeats for each build of each kernel
 
@@ -141,45 +139,18 @@ def draw_chart(path, speedups, against):
     figure.savefig(path, dpi=110)
 
 
-def count_instructions(case, target, vectorize):
-    size = int(re.search(r"let W (\d+)", case.read_text())[1]), 1 if case.stem in QUADRATIC else COUNTED_ROWS
-    session = prepare(case, target, size, vectorize=vectorize)
-    if target == "armv7-neon" and not session.script.info.relaxed:
-        return None
-    with session.script.counting() as count:
-        session.repeat()
-    return count.instructions / session.cells
-
-
-def report_counts(cases):
-    print("Instructions executed for each cell: vectorize=no, vectorised, and their ratio.\n")
-    print("| Kernel | arm64 | armv7-neon, relaxed kernels |\n|---|---:|---:|")
-    ratios = {"arm64": [], "armv7-neon": []}
-    for case in cases:
-        columns = []
-        for target, found in ratios.items():
-            scalar, vector = (count_instructions(case, target, vectorize) for vectorize in (False, True))
-            found += [vector / scalar] if scalar else []
-            columns.append(f"{scalar:.1f} to {vector:.1f} ({vector / scalar:.2f})" if scalar else "")
-        print(f"| {case.stem} | {' | '.join(columns)} |", flush=True)
-    print(
-        f"| **geometric mean** | {' | '.join(f'**{geometric_mean(r):.3f}**' if r else '' for r in ratios.values())} |"
-    )
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", help="kernels to run; all by default")
     parser.add_argument("--baseline", type=Path, metavar="DIR")
     parser.add_argument("--size", choices=SIZES, default="own", help="`own` is the one in each kernel's .cmd file")
     parser.add_argument("--input", choices=("noise", "smooth"), default="noise")
-    parser.add_argument("--count", action="store_true", help="count ARM instructions under emulation")
     parser.add_argument("--chart", type=Path, metavar="PNG", help="also draw the speed-ups; needs matplotlib")
     arguments = parser.parse_args()
     cases = [case for case in sorted(KERNELS.glob("*.cmd")) if case.stem in arguments.names or not arguments.names]
     if not cases:
         parser.error(f"no such kernel in {KERNELS}")
-    report_counts(cases) if arguments.count else report_times(cases, arguments)
+    report_times(cases, arguments)
 
 
 if __name__ == "__main__":

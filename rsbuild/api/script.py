@@ -97,13 +97,13 @@ class Script:
             (count,) = struct.unpack("<I", pack(DataType("u32", 4), count, "threads"))
             self._instance.call("use_threads", count if self._machine.has_threads else 1)
 
-    def counting(self) -> AbstractContextManager[Count]:
+    def counting(self, *, trace: bool = False) -> AbstractContextManager[Count]:
         """Counts the instructions that the library executes within a `with` block."""
         from rsbuild.api.machines.emulation.emulator import Emulator
 
         if not isinstance(self._machine, Emulator):
             raise ArgumentError("only emulated targets can count instructions")
-        return self._machine.counting()
+        return self._machine.counting(trace=trace)
 
     def invoke(self, name: str, *arguments: object) -> None:
         with self._instance.turn(f"invokable {name}"):

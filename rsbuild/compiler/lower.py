@@ -58,6 +58,7 @@ from rsbuild.compiler.vectorize.choices import (
 from rsbuild.compiler.vectorize.inner_loops import InnerRow, find_counted_loops
 from rsbuild.compiler.vectorize.memory import CellMemory
 from rsbuild.compiler.vectorize.obstacle import Obstacle
+from rsbuild.compiler.vectorize.prepare.byte_functions import simplify_byte_functions
 from rsbuild.compiler.vectorize.prepare.call_outs import cut_call_outs
 from rsbuild.compiler.vectorize.prepare.clamps import clamp_as_integers, unnest_clamps
 from rsbuild.compiler.vectorize.prepare.histograms import separate_histograms
@@ -69,10 +70,12 @@ from rsbuild.compiler.vectorize.prepare.narrow import narrow
 from rsbuild.compiler.vectorize.prepare.pointer_choices import split_pointer_choices
 from rsbuild.compiler.vectorize.prepare.private import spread_locals
 from rsbuild.compiler.vectorize.prepare.promote import promote
+from rsbuild.compiler.vectorize.prepare.quotients import choose_before_dividing, divide_by_fusing
 from rsbuild.compiler.vectorize.prepare.reductions import separate_totals
 from rsbuild.compiler.vectorize.prepare.reserved import CannotReserve
 from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
+from rsbuild.compiler.vectorize.prepare.tabulate import tabulate
 from rsbuild.compiler.vectorize.prepare.weights import group_weights
 from rsbuild.compiler.vectorize.prepare.whole_floats import sum_in_integers
 from rsbuild.compiler.vectorize.report import RowVerdict, left_scalar, obstructed, remarks, widened, with_inner_loops
@@ -286,11 +289,16 @@ def _plain_copy(run: Trace, module: Module, row: Row) -> Function:
     return function
 
 
-def _cheapen(run: Trace, module: Module, function: Function, target: Target) -> None:
+def _cheapen(run: Trace, module: Module, function: Function, target: Target, *, has_long_rows: bool) -> None:
     """Makes a plain copy's arithmetic as cheap as the ranges of its values allow."""
     run(promote, module, function)
     run(unnest_clamps, module, function)
     run(drop_idle_limits, function)
+    run(simplify_byte_functions, module, function)
+    if has_long_rows:
+        run(tabulate, module, function, target)
+    run(choose_before_dividing, module, function)
+    run(divide_by_fusing, module, function, target)
     if "saturating-pack" in target.idioms and run(clamp_as_integers, module, function):
         run(drop_idle_limits, function)
     run(narrow, module, function)  # last, as the others read arithmetic in 32 bits
@@ -305,7 +313,7 @@ def _prepare(
     if wanted:
         position, setting = wanted  # each copy of a cell has the same flags, in the same order
         mode = run(enter_mode, function, find_flags(function, CellMemory(module, function, target))[position], setting)
-    _cheapen(run, module, function, target)
+    _cheapen(run, module, function, target, has_long_rows=row.order is not Order.INDEPENDENT)
     memory = CellMemory(module, function, target)
     if run(share_invariants, function, memory):
         memory = CellMemory(module, function, target)
@@ -316,7 +324,7 @@ def _prepare(
     histograms = run(separate_histograms, function, memory) if reserving and not is_work_item else []
     if histograms:
         memory = CellMemory(module, function, target)
-    width, mask_type = run(choose_width, function, memory.layout, target, has_totals=bool(totals))
+    width, mask_type = run(choose_width, function, memory, target, has_totals=bool(totals))
     lane_steps = run(spread_locals, function, memory, width)  # before the structure is read, as it adds instructions
     structure = Structure(module, function)
     return CellFacts(function, structure, memory, width, lane_steps, totals, histograms, mask_type, mode)

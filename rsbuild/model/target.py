@@ -15,6 +15,7 @@ IDIOMS = (
     "ordered-extreme",
     "narrow-division",
     "lane-factor",
+    "table-lookup",
 )
 
 

@@ -24,6 +24,7 @@ from rsbuild.compiler.vectorize.analysis.addresses import is_dense
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.naming import function_name, variables_of
 from rsbuild.compiler.vectorize.obstacle import Obstacle
+from rsbuild.compiler.vectorize.prepare.tabulate import curve_called
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ def _cost_of(instruction: Instruction, plan: Plan) -> _Cost | None:
         if not access.writes:
             return None if is_dense(access, address_shape) else _GATHER
         return _SCATTER if instruction in plan.serial or not address_shape else None
-    if instruction.op is Op.CALL and not is_pure(instruction):
+    if instruction.op is Op.CALL and not is_pure(instruction) and not curve_called(plan.facts.module, instruction):
         callee = function_name(instruction.callee)
         return _Cost(f"call of {callee} is made lane by lane", f"calls of {callee} are made lane by lane")
     return None

@@ -77,3 +77,17 @@ def test_narrow_division_shifts_32_bit_lanes(tmp_path):
     listing = disassemble(rsbuild.load(path, "armv7-neon").library)
     assert count(r"^vshr\.s32 ", listing)
     assert not count(r"^vshr\.s64 ", listing)
+
+
+@pytest.mark.parametrize(
+    ("target", "cell", "division"),
+    [
+        pytest.param("x86_64", "uchar", "divps", id="byte_quotient"),
+        pytest.param("arm64", "int", "fdiv v", id="fused_quotient"),
+    ],
+)
+def test_a_whole_number_over_a_constant_needs_no_divider(target, cell, division, tmp_path):
+    path = write_script(tmp_path / "k.rs", f"float RS_KERNEL k({cell} in) {{ return in / 255.0f; }}")
+    listing = disassemble(rsbuild.load(path, target, flavor="support").library)
+    assert count("^(mulps|fmul v)", listing)
+    assert count(f"^{division}", listing) == 0

@@ -3,6 +3,10 @@
 WEIGHTS = (1, 1, 2, 3, 3, 5, -1, -3, 20, 77, 128, 129, 257, -128, 1000)
 REAL_WEIGHTS = ("1.0f", "2.0f", "3.0f", "3.0f", "-1.0f", "0.25f", "0.0625f", "-0.5f", "0.0f", "32768.0f", "0.3f")
 DIVISORS = (2, 3, 7, 9, 16, 100, 255, 1000)
+TABLES = (
+    "taps[%s & 3]", "steps[%s & 15]", "steps[(%s & 7) + 5]", "((uchar *)table)[(uchar)%s]", "((short *)table)[%s & 7]",
+    "((char *)table)[(%s & 63) * 2 + 3]",
+)  # fmt: skip
 
 
 class PixelPatterns:
@@ -37,6 +41,7 @@ class PixelPatterns:
             lambda: f"(int)(({self.pick(('int', 'uint'))}){inner()} >> {self.pick((1, 4, 8, 15, 16))})",
             lambda: f"{self.pick(('min', 'max'))}({inner()}, {self.pick((inner(), 0, 200, 40000))})",
             lambda: f"({inner()} {self.pick(('<', '>=', '=='))} {inner()} ? {inner()} : {self.pick(WEIGHTS)})",
+            lambda: f"(int){self.pick(TABLES) % self.pick((inner(), self.byte()))}",
             lambda: f"max({(size := inner())}, -{size})",
             lambda: f"int_div({inner()}, {self.pick(('knob', 'width', 'edge', '-width', 'b', inner()))})",
         )
@@ -81,8 +86,26 @@ class PixelPatterns:
                 f"p = convert_uchar4({self.pick((self.terms(whole, WEIGHTS), whole() + ' * ' + whole()))} / {divisor});"
             ),
             lambda: f"a = (uint){self.colour()}{''.join(f' | (uint){self.colour()} << {n}' for n in (8, 16, 24))};",
-            lambda: f"f = tame({self.level()});",
+            lambda: f"f = tame({self.level()} + {self.level()});",
+            lambda: f"f = (float)({self.modest(1)}) / {self.pick(('9.0f', '-208.0f', '0.3f'))}; f = tame(f);",
+            self.branching_curve,
+            self.branching_quotient,
         )
+
+    def branching_curve(self):
+        """A costly function of the byte in `c`, written with branches."""
+        roots = f"sqrt(sqrt(f) / (f + 0.5f)) / sqrt(f + {self.pick(('2.0f', 'fabs(scale) + 1.0f', '(float)(y + 1)'))})"
+        test = self.pick(("c > 40", "f < 0.7f", "knob > 1", "x > 9"))
+        sides = f"if ({test}) f = {roots} + {roots} * f; else f /= 12.92f;"
+        return f"c = (uchar){self.byte()}; f = c / 255.0f; {sides} c = y;"
+
+    def branching_quotient(self):
+        def side():
+            quotient = f"{self.real(0)} / (fabs({self.real(0)}) + 1.0f)"
+            return self.pick((quotient, f"{quotient} + 2.0f", f"{quotient} * 60.0f + 120.0f", "0.0f", "-0.0f"))
+
+        sides = f"if ({self.test(0)}) f = {side()}; else if ({self.test(1)}) f = {side()}; else f = {side()};"
+        return f"{{ {sides} b += 1.0f / f < 0.0f; f = tame(f); }}"
 
     def pixel_result(self):
         """For an output of `uchar` or `uchar4`."""

@@ -43,6 +43,7 @@ class Count:
 
     instructions: int = 0
     calls: Counter[str] = field(default_factory=Counter)
+    trace: list[int] = field(default_factory=list)  # if asked for: each instruction's address in the library
 
 
 class Emulator(Machine):
@@ -202,11 +203,13 @@ class Emulator(Machine):
         return fault
 
     @contextmanager
-    def counting(self) -> Iterator[Count]:
+    def counting(self, *, trace: bool = False) -> Iterator[Count]:
         count = self._count = Count()
 
-        def step(*_: object) -> None:
+        def step(_engine: object, address: int, *_: object) -> None:
             count.instructions += 1
+            if trace:
+                count.trace.append(address - span.start)
 
         span = self._libraries[-1][1]
         hook = self._engine.hook_add(unicorn.UC_HOOK_CODE, step, begin=span.start, end=span.stop)

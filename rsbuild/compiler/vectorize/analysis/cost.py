@@ -24,7 +24,9 @@ from rsbuild.compiler.vectorize.analysis.addresses import is_contiguous, is_dens
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.progressions import pattern_of
 from rsbuild.compiler.vectorize.analysis.shapes import Stage, can_trap
+from rsbuild.compiler.vectorize.analysis.tables import small_table
 from rsbuild.compiler.vectorize.memory import Access, Storage
+from rsbuild.compiler.vectorize.prepare.tabulate import curve_called
 from rsbuild.model.target import Target
 
 # How often a block runs.
@@ -139,6 +141,8 @@ class _VectorPricing:
             return _scalar_cost(instruction) + _BET * len(self._shapes.bets(instruction))
         if instruction.op is Op.COUNT_BIN:
             return _COUNT * self._width
+        if curve_called(self._memory.module, instruction):  # it is looked up
+            return self._width * (1 + _LANE_MOVES)
         if instruction in self._plan.serial:
             return self._width * (_scalar_cost(instruction) + (_SERIAL_ADDRESS if access else 0))
         if access:
@@ -159,6 +163,8 @@ class _VectorPricing:
 
     def _load(self, access: Access) -> float:
         shape = self._shapes.of(access.address)
+        if shape is None and (table := small_table(access.instruction, self._memory, self._target, self._width)):
+            return table.cost
         if not is_dense(access, shape):
             if pattern_of(access.address, self._shapes):
                 return self._width * _SPACED_LOAD

@@ -19,7 +19,8 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I8, I16, Type
 from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.analysis.cost import is_slow
-from rsbuild.compiler.vectorize.memory import sources
+from rsbuild.compiler.vectorize.analysis.tables import BEST_WIDTH, small_table
+from rsbuild.compiler.vectorize.memory import CellMemory, sources
 from rsbuild.compiler.vectorize.prepare.packing import dependents
 from rsbuild.model.target import Target
 
@@ -35,10 +36,10 @@ _MANY_REGISTERS = 32
 _FLOAT_SHARE = 0.25  # with fewer of its instructions on floats, a kernel counts as one of integers
 
 
-def choose_width(cell: Function, layout: Layout, target: Target, *, has_totals: bool) -> tuple[int, Type]:
+def choose_width(cell: Function, memory: CellMemory, target: Target, *, has_totals: bool) -> tuple[int, Type]:
     """The number of cells in a chunk, and the lane type in which masks are kept."""
     data = _data_instructions(cell)
-    usual_bits = _usual_bits(data, layout)
+    usual_bits = _usual_bits(data, memory.layout)
     in_loops = {instruction for block in Flow(cell).loop_of for instruction in block.instructions}
     if usual_bits == _LARGEST_NUMBER and any(i.type is _PIXEL_OF_SHORTS for i in data):
         registers = _REGISTERS_FOR_PIXELS // 2
@@ -51,6 +52,8 @@ def choose_width(cell: Function, layout: Layout, target: Target, *, has_totals: 
     has_words = usual_bits >= _WORD or any(i.type.is_float for i in data)
     widest = _WIDEST_FOR_WORDS if has_words else _WIDEST
     width = min(max(target.vector_bits * registers // usual_bits, _NARROWEST), widest)
+    if len(data) <= _SHORT and any(i.op is Op.LOAD and small_table(i, memory, target, BEST_WIDTH) for i in data):
+        width = max(width, BEST_WIDTH)
     return width, types.integer(min(usual_bits, _WORD))
 
 

@@ -26,7 +26,7 @@ from rsbuild.compiler.vectorize.prepare.saturate import saturate
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs, retyped
 from rsbuild.model.target import Target
 
-_TAKES_A_FLAG = (
+TAKES_A_FLAG = (
     Intrinsic.ABS,
     Intrinsic.CTLZ,
     Intrinsic.CTTZ,
@@ -41,14 +41,14 @@ _ON_CHANNELS = {
 
 def widen_arithmetic(lanes: Lanes, plan: Plan, target: Target, old: Instruction, mask: Mask) -> Value:
     body, type = lanes.body, lanes.wide(old.type)
-    for idiom in target.idioms:
-        if better := IDIOMS[idiom](lanes, old):
+    for idiom in filter(None, map(IDIOMS.get, target.idioms)):
+        if better := idiom(lanes, old):
             return better
     if old.op.is_division:
         return divide(lanes, target, old, mask)
     if old.op in _ON_CHANNELS:
         return _ON_CHANNELS[old.op](lanes, old)
-    if old.intrinsic in _TAKES_A_FLAG:
+    if old.intrinsic in TAKES_A_FLAG:
         value, flag = old.arguments
         # A boolean flag promises something about the value, which need not hold in an inactive lane.
         return retyped(body, old, [lanes.vector(value), FALSE if flag.type is I1 else flag], type)

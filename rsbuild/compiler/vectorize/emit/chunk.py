@@ -25,6 +25,7 @@ from rsbuild.compiler.vectorize.emit.bet_checks import BetChecks
 from rsbuild.compiler.vectorize.emit.by_lane import run_by_lane
 from rsbuild.compiler.vectorize.emit.control_flow import ControlFlow
 from rsbuild.compiler.vectorize.emit.counting import BinCounter
+from rsbuild.compiler.vectorize.emit.curves import Curves
 from rsbuild.compiler.vectorize.emit.deferred_stores import DeferredStores
 from rsbuild.compiler.vectorize.emit.guards import Guards
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
@@ -46,6 +47,7 @@ class Chunk:
         self._lanes, self._plan, self._shapes, self._target = lanes, plan, plan.shapes, target
         self._guards, self._overlaps, self._bets = guards, overlaps, BetChecks(lanes, plan, guards)
         self._flow = ControlFlow(lanes, plan, self._emit_block)
+        self._curves = Curves(lanes)
         self._loads = Loads(lanes, plan, spans, target)
         self._stores = Stores(lanes, plan, target)
         self._deferred = DeferredStores(lanes, plan, self._stores)
@@ -58,6 +60,7 @@ class Chunk:
             if self._shapes.stage(instruction) < Stage.BODY:
                 self._lanes.scalars[instruction] = emit_scalar(self._lanes, self._plan, instruction)
         self._overlaps.check_ahead()
+        self._curves.make_tables(self._plan.facts.function)
 
     def emit_body(self, tables: dict[Histogram, Value]) -> None:
         """`tables` has the private table in which each histogram is counted."""
@@ -116,7 +119,7 @@ class Chunk:
             return None
         if is_pure(old):
             return widen_arithmetic(self._lanes, self._plan, self._target, old, mask)
-        return run_by_lane(self._lanes, old, mask)
+        return self._curves.look_up(old) if old in self._curves.tables else run_by_lane(self._lanes, old, mask)
 
     def _require_no_call_out(self, stays: Value, mask: Mask) -> None:
         lanes = self._lanes

@@ -30,6 +30,7 @@ from rsbuild.compiler.vectorize.analysis.addresses import extent_of, is_dense
 from rsbuild.compiler.vectorize.analysis.bets import Offsets
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.progressions import pattern_of
+from rsbuild.compiler.vectorize.analysis.tables import small_table
 from rsbuild.compiler.vectorize.emit.by_lane import run_by_lane
 from rsbuild.compiler.vectorize.emit.lane_addresses import (
     LARGEST_ALIGNMENT,
@@ -39,6 +40,7 @@ from rsbuild.compiler.vectorize.emit.lane_addresses import (
     is_within_margin,
 )
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
+from rsbuild.compiler.vectorize.emit.lookups import look_up
 from rsbuild.compiler.vectorize.emit.spans import Spans
 from rsbuild.compiler.vectorize.emit.vectors import (
     BYTE_BITS,
@@ -65,6 +67,8 @@ class Loads:
         always_exists = is_own(plan, access) or is_within_margin(access, shape) or (stream and stream.cells)
         if always_exists:
             mask = None
+        if shape is None and (table := small_table(access.instruction, plan.memory, self._lanes.target, plan.width)):
+            return look_up(self._lanes, table, access.instruction.type)
         if shape is None or not is_dense(access, shape):
             if mask is not None and pattern_of(access.address, plan.shapes):  # cheap, but only for all lanes at once
                 ways = partial(self._gather, access, None), partial(self._gather, access, mask)

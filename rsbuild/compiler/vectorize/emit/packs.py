@@ -21,8 +21,8 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I8, I16, I32
 from rsbuild.compiler.ir.values import Int, Value, constant
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
-from rsbuild.compiler.vectorize.emit.native import BLOCK_BITS, Native, native_of
 from rsbuild.compiler.vectorize.emit.vectors import concatenate, is_power_of_two, pieces
+from rsbuild.compiler.vectorize.native import BLOCK_BITS, Native, native_of
 from rsbuild.compiler.vectorize.prepare.clamps import makes_whole_bytes
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, CHANNELS, pixel_of, unclamped
 
@@ -59,7 +59,7 @@ def _join_channels(packer: _Packer, old: Instruction) -> Value | None:
     sources = [unclamped(channel) or channel for channel in map(_unextended, pixel.channels)]
     if sum(source is not channel for source, channel in zip(sources, pixel.channels, strict=True)) < _LEAST_SAVED:
         return None
-    if lanes.width * I16.bits >= BLOCK_BITS and any(source.type is I16 for source in sources):
+    if lanes.width * I16.bits >= BLOCK_BITS and any(source.type in _LIMITS for source in sources):
         return _interleave_shorts(packer, sources)
     register_bits = min(packer.native.widest(lanes.target), lanes.width * I32.bits)
     return _pack_ints(packer._replace(register_bits=register_bits), sources)
@@ -71,7 +71,8 @@ def _pack_ints(packer: _Packer, sources: list[Value]) -> Value:
     block = BLOCK_BITS // I8.bits
     starts = (start + pixel for start in range(0, count, block) for pixel in range(CHANNELS))
     by_pixel = [start + channel * CHANNELS for start in starts for channel in range(CHANNELS)]
-    channels = [packer.registers(body.resize(packer.lanes.vector(source), I32, signed=True)) for source in sources]
+    ints = (body.resize(packer.lanes.vector(source), I32, signed=source.type is I16) for source in sources)
+    channels = map(packer.registers, ints)
     pixels = []
     for red, green, blue, alpha in zip(*channels, strict=True):
         octets = packer.pack(packer.pack(red, green), packer.pack(blue, alpha))
@@ -91,8 +92,8 @@ def _interleave_shorts(packer: _Packer, sources: list[Value]) -> Value:
 
 
 def _unextended(channel: Value) -> Value:
-    """A channel that was computed in 16 bits, as it was before it was extended."""
-    if isinstance(channel, Instruction) and channel.op is Op.ZEXT and channel.source.type.scalar is I16:
+    """A channel that was computed in 8 or 16 bits, as it was before it was extended."""
+    if isinstance(channel, Instruction) and channel.op is Op.ZEXT and channel.source.type.scalar in _LIMITS:
         return channel.source
     return channel
 
@@ -116,7 +117,7 @@ class _Packer(NamedTuple):
         if isinstance(source, Int):
             return constant(lanes.wide(I16), source.value)
         can_truncate = not self.native.truncates_slowly and lanes.ranges.fits(source, *_LIMITS[I16])
-        if source.type.scalar is I16 or can_truncate:
+        if source.type.scalar in _LIMITS or can_truncate:
             return lanes.body.resize(lanes.vector(source), I16)
         return self.narrow(lanes.vector(source))
 

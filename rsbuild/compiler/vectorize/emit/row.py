@@ -42,6 +42,7 @@ from rsbuild.compiler.vectorize.emit.split_masks import split_masks
 from rsbuild.compiler.vectorize.emit.stack_variable import StackVariable
 from rsbuild.compiler.vectorize.emit.totals import RunningTotals
 from rsbuild.compiler.vectorize.prepare.histograms import SHORTEST_ROW
+from rsbuild.compiler.vectorize.prepare.tabulate import SHORTEST_ROW_FOR_CURVES, curve_called
 from rsbuild.model.target import Target
 
 _LONGEST_REPLAY = 64  # cells done by the fallback between two attempts, when guards keep failing
@@ -93,14 +94,16 @@ class RowBuilder:
         return self._function
 
     def _is_worth_starting(self, last: Value) -> Value:
-        """Whether enough cells are left: one chunk, or more if a histogram's table has to be repaid."""
+        """Whether enough cells are left: one chunk, or more if a table has to be repaid."""
         builder = self._builder
-        latest = builder.op(Op.SUB, self._stop, SHORTEST_ROW) if self._plan.histograms else last
+        facts = self._plan.facts
+        has_curves = any(curve_called(facts.module, instruction) for instruction in facts.function.instructions())
+        shortest = SHORTEST_ROW if self._plan.histograms else SHORTEST_ROW_FOR_CURVES if has_curves else 0
+        latest = builder.op(Op.SUB, self._stop, shortest) if shortest else last
         enough_left = builder.compare(Predicate.ULE, self._position.get(), latest)
         # This fails if the subtraction wrapped. It also keeps every lane's x within LARGEST_X, as guards assume.
         in_range = builder.compare(Predicate.ULE, latest, LARGEST_X - SHORTEST_ROW)
         can_start = builder.op(Op.AND, enough_left, in_range)
-        facts = self._plan.facts
         if facts.mode is None:
             return can_start
         # This comes before the row's stage, which may read what exists only in this mode.

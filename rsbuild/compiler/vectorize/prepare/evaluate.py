@@ -24,7 +24,7 @@ from rsbuild.compiler.ir.values import Constant, Value, number_of
 
 Column: TypeAlias = Sequence[float]
 
-_LEAST_NORMAL = 2.0**-126
+LEAST_NORMAL = 2.0**-126
 _INT_MIN, _INT_MAX = -(2**31), 2**31 - 1
 
 
@@ -92,7 +92,7 @@ def _has_known_types(instruction: Instruction) -> bool:
 
 def _repeated(value: Value, length: int) -> Column:
     number = number_of(value) if isinstance(value, Constant) else None
-    return [] if number is None or 0 < abs(number) < _LEAST_NORMAL else [number] * length
+    return [] if number is None or 0 < abs(number) < LEAST_NORMAL else [number] * length
 
 
 def _comparison(instruction: Instruction) -> Callable[[float, float], bool] | None:
@@ -108,6 +108,6 @@ def _fitted(numbers: list[float], type: Type) -> Column | None:
     """Wraps or rounds exact results. For + - * and /, to round to a double first does not change the float."""
     if type is I32:
         return [(number - _INT_MIN) % 2**I32.bits + _INT_MIN for number in numbers]
-    if any(0 < abs(number) < _LEAST_NORMAL for number in numbers):
+    if any(0 < abs(number) < LEAST_NORMAL for number in numbers):
         return None
     return array("f", numbers) if type is FLOAT else numbers

@@ -85,7 +85,9 @@ def _cost_of_leaving(instruction: Instruction, outsiders: list[Instruction]) -> 
     """A result must be extended for users that stay in 32 bits, and so must a mask."""
     if not outsiders or instruction.op is Op.TRUNC:
         return 0
-    if any(user.type is I64 for user in outsiders):  # an index, which keeps its 32-bit form alive
+    if any(
+        user.type is I64 or user.type.is_pointer for user in outsiders
+    ):  # an index, which keeps its 32-bit form alive
         return 2 * _RESIZING
     return _WIDENING_PRODUCT if all(user.op is Op.MUL for user in outsiders) else _RESIZING
 

@@ -6,21 +6,42 @@ of a target file, as a mistake there would stop LLVM. The idioms that a target l
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.values import Value
-from rsbuild.compiler.vectorize.emit.vectors import concatenate
+from rsbuild.compiler.ir.intrinsics import Intrinsic
+from rsbuild.compiler.ir.values import Value, constant
 from rsbuild.model.target import Target
 
-BLOCK_BITS = 128  # of the part of a register within which packs and byte lookups work
+BLOCK_BITS = 128  # of the part of a register within which a pack works
+
+
+@dataclass(frozen=True)
+class Shuffle:
+    """Picks bytes from a page of one or more registers, by a register of indices."""
+
+    names: tuple[str, ...]  # of the instruction for a page of one register, of two, and so on
+    lanes: int  # bytes in each of those registers
+    features: tuple[str, ...] = ("+neon",)  # a target that names one of these has it
+    bias: int = 0  # a saturating addition of this makes every index outside the page give 0
+
+    @property
+    def page(self) -> int:
+        """In bytes."""
+        return len(self.names) * self.lanes
+
+    def pick(self, builder: Builder, page: Sequence[Value], indices: Value) -> Value:
+        if self.bias:
+            indices = builder.apply(Intrinsic.UADD_SAT, indices, constant(indices.type, self.bias))
+        return builder.intrinsic(self.names[len(page) - 1], indices.type, [*page, indices], overloads=[])
 
 
 @dataclass(frozen=True)
 class Native:
     triples: tuple[str, ...]  # how they start
+    shuffle: Shuffle
     # Saturating narrows, by the bits of the register and of its lanes: ints to shorts, and shorts to unsigned bytes.
     packs: Mapping[tuple[int, int], str]
     packs_two_registers: bool = False  # and not one into half a register
@@ -28,7 +49,7 @@ class Native:
 
     def widest(self, target: Target) -> int:
         """The bits of the widest register that the target can pack."""
-        return min(target.vector_bits, max(bits for bits, _ in self.packs))
+        return min(target.vector_bits, 2 * BLOCK_BITS if "+avx2" in target.features else BLOCK_BITS)
 
     def pack(self, builder: Builder, first: Value, second: Value) -> Value:
         count, bits = first.type.count, first.type.element.bits
@@ -36,12 +57,13 @@ class Native:
         if self.packs_two_registers:
             return builder.intrinsic(name, types.vector(narrow, 2 * count), [first, second], overloads=[])
         halves = [builder.intrinsic(name, types.vector(narrow, count), [half]) for half in (first, second)]
-        return concatenate(builder, halves)
+        return builder.shuffle(halves[0], range(2 * count), halves[1])
 
 
 _FAMILIES = (
     Native(
         triples=("x86_64", "i686"),
+        shuffle=Shuffle(("x86.ssse3.pshuf.b.128",), lanes=16, features=("+ssse3", "+sse4", "+avx"), bias=0x70),
         packs={
             (128, 32): "x86.sse2.packssdw.128",
             (128, 16): "x86.sse2.packuswb.128",
@@ -51,8 +73,16 @@ _FAMILIES = (
         packs_two_registers=True,
         truncates_slowly=True,
     ),
-    Native(triples=("aarch64",), packs={(128, 32): "aarch64.neon.sqxtn", (128, 16): "aarch64.neon.sqxtun"}),
-    Native(triples=("armv", "thumb"), packs={(128, 32): "arm.neon.vqmovns", (128, 16): "arm.neon.vqmovnsu"}),
+    Native(
+        triples=("aarch64",),
+        shuffle=Shuffle(tuple(f"aarch64.neon.tbl{n}.v16i8" for n in range(1, 5)), lanes=16),
+        packs={(128, 32): "aarch64.neon.sqxtn", (128, 16): "aarch64.neon.sqxtun"},
+    ),
+    Native(
+        triples=("armv", "thumb"),
+        shuffle=Shuffle(tuple(f"arm.neon.vtbl{n}" for n in range(1, 5)), lanes=8),
+        packs={(128, 32): "arm.neon.vqmovns", (128, 16): "arm.neon.vqmovnsu"},
+    ),
 )
 
 

@@ -1,0 +1,125 @@
+"""Makes the table of a curve, which `prepare/tabulate.py` has set apart, and looks lanes up in it.
+
+    r = curve(byte, gamma)    ->    before the loop:    for n in 0, 8, ... 248:  table[n...] = curve(<n n+1 ...>, gamma)
+                                    in the body:        r = <table[byte[0]] table[byte[1]] ...>
+
+The table is on the row's stack, so threads share nothing. A row that starts afresh after a failed guard keeps its table
+if the curve's other arguments still have the same bits. Every lane's index is cut to a byte, so any lane may look up.
+"""
+
+from __future__ import annotations
+
+from functools import partial, reduce
+
+from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.intrinsics import Intrinsic
+from rsbuild.compiler.ir.numbering import Numbering, is_pure
+from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.types import I1, I32, VOID
+from rsbuild.compiler.ir.values import FALSE, TRUE, Aggregate, Value, i32, zero
+from rsbuild.compiler.vectorize.analysis.shapes import Stage
+from rsbuild.compiler.vectorize.emit.arithmetic import TAKES_A_FLAG
+from rsbuild.compiler.vectorize.emit.by_lane import element_address, picker
+from rsbuild.compiler.vectorize.emit.lanes import Lanes
+from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX
+from rsbuild.compiler.vectorize.prepare.saturate import saturate
+from rsbuild.compiler.vectorize.prepare.scalarize import inputs, retyped
+from rsbuild.compiler.vectorize.prepare.tabulate import curve_called
+
+_ENTRIES = BYTE_MAX + 1
+_AT_ONCE = 8  # entries
+
+
+class Curves:
+    def __init__(self, lanes: Lanes) -> None:
+        self._lanes = lanes
+        self.tables: dict[Instruction, Value] = {}  # for each call of a curve
+
+    def make_tables(self, cell: Function) -> None:
+        lanes, shapes, made = self._lanes, self._lanes.shapes, dict[tuple[object, ...], Value]()
+        blocks = lanes.row.function.blocks
+        after_row, count = blocks.index(lanes.row.block) + 1, len(blocks)
+        for call in cell.instructions():
+            curve = curve_called(lanes.row.module, call)
+            if curve and not shapes.of(call) and all(shapes.stage(v) is Stage.ROW for v in call.arguments[1:]):
+                settings = [lanes.scalar(value) for value in call.arguments[1:]]
+                if (key := (curve, *settings)) not in made:
+                    made[key] = self._make_table(curve, settings)
+                self.tables[call] = made[key]
+        blocks[after_row:] = blocks[count:] + blocks[after_row:count]  # so that each value still precedes its uses
+
+    def look_up(self, call: Instruction) -> Value:
+        lanes, body = self._lanes, self._lanes.body
+        bytes = body.unary(Op.FREEZE, body.resize(lanes.vector(call.arguments[0]), I32))
+        index = picker(lanes, body.op(Op.AND, bytes, BYTE_MAX))
+        addresses = (element_address(lanes, self.tables[call], index(lane), call.type) for lane in range(lanes.width))
+        return body.pack([body.load(call.type, address) for address in addresses])
+
+    def _make_table(self, curve: Function, settings: list[Value]) -> Value:
+        lanes, row = self._lanes, self._lanes.row
+        table, size = row.local(types.array(curve.result, _ENTRIES)), lanes.layout.stored_size(curve.result)
+        with row.when(_is_stale(row, settings)), row.loop(i32(0), _ENTRIES // _AT_ONCE) as step:
+            first = row.op(Op.MUL, step, _AT_ONCE)
+            counting = Aggregate(types.vector(I32, _AT_ONCE), [i32(n) for n in range(_AT_ONCE)])
+            bytes = row.resize(row.op(Op.ADD, row.splat(first, _AT_ONCE), counting), curve.arguments[0].type)
+            entries = self._run(row, curve, [bytes, *(row.splat(value, _AT_ONCE) for value in settings)])
+            row.store(entries, row.offset(table, row.op(Op.MUL, first, size)), align=1)
+        return table
+
+    def _run(self, builder: Numbering, curve: Function, arguments: list[Value]) -> Value:
+        vectors, users = dict[Value, Value](zip(curve.arguments, arguments, strict=True)), curve.users()
+
+        def vector(value: Value) -> Value:
+            if value not in vectors:
+                vectors[value] = widen(value) if isinstance(value, Instruction) else builder.splat(value, _AT_ONCE)
+            return vectors[value]
+
+        def widen(old: Instruction) -> Value:
+            operands, type = [*map(vector, inputs(old))], types.vector(old.type, _AT_ONCE)
+            if not is_pure(old):
+                return _call_by_lane(builder, old, operands, wanted(old))
+            if old.intrinsic in TAKES_A_FLAG:
+                operands[1] = FALSE if old.right.type is I1 else old.right
+            return saturate(builder, self._lanes.target, old, operands[0], users) or retyped(
+                builder, old, operands, type
+            )
+
+        def wanted(call: Instruction) -> Value:
+            """The lanes whose result is used. A call of libm usually stands in for a formula in rare cases."""
+            user, *others = users[call]
+            if others or user.op is not Op.SELECT:
+                return vector(TRUE)
+            return builder.op(Op.XOR, vector(user.condition), user.if_true is not call)
+
+        *steps, ending = curve.instructions()
+        for step in steps:
+            if is_pure(step):  # a call waits for the select that uses it, whose condition may come later
+                vector(step)
+        return vector(ending.operands[0])
+
+
+def _is_stale(row: Builder, settings: list[Value]) -> Value:
+    """Whether a table has yet to be made for these arguments, which it then notes."""
+    is_made = row.local(I1)
+    row.function.blocks[0].instructions.insert(1, Instruction(Op.STORE, VOID, [FALSE, is_made]))
+    stale = [row.op(Op.XOR, row.load(I1, is_made), 1)]
+    row.store(TRUE, is_made)
+    for setting in settings:
+        bits = row.unary(Op.FREEZE, row.cast(Op.BITCAST, setting, types.integer(setting.type.bits)))
+        last = row.local(bits.type)
+        stale.append(row.compare(Predicate.NE, row.unary(Op.FREEZE, row.load(bits.type, last)), bits))
+        row.store(bits, last)
+    return reduce(partial(row.op, Op.OR), stale)
+
+
+def _call_by_lane(builder: Numbering, call: Instruction, operands: list[Value], wanted: Value) -> Value:
+    """Makes the call for every lane, if any wants it."""
+    results = builder.local(type := types.vector(call.type, _AT_ONCE))
+    builder.store(zero(type), results)
+    is_wanted = builder.intrinsic(Intrinsic.REDUCE_OR, I1, [builder.unary(Op.FREEZE, wanted)], [wanted.type])
+    with builder.when(is_wanted, likely=False), builder.loop(i32(0), _AT_ONCE) as lane:
+        result = builder.emit(call.copy([*(builder.extract(each, lane) for each in operands), call.operands[-1]]))
+        builder.store(builder.insert(builder.load(type, results), result, lane), results)
+    return builder.load(type, results)

@@ -1,0 +1,64 @@
+"""Reads a small table with byte shuffles, in place of one load for each lane.
+
+    steps[v & 15]     ->    before the loop: copy the table into a register
+                            in the body: one shuffle of that register, with the indices as its pattern
+
+A shuffle picks from a *page* of 16 to 64 bytes, and gives 0 for an index outside it, so a longer table takes one for
+each page. An element of several bytes is picked byte by byte.
+
+The table is a global that the row does not change, and is copied no further than its end. A shuffle touches no memory,
+so an inactive lane may hold any index.
+"""
+
+from __future__ import annotations
+
+from functools import partial, reduce
+from math import ceil
+
+from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.opcodes import Op
+from rsbuild.compiler.ir.types import I8, Type
+from rsbuild.compiler.ir.values import Value
+from rsbuild.compiler.vectorize.analysis.tables import SmallTable
+from rsbuild.compiler.vectorize.emit.lanes import Lanes
+from rsbuild.compiler.vectorize.emit.vectors import concatenate
+from rsbuild.compiler.vectorize.native import native_of
+from rsbuild.compiler.vectorize.prepare.pixels import CHANNELS, field_of
+
+_ALIGNMENT = 16
+
+
+def look_up(lanes: Lanes, table: SmallTable, type: Type) -> Value:
+    row, body, native = lanes.row, lanes.body, native_of(lanes.target)
+    assert native
+    shuffle, register = native.shuffle, types.vector(I8, native.shuffle.lanes)
+    padded = ceil(table.length / shuffle.lanes) * shuffle.lanes
+    copy = row.local(types.array(I8, padded), _ALIGNMENT)
+    row.clear_bytes(copy, padded)
+    row.copy_bytes(copy, row.offset(table.variable, table.start), table.length)
+
+    reader = row if padded <= shuffle.page else body  # a longer table would crowd the registers
+    registers = [reader.load(register, reader.offset(copy, at)) for at in range(0, padded, shuffle.lanes)]
+    each = shuffle.page // shuffle.lanes
+    pages = {first * shuffle.lanes: registers[first : first + each] for first in range(0, len(registers), each)}
+
+    offsets, results = _byte_offsets(lanes, table, type), []
+    count = offsets.type.count
+    for first in range(0, count, shuffle.lanes):
+        wanted = body.shuffle(offsets, [min(first + lane, count - 1) for lane in range(shuffle.lanes)])
+        picks = (shuffle.pick(body, page, body.op(Op.SUB, wanted, start)) for start, page in pages.items())
+        results.append(reduce(partial(body.op, Op.OR), picks))
+    return body.cast(Op.BITCAST, body.shuffle(concatenate(body, results), range(count)), lanes.wide(type))
+
+
+def _byte_offsets(lanes: Lanes, table: SmallTable, type: Type) -> Value:
+    """The offset of each byte of each lane's element. An active lane's are below 256, so nothing carries."""
+    body, size = lanes.body, type.bits // I8.bits
+    field = field_of(table.position)
+    if size == table.scale == 1 and field and field.bits == I8.bits and field.start % I8.bits == 0:  # a pixel's channel
+        octets = body.cast(Op.BITCAST, lanes.vector(field.word), types.vector(I8, CHANNELS * lanes.width))
+        return body.unary(Op.FREEZE, body.shuffle(octets, range(field.start // I8.bits, octets.type.count, CHANNELS)))
+    index = body.resize(body.unary(Op.FREEZE, lanes.vector(table.position)), types.integer(type.bits))
+    in_every_byte, counting = (int.from_bytes(bytes(each), "little") for each in ([1] * size, range(size)))
+    offsets = body.op(Op.ADD, body.op(Op.MUL, index, table.scale * in_every_byte), counting)
+    return body.cast(Op.BITCAST, offsets, types.vector(I8, size * lanes.width))

@@ -1,0 +1,45 @@
+"""A tabulated curve gives the same bits as the scalar row, and slow divisions give way to multiplications."""
+
+import numpy as np
+import pytest
+
+import rsbuild
+from rsbuild import Allocation
+from tests.support.scripts import write_script
+
+CURVES = """
+float gamma;
+static float linear(float v) { return v <= 0.04f ? v / 12.92f : pow((v + 0.055f) / 1.055f, gamma); }
+float4 RS_KERNEL k(uchar4 in) {
+    float4 v = rsUnpackColor8888(in);
+    return (float4){linear(v.x), linear(v.y), pow(v.z - 0.5f, gamma), 1};
+}
+"""
+
+
+def run(script, cells, out):
+    script.foreach("k", Allocation(cells, 1), out=Allocation(out, 1))
+    return out
+
+
+@pytest.mark.parametrize(("target", "relaxed"), [("arm64", True), ("x86_64", True), ("host", False)])
+def test_a_table_holds_what_each_cell_would_compute(target, relaxed, tmp_path):
+    path = write_script(tmp_path / "k.rs", CURVES, relaxed=relaxed)
+    scripts = [rsbuild.load(path, target, vectorize=vectorize) for vectorize in (True, False)]
+    cells = np.random.default_rng(1).permuted(np.tile(np.arange(256, dtype="u1"), (4, 1)), axis=1).T.copy()
+    for gamma in (2.4, 2.0, 11.0, -3.0):  # a relaxed power of 11 takes libm's way for the darkest bytes
+        for script in scripts:
+            script.vars["gamma"] = gamma
+        got, wanted = (run(script, cells, np.zeros((256, 4), "f4")) for script in scripts)
+        np.testing.assert_array_equal(got, wanted)
+
+
+@pytest.mark.parametrize(("target", "source"), [("arm64", "int"), ("arm64", "uchar"), ("x86_64", "uchar")])
+def test_a_whole_number_is_divided_exactly_without_the_divider(target, source, tmp_path):
+    text = f"float2 RS_KERNEL k({source} in) {{ return (float2){{(float)in / 255.0f, (float)in / -9.0f * 3.0f}}; }}"
+    script = rsbuild.load(write_script(tmp_path / "k.rs", text, relaxed=False), target)
+    cells = np.concatenate([np.arange(256), np.random.default_rng(1).integers(-(2**31), 2**31, 3840)])
+    cells = cells.astype("i4" if source == "int" else "u1")
+    reals = cells.astype("f4")
+    wanted = np.stack([reals / np.float32(255), reals / np.float32(-9) * np.float32(3)], axis=1)
+    np.testing.assert_array_equal(run(script, cells, np.zeros_like(wanted)).view("u4"), wanted.view("u4"))
