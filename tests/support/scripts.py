@@ -3,8 +3,9 @@
 import rsbuild
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.text import to_text
+from rsbuild.compiler.ir.types import VOID
 from rsbuild.frontend.source.compile import compile_source
-from rsbuild.model.script import spelling
+from rsbuild.model.script import Signature, spelling
 from rsbuild.toolchain.llvm import Unit
 from rsbuild.toolchain.target_files import find_target
 from tests.support.script_text import metadata_text
@@ -30,8 +31,17 @@ def write_bitcode(path, text, bits, *, relaxed=True, level=2, unroll=150, sloppy
     With `sloppy`, the optimiser leaves undefined operations as they are.
     """
     info, module = _optimised(write_script(path.with_suffix(".rs"), text, relaxed=relaxed), bits, level, sloppy, unroll)
+    module = _changed(module, lambda parsed: _mark_results(parsed, info))
     path.write_text(module + metadata_text(_exports(info), FIRST_NODE))
     return path
+
+
+def _mark_results(module, info):
+    """Without the source, only `sret` tells the size of a result that is returned through a pointer."""
+    for kernel in info.kernels:
+        if Signature.KERNEL in kernel.signature and kernel.output and module.functions[kernel.name].result is VOID:
+            result = module.functions[kernel.name].arguments[0]
+            result.attributes = result.attributes.plus(f"sret([{kernel.output.size} x i8])")
 
 
 def _exports(info):

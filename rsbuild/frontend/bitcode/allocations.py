@@ -27,6 +27,7 @@ from rsbuild.model.script import DataType, FrameRead, Kernel, ScriptInfo, alloca
 
 _ACCESSOR = re.compile(r"rs[GS]etElementAt(?:_(\w+))?|rsAllocationV(?:Load|Store)X_([a-z]+)\d")
 _ATOMIC_SUM = re.compile(r"rsAtomic(Inc|Dec|Add|Sub)|atom(ic)?_(inc|dec|add|sub)")
+_ALIKE_DEPTH = 8  # instructions that are looked through
 _CHROMA_READS = ("rsGetElementAtYuv_uchar_U", "rsGetElementAtYuv_uchar_V")
 
 
@@ -140,11 +141,24 @@ def counter_of(instruction: Instruction) -> Value | None:
     if not isinstance(total, Instruction) or total.op not in (Op.ADD, Op.SUB):
         return None
     for term in (term for term in total.operands if isinstance(term, Instruction)):
-        if instruction.op is Op.STORE and term.op is Op.LOAD and term.address == place:
+        if instruction.op is Op.STORE and term.op is Op.LOAD and _are_alike([term.address], [place]):
             return place
-        if source_name(term.callee).startswith("rsGetElementAt_") and term.arguments[1:] == instruction.arguments[2:]:
+        is_read = source_name(term.callee).startswith("rsGetElementAt_")
+        if is_read and _are_alike(term.arguments[1:], instruction.arguments[2:]):
             return place
     return None
+
+
+def _are_alike(these: Sequence[Value], those: Sequence[Value], depth: int = _ALIKE_DEPTH) -> bool:
+    """Whether each pair is written the same way. Unoptimised code computes an index anew wherever it is spelt out."""
+
+    def is_alike(a: Value, b: Value) -> bool:
+        if a == b or not (depth and isinstance(a, Instruction) and isinstance(b, Instruction)):
+            return a == b
+        is_same_step = (a.op, a.type, a.predicate, a.indices) == (b.op, b.type, b.predicate, b.indices)
+        return is_same_step and a.op not in (Op.ALLOCA, Op.PHI) and _are_alike(a.operands, b.operands, depth - 1)
+
+    return len(these) == len(those) and all(map(is_alike, these, those))
 
 
 def _follow_allocations(module: Module, info: ScriptInfo) -> Flows:

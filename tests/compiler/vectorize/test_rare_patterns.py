@@ -59,11 +59,7 @@ static void indirect_add(Sums *t, int in) {
 }
 static void indirect_combine(Sums *t, const Sums *u) { t->a += u->a; t->seen ^= u->seen; }
 typedef struct Record { uchar first, rest[1999]; } Record;
-Record RS_KERNEL large(int in) {
-    Record record;
-    record.first = mixed(mixed(mixed(in)));
-    return record;
-}
+void large(const int *in, Record *out) { out->first = mixed(mixed(mixed(*in))); }
 """
 
 
@@ -92,7 +88,7 @@ def test_which_of_them_are_widened(script):
     report = script.library.with_name("rare.vectorization.txt").read_text()
     widened = re.findall(r"^(\w+): \d+ cells at a time", report, re.M)
     assert sorted(widened) == ["asksAFunction", "chosenByTest", "countsLast", "everyOther", "large"]
-    assert dict(re.findall(r"(\w+): scalar, because (.*)", report)) == {
+    assert dict(re.findall(r"(\w+): scalar, because ([^(\n]*\w)", report)) == {
         "countsInOrder": "it uses a pointer that may reach its own output",
         "leavesOrCalls": "a path through one of its loops either ends the loop or calls out of the script",
         "indirect_add": "it keeps the address of a local variable or of its accumulator",

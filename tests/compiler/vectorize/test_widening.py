@@ -188,4 +188,4 @@ def test_what_an_error_path_guards_is_not_run_ahead_of_it(script, cells):
 
 
 def test_the_report_names_what_prevents_widening(script):
-    assert report(script)["chatty"] == "scalar, because it calls rsDebug(const char*, int)"
+    assert report(script)["chatty"].startswith("scalar, because it calls rsDebug(const char*, int) (patterns.rs:")

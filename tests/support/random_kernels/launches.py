@@ -71,7 +71,8 @@ class Launch:
         script.vars.update({key: Allocation(a, 2) if key in ALLOCATIONS else a for key, a in self.arrays.items()})
         inputs, out = [Allocation(source, 2) for source in self.inputs], self.arrays["output"]
         if self.kernel.style == "reduction":
-            script.reduce(name, *inputs, out=out.reshape(-1)[:4].view(script.dtypes["Totals"]), x=self.x)
+            totals = script.dtypes["Totals"] if script.info.from_source else "V16"
+            script.reduce(name, *inputs, out=out.reshape(-1)[:4].view(totals), x=self.x)
         else:
             script.foreach(name, *inputs, out=Allocation(out, 2), x=self.x)
         return self.outcome({key: np.array(script.vars[key], "i4") for key in CHANGING})
