@@ -41,6 +41,11 @@ def test_a_symbol_has_its_level(needed, name, level, tmp_path):
     assert (report.status, report.symbols) == (1, {("import-missing", name)})
 
 
+def test_a_library_that_is_too_new_is_one_finding(tmp_path):
+    path = put(tmp_path / "libx.so", library(ARM64, calling("vkCreateInstance"), needs=("libvulkan.so",)))
+    assert Report(path, "--min-sdk", 23).severities == {"needed-missing": "error"}
+
+
 def test_a_system_library_hides_no_undefined_import(tmp_path):
     data = library(ARM64, calling("AAsset_read", "nowhere"), needs=("libandroid.so",))
     report = Report(put(tmp_path / "libx.so", data))

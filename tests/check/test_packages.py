@@ -131,6 +131,11 @@ def test_bitcode_in_a_folder_counts_where_it_would_be_packaged(tmp_path):
     assert Report(tmp_path).rules == {"bitcode-32-bit"}
 
 
+def test_only_bundletool_minds_bitcode_with_an_odd_name(tmp_path):
+    assert Report(put(tmp_path / "a.apk", archive({"assets/a b.bc": ""}))).clean
+    assert Report(put(tmp_path / "a.aab", archive({"base/assets/a b.bc": ""}))).rules == {"bitcode-32-bit"}
+
+
 def test_nested_archives(tmp_path):
     inner = archive({"jni/arm64-v8a/libx.so": library(ld=PAGES_4K)})
     outer = archive({"b.apk": archive({"assets/c.aar": inner, "assets/sealed.apk": "anything"})})

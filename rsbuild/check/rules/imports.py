@@ -47,6 +47,8 @@ class _Resolver:
             return None
         if searched.has_gap and not symbol.version:
             return None  # the absent library may define it, as C++ runtimes do with the unwinder
+        if self._came_with_its_library(symbol, level):
+            return None  # that the library is too new has a finding of its own
         if any(self._is_exported_early(symbol, library) for library in searched.system):
             return Violation("import-private", "imports what the platform exports but does not promise")
         if level == platform.NEVER:  # a private symbol, which only its version keeps from older devices
@@ -76,6 +78,11 @@ class _Resolver:
         architecture = self.abi.architecture
         levels = (platform.level_of(symbol.name, symbol.version, library, architecture) for library in scope.system)
         return min((level for level in levels if level is not None), default=None)
+
+    def _came_with_its_library(self, symbol: DynamicSymbol, level: int) -> bool:
+        tables = platform.symbol_levels(self.abi.architecture)
+        as_new = (name for name in self.library.needed if platform.NDK_LIBRARIES.get(name) == level)
+        return any(symbol.name in tables[name] for name in as_new)
 
     def _is_exported_early(self, symbol: DynamicSymbol, library: str) -> bool:
         is_private = symbol.name in platform.private_symbols(self.abi.architecture)[library]

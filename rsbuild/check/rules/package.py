@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import posixpath
+import re
 from collections import defaultdict
 from collections.abc import Collection, Container, Iterator, Mapping
 from itertools import filterfalse
@@ -16,6 +17,7 @@ from rsbuild.check.subject import AppSettings, LibraryFile, Location, Package
 from rsbuild.check.violation import Violation
 from rsbuild.model.configuration import is_installable
 
+_SAFE_PATH = re.compile(r"[A-Za-z0-9+,\-./=_]+")  # the installer passes over any other member
 _CURRENT_ABIS = {"arm64-v8a", "armeabi-v7a", "x86", "x86_64"}
 
 InApp = Mapping[str, Collection[str]]  # for each ABI, the names of the libraries in all parts of the app
@@ -151,6 +153,8 @@ def _bitcode(package: Package) -> Iterator[Located]:
 
     wide = {name(place) for place, bits in package.bitcode.items() if bits == 64}
     for place, bits in package.bitcode.items():
+        if package.kind == "apk" and not _SAFE_PATH.fullmatch(place.member.rpartition("!/")[2]):
+            continue
         if bits == 32 and name(place) not in wide:
             yield place, "", Violation("bitcode-32-bit", "is 32-bit bitcode, with no 64-bit form")
         elif package.is_app or package.kind == "aar":
