@@ -29,7 +29,6 @@ from rsbuild.api.launches import (
 )
 from rsbuild.api.loans import Loans
 from rsbuild.api.machines.machine import Array
-from rsbuild.api.machines.native import NativeMachine
 from rsbuild.api.needs import Needs
 from rsbuild.api.objects import Element, Sampler
 from rsbuild.api.repeats import Repeats
@@ -53,7 +52,7 @@ class Script:
     def __init__(self, instance: Instance, code: ScriptCode, target: Target, library: Path) -> None:
         info = code.info
         self.info, self.target, self.library = info, target, library
-        self._needs = Needs(code, native=isinstance(instance.machine, NativeMachine))
+        self._needs = Needs(info)
         self._loans, self._signatures = Loans(code), Signatures(code)
         self.messages = instance.messages  # the id and data of each rsSendToClient, until you clear the list
         self._instance, self._machine = instance, instance.machine
@@ -113,7 +112,7 @@ class Script:
                 raise ArgumentError(f"{name}({listed}) got {counted(len(arguments), 'argument')}")
             pairs = zip(invokable.parameters, arguments, strict=True)
             words = [word for p, value in pairs for word in self._place(p.type, value, invokable.label_of(p))]
-            self._check(name, name)
+            self._check(name, invokable.symbol)
             self._instance.call("invoke", slot, self._machine.place(self._machine.words(words)))
 
     def foreach(
@@ -211,7 +210,7 @@ class Script:
         return grids
 
     def _check(self, name: str, function: str) -> None:
-        self._needs.check(function)
+        self._needs.check(name, function)
         self._loans.check(name, self._instance.loans())
 
     def _buffers(self, grids: Sequence[Grid]) -> int:

@@ -144,6 +144,14 @@ class FrameRead:
 
 
 @dataclass(frozen=True)
+class Need:
+    """Every call of a function uses an allocation or a bound pointer, which only the application can set."""
+
+    function: str  # a kernel's name, an invokable's symbol or a reduction's accumulator
+    variable: str
+
+
+@dataclass(frozen=True)
 class ScriptInfo:
     name: str  # the lower-cased base name
     language: str  # renderscript or opencl
@@ -167,12 +175,16 @@ class ScriptInfo:
     reductions: tuple[Reduction, ...] = ()
     group_kernels: tuple[GroupKernel, ...] = ()
     frame_reads: tuple[FrameRead, ...] = ()
+    needs: tuple[Need, ...] = ()
     imports: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
     bitcode_sha1s: tuple[str, ...] = ()  # the SHA-1s by which classes from llvm-rs-cc can name this script
     yields_prefix: bool = False  # another script of its build has the C names that this one would have
     from_source: bool = False  # so every type is exact, and the module is not optimised yet
     structs: tuple[DataType, ...] = ()  # from source: each one that is exported, inner ones first
+
+    def needs_of(self, function: str) -> list[str]:
+        return [need.variable for need in self.needs if need.function == function]
 
     def exported_functions(self) -> list[str]:
         """The functions that the script's object file leaves global."""

@@ -87,7 +87,7 @@ def test_run_explains_and_writes_nothing(command, tmp_path, script, words, messa
     for name in ("text.png", "text.npy"):
         (tmp_path / name).write_text("hello")
     status, _, errors = command("run", SCRIPTS / f"{script}.rs", words)
-    assert (status, "Traceback" in errors, list(tmp_path.glob("o.*"))) == (1 if "x86" in words else 2, False, [])
+    assert (status, "Traceback" in errors, list(tmp_path.glob("o.*"))) == (2, False, [])
     assert message in errors
 
 

@@ -52,7 +52,7 @@ def script_table(info: ScriptInfo, **bounds: str) -> Table:
         kernel_count=len(info.kernels),
         kernels=_array(_launchable(info, kernel) for kernel in info.kernels),
         reduction_count=len(info.reductions),
-        reductions=_array(map(_reduction, info.reductions)),
+        reductions=_array(_reduction(info, reduction) for reduction in info.reductions),
         invokable_count=len(info.invokables),
         invokables=_array(_invokable(info, invokable) for invokable in info.invokables),
         variable_count=len(info.variables),
@@ -74,7 +74,8 @@ def _array(rows: Iterable[Table]) -> Table | int:
 def _launchable(info: ScriptInfo, kernel: Kernel) -> Table:
     user_data = _value(info, "", 0, kernel.user_data) if kernel.user_data else 0
     symbol = f"{kernel.name}.expand" if kernel.expanded else 0
-    return _kernel(symbol, kernel.signature, kernel.inputs, kernel.output, user_data)
+    needs = _needs(info, kernel.name, kernel.name)
+    return _kernel(symbol, kernel.signature, kernel.inputs, kernel.output, user_data=user_data, needs=needs)
 
 
 def _kernel(
@@ -82,7 +83,7 @@ def _kernel(
     signature: Signature,
     inputs: Sequence[DataType],
     output: DataType | None,
-    user_data: Table | int = 0,
+    **others: Table | int,
 ) -> Table:
     return tables.KERNEL.row(
         expand=symbol,
@@ -90,7 +91,7 @@ def _kernel(
         input_count=len(inputs),
         has_output=int(bool(output)),
         cell_sizes=[cell.size for cell in (*inputs, output) if cell],
-        user_data=user_data,
+        **others,
     )
 
 
@@ -100,9 +101,10 @@ def _group_kernel(kernel: GroupKernel) -> Table:
     )
 
 
-def _reduction(reduction: Reduction) -> Table:
+def _reduction(info: ScriptInfo, reduction: Reduction) -> Table:
+    symbol, needs = f"{reduction.accumulator}.expand", _needs(info, reduction.name, reduction.accumulator)
     return tables.REDUCTION.row(
-        accumulate=_kernel(f"{reduction.accumulator}.expand", Signature.KERNEL, reduction.inputs, None),
+        accumulate=_kernel(symbol, Signature.KERNEL, reduction.inputs, None, user_data=0, needs=needs),
         accumulator_size=reduction.accumulator_size,
         result_size=result_size(reduction),
         initialize=reduction.initializer or 0,
@@ -117,7 +119,16 @@ def _invokable(info: ScriptInfo, invokable: Invokable) -> Table:
         packet_size=invokable.packet_size,
         parameter_count=len(invokable.parameters),
         parameters=_array(_value(info, invokable.label_of(p), p.offset, p.type) for p in invokable.parameters),
+        needs=_needs(info, invokable.name, invokable.symbol),
     )
+
+
+def _needs(info: ScriptInfo, export: str, function: str) -> Table | int:
+    rows = [
+        tables.NEED.row(variable=name, problem=f"{export} uses {name}, which nothing has set".encode())
+        for name in info.needs_of(function)
+    ]
+    return _array([*rows, [0]]) if rows else 0
 
 
 def _value(info: ScriptInfo, label: str, place: str | int, type: DataType, *, constant: bool = False) -> Table:

@@ -15,6 +15,7 @@ from rsbuild.frontend.bitcode.container import Payload
 from rsbuild.frontend.bitcode.datatypes import Describer
 from rsbuild.frontend.bitcode.invokables import read_invokables
 from rsbuild.frontend.bitcode.kernels import has_graphics_root, read_kernels
+from rsbuild.frontend.bitcode.needs import find_needs
 from rsbuild.frontend.bitcode.opencl import allows_relaxed_maths, read_group_kernels
 from rsbuild.frontend.bitcode.overruns import find_overruns
 from rsbuild.frontend.bitcode.pragmas import is_relaxed, read_pragmas
@@ -74,7 +75,7 @@ def _with_renderscript_exports(info: ScriptInfo, describer: Describer) -> Script
         *(reduction.accumulator for reduction in info.reductions),
         *(variable.name for variable in variables),
     ]
-    info = replace(info, frame_reads=find_frame_reads(module, info))
+    info = replace(info, frame_reads=find_frame_reads(module, info), needs=find_needs(module, info))
     return replace(info, threadable=is_threadable(module, entry_points), warnings=tuple(warnings))
 
 

@@ -8,6 +8,7 @@ from rsbuild.compiler.ir.intrinsics import is_reserved
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.frontend.bitcode.allocations import find_frame_reads
+from rsbuild.frontend.bitcode.needs import find_needs
 from rsbuild.frontend.bitcode.threadable import is_threadable
 from rsbuild.frontend.source import ctypes as c
 from rsbuild.frontend.source.entries import invokable_symbols, packet_type, reduction_functions
@@ -60,7 +61,8 @@ def describe_code(info: ScriptInfo, exports: Exports, module: Module) -> ScriptI
         *(kernel.name for kernel in info.kernels),
         *(reduction.accumulator for reduction in info.reductions),
     ]
-    return replace(info, frame_reads=find_frame_reads(module, info), threadable=is_threadable(module, entry_points))
+    info = replace(info, frame_reads=find_frame_reads(module, info), needs=find_needs(module, info))
+    return replace(info, threadable=is_threadable(module, entry_points))
 
 
 def _cell(layouts: Layouts, type: c.CType) -> DataType:

@@ -12,6 +12,12 @@ FRAME_READER = Struct(
     Members("const char *", "problem"),
     note="A kernel or invokable that reads U or V from an allocation.",
 )
+NEED = Struct(
+    "need",
+    Members("void *const *", "variable", "its first word is NULL while it is unset; NULL ends a list"),
+    Members("const char *", "problem"),
+    note="An allocation or a bound pointer that a function is sure to use.",
+)
 HELD_OBJECT = Struct("held_object", Members("size_t", "offset kind"), note="A handle within a value.")
 VALUE = Struct(
     "value",
@@ -29,6 +35,7 @@ KERNEL = Struct(
     Members("size_t", "old_style input_count has_output"),
     Members("size_t", "cell_sizes", "inputs, then the output; 0 if any will do", count=MAX_INPUTS + 1),
     Members("const struct value *", "user_data", "NULL if it takes none"),
+    Members("const struct need *", "needs"),
 )
 REDUCTION = Struct(
     "reduction",
@@ -43,6 +50,7 @@ INVOKABLE = Struct(
     Members("void (*{})(void *packet, uint32_t size)", "function"),
     Members("size_t", "packet_size parameter_count"),
     Members("const struct value *", "parameters"),
+    Members("const struct need *", "needs"),
 )
 GROUP_KERNEL = Struct(
     "group_kernel",

@@ -52,6 +52,7 @@ static rsbuild_status plan(struct launch *launch, const struct kernel *kernel, c
     *launch = (struct launch){.kernel = kernel, .context.input_count = (uint32_t)kernel->input_count};
     struct context *context = &launch->context;
     if (!kernel->expand) return fail(RSBUILD_ERROR_VALUE, "the script has no such kernel");
+    if (check_needs(kernel->needs)) return RSBUILD_ERROR_NULL;
     if (check_frames(kernel->expand)) return RSBUILD_ERROR_VALUE;
     if (!kernel->input_count && !kernel->has_output) return choose_cells_without_buffers(launch, range);
     const rsbuild_buffer *model = NULL;

@@ -31,6 +31,12 @@ static void store(const struct value *value, void *place, const void *source, si
     free(objects);
 }
 
+static rsbuild_status check_needs(const struct need *needs) {
+    for (const struct need *need = needs; need && need->variable; need++)
+        if (!*need->variable) return fail(RSBUILD_ERROR_NULL, need->problem);
+    return RSBUILD_OK;
+}
+
 /* Takes over a reference. */
 static void bind_allocation(uint32_t slot, struct allocation *allocation) {
     struct instance *instance = library.current;
@@ -96,6 +102,7 @@ rsbuild_status rsbuild_invoke(struct instance *instance, uint32_t slot, const st
     if (!packet) return out_of_memory(), leave();
     for (size_t i = 0; i < invokable->parameter_count; i++)
         store(&parameters[i], packet + parameters[i].place, arguments[i].source, arguments[i].size);
+    check_needs(invokable->needs);
     check_frames((void (*)(void))invokable->function);
     if (!instance->status) invokable->function(memcpy(packet + size, packet, size), (uint32_t)invokable->packet_size);
     for (size_t i = 0; i < invokable->parameter_count; i++)

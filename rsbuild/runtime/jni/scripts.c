@@ -174,6 +174,7 @@ static void invoke_packed(JNIEnv *env, const struct invokable *invokable, jobjec
     char *packet = block_from_bytes(env, data, size, invokable->packet_size);
     if (!packet) return;
     visit_arguments(packet, invokable, id_to_object);
+    check_needs(invokable->needs);
     check_frame_variables((void (*)(void))invokable->function);
     if (!failed()) invokable->function(packet, (uint32_t)invokable->packet_size);
     free(packet);

@@ -223,6 +223,8 @@ public class NativeTest {
         illegal(() -> Native.setObject(script, BIAS, cells));
         illegal(() -> Native.setObject(script, KEPT, script));
         illegal(() -> Native.bind(script, BIAS, cells));
+        illegal(() -> Native.invoke(script, LOOK, null, 0)); // `kept` is unset
+        illegal(() -> Native.forEach(script, MARK, cells, 0)); // and so is `bound`
         illegal(() -> Native.invoke(script, FOLLOW, null, 0));
         illegal(() -> Native.invoke(script, SAY, new byte[2], 4));
         illegal(() -> Native.reduce(script, 0, new int[] {cells}, bytes, null));
