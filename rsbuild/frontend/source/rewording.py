@@ -26,7 +26,8 @@ _TRANSLATIONS = (
         r"an \1 cannot be one of a varying number of arguments",
         "give the function a parameter for it",
     ),
-    (r"unexpected '@'|Objective-C|'@\w+'", "unexpected '@'", "RenderScript has no use for it"),
+    (r"unexpected '@'|Objective-C|@\w|prefix attribute must", "unexpected '@'", "RenderScript has no use for it"),
+    (r"fast-enumerable|selector element", "expected ';' in a for statement", "RenderScript has no for-in loop"),
     (r"message send|bad receiver|for selector|blocks support disabled|\(\^\)", "expected an expression", ""),
     (r"call to undeclared (?:library )?function ('[^']*')", r"function \1 is not declared", ""),
     (
