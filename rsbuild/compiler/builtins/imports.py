@@ -7,8 +7,6 @@ from pathlib import Path
 
 from rsbuild.compiler.builtins.signatures import runtime_symbols
 
-RUNTIME_RANDOM = "_Z9SC_randf2ff"  # gives a float from its first argument up to its second
-
 
 @cache
 def runtime_functions(bits: int) -> frozenset[str]:

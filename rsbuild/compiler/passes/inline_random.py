@@ -15,7 +15,6 @@ gets other numbers. Code outside kernels calls the runtime as before.
 
 from __future__ import annotations
 
-from rsbuild.compiler.builtins.imports import RUNTIME_RANDOM
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
@@ -26,6 +25,7 @@ from rsbuild.compiler.ir.types import FLOAT, I32, PTR
 from rsbuild.compiler.ir.values import Argument, Value, constant
 from rsbuild.compiler.passes.cell_code import calls_in, leading_to, reserve_for_cells, run_by
 from rsbuild.compiler.passes.rows import Row, find_rows
+from rsbuild.model.abi.symbols import RUNTIME_RANDOM
 
 _DRAW_STEP = 0x9E3779B9  # 2**32 over the golden ratio; it is odd, so a counter visits every value
 # A cell starts _DRAW_STEP draws after the one before it. Multiples of the golden ratio keep apart, so the cells

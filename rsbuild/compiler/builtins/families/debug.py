@@ -5,9 +5,9 @@ from __future__ import annotations
 from rsbuild.compiler.builtins.calling import call_runtime
 from rsbuild.compiler.builtins.catalog import builtin
 from rsbuild.compiler.builtins.expr import Expr
-from rsbuild.compiler.builtins.imports import RUNTIME_RANDOM
 from rsbuild.compiler.builtins.memory import Address, temporary
 from rsbuild.compiler.ir.types import FLOAT
+from rsbuild.model.abi.symbols import RUNTIME_RANDOM
 from rsbuild.model.mangling import CODES
 
 DEBUG = "_Z7rsDebugPKc"  # a label, and then the values' types
