@@ -9,6 +9,8 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 
+from rsbuild.frontend.source.tokens import KERNEL_TYPE
+
 # A pattern of clang's, then our message and advice. In the message, \1 stands for the pattern's first group.
 _TRANSLATIONS = (
     (
@@ -83,7 +85,7 @@ def describe_ours(message: str, text: str, candidates: Sequence[int]) -> str:
     call = _OVERLOADS.search(message)
     if not call or not candidates:
         return ""
-    if "_Bool" in _declaration_at(text, candidates[0]) and (name := call[1] or call[2]).startswith("rsForEach"):
+    if KERNEL_TYPE in _declaration_at(text, candidates[0]) and (name := call[1] or call[2]).startswith("rsForEach"):
         return f"{name} takes a kernel, any options, and then an rs_allocation for each input and the result"
     forms = [_declaration_at(text, at) for at in candidates[:_MOST_FORMS]]
     others = f", and {len(candidates) - len(forms)} more" if len(candidates) > len(forms) else ""
