@@ -14,7 +14,7 @@ env:
   RSBUILD: .  # what pip installs
   SRC: examples/scripts
   TARGETS: all
-  FLAVOR: support
+  FLAVOR: java
   PYTHON: "3.12"
 
 jobs:
@@ -92,4 +92,31 @@ jobs:
         with:
           name: jniLibs
           path: ${{ runner.temp }}/jniLibs
+          if-no-files-found: error
+
+  aar:
+    needs: gather
+    runs-on: ubuntu-latest
+    steps:
+      - if: env.FLAVOR == 'java'
+        uses: actions/checkout@v4
+      - if: env.FLAVOR == 'java'
+        uses: actions/setup-python@v5
+        with:
+          python-version: ${{ env.PYTHON }}
+      - if: env.FLAVOR == 'java'
+        uses: actions/setup-java@v4
+        with:
+          distribution: temurin
+          java-version: "17"
+      - if: env.FLAVOR == 'java'
+        run: |
+          pip install "$RSBUILD"
+          rsbuild build aar flavor=java target="$TARGETS" src="$SRC" out="$RUNNER_TEMP/out"
+          rsbuild check --strict "$RUNNER_TEMP/out/rsbuild.aar"
+      - if: env.FLAVOR == 'java'
+        uses: actions/upload-artifact@v4
+        with:
+          name: aar
+          path: ${{ runner.temp }}/out/rsbuild.aar
           if-no-files-found: error

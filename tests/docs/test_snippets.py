@@ -55,7 +55,11 @@ def add_packages(folder):
 def commands(page):
     lines = "".join(blocks(page, "sh")).replace("\\\n", "").splitlines()
     steps = [step.strip().removeprefix(".venv/bin/") for line in lines for step in line.split("&&")]
-    return [step for step in steps if not step.startswith((*FOREIGN, ". .venv", "pytest"))]
+    return [step for step in steps if not step.startswith((*FOREIGN, ". .venv", "pytest")) and _can_run(step)]
+
+
+def _can_run(step):
+    return " aar " not in step or shutil.which("javac")
 
 
 def run(line):
