@@ -14,6 +14,8 @@ Changing the size of a lane costs instructions, so a *web* of such arithmetic is
 
 from __future__ import annotations
 
+from collections.abc import Container
+
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
@@ -54,12 +56,20 @@ def narrow(module: Module, function: Function) -> None:
         _Narrower(module, function, forms, ranges).run()
 
 
-def find_narrow(function: Function, ranges: Ranges | None = None) -> dict[Instruction, Operation]:
+def narrow_vectors(cell: Function) -> Container[Instruction]:
+    """What will be narrowed, if that can bear on which short vectors are split."""
+    has_vectors_of_ints = any(i.op in (Op.ADD, Op.SUB, Op.MUL) and i.type.is_vector for i in cell.instructions())
+    return find_narrow(cell, Ranges(cell)) if has_vectors_of_ints else ()
+
+
+def find_narrow(function: Function, ranges: Ranges) -> dict[Instruction, Operation]:
     """The instructions that are worth narrowing, each with the operation that it becomes."""
-    ranges, users, data = ranges or Ranges(function), function.users(), cell_data(function)
+    users, data = function.users(), cell_data(function)
+    candidates = [i for i in function.instructions() if i in data and i.type.is_int]
+    if len(data) > _LONG and 2 * len(candidates) < len(data):
+        return {}
     joints = {joint for pixel in find_pixels(function, ranges) for joint in pixel.joints}  # an idiom does these better
-    candidates = (i for i in function.instructions() if i in data and i not in joints)
-    forms = {i: form for i in candidates if (form := _narrow_form(i, ranges))}
+    forms = {i: form for i in candidates if i not in joints and (form := _narrow_form(i, ranges))}
     chosen = set[Instruction]()
     for web in map(set, _webs(forms)):
         entries = {source for i in web for source in _entries(i, web) if source[0] in data}

@@ -58,6 +58,8 @@ def pixel_of(value: Instruction, ranges: Ranges) -> Pixel | None:
     """Nothing unless the value is an `or` of four terms, each of which supplies one byte of its own."""
     if value.op is not Op.OR or value.type is not I32:
         return None
+    if not any(isinstance(term, Instruction) and term.op is Op.OR for term in value.operands):
+        return None  # two terms are too few
     channels: dict[int, Value] = {}
     terms: list[Value] = [value]
     joints = []

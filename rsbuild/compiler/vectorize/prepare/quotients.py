@@ -41,7 +41,7 @@ _MODERATE = 2.0**40
 
 
 def choose_before_dividing(module: Module, function: Function) -> None:
-    if sum(instruction.op is Op.FDIV for instruction in function.instructions()) < 2:
+    if sum(any(instruction.op is Op.FDIV for instruction in block.instructions) for block in function.blocks) < 2:
         return
     flow, users, data = Flow(function), function.users(), cell_data(function)
     headers, replacements = {loop.header for loop in flow.loops}, dict[Value, Value]()

@@ -24,7 +24,7 @@ from rsbuild.compiler.ir.types import HALF, Type
 from rsbuild.compiler.ir.values import Aggregate, Constant, Value, number_of
 
 EXACT_IN_FLOAT = 2**24  # a float holds every whole number up to this
-_DEPTH = 12  # instructions that are looked through
+_DEPTH = 24  # instructions that are looked through
 _ROUNDING = {16: 2**-9, 32: 2**-21, 64: 2**-21}  # by bits: more than the relative error of one operation
 _LARGEST_OPERAND = 1e30  # arithmetic on anything larger could meet infinity, and give NaN
 _LARGEST_HALF = 6e4  # a larger result could overflow
@@ -84,16 +84,28 @@ class Ranges:
     """Remembers its answers, so it must not outlive a change to what the values mean."""
 
     def __init__(self, function: Function | None = None) -> None:
-        """Given a function, it goes through that in order when first asked, so that no chain is too long to follow."""
+        """Given a function, it follows chains of any length: if one is too long, it works forwards from the start."""
         self._known: dict[Value, Range | None] = {}
-        self._unread = function
+        self._order = list(function.instructions()) if function else []
+        self._swept = 0  # of those instructions
+        self._gave_up = False
 
-    def of(self, value: Value, depth: int = _DEPTH) -> Range | None:
+    def of(self, value: Value) -> Range | None:
         """Nothing only for a pointer, or a float that may be NaN."""
-        if function := self._unread:
-            self._unread = None
-            for instruction in function.instructions():
-                self.of(instruction)
+        if value in self._known:
+            return self._known[value]
+        self._gave_up, before = False, len(self._known)
+        found = self._of(value, _DEPTH)
+        if not self._gave_up or not self._order:
+            return found
+        while len(self._known) > before:
+            self._known.popitem()
+        while value not in self._known and self._swept < len(self._order):
+            self._of(self._order[self._swept], _DEPTH)
+            self._swept += 1
+        return self._of(value, _DEPTH)
+
+    def _of(self, value: Value, depth: int) -> Range | None:
         if value not in self._known:
             self._known[value] = anything = _any_of(value.type)  # what a loop's way back to this value sees
             found = self._find(value, depth)
@@ -111,40 +123,43 @@ class Ranges:
         if isinstance(value, Constant):
             number = number_of(value)
             return None if number is None or math.isnan(number) else Range(number, number)
-        if not isinstance(value, Instruction) or not depth or value.type.is_pointer:
+        if not isinstance(value, Instruction) or value.type.is_pointer:
+            return None
+        if not depth:
+            self._gave_up = True
             return None
         if found := extreme(value):
             return self._of_extreme(found, depth - 1)
         if value.op in _CHOICES:
             return self._of_any(_sources(value), depth - 1)
         if value.operation in _UNARY:
-            source = self.of(value.source, depth - 1)
+            source = self._of(value.source, depth - 1)
             return source and _rounded(_unary(value.operation, source), value.type)
         if value.intrinsic is Intrinsic.FPTOSI_SAT:
-            return _saturated(self.of(value.source, depth - 1), value.type)
+            return _saturated(self._of(value.source, depth - 1), value.type)
         if value.op in _CASTS:
-            source = self.of(value.source, depth - 1)
+            source = self._of(value.source, depth - 1)
             return source and _cast(value, source)
         return self._of_arithmetic(value, depth - 1) if value.operation in _ARITHMETIC else None
 
     def _of_extreme(self, found: Extreme, depth: int) -> Range | None:
-        value = self.of(found.value, depth) or Range(-math.inf, math.inf)  # a NaN gives way to the limit
-        limit, pick = self.of(found.limit, depth), min if found.kind == "min" else max
+        value = self._of(found.value, depth) or Range(-math.inf, math.inf)  # a NaN gives way to the limit
+        limit, pick = self._of(found.limit, depth), min if found.kind == "min" else max
         return limit and Range(pick(value.low, limit.low), pick(value.high, limit.high))
 
     def _of_any(self, values: Sequence[Value], depth: int) -> Range | None:
-        known = [found for value in values if (found := self.of(value, depth))]
+        known = [found for value in values if (found := self._of(value, depth))]
         if not known or len(known) < len(values):
             return None
         return Range(min(each.low for each in known), max(each.high for each in known))
 
     def _of_arithmetic(self, value: Instruction, depth: int) -> Range | None:
-        a = self.of(value.left, depth)
-        b = a and self.of(value.right, depth)
+        a = self._of(value.left, depth)
+        b = a and self._of(value.right, depth)
         if not a or not b or not a.is_finite or not b.is_finite:
             return None
         if value.intrinsic is Intrinsic.FMA:
-            addend = self.of(value.arguments[2], depth)
+            addend = self._of(value.arguments[2], depth)
             return _rounded(addend and _sum(_product(a, b), addend), value.type)
         operation = _AS_EXACT.get(value.operation, value.operation)
         if operation is Op.MUL and value.left is value.right:

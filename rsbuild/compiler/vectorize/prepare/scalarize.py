@@ -30,7 +30,7 @@ from rsbuild.compiler.ir.values import Int, Value, number_of
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.accesses import Accesses
 from rsbuild.compiler.vectorize.prepare.channels import Channels
-from rsbuild.compiler.vectorize.prepare.narrow import find_narrow
+from rsbuild.compiler.vectorize.prepare.narrow import narrow_vectors
 from rsbuild.compiler.vectorize.prepare.packing import choose_packed
 
 # These say how something is done, and promise nothing.
@@ -66,7 +66,7 @@ class _Scalarizer:
         self._function = Function(cell.name, cell.result, cell.arguments)
         self._copies = {block: Block(block.name) for block in flow.order if block.terminator.op is not Op.UNREACHABLE}
         self._builder = Numbering(module, self._function, Block())
-        self._channels = Channels(self._builder, choose_packed(cell, find_narrow(cell)))
+        self._channels = Channels(self._builder, choose_packed(cell, narrow_vectors(cell)))
         in_loops = {copy for block, copy in self._copies.items() if block in flow.loop_of}
         self._accesses = Accesses(self._channels, self._layout, in_loops)
         self._pixel_phis = self._find_pixel_phis(cell)

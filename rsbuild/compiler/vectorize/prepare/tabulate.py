@@ -34,6 +34,7 @@ CURVE = "rsbuild-curve"  # the attribute that marks one
 SHORTEST_ROW_FOR_CURVES = 96  # cells; the scalar row does fewer sooner than a table is made
 
 _ENTRY_TYPES = (I8, I32, FLOAT, DOUBLE)
+_MAKES_BYTES = (Op.AND, Op.LSHR, Op.ZEXT, Op.UDIV, Op.SDIV, Op.FPTOSI, Intrinsic.SMIN, Intrinsic.UMIN, Intrinsic.UMAX)
 _COST_OF_LANE = 6  # instructions: its lookup, its share of the table, and a margin
 _SLOW = 5  # a division or a square root
 
@@ -130,9 +131,12 @@ class _Slices:
                 self.steady.add(value)
             elif len(sources) == 1 and (byte := sources.pop()) and self._is_scalar(value):
                 self.byte_of[value] = byte
-        is_byte = value.type is I8 or (value.type is I32 and self._ranges.fits(value, 0, BYTE_MAX))
+        is_byte = value.type is I8 or (value.operation in _MAKES_BYTES and self._is_small(value))
         if is_byte and value not in self.steady and value not in self.byte_of:
             self._bytes.add(value)
+
+    def _is_small(self, value: Instruction) -> bool:
+        return value.type is I32 and value not in self.byte_of and self._ranges.fits(value, 0, BYTE_MAX)
 
     def _visit_phi(self, phi: Instruction) -> None:
         found = self._gates.as_choice(phi)

@@ -18,7 +18,7 @@ from rsbuild.compiler.ir.numbering import Numbering, remove_unused
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import I32
-from rsbuild.compiler.ir.values import Value, constant
+from rsbuild.compiler.ir.values import Constant, Value, constant
 from rsbuild.compiler.vectorize.prepare.packing import cell_data
 from rsbuild.compiler.vectorize.prepare.pixels import applied
 
@@ -26,6 +26,11 @@ _LEAST_SAVING = 2  # multiplications
 
 
 def group_weights(module: Module, function: Function) -> None:
+    if (
+        sum(i.op in (Op.MUL, Op.SHL) and isinstance(i.right, Constant) for i in function.instructions())
+        <= _LEAST_SAVING
+    ):
+        return
     users, data = function.users(), cell_data(function)
     chosen: dict[Instruction, dict[int, list[tuple[Value, int]]]] = {}
     for block in function.blocks:
