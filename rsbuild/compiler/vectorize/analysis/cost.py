@@ -194,6 +194,7 @@ class _VectorPricing:
         scalars, has_doubles = {type.scalar for type in _number_types(instruction)}, self._target.vector_doubles
         if not is_pure(instruction) or _is_call(instruction):
             return False
-        if instruction.op.is_division:  # a division by a variable goes through doubles, which hold 32 bits exactly
-            return instruction.type.scalar.bits <= I32.bits and (has_doubles or not can_trap(instruction))
+        if instruction.op.is_division:  # by a number that changes, it goes through doubles
+            is_multiplication = not can_trap(instruction) or self._shapes.stage(instruction.right) is Stage.ROW
+            return instruction.type.scalar.bits <= I32.bits and (has_doubles or is_multiplication)
         return HALF not in scalars and (has_doubles or DOUBLE not in scalars)
