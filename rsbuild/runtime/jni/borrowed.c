@@ -17,6 +17,8 @@ struct loan {
 
 static struct loan *ended_loans;
 
+static const char RECYCLED[] = "a variable of the script holds a bitmap that has been recycled";
+
 /* Callbacks come one at a time, within a call. */
 static void end_loan(void *user, int change) {
     (void)change;
@@ -24,18 +26,32 @@ static void end_loan(void *user, int change) {
     loan->next = ended_loans, ended_loans = loan;
 }
 
-static void give_back(JNIEnv *env, jobject lender, bool is_bitmap) {
+/* NULL once the bitmap is recycled; until then the pixels stay where they are. Unlocking tells Android that they have
+ * changed. No lock outlasts this, because a recycled bitmap cannot be unlocked, and would never be freed. */
+static char *touch_pixels(JNIEnv *env, jobject bitmap) {
 #ifdef __ANDROID__
-    if (is_bitmap) AndroidBitmap_unlockPixels(env, lender);
+    void *pixels;
+    if (!AndroidBitmap_lockPixels(env, bitmap, &pixels)) return AndroidBitmap_unlockPixels(env, bitmap), pixels;
 #else
-    (void)env, (void)lender, (void)is_bitmap;
+    (void)env, (void)bitmap;
 #endif
+    return NULL;
+}
+
+/* A script may go on holding an allocation whose bitmap is recycled. It then gets zeros of its own. */
+static bool has_outlived_bitmap(JNIEnv *env, struct allocation *allocation) {
+    const struct loan *loan = allocation && allocation->hold == end_loan ? allocation->user : NULL;
+    if (!loan || !loan->is_bitmap || touch_pixels(env, loan->lender)) return false;
+    if (allocation->storage) return true;
+    if (!(allocation->storage = aligned_block(allocation->counted_bytes))) return out_of_memory(), true;
+    allocation->levels[0].data = allocation->storage, library.moves++;
+    return true;
 }
 
 static void settle_loans(JNIEnv *env) {
     for (struct loan *loan; (loan = ended_loans); free(loan)) {
         ended_loans = loan->next;
-        give_back(env, loan->lender, loan->is_bitmap);
+        if (loan->is_bitmap) touch_pixels(env, loan->lender);
         DeleteGlobalRef(env, loan->lender);
     }
 }
@@ -61,11 +77,10 @@ static rsbuild_status check_lent(const struct type *type, struct lent_memory mem
 }
 
 static struct allocation *borrow(JNIEnv *env, struct type *type, uint32_t usage, struct lent_memory memory) {
-    if (check_lent(type, memory)) return give_back(env, memory.lender, memory.is_bitmap), NULL;
+    if (check_lent(type, memory)) return NULL;
     struct loan *loan = calloc(1, sizeof *loan);
     if (loan) *loan = (struct loan){NewGlobalRef(env, memory.lender), memory.is_bitmap, NULL};
-    if (!loan || !loan->lender)
-        return free(loan), give_back(env, memory.lender, memory.is_bitmap), out_of_memory(), NULL;
+    if (!loan || !loan->lender) return free(loan), out_of_memory(), NULL;
     size_t stride = type->height && memory.stride ? memory.stride : (size_t)type->width * type->element->size;
     struct allocation *allocation = new_allocation(type, usage, memory.data, stride);
     if (!allocation) return end_loan(loan, -1), NULL;
@@ -82,8 +97,8 @@ static struct allocation *borrow_buffer(JNIEnv *env, struct type *type, uint32_t
 static struct allocation *borrow_bitmap(JNIEnv *env, struct type *type, uint32_t usage, jobject bitmap) {
 #ifdef __ANDROID__
     struct bitmap_info info;
-    void *pixels;
-    if (bitmap && !AndroidBitmap_getInfo(env, bitmap, &info) && !AndroidBitmap_lockPixels(env, bitmap, &pixels)) {
+    char *pixels = bitmap ? touch_pixels(env, bitmap) : NULL;
+    if (pixels && !AndroidBitmap_getInfo(env, bitmap, &info)) {
         uint64_t size = (uint64_t)info.stride * info.height;
         return borrow(env, type, usage, (struct lent_memory){pixels, size, info.stride, bitmap, true});
     }

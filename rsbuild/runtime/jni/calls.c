@@ -24,7 +24,7 @@ static struct instance *begin_for(uint32_t id) {
 static bool failed(void) { return library.current->status; }
 
 static const char *exception_for(rsbuild_status status, const char *problem) {
-    if (problem == DEAD_ID) return EXCEPTION("InvalidState");
+    if (problem == DEAD_ID || problem == RECYCLED) return EXCEPTION("InvalidState");
     if (status == RSBUILD_ERROR_MEMORY) return EXCEPTION("Driver");
     return status < RSBUILD_ERROR_MEMORY ? EXCEPTION("IllegalArgument") : EXCEPTION("Runtime");
 }

@@ -50,6 +50,7 @@ static void launch_kernel(JNIEnv *env, uint32_t slot, const struct operands *ope
     size_t least = user_data ? user_data->size : 0;
     char *packed = size || least ? block_from_bytes(env, data, size, least) : NULL;
     if (packed && user_data) visit_objects(packed, user_data, id_to_object);
+    check_bitmap_variables(env, kernel->needs);
     check_frame_variables(kernel->expand);
     struct request request = {slot, operands->buffers, packed, size, &operands->range};
     if (!failed()) for_each(library.current, request, false);
@@ -80,6 +81,7 @@ static void reduce_into(JNIEnv *env, uint32_t slot, jobject ins, const struct al
     gather_arrays(env, &operands, &reduction->accumulate, ins, 0, range);
     if ((uint64_t)out->levels[0].width * out->cell_size < reduction->result_size || holds_objects(out->type->element))
         fail(RSBUILD_ERROR_CELL_SIZE, "an allocation cannot hold the reduction's result");
+    check_bitmap_variables(env, reduction->accumulate.needs);
     check_frame_variables(reduction->accumulate.expand);
     if (!failed()) reduce(slot, operands.buffers, out->levels[0].data, reduction->result_size, &operands.range);
 }

@@ -13,6 +13,7 @@
 #include "cells.c"
 #include "pictures.c"
 #include "messages.c"
+#include "orphans.c"
 #include "scripts.c"
 #include "launches.c"
 #include "time_zones.c"

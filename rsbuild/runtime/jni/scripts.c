@@ -55,25 +55,10 @@ NATIVE(int32_t, newScript, jobject name, jobject identity, int32_t channel) {
     return end_with_id(env, script ? start_script(script, channel) : NULL);
 }
 
-/* Many scripts are given themselves in an rs_script. That alone must not keep them alive. */
-static bool is_held_only_by_itself(struct instance *instance) {
-    const struct script *script = instance->script;
-    uint32_t own = 0;
-    switch_to(instance);
-    for (const struct value *v = script->variables; v < script->variables + script->variable_count; v++)
-        for (size_t i = 0; i < v->object_count; i++)
-            own += held_at((char *)v->place + v->objects[i].offset) == instance;
-    return instance->object.references == 1 + own; /* with the caller's */
-}
-
 NATIVE(void, drop, int32_t id) {
     begin();
     struct object *object = end_id(id);
-    if (object && object->kind == SCRIPT && is_held_only_by_itself((struct instance *)object))
-        finish_current();
-    else
-        release(object);
-    library.current = &application;
+    object && object->kind == SCRIPT ? abandon((struct instance *)object) : release(object);
     end(env);
 }
 
@@ -115,6 +100,7 @@ NATIVE(void, setObject, int32_t script, int32_t slot, int32_t id) {
     if (variable && (variable->object_count != 1 || variable->size != sizeof packed))
         fail(RSBUILD_ERROR_CELL_SIZE, "a value is not of its variable's type");
     if (!failed()) set_variable(variable, (char *)packed);
+    if (!failed() && variable->kind == SCRIPT) finish_orphans();
     end(env);
 }
 
@@ -159,6 +145,25 @@ static void check_frame_variables(void (*function)(void)) {
         }
 }
 
+static bool is_needed(const struct need *needs, const struct value *variable) {
+    while (needs && needs->variable && (uintptr_t)needs->variable != variable->place) needs++;
+    return needs && needs->variable;
+}
+
+/* Scripts often keep an earlier picture in a variable, so only a call that is sure to use a recycled one is refused. */
+static void check_bitmap_variables(JNIEnv *env, const struct need *needs) {
+    struct instance *instance = library.current;
+    for (size_t slot = 0; slot < instance->script->variable_count; slot++) {
+        const struct value *v = &instance->script->variables[slot];
+        bool recycled = has_outlived_bitmap(env, instance->bound[slot]);
+        for (size_t i = 0; i < v->object_count; i++)
+            if (v->objects[i].kind == ALLOCATION)
+                recycled |= has_outlived_bitmap(env, held_at((char *)v->place + v->objects[i].offset));
+        if (recycled && is_needed(needs, v)) fail(RSBUILD_ERROR_VALUE, RECYCLED);
+    }
+    make_resident(instance); /* for the bound pointers */
+}
+
 /* ---- Invokables ---- */
 
 static void visit_arguments(char *packet, const struct invokable *invokable, handle_visitor *visit) {
@@ -175,6 +180,7 @@ static void invoke_packed(JNIEnv *env, const struct invokable *invokable, jobjec
     if (!packet) return;
     visit_arguments(packet, invokable, id_to_object);
     check_needs(invokable->needs);
+    check_bitmap_variables(env, invokable->needs);
     check_frame_variables((void (*)(void))invokable->function);
     if (!failed()) invokable->function(packet, (uint32_t)invokable->packet_size);
     free(packet);

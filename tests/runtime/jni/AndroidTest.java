@@ -5,7 +5,7 @@ import java.nio.ByteOrder;
 
 /** The runtime's use of Android's bitmaps and windows, against android.c. */
 public class AndroidTest extends NativeTest {
-    static final int LOCKS = 16, REFERENCES = 20, PIXELS = 24;
+    static final int FORMAT = 12, LOCKS = 16, REFERENCES = 20, PIXELS = 24;
 
     static ByteBuffer picture(int width, int height, int stride, int format) {
         ByteBuffer picture = ByteBuffer.allocateDirect(PIXELS + 64).order(ByteOrder.LITTLE_ENDIAN);
@@ -27,7 +27,10 @@ public class AndroidTest extends NativeTest {
 
         Native.setObject(script, KEPT, shared);
         Native.drop(shared);
-        assert bitmap.getInt(LOCKS) == 1 && after(script, LOOK) == 5;
+        assert after(script, LOOK) == 5;
+        bitmap.putInt(FORMAT, 0); // recycled
+        refused(RSInvalidStateException.class, () -> after(script, LOOK));
+        assert after(script, COUNT) == 1;
         Native.drop(script);
         assert bitmap.getInt(LOCKS) == 0;
 

@@ -125,6 +125,20 @@ public class NativeTest {
         for (int id : new int[] {script, links, link, handle}) Native.drop(id);
     }
 
+    static void aRingOfScriptsLivesOnlyWhileItIsHeld() {
+        int holder = keeper();
+        long before = Native.liveBytes();
+        int[] ring = {keeper(), keeper(), keeper()};
+        for (int i = 0; i < ring.length; i++) Native.setObject(ring[i], OTHER, ring[(i + 1) % ring.length]);
+        Native.setObject(holder, OTHER, ring[0]);
+        long whole = Native.liveBytes();
+        for (int id : ring) Native.drop(id);
+        assert Native.liveBytes() == whole;
+        Native.setObject(holder, OTHER, 0);
+        assert Native.liveBytes() == before;
+        Native.drop(holder);
+    }
+
     static void cellsMayMove() {
         int script = keeper(), row = ints(9, 9), longer = Native.newType(I32, 4, 0, 0, false, false, 0);
         ByteBuffer view = Native.view(row).order(ByteOrder.LITTLE_ENDIAN);
@@ -260,6 +274,7 @@ public class NativeTest {
         instancesHaveTheirOwnVariables();
         scriptsLaunchEachOther();
         objectsLiveWhileAnythingHoldsThem();
+        aRingOfScriptsLivesOnlyWhileItIsHeld();
         cellsMayMove();
         pictures();
         copiesAgreeWithPlainLoops();

@@ -21,7 +21,10 @@ int AndroidBitmap_lockPixels(JNIEnv *env, jobject bitmap, void **pixels) {
     return picture->locks++, *pixels = picture->pixels, 0;
 }
 
-int AndroidBitmap_unlockPixels(JNIEnv *env, jobject bitmap) { return inside(env, bitmap)->locks--, 0; }
+int AndroidBitmap_unlockPixels(JNIEnv *env, jobject bitmap) {
+    struct picture *picture = inside(env, bitmap);
+    return picture->format ? (picture->locks--, 0) : -1; /* Android leaves a recycled bitmap locked */
+}
 
 struct window_buffer {
     int32_t width, height, stride, format;

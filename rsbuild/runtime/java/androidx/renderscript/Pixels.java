@@ -27,7 +27,7 @@ final class Pixels {
         return bitmap.getConfig() == null ? bitmap.copy(Bitmap.Config.ARGB_8888, false) : bitmap;
     }
 
-    /** Returns the id of a new allocation, which keeps the pixels locked for as long as it lives. */
+    /** Returns the id of a new allocation, which keeps the bitmap reachable for as long as it lives. */
     static int allocationOver(Bitmap bitmap, Type type, int usage) {
         Object source = bitmap; // Android's Bitmap is final, so only an Object can be tested for the interface
         int id = source instanceof DesktopPixels
