@@ -65,10 +65,11 @@ _PADDED_SIZES = {3: 4, 12: 16}  # a cell of three bytes or three words has room 
 
 @dataclass(frozen=True)
 class NoWrap:
-    """The lanes of `value` do not straddle the end of its range."""
+    """The lanes of `value` do not straddle the end of its range, and the highest has `room` to rise."""
 
     value: Value
     signed: bool
+    room: int = 0
 
 
 @dataclass(frozen=True)

@@ -18,6 +18,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.numbering import split_constant
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Int, Value
 from rsbuild.compiler.vectorize.analysis.bets import Bookmaker, NoWrap, Offsets, Shaped, scaled
@@ -34,7 +35,7 @@ class Rules:
     """Finds the shape of an instruction from those of its operands, which `shape_of` gives."""
 
     def __init__(self, facts: CellFacts, shape_of: Callable[[Value], Offsets | None]) -> None:
-        self._x, self._users = facts.x, facts.function.users()
+        self._x, self._users, self._structure = facts.x, facts.function.users(), facts.structure
         self._bookmaker = Bookmaker(facts, shape_of)
         self._offsets = self._bookmaker.offsets
 
@@ -100,4 +101,30 @@ class Rules:
         uniform, predicate = scaled(shape, 0), comparison.predicate
         if predicate.is_equality:
             return Shaped(uniform)
+        if start := self._start_of_count(comparison):
+            ends = start, comparison.right
+            return Shaped(uniform, tuple(NoWrap(end, predicate.is_signed, room=1) for end in ends))
         return Shaped(uniform, tuple(NoWrap(side, predicate.is_signed) for side in comparison.operands))
+
+    def _start_of_count(self, comparison: Instruction) -> Value | None:
+        """If the comparison ends a loop once a counter has risen by ones to a fixed limit, the counter's first value.
+
+        The counter then never gets more than 1 past the greater of those two. So if both have room for that, it cannot
+        wrap, and need not be checked in each round.
+        """
+        block = self._structure.block_of[comparison]
+        loop, branch = self._structure.flow.loop_of.get(block), block.terminator
+        if not loop or loop.latches != [block] or branch.op is not Op.BR or branch.operands != [comparison]:
+            return None
+        stays_if_true, stays_if_false = (successor is loop.header for successor in branch.blocks)
+        goes_on = comparison.predicate if stays_if_true else comparison.predicate.negated
+        limit = comparison.right
+        limit_changes = isinstance(limit, Instruction) and self._structure.block_of[limit] in loop.blocks
+        if stays_if_true == stays_if_false or not goes_on.is_less or limit_changes:
+            return None
+        for phi in loop.header.phis:
+            starts = [value for value, source in phi.incoming if source is not block]
+            following = phi.operands[phi.blocks.index(block)]
+            if len(starts) == 1 and comparison.left in (phi, following) and split_constant(following) == (phi, 1):
+                return starts[0] if self._offsets(starts[0]) == self._offsets(limit) else None
+        return None

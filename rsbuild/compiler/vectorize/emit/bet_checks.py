@@ -40,7 +40,9 @@ class BetChecks:
             if (instruction in _subjects(bet)) != on_result:
                 continue
             stage = max(map(self._shapes.stage, _subjects(bet)))
-            if can_wait and stage is Stage.CHUNK:
+            # A value hardly ever wraps, so to wait would only mean checking it in each round of a loop.
+            is_better_once = isinstance(bet, NoWrap) and plan.structure.in_loop(instruction)
+            if can_wait and stage is Stage.CHUNK and not is_better_once:
                 stage = Stage.BODY
             for condition in self._conditions(self._lanes.builders[stage], bet):
                 self._guards.require(condition, stage)
@@ -55,8 +57,8 @@ class BetChecks:
                 carried = builder.op(Op.XOR, builder.op(Op.ADD, scalar(mask), 1), -1)
                 differing = builder.op(Op.XOR, *self._ends(builder, value))
                 return [builder.compare(Predicate.ULE, differing, builder.op(Op.AND, scalar(mask), carried))]
-            case NoWrap(value, signed):
-                return self._no_wrap(builder, value, signed)
+            case NoWrap(value, signed, room):
+                return self._no_wrap(builder, value, signed, room)
             case Holds(predicate, value, bound):
                 lowest, highest = self._ends(builder, value)
                 nearest_to_bound = highest if predicate.is_less else lowest
@@ -65,9 +67,11 @@ class BetChecks:
             case Agrees(comparison):
                 return self._agrees(builder, comparison)
 
-    def _no_wrap(self, builder: Builder, value: Value, signed: bool) -> list[Value]:
+    def _no_wrap(self, builder: Builder, value: Value, signed: bool, room: int = 0) -> list[Value]:
         """Lanes lie close together, so they have wrapped just if the lowest has come out above the highest."""
         lowest, highest = self._ends(builder, value)
+        if room:
+            highest = builder.op(Op.ADD, highest, room)
         base, least = split_constant(lowest)
         _, most = split_constant(highest)
         least_safe = -SAFE_OFFSET if signed else 0  # x may be 0
