@@ -1,4 +1,4 @@
-"""Estimates the cycles that each kernel takes on a little and a big arm64 core. It needs llvm-mca on PATH.
+"""Estimates the cycles that each kernel takes on a little and a big arm64 core. It needs llvm-mca 22 on PATH.
 
 The kernel runs under emulation, and llvm-mca schedules the instructions that it executed. That ignores caches and
 wrongly predicted branches, so these are estimates and not times.
@@ -18,6 +18,7 @@ from benchmarks.kernels import QUADRATIC, prepare
 from tests.support.places import KERNELS
 
 CORES = ("cortex-a55", "neoverse-n1")  # LLVM has no model of the Cortex-A76 family, from which the N1 derives
+OLDEST_LLVM = 22
 ROWS = 2  # of the kernel's own width
 SAMPLES, SAMPLE_LENGTH = 8, 2000  # stretches of a long trace that are scheduled, and their instructions
 CALLS = ("bl", "blr", "ret")  # to which llvm-mca would give a nominal 100 cycles
@@ -62,6 +63,9 @@ def main():
     cases = [case for case in sorted(KERNELS.glob("*.cmd")) if case.stem in arguments.names or not arguments.names]
     if not cases or not shutil.which("llvm-mca"):
         parser.error("llvm-mca is not on PATH" if cases else f"no such kernel in {KERNELS}")
+    version = subprocess.run(["llvm-mca", "--version"], stdout=subprocess.PIPE, text=True, check=True).stdout
+    if int(re.search(r"LLVM version (\d+)", version)[1]) < OLDEST_LLVM:
+        parser.error(f"llvm-mca {OLDEST_LLVM} or later is needed, as older ones model the cores differently")
     print(f"Estimated cycles for each cell: {arguments.baseline or 'vectorize=no'}, this build, and their ratio.\n")
     print(f"| Kernel | {' | '.join(CORES)} |\n|---|{'---:|' * len(CORES)}")
     ratios = []
