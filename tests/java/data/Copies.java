@@ -129,6 +129,16 @@ public class Copies extends Cases {
         refused(RSInvalidStateException.class, () -> window.setLOD(1));
     }
 
+    public static void aResizeEndsAnAdapter() {
+        Allocation base = Allocation.createSized(rs, Element.I32(rs), 4);
+        AllocationAdapter stale = AllocationAdapter.create1D(rs, base);
+        base.resize(8);
+        refused(RSInvalidStateException.class, () -> stale.copyFrom(ramp(4)));
+        stale.destroy();
+        AllocationAdapter.create1D(rs, base).copyFrom(ramp(8));
+        same(ramp(8), read(base, 8));
+    }
+
     public static void mipmapsAreAverages() {
         Type type = new Type.Builder(rs, Element.U8(rs)).setX(4).setY(2).setMipmaps(true).create();
         Allocation base = Allocation.createTyped(rs, type);

@@ -3,6 +3,7 @@ package androidx.renderscript;
 /** A movable window onto another allocation's cells: a part of it, one face, or one level of detail. */
 public class AllocationAdapter extends Allocation {
     private final Allocation base;
+    private final Type baseType; // a resize gives the base another, and other memory
     private int x;
     private int y;
     private int z;
@@ -12,6 +13,7 @@ public class AllocationAdapter extends Allocation {
     private AllocationAdapter(int id, RenderScript rs, Allocation base, Type window) {
         super(id, rs, window, base.getUsage(), null);
         this.base = base;
+        baseType = base.getType();
     }
 
     /** A window onto one row. */
@@ -44,6 +46,9 @@ public class AllocationAdapter extends Allocation {
     @Override
     int id() {
         if (base.sharedBitmap != null) Pixels.requireUsable(base.sharedBitmap);
+        if (base.getType() != baseType) {
+            throw new RSInvalidStateException("The allocation has been resized. Make a new adapter for it.");
+        }
         return super.id();
     }
 
