@@ -21,7 +21,7 @@ static _Bool descends(int v) { return v < 2 ? v : descends(v / 2) != descends(v 
 
 void countsLast(const int *in, int *out, uint x) {
     int v = *in;
-    *out += mixed(v);
+    *out += mixed(mixed(mixed(v)));
     if (v & 1) *(uchar *)out ^= v;
     rsAtomicInc(&bins[v]);
 }
@@ -99,7 +99,7 @@ def test_a_bin_past_the_table_does_not_repeat_an_earlier_write(script, cells):
     bins, out, flips = np.zeros(300, np.int32), np.ones(W, np.int32), np.where(cells & 1, cells & 255, 0)
     script.vars["bins"] = bins
     script.foreach("countsLast", cells, out=out)
-    assert np.array_equal(out, (1 + mixed(cells)) ^ flips)
+    assert np.array_equal(out, (1 + mixed(mixed(mixed(cells)))) ^ flips)
     assert np.array_equal(bins, np.bincount(cells, minlength=300))
 
 
