@@ -30,6 +30,7 @@ static const char *exception_for(rsbuild_status status, const char *problem) {
 }
 
 static void end(JNIEnv *env) {
+    store_written_window();
     rsbuild_status status = library.current->status;
     const char *problem = library.current->problem;
     for (struct instance *instance; (instance = library.unreferenced);) {

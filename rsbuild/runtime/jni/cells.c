@@ -51,6 +51,7 @@ static void transfer(JNIEnv *env, const struct region *region, jobject array, si
 NATIVE(void, write, int32_t id, jobject box, jobject array, int32_t item_size, jboolean padded) {
     begin();
     struct region region;
+    will_write(id);
     if (read_region(env, id, box, &region)) transfer(env, &region, array, item_size, padded, true);
     end(env);
 }
@@ -65,6 +66,7 @@ NATIVE(void, read, int32_t id, jobject box, jobject array, int32_t item_size, jb
 NATIVE(void, copy, int32_t to_id, jobject to_box, int32_t from_id, jobject from_box) {
     begin();
     struct region to, from;
+    will_write(to_id);
     if (read_region(env, to_id, to_box, &to) && read_region(env, from_id, from_box, &from)) {
         if (to.count != from.count || !same_cells(to.element, from.element))
             fail(RSBUILD_ERROR_CELL_SIZE, "the two sides of a copy differ in their cells or their size");
@@ -92,6 +94,7 @@ static void transfer_field(JNIEnv *env, struct box at, uint32_t field, jobject d
 
 NATIVE(void, writeField, int32_t id, int32_t x, int32_t y, int32_t z, int32_t field, jobject data, int32_t size) {
     begin();
+    will_write(id);
     transfer_field(env, (struct box){object_of(id, ALLOCATION), x, y, z}, field, data, size, true);
     end(env);
 }
@@ -112,7 +115,7 @@ NATIVE(int64_t, stride, int32_t id) {
 
 NATIVE(jobject, view, int32_t id) {
     begin();
-    struct allocation *allocation = object_of(id, ALLOCATION);
+    struct allocation *allocation = unless_window(object_of(id, ALLOCATION));
     if (allocation && holds_objects(allocation->type->element))
         fail(RSBUILD_ERROR_VALUE, "an allocation that holds objects has no ByteBuffer");
     jobject buffer = NULL;

@@ -17,7 +17,7 @@ static void gather(struct operands *to, const struct kernel *kernel, const uint3
         return (void)fail(RSBUILD_ERROR_VALUE, "a launch has another number of inputs than its kernel");
     memset(to->buffers, 0, sizeof to->buffers);
     const rsbuild_buffer *model = operand(output, &to->room[MAX_INPUTS]);
-    if (kernel->has_output) to->buffers[kernel->input_count] = model;
+    if (kernel->has_output) to->buffers[kernel->input_count] = model, will_write(output);
     for (uint32_t i = 0; i < count; i++) {
         const rsbuild_buffer *input = operand(inputs[i], &to->room[i]);
         if (i < kernel->input_count) to->buffers[i] = input;
@@ -88,7 +88,7 @@ static void reduce_into(JNIEnv *env, uint32_t slot, jobject ins, const struct al
 
 NATIVE(void, reduce, int32_t script, int32_t slot, jobject ins, int32_t out_id, jobject range) {
     const struct instance *instance = begin_for(script);
-    const struct allocation *out = object_of(out_id, ALLOCATION);
+    const struct allocation *out = unless_window(object_of(out_id, ALLOCATION));
     if (!failed() && !check_slot(slot, instance->script->reduction_count)) reduce_into(env, slot, ins, out, range);
     end(env);
 }

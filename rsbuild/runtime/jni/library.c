@@ -5,6 +5,7 @@
 #include "jni.h"
 #include "natives.h"
 
+#include "windows.c"
 #include "ids.c"
 #include "borrowed.c"
 #include "calls.c"

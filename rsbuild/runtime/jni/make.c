@@ -96,15 +96,17 @@ NATIVE(int32_t, keepStorage, int32_t id) {
 static void move_adapter(struct allocation *adapter, struct box at) {
     const struct type *window = adapter->type;
     struct region origin;
+    struct box *place = place_of_window((struct object *)adapter);
     at.allocation = adapter->parent, at.width = at.height = at.depth = 1;
+    if (place) at.width = place->width, at.height = place->height, at.depth = place->depth;
     if (!locate(at, &origin)) return (void)fail(RSBUILD_ERROR_RANGE, "an adapter lies outside its allocation");
+    if (place) return (void)(*place = at);
     const struct level *whole = &adapter->parent->levels[at.level];
     struct level level = {origin.first, whole->stride, MIN(window->width, whole->width - at.x),
                           MIN(window->height, MAX(whole->height, 1) - at.y),
                           MIN(window->depth, MAX(whole->depth, 1) - at.z)};
-    /* Compiled code finds a slice by the height, so it has no way to skip rows between slices. */
     if (level.depth > 1 && level.height != whole->height)
-        return (void)fail(RSBUILD_ERROR_DIMENSIONS, "an adapter with several slices must be as high as its allocation");
+        return (void)fail(RSBUILD_ERROR_DIMENSIONS, "the slices of an adapter reach outside its allocation");
     adapter->levels[0] = level;
     library.moves++;
 }
@@ -112,9 +114,11 @@ static void move_adapter(struct allocation *adapter, struct box at) {
 static struct allocation *new_adapter(struct allocation *parent, struct type *window) {
     if (!same_cells(parent->type->element, window->element) || parent->yuv)
         return fail(RSBUILD_ERROR_CELL_SIZE, "an adapter's element is not that of its allocation"), NULL;
-    struct allocation *adapter = new_object(ALLOCATION, sizeof *adapter);
+    bool skips_rows = window->depth > 1 && window->height < parent->levels[0].height;
+    struct allocation *adapter = skips_rows ? new_window(parent, window) : new_object(ALLOCATION, sizeof *adapter);
     if (!adapter) return NULL;
-    adapter->type = retain(window), adapter->parent = retain(parent);
+    if (!skips_rows) adapter->type = retain(window);
+    adapter->parent = retain(parent);
     adapter->usage = parent->usage, adapter->cell_size = parent->cell_size, adapter->level_count = 1;
     give_no_colour(adapter);
     parent->is_viewed = true;
@@ -124,7 +128,7 @@ static struct allocation *new_adapter(struct allocation *parent, struct type *wi
 
 NATIVE(int32_t, newAdapter, int32_t parent_id, int32_t window_id) {
     begin();
-    struct allocation *parent = object_of(parent_id, ALLOCATION);
+    struct allocation *parent = unless_window(object_of(parent_id, ALLOCATION));
     struct type *window = object_of(window_id, TYPE);
     return end_with_id(env, failed() ? NULL : new_adapter(parent, window));
 }

@@ -128,7 +128,7 @@ NATIVE(void, getPacked, int32_t script, int32_t slot, jobject data, int32_t size
 NATIVE(void, bind, int32_t script, int32_t slot, int32_t id) {
     struct instance *instance = begin_for(script);
     variable_of(instance, slot, true);
-    struct allocation *allocation = optional_object(id, ALLOCATION);
+    struct allocation *allocation = unless_window(optional_object(id, ALLOCATION));
     if (!failed()) bind_allocation(slot, retain(allocation));
     end(env);
 }

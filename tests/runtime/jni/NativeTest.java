@@ -139,6 +139,20 @@ public class NativeTest {
         Native.drop(holder);
     }
 
+    static void anAdapterMaySkipRows() {
+        int script = keeper(), whole = allocation(I32, 2, 2, 3, false, 0);
+        int type = Native.newType(I32, 1, 1, 2, false, false, 0), window = Native.newAdapter(whole, type);
+        Native.moveAdapter(window, 1, 1, 1, 0, 0);
+        Native.write(window, run(2), new int[] {1, 2}, 4, false);
+        Native.forEach(script, ROOT, window, window);
+        holds(whole, 0, 0, 0, 0, 0, 0, 0, 6, 0, 0, 0, 7);
+        Native.forEach(script, ROOT, whole, whole);
+        holds(window, 11, 12);
+        illegal(() -> Native.moveAdapter(window, 0, 0, 2, 0, 0));
+        illegal(() -> Native.setObject(script, KEPT, window));
+        for (int id : new int[] {script, whole, type, window}) Native.drop(id);
+    }
+
     static void cellsMayMove() {
         int script = keeper(), row = ints(9, 9), longer = Native.newType(I32, 4, 0, 0, false, false, 0);
         ByteBuffer view = Native.view(row).order(ByteOrder.LITTLE_ENDIAN);
@@ -276,6 +290,7 @@ public class NativeTest {
         objectsLiveWhileAnythingHoldsThem();
         aRingOfScriptsLivesOnlyWhileItIsHeld();
         cellsMayMove();
+        anAdapterMaySkipRows();
         pictures();
         copiesAgreeWithPlainLoops();
         misuseThrows();
