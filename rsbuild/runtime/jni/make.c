@@ -160,6 +160,7 @@ static void resize(struct allocation *allocation, struct type *type) {
     if (!allocation->is_viewed) return release(old);
     /* A ByteBuffer or an adapter may still point at the old memory, which therefore lasts as long as the allocation. */
     old->earlier = allocation->earlier, allocation->earlier = old;
+    allocation->is_viewed = false;
 }
 
 NATIVE(void, resize, int32_t id, int32_t type_id) {

@@ -15,6 +15,10 @@ public class Context {
         return new ApplicationInfo();
     }
 
+    public String getPackageName() {
+        return "desktop";
+    }
+
     public Resources getResources() {
         return resources;
     }
