@@ -19,10 +19,13 @@ from rsbuild.frontend.bitcode.container import script_name
 from rsbuild.frontend.discovery import WORD_SIZES, find_scripts
 from rsbuild.frontend.kinds import SourceContext, is_source
 from rsbuild.model.configuration import Configuration
+from rsbuild.model.options import Options
 from rsbuild.scons.builders import SconsDriver
 from rsbuild.scons.reading import path_of
 from rsbuild.scons.settings import Settings
 from rsbuild.scons.structs import guard_structs
+
+_INTRINSICS = Path(__file__).parents[1] / "runtime" / "intrinsics" / "rsbuild_intrinsics.rs"
 
 
 @dataclass(frozen=True)
@@ -61,8 +64,19 @@ def declare_libraries(settings: Settings, sources: Sequence[Node]) -> list[File]
     for config in settings.configurations:
         if config.flavor.ships_runtime:
             libraries.append(driver.file("runtime", Subject.of_no_script(config), None))
+            libraries.append(_intrinsics(settings, driver, config))
     guard_structs(settings, libraries)
     return libraries
+
+
+def _intrinsics(settings: Settings, driver: SconsDriver, config: Configuration) -> File:
+    """The library behind the ScriptIntrinsic classes. The user's options for source do not reach it."""
+    source = settings.env.fs.File(str(_INTRINSICS))
+    source.attributes.has_class = True
+    config = replace(config, options=Options(vectorize=False), runtime=None)  # it is written in vectors
+    script = _Script(_INTRINSICS.stem, dict.fromkeys(WORD_SIZES, source), [config], False, SourceContext())
+    source.attributes.versions = script.files
+    return driver.file("library", *script.subject_and_source(config))
 
 
 def _described(settings: Settings, name: str, files: dict[int, File], yields_prefix: bool) -> _Script:

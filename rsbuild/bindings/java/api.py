@@ -10,7 +10,7 @@ import re
 import textwrap
 from pathlib import Path
 
-from rsbuild.bindings.java import array_copies, constants, matrices, natives, packing
+from rsbuild.bindings.java import array_copies, blend_modes, constants, matrices, natives, packing
 
 _SOURCES = Path(__file__).parents[2] / "runtime" / "java"
 _PACKAGE = "androidx/renderscript"
@@ -20,6 +20,7 @@ _MARKER = re.compile(r"^( *)// GENERATED: (.+)\n", re.MULTILINE)
 def api_sources() -> dict[str, str]:
     """By their paths below the root of the sources."""
     members = constants.members() | array_copies.members() | matrices.members() | packing.members()
+    members |= blend_modes.members()
 
     def fill(marker: re.Match[str]) -> str:
         indent, name = marker.groups()

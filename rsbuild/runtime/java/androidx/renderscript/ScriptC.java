@@ -43,7 +43,7 @@ public class ScriptC extends Script {
         super((int) id, rs);
     }
 
-    private static int instantiate(RenderScript rs, String name, String identity) {
+    static int instantiate(RenderScript rs, String name, String identity) {
         rs.validate();
         String script = name.toLowerCase(Locale.ROOT);
         RenderScript.loadLibrary("rsbuild." + script);

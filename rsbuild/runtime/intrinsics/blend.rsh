@@ -1,0 +1,63 @@
+// Porter and Duff's operators on premultiplied colours, and four others. The output is the destination too.
+
+enum { // as in bindings/java/blend_modes.py
+    CLEAR, SRC, DST, SRC_OVER, DST_OVER, SRC_IN, DST_IN, SRC_OUT, DST_OUT, SRC_ATOP, DST_ATOP, XOR, MULTIPLY, ADD, SUBTRACT
+};
+
+// a * b / 255, rounded to the nearest
+INLINE Bytes16 scaled(Bytes16 a, Bytes16 b) {
+    return CONVERT(highProduct(CONVERT(a, Words16) * CONVERT(b, Words16) + (ushort)128, (Words16)257), Bytes16);
+}
+
+INLINE Bytes16 alphas(Bytes16 v) { return SHUFFLE(v, v, 3, 3, 3, 3, 7, 7, 7, 7, 11, 11, 11, 11, 15, 15, 15, 15); }
+
+INLINE Bytes16 plus(Bytes16 a, Bytes16 b) { return __builtin_elementwise_add_sat(a, b); }
+
+INLINE Bytes16 blended(int mode, Bytes16 s, Bytes16 d) {
+    switch (mode) {
+    case SRC: return s;
+    case DST: return d;
+    case SRC_OVER: return plus(s, scaled(d, ~alphas(s)));
+    case DST_OVER: return plus(d, scaled(s, ~alphas(d)));
+    case SRC_IN: return scaled(s, alphas(d));
+    case DST_IN: return scaled(d, alphas(s));
+    case SRC_OUT: return scaled(s, ~alphas(d));
+    case DST_OUT: return scaled(d, ~alphas(s));
+    case SRC_ATOP: return plus(scaled(s, alphas(d)), scaled(d, ~alphas(s)));
+    case DST_ATOP: return plus(scaled(d, alphas(s)), scaled(s, ~alphas(d)));
+    case XOR: return s ^ d;
+    case MULTIPLY: return scaled(s, d);
+    case ADD: return plus(s, d);
+    case SUBTRACT: return __builtin_elementwise_sub_sat(d, s);
+    default: return 0;
+    }
+}
+
+INLINE void blendAs(int mode, const uchar *from, uchar *to, int values) {
+    for (int i = 0; i < values; i += STEP) {
+        AT(Bytes16, to + i) = blended(mode, AT(const Bytes16, from + i), AT(Bytes16, to + i));
+    }
+}
+
+// Whole vectors only. The commonest modes have loops of their own.
+OUTLINE void blendVectors(const uchar *from, uchar *to, int values) {
+    switch (job.mode) {
+    case SRC_OVER: blendAs(SRC_OVER, from, to, values); break;
+    case MULTIPLY: blendAs(MULTIPLY, from, to, values); break;
+    default: blendAs(job.mode, from, to, values);
+    }
+}
+
+OUTLINE void blend(const Tile *tile) {
+    int rest = 4 * tile->width % STEP, whole = 4 * tile->width - rest;
+    for (int y = tile->top; y < tile->bottom; y++) {
+        const uchar *from = cellAt(&input, tile->left, y, tile->z);
+        uchar *to = cellAt(&output, tile->left, y, tile->z);
+        blendVectors(from, to, whole);
+        if (rest) {
+            Bytes16 s = getBytes(from + whole, rest), d = getBytes(to + whole, rest);
+            blendVectors((const uchar *)&s, (uchar *)&d, STEP);
+            putBytes(to + whole, d, rest);
+        }
+    }
+}

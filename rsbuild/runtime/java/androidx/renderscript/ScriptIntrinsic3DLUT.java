@@ -1,0 +1,44 @@
+package androidx.renderscript;
+
+/** Looks each colour up in a cube, between whose cells it interpolates. Alpha passes unchanged. */
+public class ScriptIntrinsic3DLUT extends ScriptIntrinsic {
+    private volatile boolean hasTable;
+
+    private ScriptIntrinsic3DLUT(RenderScript rs) {
+        super(rs, Operation.LUT_3D);
+    }
+
+    public static ScriptIntrinsic3DLUT create(RenderScript rs, Element element) {
+        requireRgba(element);
+        return new ScriptIntrinsic3DLUT(rs);
+    }
+
+    /** Its x, y and z are red, green and blue. */
+    public void setLUT(Allocation cube) {
+        requireRgba(elementOf(cube));
+        require(cube.getType().getZ() > 0, "The table must have three dimensions.");
+        setTable(cube);
+        hasTable = true;
+    }
+
+    public void forEach(Allocation in, Allocation out) {
+        launch(0, in, out, null);
+    }
+
+    public void forEach(Allocation in, Allocation out, Script.LaunchOptions options) {
+        launch(0, in, out, options);
+    }
+
+    public Script.KernelID getKernelID() {
+        return kernel(0, READS | WRITES);
+    }
+
+    @Override
+    void launch(int slot, Allocation in, Allocation out, LaunchOptions options) {
+        if (!hasTable) {
+            throw new RSInvalidStateException("There is no table. Call setLUT first.");
+        }
+        requireRgbaPair(in, out);
+        compute(0, in, out, options);
+    }
+}

@@ -1,0 +1,287 @@
+import android.graphics.Bitmap;
+import android.graphics.ImageFormat;
+import androidx.renderscript.*;
+import java.util.Arrays;
+import java.util.Base64;
+import java.util.Random;
+
+/** Runs the intrinsics on random pictures. A line is: name; numbers; range; input; table; output before; and after. */
+public class Main {
+    static final int[][] SIZES = {{1, 1}, {2, 7}, {37, 5}, {261, 3}};
+    static final String[] MODES = ("Clear Src Dst SrcOver DstOver SrcIn DstIn SrcOut DstOut SrcAtop DstAtop Xor "
+        + "Multiply Add Subtract").split(" ");
+    static final Random RANDOM = new Random(1);
+    static final int[] ALL = {};
+    static RenderScript rs;
+
+    interface Launch {
+        void run(Script.LaunchOptions options) throws Exception;
+    }
+
+    static Element element(boolean isFloat, int lanes) {
+        if (lanes == 1) return isFloat ? Element.F32(rs) : Element.U8(rs);
+        return Element.createVector(rs, isFloat ? Element.DataType.FLOAT_32 : Element.DataType.UNSIGNED_8, lanes);
+    }
+
+    static float[] floats(int count, float least, float most) {
+        float[] values = new float[count];
+        for (int n = 0; n < count; n++) values[n] = least + (most - least) * RANDOM.nextFloat();
+        return values;
+    }
+
+    static Allocation filled(Type type) {
+        Allocation cells = Allocation.createTyped(rs, type);
+        byte[] bytes = new byte[cells.getBytesSize()];
+        if (type.getElement().getDataType() == Element.DataType.FLOAT_32) {
+            cells.copyFrom(floats(bytes.length / 4, 0, 1));
+        } else {
+            RANDOM.nextBytes(bytes);
+            cells.copyFromUnchecked(bytes);
+        }
+        return cells;
+    }
+
+    static Allocation picture(Element element, int... size) {
+        return filled(Type.createXY(rs, element, size[0], size[1]));
+    }
+
+    static String text(Allocation cells) {
+        if (cells == null) return "";
+        java.nio.ByteBuffer bytes = java.nio.ByteBuffer.allocate(cells.getBytesSize());
+        bytes.order(java.nio.ByteOrder.LITTLE_ENDIAN);
+        Element.DataType type = cells.getElement().getDataType();
+        if (type == Element.DataType.FLOAT_32) {
+            float[] values = new float[bytes.capacity() / 4];
+            cells.copyTo(values);
+            bytes.asFloatBuffer().put(values);
+        } else if (type == Element.DataType.SIGNED_32) {
+            int[] values = new int[bytes.capacity() / 4];
+            cells.copyTo(values);
+            bytes.asIntBuffer().put(values);
+        } else {
+            cells.copyTo(bytes.array());
+        }
+        Type t = cells.getType();
+        return type + " " + t.getZ() + " " + t.getY() + " " + t.getX() + " " + t.getElement().getVectorSize() + " "
+            + Base64.getEncoder().encodeToString(bytes.array());
+    }
+
+    static void record(String name, float[] numbers, int[] range, Allocation in, Allocation table, Allocation out,
+            Launch launch) throws Exception {
+        String before = String.join(";", name, Arrays.toString(numbers), Arrays.toString(range), text(in), text(table));
+        before += ";" + text(out);
+        launch.run(range == ALL ? null : new Script.LaunchOptions().setX(range[0], range[1]).setY(range[2], range[3]));
+        System.out.println(before + ";" + text(out));
+    }
+
+    static void blur(float radius, int[] range, Allocation in, Allocation out) throws Exception {
+        ScriptIntrinsicBlur blur = ScriptIntrinsicBlur.create(rs, in.getElement());
+        blur.setRadius(radius);
+        blur.setInput(in);
+        record("blur", new float[] {radius}, range, in, null, out, options -> blur.forEach(out, options));
+    }
+
+    static void convolve(int[] range, Allocation in, Allocation out) throws Exception {
+        float[] nine = floats(9, -0.3f, 0.5f), more = floats(25, -0.2f, 0.3f);
+        ScriptIntrinsicConvolve3x3 small = ScriptIntrinsicConvolve3x3.create(rs, in.getElement());
+        small.setCoefficients(nine);
+        small.setInput(in);
+        record("convolve", nine, range, in, null, out, options -> small.forEach(out, options));
+        ScriptIntrinsicConvolve5x5 large = ScriptIntrinsicConvolve5x5.create(rs, in.getElement());
+        large.setCoefficients(more);
+        large.setInput(in);
+        record("convolve", more, range, in, null, out, options -> large.forEach(out, options));
+    }
+
+    static void resize(int[] range, Allocation in, Allocation out) throws Exception {
+        ScriptIntrinsicResize resize = ScriptIntrinsicResize.create(rs);
+        resize.setInput(in);
+        record("resize", null, range, in, null, out, options -> resize.forEach_bicubic(out, options));
+    }
+
+    static void matrix(int[] range, Allocation in, Allocation out) throws Exception {
+        float[] numbers = floats(20, -0.4f, 0.7f);
+        ScriptIntrinsicColorMatrix matrix = ScriptIntrinsicColorMatrix.create(rs);
+        matrix.setColorMatrix(new Matrix4f(Arrays.copyOf(numbers, 16)));
+        matrix.setAdd(numbers[16], numbers[17], numbers[18], numbers[19]);
+        record("matrix", numbers, range, in, null, out, options -> matrix.forEach(in, out, options));
+    }
+
+    static void blend(String mode, int[] range, Allocation in, Allocation out) throws Exception {
+        ScriptIntrinsicBlend blend = ScriptIntrinsicBlend.create(rs, in.getElement());
+        record("blend " + mode, null, range, in, null, out, options -> ScriptIntrinsicBlend.class
+            .getMethod("forEach" + mode, Allocation.class, Allocation.class, Script.LaunchOptions.class)
+            .invoke(blend, in, out, options));
+    }
+
+    static void tables(int[] range, Allocation in, Allocation out, int x, int y, int z) throws Exception {
+        Allocation table = picture(Element.U8(rs), 256, 4), cube = filled(Type.createXYZ(rs, in.getElement(), x, y, z));
+        byte[] bytes = new byte[1024];
+        table.copyTo(bytes);
+        ScriptIntrinsicLUT lut = ScriptIntrinsicLUT.create(rs, in.getElement());
+        for (int n = 0; n < 256; n++) {
+            lut.setRed(n, bytes[n] & 255);
+            lut.setGreen(n, bytes[256 + n] & 255);
+            lut.setBlue(n, bytes[512 + n] & 255);
+            lut.setAlpha(n, bytes[768 + n] & 255);
+        }
+        record("lut", null, range, in, table, out, options -> lut.forEach(in, out, options));
+        ScriptIntrinsic3DLUT lut3 = ScriptIntrinsic3DLUT.create(rs, in.getElement());
+        lut3.setLUT(cube);
+        record("cube", null, range, in, cube, out, options -> lut3.forEach(in, out, options));
+    }
+
+    static void histogram(int[] range, Allocation in, int lanes) throws Exception {
+        Element counted = lanes == 1 ? Element.I32(rs) : Element.createVector(rs, Element.DataType.SIGNED_32, lanes);
+        Allocation out = filled(Type.createX(rs, counted, 256));
+        ScriptIntrinsicHistogram histogram = ScriptIntrinsicHistogram.create(rs, in.getElement());
+        histogram.setOutput(out);
+        record("histogram", null, range, in, null, out, options -> histogram.forEach(in, options));
+        if (lanes > 1) return;
+        float[] w = floats(4, 0, 0.25f);
+        histogram.setDotCoefficients(w[0], w[1], w[2], w[3]);
+        record("histogram", w, range, in, null, out, options -> histogram.forEach_Dot(in, options));
+    }
+
+    /** The same frame as plain bytes, as rows that are not the frame's, and in each YUV format. */
+    static void yuv(int width, int height) throws Exception {
+        int size = width * height + 2 * ((width + 1) / 2) * ((height + 1) / 2);
+        Allocation out = picture(Element.RGBA_8888(rs), width, height);
+        ScriptIntrinsicYuvToRGB yuv = ScriptIntrinsicYuvToRGB.create(rs, Element.U8_4(rs));
+        Allocation plain = filled(Type.createX(rs, Element.U8(rs), size));
+        for (Allocation in : new Allocation[] {plain, picture(Element.U8(rs), 13, size / 13 + 1)}) {
+            yuv.setInput(in);
+            record("yuv", null, ALL, in, null, out, options -> yuv.forEach(out));
+        }
+        byte[] bytes = new byte[size];
+        plain.copyTo(bytes);
+        java.nio.ByteBuffer frame = java.nio.ByteBuffer.allocateDirect(size).put(bytes);
+        for (int format : new int[] {ImageFormat.NV21, ImageFormat.YV12, ImageFormat.YUV_420_888}) {
+            if (width % 2 + height % 2 > 0) return;
+            Type.Builder type = new Type.Builder(rs, Element.YUV(rs)).setX(width).setY(height).setYuvFormat(format);
+            Allocation typed = Allocation.createTyped(rs, type.create()), fresh = filled(out.getType());
+            typed.copyFromPlanes(at(frame, 0), width, at(frame, width * height + 1), at(frame, width * height), width, 2);
+            yuv.setInput(typed);
+            record("yuv", null, ALL, plain, null, fresh, options -> yuv.forEach(fresh));
+        }
+    }
+
+    static java.nio.ByteBuffer at(java.nio.ByteBuffer whole, int position) {
+        java.nio.ByteBuffer part = whole.duplicate();
+        ((java.nio.Buffer) part).position(position);
+        return part;
+    }
+
+    static void everyRgbaOperation(int[] range, int... size) throws Exception {
+        Element rgba = Element.U8_4(rs);
+        Allocation in = picture(rgba, size);
+        for (Allocation out : new Allocation[] {picture(rgba, size), in}) {
+            blur(2.5f, range, in, out);
+            convolve(range, in, out);
+            matrix(range, in, out);
+            blend("SrcOver", range, in, out);
+            tables(range, in, out, size[1], 2, 5);
+        }
+        resize(range, picture(rgba, 11, 9), picture(rgba, size));
+        histogram(range, in, 4);
+        histogram(range, in, 1);
+    }
+
+    static void sharedMemory() throws Exception {
+        Bitmap bitmap = Bitmap.createBitmap(140, 4, Bitmap.Config.ARGB_8888);
+        Allocation in = Allocation.createFromBitmap(rs, bitmap), out = Allocation.createFromBitmap(rs, bitmap);
+        byte[] bytes = new byte[in.getBytesSize()];
+        RANDOM.nextBytes(bytes);
+        in.copyFrom(bytes);
+        blur(9, ALL, in, out);
+    }
+
+    static void evenColoursStay() {
+        Allocation in = picture(Element.U8_4(rs), 3, 2), out = picture(Element.U8_4(rs), 3, 2);
+        byte[] even = new byte[24], result = new byte[24];
+        for (int n = 0; n < even.length; n++) even[n] = new byte[] {-1, 0, 1, -128}[n % 4];
+        in.copyFrom(even);
+        ScriptIntrinsicBlur blur = ScriptIntrinsicBlur.create(rs, in.getElement());
+        blur.setInput(in);
+        for (float radius = 0.25f; radius <= 25; radius += 0.25f) {
+            blur.setRadius(radius);
+            blur.forEach(out);
+            out.copyTo(result);
+            assert Arrays.equals(even, result) : radius;
+        }
+    }
+
+    static void groups() throws Exception {
+        Allocation in = picture(Element.U8_4(rs), 9, 4), out = filled(in.getType()), other = filled(in.getType());
+        ScriptIntrinsicColorMatrix unchanged = ScriptIntrinsicColorMatrix.create(rs);
+        ScriptIntrinsicBlur blur = ScriptIntrinsicBlur.create(rs, in.getElement());
+        ScriptGroup old = new ScriptGroup.Builder(rs).addKernel(unchanged.getKernelID()).addKernel(blur.getKernelID())
+            .addConnection(in.getType(), unchanged.getKernelID(), blur.getFieldID_Input()).create();
+        old.setInput(unchanged.getKernelID(), in);
+        old.setOutput(blur.getKernelID(), out);
+        record("blur", new float[] {5}, ALL, in, null, out, options -> old.execute());
+        ScriptGroup.Builder2 builder = new ScriptGroup.Builder2(rs);
+        ScriptGroup.Future same = builder.addKernel(unchanged.getKernelID(), in.getType(), builder.addInput()).getReturn();
+        ScriptGroup.Binding input = new ScriptGroup.Binding(blur.getFieldID_Input(), same);
+        ScriptGroup group = builder.create("g", builder.addKernel(blur.getKernelID(), in.getType(), input).getReturn());
+        record("blur", new float[] {5}, ALL, in, null, other, options -> other.copyFrom((Allocation) group.execute(in)[0]));
+    }
+
+    static void refused(Runnable call) {
+        try {
+            call.run();
+        } catch (RSIllegalArgumentException | RSInvalidStateException expected) {
+            return;
+        }
+        throw new AssertionError("not refused");
+    }
+
+    static void mistakes() {
+        Element rgba = Element.U8_4(rs);
+        Allocation small = picture(rgba, 4, 4), large = picture(rgba, 9, 9), grey = picture(Element.U8(rs), 9, 9);
+        ScriptIntrinsicBlur blur = ScriptIntrinsicBlur.create(rs, rgba);
+        refused(() -> blur.forEach(small));
+        refused(() -> blur.setRadius(Float.NaN));
+        refused(() -> blur.setRadius(25.5f));
+        refused(() -> ScriptIntrinsicBlur.create(rs, Element.F32(rs)));
+        blur.setInput(grey);
+        refused(() -> blur.forEach(large));
+        blur.setInput(small);
+        refused(() -> blur.forEach(large));
+        ScriptIntrinsicYuvToRGB yuv = ScriptIntrinsicYuvToRGB.create(rs, rgba);
+        yuv.setInput(grey);
+        refused(() -> yuv.forEach(large));
+        refused(() -> ScriptIntrinsicBlend.create(rs, rgba).forEachAdd(small, large));
+        refused(() -> ScriptIntrinsicLUT.create(rs, rgba).forEach(grey, large));
+        refused(() -> ScriptIntrinsic3DLUT.create(rs, rgba).forEach(large, large));
+        refused(() -> ScriptIntrinsicHistogram.create(rs, rgba).setOutput(small));
+    }
+
+    public static void main(String[] arguments) throws Exception {
+        rs = RenderScript.create(new android.content.Context());
+        for (int[] size : SIZES) {
+            everyRgbaOperation(ALL, size);
+            for (int lanes : new int[] {1, 4}) {
+                Element element = element(false, lanes);
+                for (float r : new float[] {0.1f, 7, 25}) blur(r, ALL, picture(element, size), picture(element, size));
+            }
+        }
+        everyRgbaOperation(new int[] {3, 134, 1, 3}, 141, 4);
+        everyRgbaOperation(ALL, 2, 400);
+        everyRgbaOperation(ALL, 2051, 1);
+        for (int n = 0; n < 8; n++) {
+            Element element = element(n >= 4, n % 4 + 1);
+            convolve(ALL, picture(element, 133, 3), picture(element, 133, 3));
+            resize(ALL, picture(element, 150, 2), picture(element, 131, 5));
+            resize(ALL, picture(element, 40, 19), picture(element, 3, 4));
+            for (int m = 0; m < 8; m++) matrix(ALL, picture(element, 7, 2), picture(element(m >= 4, m % 4 + 1), 7, 2));
+            for (int lanes = 1; n < 4 && lanes <= n + 1; lanes++) histogram(ALL, picture(element, 31, 3), lanes);
+        }
+        for (String mode : MODES) blend(mode, ALL, picture(Element.U8_4(rs), 67, 2), picture(Element.U8_4(rs), 67, 2));
+        for (int[] size : new int[][] {{1, 1}, {2, 2}, {37, 5}, {18, 36}, {2052, 2}}) yuv(size[0], size[1]);
+        sharedMemory();
+        evenColoursStay();
+        groups();
+        mistakes();
+    }
+}
