@@ -30,6 +30,7 @@ def declare_baseline(
     With `complete`, a script that the baseline lists and the build lacks is a difference too.
     """
     env, stamp = settings.env, settings.file("steps", f"{baseline.name}.passed")
+    libraries = [library for library in libraries if not hasattr(library.attributes, "is_internal")]
     manifests = [library.dir.File(f"./{manifest_path(Path(library.name)).name}") for library in libraries]
     known: set[str] = vars(baseline.attributes).setdefault("libraries", set())  # several calls may share the file
     for library in libraries:

@@ -76,7 +76,9 @@ def _intrinsics(settings: Settings, driver: SconsDriver, config: Configuration) 
     config = replace(config, options=Options(vectorize=False), runtime=None)  # it is written in vectors
     script = _Script(_INTRINSICS.stem, dict.fromkeys(WORD_SIZES, source), [config], False, SourceContext())
     source.attributes.versions = script.files
-    return driver.file("library", *script.subject_and_source(config))
+    library = driver.file("library", *script.subject_and_source(config))
+    library.attributes.is_internal = True
+    return library
 
 
 def _described(settings: Settings, name: str, files: dict[int, File], yields_prefix: bool) -> _Script:

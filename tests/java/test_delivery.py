@@ -17,6 +17,7 @@ from tests.support.places import EXAMPLES, KERNELS
 from tests.support.projects import ENVIRONMENT, Project
 
 ABIS = ("arm64-v8a", "armeabi-v7a", "x86", "x86_64")
+OWN_LIBRARIES = ("librsbuild.rsbuild_intrinsics.so", "librsbuild.so")
 SCRIPT = """#pragma version(1)
 #pragma rs java_package_name(demo)
 typedef struct Step { char small; long wide; } Step;
@@ -88,7 +89,7 @@ def test_the_shipped_libraries_run_on_their_own_jvm(shipped, abi):
 
 def test_the_aar_has_every_class_and_library_and_nothing_of_android(shipped, tmp_path):
     with zipfile.ZipFile(shipped / "rsbuild.aar") as aar:
-        libraries = {f"jni/{abi}/{name}" for abi in ABIS for name in ("librsbuild.so", "librsbuild.tint.so")}
+        libraries = {f"jni/{abi}/{name}" for abi in ABIS for name in (*OWN_LIBRARIES, "librsbuild.tint.so")}
         assert set(aar.namelist()) == libraries | {"AndroidManifest.xml", "R.txt", "classes.jar", "proguard.txt"}
         assert all(aar.read(name) == (shipped / name.replace("jni", "jniLibs")).read_bytes() for name in libraries)
         jar = zipfile.ZipFile(io.BytesIO(aar.read("classes.jar")))
@@ -131,7 +132,7 @@ def test_the_aar_is_the_same_from_another_folder_time_and_locale(shipped, tmp_pa
 def test_only_the_aar_needs_a_jdk(project):
     project.env.update(PATH="", JAVA_HOME="")
     project.java("jniLibs")
-    assert list(project.files("*.so", project.out / "jniLibs")) == ["x86/librsbuild.so"]
+    assert set(project.files("*.so", project.out / "jniLibs")) == {f"x86/{name}" for name in OWN_LIBRARIES}
     assert {
         "java/androidx/renderscript/Allocation.java",
         "desktop/android/graphics/Bitmap.java",
@@ -167,7 +168,7 @@ def test_no_class_is_generated_that_the_app_has_already(project):
     project.write("src/Tint.rs", SCRIPT)
     project.write("src/demo/ScriptC_Tint.java", "")
     project.java()
-    assert not project.files("ScriptC_*") and len(project.files("*.so")) == 3
+    assert not project.files("ScriptC_*") and len(project.files("*.so")) == 2 + len(OWN_LIBRARIES)
 
 
 def test_the_manuals_unit_test_and_keep_rules():

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.docs.pages import blocks
 from tests.support.jvm import build_java, run_java
 
 MAIN = Path(__file__).with_name("intrinsics") / "Main.java"
@@ -151,7 +152,22 @@ def test_histograms_are_exact():
             np.testing.assert_array_equal(counts, np.bincount(values[:, lane], minlength=256))
 
 
-@pytest.mark.parametrize("abi", ["x86_64", "x86", "arm64", "armv7"])
+@pytest.mark.parametrize("abi", ["arm64-v8a", "armeabi-v7a", "x86", "x86_64"])
 def test_every_abi_gives_the_same_bytes(abi):
     pairs = zip(_output(abi).splitlines(), _output("host").splitlines(), strict=True)
     assert [theirs[:80] for theirs, ours in pairs if theirs.split(";")[3:] != ours.split(";")[3:]] == []
+
+
+def test_the_manuals_blur():
+    program = f"""
+import android.graphics.Bitmap;
+import androidx.renderscript.*;
+
+class Manual {{
+    public static void main(String[] arguments) {{
+        android.content.Context context = null;
+        Bitmap bitmap = Bitmap.createBitmap(30, 20, Bitmap.Config.ARGB_8888);
+        {blocks("docs/intrinsics.md", "java")[0]}
+    }}
+}}"""
+    assert run_java(build_java(), program) == ""
