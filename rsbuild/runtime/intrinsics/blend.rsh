@@ -1,7 +1,8 @@
 // Porter and Duff's operators on premultiplied colours, and four others. The output is the destination too.
 
 enum { // as in bindings/java/blend_modes.py
-    CLEAR, SRC, DST, SRC_OVER, DST_OVER, SRC_IN, DST_IN, SRC_OUT, DST_OUT, SRC_ATOP, DST_ATOP, XOR, MULTIPLY, ADD, SUBTRACT
+    CLEAR, SRC, DST, SRC_OVER, DST_OVER, SRC_IN, DST_IN, SRC_OUT, DST_OUT, SRC_ATOP, DST_ATOP,
+    XOR, MULTIPLY, ADD, SUBTRACT
 };
 
 // a * b / 255, rounded to the nearest

@@ -1,8 +1,8 @@
 // A Gaussian blur: along each row, into a ring of rows, and then down the ring.
 //
 // Values have 7 bits of fraction, so that two of them add up within 16 bits and share a multiplication. `numbers` holds
-// the weight of each distance in 65536ths, with the centre's halved, as it is paired with itself. They add up to exactly
-// a half, and both passes together stray by less than 0.25, so an even colour stays as it is.
+// the weight of each distance in 65536ths, with the centre's halved, as it is paired with itself. They add up to
+// exactly a half, and truncation costs both passes together less than 0.25, so an even colour stays as it is.
 
 #define MOST_RADIUS 25
 #define MOST_TAPS (2 * MOST_RADIUS + 1)

@@ -25,7 +25,8 @@ OUTLINE void placeValues(Place *places, int cells, int step) {
 }
 
 #define HIGH_PRODUCT(wide, narrow, a, b) CONVERT(CONVERT(a, wide) * CONVERT((narrow)b, wide) >> 16, narrow)
-#define BETWEEN(wide, narrow, a, b, share) (a - HIGH_PRODUCT(wide, narrow, a, share) + HIGH_PRODUCT(wide, narrow, b, share))
+#define BETWEEN(wide, narrow, a, b, share) \
+    (a - HIGH_PRODUCT(wide, narrow, a, share) + HIGH_PRODUCT(wide, narrow, b, share))
 
 // The four cells around a place in one plane of the cube, with 8 bits of fraction.
 INLINE Words16 corners(const uchar *plane, const Place *r, const Place *g) {

@@ -16,7 +16,8 @@ OUTLINE void findTaps(Taps *taps, int place, int inSize, int outSize) {
 }
 
 INLINE Floats4 pixelAt(const uchar *row, int x, int lanes, bool isFloat) {
-    if (lanes == 4) return isFloat ? AT(const Floats4, row + 16L * x) : CONVERT(AT(const Bytes4, row + 4L * x), Floats4);
+    if (lanes == 4 && isFloat) return AT(const Floats4, row + 16L * x);
+    if (lanes == 4) return CONVERT(AT(const Bytes4, row + 4L * x), Floats4);
     int first = lanes * x, last = first + lanes - 1;
     const float *floats = (const float *)row;
     return isFloat ? (Floats4){floats[first], floats[last], 0, 0} : (Floats4){row[first], row[last], 0, 0};

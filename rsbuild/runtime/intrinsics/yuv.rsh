@@ -1,5 +1,5 @@
-// Studio-range BT.601 to opaque RGBA. With a mode of 0 the input has a YUV format. Otherwise its bytes are an NV21 frame
-// of the output's size, and the mode is the number of them in one of its rows.
+// Studio-range BT.601 to opaque RGBA. With a mode of 0 the input has a YUV format. Otherwise its bytes are an NV21
+// frame of the output's size, and the mode is the number of them in one of its rows.
 
 #define YUV_PIXELS 2048 // WIDE in ScriptIntrinsic.java
 

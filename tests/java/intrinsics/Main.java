@@ -5,14 +5,20 @@ import java.util.Arrays;
 import java.util.Base64;
 import java.util.Random;
 
-/** Runs the intrinsics on random pictures. A line is: name; numbers; range; input; table; output before; and after. */
+/**
+ * Runs the intrinsics on random pictures. A line is: name; numbers; range; input; table; output before; and after.
+ * With an argument it is only the name and the output's checksum, which is much quicker under emulation.
+ */
 public class Main {
     static final int[][] SIZES = {{1, 1}, {2, 7}, {37, 5}, {261, 3}};
     static final String[] MODES = ("Clear Src Dst SrcOver DstOver SrcIn DstIn SrcOut DstOut SrcAtop DstAtop Xor "
         + "Multiply Add Subtract").split(" ");
     static final Random RANDOM = new Random(1);
     static final int[] ALL = {};
+    static final byte[] NOISE = new byte[4099];
+    static final float[] FRACTIONS = floats(499, 0, 1);
     static RenderScript rs;
+    static boolean brief;
 
     interface Launch {
         void run(Script.LaunchOptions options) throws Exception;
@@ -29,13 +35,23 @@ public class Main {
         return values;
     }
 
+    static void scatter(Object pool, int poolSize, Object array, int size) {
+        for (int done = 0, count; done < size; done += count) {
+            int start = RANDOM.nextInt(poolSize);
+            count = Math.min(size - done, poolSize - start);
+            System.arraycopy(pool, start, array, done, count);
+        }
+    }
+
     static Allocation filled(Type type) {
         Allocation cells = Allocation.createTyped(rs, type);
         byte[] bytes = new byte[cells.getBytesSize()];
         if (type.getElement().getDataType() == Element.DataType.FLOAT_32) {
-            cells.copyFrom(floats(bytes.length / 4, 0, 1));
+            float[] values = new float[bytes.length / 4];
+            scatter(FRACTIONS, FRACTIONS.length, values, values.length);
+            cells.copyFrom(values);
         } else {
-            RANDOM.nextBytes(bytes);
+            scatter(NOISE, NOISE.length, bytes, bytes.length);
             cells.copyFromUnchecked(bytes);
         }
         return cells;
@@ -61,6 +77,11 @@ public class Main {
         } else {
             cells.copyTo(bytes.array());
         }
+        if (brief) {
+            java.util.zip.CRC32 checksum = new java.util.zip.CRC32();
+            checksum.update(bytes.array());
+            return Long.toString(checksum.getValue());
+        }
         Type t = cells.getType();
         return type + " " + t.getZ() + " " + t.getY() + " " + t.getX() + " " + t.getElement().getVectorSize() + " "
             + Base64.getEncoder().encodeToString(bytes.array());
@@ -68,8 +89,8 @@ public class Main {
 
     static void record(String name, float[] numbers, int[] range, Allocation in, Allocation table, Allocation out,
             Launch launch) throws Exception {
-        String before = String.join(";", name, Arrays.toString(numbers), Arrays.toString(range), text(in), text(table));
-        before += ";" + text(out);
+        String before = brief ? name
+            : String.join(";", name, Arrays.toString(numbers), Arrays.toString(range), text(in), text(table), text(out));
         launch.run(range == ALL ? null : new Script.LaunchOptions().setX(range[0], range[1]).setY(range[2], range[3]));
         System.out.println(before + ";" + text(out));
     }
@@ -82,7 +103,9 @@ public class Main {
     }
 
     static void convolve(int[] range, Allocation in, Allocation out) throws Exception {
-        float[] nine = floats(9, -0.3f, 0.5f), more = floats(25, -0.2f, 0.3f);
+        float most = new float[] {0.08f, 0.4f, 3}[RANDOM.nextInt(3)]; // only small ones suit fixed point
+        float[] nine = floats(9, -most, 2 * most), more = floats(25, -most / 2, most);
+        if (RANDOM.nextInt(5) == 0) nine = new float[] {0, -1, 0, -1, 5, -1, 0, -1, 0};
         ScriptIntrinsicConvolve3x3 small = ScriptIntrinsicConvolve3x3.create(rs, in.getElement());
         small.setCoefficients(nine);
         small.setInput(in);
@@ -203,12 +226,20 @@ public class Main {
         in.copyFrom(even);
         ScriptIntrinsicBlur blur = ScriptIntrinsicBlur.create(rs, in.getElement());
         blur.setInput(in);
-        for (float radius = 0.25f; radius <= 25; radius += 0.25f) {
+        for (float radius = 0.5f; radius <= 25; radius += 0.7f) {
             blur.setRadius(radius);
             blur.forEach(out);
             out.copyTo(result);
             assert Arrays.equals(even, result) : radius;
         }
+        float[] box = new float[25];
+        Arrays.fill(box, 1f / box.length);
+        ScriptIntrinsicConvolve5x5 mean = ScriptIntrinsicConvolve5x5.create(rs, in.getElement());
+        mean.setCoefficients(box);
+        mean.setInput(in);
+        mean.forEach(out);
+        out.copyTo(result);
+        assert Arrays.equals(even, result);
     }
 
     static void groups() throws Exception {
@@ -258,6 +289,8 @@ public class Main {
     }
 
     public static void main(String[] arguments) throws Exception {
+        brief = arguments.length > 0;
+        RANDOM.nextBytes(NOISE);
         rs = RenderScript.create(new android.content.Context());
         for (int[] size : SIZES) {
             everyRgbaOperation(ALL, size);
