@@ -1,4 +1,4 @@
-// Wide vectors, and the reading and writing of pieces of rows. Nothing here touches a byte beyond the cells it is given.
+// Wide vectors, and the reading and writing of pieces of rows. Nothing here touches a byte beyond the given cells.
 
 #define INLINE static inline __attribute__((always_inline))
 #define OUTLINE static __attribute__((noinline))

@@ -89,8 +89,8 @@ public class Main {
 
     static void record(String name, float[] numbers, int[] range, Allocation in, Allocation table, Allocation out,
             Launch launch) throws Exception {
-        String before = brief ? name
-            : String.join(";", name, Arrays.toString(numbers), Arrays.toString(range), text(in), text(table), text(out));
+        String before = brief ? name : String.join(
+            ";", name, Arrays.toString(numbers), Arrays.toString(range), text(in), text(table), text(out));
         launch.run(range == ALL ? null : new Script.LaunchOptions().setX(range[0], range[1]).setY(range[2], range[3]));
         System.out.println(before + ";" + text(out));
     }
@@ -183,7 +183,8 @@ public class Main {
             if (width % 2 + height % 2 > 0) return;
             Type.Builder type = new Type.Builder(rs, Element.YUV(rs)).setX(width).setY(height).setYuvFormat(format);
             Allocation typed = Allocation.createTyped(rs, type.create()), fresh = filled(out.getType());
-            typed.copyFromPlanes(at(frame, 0), width, at(frame, width * height + 1), at(frame, width * height), width, 2);
+            int chroma = width * height;
+            typed.copyFromPlanes(at(frame, 0), width, at(frame, chroma + 1), at(frame, chroma), width, 2);
             yuv.setInput(typed);
             record("yuv", null, ALL, plain, null, fresh, options -> yuv.forEach(fresh));
         }
@@ -252,10 +253,11 @@ public class Main {
         old.setOutput(blur.getKernelID(), out);
         record("blur", new float[] {5}, ALL, in, null, out, options -> old.execute());
         ScriptGroup.Builder2 builder = new ScriptGroup.Builder2(rs);
-        ScriptGroup.Future same = builder.addKernel(unchanged.getKernelID(), in.getType(), builder.addInput()).getReturn();
-        ScriptGroup.Binding input = new ScriptGroup.Binding(blur.getFieldID_Input(), same);
+        ScriptGroup.Closure same = builder.addKernel(unchanged.getKernelID(), in.getType(), builder.addInput());
+        ScriptGroup.Binding input = new ScriptGroup.Binding(blur.getFieldID_Input(), same.getReturn());
         ScriptGroup group = builder.create("g", builder.addKernel(blur.getKernelID(), in.getType(), input).getReturn());
-        record("blur", new float[] {5}, ALL, in, null, other, options -> other.copyFrom((Allocation) group.execute(in)[0]));
+        record("blur", new float[] {5}, ALL, in, null, other,
+            options -> other.copyFrom((Allocation) group.execute(in)[0]));
     }
 
     static void refused(Runnable call) {
