@@ -40,8 +40,8 @@ OUTLINE void convolveFloats(const Tile *tile) {
     }
 }
 
-// Bytes are summed in 16 bits, which is faster, where the coefficients allow. A byte times 128, times a weight, over 65536
-// is the product with `bits` bits of fraction.
+// Bytes are summed in 16 bits, which is faster, where the coefficients allow. A byte times 128, times a weight,
+// over 65536 is the product with `bits` bits of fraction.
 typedef struct {
     int bits, bias, count;
     int places[MOST_SIDE * MOST_SIDE]; // of the coefficients that are not 0
