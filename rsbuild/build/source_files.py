@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from rsbuild.build.graph import SOURCE, Subject
 from rsbuild.build.inputs import Inputs
 from rsbuild.errors import InputError
-from rsbuild.frontend.includes import Header, find_headers
+from rsbuild.frontend.includes import IncludedFile, find_headers
 from rsbuild.frontend.kinds import SourceContext
 from rsbuild.model.source_options import SourceOptions
 
@@ -28,12 +28,12 @@ def scan(subject: Subject) -> dict[str, Path]:
 
 def lay_out(files: Inputs, options: SourceOptions) -> tuple[Path, SourceContext]:
     """Copies of the script and its headers, placed so that each #include finds what it would have found."""
-    headers = {Header(0, files.real_path(SOURCE).name): SOURCE}
+    headers = {IncludedFile(0, files.real_path(SOURCE).name): SOURCE}
     for role in files.roles():
         kind, _, place = role.partition(" ")
         if kind == _HEADER:
             number, _, name = place.partition("/")
-            headers[Header(int(number), name)] = role
+            headers[IncludedFile(int(number), name)] = role
     # A name may climb out of its folder with `..`, so each folder's copy lies that deep in one of its own.
     depth = max(PurePosixPath(header.name).parts.count("..") for header in headers)
     count = 1 + max(header.folder for header in headers)

@@ -24,7 +24,7 @@ _DEFINE = re.compile(r"^[ \t]*#[ \t]*define\b.*", re.MULTILINE)
 _HEADER_SUFFIXES = (".rsh", ".h")
 
 
-class Header(NamedTuple):
+class IncludedFile(NamedTuple):
     folder: int  # 0 is the script's own, and the rest count those of `include=`
     name: str  # its path from that folder, with forward slashes
 
@@ -41,18 +41,18 @@ def find_headers(
     include: Sequence[Path] = (),
     defines: Sequence[str] = (),
     exists: Callable[[Path], bool] = os.path.isfile,
-) -> dict[Header, Path]:
+) -> dict[IncludedFile, Path]:
     """A name is looked for beside the file that includes it, then beside the script, then in `include`."""
-    folders, script = [source.parent, *include], Header(0, source.name)
+    folders, script = [source.parent, *include], IncludedFile(0, source.name)
     found = {script: source}
     in_macros, computed = {name for define in defines for name in _names_in(define)}, []
     pending = [script]
 
-    def follow(includer: Header, name: str, every_match: bool) -> None:
-        beside = Header(includer.folder, posixpath.join(posixpath.dirname(includer.name), name))
-        for folder, spelled in (beside, *(Header(number, name) for number in range(len(folders)))):
+    def follow(includer: IncludedFile, name: str, every_match: bool) -> None:
+        beside = IncludedFile(includer.folder, posixpath.join(posixpath.dirname(includer.name), name))
+        for folder, spelled in (beside, *(IncludedFile(number, name) for number in range(len(folders)))):
             if exists(path := folders[folder] / spelled):
-                if (header := Header(folder, posixpath.normpath(spelled))) not in found:
+                if (header := IncludedFile(folder, posixpath.normpath(spelled))) not in found:
                     found[header] = path
                     pending.append(header)
                 if not every_match:

@@ -25,12 +25,12 @@ _DECLARATION = re.compile(r"([\w$]+)\((.*)\)")
 _ELEMENT = re.compile(rf"({'|'.join(_NAMES)}|[\w$]+|\.\.\.)(?: vector\[([0-9]+)\])?((?:[ *]\w*)*)")
 
 
-class CType(NamedTuple):
+class MangledType(NamedTuple):
     """A number, a vector, a named type or a pointer. `long long` is `long`: both have 64 bits."""
 
     name: str  # of the element; empty for a pointer
     lanes: int = 1
-    pointee: CType | None = None
+    pointee: MangledType | None = None
     qualifiers: tuple[str, ...] = ()
 
     @property
@@ -46,7 +46,7 @@ class CType(NamedTuple):
 
 class Prototype(NamedTuple):
     name: str
-    parameters: tuple[CType, ...]
+    parameters: tuple[MangledType, ...]
 
     def __str__(self) -> str:
         return f"{self.name}({', '.join(map(str, self.parameters))})"
@@ -75,9 +75,9 @@ def demangle(symbol: str) -> str:
 
 def mangle(prototype: Prototype) -> str:
     """The symbol of an overloaded C function. Its types may be `const` or `volatile`, but in no address space."""
-    seen: list[CType] = []  # a type that has appeared is written as its position in this list
+    seen: list[MangledType] = []  # a type that has appeared is written as its position in this list
 
-    def code(type: CType) -> str:
+    def code(type: MangledType) -> str:
         if type in seen:
             position = seen.index(type)
             return f"S{_DIGITS[position - 1]}_" if position else "S_"
@@ -99,10 +99,10 @@ def mangle(prototype: Prototype) -> str:
     return f"_Z{len(prototype.name)}{prototype.name}{parameters}"
 
 
-def _type(spelt: re.Match[str]) -> CType:
+def _type(spelt: re.Match[str]) -> MangledType:
     name, lanes, rest = spelt.groups()
     levels = [tuple(_SPACES.get(word, word) for word in reversed(words.split())) for words in rest.split("*")]
-    type = CType(_NAMES.get(name, name), int(lanes or 1), qualifiers=levels[0])
+    type = MangledType(_NAMES.get(name, name), int(lanes or 1), qualifiers=levels[0])
     for qualifiers in levels[1:]:
-        type = CType("", pointee=type, qualifiers=qualifiers)
+        type = MangledType("", pointee=type, qualifiers=qualifiers)
     return type

@@ -16,7 +16,7 @@ from rsbuild.compiler.ir.values import Argument, Value, undef, zero
 from rsbuild.errors import InputError
 from rsbuild.model.abi.numbers import OBJECT_TYPES
 from rsbuild.model.abi.objects import handle_size
-from rsbuild.model.mangling import CType, Prototype, demangle, prototype_of
+from rsbuild.model.mangling import MangledType, Prototype, demangle, prototype_of
 from rsbuild.model.target import Target
 
 Item: TypeAlias = "Expr | Address"  # a handle is the address of its object
@@ -37,7 +37,7 @@ def _result_slot(function: Function) -> Argument | None:
     return first[0] if first and "sret" in first[0].attributes else None
 
 
-def _parameters(function: Function, prototype: Prototype) -> list[tuple[Argument, CType]]:
+def _parameters(function: Function, prototype: Prototype) -> list[tuple[Argument, MangledType]]:
     arguments = function.arguments[1:] if _result_slot(function) else function.arguments
     if len(arguments) != len(prototype.parameters) or function.variadic:
         raise _mismatch(function)
@@ -56,7 +56,7 @@ def receive(body: Body, prototype: Prototype) -> list[Item]:
     return [_decode(body, argument, type) for argument, type in _parameters(body.builder.function, prototype)]
 
 
-def _decode(body: Body, value: Value, type: CType) -> Item:
+def _decode(body: Body, value: Value, type: MangledType) -> Item:
     builder = body.builder
     if type.name in OBJECT_TYPES:
         return _object_of(body, value)

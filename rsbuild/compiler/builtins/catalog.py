@@ -22,7 +22,7 @@ from itertools import zip_longest
 from typing import Any, NamedTuple, TypeVar
 
 from rsbuild.compiler.builtins.expr import FLOATS, INTEGERS, SIGNED
-from rsbuild.model.mangling import CType, Prototype
+from rsbuild.model.mangling import MangledType, Prototype
 
 Formula = TypeVar("Formula", bound=Callable[..., Any])
 
@@ -40,7 +40,7 @@ FAMILIES = {
 }  # fmt: skip
 _ROUGH_PREFIXES = ("native", "half", "fast")
 _LANES = {"": 1, "2": 2, "3": 3, "4": 4, "8": 8, "16": 16}
-_NUMBERS = {f"{name}{suffix}": CType(name, n) for name in FLOATS | INTEGERS for suffix, n in _LANES.items()}
+_NUMBERS = {f"{name}{suffix}": MangledType(name, n) for name in FLOATS | INTEGERS for suffix, n in _LANES.items()}
 
 
 class Definition(NamedTuple):
@@ -52,7 +52,7 @@ class Definition(NamedTuple):
 
 class Match(NamedTuple):
     definition: Definition
-    named_type: CType | None  # R
+    named_type: MangledType | None  # R
     rough: bool  # called by a native_, half_ or fast_ name
 
 
@@ -89,7 +89,7 @@ def find(prototype: Prototype, language: str) -> Match | None:
     return None
 
 
-def _readings(name: str) -> Iterator[tuple[str, CType | None, bool]]:
+def _readings(name: str) -> Iterator[tuple[str, MangledType | None, bool]]:
     yield name, None, False
     stem, _, suffix = name.rpartition("_")
     if suffix in _NUMBERS:
@@ -98,15 +98,18 @@ def _readings(name: str) -> Iterator[tuple[str, CType | None, bool]]:
         yield suffix, None, True
 
 
-def _fits(pattern: list[str], parameters: tuple[CType, ...], named_type: CType | None) -> bool:
+def _fits(pattern: list[str], parameters: tuple[MangledType, ...], named_type: MangledType | None) -> bool:
     given = [type.plain for type in parameters]
     numbers = [_NUMBERS[name] for type in given if (name := type.rstrip("*")) in _NUMBERS]
     meanings = {"R": named_type.plain} if named_type else {}
     if generic := max(numbers, key=lambda type: type.lanes, default=None):  # the first of the widest
         meanings |= {"T": generic.plain, "F" if generic.name in FLOATS else "I": generic.plain, "t": generic.name}
-        meanings |= {"intN": CType("int", generic.lanes).plain, "V": generic.plain if generic.lanes > 1 else ""}
+        meanings |= {"intN": MangledType("int", generic.lanes).plain, "V": generic.plain if generic.lanes > 1 else ""}
         signed = next(name for name, type in SIGNED.items() if type.bits == (FLOATS | INTEGERS)[generic.name].bits)
-        meanings |= {"signed": CType(signed, generic.lanes).plain, "unsigned": CType(f"u{signed}", generic.lanes).plain}
+        meanings |= {
+            "signed": MangledType(signed, generic.lanes).plain,
+            "unsigned": MangledType(f"u{signed}", generic.lanes).plain,
+        }
 
     def allows(word: str, type: str) -> bool:
         if not type:

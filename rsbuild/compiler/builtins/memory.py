@@ -11,23 +11,23 @@ from rsbuild.compiler.ir.opcodes import Predicate
 from rsbuild.compiler.ir.tags import Tags
 from rsbuild.compiler.ir.types import I32, PTR, Type
 from rsbuild.compiler.ir.values import Value, string, zero
-from rsbuild.model.mangling import CType
+from rsbuild.model.mangling import MangledType
 
-VOID = CType("void")
-UINT = CType("uint")
+VOID = MangledType("void")
+UINT = MangledType("uint")
 
 
-def ir_type(type: CType) -> Type:
+def ir_type(type: MangledType) -> Type:
     """How a number, vector or enumeration is held."""
     return types.lanes_of(SCALARS.get(type.name, I32), type.lanes)
 
 
-def padded(type: CType) -> CType:
+def padded(type: MangledType) -> MangledType:
     """A 3-vector takes the space of a 4-vector."""
     return type._replace(lanes=4) if type.lanes == 3 else type
 
 
-def size_of(type: CType) -> int:
+def size_of(type: MangledType) -> int:
     return ir_type(type).scalar.bits // 8 * padded(type).lanes
 
 
@@ -35,7 +35,7 @@ def size_of(type: CType) -> int:
 class Address:
     body: Body
     value: Value
-    pointee: CType = VOID
+    pointee: MangledType = VOID
     tag: str = ""  # for alias analysis
     alignment: int = 4  # at most: a smaller type is only aligned to its size
 
@@ -50,7 +50,7 @@ class Address:
     def wrap(self, value: Value) -> Address:
         return replace(self, value=value)
 
-    def to(self, pointee: CType) -> Address:
+    def to(self, pointee: MangledType) -> Address:
         return replace(self, pointee=pointee)
 
     @property
@@ -73,7 +73,7 @@ class Address:
     def _align(self) -> int:
         return min(size_of(self.pointee), self.alignment)
 
-    def field(self, offset: Expr | int, type: CType = UINT) -> Expr:
+    def field(self, offset: Expr | int, type: MangledType = UINT) -> Expr:
         return (self + offset).to(type).load()
 
     def follow(self, offset: Expr | int, tag: str | None = None) -> Address:
@@ -104,7 +104,7 @@ def text(body: Body, words: str) -> Address:
 
 def temporary(value: Expr) -> Address:
     """A copy on the stack, aligned as C would have it."""
-    type = CType(value.scalar, value.lanes)
+    type = MangledType(value.scalar, value.lanes)
     address = Address(value.body, value.body.builder.local(ir_type(padded(type)), min(size_of(type), 16)), type)
     address.store(value)
     return address

@@ -10,7 +10,7 @@ from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
-from rsbuild.model.mangling import CType, Prototype, mangle
+from rsbuild.model.mangling import MangledType, Prototype, mangle
 
 API_LEVELS = range(11, 25)
 # The typedefs that differ between word sizes.
@@ -118,13 +118,13 @@ def _filled(text: str, choice: _Choice) -> str:
 
 
 @cache
-def _type(spelling: str, bits: int) -> CType:
+def _type(spelling: str, bits: int) -> MangledType:
     if spelling.endswith("*"):
         *qualifiers, pointee = spelling.removesuffix("*").split()
-        return CType("", pointee=_type(pointee, bits)._replace(qualifiers=tuple(qualifiers)))
+        return MangledType("", pointee=_type(pointee, bits)._replace(qualifiers=tuple(qualifiers)))
     if spelling in WORD_SIZED:
-        return CType(WORD_SIZED[spelling][bits])
+        return MangledType(WORD_SIZED[spelling][bits])
     if spelling in _BEHIND_TYPEDEFS:
         return _type(_BEHIND_TYPEDEFS[spelling], bits)
     number = _NUMBER.fullmatch(spelling)
-    return CType(number[1], int(number[2] or 1)) if number else CType(spelling)
+    return MangledType(number[1], int(number[2] or 1)) if number else MangledType(spelling)

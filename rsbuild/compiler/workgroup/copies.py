@@ -10,7 +10,7 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I32, VOID
 from rsbuild.compiler.ir.values import FALSE, Int, Value, i32
-from rsbuild.model.mangling import CType, prototype_of
+from rsbuild.model.mangling import MangledType, prototype_of
 
 _ARITIES = {"async_work_group_copy": 4, "async_work_group_strided_copy": 5}
 
@@ -22,7 +22,7 @@ def define_group_copies(module: Module) -> None:
             _define(module, function, prototype.parameters[0].pointee)
 
 
-def _define(module: Module, function: Function, element: CType) -> None:
+def _define(module: Module, function: Function, element: MangledType) -> None:
     builder, index, size = Builder(module, function), Layout(module).index, size_of(element)
     destination, source, count, *strides, event = function.arguments
     local_id = module.declare("_Z12get_local_idj", index, [I32])

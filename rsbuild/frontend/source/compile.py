@@ -36,7 +36,7 @@ from rsbuild.frontend.source.stray_loops import warn_of_stray_loops
 from rsbuild.frontend.source.syntax import Tree
 from rsbuild.frontend.source.tokens import identifiers, rewrite_tokens
 from rsbuild.frontend.source.unfolding import unfolding_edits
-from rsbuild.frontend.source.unit import Unit
+from rsbuild.frontend.source.unit import TranslationUnit
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.source_options import SourceOptions
 
@@ -114,10 +114,10 @@ class _Source:
         preprocessed = self._preprocess(api, bits)
         text = rewrite_tokens(preprocessed.text)
         names = identifiers(text)
-        unit = Unit(_prelude(names, api, bits), text, preprocessed.files)
+        unit = TranslationUnit(_prelude(names, api, bits), text, preprocessed.files)
         outcome = clang.dump_syntax(unit.text, bits)
         if (mended := without_refused_consts(unit, outcome.messages)) != text:
-            unit = Unit(_prelude(names, api, bits), mended, preprocessed.files)
+            unit = TranslationUnit(_prelude(names, api, bits), mended, preprocessed.files)
             outcome = clang.dump_syntax(unit.text, bits)
         report = Report(unit, partial(library.explain_missing, api=api))
         report.from_clang(outcome.messages)
@@ -150,7 +150,9 @@ def _emit(script: _Script, name: str, bits: int) -> Compiled:
     entries, layouts = Entries(tree, exports), Layouts()
     describe_exports(blank, tree, exports, script.pragmas, layouts)  # only to collect what it will ask of clang
 
-    unit = Unit(_prelude(script.names, script.api, bits), script.text, tree.unit.files, entries.code + layouts.code)
+    unit = TranslationUnit(
+        _prelude(script.names, script.api, bits), script.text, tree.unit.files, entries.code + layouts.code
+    )
     outcome = clang.emit_ir(unit.text, bits)
     report = Report(unit)
     report.from_clang(outcome.messages)

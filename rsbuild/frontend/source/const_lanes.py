@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import re
 
-from rsbuild.frontend.source.unit import Unit
+from rsbuild.frontend.source.unit import TranslationUnit
 
 _REFUSAL = re.compile(
     r"^<stdin>:(\d+):(\d+): error: cannot assign to variable '\w+' with const-qualified type .*\(vector of .*\n"
@@ -21,7 +21,7 @@ _LAST_CONST = re.compile(r"\bconst\b(?!.*(?:[;{}]|\bconst\b))", re.DOTALL)
 _REACH = 400  # characters before a place that are searched
 
 
-def without_refused_consts(unit: Unit, messages: str) -> str:
+def without_refused_consts(unit: TranslationUnit, messages: str) -> str:
     """The unit's script, less each `const` that clang's messages blame for such a write. Nothing moves."""
     text = unit.text
     for write_line, write_column, line, column in _REFUSAL.findall(messages):

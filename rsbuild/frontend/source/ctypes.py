@@ -46,7 +46,7 @@ class Context(CType):
 
 
 @dataclass(frozen=True)
-class Pointer(CType):
+class PointerTo(CType):
     target: CType
 
 

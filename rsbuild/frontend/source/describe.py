@@ -17,7 +17,7 @@ from rsbuild.frontend.source.handles import DESTRUCTOR
 from rsbuild.frontend.source.initial_values import initial_values
 from rsbuild.frontend.source.layouts import Layouts, place_of_type
 from rsbuild.frontend.source.pragmas import Pragmas, ReducePragma
-from rsbuild.frontend.source.syntax import Function, Param, Tree
+from rsbuild.frontend.source.syntax import Param, SourceFunction, Tree
 from rsbuild.model.script import DataType, Invokable, Kernel, Parameter, Reduction, ScriptInfo, Signature, Variable
 
 _DUMMY_ROOT = Kernel("root", Signature(0), expanded=False)
@@ -70,7 +70,7 @@ def _cell(layouts: Layouts, type: c.CType) -> DataType:
 
 
 def _pointee(layouts: Layouts, parameter: Param) -> DataType:
-    assert isinstance(parameter.type, c.Pointer)
+    assert isinstance(parameter.type, c.PointerTo)
     return layouts.describe(parameter.type.target, f"(*{place_of_type(parameter.type)})")
 
 
@@ -78,7 +78,7 @@ def _special_bits(parameters: list[Param]) -> Signature:
     return Signature(sum(SPECIAL_PARAMETERS.get(parameter.name, 0) for parameter in parameters))
 
 
-def _invokable(layouts: Layouts, slot: int, function: Function, symbol: str) -> Invokable:
+def _invokable(layouts: Layouts, slot: int, function: SourceFunction, symbol: str) -> Invokable:
     if not function.parameters:
         return Invokable(function.name, symbol)
     packet = f"(*({packet_type(slot)} *)0)"
@@ -89,7 +89,7 @@ def _invokable(layouts: Layouts, slot: int, function: Function, symbol: str) -> 
     return Invokable(function.name, symbol, parameters, layouts.size_of(packet))
 
 
-def _kernel(layouts: Layouts, function: Function) -> Kernel:
+def _kernel(layouts: Layouts, function: SourceFunction) -> Kernel:
     signature = _special_bits(function.parameters)
     if function.is_kernel:
         signature |= Signature.KERNEL
@@ -110,7 +110,7 @@ def _kernel(layouts: Layouts, function: Function) -> Kernel:
     return Kernel(function.name, signature, True, inputs, output, user_data, input_names=names)
 
 
-def _reduction(layouts: Layouts, pragma: ReducePragma, functions: dict[str, Function]) -> Reduction:
+def _reduction(layouts: Layouts, pragma: ReducePragma, functions: dict[str, SourceFunction]) -> Reduction:
     """The result is what the outconverter writes, or else the accumulator itself."""
     roles = pragma.roles
     state, *others = functions[roles["accumulator"]].parameters

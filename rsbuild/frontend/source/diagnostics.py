@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from rsbuild.errors import InputError, InternalError
 from rsbuild.frontend.source.rewording import describe_ours, reword, unclosed
-from rsbuild.frontend.source.unit import Location, Unit
+from rsbuild.frontend.source.unit import SourcePosition, TranslationUnit
 from rsbuild.wording import printable
 
 WARNING_FLAGS = (
@@ -43,7 +43,7 @@ _TAB = "    "
 
 class Diagnostic(NamedTuple):
     kind: str  # error or warning
-    place: Location
+    place: SourcePosition
     message: str
     notes: tuple[str, ...] = ()
 
@@ -83,7 +83,7 @@ def _short(path: Path) -> str:
     return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
-def _excerpt(place: Location) -> list[str]:
+def _excerpt(place: SourcePosition) -> list[str]:
     """The line, and a caret under the column. Of a very long line, only the part around that."""
     before = printable(place.text[: place.column - 1].replace("\t", _TAB))
     after = printable(place.text[place.column - 1 :].rstrip().replace("\t", _TAB))
@@ -109,7 +109,7 @@ class _Finding(NamedTuple):
 class Report:
     """Collects what clang and the rules have to say about one unit."""
 
-    def __init__(self, unit: Unit, explain_missing: Callable[[str], str | None] = lambda _: None) -> None:
+    def __init__(self, unit: TranslationUnit, explain_missing: Callable[[str], str | None] = lambda _: None) -> None:
         """`explain_missing` says why a name is not declared, if it is that of a builtin."""
         self.unit, self._explain_missing = unit, explain_missing
         self._findings: dict[_Finding, None] = {}  # an ordered set
@@ -167,10 +167,10 @@ class Report:
         findings = sorted((f for f in self._findings if f.kind == kind), key=lambda finding: finding.at or 0)
         return [Diagnostic(kind, self._locate(finding), finding.message, finding.notes) for finding in findings]
 
-    def _locate(self, finding: _Finding) -> Location:
+    def _locate(self, finding: _Finding) -> SourcePosition:
         if finding.at is None:
             name, path = next(iter(self.unit.files.items()))
-            return Location(path, name, 1, 1, "")
+            return SourcePosition(path, name, 1, 1, "")
         if place := self.unit.locate(finding.at):
             return place
         raise InternalError(f"the code that was generated for the script does not compile: {finding.message}")
@@ -204,8 +204,8 @@ def preprocessor_error(stderr: str, files: Mapping[str, Path]) -> InputError:
     return SourceError(list(dict.fromkeys(diagnostics)))
 
 
-def _place_in_file(path: Path, name: str, line: int, byte_column: int) -> Location:
+def _place_in_file(path: Path, name: str, line: int, byte_column: int) -> SourcePosition:
     lines = path.read_bytes().splitlines() if path.is_file() else []
     content = lines[line - 1] if 0 < line <= len(lines) else b""
     before, text = (part.decode("utf-8-sig", errors="replace") for part in (content[: byte_column - 1], content))
-    return Location(path, name, line, len(before) + 1, text)
+    return SourcePosition(path, name, line, len(before) + 1, text)

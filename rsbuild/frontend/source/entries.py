@@ -16,7 +16,7 @@ from __future__ import annotations
 
 from rsbuild.frontend.source import ctypes as c
 from rsbuild.frontend.source.exports import SPECIAL_PARAMETERS, Exports, cell_parameters
-from rsbuild.frontend.source.syntax import Function, Param, Tree
+from rsbuild.frontend.source.syntax import Param, SourceFunction, Tree
 from rsbuild.frontend.source.tokens import restore_name
 
 KEPT = "__rs_kept"  # an array that makes clang emit the reductions' functions, which are static
@@ -32,7 +32,7 @@ def packet_type(slot: int) -> str:
     return f"struct __rs_packet_{slot}"
 
 
-def reduction_functions(tree: Tree, exports: Exports) -> dict[str, Function]:
+def reduction_functions(tree: Tree, exports: Exports) -> dict[str, SourceFunction]:
     names = {name for reduction in exports.reductions for name in reduction.roles.values()}
     return {function.name: function for function in tree.functions if function.body and function.name in names}
 
@@ -79,7 +79,7 @@ class Entries:
         self.symbols[name] = symbol
         self._lines.append(f"__attribute__((nodebug)) void {name}({', '.join(parameters)}) {{ {statement}; }}")
 
-    def _add_invokable(self, slot: int, function: Function, symbol: str) -> None:
+    def _add_invokable(self, slot: int, function: SourceFunction, symbol: str) -> None:
         if not function.parameters:
             self.symbols[function.symbol] = symbol
             return
@@ -89,7 +89,7 @@ class Entries:
         self._lines.append(f"{packet_type(slot)} {{ {fields} }};")
         self._define(symbol, [f"const {packet_type(slot)} *__rs_packet"], f"{function.code}({arguments})")
 
-    def _add_cell_function(self, function: Function, first_cell: int) -> None:
+    def _add_cell_function(self, function: SourceFunction, first_cell: int) -> None:
         """A kernel, or an accumulator, whose first parameter is no cell."""
         cells = cell_parameters(function.parameters[first_cell:])
         if not any(isinstance(type, _STRUCT_LIKE) for type in (function.result, *(cell.type for cell in cells))):

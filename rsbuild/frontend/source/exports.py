@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from rsbuild.frontend.source import ctypes as c
 from rsbuild.frontend.source.pragmas import Pragmas, ReducePragma
-from rsbuild.frontend.source.syntax import Function, Global, Param, Tree
+from rsbuild.frontend.source.syntax import Param, SourceFunction, SourceGlobal, Tree
 from rsbuild.model.script import Signature
 
 SPECIAL_PARAMETERS = {"context": Signature.CONTEXT, "x": Signature.X, "y": Signature.Y, "z": Signature.Z}
@@ -20,12 +20,12 @@ _FIRST_API_WITHOUT_ROOT_ARGUMENT = 14  # before it, a graphics `root` could take
 
 @dataclass
 class Exports:
-    variables: list[Global]
+    variables: list[SourceGlobal]
     reductions: list[ReducePragma]
-    invokables: list[Function] = field(default_factory=list)
-    kernels: list[Function | None] = field(default_factory=list)  # None is the dummy root
-    init: Function | None = None
-    graphics_root: Function | None = None
+    invokables: list[SourceFunction] = field(default_factory=list)
+    kernels: list[SourceFunction | None] = field(default_factory=list)  # None is the dummy root
+    init: SourceFunction | None = None
+    graphics_root: SourceFunction | None = None
 
 
 class OldParameters(NamedTuple):
@@ -54,7 +54,7 @@ def find_exports(tree: Tree, pragmas: Pragmas, api: int, kernel_order: str | Non
     return exports
 
 
-def in_slots(kernels: list[Function], kernel_order: str | None) -> list[Function | None]:
+def in_slots(kernels: list[SourceFunction], kernel_order: str | None) -> list[SourceFunction | None]:
     """Slot 0 is always `root`. Since May 2016 those with the attribute come next, and then the others in reverse."""
     if not kernels:
         return []
@@ -70,18 +70,18 @@ def cell_parameters(parameters: list[Param]) -> list[Param]:
     return [parameter for parameter in parameters if parameter.name not in SPECIAL_PARAMETERS]
 
 
-def old_parameters(kernel: Function) -> OldParameters:
+def old_parameters(kernel: SourceFunction) -> OldParameters:
     """A pointer to const is the input if it comes first, and otherwise the user's data."""
     pointers = cell_parameters(kernel.parameters)
-    constant = [p for p in pointers if isinstance(p.type, c.Pointer) and p.type.target.const]
+    constant = [p for p in pointers if isinstance(p.type, c.PointerTo) and p.type.target.const]
     input = constant.pop(0) if constant and constant[0] is pointers[0] else None
     output = next((p for p in pointers if p is not input and p not in constant), None)
     return OldParameters(input, output, constant[0] if constant else None)
 
 
-def _with_named_coordinates(kernel: Function) -> Function:
+def _with_named_coordinates(kernel: SourceFunction) -> SourceFunction:
     """Before coordinates were known by name, a `root` with pointers took x and y under any, as in `uint32_t i`."""
-    pointers = list(takewhile(lambda parameter: isinstance(parameter.type, c.Pointer), kernel.parameters))
+    pointers = list(takewhile(lambda parameter: isinstance(parameter.type, c.PointerTo), kernel.parameters))
     rest = kernel.parameters[len(pointers) :]
     if kernel.name != "root" or kernel.is_kernel or not pointers or len(rest) > 2:
         return kernel
@@ -92,14 +92,14 @@ def _with_named_coordinates(kernel: Function) -> Function:
     )
 
 
-def _is_graphics_root(function: Function, api: int) -> bool:
+def _is_graphics_root(function: SourceFunction, api: int) -> bool:
     if function.is_kernel or function.name != "root":
         return False
     is_legacy = api < _FIRST_API_WITHOUT_ROOT_ARGUMENT and function.result == c.Scalar("int")
     return not function.parameters or (is_legacy and len(function.parameters) == 1)
 
 
-def _is_kernel(function: Function) -> bool:
+def _is_kernel(function: SourceFunction) -> bool:
     if function.is_kernel or not function.parameters:
         return function.is_kernel
-    return isinstance(function.parameters[0].type, c.Pointer | c.Context) or function.name == "root"
+    return isinstance(function.parameters[0].type, c.PointerTo | c.Context) or function.name == "root"

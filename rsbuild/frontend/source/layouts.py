@@ -68,7 +68,7 @@ class Layouts:
                 return DataType(C_SCALARS[type.element.name], size, type.lanes)
             case c.Handle() | c.Matrix():
                 return DataType(type.name, size)
-            case c.Pointer():
+            case c.PointerTo():
                 pointee = self.describe(type.target, f"(*{place})")
                 return DataType("pointer", size, name=_name_of(type.target), pointee=pointee)
             case c.Array():
@@ -103,7 +103,7 @@ def _is_plain(record: c.Record) -> bool:
     """Whether each field has a name and bytes of its own, and none leads on to other memory."""
 
     def is_pointer(type: c.CType) -> bool:
-        return is_pointer(type.element) if isinstance(type, c.Array) else isinstance(type, c.Pointer)
+        return is_pointer(type.element) if isinstance(type, c.Array) else isinstance(type, c.PointerTo)
 
     return not record.is_union and all(f.name and not f.is_bit_field and not is_pointer(f.type) for f in record.fields)
 

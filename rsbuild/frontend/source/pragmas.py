@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from rsbuild.frontend.source.diagnostics import Report
 from rsbuild.frontend.source.tokens import split_tokens
-from rsbuild.frontend.source.unit import Unit
+from rsbuild.frontend.source.unit import TranslationUnit
 from rsbuild.wording import suggestion
 
 _PRAGMA = re.compile(r"^#pragma (.*)", re.MULTILINE)
@@ -43,7 +43,7 @@ class _Malformed(Exception):
     """Holds a message and a note."""
 
 
-def pragma_lines(unit: Unit) -> list[PragmaLine]:
+def pragma_lines(unit: TranslationUnit) -> list[PragmaLine]:
     lines = _PRAGMA.finditer(unit.text, unit.start, unit.end)
     return [PragmaLine([token[0] for token in split_tokens(line[1])], line.start()) for line in lines]
 

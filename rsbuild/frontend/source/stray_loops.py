@@ -18,7 +18,7 @@ from rsbuild.compiler.ir.pointers import is_local
 from rsbuild.compiler.ir.values import Int, Value
 from rsbuild.frontend.bitcode.overruns import find_overruns
 from rsbuild.frontend.source.diagnostics import Report
-from rsbuild.frontend.source.unit import MARKER, Unit, unquoted
+from rsbuild.frontend.source.unit import MARKER, TranslationUnit, unquoted
 
 _INDEXED_ARRAY = re.compile(r"getelementptr [\w ]*\[\d+ x .*, i\d+ %")
 
@@ -65,7 +65,7 @@ def _promote(function: Function, loop: Loop, entry: Block, step: Instruction) ->
     function.substitute(dict.fromkeys(reads, counter))
 
 
-def _offset(unit: Unit, place: SourceLine) -> int | None:
+def _offset(unit: TranslationUnit, place: SourceLine) -> int | None:
     """Undoes the line markers, from which clang worked the place out."""
     markers = list(MARKER.finditer(unit.text, unit.start, unit.end))
     for marker, end in zip(markers, [*(later.start() for later in markers[1:]), unit.end], strict=True):

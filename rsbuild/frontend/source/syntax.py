@@ -11,7 +11,7 @@ from typing import NamedTuple
 from rsbuild.frontend.source import ctypes as c
 from rsbuild.frontend.source.tokens import KERNEL_NODE, restore_name
 from rsbuild.frontend.source.type_names import Json, TypeNames, result_of
-from rsbuild.frontend.source.unit import Unit
+from rsbuild.frontend.source.unit import TranslationUnit
 
 # In the dump, only a declaration at file scope has this indentation.
 _DECLARATION = re.compile(rb'\n    \{\n +"id": "\w+",\n +"kind": "(\w+)",\n +"loc": \{(?:\n +"offset": (\d+))?')
@@ -76,7 +76,7 @@ class Node:
 
 
 @dataclass(frozen=True, eq=False)
-class Global:
+class SourceGlobal:
     name: str
     type: c.CType
     at: int
@@ -94,7 +94,7 @@ class Param(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Function:
+class SourceFunction:
     """A definition, or with no body a prototype."""
 
     name: str
@@ -110,10 +110,10 @@ class Function:
 
 
 class Tree:
-    def __init__(self, dump: bytes, unit: Unit) -> None:
+    def __init__(self, dump: bytes, unit: TranslationUnit) -> None:
         self.unit, self._names = unit, TypeNames()
-        self.variables: list[Global] = []
-        self.functions: list[Function] = []
+        self.variables: list[SourceGlobal] = []
+        self.functions: list[SourceFunction] = []
         self._static: set[str] = set()  # the symbols that some declaration has made static
         for node in _declarations(dump, unit.start):
             if node["kind"] == "VarDecl":
@@ -136,9 +136,9 @@ class Tree:
             self._static.add(symbol)
         return symbol in self._static
 
-    def _global(self, node: Json) -> Global:
+    def _global(self, node: Json) -> SourceGlobal:
         values = [child for child in node.get("inner", ()) if "valueCategory" in child]
-        return Global(
+        return SourceGlobal(
             name=restore_name(node["name"]),
             type=self._names.read(node["type"]),
             at=node["loc"]["offset"],
@@ -148,11 +148,11 @@ class Tree:
             code=node["name"],
         )
 
-    def _function(self, node: Json) -> Function:
+    def _function(self, node: Json) -> SourceFunction:
         children = node.get("inner", ())
         bodies = [Node(child, self._names) for child in children if child["kind"] == "CompoundStmt"]
         signature = node["type"].get("desugaredQualType", node["type"]["qualType"])
-        return Function(
+        return SourceFunction(
             name=restore_name(node["name"]),
             result=self._names.parse(result_of(signature)),
             parameters=[self._parameter(child) for child in children if child["kind"] == "ParmVarDecl"],
@@ -169,7 +169,7 @@ class Tree:
         """clang shows only the pointer that an array has become, so the text must tell."""
         type, span = self._names.read(node["type"]), node["range"]
         words = []
-        if isinstance(type, c.Pointer) and "offset" in span["end"]:
+        if isinstance(type, c.PointerTo) and "offset" in span["end"]:
             words = re.findall(r"\w+|\S", self.unit.text[span["begin"]["offset"] : span["end"]["offset"] + 1])
         by_typedef = "*" not in words and any(isinstance(self._names.typedefs.get(word), c.Array) for word in words)
         is_array = by_typedef or (words[-1:] == ["]"] and "(" not in words)

@@ -150,7 +150,7 @@ def _apply(declarator: str, type: c.CType) -> c.CType:
         qualifiers = _BASE.match(declarator, 1)
         assert qualifiers
         is_context = isinstance(type, c.Record) and type.name == _CONTEXT_TAG
-        pointer = c.Context() if is_context else c.Pointer(type, spelling=f"{type.spelling} *")
+        pointer = c.Context() if is_context else c.PointerTo(type, spelling=f"{type.spelling} *")
         return _apply(declarator[qualifiers.end() :], replace(pointer, const="const" in qualifiers[0]))
     if declarator.startswith("(*"):  # what follows the brackets binds first
         end = _closing_bracket(declarator)

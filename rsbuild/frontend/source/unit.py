@@ -21,7 +21,7 @@ _OURS = '\n# 1 "<rsbuild>"\n'
 _COMMENT = re.compile(r"""("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')|/\*.*?\*/|//.*""")
 
 
-class Location(NamedTuple):
+class SourcePosition(NamedTuple):
     path: Path
     name: str  # the same on every machine
     line: int
@@ -47,7 +47,7 @@ def unquoted(literal: str) -> str:
     return os.fsdecode(literal[1:-1].encode("latin-1").decode("unicode_escape").encode("latin-1"))
 
 
-class Unit:
+class TranslationUnit:
     def __init__(self, prelude: str, script: str, files: Mapping[str, Path], generated: str = "") -> None:
         self.script, self.files = script, files
         self.text = f"{_OURS}{prelude}\n{script}{_OURS}{generated}"
@@ -69,7 +69,7 @@ class Unit:
     def restore(self, message: str) -> str:
         return restore(message)
 
-    def locate(self, at: int) -> Location | None:
+    def locate(self, at: int) -> SourcePosition | None:
         """None for a place in our own code. This is slow, and meant for messages."""
         markers = list(MARKER.finditer(self.text, self.start, self.end))
         marker = next((marker for marker in reversed(markers) if marker.end() < at), None)
@@ -80,10 +80,10 @@ class Unit:
         line_start = self.text.rfind("\n", 0, at) + 1
         ours = self.text[line_start : self.text.index("\n", at)]
         if name not in self.files:  # the script has a #line of its own
-            return Location(Path(name), name, number, at - line_start + 1, restore(ours))
+            return SourcePosition(Path(name), name, number, at - line_start + 1, restore(ours))
         lines = self.files[name].read_bytes().splitlines()
         theirs = lines[number - 1].decode("utf-8-sig", errors="replace") if 0 < number <= len(lines) else ""
-        return Location(self.files[name], name, number, _matching_column(ours, at - line_start, theirs), theirs)
+        return SourcePosition(self.files[name], name, number, _matching_column(ours, at - line_start, theirs), theirs)
 
 
 def _matching_column(ours: str, position: int, theirs: str) -> int:

@@ -8,10 +8,10 @@ from rsbuild.compiler.builtins.catalog import builtin
 from rsbuild.compiler.builtins.expr import Expr
 from rsbuild.compiler.builtins.memory import Address, padded, size_of, tags
 from rsbuild.model.abi import AllocationLayout
-from rsbuild.model.mangling import CType
+from rsbuild.model.mangling import MangledType
 
 _AT = "uint uint? uint?"
-_BYTE = CType("uchar")
+_BYTE = MangledType("uchar")
 
 
 def layout_of(allocation: Address) -> AllocationLayout:
@@ -44,28 +44,28 @@ def set_untyped(allocation: Address, source: Address, *at: Expr) -> None:
 
 
 @builtin("rsGetElementAt_R", f"rs_allocation {_AT}")
-def get(type: CType, allocation: Address, *at: Expr) -> Expr:
+def get(type: MangledType, allocation: Address, *at: Expr) -> Expr:
     whole = cell(allocation, size_of(type), *at).to(padded(type)).load()
     return whole.pick(0, 1, 2) if type.lanes == 3 else whole
 
 
 @builtin("rsSetElementAt_R", f"rs_allocation R {_AT}")
-def put(type: CType, allocation: Address, value: Expr, *at: Expr) -> None:
+def put(type: MangledType, allocation: Address, value: Expr, *at: Expr) -> None:
     whole = value.pick(0, 1, 2, -1) if type.lanes == 3 else value
     cell(allocation, size_of(type), *at).to(padded(type)).store(whole)
 
 
-def _run_of_cells(type: CType, allocation: Address, *at: Expr) -> Address:
-    return replace(untyped_cell(allocation, *at), pointee=type, alignment=min(size_of(CType(type.name)), 4))
+def _run_of_cells(type: MangledType, allocation: Address, *at: Expr) -> Address:
+    return replace(untyped_cell(allocation, *at), pointee=type, alignment=min(size_of(MangledType(type.name)), 4))
 
 
 @builtin("rsAllocationVLoadX_R", f"rs_allocation {_AT}")
-def load_run(type: CType, allocation: Address, *at: Expr) -> Expr:
+def load_run(type: MangledType, allocation: Address, *at: Expr) -> Expr:
     return _run_of_cells(type, allocation, *at).load()
 
 
 @builtin("rsAllocationVStoreX_R", f"rs_allocation R {_AT}")
-def store_run(type: CType, allocation: Address, value: Expr, *at: Expr) -> None:
+def store_run(type: MangledType, allocation: Address, value: Expr, *at: Expr) -> None:
     _run_of_cells(type, allocation, *at).store(value)
 
 
@@ -93,7 +93,7 @@ def chroma_v(allocation: Address, x: Expr, y: Expr) -> Expr:
 def _getter(name: str, field: str, type: str) -> None:
     @builtin(f"rsAllocationGetDim{name}", "rs_allocation")
     def dimension(allocation: Address) -> Expr:
-        return allocation.field(getattr(layout_of(allocation), field), CType(type)).to("uint")
+        return allocation.field(getattr(layout_of(allocation), field), MangledType(type)).to("uint")
 
 
 _getter("X", "dim_x", "uint")

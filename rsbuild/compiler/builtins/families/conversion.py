@@ -7,7 +7,7 @@ from rsbuild.compiler.builtins.expr import INTEGERS, SIGNED, Expr, vector
 from rsbuild.compiler.builtins.families.common import clamp
 from rsbuild.compiler.builtins.floats import loose_mad
 from rsbuild.compiler.ir.conversions import to_integer
-from rsbuild.model.mangling import CType
+from rsbuild.model.mangling import MangledType
 
 LEVEL = 0.003921569  # one step of a byte; 255 of them round to exactly 1
 
@@ -21,7 +21,7 @@ def cast(x: Expr, scalar: str) -> Expr:
 
 
 @builtin("convert_R", "T", keep_half=True)
-def convert(result: CType, x: Expr) -> Expr:
+def convert(result: MangledType, x: Expr) -> Expr:
     return cast(x, result.name)
 
 

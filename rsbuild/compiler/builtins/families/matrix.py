@@ -11,7 +11,7 @@ from rsbuild.compiler.builtins.expr import Expr, vector
 from rsbuild.compiler.builtins.families.geometry import dot, length
 from rsbuild.compiler.builtins.floats import loose_mad
 from rsbuild.compiler.builtins.memory import Address
-from rsbuild.model.mangling import CType
+from rsbuild.model.mangling import MangledType
 
 _ORDERS = {f"rs_matrix{n}x{n}": n for n in (2, 3, 4)}
 _MATRIX = "|".join(f"{name}*" for name in _ORDERS)
@@ -24,7 +24,7 @@ def _order(matrix: Address) -> int:
 
 def _places(matrix: Address) -> list[Address]:
     order = _order(matrix)
-    return [(matrix + 4 * order * n).to(CType("float", order)) for n in range(order)]
+    return [(matrix + 4 * order * n).to(MangledType("float", order)) for n in range(order)]
 
 
 def _columns(matrix: Address) -> list[Expr]:
@@ -40,7 +40,7 @@ def store_columns(matrix: Address, columns: Iterable[Iterable[Expr]]) -> None:
 
 
 def _entry(matrix: Address, column: Expr, row: Expr) -> Address:
-    return (matrix + (column * _order(matrix) + row) * 4).to(CType("float"))
+    return (matrix + (column * _order(matrix) + row) * 4).to(MangledType("float"))
 
 
 @builtin("rsMatrixGet", f"{_MATRIX} uint uint")

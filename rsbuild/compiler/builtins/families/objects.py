@@ -15,7 +15,7 @@ from rsbuild.compiler.builtins.families.debug import DEBUG
 from rsbuild.compiler.builtins.memory import Address, null, text
 from rsbuild.model.abi import ObjectLayout
 from rsbuild.model.abi.numbers import NUMBER_TYPES, AllocationUsage, DataKind, ElementType, SamplerValue
-from rsbuild.model.mangling import CType
+from rsbuild.model.mangling import MangledType
 from rsbuild.model.script import C_SCALARS
 
 _NUMBERS = tuple(NUMBER_TYPES)
@@ -36,7 +36,9 @@ def _getter(name: str, handle: str, field: str, if_null: int = 0, scalar: str = 
     @builtin(name, handle)
     def read(object: Address) -> Expr:
         offset = getattr(ObjectLayout(object.body.target), field)
-        return choose(object.exists, lambda: object.field(offset, CType(scalar)), object.body.number(scalar, if_null))
+        return choose(
+            object.exists, lambda: object.field(offset, MangledType(scalar)), object.body.number(scalar, if_null)
+        )
 
 
 _getter("rsElementGetBytesSize", "rs_element", "size")
@@ -164,7 +166,7 @@ def create_allocation(type: Address, usage: Expr | None = None) -> Address:
 
 
 @builtin("rsCreateAllocation_R", "uint uint? uint?")
-def create_allocation_of(cell: CType, *dimensions: Expr) -> Address:
+def create_allocation_of(cell: MangledType, *dimensions: Expr) -> Address:
     body = dimensions[0].body
     number = next(number for number, scalar in NUMBER_TYPES.items() if scalar == C_SCALARS[cell.name])
     data_type, lanes = body.number("uint", number), body.number("uint", cell.lanes)

@@ -16,7 +16,7 @@ from rsbuild.compiler.builtins.families.rounding import floor, round_half_away
 from rsbuild.compiler.builtins.memory import Address, temporary
 from rsbuild.model.abi import ObjectLayout
 from rsbuild.model.abi.numbers import AllocationUsage, DataKind, ElementType, SamplerValue
-from rsbuild.model.mangling import CType
+from rsbuild.model.mangling import MangledType
 
 
 class _Texture:
@@ -56,7 +56,7 @@ class _Texture:
         coloured, only_alpha = kind >= DataKind.RGB, kind.equals(DataKind.A)
         has_alpha = only_alpha | kind.equals(DataKind.LA) | kind.equals(DataKind.RGBA)
         red, green, blue, alpha = (
-            address.field(minimum(offset, self._size - 1), CType("uchar")).to("int")
+            address.field(minimum(offset, self._size - 1), MangledType("uchar")).to("int")
             for offset in (*(where(coloured, kind.like(n), 0) for n in range(3)), kind.like(3))
         )
         colour = where(self._packed, _from_565(red | green << 8), where(only_alpha, 0, vector([red, green, blue])))

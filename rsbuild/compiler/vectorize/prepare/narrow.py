@@ -26,7 +26,7 @@ from rsbuild.compiler.ir.rewrite import inserting, rewrite
 from rsbuild.compiler.ir.types import I8, I16, I32, I64
 from rsbuild.compiler.ir.values import FALSE, Aggregate, Constant, Int, Value, number_of
 from rsbuild.compiler.vectorize.prepare.packing import cell_data, webs
-from rsbuild.compiler.vectorize.prepare.pixels import Field, field_of, find_pixels
+from rsbuild.compiler.vectorize.prepare.pixels import BitField, field_of, find_pixels
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal
 
@@ -121,7 +121,7 @@ def _numbers(instruction: Instruction) -> list[Value]:
     return [operand for operand in operands or instruction.operands if operand.type.scalar is I32]
 
 
-def _half_field(instruction: Instruction) -> Field | None:
+def _half_field(instruction: Instruction) -> BitField | None:
     """A field that lies within one half of its word, such as a pixel's channel, can be cut from that half."""
     field = field_of(instruction)
     return field if field and field.start % I16.bits + field.bits <= I16.bits else None
@@ -247,7 +247,7 @@ class _Narrower:
             operands[-1] = old.lane_index
         return builder.emit(Instruction(operation, type, operands, indices=old.indices))
 
-    def _cut(self, builder: Builder, field: Field) -> Value:
+    def _cut(self, builder: Builder, field: BitField) -> Value:
         half, start = divmod(field.start, I16.bits)
         word = builder.op(Op.LSHR, field.word, I16.bits) if half else field.word
         shifted = builder.op(Op.LSHR, self._low_half(builder, word), start)

@@ -21,7 +21,7 @@ CHANNELS = 4
 BYTE_MAX = 255
 
 
-class Field(NamedTuple):
+class BitField(NamedTuple):
     """`word >> start & (2**bits - 1)`"""
 
     word: Value
@@ -42,16 +42,16 @@ def applied(value: Value, operation: Operation) -> tuple[Value, int] | None:
     return None if number is None else (value.left, int(number))
 
 
-def field_of(value: Value) -> Field | None:
+def field_of(value: Value) -> BitField | None:
     if value.type is not I32:
         return None
     if (shifted := applied(value, Op.LSHR)) and 0 <= shifted[1] < I32.bits:
-        return Field(*shifted, I32.bits - shifted[1])
+        return BitField(*shifted, I32.bits - shifted[1])
     masked = applied(value, Op.AND)
     if not masked or masked[1] <= 0 or (masked[1] + 1).bit_count() != 1:
         return None
-    word, start, bits = field_of(masked[0]) or Field(masked[0], 0, I32.bits)
-    return Field(word, start, min(bits, masked[1].bit_length()))
+    word, start, bits = field_of(masked[0]) or BitField(masked[0], 0, I32.bits)
+    return BitField(word, start, min(bits, masked[1].bit_length()))
 
 
 def pixel_of(value: Instruction, ranges: Ranges) -> Pixel | None:

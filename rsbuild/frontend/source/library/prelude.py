@@ -8,7 +8,7 @@ from functools import cache
 
 from rsbuild.compiler.builtins.signatures import Overload, is_function, overloads
 from rsbuild.frontend.source.library.types import GRAPHICS_HANDLES, c_spelling, definitions, positions
-from rsbuild.model.mangling import CType, Prototype, mangle
+from rsbuild.model.mangling import MangledType, Prototype, mangle
 
 _WORD = re.compile(r"\w+")
 _ALWAYS = ("uchar", "ushort", "uint", "ulong", "uint32_t", "size_t", "rs_allocation")  # generated code uses these
@@ -27,7 +27,7 @@ _MAKES_ANY_TYPE = ("ext_vector_type", "__ext_vector_type__", "vector_size", "__v
 
 # Reference counting keeps a handle's `p` from becoming a plain pointer, but scripts print it.
 _PRINT_POINTER = Prototype(
-    "rsDebug", tuple(CType("", pointee=CType(name, qualifiers=("const",))) for name in ("char", "void"))
+    "rsDebug", tuple(MangledType("", pointee=MangledType(name, qualifiers=("const",))) for name in ("char", "void"))
 )
 
 

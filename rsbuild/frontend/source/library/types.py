@@ -39,7 +39,7 @@ _LAUNCH_AXES = ("x", "y", "z", "array", "array1", "array2", "array3")
 _TIME_FIELDS = ("sec", "min", "hour", "mday", "mon", "year", "wday", "yday", "isdst")
 
 
-class Definition(NamedTuple):
+class TypeDefinition(NamedTuple):
     names: tuple[str, ...]  # all that it declares: the type, any tag, and an enum's constants
     text: str
     first_level: int = _FIRST
@@ -51,7 +51,7 @@ def c_spelling(type: str) -> str:
 
 
 @cache
-def definitions(bits: int) -> tuple[Definition, ...]:
+def definitions(bits: int) -> tuple[TypeDefinition, ...]:
     return (*_numbers(bits), *_enums(), *_structs(bits))
 
 
@@ -61,11 +61,11 @@ def positions() -> Mapping[str, int]:
     return {name: position for position, definition in enumerate(definitions(64)) for name in definition.names}
 
 
-def _typedef(name: str, meaning: str, first_level: int = _FIRST) -> Definition:
-    return Definition((name,), f"typedef {meaning} {name};", first_level)
+def _typedef(name: str, meaning: str, first_level: int = _FIRST) -> TypeDefinition:
+    return TypeDefinition((name,), f"typedef {meaning} {name};", first_level)
 
 
-def _numbers(bits: int) -> Iterator[Definition]:
+def _numbers(bits: int) -> Iterator[TypeDefinition]:
     yield from (_typedef(name, meaning) for name, meaning in _INTEGERS.items())
     yield from (_typedef(name, c_spelling(by_bits[bits])) for name, by_bits in WORD_SIZED.items())
     yield _typedef("half", "__fp16", _HALF_LEVEL)
@@ -75,16 +75,18 @@ def _numbers(bits: int) -> Iterator[Definition]:
             yield _typedef(f"{element}{lanes}", vector, _HALF_LEVEL if element == "half" else _FIRST)
     yield _typedef("rs_quaternion", "float4")
     # These are no macros, so a script that defines M_PI under `#ifndef M_PI` gets its own.
-    yield from (Definition((name,), f"static const float {name} = {value!r}f;") for name, value in _CONSTANTS.items())
+    yield from (
+        TypeDefinition((name,), f"static const float {name} = {value!r}f;") for name, value in _CONSTANTS.items()
+    )
 
 
-def _enum(name: str, first_level: int, prefix: str, values: Mapping[str, int], tag: str = "") -> Definition:
+def _enum(name: str, first_level: int, prefix: str, values: Mapping[str, int], tag: str = "") -> TypeDefinition:
     constants = {f"{prefix}_{key}": int(value) for key, value in values.items()}
     body = ", ".join(f"{constant} = {value}" for constant, value in constants.items())
-    return Definition((name, *tag.split(), *constants), f"typedef enum {tag} {{ {body} }} {name};", first_level)
+    return TypeDefinition((name, *tag.split(), *constants), f"typedef enum {tag} {{ {body} }} {name};", first_level)
 
 
-def _enums() -> Iterator[Definition]:
+def _enums() -> Iterator[TypeDefinition]:
     faces = {face: number for number, face in enumerate(_FACES)}
     yield _enum("rs_allocation_cubemap_face", 14, "RS_ALLOCATION_CUBEMAP_FACE", faces)
     usages = {usage: 1 << bit for bit, usage in enumerate(_USAGES)}
@@ -101,7 +103,7 @@ def _enums() -> Iterator[Definition]:
     yield _enum("rs_for_each_strategy_t", _FIRST, "RS_FOR_EACH_STRATEGY", strategies, tag="rs_for_each_strategy")
 
 
-def _structs(bits: int) -> Iterator[Definition]:
+def _structs(bits: int) -> Iterator[TypeDefinition]:
     # The strong `id` has clang count references. A 64-bit handle has three more words, which only the runtime reads.
     rest = " const void *unused1, *unused2, *unused3;" if bits == 64 else ""
     for handle in OBJECT_TYPES:
@@ -111,6 +113,6 @@ def _structs(bits: int) -> Iterator[Definition]:
     yield _typedef("rs_tm", f"struct {{ int {', '.join(f'tm_{field}' for field in _TIME_FIELDS)}; }}")
     bounds = ", ".join(f"{axis}{end}" for axis in _LAUNCH_AXES for end in ("Start", "End"))
     options = f"struct rs_script_call {{ rs_for_each_strategy_t strategy; uint32_t {bounds}; }}"
-    yield Definition(("rs_script_call_t", "rs_script_call"), f"typedef {options} rs_script_call_t;")
+    yield TypeDefinition(("rs_script_call_t", "rs_script_call"), f"typedef {options} rs_script_call_t;")
     yield _typedef("rs_kernel_context", "const struct rs_kernel_context_t *", 23)
     yield _typedef("rs_kernel", "void *", 24)

@@ -20,7 +20,7 @@ from rsbuild.frontend.source.opencl.kernels import check_kernels, parameter_type
 from rsbuild.frontend.source.preprocess import preprocess_with
 from rsbuild.frontend.source.syntax import Tree
 from rsbuild.frontend.source.tokens import escape_bytes
-from rsbuild.frontend.source.unit import Unit
+from rsbuild.frontend.source.unit import TranslationUnit
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.source_options import SourceOptions
 
@@ -47,7 +47,7 @@ def compile_opencl(
 
 def _analyse(clang: OpenCLClang, path: Path, include: Sequence[Path], defines: Sequence[str]) -> _Program:
     preprocessed = preprocess_with(clang.run_preprocessor, language.macros(), (), path, include, defines)
-    unit = Unit(language.declarations(), escape_bytes(preprocessed.text), preprocessed.files)
+    unit = TranslationUnit(language.declarations(), escape_bytes(preprocessed.text), preprocessed.files)
     outcome = clang.dump_syntax(unit.text)
     report = Report(unit)
     report.from_clang(outcome.messages)
@@ -62,7 +62,7 @@ def _analyse(clang: OpenCLClang, path: Path, include: Sequence[Path], defines: S
 def _emit(clang: OpenCLClang, tree: Tree, path: Path) -> tuple[ScriptInfo, str]:
     layouts = Layouts(spell_member=str)
     parameter_types(tree, layouts)  # only to collect what it will ask of clang
-    unit = Unit(language.declarations(), tree.unit.script, tree.unit.files, f"constant {layouts.code}")
+    unit = TranslationUnit(language.declarations(), tree.unit.script, tree.unit.files, f"constant {layouts.code}")
     outcome = clang.emit_ir(unit.text)
     report = Report(unit)
     report.from_clang(outcome.messages)

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from rsbuild.frontend.source.diagnostics import Report
 from rsbuild.frontend.source.layouts import Layouts, place_of_type
-from rsbuild.frontend.source.syntax import Function, Tree
+from rsbuild.frontend.source.syntax import SourceFunction, Tree
 from rsbuild.model.script import DataType, GroupKernel
 
 _IMAGE_OR_SAMPLER = re.compile(r"\b(?:image[123]d\w*|sampler)_t\b")
@@ -41,5 +41,5 @@ def with_exact_types(kernels: Sequence[GroupKernel], types: Mapping[str, list[Da
     return tuple(map(exact, kernels))
 
 
-def _kernels(tree: Tree) -> list[Function]:
+def _kernels(tree: Tree) -> list[SourceFunction]:
     return [function for function in tree.functions if function.is_kernel and function.body]

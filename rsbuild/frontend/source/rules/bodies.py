@@ -6,7 +6,7 @@ from rsbuild.frontend.source import ctypes
 from rsbuild.frontend.source.diagnostics import Report
 from rsbuild.frontend.source.exports import Exports
 from rsbuild.frontend.source.rules.special import ordinary_parameters
-from rsbuild.frontend.source.syntax import Function, Node, Tree
+from rsbuild.frontend.source.syntax import Node, SourceFunction, Tree
 
 _CASTS = ("CStyleCastExpr", "ImplicitCastExpr")
 _LEADING_ARGUMENTS = {"rsForEach": 1, "rsForEachWithOptions": 2}  # the kernel, and the options
@@ -39,13 +39,15 @@ def _check_cast(cast: Node, report: Report) -> None:
         report.error(cast.at, message, f"use convert_{goal.element.name}{goal.lanes}()")
 
 
-def _check_local(variable: Node, kernel: Function, report: Report) -> None:
+def _check_local(variable: Node, kernel: SourceFunction, report: Report) -> None:
     if variable.raw.get("storageClass") == "static" and not variable.type.const:
         message = f"kernel '{kernel.name}' has a static variable, which all its threads would share"
         report.error(variable.at, message, "make it const, or remove `static`")
 
 
-def _check_launch(call: Node, within: Function | None, defined: dict[str, Function], report: Report) -> None:
+def _check_launch(
+    call: Node, within: SourceFunction | None, defined: dict[str, SourceFunction], report: Report
+) -> None:
     """`within` is the kernel that makes the call, if one does."""
     callee, *arguments = call.children
     leading = _LEADING_ARGUMENTS.get(callee.bare.referenced)

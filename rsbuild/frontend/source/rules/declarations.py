@@ -7,7 +7,7 @@ from rsbuild.frontend.source.diagnostics import Report
 from rsbuild.frontend.source.exports import Exports
 from rsbuild.frontend.source.pragmas import Pragmas
 from rsbuild.frontend.source.rules.exportable import check_exportable
-from rsbuild.frontend.source.syntax import Function, Tree
+from rsbuild.frontend.source.syntax import SourceFunction, Tree
 
 _MAKE_STATIC = "make it static if only the script uses it"
 
@@ -46,7 +46,7 @@ def check_functions(tree: Tree, exports: Exports, report: Report) -> None:
         _check_invokable(invokable, report)
 
 
-def _check_graphics_root(root: Function, report: Report) -> None:
+def _check_graphics_root(root: SourceFunction, report: Report) -> None:
     if not _is_int(root.result):
         note = "a kernel named root needs a cell or a pointer to one; otherwise give the function another name"
         report.error(root.at, "a 'root' with no cells is a graphics root, which must return int", note)
@@ -59,7 +59,7 @@ def _is_int(type: ctypes.CType) -> bool:
     return isinstance(type, ctypes.Scalar) and type.name == "int"
 
 
-def _check_invokable(function: Function, report: Report) -> None:
+def _check_invokable(function: SourceFunction, report: Report) -> None:
     name = function.name
     if not isinstance(function.result, ctypes.Void):
         message = f"'{name}' returns '{function.result.spelling}', but a function that the app can invoke returns void"
@@ -69,7 +69,7 @@ def _check_invokable(function: Function, report: Report) -> None:
         report.error(function.at, f"invokable '{name}' takes a varying number of arguments", _MAKE_STATIC)
     for parameter in function.parameters:
         subject = f"parameter '{parameter.name}' of '{name}'"
-        if isinstance(parameter.type, ctypes.Pointer | ctypes.Context):
+        if isinstance(parameter.type, ctypes.PointerTo | ctypes.Context):
             what = "an array" if parameter.written_as_array else "a pointer"
             note = f"pass an rs_allocation or a struct, or make '{name}' static if only the script calls it"
             report.error(parameter.at, f"{subject} is {what}, which the app cannot pass", note)

@@ -42,9 +42,9 @@ def holds_object(type: CType) -> bool:
 
 def _flaws(type: CType) -> Iterator[_Flaw]:
     """A pointer is allowed at the top, where it stands for an allocation of what it points to."""
-    if not isinstance(type, ctypes.Pointer):
+    if not isinstance(type, ctypes.PointerTo):
         return _flaws_of_data(type, None)
-    kinds = {ctypes.Pointer: "a pointer", ctypes.Void: "void", ctypes.Array: "an array"}
+    kinds = {ctypes.PointerTo: "a pointer", ctypes.Void: "void", ctypes.Array: "an array"}
     if what := kinds.get(type.target.__class__):
         return iter([_Flaw(f"it points to {what}", "point to the type of one cell, or use an rs_allocation")])
     return _flaws_of_data(type.target, None)
@@ -60,7 +60,7 @@ def _flaws_of_data(type: CType, outermost: ctypes.Record | None) -> Iterator[_Fl
         if flaw := _flaw_of_array(type):
             yield _Flaw(f"{holder} {flaw.what}", flaw.remedy, at)
         yield from _flaws_of_data(type.element, outermost)
-    elif isinstance(type, ctypes.Pointer | ctypes.Context):
+    elif isinstance(type, ctypes.PointerTo | ctypes.Context):
         yield _Flaw(f"{holder} a pointer" if outermost else "it holds pointers", _NO_POINTERS, at)
     elif isinstance(type, ctypes.FunctionType):
         yield _Flaw("it points to a function", "export a number that chooses the function", at)

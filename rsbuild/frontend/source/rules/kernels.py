@@ -6,13 +6,13 @@ from rsbuild.frontend.source import ctypes
 from rsbuild.frontend.source.diagnostics import Report
 from rsbuild.frontend.source.rules.exportable import check_exportable
 from rsbuild.frontend.source.rules.special import check_special_parameters, ordinary_parameters
-from rsbuild.frontend.source.syntax import Function, Param
+from rsbuild.frontend.source.syntax import Param, SourceFunction
 
 MOST_INPUTS = 8  # that the runtime's launch structure holds
 _WHY_OLD_STYLE = "a function whose first parameter is a pointer is a kernel; make it static if it is a helper"
 
 
-def check_kernel(kernel: Function, report: Report) -> None:
+def check_kernel(kernel: SourceFunction, report: Report) -> None:
     check_special_parameters(kernel, report)
     if kernel.is_variadic:
         report.error(kernel.at, f"kernel '{kernel.name}' takes a varying number of arguments")
@@ -22,30 +22,30 @@ def check_kernel(kernel: Function, report: Report) -> None:
         _check_by_pointer(kernel, report)
 
 
-def check_input_count(function: Function, inputs: list[Param], report: Report) -> None:
+def check_input_count(function: SourceFunction, inputs: list[Param], report: Report) -> None:
     if len(inputs) > MOST_INPUTS:
         message = f"'{function.name}' has {len(inputs)} inputs, and may have at most {MOST_INPUTS}"
         report.error(inputs[MOST_INPUTS].at, message, "read the others from rs_allocation variables")
 
 
-def _check_by_value(kernel: Function, report: Report) -> None:
+def _check_by_value(kernel: SourceFunction, report: Report) -> None:
     """`uchar4 RS_KERNEL invert(uchar4 in, uint32_t x)`"""
     name, inputs = kernel.name, ordinary_parameters(kernel)
-    if isinstance(kernel.result, ctypes.Pointer):
+    if isinstance(kernel.result, ctypes.PointerTo):
         report.error(kernel.at, f"kernel '{name}' returns a pointer", "return the value of the output's cell")
     elif not isinstance(kernel.result, ctypes.Void):
         check_exportable(kernel.result, f"the result of kernel '{name}'", kernel.at, report)
     check_input_count(kernel, inputs, report)
     for cell in inputs:
         subject = f"input '{cell.name}' of kernel '{name}'"
-        if isinstance(cell.type, ctypes.Pointer):
+        if isinstance(cell.type, ctypes.PointerTo):
             note = "take the cell by value, or remove the kernel attribute to write a kernel in the old style"
             report.error(cell.at, f"{subject} is a pointer", note)
         else:
             check_exportable(cell.type, subject, cell.at, report)
 
 
-def _check_by_pointer(kernel: Function, report: Report) -> None:
+def _check_by_pointer(kernel: SourceFunction, report: Report) -> None:
     """`void invert(const uchar4 *in, uchar4 *out, const Settings *user_data, uint32_t x)`, or any part of that."""
     name = kernel.name
     note = "add RS_KERNEL to take and return cells by value" if name == "root" else _WHY_OLD_STYLE
@@ -54,7 +54,7 @@ def _check_by_pointer(kernel: Function, report: Report) -> None:
     roles: dict[str, Param] = {}
     for parameter in ordinary_parameters(kernel):
         subject = f"parameter '{parameter.name}' of old-style kernel '{name}'"
-        if not isinstance(parameter.type, ctypes.Pointer):
+        if not isinstance(parameter.type, ctypes.PointerTo):
             report.error(parameter.at, f"{subject} must be a pointer, or be named context, x, y or z", note)
             continue
         if parameter.written_as_array:

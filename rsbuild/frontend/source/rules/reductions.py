@@ -15,7 +15,7 @@ from rsbuild.frontend.source.pragmas import ReducePragma
 from rsbuild.frontend.source.rules.exportable import check_exportable, holds_object
 from rsbuild.frontend.source.rules.kernels import check_input_count
 from rsbuild.frontend.source.rules.special import check_special_parameters, is_special, ordinary_parameters
-from rsbuild.frontend.source.syntax import Function, Param, Tree
+from rsbuild.frontend.source.syntax import Param, SourceFunction, Tree
 
 _FORMS = {
     "initializer": "(T *accumulated)",
@@ -33,7 +33,7 @@ def check_reduction(pragma: ReducePragma, tree: Tree, report: Report) -> None:
         _Reduction(pragma.name, functions, report).check()
 
 
-def _definition(pragma: ReducePragma, role: str, tree: Tree, report: Report) -> Function | None:
+def _definition(pragma: ReducePragma, role: str, tree: Tree, report: Report) -> SourceFunction | None:
     name = pragma.roles[role]
     definitions = [function for function in tree.functions if function.name == name and function.body]
     if len(definitions) == 1:
@@ -44,7 +44,7 @@ def _definition(pragma: ReducePragma, role: str, tree: Tree, report: Report) -> 
 
 
 def _target(parameter: Param) -> CType | None:
-    return parameter.type.target if isinstance(parameter.type, ctypes.Pointer) else None
+    return parameter.type.target if isinstance(parameter.type, ctypes.PointerTo) else None
 
 
 def _is_complete(type: CType) -> bool:
@@ -56,7 +56,7 @@ def _is_complete(type: CType) -> bool:
 
 
 class _Reduction:
-    def __init__(self, name: str, functions: dict[str, Function], report: Report) -> None:
+    def __init__(self, name: str, functions: dict[str, SourceFunction], report: Report) -> None:
         self._name, self._functions, self._report = name, functions, report
         self._faulty: set[str] = set()  # roles; what follows from a fault is not reported too
 
@@ -113,7 +113,7 @@ class _Reduction:
             )
         check_input_count(function, inputs, self._report)
         for cell in inputs:
-            if isinstance(cell.type, ctypes.Pointer) or holds_object(cell.type):
+            if isinstance(cell.type, ctypes.PointerTo) or holds_object(cell.type):
                 self._refuse(role, "is an input, so it can hold no pointer or object", cell)
             else:
                 check_exportable(cell.type, f"input '{cell.name}' of reduction '{self._name}'", cell.at, self._report)
@@ -148,7 +148,7 @@ class _Reduction:
         assert result
         cell = result.element if isinstance(result, ctypes.Array) else result
         way_out = "add an outconverter that gives another type" if role == "accumulator" else "give another type"
-        if not _is_complete(result) or holds_object(result) or isinstance(cell, ctypes.Pointer | ctypes.Matrix):
+        if not _is_complete(result) or holds_object(result) or isinstance(cell, ctypes.PointerTo | ctypes.Matrix):
             self._refuse(role, f"points to '{result.spelling}', which cannot be a result", parameter, way_out)
         else:
             check_exportable(result, f"the result of reduction '{self._name}'", parameter.at, self._report, way_out)

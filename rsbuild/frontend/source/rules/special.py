@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from rsbuild.frontend.source import ctypes
 from rsbuild.frontend.source.diagnostics import Report
-from rsbuild.frontend.source.syntax import Function, Param
+from rsbuild.frontend.source.syntax import Param, SourceFunction
 
 SPECIAL = ("context", "x", "y", "z")  # in the order that they must have
 _ORDER = "they come last, in the order context, x, y, z"
@@ -14,13 +14,13 @@ def is_special(parameter: Param) -> bool:
     return parameter.name in SPECIAL or isinstance(parameter.type, ctypes.Context)
 
 
-def ordinary_parameters(function: Function) -> list[Param]:
+def ordinary_parameters(function: SourceFunction) -> list[Param]:
     """Those before the first special one."""
     count = next((n for n, p in enumerate(function.parameters) if is_special(p)), len(function.parameters))
     return list(function.parameters[:count])
 
 
-def check_special_parameters(function: Function, report: Report) -> None:
+def check_special_parameters(function: SourceFunction, report: Report) -> None:
     previous = ""
     coordinates: list[Param] = []
     for parameter in function.parameters[len(ordinary_parameters(function)) :]:

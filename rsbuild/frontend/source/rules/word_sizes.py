@@ -10,7 +10,7 @@ from rsbuild.frontend.source.ctypes import Record
 from rsbuild.frontend.source.diagnostics import Report
 from rsbuild.frontend.source.exports import Exports
 from rsbuild.frontend.source.pragmas import ReducePragma
-from rsbuild.frontend.source.syntax import Function, Global, Tree
+from rsbuild.frontend.source.syntax import SourceFunction, SourceGlobal, Tree
 from rsbuild.model.script import C_SCALARS, DataType, ScriptInfo, Variable
 
 _C_NAMES = {scalar: name for name, scalar in C_SCALARS.items()}
@@ -35,7 +35,7 @@ class Side(NamedTuple):
 
     def place_of(self, kind: str, name: str) -> int | None:
         tree = self.tree
-        lists: dict[str, Sequence[Global | Record | ReducePragma | Function]]
+        lists: dict[str, Sequence[SourceGlobal | Record | ReducePragma | SourceFunction]]
         lists = {"variable": tree.variables, "struct": tree.records, "reduction": self.exports.reductions}
         declared = lists.get(kind, tree.functions)
         return next((each.at for each in reversed(declared) if each.name == name), None)
