@@ -115,9 +115,9 @@ source, run = Path("a.ll"), pool.run
 def read(text):
     source.write_text(text)
     return cache.script_info(source, find_target("x86"))[1]
-def swap_and_run(*arguments):
+def swap_and_run(*arguments, **keywords):
     source.write_text({script_text(32, factor=99)!r})
-    return run(*arguments)
+    return run(*arguments, **keywords)
 
 pool.run = swap_and_run
 module = read({script_text(32, factor=77)!r})
