@@ -16,7 +16,7 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.text import to_text
 from rsbuild.compiler.passes.borrow_handles import borrow_handles
-from rsbuild.compiler.passes.debug_lines import add_debug_lines, adopt_lines
+from rsbuild.compiler.passes.debug_lines import add_debug_lines, adopt_lines, locate_new_calls
 from rsbuild.compiler.passes.direct_calls import make_calls_direct
 from rsbuild.compiler.passes.embed_info import embed_info
 from rsbuild.compiler.passes.expand import expand_kernels
@@ -233,6 +233,8 @@ def _widen_inner_loops(run: Trace, module: Module, outer: Row, target: Target) -
         except Obstacle:
             inner.withdraw()
         release_row(module, inner.row)
+    if widths:
+        locate_new_calls(module, outer.loop)
     return widths
 
 

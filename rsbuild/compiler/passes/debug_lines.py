@@ -42,6 +42,12 @@ def adopt_lines(module: Module, row: Function) -> None:
     _locate_calls(row, nowhere)
 
 
+def locate_new_calls(module: Module, function: Function) -> None:
+    """For a function that had its lines already when a pass added calls to it."""
+    if "!dbg" in function.metadata:
+        _locate_calls(function, _nowhere_in(module, function))
+
+
 def _inlined_at(module: Module, place: SourceLine | None, call: str) -> str:
     if not place:
         return call

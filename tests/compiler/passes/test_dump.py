@@ -31,7 +31,7 @@ def test_each_pass_leaves_its_ir_and_its_time(name, tmp_path, monkeypatch):
 
     assert "select" not in after("pad_arrays")
     assert "select" in after("define_arithmetic")
-    assert re.search(r"fdiv <\d+ x double>", after("add_wide_row"))
+    assert re.search(r"fdiv <\d+ x float>", after("add_wide_row"))
     for step in (tmp_path / name).iterdir():
         timed = re.findall(r"\d\.\d\d ms  (\S+)", (step / "times.txt").read_text())
         assert timed == sorted(dump.stem for dump in step.glob("*.ll"))

@@ -92,8 +92,9 @@ def test_the_report_gives_the_reason(reason, tmp_path):
         ("for (int i = 0; i < width; i++) rsSetElementAt_int(picture, i, in + i, x);", "`picture`", "launch one cell"),
     ],
 )
-def test_the_report_names_the_variables_and_a_way_out(body, variables, advice, tmp_path):
-    _, concerned, way_out = verdict(kernel(tmp_path, body)).splitlines()
+def test_the_report_names_the_variables_and_a_way_out(body, variables, advice, tmp_path, capfd):
+    _, concerned, way_out = verdict(kernel(tmp_path, body)).splitlines()[:3]
+    assert not capfd.readouterr().err  # where LLVM would say that it drops the lines
     assert concerned == f"  this concerns {variables}"
     assert way_out.startswith(f"  try this: {advice}")
 
