@@ -11,13 +11,14 @@ from tests.support.random_kernels.judging import Setting, Trial
 from tests.support.random_kernels.shrinking import shrink
 
 KERNELS = 20
+FIRST_SEED = 3  # from here on, the kernels of each target commit every kind of sloppiness
 LEVELS = dict(zip(VECTOR_TARGETS, (2, None, 1, None, 0), strict=True))
 SETTING = Setting(2, relaxed=False, guard="end")
 
 
 @pytest.mark.parametrize("target", VECTOR_TARGETS)
 def test_built_code_agrees_with_the_model(target, tmp_path):
-    first = KERNELS * VECTOR_TARGETS.index(target)
+    first = FIRST_SEED + KERNELS * VECTOR_TARGETS.index(target)
     setting = replace(SETTING, level=LEVELS[target], relaxed=target in ("armv7-neon", "x86_64"))
     trial = Trial([random_kernel(seed) for seed in range(first, first + KERNELS)], setting, tmp_path)
     assert trial.failures(target) == {}
