@@ -37,11 +37,11 @@ def write_bitcode(path, text, bits, *, relaxed=True, level=2, unroll=150, sloppy
 
 
 def _mark_results(module, info):
-    """Without the source, only `sret` tells the size of a result that is returned through a pointer."""
+    """Only `sret` tells the size of a result that is returned through a pointer. As a struct, it suits any array."""
     for kernel in info.kernels:
         if Signature.KERNEL in kernel.signature and kernel.output and module.functions[kernel.name].result is VOID:
             result = module.functions[kernel.name].arguments[0]
-            result.attributes = result.attributes.plus(f"sret([{kernel.output.size} x i8])")
+            result.attributes = result.attributes.plus(f"sret({{ [{kernel.output.size} x i8] }})")
 
 
 def _exports(info):
