@@ -5,7 +5,7 @@ import pytest
 
 import rsbuild
 from rsbuild.toolchain.target_files import find_target
-from tests.support.frontend import compile_script
+from tests.support.scripts import load
 
 SOURCE = """
 float gain;
@@ -18,7 +18,7 @@ float4 RS_KERNEL k(float4 in) {
 
 @pytest.mark.parametrize(("target", "relaxed"), [("arm64", True), ("arm64", False), ("x86_64", True), ("host", True)])
 def test_a_product_is_rounded_unless_it_is_fused(target, relaxed, tmp_path):
-    script = rsbuild.load(compile_script(tmp_path / "k.ll", SOURCE, 64, relaxed=relaxed), target)
+    script = load(tmp_path, SOURCE, target, relaxed=relaxed)
     gain, offset = np.float32(1.1), np.float32(1.7)
     script.vars.update(gain=gain, offset=offset)
     cells = np.random.default_rng(1).uniform(1, 2, (39, 4)).astype("f4")  # the last few take the scalar loop
