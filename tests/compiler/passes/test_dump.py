@@ -19,8 +19,8 @@ def compiled(path):
     return lower.lower(module, info, find_target("arm64"), Options(), None)
 
 
-@pytest.mark.parametrize("name", ["dodge", "mean"])
-def test_each_pass_leaves_its_ir_and_its_time(name, tmp_path, monkeypatch):
+@pytest.mark.parametrize(("name", "divided_as"), [("dodge", "float"), ("mean", "double")])
+def test_each_pass_leaves_its_ir_and_its_time(name, divided_as, tmp_path, monkeypatch):
     path = FIXTURES / "faults" / "bc64" / f"{name}.bc"
     plain = compiled(path)
     monkeypatch.setenv("RSBUILD_DUMP", str(tmp_path))
@@ -31,7 +31,7 @@ def test_each_pass_leaves_its_ir_and_its_time(name, tmp_path, monkeypatch):
 
     assert "select" not in after("pad_arrays")
     assert "select" in after("define_arithmetic")
-    assert re.search(r"fdiv <\d+ x float>", after("add_wide_row"))
+    assert re.search(rf"fdiv <\d+ x {divided_as}>", after("add_wide_row"))
     for step in (tmp_path / name).iterdir():
         timed = re.findall(r"\d\.\d\d ms  (\S+)", (step / "times.txt").read_text())
         assert timed == sorted(dump.stem for dump in step.glob("*.ll"))
