@@ -277,6 +277,7 @@ public class Main {
         refused(() -> blur.setRadius(Float.NaN));
         refused(() -> blur.setRadius(25.5f));
         refused(() -> ScriptIntrinsicBlur.create(rs, Element.F32(rs)));
+        refused(() -> blur.setInput(Allocation.createSized(rs, rgba, 9)));
         blur.setInput(grey);
         refused(() -> blur.forEach(large));
         blur.setInput(small);

@@ -22,6 +22,10 @@ public class ScriptIntrinsicBlur extends ScriptIntrinsic {
         require(isBytes(element) && (lanes == 1 || lanes == 4), "The element must be U8 or U8_4.");
     }
 
+    private static void requireRows(Allocation picture) {
+        require(picture == null || picture.getType().getY() > 0, "A blur needs allocations of two dimensions.");
+    }
+
     /** In pixels, above 0 and up to 25. */
     public synchronized void setRadius(float radius) {
         require(radius > 0 && radius <= MOST_RADIUS, "The radius must be above 0 and at most 25.");
@@ -42,6 +46,7 @@ public class ScriptIntrinsicBlur extends ScriptIntrinsic {
     }
 
     public void setInput(Allocation in) {
+        requireRows(in);
         keepInput(in);
     }
 
@@ -65,6 +70,7 @@ public class ScriptIntrinsicBlur extends ScriptIntrinsic {
     synchronized void launch(int slot, Allocation unused, Allocation out, LaunchOptions options) {
         Allocation in = input();
         check(elementOf(out));
+        requireRows(out);
         requireSameElement(in, out);
         requireSameSize(in, out);
         computeApart(reach, in, out, options);
