@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from rsbuild.build.staleness import stale_reasons
-from tests.support.places import CONFORMANCE, KERNELS
+from tests.support.places import CONFORMANCE, EXAMPLES
 from tests.support.projects import ENVIRONMENT, Project, make_old, swap
 
 PRAGMAS = "#pragma version(1)\n#pragma rs java_package_name(demo)\n"
@@ -183,5 +183,5 @@ Default(env.RsInfo(env.RsSource(source)))
     ],
 )
 def test_mistyped_options(project, argument, message):
-    shutil.copy(KERNELS / "sepia_fade.rs", project.src)
+    shutil.copy(EXAMPLES / "scripts" / "sepia_fade.rs", project.src)
     assert message in project.build(argument, ok=False).err

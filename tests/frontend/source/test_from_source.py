@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import rsbuild
-from tests.support.places import FIXTURES, KERNELS
+from tests.support.places import EXAMPLES, FIXTURES
 
 LEVELS = np.arange(256)
 # Each of these is constant, so a front end could fold it.
@@ -51,5 +51,6 @@ def test_constants_have_the_same_meaning_as_variables(text, constants):
 
 
 def test_a_reduction_into_a_struct_is_widened():
-    report = rsbuild.load(KERNELS / "depth_stats.rs", "arm64").library.with_name("depth_stats.vectorization.txt")
+    script = rsbuild.load(EXAMPLES / "scripts" / "depth_stats.rs", "arm64")
+    report = script.library.with_name("depth_stats.vectorization.txt")
     assert "cells at a time" in report.read_text()
