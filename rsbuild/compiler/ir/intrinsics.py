@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import TypeAlias
 
-from rsbuild.compiler.ir.opcodes import Keyword, Op
+from rsbuild.compiler.ir.opcodes import Keyword, Op, Update
 
 PREFIX = "llvm."  # of the names that LLVM reserves, for functions and for variables
 
@@ -100,6 +100,18 @@ REDUCTIONS: dict[Operation, Operation] = {
     Intrinsic.REDUCE_SMAX: Intrinsic.SMAX,
     Intrinsic.REDUCE_UMIN: Intrinsic.UMIN,
     Intrinsic.REDUCE_UMAX: Intrinsic.UMAX,
+}
+# What an atomic update does to the value that it finds.
+UPDATE_OPERATIONS: dict[Update, Operation] = {
+    Update.ADD: Op.ADD,
+    Update.SUB: Op.SUB,
+    Update.AND: Op.AND,
+    Update.OR: Op.OR,
+    Update.XOR: Op.XOR,
+    Update.MIN: Intrinsic.SMIN,
+    Update.MAX: Intrinsic.SMAX,
+    Update.UMIN: Intrinsic.UMIN,
+    Update.UMAX: Intrinsic.UMAX,
 }
 # Their arguments are the destination, the source (for memset, the byte) and the number of bytes.
 COPIES = frozenset({Intrinsic.MEMCPY, Intrinsic.MEMMOVE})

@@ -12,24 +12,11 @@ from __future__ import annotations
 
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import ONE_THREAD, Instruction
-from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
+from rsbuild.compiler.ir.intrinsics import UPDATE_OPERATIONS
 from rsbuild.compiler.ir.module import Module
-from rsbuild.compiler.ir.opcodes import Op, Update
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.values import Value
 from rsbuild.model.script import ScriptInfo
-
-_OPERATIONS: dict[Update, Operation] = {
-    Update.ADD: Op.ADD,
-    Update.SUB: Op.SUB,
-    Update.AND: Op.AND,
-    Update.OR: Op.OR,
-    Update.XOR: Op.XOR,
-    Update.MIN: Intrinsic.SMIN,
-    Update.MAX: Intrinsic.SMAX,
-    Update.UMIN: Intrinsic.UMIN,
-    Update.UMAX: Intrinsic.UMAX,
-}
 
 
 def unlock_atomics(module: Module, info: ScriptInfo) -> None:
@@ -39,12 +26,12 @@ def unlock_atomics(module: Module, info: ScriptInfo) -> None:
 
 
 def _is_unshared(instruction: Instruction) -> bool:
-    return instruction.update in _OPERATIONS and instruction.ordering.startswith(ONE_THREAD)
+    return instruction.update in UPDATE_OPERATIONS and instruction.ordering.startswith(ONE_THREAD)
 
 
 def _without_lock(builder: Builder, old: Instruction) -> Value:
     if not _is_unshared(old):
         return builder.emit(old)
     found = builder.load(old.type, old.address, old.align)
-    builder.store(builder.apply(_OPERATIONS[old.update], found, old.stored_value), old.address, old.align)
+    builder.store(builder.apply(UPDATE_OPERATIONS[old.update], found, old.stored_value), old.address, old.align)
     return found

@@ -8,22 +8,14 @@ from dataclasses import dataclass
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
-from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
+from rsbuild.compiler.ir.intrinsics import UPDATE_OPERATIONS, Intrinsic, Operation
 from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
 from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Constant, Value, constant
 from rsbuild.compiler.vectorize.prepare.reserved import Reserved
 
-ATOMIC_KINDS: dict[Update, Operation] = {
-    Update.ADD: Op.ADD,
-    Update.AND: Op.AND,
-    Update.OR: Op.OR,
-    Update.XOR: Op.XOR,
-    Update.MIN: Intrinsic.SMIN,
-    Update.MAX: Intrinsic.SMAX,
-    Update.UMIN: Intrinsic.UMIN,
-    Update.UMAX: Intrinsic.UMAX,
-}
+# Subtraction is left out, as the lanes' totals would have to be added, not subtracted, at the end.
+ATOMIC_KINDS = {update: operation for update, operation in UPDATE_OPERATIONS.items() if update is not Update.SUB}
 # How a total changes: by arithmetic, by replacement under a comparison, or, with Op.STORE, by being overwritten.
 Kind = Operation | Predicate
 
