@@ -151,7 +151,7 @@ def _native_machine(target: Target) -> Machine:
     if target.is_android:
         for name in ("libc.so", "libm.so"):  # the functions themselves are found in this process
             machine.load_runtime(cache.system_library(name, host, []))
-        machine.load_runtime(cache.system_library("liblog.so", host, ["__android_log_write"]))
+        machine.load_runtime(cache.system_library("liblog.so", host, ["__android_log_print"]))
     return machine
 
 

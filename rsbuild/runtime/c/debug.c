@@ -2,8 +2,12 @@
 
 #ifndef __ANDROID__
 /* Exported from a liblog.so of its own, this also serves Android's libraries when they run on this machine. */
-int __android_log_write(int priority, const char *tag, const char *text) {
+int __android_log_print(int priority, const char *tag, const char *format, ...) {
     (void)priority, (void)tag;
+    __builtin_va_list arguments;
+    __builtin_va_start(arguments, format);
+    const char *text = __builtin_va_arg(arguments, const char *); /* the runtime's format is always "%s" */
+    __builtin_va_end(arguments);
     return dprintf(2, "%s\n", text);
 }
 #endif
@@ -31,7 +35,7 @@ static void begin_line(struct line *line, const char *label, const char *opening
 static void end_line(struct line *line, const char *closing) {
     append(line, closing);
     enum { ANDROID_LOG_DEBUG = 3 };
-    __android_log_write(ANDROID_LOG_DEBUG, "RenderScript", line->text);
+    __android_log_print(ANDROID_LOG_DEBUG, "RenderScript", "%s", line->text);
 }
 
 static unsigned long long lane_bits(const void *lanes, size_t index, size_t size) {

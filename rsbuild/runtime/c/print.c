@@ -74,11 +74,11 @@ static bool compose_printout(struct printout *out, const char *format, const uin
 
 static void write_printout(const struct printout *out) {
 #ifdef __ANDROID__
-    enum { ANDROID_LOG_INFO = 4, LONGEST_ENTRY = 4000 }; /* logcat cuts off an entry a little above this */
+    enum { ANDROID_LOG_INFO = 4, LONGEST_ENTRY = 1000 }; /* liblog formats an entry in 1024 bytes */
     for (size_t done = 0; done < out->length; done += LONGEST_ENTRY) {
         char entry[LONGEST_ENTRY + 1];
         snprintf(entry, sizeof entry, "%s", out->text + done);
-        __android_log_write(ANDROID_LOG_INFO, "OpenCL", entry);
+        __android_log_print(ANDROID_LOG_INFO, "OpenCL", "%s", entry);
     }
 #else
     dprintf(1, "%s", out->text);

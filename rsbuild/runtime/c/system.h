@@ -13,7 +13,7 @@ int memcmp(const void *left, const void *right, size_t size);
 size_t strlen(const char *text);
 int snprintf(char *to, size_t size, const char *format, ...);
 int dprintf(int file, const char *format, ...);
-int __android_log_write(int priority, const char *tag, const char *text);
+int __android_log_print(int priority, const char *tag, const char *format, ...);
 
 enum { CLOCK_REALTIME, CLOCK_MONOTONIC };
 struct timespec { long seconds, nanoseconds; };

@@ -123,7 +123,8 @@ def _libc(emulator: Emulator) -> dict[str, Service]:
         write(result, struct.pack("<9i", t.tm_sec, t.tm_min, t.tm_hour, *day))
         return result
 
-    def log(_priority: int, _tag: int, text: int) -> int:
+    def log(_priority: int, _tag: int, _format: int, text: int) -> int:
+        """The runtime's format is always "%s"."""
         print(emulator.read_text(text).decode(errors="replace"), file=sys.stderr)
         return 1
 
@@ -143,7 +144,7 @@ def _libc(emulator: Emulator) -> dict[str, Service]:
         "snprintf": ("iPPP", snprintf),
         "clock_gettime": ("iiP", clock_gettime),
         "localtime_r": ("PPP", localtime_r),
-        "__android_log_write": ("iiPP", log),
+        "__android_log_print": ("iiPPP", log),
         **dict.fromkeys(("getpid", "pthread_self"), ("P", lambda: 1)),
         **dict.fromkeys(("sched_getaffinity", "sched_setaffinity", "sched_yield"), ("i", lambda: _EAGAIN)),
         **dict.fromkeys(("pthread_create", "pthread_getcpuclockid"), ("i", lambda: _EAGAIN)),
