@@ -1,4 +1,7 @@
-/* Messages, clocks and random numbers. */
+/* Refusals, messages, clocks and random numbers. */
+
+/* The intrinsics' script checks its arguments for callers in every language. `problem` is constant text. */
+void rsbuild_refuse(rsbuild_status status, const char *problem) { fail(status, problem); }
 
 static bool send_message(uint32_t id, const void *data, uint32_t size) {
     const struct instance *instance = library.current;
