@@ -1,8 +1,14 @@
-"""Reads the instructions of one function."""
+"""Reads the instructions of one function.
+
+Most lines differ from an earlier one only in their names, as `%7 = add i32 %5, 1` does from `%3 = add i32 %2, 1`. So
+each such form is parsed once, and then copied.
+"""
 
 from __future__ import annotations
 
-from functools import reduce
+import re
+from functools import lru_cache, reduce
+from typing import NamedTuple
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.attributes import Attributes
@@ -20,6 +26,17 @@ _CALL_WORDS = ("call", *_TAIL_MARKS)
 _SCOPE_DECLARATION = "@llvm.experimental.noalias.scope.decl"  # a hint, and the only call with a metadata argument
 _UPDATES = {update.text: update for update in Update}
 _PREDICATES = {(Op.FCMP if p.is_float else Op.ICMP, p.text): p for p in Predicate}
+_NAME = re.compile(r"(%[-\w.$]+|!\d+)", re.ASCII)  # of a value, a block, a struct or a metadata node
+
+
+class _Form(NamedTuple):
+    """An instruction, and where each of its names stands among those of a line."""
+
+    instruction: Instruction
+    operands: list[tuple[int, int]]  # for each that is no constant: its own position, and that of its name
+    blocks: list[int]
+    metadata: list[tuple[str, int]]
+    has_result: bool
 
 
 def local_name(token: str) -> str:
@@ -28,9 +45,19 @@ def local_name(token: str) -> str:
     return "" if name.isdigit() else unspell(name)
 
 
+@lru_cache(maxsize=4096)
+def _form(*pieces: str) -> _Form | None:
+    """`pieces` is the text around a line's names. Those are numbered in order, so that each tells its position."""
+    text = pieces[0]
+    for position, piece in enumerate(pieces[1:]):
+        text += f"%{position}{piece}"  # a metadata node's name is never looked into, so it can be spelt so too
+    return BodyReader(Module(), Function("", VOID, [])).read_form(text)
+
+
 class BodyReader:
     def __init__(self, module: Module, function: Function) -> None:
         self._module = module
+        self._structs = {struct.text for struct in module.structs}
         self._values: dict[str, Value] = {a.ref: a for a in function.arguments}
         self._blocks: dict[str, Block] = {}
         self._forward: dict[Value, str] = {}  # stand-ins for values that are used before their line
@@ -49,12 +76,44 @@ class BodyReader:
                 while not (more := next(rest)).startswith("  ]"):
                     line += more
                 line += more
-            if instruction := self._statement(line):
+            if instruction := self._by_form(line) or self._statement(line):
                 blocks[-1].instructions.append(instruction)
         if self._forward:
             for instruction in (instruction for block in blocks for instruction in block.instructions):
                 instruction.operands = [self._defined(operand) for operand in instruction.operands]
         return blocks
+
+    def read_form(self, text: str) -> _Form | None:
+        if not (instruction := self._statement(text)):
+            return None
+        positions = {block: int(token[1:]) for token, block in self._blocks.items()}
+        return _Form(
+            instruction,
+            [(n, int(self._forward[o][1:])) for n, o in enumerate(instruction.operands) if o in self._forward],
+            [positions[block] for block in instruction.blocks],
+            [(key, int(ref[1:])) for key, ref in instruction.metadata.items()],
+            has_result=bool(self._values),
+        )
+
+    def _by_form(self, text: str) -> Instruction | None:
+        """Nothing for a line with a string, an attribute group or a struct's name, whose form is not its meaning."""
+        if '"' in text or "#" in text:
+            return None
+        parts = _NAME.split(text)
+        names = parts[1::2]
+        if not self._structs.isdisjoint(names) or not (form := _form(*parts[::2])):
+            return None
+        new = form.instruction.copy(form.instruction.operands)
+        operands, values = new.operands, self._values
+        for position, place in form.operands:
+            operands[position] = values.get(names[place]) or self._placeholder(operands[position].type, names[place])
+        if form.blocks:
+            new.blocks = [self._block(names[place]) for place in form.blocks]
+        new.metadata = {key: names[place] for key, place in form.metadata}
+        if form.has_result:
+            new.name, new.ref = local_name(names[0]), names[0]
+            values[names[0]] = new
+        return new
 
     def _defined(self, operand: Value) -> Value:
         return self._values[self._forward[operand]] if operand in self._forward else operand
@@ -72,8 +131,9 @@ class BodyReader:
         if not self._line.peek().startswith("%"):
             return self._line.constant(type)
         token = self._line.take()
-        if token in self._values:
-            return self._values[token]
+        return self._values.get(token) or self._placeholder(type, token)
+
+    def _placeholder(self, type: Type, token: str) -> Value:
         placeholder = Value()
         placeholder.type, self._forward[placeholder] = type, token
         return placeholder
