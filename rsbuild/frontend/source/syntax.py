@@ -114,6 +114,7 @@ class Tree:
         self.unit, self._names = unit, TypeNames()
         self.variables: list[SourceGlobal] = []
         self.functions: list[SourceFunction] = []
+        self.definitions: list[Node] = []  # of the script's enums, structs and unions
         self._static: set[str] = set()  # the symbols that some declaration has made static
         for node in _declarations(dump, unit.start):
             if node["kind"] == "VarDecl":
@@ -122,6 +123,8 @@ class Tree:
                 self.functions.append(self._function(node))
             else:
                 self._names.declare(node)
+                if node["kind"] in ("EnumDecl", "RecordDecl") and node["loc"]["offset"] >= unit.start:
+                    self.definitions.append(Node(node, self._names))
         self.records = [record for record in self._names.records if record.at >= unit.start]
 
     def type_named(self, name: str) -> c.CType | None:

@@ -59,9 +59,12 @@ class TranslationUnit:
         return sum(len(text) + 1 for text in self.text.split("\n")[: line - 1]) + column - 1
 
     def edited(self, edits: Iterable[Edit]) -> str:
-        """The script's text with these edits, which must not overlap. No line moves."""
+        """The script's text with these edits, which must not overlap. Those at one place keep their order.
+
+        No line moves.
+        """
         parts, position = [], self.start
-        for start, end, text in sorted(edits):
+        for start, end, text in sorted(edits, key=lambda edit: (edit.start, edit.end)):
             parts += [self.text[position:start], text + "\n" * self.text.count("\n", start, end)]
             position = end
         return "".join(parts) + self.text[position : self.end]

@@ -20,6 +20,7 @@ from rsbuild.frontend.source.opencl.kernels import check_kernels, parameter_type
 from rsbuild.frontend.source.preprocess import preprocess_with
 from rsbuild.frontend.source.syntax import Tree
 from rsbuild.frontend.source.tokens import escape_bytes
+from rsbuild.frontend.source.unfolding import unfolding_edits
 from rsbuild.frontend.source.unit import TranslationUnit
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.source_options import SourceOptions
@@ -29,6 +30,7 @@ class _Program(NamedTuple):
     """A file that clang has accepted."""
 
     tree: Tree
+    text: str  # as it is to be compiled
     warnings: tuple[str, ...]
     depends_on_word_size: bool
 
@@ -41,7 +43,7 @@ def compile_opencl(
         clang = OpenCLClang(bits, relaxed=options.relaxed)
         if program is None or program.depends_on_word_size:
             program = _analyse(clang, path, include, options.defines)
-        info, module = _emit(clang, program.tree, path)
+        info, module = _emit(clang, program, path)
         yield replace(info, relaxed=options.relaxed, warnings=program.warnings), module
 
 
@@ -56,13 +58,14 @@ def _analyse(clang: OpenCLClang, path: Path, include: Sequence[Path], defines: S
     tree = Tree(outcome.require_success().output, unit)
     check_kernels(tree, report)
     report.raise_if_failed()
-    return _Program(tree, report.warnings, preprocessed.depends_on_word_size)
+    edited = unit.edited(unfolding_edits(tree, masks_shifts=True))
+    return _Program(tree, edited, report.warnings, preprocessed.depends_on_word_size)
 
 
-def _emit(clang: OpenCLClang, tree: Tree, path: Path) -> tuple[ScriptInfo, str]:
-    layouts = Layouts(spell_member=str)
+def _emit(clang: OpenCLClang, program: _Program, path: Path) -> tuple[ScriptInfo, str]:
+    tree, layouts = program.tree, Layouts(spell_member=str)
     parameter_types(tree, layouts)  # only to collect what it will ask of clang
-    unit = TranslationUnit(language.declarations(), tree.unit.script, tree.unit.files, f"constant {layouts.code}")
+    unit = TranslationUnit(language.declarations(), program.text, tree.unit.files, f"constant {layouts.code}")
     outcome = clang.emit_ir(unit.text)
     report = Report(unit)
     report.from_clang(outcome.messages)

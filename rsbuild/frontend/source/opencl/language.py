@@ -49,6 +49,8 @@ def macros() -> tuple[str, ...]:
         "HUGE_VAL": "__builtin_huge_val()",
         "INFINITY": "__builtin_inff()",
         "NAN": '__builtin_nanf("")',
+        # Without the parentheses, the syntax tree says that such a call starts at its argument.
+        **{f"{name}(tag)": f"({name}(tag))" for name in ("__builtin_nan", "__builtin_nanf")},
         "FP_ILOGB0": "INT_MIN",
         "FP_ILOGBNAN": "INT_MAX",
         **_integer_limits(),
