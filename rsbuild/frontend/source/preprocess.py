@@ -12,10 +12,10 @@ from pathlib import Path
 from rsbuild.frontend.source import library
 from rsbuild.frontend.source.clang import run_preprocessor
 from rsbuild.frontend.source.diagnostics import preprocessor_error
+from rsbuild.frontend.source.plain_text import preprocess_if_plain
 from rsbuild.frontend.source.unit import MARKER, quoted, unquoted
 from rsbuild.toolchain.zig import Outcome
 
-_DEFINITION = re.compile(r"^#define (\w+(?:\([^)]*\))?) *(.*)", re.MULTILINE)
 # The predefined macros that tell a 32-bit machine from a 64-bit one.
 _MACHINE_MACRO = re.compile(
     r"\b_\w*(?:LP64|LP32|arm|ARM|aarch|AARCH|SPIR|SIZE|LONG|PTR|POINTER|INT\w*64|INTMAX|LDBL)\w*"
@@ -33,9 +33,12 @@ class Preprocessed:
 
 
 def preprocess(path: Path, include: Sequence[Path], defines: Sequence[str], api: int, bits: int) -> Preprocessed:
-    macros = [f"{name}={value}" for name, value in _DEFINITION.findall(library.macros(api, bits))]
-    run = partial(run_preprocessor, bits=bits)
-    return preprocess_with(run, macros, [library.HEADER_FOLDER], path, include, defines)
+    macros, written = library.macros(api, bits), path.read_bytes().decode("latin-1")
+    if not defines and (text := preprocess_if_plain(written, macros)):
+        files = {path.name: path.absolute()}
+        return Preprocessed(f"# 1 {quoted(path.name)}\n{text}", files, False, "RS_VERSION" in written)
+    run, definitions = partial(run_preprocessor, bits=bits), [f"{name}={value}" for name, value in macros.items()]
+    return preprocess_with(run, definitions, [library.HEADER_FOLDER], path, include, defines)
 
 
 def preprocess_with(

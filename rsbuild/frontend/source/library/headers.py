@@ -22,7 +22,6 @@ _ALWAYS = {
 }
 
 
-def macros(api: int, bits: int) -> str:
-    """The lines that precede a script."""
-    values = {"RS_VERSION": str(api), **_ALWAYS, **({"__LP64__": "1"} if bits == 64 else {})}
-    return "".join(f"#undef {name}\n#define {name} {value}\n" for name, value in values.items())
+def macros(api: int, bits: int) -> dict[str, str]:
+    """Those that every script has, with their values."""
+    return {"RS_VERSION": str(api), **_ALWAYS, **({"__LP64__": "1"} if bits == 64 else {})}
