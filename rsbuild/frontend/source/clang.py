@@ -21,7 +21,7 @@ _MACHINES = {
 _C = ("-cc1", "-std=gnu99", "-nostdsysteminc", "-nobuiltininc", "-ferror-limit", "50")
 _PARSE = (
     *("-x", "objective-c", "-fobjc-arc", "-fobjc-runtime=gnustep-1.9", "-fobjc-arc-exceptions"),
-    *("-undef", "-fno-builtin", "-flax-vector-conversions=none"),
+    *("-undef", "-fno-builtin"),
     *("-fnative-half-type", "-fnative-half-arguments-and-returns"),
     "-fgnu89-inline",  # so that a function marked `inline` alone is still defined
     *("-fno-diagnostics-use-presumed-location", "-fno-caret-diagnostics"),  # see `Unit`
@@ -41,14 +41,16 @@ def run_preprocessor(arguments: Sequence[str], bits: int) -> Outcome:
     return run_clang([*_C, *_MACHINES[bits], "-x", "c", "-E", "-fno-caret-diagnostics", *arguments], b"", PREPROCESSING)
 
 
-def dump_syntax(text: str, bits: int) -> Outcome:
-    return _compile(text, bits, ["-ast-dump=json"])
+def dump_syntax(text: str, bits: int, *, mixing: bool = False) -> Outcome:
+    """With `mixing`, an operator takes vectors of different integers, and gives the right one the left one's type."""
+    return _compile(text, bits, mixing, ["-ast-dump=json"])
 
 
-def emit_ir(text: str, bits: int) -> Outcome:
-    return _compile(text, bits, _EMIT)
+def emit_ir(text: str, bits: int, *, mixing: bool = False) -> Outcome:
+    return _compile(text, bits, mixing, _EMIT)
 
 
-def _compile(text: str, bits: int, action: Sequence[str]) -> Outcome:
+def _compile(text: str, bits: int, mixing: bool, action: Sequence[str]) -> Outcome:
     source = with_plain_long(text) if bits == 64 else text
-    return run_clang([*_C, *_MACHINES[bits], *_PARSE, *action, "-"], source.encode(), COMPILING)
+    vectors = f"-flax-vector-conversions={'integer' if mixing else 'none'}"
+    return run_clang([*_C, *_MACHINES[bits], *_PARSE, vectors, *action, "-"], source.encode(), COMPILING)

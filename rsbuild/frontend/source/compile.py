@@ -1,7 +1,7 @@
 """Compiles a script's source to a module and a `ScriptInfo` for each word size.
 
-Most of the time goes on starting clang, so the word sizes share what they can. It usually runs four times: once to
-preprocess, once for the syntax tree, and once for each module.
+Most of the time goes on starting clang, so the word sizes share what they can. It usually runs three times: once for
+the syntax tree, and once for each module. A script with macros or headers of its own needs a run to preprocess it.
 """
 
 from __future__ import annotations
@@ -13,6 +13,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
+from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.text import to_text
 from rsbuild.frontend.bitcode.container import script_name
 from rsbuild.frontend.bitcode.exports import check_module
@@ -31,6 +32,8 @@ from rsbuild.frontend.source.pragmas import PragmaLine, Pragmas, pragma_lines, r
 from rsbuild.frontend.source.preprocess import Preprocessed, preprocess
 from rsbuild.frontend.source.reading import check_is_script
 from rsbuild.frontend.source.relabel import TRIPLES, read_module
+from rsbuild.frontend.source.rewording import MIXED_VECTORS, leaves_declarations_whole
+from rsbuild.frontend.source.rules.sizes import check_data
 from rsbuild.frontend.source.rules.word_sizes import Side, check_agreement
 from rsbuild.frontend.source.stray_loops import warn_of_stray_loops
 from rsbuild.frontend.source.syntax import Tree
@@ -68,9 +71,9 @@ def compile_source(
         check_agreement(*(Side(emitted[bits].info, s.tree, s.exports, s.report) for bits, s in scripts.items()))
     for each in reversed(scripts.values()):
         each.report.raise_if_failed()
-    warn_of_stray_loops(emitted[first].module, script.report)
+    warn_of_stray_loops(emitted[first].module, emitted[first].text, script.report)
     warnings = tuple(dict.fromkeys(warning for each in scripts.values() for warning in each.report.warnings))
-    return {bits: Compiled(replace(info, warnings=warnings), module) for bits, (info, module) in emitted.items()}
+    return {bits: Compiled(replace(each.info, warnings=warnings), each.text) for bits, each in emitted.items()}
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,13 @@ class _Script:
     exports: Exports
     report: Report
     text: str  # as it is to be compiled
+    mixes_vectors: bool  # as in `int4 += uint4`
+
+
+class _Emitted(NamedTuple):
+    info: ScriptInfo
+    module: Module
+    text: str
 
 
 class _Source:
@@ -119,18 +129,25 @@ class _Source:
         if (mended := without_refused_consts(unit, outcome.messages)) != text:
             unit = TranslationUnit(_prelude(names, api, bits), mended, preprocessed.files)
             outcome = clang.dump_syntax(unit.text, bits)
+        mixes_vectors = False
+        if (
+            MIXED_VECTORS in outcome.messages
+            and not (lenient := clang.dump_syntax(unit.text, bits, mixing=True)).status
+        ):
+            outcome, mixes_vectors = lenient, True
         report = Report(unit, partial(library.explain_missing, api=api))
         report.from_clang(outcome.messages)
-        report.raise_if_failed()
+        if not leaves_declarations_whole(outcome.messages):  # or else the rules' errors can be shown with clang's
+            report.raise_if_failed()
 
-        tree = Tree(outcome.require_success().output, unit)
+        tree = Tree((outcome if report.error_count else outcome.require_success()).output, unit)
         implied = [PragmaLine(["rs_fp_relaxed"], unit.start)] if self._path.suffix.lower() == ".fs" else []
         pragmas = read_pragmas([*pragma_lines(unit), *implied], report)
         exports = find_exports(tree, pragmas, api, self._options.kernel_order)
         rules.check(tree, exports, pragmas, report)
         report.raise_if_failed(BrokenRule)
         edited = unit.edited([*launches.launch_edits(tree, exports, api), *unfolding_edits(tree)])
-        return _Script(preprocessed, api, names, tree, pragmas, exports, report, edited)
+        return _Script(preprocessed, api, names, tree, pragmas, exports, report, edited, mixes_vectors)
 
     def _preprocess(self, api: int, bits: int) -> Preprocessed:
         for (done_api, done_bits), done in self._texts.items():
@@ -144,7 +161,7 @@ def _prelude(names: Set[str], api: int, bits: int) -> str:
     return library.declarations(launches.with_needs(names, api), api, bits) + launches.declare_launches(names, api)
 
 
-def _emit(script: _Script, name: str, bits: int) -> Compiled:
+def _emit(script: _Script, name: str, bits: int) -> _Emitted:
     tree, exports = script.tree, script.exports
     blank = ScriptInfo(name, "renderscript", TRIPLES[bits], bits, script.api, debug_info=True, from_source=True)
     entries, layouts = Entries(tree, exports), Layouts()
@@ -153,7 +170,7 @@ def _emit(script: _Script, name: str, bits: int) -> Compiled:
     unit = TranslationUnit(
         _prelude(script.names, script.api, bits), script.text, tree.unit.files, entries.code + layouts.code
     )
-    outcome = clang.emit_ir(unit.text, bits)
+    outcome = clang.emit_ir(unit.text, bits, mixing=script.mixes_vectors)
     report = Report(unit)
     report.from_clang(outcome.messages)
     report.raise_if_failed()
@@ -163,6 +180,8 @@ def _emit(script: _Script, name: str, bits: int) -> Compiled:
     returning = {entries.symbols.get(f.symbol, f.symbol) for f in tree.functions if holds_handles(f.result)}
     count_references(module, returning)
     add_destructor(module)
+    check_data(module, tree, entries.symbols, report)
+    report.raise_if_failed()
     check_module(module, bits)
     info = describe_code(describe_exports(blank, tree, exports, script.pragmas, layouts), exports, module)
-    return Compiled(info, to_text(module))
+    return _Emitted(info, module, to_text(module))

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rsbuild.errors import InputError, InternalError
-from rsbuild.frontend.source.rewording import describe_ours, reword, unclosed
+from rsbuild.frontend.source.rewording import COUNTED_UNION, describe_ours, reword, unclosed
 from rsbuild.frontend.source.unit import SourcePosition, TranslationUnit
 from rsbuild.wording import printable
 
@@ -133,6 +133,8 @@ class Report:
             at = next(filter(self._is_in_script, places), last_resort)
             if message := unclosed(texts):
                 return _Finding("error", at, message, ())
+        if COUNTED_UNION in head["text"]:  # it is the union that must change, not each variable
+            at = next(filter(self._is_in_script, places), at)
         message, advice = reword(head["text"], texts, self._explain_missing)
         ours = describe_ours(head["text"], self.unit.text, [p for p in places if not self._is_in_script(p)])
         remarks = [advice] if advice else [ours, *map(self._cited, texts, places)]

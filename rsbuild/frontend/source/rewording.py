@@ -11,10 +11,13 @@ from collections.abc import Callable, Sequence
 
 from rsbuild.frontend.source.tokens import KERNEL_TYPE
 
+MIXED_VECTORS = "vector values of different size"  # clang says so even if the sizes are equal
+COUNTED_UNION = "union that is non-trivial"
+
 # A pattern of clang's, then our message and advice. In the message, \1 stands for the pattern's first group.
 _TRANSLATIONS = (
     (
-        r"union that is non-trivial",
+        COUNTED_UNION,
         "a union cannot hold an object such as an rs_allocation",
         "its references could not be counted; use a struct",
     ),
@@ -33,7 +36,7 @@ _TRANSLATIONS = (
     (r"message send|bad receiver|for selector|blocks support disabled|\(\^\)", "expected an expression", ""),
     (r"call to undeclared (?:library )?function ('[^']*')", r"function \1 is not declared", ""),
     (
-        r"vector values of different size \(('[^']*').* and ('[^']*')",
+        rf"{MIXED_VECTORS} \(('[^']*').* and ('[^']*')",
         r"\1 and \2 are vectors of different types",
         "convert one of them, as with convert_int4() or convert_float4()",
     ),
@@ -70,6 +73,12 @@ def reword(
         if found := pattern.search(message):
             return found.expand(translation), advice
     return _NOISE.sub("", message), ""
+
+
+def leaves_declarations_whole(messages: str) -> bool:
+    """Whether clang's errors are all of a kind that does not stop it from understanding the rest of the script."""
+    errors = (line for line in messages.splitlines() if "error: " in line)
+    return all(MIXED_VECTORS in line or COUNTED_UNION in line for line in errors)
 
 
 def unclosed(notes: Sequence[str]) -> str | None:

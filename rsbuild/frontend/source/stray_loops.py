@@ -1,7 +1,7 @@
 """Warns of loops that are certain to leave an array. clang itself only sees that of a constant index.
 
-`find_overruns` follows counters in SSA form, while unoptimised code keeps them in memory. So in a copy of the module,
-which is thrown away, each `for` loop's counter becomes a phi.
+`find_overruns` follows counters in SSA form, while unoptimised code keeps them in memory. So in a module that is no
+longer needed, each `for` loop's counter becomes a phi.
 """
 
 from __future__ import annotations
@@ -12,8 +12,8 @@ from pathlib import PurePosixPath
 from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.graph import Flow, Loop
 from rsbuild.compiler.ir.lines import SourceLine
+from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.pointers import is_local
 from rsbuild.compiler.ir.values import Int, Value
 from rsbuild.frontend.bitcode.overruns import find_overruns
@@ -23,10 +23,10 @@ from rsbuild.frontend.source.unit import MARKER, TranslationUnit, unquoted
 _INDEXED_ARRAY = re.compile(r"getelementptr [\w ]*\[\d+ x .*, i\d+ %")
 
 
-def warn_of_stray_loops(module_text: str, report: Report) -> None:
+def warn_of_stray_loops(module: Module, module_text: str, report: Report) -> None:
+    """This spoils the module, so its text must have been taken."""
     if not _INDEXED_ARRAY.search(module_text):
         return
-    module = parse(module_text)
     for function in module.definitions():
         _promote_counters(function)
     for overrun in find_overruns(module):

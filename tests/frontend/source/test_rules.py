@@ -29,6 +29,11 @@ REFUSED = [
     ("array of 3-vectors", "struct Face { float3 corners[3]; }; // here\nstruct Face face;"),
     ("array with no length", "struct Tail { int n; int rest[]; }; // here\nstruct Tail *tail;"),
     ("Java has no type for", "typedef int int8 __attribute__((ext_vector_type(8)));\nint8 wide; // here"),
+    (
+        "union cannot hold an object",
+        "union Either { // here\n rs_allocation a; int i; };\nvoid f() { union Either e; }",
+    ),
+    ("over the limit of 256 MiB", "int small[4];\nchar large[1 << 29]; // here"),
     ("union cannot hold an object", "static union { rs_allocation a; int i; } either; // here"),
     ("no type of the script", "#pragma rs export_type(Nothing) // here"),
     ("holds a union", "typedef union U { int i; } U; // here\n#pragma rs export_type(U)"),
@@ -144,3 +149,10 @@ def test_an_old_root_may_give_its_coordinates_any_names(tmp_path):
 
 def test_a_script_from_before_64_bit_targets_may_export_a_size(tmp_path):
     assert [each.info.variables[0].type.size for each in compiled(tmp_path, "size_t n;", api=19).values()] == [4, 8]
+
+
+def test_a_mismatch_of_vectors_hides_no_broken_rule(tmp_path):
+    (path := tmp_path / "script.rs").write_text("void f(int2 i, float2 f) {\nf = (float2)i;\nf = f * i;\n}")
+    with pytest.raises(SourceError) as refusal:
+        compile_source(path, [64])
+    assert [each.place.line for each in refusal.value.diagnostics] == [2, 3]

@@ -34,9 +34,20 @@ def _check_cast(cast: Node, report: Report) -> None:
     if cast.raw.get("castKind") != "BitCast" or not isinstance(cast.type, ctypes.Vector):
         return
     source, goal = cast.children[0].type, cast.type
-    if not ctypes.same_type(source, goal):
-        message = f"a cast from '{source.spelling}' to '{goal.spelling}' would keep the bits, and not the numbers"
-        report.error(cast.at, message, f"use convert_{goal.element.name}{goal.lanes}()")
+    if ctypes.same_type(source, goal):
+        return
+    change, advice = f"'{source.spelling}' to '{goal.spelling}'", f"use convert_{goal.element.name}{goal.lanes}()"
+    if cast.kind == "ImplicitCastExpr" and _differ_in_sign(source, goal):  # an early llvm-rs-cc allowed it
+        report.warning(cast.at, f"this is converted from {change}", f"{advice} to say so")
+    else:
+        report.error(cast.at, f"a cast from {change} would keep the bits, and not the numbers", advice)
+
+
+def _differ_in_sign(source: ctypes.CType, goal: ctypes.Vector) -> bool:
+    """Then to keep the bits is to convert as C converts a scalar."""
+    if not isinstance(source, ctypes.Vector) or source.lanes != goal.lanes:
+        return False
+    return source.element.name.removeprefix("u") == goal.element.name.removeprefix("u")
 
 
 def _check_local(variable: Node, kernel: SourceFunction, report: Report) -> None:
