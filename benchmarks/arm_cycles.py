@@ -59,8 +59,10 @@ def main():
     parser.add_argument(
         "--baseline", type=Path, metavar="DIR", help="arm64 librs.NAME.so files; by default vectorize=no"
     )
+    parser.add_argument("--more", type=Path, metavar="DIR", help=f"more kernels, laid out like {KERNELS.name}/")
     arguments = parser.parse_args()
-    cases = [case for case in sorted(KERNELS.glob("*.cmd")) if case.stem in arguments.names or not arguments.names]
+    found = [case for folder in (KERNELS, arguments.more) if folder for case in sorted(folder.glob("*.cmd"))]
+    cases = [case for case in found if case.stem in arguments.names or not arguments.names]
     if not cases or not shutil.which("llvm-mca"):
         parser.error("llvm-mca is not on PATH" if cases else f"no such kernel in {KERNELS}")
     version = subprocess.run(["llvm-mca", "--version"], stdout=subprocess.PIPE, text=True, check=True).stdout

@@ -6,9 +6,10 @@ The baseline is `vectorize=no`, unless --baseline names a folder of another back
 import argparse
 import time
 from functools import partial
+from operator import attrgetter
 from pathlib import Path
 from statistics import geometric_mean
-from unittest.mock import Mock
+from unittest.mock import MagicMock, Mock
 
 import numpy as np
 from PIL import Image
@@ -36,9 +37,12 @@ class Prepared(Session):
             self.script,
             Mock(wraps=self.script, info=self.script.info, target=self.script.target, messages=[]),
         )
+        self.script.vars = MagicMock()
+        self.script.vars.__setitem__.side_effect = script.vars.__setitem__
+        self.script.vars.__getitem__.side_effect = script.vars.__getitem__
         self.run(rest.partition("\n")[2].partition("\nend")[0])
         self.calls = [
-            partial(getattr(script, name), *args, **options) for name, args, options in self.script.mock_calls
+            partial(attrgetter(name)(script), *args, **options) for name, args, options in self.script.mock_calls
         ]
         self.script = script
         self.cells = int(self.definitions["W"]) * int(self.definitions["H"])
@@ -70,7 +74,7 @@ def least_time(job):
 
 
 def prepare(case, target, size, smooth=False, **options):
-    source = KERNELS / f"bc{find_target(target).bits}" / f"{case.stem}.bc"
+    source = case.parent / f"bc{find_target(target).bits}" / f"{case.stem}.bc"
     load = partial(rsbuild.load, source, target, flavor="support", threads=1, **options)
     return Prepared(load, case.read_text(), size, smooth)
 
