@@ -29,7 +29,7 @@ from rsbuild.compiler.passes.internalize import hide_unexported
 from rsbuild.compiler.passes.relax_alignment import relax_alignment
 from rsbuild.compiler.passes.retarget import retarget
 from rsbuild.compiler.passes.rows import Order, Row, find_rows
-from rsbuild.compiler.passes.select_features import select_features
+from rsbuild.compiler.passes.select_features import select_features, select_tuning
 from rsbuild.compiler.passes.sloppy.arithmetic import define_arithmetic
 from rsbuild.compiler.passes.sloppy.arrays import freeze_stray_reads, hide_padding, pad_arrays
 from rsbuild.compiler.passes.sloppy.promises import drop_promises
@@ -199,6 +199,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     run(saturate_short_vectors, module, target)
     run(split_long_shifts, module, target)
     run(add_unwind_tables, module)  # for the functions that widening made
+    run(select_tuning, module, target)
     run(hide_padding, module, info)
     return Lowered(run(_generate_code, module, target), "".join(map(str, verdicts)))
 

@@ -16,6 +16,7 @@ IDIOMS = (
     "narrow-division",
     "lane-factor",
     "table-lookup",
+    "constant-pool",
 )
 
 
@@ -33,6 +34,7 @@ class Target:
     allocation_lod_offset: int  # of its first level of detail
     aliases: tuple[str, ...] = ()
     in_all: bool = False
+    tuning: str = ""  # the processor for which instructions are ordered, where `cpu` is generic
     full_precision_features: str = ""  # replaces `features` where the vector unit flushes subnormals
     crowded_features: str = ""  # replaces `features` in vector loops that are short of registers
     linker_flags: str = ""  # for lld, separated by spaces

@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import re
 import shlex
+from dataclasses import replace
 from pathlib import Path
 
 from rsbuild.errors import InputError
@@ -33,6 +34,8 @@ def verify_machine(target: Target, path: Path) -> None:
         complaint = zig.run("clang", [*flags, "-S", "-x", "c", "-", "-o", "-"], trial).messages
         if complaint:
             raise _explain(complaint, target, path)
+    if target.tuning and target.cpu == "generic":
+        verify_machine(replace(target, cpu=target.tuning, tuning=""), path)
 
 
 def _explain(complaint: str, target: Target, path: Path) -> InputError:

@@ -91,3 +91,11 @@ def test_a_whole_number_over_a_constant_needs_no_divider(target, cell, division,
     listing = disassemble(rsbuild.load(path, target, flavor="support").library)
     assert count("^(mulps|fmul v)", listing)
     assert count(f"^{division}", listing) == 0
+
+
+def test_tuning_changes_the_order_of_instructions(tmp_path):
+    untuned = tmp_path / "untuned.toml"
+    untuned.write_text('format = 1\nextends = "arm64"\ntuning = ""\n')
+    source = KERNELS / "bc64" / "sepia_fade.bc"
+    listings = [disassemble(rsbuild.load(source, target, flavor="support").library) for target in ("arm64", untuned)]
+    assert listings[0] != listings[1]

@@ -34,6 +34,7 @@ from rsbuild.compiler.passes.rows import MAIN_ROW
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.chunk import Chunk
+from rsbuild.compiler.vectorize.emit.constants import pool_constants
 from rsbuild.compiler.vectorize.emit.guards import LARGEST_X, Guards
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.emit.overlap_checks import OverlapChecks
@@ -91,6 +92,8 @@ class RowBuilder:
         builder.ret()
         remove_unused(self._function)
         split_masks(self._plan.facts.module, self._function, self._target)
+        if "constant-pool" in self._target.idioms:
+            pool_constants(self._plan.facts.module, self._function, self._lanes.row.block)
         return self._function
 
     def _is_worth_starting(self, last: Value) -> Value:

@@ -25,7 +25,7 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import Numbering, remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import rewrite
-from rsbuild.compiler.ir.types import I1, Type
+from rsbuild.compiler.ir.types import I1, I8, I16, Type
 from rsbuild.compiler.ir.values import (
     Aggregate,
     Constant,
@@ -122,8 +122,9 @@ class _Splitter:
             booleans = self._booleans(joined)
             return builder.intrinsic(intrinsic, I1, [booleans], [booleans.type])
         if joined.type.count * joined.type.element.bits > _WORD_BITS:
-            low, high = pieces(builder, joined, joined.type.count // 2)
-            joined = join(low, high)
+            # One narrowing shift keeps four bits of every byte.
+            shorts = builder.cast(Op.BITCAST, joined, types.vector(I16, _WORD_BITS // I8.bits))
+            joined = builder.resize(builder.op(Op.LSHR, shorts, I8.bits // 2), I8)
         word = builder.cast(Op.BITCAST, joined, types.integer(joined.type.count * joined.type.element.bits))
         return (
             builder.compare(Predicate.NE, word, 0)
