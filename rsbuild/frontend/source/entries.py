@@ -21,6 +21,8 @@ from rsbuild.frontend.source.tokens import restore_name
 
 KEPT = "__rs_kept"  # an array that makes clang emit the reductions' functions, which are static
 _STRUCT_LIKE = c.Record | c.Handle | c.Matrix
+_WIDE_SCALARS = dict.fromkeys(("int", "uint", "float", "long", "ulong", "double"), 4)  # a size_t may be a long
+_MOST_IN_REGISTERS = 64  # bytes: four vectors. A larger result is written through a hidden first parameter.
 
 
 def type_code(type: c.CType) -> str:
@@ -44,6 +46,17 @@ def invokable_symbols(exports: Exports) -> list[str]:
         symbol = f".helper_{function.name}" if function.parameters else function.name
         symbols.append(f"{symbol}.{slot}" if symbol in symbols else symbol)
     return symbols
+
+
+def _least_size(type: c.CType) -> int:
+    """In bytes, on any machine. Only clang knows the true size, and it has not been asked yet."""
+    if isinstance(type, c.Array):
+        return (type.length or 0) * _least_size(type.element)
+    if isinstance(type, c.Record) and not type.is_union:
+        return sum(_least_size(field.type) for field in type.fields if not field.is_bit_field)
+    if isinstance(type, c.Vector):
+        return type.lanes * _least_size(type.element)
+    return _WIDE_SCALARS.get(type.name, 1) if isinstance(type, c.Scalar) else 0
 
 
 class Entries:
@@ -74,10 +87,10 @@ class Entries:
     def code(self) -> str:
         return "\n".join(self._lines) + "\n"
 
-    def _define(self, symbol: str, parameters: list[str], statement: str) -> None:
+    def _define(self, symbol: str, parameters: list[str], statement: str, result: str = "void") -> None:
         name = f"__rs_entry_{len(self._lines)}"
         self.symbols[name] = symbol
-        self._lines.append(f"__attribute__((nodebug)) void {name}({', '.join(parameters)}) {{ {statement}; }}")
+        self._lines.append(f"__attribute__((nodebug)) {result} {name}({', '.join(parameters)}) {{ {statement}; }}")
 
     def _add_invokable(self, slot: int, function: SourceFunction, symbol: str) -> None:
         if not function.parameters:
@@ -105,6 +118,8 @@ class Entries:
         call = f"{function.code}({', '.join(f'{star(n, p)}__rs_{n}' for n, p in numbered)})"
         if isinstance(function.result, c.Void):
             self._define(function.name, parameters, call)
+        elif _least_size(function.result) > _MOST_IN_REGISTERS:  # it is built in its cell, and never copied
+            self._define(function.name, parameters, f"return {call}", result=type_code(function.result))
         else:
             out = f"__typeof_unqual__({function.result.code}) *__rs_out"
             self._define(function.name, [out, *parameters], f"*__rs_out = {call}")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import rsbuild
+from rsbuild.frontend.source.compile import compile_source
 from tests.support.places import EXAMPLES, FIXTURES
 
 LEVELS = np.arange(256)
@@ -114,3 +115,14 @@ def test_vectors_that_differ_in_sign_can_be_mixed(tmp_path):
     script = rsbuild.load(path)
     assert script.foreach("k", np.array([[1, 3, 5, 2**32 - 1]], np.uint32)).tolist() == [[-3, -4, -5, -2]]
     assert "converted from 'uint4' to 'int4'" in script.info.warnings[0]
+
+
+@pytest.mark.parametrize("target", ["armv7-neon", "x86", "arm64", "host"])
+def test_a_large_result_is_built_in_its_cell(tmp_path, target):
+    (path := tmp_path / "large.rs").write_text(
+        "typedef struct Row { int n[17]; } Row;\n"
+        "Row RS_KERNEL k(int in) { Row row; for (int i = 1; i < 17; i++) row.n[i] = in * i; return row; }"
+    )
+    rows = rsbuild.load(path, target).foreach("k", np.arange(9, dtype=np.int32))
+    assert np.array_equal(rows["n"], np.outer(range(9), range(17)))
+    assert "llvm.memcpy" not in compile_source(path, [64])[64].module
