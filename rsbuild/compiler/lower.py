@@ -58,9 +58,12 @@ from rsbuild.compiler.vectorize.choices import (
 from rsbuild.compiler.vectorize.inner_loops import InnerRow, find_counted_loops
 from rsbuild.compiler.vectorize.memory import CellMemory
 from rsbuild.compiler.vectorize.obstacle import Obstacle
+from rsbuild.compiler.vectorize.prepare.amounts import mask_amounts
+from rsbuild.compiler.vectorize.prepare.branches import select_for_branches
 from rsbuild.compiler.vectorize.prepare.byte_functions import simplify_byte_functions
 from rsbuild.compiler.vectorize.prepare.call_outs import cut_call_outs
 from rsbuild.compiler.vectorize.prepare.clamps import clamp_as_integers, unnest_clamps
+from rsbuild.compiler.vectorize.prepare.counts import count_in_words
 from rsbuild.compiler.vectorize.prepare.histograms import separate_histograms
 from rsbuild.compiler.vectorize.prepare.idle_limits import drop_idle_limits
 from rsbuild.compiler.vectorize.prepare.invariants import share_invariants
@@ -75,6 +78,7 @@ from rsbuild.compiler.vectorize.prepare.reductions import separate_totals
 from rsbuild.compiler.vectorize.prepare.reserved import CannotReserve
 from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
+from rsbuild.compiler.vectorize.prepare.selects import simplify_selects
 from rsbuild.compiler.vectorize.prepare.tabulate import tabulate
 from rsbuild.compiler.vectorize.prepare.weights import group_weights
 from rsbuild.compiler.vectorize.prepare.whole_floats import sum_in_integers
@@ -301,6 +305,8 @@ def _cheapen(run: Trace, module: Module, function: Function, target: Target, *, 
     if has_long_rows:
         run(tabulate, module, function, target)
     run(choose_before_dividing, module, function)
+    run(select_for_branches, module, function)
+    run(simplify_selects, module, function)
     run(divide_by_fusing, module, function, target)
     if "saturating-pack" in target.idioms and run(clamp_as_integers, module, function):
         run(drop_idle_limits, function)
@@ -323,14 +329,16 @@ def _prepare(
     is_work_item = row.order is Order.INDEPENDENT  # whose rows are too short for a private histogram
     totals = run(separate_totals, function, memory, reserving=reserving, is_work_item=is_work_item)
     if totals:
+        totals = run(count_in_words, function, totals)
         memory = CellMemory(module, function, target)
+    finite = run(mask_amounts, function, memory, totals)
     histograms = run(separate_histograms, function, memory) if reserving and not is_work_item else []
     if histograms:
         memory = CellMemory(module, function, target)
     width, mask_type = run(choose_width, function, memory, target, has_totals=bool(totals))
     lane_steps = run(spread_locals, function, memory, width)  # before the structure is read, as it adds instructions
     structure = Structure(module, function)
-    return CellFacts(function, structure, memory, width, lane_steps, totals, histograms, mask_type, mode)
+    return CellFacts(function, structure, memory, width, lane_steps, totals, histograms, mask_type, mode, finite)
 
 
 def _generate_code(module: Module, target: Target) -> bytes:

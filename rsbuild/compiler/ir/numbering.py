@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Container, Iterator
 from contextlib import contextmanager
 
 from rsbuild.compiler.ir.builder import Builder
@@ -113,9 +113,9 @@ class Numbering(Builder):
         return left if number == _IDENTITIES[op] else None
 
 
-def remove_unused(function: Function) -> None:
-    """Deletes the pure instructions, plain loads and phis on which no effect depends."""
-    pending = [i for i in function.instructions() if not _is_removable(i)]
+def remove_unused(function: Function, kept: Container[Value] = ()) -> None:
+    """Deletes the pure instructions, plain loads and phis on which no effect depends, nor any that is to be `kept`."""
+    pending = [i for i in function.instructions() if not _is_removable(i) or i in kept]
     needed: set[Value] = set(pending)
     while pending:
         for operand in pending.pop().operands:

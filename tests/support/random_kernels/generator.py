@@ -9,6 +9,7 @@ from dataclasses import dataclass
 
 from tests.support.c_model.datatypes import REALS, STRUCTS, members
 from tests.support.random_kernels.app_patterns import AppPatterns
+from tests.support.random_kernels.choice_patterns import ChoicePatterns
 from tests.support.random_kernels.pixel_patterns import PixelPatterns
 from tests.support.random_kernels.sloppy_patterns import SloppyPatterns
 
@@ -76,7 +77,7 @@ class Kernel:
         return self.function(f"RS_KERNEL {name}" if self.style == "kernel" else name)
 
 
-class _Writer(AppPatterns, PixelPatterns, SloppyPatterns):
+class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.pick, self.chance = self.random.choice, lambda p: self.random.random() < p
@@ -311,6 +312,7 @@ class _Writer(AppPatterns, PixelPatterns, SloppyPatterns):
         choices += [lambda: f"local[({self.integer(0)}) & 7] += {self.integer(1)};"] * self.has_array
         choices += [self.rare_statement] * 3 * self.has_rare_types
         choices += [self.pixel_statement] * 9 * self.has_pixels
+        choices += [self.choice_statement] * 2
         choices += [self.escape] * (1 + len(self.counters))
         if depth > 0:
             choices += [

@@ -30,6 +30,7 @@ class CellFacts:
     histograms: Sequence[Histogram]
     mask_type: Type  # of the lanes in which masks are kept
     mode: Mode | None  # the one that the cell has been rewritten for
+    finite: Sequence[Value]  # the floats that it has been rewritten to rely on being finite
     speculative: bool = True  # whether the row may bet that a chunk is clear of the picture's edges
 
     @property

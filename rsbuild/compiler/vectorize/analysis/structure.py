@@ -41,6 +41,8 @@ from rsbuild.compiler.ir.parse import read_node
 from rsbuild.compiler.ir.values import Int
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 
+# Skipping a region costs a test, and sometimes a wrong prediction. One with fewer instructions than this just runs.
+WORTH_SKIPPING = 24
 _DEEPEST = 100  # conditions within conditions; the emitter recurses once for each
 _RARE = 100  # an edge is rare if it is taken less than once in this many times
 
@@ -184,13 +186,13 @@ class Structure:
         """The blocks that are reached only by a rare edge, such as a builtin's path for huge arguments."""
         cold: set[Block] = set()
         for block in self.order:
-            for rare in _rare_successors(module, block):
+            for rare in rare_successors(module, block):
                 if len(self.flow.predecessors[rare]) == 1:
                     cold.update(self.region(rare))
         return cold
 
 
-def _rare_successors(module: Module, block: Block) -> list[Block]:
+def rare_successors(module: Module, block: Block) -> list[Block]:
     """The successors that the weights on the block's branch call rare; none if it has no weights."""
     reference = block.terminator.metadata.get("!prof")
     node = read_node(module, reference) if reference else None

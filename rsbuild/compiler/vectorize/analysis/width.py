@@ -14,6 +14,7 @@ from collections import Counter
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.graph import Flow
+from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I8, I16, Type
@@ -33,6 +34,11 @@ _LIVE_VALUES = 4  # the registers must hold at least this many values at once
 _REGISTERS_FOR_PIXELS = 8
 _PIXEL_OF_SHORTS = types.vector(I16, 4)
 _MANY_REGISTERS = 32
+_REGISTERS_WHILE_WAITING = 4
+_ROUNDS = (Op.FADD, Op.FSUB, Op.FMUL, Intrinsic.FMA, Intrinsic.FLOOR, Op.SITOFP, Op.FPTOSI, Intrinsic.FPTOSI_SAT)
+_FLOAT_CYCLES, _SLOW_CYCLES = 4, 12  # before the result of one of those, or of a division, can be used
+_STARTED_IN_A_CYCLE = 3  # vector instructions
+_HIDDEN_CYCLES = 50  # of waiting, during which a processor can go on with the next chunks
 _FLOAT_SHARE = 0.25  # with fewer of its instructions on floats, a kernel counts as one of integers
 
 
@@ -41,16 +47,18 @@ def choose_width(cell: Function, memory: CellMemory, target: Target, *, has_tota
     data = _data_instructions(cell)
     usual_bits = _usual_bits(data, memory.layout)
     in_loops = {instruction for block in Flow(cell).loop_of for instruction in block.instructions}
+    waits = target.memory_operands and usual_bits >= _WORD and not (in_loops or has_totals) and _mostly_waits(data)
     if usual_bits == _LARGEST_NUMBER and any(i.type is _PIXEL_OF_SHORTS for i in data):
         registers = _REGISTERS_FOR_PIXELS // 2
     elif usual_bits <= _LARGEST_NUMBER:
-        registers = min(_registers(data, in_loops, has_totals, target), target.vector_registers // _LIVE_VALUES)
+        registers = _REGISTERS_WHILE_WAITING if waits else _registers(data, in_loops, has_totals, target)
+        registers = min(registers, target.vector_registers // _LIVE_VALUES)
     elif in_loops and not target.memory_operands:  # whole pixels, of which a loop keeps few at once
         registers = target.vector_registers // 2
     else:
         registers = _REGISTERS_FOR_PIXELS
     has_words = usual_bits >= _WORD or any(i.type.is_float for i in data)
-    widest = _WIDEST_FOR_WORDS if has_words else _WIDEST
+    widest = _WIDEST_FOR_WORDS if has_words and not waits else _WIDEST
     width = min(max(target.vector_bits * registers // usual_bits, _NARROWEST), widest)
     if len(data) <= _SHORT and any(i.op is Op.LOAD and small_table(i, memory, target, BEST_WIDTH) for i in data):
         width = max(width, BEST_WIDTH)
@@ -99,6 +107,15 @@ def _registers(data: list[Instruction], in_loops: set[Instruction], has_totals: 
         return wanted
     is_crowded = has_lookups or any(map(is_slow, in_loops)) or (len(data) > _TINY and not looping)
     return min(wanted, 1 if is_crowded and target.vector_registers < _MANY_REGISTERS else 2)
+
+
+def _mostly_waits(data: list[Instruction]) -> bool:
+    """Whether two registers for each value would leave the processor idle, behind one long chain of floats."""
+    ready: dict[Value, int] = {}  # the cycle at which each result is known
+    for instruction in data:
+        cycles = _SLOW_CYCLES if is_slow(instruction) else _FLOAT_CYCLES if instruction.operation in _ROUNDS else 1
+        ready[instruction] = max((ready.get(operand, 0) for operand in instruction.operands), default=0) + cycles
+    return max(ready.values(), default=0) > max(2 * len(data) / _STARTED_IN_A_CYCLE, _HIDDEN_CYCLES)
 
 
 def _has_lookups(data: list[Instruction]) -> bool:

@@ -19,6 +19,7 @@ from rsbuild.compiler.ir.values import (
 )
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.emit.channels import extract_channel, insert_channel, shuffle_channels
+from rsbuild.compiler.vectorize.emit.conversions import convert_and_test
 from rsbuild.compiler.vectorize.emit.division import divide
 from rsbuild.compiler.vectorize.emit.idioms import IDIOMS
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
@@ -55,7 +56,7 @@ def widen_arithmetic(lanes: Lanes, plan: Plan, target: Target, old: Instruction,
 
     operands = [lanes.vector(operand) for operand in inputs(old)]
     if old.intrinsic in SATURATING:
-        better = saturate(body, target, old, operands[0], plan.users)
+        better = convert_and_test(lanes, old, operands[0]) or saturate(body, target, old, operands[0], plan.users)
         return better or retyped(body, old, operands, type)
     if old.op is Op.SELECT and not old.condition.type.is_vector:  # one condition for all of a lane's channels
         return lanes.blend(*operands)

@@ -60,6 +60,7 @@ class Chunk:
             if self._shapes.stage(instruction) < Stage.BODY:
                 self._lanes.scalars[instruction] = emit_scalar(self._lanes, self._plan, instruction)
         self._overlaps.check_ahead()
+        self._guards.require_finite(self._plan.facts.finite)
         self._curves.make_tables(self._plan.facts.function)
 
     def emit_body(self, tables: dict[Histogram, Value]) -> None:

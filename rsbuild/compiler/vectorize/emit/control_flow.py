@@ -28,6 +28,7 @@ from rsbuild.compiler.ir.graph import Loop
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I1
 from rsbuild.compiler.ir.values import (
+    FALSE,
     TRUE,
     Value,
     undef,
@@ -35,6 +36,7 @@ from rsbuild.compiler.ir.values import (
 )
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
+from rsbuild.compiler.vectorize.emit.loop_exits import LoopExits
 from rsbuild.compiler.vectorize.emit.skipping import Skipping
 from rsbuild.compiler.vectorize.emit.stack_variable import StackVariable
 
@@ -51,8 +53,11 @@ class ControlFlow:
         """`emit_block` emits a block's instructions, less its terminator."""
         self._lanes, self._body, self._emit_block = lanes, lanes.body, emit_block
         self._shapes, self._structure, self._skipping = plan.shapes, plan.structure, Skipping(plan)
+        self._plan = plan
         self._arrivals: dict[Block, StackVariable] = {}
-        self._again: dict[Block, StackVariable] = {}  # by a loop's header: the arrival for its next round
+        self._goes_on: dict[Block, StackVariable] = {}  # by a loop's header: whether it may have another round
+        self._again: dict[Block, StackVariable] = {}  # by a divergent loop's header: the lanes that want one
+        self._settled_later: set[Block | Instruction] = set()  # the arrivals and phis that `LoopExits` works out
         self._phis: dict[Instruction, StackVariable] = {}
         self._reached: set[Block] = set()  # the targets of the edges emitted so far
         self._unmasked: list[_UnmaskedRegion] = []  # those around the present block
@@ -125,19 +130,37 @@ class ControlFlow:
     def _loop(self, loop: Loop, mask: Mask) -> None:
         """A divergent loop, which lanes leave at different times, goes round until the last has left."""
         lanes, body = self._lanes, self._body
-        divergent = loop in self._shapes.divergent_loops
-        again = self._again[loop.header] = lanes.variable(lanes.wide(I1) if divergent else I1)
-        if divergent:
+        goes_on = self._goes_on[loop.header] = lanes.variable(I1)
+        exits = LoopExits(lanes, self._plan, loop) if loop in self._shapes.divergent_loops else None
+        if exits:
+            again = self._again[loop.header] = lanes.variable(lanes.wide(I1))
             again.set(lanes.active(mask))
+            self._settled_later.update(filter(None, (exits.remainder, *exits.counts)))
         top, after = Block("loop"), Block()
         body.jump(top)
         body.enter(top)
         with body.scope():
-            this_round = again.get() if divergent else mask
-            again.set(zero(again.type))
+            this_round = mask
+            goes_on.set(FALSE)
+            if exits:
+                exits.begin_round(this_round := again.get())
+                again.set(zero(again.type))
             self._region(loop.header, this_round, loop_is_open=True)
-            body.branch(lanes.any(again.get()) if divergent else again.get(), top, after)
+            if exits:
+                body.branch(goes_on.get(), test := Block(), after)
+                body.enter(test)
+            body.branch(lanes.any(again.get()) if exits else goes_on.get(), top, after)
         body.enter(after)
+        if exits:
+            self._settle(exits, mask)
+
+    def _settle(self, exits: LoopExits, entered: Mask) -> None:
+        for phi in exits.counts:
+            self._phis[phi].set(exits.value_of(phi))
+        if exits.remainder in self._arrivals:
+            others = [self._arrivals[target].get() for target in exits.targets if target is not exits.remainder]
+            rest = reduce(partial(self._body.op, Op.XOR), others, self._lanes.active(entered))
+            self._arrivals[exits.remainder].set(rest)
 
     # Edges
 
@@ -152,9 +175,8 @@ class ControlFlow:
         if mask or self._unmasked:  # an inactive lane may hold poison, which `and` with the mask would not remove
             tested = body.unary(Op.FREEZE, tested)
         if terminator.op is Op.BR:
-            yes = tested if uniform else lanes.both(mask, tested)
-            no = body.op(Op.XOR, yes, 1 if uniform or mask is None else mask)
-            yield from zip(block.successors, (yes, no), strict=True)
+            for target, condition in zip(block.successors, (tested, body.op(Op.XOR, tested, 1)), strict=True):
+                yield target, condition if uniform else lanes.both(mask, condition)
         else:
             for target, condition in self._switch_edges(block, tested, cases):
                 yield target, condition if uniform else lanes.both(mask, condition)
@@ -169,9 +191,20 @@ class ControlFlow:
             yield target, reduce(either, (condition for successor, condition in ways if successor is target))
 
     def _take_edge(self, source: Block, target: Block, condition: Value, mask: Mask) -> None:
-        lanes, loop = self._lanes, self._structure.loops.get(target)
+        loop = self._structure.loops.get(target)
         backward = loop is not None and source in loop.blocks
-        taking = self._lanes_taking(target, condition, mask)
+        is_flag = not condition.type.is_vector
+        if backward:
+            self._goes_on[target].set(condition if is_flag else TRUE)
+            self._arrive(source, target, TRUE if is_flag else condition, mask, backward=True)
+        elif is_flag and not self._shapes.divergent_loops.isdisjoint(self._structure.loops_left(source, target)):
+            with self._body.when(condition):  # which spares the other rounds its blends
+                self._arrive(source, target, TRUE, mask, backward=False)
+        else:
+            self._arrive(source, target, condition, mask, backward=False)
+
+    def _arrive(self, source: Block, target: Block, condition: Value, mask: Mask, *, backward: bool) -> None:
+        lanes, taking = self._lanes, self._lanes_taking(target, condition, mask)
         # Other lanes may be there already, by another edge or from an earlier round of a loop that this edge leaves.
         # They must keep what they brought. Failing that, all lanes can be written: any that comes later overwrites
         # its own, and the rest are inactive there.
@@ -179,10 +212,13 @@ class ControlFlow:
         merging = may_be_second and not backward and target not in self._shapes.together
         self._reached.add(target)
 
-        if arrival := (self._again if backward else self._arrivals).get(target):
+        arrival = (self._again if backward else self._arrivals).get(target)
+        if arrival and (backward or target not in self._settled_later):
             newcomers = lanes.active(taking) if arrival.type.is_vector else condition
             arrival.set(self._body.op(Op.OR, arrival.get(), newcomers) if merging else newcomers)
         for phi in target.phis:
+            if phi in self._settled_later:
+                continue
             variable, incoming = self._phis[phi], phi.operands[phi.blocks.index(source)]
             value = lanes.scalar(incoming) if self._shapes.of(phi) else lanes.vector(incoming)
             variable.set(lanes.blend(taking, value, variable.get()) if merging else value)

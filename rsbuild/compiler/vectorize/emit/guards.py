@@ -11,6 +11,7 @@ plan asks for nothing in the body after one.
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import partial, reduce
 
 from rsbuild.compiler.ir.builder import Builder
@@ -48,6 +49,12 @@ class Guards:
             self._branch(builder, condition)
         else:
             self._early[stage].append(condition)
+
+    def require_finite(self, floats: Sequence[Value]) -> None:
+        """Of values that are known before the loop. Infinity or NaN times zero is NaN."""
+        row = self._lanes.row
+        for value in map(self._lanes.scalar, floats):
+            self.require(row.compare(Predicate.OEQ, row.op(Op.FMUL, value, 0), 0), Stage.ROW)
 
     def forbid(self, condition: Value, mask: Mask) -> None:
         """Goes on only if no active lane meets a condition. It is frozen, as an inactive lane may hold poison."""

@@ -14,10 +14,8 @@ from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.vectorize.analysis.plan import Plan, Writing
 from rsbuild.compiler.vectorize.analysis.shapes import Stage, can_trap
+from rsbuild.compiler.vectorize.analysis.structure import WORTH_SKIPPING
 from rsbuild.compiler.vectorize.memory import Storage, constant_offset
-
-# Skipping a region costs a test, and sometimes a wrong prediction. One with fewer instructions than this just runs.
-_WORTH_SKIPPING = 24
 
 
 class Skipping:
@@ -30,7 +28,7 @@ class Skipping:
         if any(part in structure.loops or part in structure.cold for part in structure.region(block)):
             return False
         work = self._work(block)
-        return len(work) < _WORTH_SKIPPING and all(map(self._is_harmless, work))
+        return len(work) < WORTH_SKIPPING and all(map(self._is_harmless, work))
 
     def is_mere_arithmetic(self, block: Block) -> bool:
         """Whether nothing in a block's region needs to know which lanes are active."""

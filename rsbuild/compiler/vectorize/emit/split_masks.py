@@ -13,6 +13,7 @@ on booleans. Any instruction that this file does not know gets its booleans back
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from functools import partial, reduce
 from itertools import repeat
@@ -54,6 +55,16 @@ def _lane_type_of(web: Iterable[Instruction]) -> Type:
     values = (value for instruction in web for value in (instruction, *instruction.operands))
     widest = max(value.type.element.bits or _WIDEST_LANE_BITS for value in values if value.type.is_vector)
     return addressable(types.integer(min(widest, _WIDEST_LANE_BITS)))
+
+
+def _masking_op(value: Value) -> Op | None:
+    """The operation with a mask that can leave this constant in some lanes."""
+    if not isinstance(value, Constant) or value.type.is_pointer:
+        return None
+    number = number_of(value)
+    if number == 0 and math.copysign(1, number) > 0:
+        return Op.AND
+    return Op.OR if number == -1 and value.type.is_int else None
 
 
 class _Splitter:
@@ -153,20 +164,37 @@ class _Splitter:
             self._compared_in[new] = builder.block
         return new
 
+    def _choose_bits(self, mask: Value, yes: Value, no: Value) -> Value | None:
+        """A choice between some value and all zeros or all ones is one `and` or `or`."""
+        builder, bits = self._builder, yes.type.element.bits
+        for fixed, other, inverted in ((no, yes, False), (yes, no, True)):
+            op = _masking_op(fixed)
+            if op and bits >= mask.type.element.bits:
+                wide = builder.resize(mask, types.integer(bits), signed=True)
+                wide = builder.op(Op.XOR, wide, -1) if inverted == (op is Op.AND) else wide
+                return builder.cast(Op.BITCAST, builder.op(op, self._frozen(other, wide.type), wide), yes.type)
+        return None
+
+    def _frozen(self, value: Value, type: Type) -> Value:
+        """Its bits, for arithmetic with a mask. A lane that is not chosen may be poison."""
+        builder = self._builder
+        return builder.cast(Op.BITCAST, value if isinstance(value, Constant) else builder.unary(Op.FREEZE, value), type)
+
     def _choose(self, mask: Value, yes: Value, no: Value) -> Value:
         builder = self._builder
         if not mask.type.is_vector:
             return builder.select(mask, yes, no)
+        if isinstance(mask, Instruction) and mask.op is Op.XOR and number_of(mask.right) == -1:
+            mask, yes, no = mask.left, no, yes
         is_traceable = self._compared_in.get(mask) is builder.block
         if is_traceable and isinstance(mask, Instruction) and mask.op is Op.SEXT:  # LLVM may see a minimum in it
             return builder.select(mask.source, yes, no)
+        if chosen := self._choose_bits(mask, yes, no):
+            return chosen
         if is_traceable or self._target.masks_by_sign or yes.type.element.bits != mask.type.element.bits:
             return builder.select(self._booleans(mask), yes, no)
         # LLVM cannot tell that each lane is 0 or -1, and would compare again. `yes & mask | no & ~mask` needs no
-        # proof. Its operands are frozen, as a lane that is not chosen may be poison.
-        a, b = (
-            builder.cast(Op.BITCAST, v if isinstance(v, Constant) else builder.unary(Op.FREEZE, v), mask.type)
-            for v in (yes, no)
-        )
+        # proof.
+        a, b = self._frozen(yes, mask.type), self._frozen(no, mask.type)
         chosen = builder.op(Op.OR, builder.op(Op.AND, a, mask), builder.op(Op.AND, b, builder.op(Op.XOR, mask, -1)))
         return builder.cast(Op.BITCAST, chosen, yes.type)

@@ -16,22 +16,23 @@ import math
 import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
+from typing import NamedTuple
 
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.conversions import SATURATING
 from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation, intrinsic_named
 from rsbuild.compiler.ir.module import Module
-from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.opcodes import Op, Predicate, Relation
 from rsbuild.compiler.ir.rewrite import rewrite
-from rsbuild.compiler.ir.types import FLOAT, I32
+from rsbuild.compiler.ir.types import FLOAT, HALF, I32
 from rsbuild.compiler.ir.values import Constant, Int, Value, constant, number_of, zero
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 from rsbuild.model.target import Target
 
 Users = Mapping[Value, Sequence[Instruction]]
 
-_INT_MIN, _INT_MAX = -(2**31), 2**31 - 1
+INT_MIN, _INT_MAX = -(2**31), 2**31 - 1
 _LARGEST_FLOAT_INT = 2**31 - 128  # the largest float that an int holds
 # What a processor's own conversion gives for NaN or a float out of range, by the start of its triple. This is no
 # field of a target file, as a mistake there would change results. On arm64, LLVM itself knows that it saturates.
@@ -40,6 +41,7 @@ _WITH_CONSTANT: dict[Operation, Callable[[int, int], int]] = {
     Op.AND: operator.and_, Op.SHL: lambda number, count: number << count % 64, Intrinsic.SMIN: min, Intrinsic.SMAX: max,
 }  # fmt: skip
 _MOVES_LANES = (Op.SHUFFLEVECTOR, Op.EXTRACTELEMENT, Op.INSERTELEMENT)
+_COST_OF_UNSIGNED = 8  # instructions, as LLVM converts twice
 _DEPTH = 6  # instructions that are looked through
 
 
@@ -63,33 +65,66 @@ def saturate(builder: Builder, target: Target, old: Instruction, floats: Value, 
     if not op or old.type.scalar is not I32:
         return None
     if target.triple.startswith(_SATURATES) and floats.type.scalar is FLOAT:
-        return _by_processor(builder, op, floats)
+        return by_processor(builder, op, floats)
     if not target.triple.startswith(_GIVES_INT_MIN):
         return None
     return _mend_int_min(builder, old, floats, users) if op is Op.FPTOSI else _to_unsigned(builder, floats)
 
 
-def _by_processor(builder: Builder, op: Op, floats: Value) -> Value:
+def by_processor(builder: Builder, op: Op, floats: Value) -> Value:
     """The fence hides the operand from LLVM and the freeze hides the result, so it can only run the instruction."""
     hidden = builder.intrinsic("arithmetic.fence", floats.type, [floats])
     return builder.unary(Op.FREEZE, builder.cast(op, hidden, floats.type.with_scalar(I32)))
 
 
-def _mend_int_min(builder: Builder, old: Instruction, floats: Value, users: Users) -> Value:
+def cost_of_mending(target: Target, old: Instruction, users: Users) -> int:
+    """The instructions for each register that `saturate` adds to a conversion which gives INT_MIN when it fails."""
+    if not target.triple.startswith(_GIVES_INT_MIN) or old.type.scalar is not I32 or old.source.type.scalar is HALF:
+        return 0
+    if old.intrinsic is Intrinsic.FPTOUI_SAT:
+        return _COST_OF_UNSIGNED
+    mends = _mends(old, users)
+    return mends.limit + 2 * mends.flip + 2 * mends.nan
+
+
+class _Mends(NamedTuple):
     """INT_MIN is right for a float that is too low. The other two cases are mended if they can arise and be noticed."""
+
+    limit: bool  # a float that is too high is first lowered: one minimum, which lets NaN through
+    flip: bool  # or else its result is corrected
+    nan: bool
+
+
+def _mends(old: Instruction, users: Users) -> _Mends:
     known = Ranges().of(old.source)  # nothing if it may be NaN
-    may_be_high = not known or not known.within(-math.inf, _LARGEST_FLOAT_INT)
-    if may_be_high and _look_alike(old, _INT_MAX, _LARGEST_FLOAT_INT, users):
-        limit = constant(floats.type, _LARGEST_FLOAT_INT)  # one minimum, which lets NaN through, is cheaper
+    may_be_high = not (known.within(-math.inf, _LARGEST_FLOAT_INT) if known else _is_capped(old.source))
+    can_limit = may_be_high and _look_alike(old, _INT_MAX, _LARGEST_FLOAT_INT, users)
+    return _Mends(can_limit, may_be_high and not can_limit, not known and not _look_alike(old, INT_MIN, 0, users))
+
+
+def _mend_int_min(builder: Builder, old: Instruction, floats: Value, users: Users) -> Value:
+    mends = _mends(old, users)
+    if mends.limit:
+        limit = constant(floats.type, _LARGEST_FLOAT_INT)
         floats = builder.select(builder.compare(Predicate.OLT, limit, floats), limit, floats)
-        may_be_high = False
-    whole = _by_processor(builder, Op.FPTOSI, floats)
-    if may_be_high:  # INT_MAX is INT_MIN with each bit flipped
+    whole = by_processor(builder, Op.FPTOSI, floats)
+    if mends.flip:  # INT_MAX is INT_MIN with each bit flipped
         too_high = builder.compare(Predicate.OGE, floats, _INT_MAX + 1)
         whole = builder.op(Op.XOR, whole, builder.resize(too_high, I32, signed=True))
-    if not known and not _look_alike(old, _INT_MIN, 0, users):
+    if mends.nan:
         whole = builder.select(builder.compare(Predicate.ORD, floats, floats), whole, zero(whole.type))
     return whole
+
+
+def _is_capped(value: Value) -> bool:
+    """Whether it is `v > limit ? limit : v` or the like, which gives at most the limit even if it may give NaN."""
+    test = value.condition if isinstance(value, Instruction) and value.op is Op.SELECT else None
+    if not isinstance(value, Instruction) or not isinstance(test, Instruction) or test.op is not Op.FCMP:
+        return False
+    limit, relation = number_of(test.right), test.predicate.relation
+    if limit is None or not limit <= _LARGEST_FLOAT_INT:
+        return False
+    return value.choices == (test.operands[::-1] if Relation.GT in relation else test.operands)
 
 
 def _to_unsigned(builder: Builder, floats: Value) -> Value:

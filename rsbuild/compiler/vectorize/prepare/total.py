@@ -32,6 +32,7 @@ class Total:
     slot: Instruction  # the local variable that stands in for it
     stamp: Instruction | None  # if it is overwritten, a local variable with x + 1 of the cell that last did so
     reserved: Reserved | None  # if the code does not show that nothing else touches it
+    stored_type: Type | None = None  # of the field, if the lanes keep a count in fewer bits
 
     @property
     def identity(self) -> Constant:
@@ -60,15 +61,16 @@ class Total:
             self._add(builder, value, address)
 
     def _differ(self, builder: Builder, a: Value, b: Value) -> Value:
-        bits = types.integer(self.type.lanes * self.type.scalar.bits)
+        bits = types.integer(a.type.lanes * a.type.scalar.bits)
         return builder.compare(Predicate.NE, builder.cast(Op.BITCAST, a, bits), builder.cast(Op.BITCAST, b, bits))
 
     def _add(self, builder: Builder, value: Value, address: Value) -> None:
+        value = builder.resize(value, self.stored_type) if self.stored_type else value
         if self.atomic:
             update = next(update for update, kind in ATOMIC_KINDS.items() if kind is self.kind)
-            builder.emit(Instruction(Op.ATOMICRMW, self.type, [address, value], update=update, ordering="seq_cst"))
+            builder.emit(Instruction(Op.ATOMICRMW, value.type, [address, value], update=update, ordering="seq_cst"))
             return
-        old = builder.load(self.type, address, 1)
+        old = builder.load(value.type, address, 1)
         new = self.combine(builder, old, value)
         # Writing back what was read could undo another thread's one update to a global.
         with builder.when(self._differ(builder, new, old)):

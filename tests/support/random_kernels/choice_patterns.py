@@ -1,0 +1,53 @@
+"""The patterns in random kernels that the vector code does without masks: short branches, and loops that count."""
+
+
+class ChoicePatterns:
+    """A part of the kernel writer."""
+
+    def choice_statement(self):
+        return self.one_of(
+            self.switch_of_values,
+            self.chain_of_values,
+            self.limited_line,
+            self.escaping_loop,
+            lambda: f"if ({self.data_test()}) {self.pick('abc')} {self.pick('+-|^')}= {self.integer(1)};",
+            lambda: f"f *= {self.pick(('scale', '-0.0f'))}; if (f {self.pick('<>')} 0.0f) f += 360.0f; {self.signed()}",
+            lambda: f"if (a {self.pick(('<', '>=', '>', '<='))} b) {{ int t = a; a = b; b = t; p = p.yzwx; }}",
+            lambda: f"if ((uint)a {self.pick('<>')} (uint)c) {{ c = a; p.x++; }}",
+        )
+
+    def data_test(self):
+        return self.pick(("a & 1", "a > 100", "(a & 7) != 3", "f < 0.7f", "!(f > scale)", "a * b < c", self.test(1)))
+
+    def signed(self):
+        """Lets the sign of a zero show."""
+        return "b += 1.0f / f < 0.0f; f = tame(f);"
+
+    def switch_of_values(self):
+        def case(label):
+            first, second = self.pick(("a", "b", "7", "a * 3", "knob")), self.pick(("f", "scale", "0.0f", "-0.0f"))
+            return f"{label}: c = {first}; f = {second}; break;"
+
+        labels = [f"case {n}" for n in self.random.sample(range(-2, 6), 5)] + ["default"] * self.chance(0.7)
+        return f"switch (a % 6) {{ {' '.join(map(case, labels))} }} {self.signed()}"
+
+    def chain_of_values(self):
+        step = self.pick((" * 60.0f", " + scale", " / 3.0f"))
+        sides = [f"{{ f = ({self.real(0)} - {self.real(0)}){step}; c = {self.integer(1)} * 5; }}" for _ in range(3)]
+        return (
+            f"if ({self.data_test()}) {sides[0]} else if ({self.data_test()}) {sides[1]} else {sides[2]} f = tame(f);"
+        )
+
+    def limited_line(self):
+        number, limit = self.pick(("a", "(int)(uchar)a", "(int)(uint)b")), self.pick((0, 16, 127, 200))
+        at_limit = self.pick((limit, limit, limit, limit + 1)) * 4769 + 2048
+        return f"c = {number} {self.pick(('<', '>', '<=', '>='))} {limit} ? {at_limit} : {number} * 4769 + 2048;"
+
+    def escaping_loop(self):
+        """Lanes leave by two or three exits, and use the counter afterwards."""
+        start, step = self.pick(("0", "(a & 3)", "knob")), self.pick((1, 1, 2, 3))
+        third = self.pick(("", "", "if (knob + n == 9) { c++; break; }", "if (b == n) goto done;"))
+        body = f"b = b * 5 + a; if (((b >> 3) & 7) == 1) break; {third}"
+        return (
+            f"{{ int n = {start}; for (; n < knob + 12; n += {step}) {{ {body} }} c += n{self.pick(('', ' + 1'))}; }}"
+        )
