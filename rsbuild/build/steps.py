@@ -188,7 +188,8 @@ def link(files: Inputs, target: Target, flavor: Flavor) -> Contents:
     objects = linking.with_glue(files["code"], script, target, flavor)
     exports = flavor.bindings.exports(script) if flavor.has_glue else None
     image = linking.link(files, objects, target, flavor, flavor.library_name(script.name), exports)
-    return {"linked": strip(image), "unstripped": image}
+    warning = "" if flavor.has_glue else script.order_warning  # the others' callers are generated with the library
+    return {"linked": strip(image), "unstripped": image, WARNINGS: _utf8(warning)}
 
 
 @GRAPH.step(

@@ -26,10 +26,12 @@ def compile_script(path: Path, word_sizes: Collection[int], context: SourceConte
     if options.api is None and (levels := [info.target_api for _, info in earlier if info.target_api]):
         # For an app below API 21, Gradle compiles only the 64-bit bitcode at 21. The lower level is the author's.
         options = replace(options, api=min(max(min(levels), API_LEVELS[0]), API_LEVELS[-1]))
+    if earlier:  # the bitcode settles the order
+        options = replace(options, kernel_order=options.kernel_order or "current")
     compiled = compile_source(path, word_sizes, options, context.include)
     if not (mismatch := _mismatch(path, compiled, earlier)):
         return compiled
-    if options.kernel_order is None:
+    if context.options.kernel_order is None:
         compiled = compile_source(path, word_sizes, replace(options, kernel_order="definition"), context.include)
         if not _mismatch(path, compiled, earlier):
             return compiled

@@ -178,6 +178,7 @@ class ScriptInfo:
     needs: tuple[Need, ...] = ()
     imports: tuple[str, ...] = ()
     warnings: tuple[str, ...] = ()
+    order_warning: str = ""  # for a build whose Java comes from elsewhere, if that may number the kernels otherwise
     bitcode_sha1s: tuple[str, ...] = ()  # the SHA-1s by which classes from llvm-rs-cc can name this script
     yields_prefix: bool = False  # another script of its build has the C names that this one would have
     from_source: bool = False  # so every type is exact, and the module is not optimised yet

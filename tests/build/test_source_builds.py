@@ -132,6 +132,14 @@ def test_the_kernel_order_is_that_of_the_bitcode(project):
     assert "slots differ" in project.build(*goal, "kernel_order=current", ok=False).err
 
 
+def test_an_unsettled_kernel_order_is_warned_of(project):
+    project.write("src/a.rs", PRAGMAS + "void first(int *out) { *out = 1; }\nvoid second(int *out) { *out = 2; }\n")
+    project.write("src/b.rs", script())
+    warnings = project.build("target=x86,arm64").err
+    assert warnings.count("warning") == 1 and "a.rs:3:6: warning: 'first' has slot 2, but Java" in warnings
+    assert not project.build("target=x86", "kernel_order=current").err
+
+
 def test_one_struct_name_must_have_one_definition(project):
     for name, field in (("a", "int"), ("b", "float")):
         project.write(f"src/{name}.rs", script(before=f"typedef struct Point {{ {field} x; }} Point;\nPoint p;"))

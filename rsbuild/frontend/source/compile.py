@@ -24,7 +24,7 @@ from rsbuild.frontend.source.ctypes import holds_handles
 from rsbuild.frontend.source.describe import describe_code, describe_exports
 from rsbuild.frontend.source.diagnostics import BrokenRule, Report, SourceError
 from rsbuild.frontend.source.entries import Entries
-from rsbuild.frontend.source.exports import Exports, find_exports
+from rsbuild.frontend.source.exports import Exports, find_exports, in_slots
 from rsbuild.frontend.source.handles import add_destructor
 from rsbuild.frontend.source.layouts import Layouts
 from rsbuild.frontend.source.opencl.compile import compile_opencl
@@ -73,7 +73,11 @@ def compile_source(
         each.report.raise_if_failed()
     warn_of_stray_loops(emitted[first].module, emitted[first].text, script.report)
     warnings = tuple(dict.fromkeys(warning for each in scripts.values() for warning in each.report.warnings))
-    return {bits: Compiled(replace(each.info, warnings=warnings), each.text) for bits, each in emitted.items()}
+    doubt = "" if options.kernel_order else _order_warning(script)
+    return {
+        bits: Compiled(replace(each.info, warnings=warnings, order_warning=doubt), each.text)
+        for bits, each in emitted.items()
+    }
 
 
 @dataclass(frozen=True)
@@ -155,6 +159,20 @@ class _Source:
                 return done
         self._texts[api, bits] = preprocess(self._path, self._include, self._options.defines, api, bits)
         return self._texts[api, bits]
+
+
+def _order_warning(script: _Script) -> str:
+    """Empty if the script's kernels have had the same slots with every llvm-rs-cc."""
+    slots = script.exports.kernels
+    earlier = in_slots(sorted(filter(None, slots), key=lambda kernel: kernel.at), "definition")
+    report = Report(script.tree.unit)
+    for slot, kernel in enumerate(earlier):
+        if kernel and kernel is not slots[slot]:
+            message = f"'{kernel.name}' has slot {slots.index(kernel)}, but Java from before May 2016 calls slot {slot}"
+            note = "say kernel_order=definition if the app keeps such a ScriptC class, and kernel_order=current if not"
+            report.warning(kernel.at, message, note)
+            break
+    return "".join(report.warnings)
 
 
 def _prelude(names: Set[str], api: int, bits: int) -> str:
