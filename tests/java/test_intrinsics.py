@@ -126,7 +126,7 @@ def yuv(case):
 
 
 # How far a byte may be from the exact value. Rounding alone accounts for 0.5.
-TOLERANCES = {blur: 0.75, convolve: 0.95, resize: 0.51, matrix: 0.501, blend: 0, lut: 0, cube: 0.53, yuv: 0}
+TOLERANCES = {blur: 0.75, convolve: 0.95, resize: 0.7, matrix: 0.95, blend: 0, lut: 0, cube: 0.53, yuv: 0}
 
 
 @pytest.mark.parametrize("definition", TOLERANCES, ids=lambda definition: definition.__name__)

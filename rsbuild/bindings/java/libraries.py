@@ -10,7 +10,7 @@ from rsbuild.bindings.c import standalone
 from rsbuild.bindings.c.tables import script_table
 from rsbuild.bindings.java.natives import c_prototypes, native_symbols
 from rsbuild.model.abi import tables
-from rsbuild.model.abi.symbols import RUNTIME_REFUSE
+from rsbuild.model.abi.symbols import RUNTIME_FOR_INTRINSICS
 from rsbuild.model.script import DataType, ScriptInfo, spelling
 from rsbuild.model.target import Target
 from rsbuild.toolchain import zig
@@ -34,7 +34,7 @@ def compile_runtime(target: Target, out: Path) -> None:
 
 def runtime_exports(_: Target) -> list[str]:
     """For Java, for scripts' code, and for their glue."""
-    return [*native_symbols(), "_Z*", RUNTIME_REFUSE, _REGISTER]
+    return [*native_symbols(), "_Z*", *RUNTIME_FOR_INTRINSICS, _REGISTER]
 
 
 def exports(_: ScriptInfo) -> list[str]:

@@ -17,7 +17,7 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.types import FLOAT, HALF
 from rsbuild.errors import InputError
 from rsbuild.model.abi import PRINT_FUNCTION
-from rsbuild.model.abi.symbols import RUNTIME_REFUSE
+from rsbuild.model.abi.symbols import RUNTIME_FOR_INTRINSICS
 from rsbuild.model.mangling import Prototype, demangle, prototype_of
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.target import Target
@@ -29,7 +29,7 @@ _MOST_NAMED = 12
 def provide_builtins(module: Module, info: ScriptInfo, target: Target) -> None:
     """Afterwards the module imports only intrinsics, libm and libRSSupport's functions."""
     is_opencl = info.language == "opencl"
-    from_runtime = {PRINT_FUNCTION} if is_opencl else runtime_functions(target.bits) | {RUNTIME_REFUSE}
+    from_runtime = {PRINT_FUNCTION} if is_opencl else runtime_functions(target.bits) | {*RUNTIME_FOR_INTRINSICS}
     missing = [name for name, variable in module.globals.items() if variable.linkage == "external"]
     for function in [f for f in module.functions.values() if not f.is_defined and not is_reserved(f.name)]:
         prototype = prototype_of(function.name) or _unmangled(function.name, target)

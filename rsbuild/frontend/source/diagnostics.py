@@ -31,6 +31,7 @@ WARNING_FLAGS = (
         f"-Wno-{name}"
         for name in ("nontrivial-memaccess", "deprecated-non-prototype", "gcc-compat", "arc-repeated-use-of-weak")
     ),
+    "-Wno-pointer-bool-conversion",  # which is how rsForEach takes a kernel
     "-fno-diagnostics-show-option",  # nobody can pass such options
 )
 _MESSAGE = re.compile(

@@ -109,3 +109,13 @@ static void exchange(handle allocation) {
 }
 ALIAS(_Z18rsAllocationIoSend13rs_allocation, exchange)
 ALIAS(_Z21rsAllocationIoReceive13rs_allocation, exchange)
+
+/* For the intrinsics' script: where an allocation's cells are, as plane 0, or a frame's U and V, as planes 1 and 2.
+ * Plain cells have only plane 0. `step` is the distance in bytes from one cell to the next. */
+void *rsbuild_locate(const handle *cells, int plane, size_t *stride, size_t *step) {
+    const struct allocation *allocation = cells->object;
+    if (plane && !allocation->yuv) return NULL;
+    *stride = allocation->levels[plane].stride;
+    *step = plane ? allocation->yuv_step : allocation->cell_size;
+    return allocation->levels[plane].data;
+}

@@ -7,12 +7,13 @@ enum { // as in bindings/java/blend_modes.py
 
 // a * b / 255, rounded to the nearest
 INLINE Bytes16 scaled(Bytes16 a, Bytes16 b) {
-    return CONVERT(highProduct(CONVERT(a, Words16) * CONVERT(b, Words16) + (ushort)128, (Words16)257), Bytes16);
+    Words16 product = CONVERT(a, Words16) * CONVERT(b, Words16) + (ushort)128;
+    return CONVERT(CONVERT(product, Uints16) * 257 >> 16, Bytes16);
 }
 
 INLINE Bytes16 alphas(Bytes16 v) { return SHUFFLE(v, v, 3, 3, 3, 3, 7, 7, 7, 7, 11, 11, 11, 11, 15, 15, 15, 15); }
 
-INLINE Bytes16 plus(Bytes16 a, Bytes16 b) { return __builtin_elementwise_add_sat(a, b); }
+INLINE Bytes16 plus(Bytes16 a, Bytes16 b) { return SATURATED_SUM(a, b); }
 
 INLINE Bytes16 blended(int mode, Bytes16 s, Bytes16 d) {
     switch (mode) {
@@ -34,31 +35,27 @@ INLINE Bytes16 blended(int mode, Bytes16 s, Bytes16 d) {
     }
 }
 
-INLINE void blendAs(int mode, const uchar *from, uchar *to, int values) {
-    for (int i = 0; i < values; i += STEP) {
+INLINE void blendAs(int mode, uchar *to, const uchar *from, ssize_t values) {
+    for (ssize_t i = 0; i < values; i += STEP) {
         AT(Bytes16, to + i) = blended(mode, AT(const Bytes16, from + i), AT(Bytes16, to + i));
     }
 }
 
-// Whole vectors only. The commonest modes have loops of their own.
-OUTLINE void blendVectors(const uchar *from, uchar *to, int values) {
-    switch (job.mode) {
-    case SRC_OVER: blendAs(SRC_OVER, from, to, values); break;
-    case MULTIPLY: blendAs(MULTIPLY, from, to, values); break;
-    default: blendAs(job.mode, from, to, values);
+// The commonest modes have loops of their own.
+OUTLINE void blendPixels(uchar *to, const uchar *from, ssize_t values) {
+    int mode = AT(int, job.plan);
+    switch (mode) {
+    case SRC_OVER: blendAs(SRC_OVER, to, from, values); break;
+    case MULTIPLY: blendAs(MULTIPLY, to, from, values); break;
+    default: blendAs(mode, to, from, values);
     }
 }
 
-OUTLINE void blend(const Tile *tile) {
-    int rest = 4 * tile->width % STEP, whole = 4 * tile->width - rest;
-    for (int y = tile->top; y < tile->bottom; y++) {
-        const uchar *from = cellAt(&input, tile->left, y, tile->z);
-        uchar *to = cellAt(&output, tile->left, y, tile->z);
-        blendVectors(from, to, whole);
-        if (rest) {
-            Bytes16 s = getBytes(from + whole, rest), d = getBytes(to + whole, rest);
-            blendVectors((const uchar *)&s, (uchar *)&d, STEP);
-            putBytes(to + whole, d, rest);
-        }
-    }
+OUTLINE void blendTile(const Tile *tile) { mapPixels(tile, blendPixels); }
+
+void blend(rs_allocation in, rs_allocation out, Range range, int mode) {
+    if (!takePictures(&in, &out) || !areRgbaPair(&job.input, &job.output) || !takeRange(&range, &job.output)) return;
+    REQUIRE(mode >= CLEAR && mode <= SUBTRACT, WRONG_VALUE, "there is no such way to blend");
+    planBands(blendTile, &mode, BAND_CELLS);
+    compute(0);
 }

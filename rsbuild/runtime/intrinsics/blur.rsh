@@ -1,55 +1,102 @@
 // A Gaussian blur: along each row, into a ring of rows, and then down the ring.
 //
-// Values have 7 bits of fraction, so that two of them add up within 16 bits and share a multiplication. `numbers` holds
-// the weight of each distance in 65536ths, with the centre's halved, as it is paired with itself. They add up to
-// exactly a half, and truncation costs both passes together less than 0.25, so an even colour stays as it is.
+// Values have 6 bits of fraction, so that the two at each distance add up within a short and share a multiplication.
+// The weights add up to exactly 1, and rounding costs each pass at most 26 / 128, so an even colour stays as it is.
 
 #define MOST_RADIUS 25
 #define MOST_TAPS (2 * MOST_RADIUS + 1)
-#define FRACTION_BITS 7
+#define BLUR_BITS 6
+#define BLUR_VALUES 1024 // across the widest tile
+#define RING_VALUES 14000 // with the rest, this fits the first cache of a core
 
-// The weighted sums of rows, of which taps[radius] is the centre, for whole pairs of vectors.
-OUTLINE void sumTaps(ushort *to, int values, const ushort *const *taps, const Words8 *weights, int radius) {
-    const ushort *const *centre = taps + radius;
-    for (int i = 0; i < values; i += 2 * STEP) {
-        Words16 low = (ushort)((radius + 1) / 2), high = low; // what the products lose, on average
-        for (long d = 0; d <= radius; d++) {
-            const Words16 *a = (const Words16 *)(centre[-d] + i), *b = (const Words16 *)(centre[d] + i);
-            Words16 weight = SHUFFLE(weights[d], weights[d], 0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7);
-            low += highProduct(a[0] + b[0], weight);
-            high += highProduct(a[1] + b[1], weight);
+typedef struct {
+    int reach;
+    Shorts8 weights[MOST_RADIUS + 1]; // by distance
+} Bell;
+
+// The weighted sums of the rows around `*centre`, as shorts or as finished bytes.
+INLINE void sumBell(void *to, ssize_t values, const short *const *centre, bool toBytes) {
+    const Bell *bell = job.plan;
+    ssize_t reach = bell->reach;
+    for (ssize_t i = 0; i < values; i += BLOCK) {
+        Shorts16 sums[VECTORS], weight = WEIGHT(Shorts16, (Shorts16)bell->weights[0].x);
+        FOR_EACH_VECTOR(n) sums[n] = weighted(((const Shorts16 *)(*centre + i))[n], weight);
+        ssize_t d = reach;
+        ROLLED do {
+            const Shorts16 *a = (const Shorts16 *)(centre[-d] + i), *b = (const Shorts16 *)(centre[d] + i);
+            Shorts8 w = WEIGHT(Shorts8, bell->weights[d]);
+            weight = SHUFFLE(w, w, 0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7);
+            FOR_EACH_VECTOR(n) sums[n] += weighted(a[n] + b[n], weight);
+        } while (--d);
+        FOR_EACH_VECTOR(n) {
+            if (toBytes) {
+                ((Bytes16 *)((uchar *)to + i))[n] = narrowed(sums[n], weightOfUnit(BLUR_BITS));
+            } else {
+                ((Shorts16 *)((short *)to + i))[n] = sums[n];
+            }
         }
-        AT(Words16, to + i) = low;
-        AT(Words16, to + i + STEP) = high;
     }
 }
 
-OUTLINE void blur(const Tile *tile) {
-    enum { PADDED = TILE_VALUES + 4 * 2 * MOST_RADIUS + 2 * STEP };
-    ushort ring[MOST_TAPS][TILE_VALUES + 2 * STEP], row[PADDED], sums[TILE_VALUES];
-    const ushort *across[MOST_TAPS], *down[2 * MOST_TAPS];
-    uchar spare[PADDED];
-    Words8 weights[MOST_RADIUS + 1];
-    int radius = job.mode, taps = 2 * radius + 1, lanes = job.inLanes;
-    int values = tile->width * lanes, padded = values + 2 * radius * lanes;
-    for (int d = 0; d <= radius; d++) weights[d] = (ushort)numbers[d];
+// A row of the ring is a little longer than the tile's, which spreads the rows over the sets of the cache.
+INLINE int ringStride(int values) { return dividedUp(values, BLOCK) * BLOCK + STEP; }
+
+OUTLINE void blurTile(const Tile *tile) {
+    short __attribute__((aligned(64))) ring[RING_VALUES], row[BLUR_VALUES + 4 * MOST_TAPS + BLOCK];
+    const short *across[MOST_TAPS], *down[2 * MOST_TAPS];
+    uchar spare[BLUR_VALUES];
+    int reach = ((const Bell *)job.plan)->reach, taps = 2 * reach + 1;
+    int lanes = job.input.lanes, values = tile->width * lanes;
     for (int t = 0; t < taps; t++) {
         across[t] = row + t * lanes;
-        down[t] = down[t + taps] = ring[t];
+        down[t] = down[t + taps] = ring + t * ringStride(values);
     }
-    for (int y = tile->top - radius, newest = 0; y < tile->bottom + radius; y++) {
-        const uchar *from = inputCells(tile->left - radius, tile->width + 2 * radius, y, tile->z, spare);
-        for (int i = 0; i < padded; i += STEP) {
-            AT(Words16, row + i) = CONVERT(getBytes(from + i, padded - i), Words16) << FRACTION_BITS;
+    for (int y = tile->top - reach, newest = 0; y < tile->bottom + reach; y++) {
+        bool repeats = y > tile->top - reach && (y <= 0 || y >= job.input.height);
+        if (repeats) {
+            copyBytes((short *)down[newest], down[newest + taps - 1], values * sizeof(short));
+        } else {
+            readShorts(row, tile, y, reach, BLUR_BITS);
+            sumBell((short *)down[newest], values, across + reach, false);
         }
-        sumTaps(ring[newest], values, across, weights, radius);
         newest = newest + 1 == taps ? 0 : newest + 1;
-        if (y - radius < tile->top) continue;
-        sumTaps(sums, values, down + newest, weights, radius);
-        uchar *to = cellAt(&output, tile->left, y - radius, tile->z);
-        for (int i = 0; i < values; i += STEP) {
-            Words16 rounded = (AT(Words16, sums + i) + (ushort)(1 << (FRACTION_BITS - 1))) >> FRACTION_BITS;
-            putBytes(to + i, CONVERT(__builtin_elementwise_min(rounded, (Words16)255), Bytes16), values - i);
-        }
+        if (y - reach < tile->top) continue;
+        sumBell(startRow(tile, y - reach, spare), values, down + newest + reach, true);
+        finishRow(tile, y - reach, spare);
     }
+}
+
+// e to the power of -x, for x from 0 to 4, by its series. That has the same bits on every target.
+INLINE float decay(float x) {
+    float sum = 1;
+    ROLLED for (int n = 20; n; n--) sum = 1 + sum * x / n;
+    return 1 / sum;
+}
+
+INLINE void shapeBell(Bell *bell, float radius) {
+    float sigma = 0.4f * radius + 0.6f, heights[MOST_RADIUS + 1], total = 1;
+    int reach = radius, rest = 1 << 15;
+    bell->reach = reach += reach < radius;
+    for (int d = 1; d <= reach; d++) total += 2 * (heights[d] = decay(d * d / (2 * sigma * sigma)));
+    for (int d = 1; d <= reach; d++) {
+        short weight = nearest(heights[d] / total * (1 << 15));
+        bell->weights[d] = weight;
+        rest -= 2 * weight;
+    }
+    bell->weights[0] = (short)rest;
+}
+
+void blur(rs_allocation in, rs_allocation out, Range range, float radius) {
+    if (!takePictures(&in, &out)) return;
+    REQUIRE(radius > 0 && radius <= MOST_RADIUS, WRONG_VALUE, "a blur needs a radius above 0 and at most 25");
+    int lanes = job.input.lanes;
+    REQUIRE(isBytes(&job.input) && (lanes == 1 || lanes == 4), WRONG_ELEMENT, "a blur needs cells of 1 or 4 bytes");
+    if (!areFlatAndAlike(&job.input, &job.output) || !haveSameSize(&job.input, &job.output)) return;
+    if (!takeRange(&range, &job.output)) return;
+    Bell bell;
+    shapeBell(&bell, radius);
+    int values = min((RING_VALUES / (2 * bell.reach + 1) - STEP) / BLOCK * BLOCK, BLUR_VALUES);
+    int rows = 128 + 24 * bell.reach; // a tall tile repeats less of its neighbours' work
+    planTiles(blurTile, &bell, values / lanes, rows);
+    compute(bell.reach);
 }

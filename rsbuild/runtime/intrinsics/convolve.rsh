@@ -1,16 +1,30 @@
-// A square of 3 or 5 coefficients a side, which `numbers` holds row by row. Each row of the input is converted once.
+// A square of 3 or 5 coefficients a side. Each row of the input is converted once, into a ring of rows.
 
 #define MOST_SIDE 5
-#define CONVOLVED_ROW (TILE_VALUES + 2 * STEP)
+#define SQUARE (MOST_SIDE * MOST_SIDE)
+#define CONVOLVED_VALUES 2048 // across a tile that is computed in shorts
+#define GROUP 4               // taps in a round of the loop; 5, 9 and 25 are all one more than a multiple of it
+
+typedef struct Weights {
+    float values[SQUARE]; // row by row
+} Weights;
+
+typedef struct {
+    int side;
+    Floats4 coefficients[SQUARE];
+    // In fixed point, the taps are those whose weights are not 0, and enough others to fill the last group.
+    int bits, taps, places[SQUARE];
+    short weights[SQUARE + 2 * GROUP];
+} Square;
+
+// ---- In floats ----
 
 INLINE void convolveRow(float *to, int values, const float *const *rows, const Floats4 *weights, int side) {
-    long lanes = stored(job.inLanes);
+    ssize_t lanes = stored(job.input.lanes);
     for (int i = 0; i < values; i += STEP) {
         Floats16 sum = 0;
-#pragma nounroll
-        for (int y = 0; y < side; y++) {
-#pragma unroll
-            for (int x = 0; x < side; x++) {
+        ROLLED for (int y = 0; y < side; y++) {
+            UNROLLED for (int x = 0; x < side; x++) {
                 Floats4 w = weights[y * side + x];
                 Floats16 weight = SHUFFLE(w, w, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2, 3);
                 sum += AT(const Floats16, rows[y] + i + x * lanes) * weight;
@@ -21,106 +35,87 @@ INLINE void convolveRow(float *to, int values, const float *const *rows, const F
 }
 
 OUTLINE void convolveFloats(const Tile *tile) {
-    float ring[MOST_SIDE][CONVOLVED_ROW], spare[CONVOLVED_ROW], sums[TILE_VALUES];
+    const Square *square = job.plan;
+    float ring[MOST_SIDE][FLOAT_VALUES + 2 * STEP], sums[FLOAT_VALUES];
     const float *rows[2 * MOST_SIDE];
-    Floats4 weights[MOST_SIDE * MOST_SIDE];
-    int side = job.mode, radius = side / 2, values = tile->width * stored(job.inLanes);
-    for (int i = 0; i < side * side; i++) weights[i] = numbers[i];
+    int side = square->side, reach = side / 2, values = tile->width * stored(job.input.lanes);
     for (int i = 0; i < side; i++) rows[i] = rows[i + side] = ring[i];
-    for (int y = tile->top - radius, newest = 0; y < tile->bottom + radius; y++) {
-        readFloats(ring[newest], tile->left - radius, tile->width + 2 * radius, y, tile->z, (uchar *)spare);
+    for (int y = tile->top - reach, newest = 0; y < tile->bottom + reach; y++) {
+        readFloats(ring[newest], tile, y, reach);
         newest = newest + 1 == side ? 0 : newest + 1;
-        if (y - radius < tile->top) continue;
+        if (y - reach < tile->top) continue;
         if (side == 3) {
-            convolveRow(sums, values, rows + newest, weights, 3);
+            convolveRow(sums, values, rows + newest, square->coefficients, 3);
         } else {
-            convolveRow(sums, values, rows + newest, weights, MOST_SIDE);
+            convolveRow(sums, values, rows + newest, square->coefficients, MOST_SIDE);
         }
-        writeFloats(sums, tile, y - radius);
+        writeFloats(sums, tile, y - reach);
     }
 }
 
-// Bytes are summed in 16 bits, which is faster, where the coefficients allow. A byte times 128, times a weight,
-// over 65536 is the product with `bits` bits of fraction.
-typedef struct {
-    int bits, bias, count;
-    int places[MOST_SIDE * MOST_SIDE]; // of the coefficients that are not 0
-    Words8 weights[MOST_SIDE * MOST_SIDE];
-} FixedPoint;
+// ---- In fixed point ----
 
-// Whether no sum can overflow, or stray so far that a whole number would round to another.
-OUTLINE bool fitsFixedPoint(FixedPoint *plan, int bits) {
-    float unit = 1 << bits, scale = 512 * unit, error = 0, above = 0, below = 0;
-    int truncated = 0;
-    plan->bits = bits;
-    plan->count = 0;
-    for (int i = 0; i < job.mode * job.mode; i++) {
-        float exact = numbers[i] * scale;
-        if (!(fabs(exact) < 32767)) return false;
-        int weight = exact + (exact < 0 ? -0.5f : 0.5f);
-        error += 255 * fabs(weight - exact) / scale;
-        truncated += weight % 512 != 0;
-        above += max(weight, 0);
-        below -= min(weight, 0);
-        plan->places[plan->count] = i;
-        plan->weights[plan->count] = (ushort)weight;
-        plan->count += weight != 0;
-    }
-    plan->bias = (truncated + (1 << bits)) / 2;
-    return error + (truncated + 1) / (2 * unit) < 0.45f && max(above, below) < 65400;
-}
-
-INLINE Words16 signedHighProduct(Shorts16 a, Words16 b) {
-    return CONVERT(CONVERT(a, Ints16) * CONVERT(CONVERT(b, Shorts16), Ints16) >> 16, Words16);
-}
-
-OUTLINE void sumFixedPoint(uchar *to, int values, const short *const *taps, const FixedPoint *plan) {
-    long count = plan->count;
-    short bits = plan->bits & 7;
-    ushort bias = plan->bias;
-    for (long i = 0; i < values; i += 2 * STEP) {
-        Words16 sums[2] = {bias, bias};
-        for (long t = 0; t < count; t++) {
-            Words8 w = plan->weights[t];
-            Words16 weight = SHUFFLE(w, w, 0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7);
-            for (int n = 0; n < 2; n++) sums[n] += signedHighProduct(((const Shorts16 *)(taps[t] + i))[n], weight);
-        }
-        for (int n = 0; n < 2; n++) {
-            Shorts16 whole = CONVERT(sums[n], Shorts16) >> bits;
-            ((Bytes16 *)(to + i))[n] = CONVERT(CLAMPED_TO_BYTE(Shorts16, whole), Bytes16);
-        }
+INLINE void sumTaps(uchar *to, ssize_t values, const short *const *taps, const Square *square, ssize_t count) {
+    Shorts16 unit = weightOfUnit(square->bits), first = WEIGHT(Shorts16, (Shorts16)square->weights[0]);
+    for (ssize_t i = 0; i < values; i += BLOCK) {
+        Shorts16 sums[VECTORS];
+        FOR_EACH_VECTOR(n) sums[n] = weighted(((const Shorts16 *)(taps[0] + i))[n], first);
+        ssize_t t = 1;
+        ROLLED do {
+            Shorts8 weights = WEIGHT(Shorts8, AT(const Shorts8, square->weights + t));
+            UNROLLED for (int k = 0; k < GROUP; k++, t++) {
+                FOR_EACH_VECTOR(n) sums[n] += weighted(((const Shorts16 *)(taps[t] + i))[n], weights[k]);
+            }
+        } while (t < count);
+        FOR_EACH_VECTOR(n) ((Bytes16 *)(to + i))[n] = narrowed(sums[n], unit);
     }
 }
 
-OUTLINE void convolveBytes(const Tile *tile, const FixedPoint *plan) {
-    short ring[MOST_SIDE][CONVOLVED_ROW];
-    const short *taps[MOST_SIDE][MOST_SIDE * MOST_SIDE]; // for each place of the top row in the ring
-    uchar spare[CONVOLVED_ROW];
-    int side = job.mode, radius = side / 2, lanes = stored(job.inLanes);
-    int values = tile->width * lanes, padded = values + 2 * radius * lanes;
+OUTLINE void convolveBytes(const Tile *tile) {
+    const Square *square = job.plan;
+    short __attribute__((aligned(64))) ring[MOST_SIDE][CONVOLVED_VALUES + BLOCK];
+    const short *taps[MOST_SIDE][SQUARE]; // for each place of the top row in the ring
+    uchar spare[CONVOLVED_VALUES];
+    int side = square->side, reach = side / 2, lanes = job.input.cellSize;
     for (int top = 0; top < side; top++) {
-        for (int t = 0; t < plan->count; t++) {
-            taps[top][t] = ring[(top + plan->places[t] / side) % side] + plan->places[t] % side * lanes;
+        for (int t = 0; t < square->taps; t++) {
+            taps[top][t] = ring[(top + square->places[t] / side) % side] + square->places[t] % side * lanes;
         }
     }
-    for (int y = tile->top - radius, newest = 0; y < tile->bottom + radius; y++) {
-        const uchar *from = inputCells(tile->left - radius, tile->width + 2 * radius, y, tile->z, spare);
-        for (int i = 0; i < padded; i += STEP) {
-            AT(Shorts16, ring[newest] + i) = CONVERT(getBytes(from + i, padded - i), Shorts16) << 7;
-        }
+    for (int y = tile->top - reach, newest = 0; y < tile->bottom + reach; y++) {
+        readShorts(ring[newest], tile, y, reach, BYTE_BITS);
         newest = newest + 1 == side ? 0 : newest + 1;
-        if (y - radius < tile->top) continue;
-        uchar *to = cellAt(&output, tile->left, y - radius, tile->z);
-        bool isWhole = values % (2 * STEP) == 0;
-        sumFixedPoint(isWhole ? to : spare, values, taps[newest], plan);
-        if (!isWhole) copyBytes(to, spare, values);
+        if (y - reach < tile->top) continue;
+        sumTaps(startRow(tile, y - reach, spare), tile->width * lanes, taps[newest], square, square->taps);
+        finishRow(tile, y - reach, spare);
     }
 }
 
-OUTLINE void convolve(const Tile *tile) {
-    FixedPoint plan;
-    for (int bits = 7; bits > 0 && !job.inIsFloat; bits--) {
-        if (fitsFixedPoint(&plan, bits)) return convolveBytes(tile, &plan);
+INLINE bool planFixedPoint(Square *square, const float *coefficients) {
+    int count = square->side * square->side, bits = BYTE_BITS, taps = 0;
+    while (bits && !fitsFixedPoint(coefficients, count, 0, bits)) bits--;
+    if (!bits) return false;
+    for (int i = 0; i < count; i++) {
+        short weight = nearest(coefficients[i] * weightScale(bits));
+        if (weight) square->places[taps] = i, square->weights[taps++] = weight;
     }
-    convolveFloats(tile);
+    square->bits = bits;
+    square->taps = 1 + dividedUp(max(taps - 1, 1), GROUP) * GROUP;
+    return true;
+}
+
+void convolve(rs_allocation in, rs_allocation out, Range range, int side, Weights weights) {
+    if (!takePictures(&in, &out)) return;
+    REQUIRE(side == 3 || side == MOST_SIDE, WRONG_VALUE, "a convolution needs 3 by 3 or 5 by 5 weights");
+    if (!areFlatAndAlike(&job.input, &job.output) || !haveSameSize(&job.input, &job.output)) return;
+    if (!takeRange(&range, &job.output)) return;
+    Square square = {side};
+    int lanes = stored(job.input.lanes);
+    if (isBytes(&job.input) && planFixedPoint(&square, weights.values)) {
+        planTiles(convolveBytes, &square, CONVOLVED_VALUES / lanes, 128);
+    } else {
+        for (int i = 0; i < side * side; i++) square.coefficients[i] = weights.values[i];
+        planTiles(convolveFloats, &square, FLOAT_VALUES / lanes, 64);
+    }
+    compute(side / 2);
 }

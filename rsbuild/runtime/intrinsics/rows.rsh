@@ -1,101 +1,112 @@
-// Wide vectors, and the reading and writing of pieces of rows. Nothing here touches a byte beyond the given cells.
+// The reading and writing of pieces of rows. Nothing here touches a byte beyond the picture's cells.
 
-#define INLINE static inline __attribute__((always_inline))
-#define OUTLINE static __attribute__((noinline))
-#define VECTOR(type, lanes) type __attribute__((ext_vector_type(lanes), aligned(1), may_alias))
-#define CONVERT __builtin_convertvector
-#define SHUFFLE __builtin_shufflevector
-#define AT(type, pointer) (*(type *)(pointer))
+#define FLOAT_VALUES 512 // across a tile that is computed in floats
 
-typedef VECTOR(uchar, 4) Bytes4;
-typedef VECTOR(uchar, 16) Bytes16;
-typedef VECTOR(ushort, 8) Words8;
-typedef VECTOR(ushort, 16) Words16;
-typedef VECTOR(short, 16) Shorts16;
-typedef VECTOR(int, 16) Ints16;
-typedef VECTOR(uint, 8) Uints8;
-typedef VECTOR(uint, 16) Uints16;
-typedef VECTOR(float, 4) Floats4;
-typedef VECTOR(float, 16) Floats16;
-
-#define STEP 16         // values in a wide vector
-#define TILE_PIXELS 128 // the widest tile of an operation that keeps rows; NARROW in ScriptIntrinsic.java
-#define TILE_VALUES (4 * TILE_PIXELS)
-
-typedef struct {
-    int left, width, top, bottom, z;
-} Tile;
-
-// Three lanes take the room of four.
-INLINE int stored(int lanes) { return lanes == 3 ? 4 : lanes; }
-
-OUTLINE uchar *cellAt(const rs_allocation *cells, int x, int y, int z) {
-    return (uchar *)rsGetElementAt(*cells, x, y, z);
+// The picture's top and bottom rows repeat for ever.
+INLINE const uchar *inputCell(int x, int y, int z) {
+    y = clamp(y, 0, job.input.height - 1);
+    return cellOf(&job.input, x, job.inputRows ? y % job.inputRows : y, z);
 }
 
-INLINE int widthOf(const rs_allocation *cells) { return rsAllocationGetDimX(*cells); }
+INLINE uchar *outputRow(const Tile *tile, int y) { return cellOf(&job.output, tile->left, y, tile->z); }
 
-INLINE int heightOf(const rs_allocation *cells) { return max((int)rsAllocationGetDimY(*cells), 1); }
+// ---- Pixel by pixel ----
 
-OUTLINE void copyBytes(void *to, const void *from, int count) { __builtin_memcpy(to, from, count); }
+typedef void PixelFunction(uchar *to, const uchar *from, ssize_t values); // for whole blocks
 
-// A vector's worth of bytes, or as many as remain.
-INLINE Bytes16 getBytes(const uchar *from, int remaining) {
-    if (__builtin_expect(remaining >= STEP, 1)) return AT(const Bytes16, from);
-    Bytes16 some = 0;
-    copyBytes(&some, from, remaining);
-    return some;
+INLINE void mapPixels(const Tile *tile, PixelFunction *function) {
+    int rest = 4 * tile->width % BLOCK, whole = 4 * tile->width - rest;
+    uchar lastFrom[BLOCK], lastTo[BLOCK];
+    for (int y = tile->top; y < tile->bottom; y++) {
+        const uchar *from = inputCell(tile->left, y, tile->z);
+        uchar *to = outputRow(tile, y);
+        function(to, from, whole);
+        if (!rest) continue;
+        copyBytes(lastFrom, from + whole, rest);
+        copyBytes(lastTo, to + whole, rest);
+        function(lastTo, lastFrom, BLOCK);
+        copyBytes(to + whole, lastTo, rest);
+    }
 }
 
-INLINE void putBytes(uchar *to, Bytes16 bytes, int remaining) {
-    if (__builtin_expect(remaining >= STEP, 1)) {
-        AT(Bytes16, to) = bytes;
+// ---- In 16 bits ----
+
+// Fills at least `values` shorts with copies of one cell, and up to 3 more.
+INLINE void repeatCell(short *to, int values, const uchar *cell, int lanes, int bits) {
+    int last = lanes - 1;
+    Shorts4 cells = (Shorts4){cell[0], cell[1 & last], cell[2 & last], cell[last]} << (short)bits;
+    ROLLED for (int i = 0; i < values; i += 4) AT(Shorts4, to + i) = cells;
+}
+
+INLINE void widenBytes(short *to, const uchar *from, ssize_t values, int bits) {
+    const uchar *end = from + values;
+    size_t stride = job.input.stride;
+    ROLLED for (size_t blocks = (size_t)values / BLOCK; blocks; blocks--, from += BLOCK, to += BLOCK) {
+        __builtin_prefetch(from + stride); // a tile's rows are too short for the processor to think of this
+        Bytes16 bytes[VECTORS];
+        FOR_EACH_VECTOR(n) bytes[n] = ((const Bytes16 *)from)[n];
+        FOR_EACH_VECTOR(n) ((Shorts16 *)to)[n] = widened(bytes[n], bits);
+    }
+    __builtin_prefetch(end + stride);
+    ROLLED for (; end - from > STEP; from += STEP, to += STEP) {
+        AT(Shorts16, to) = widened(AT(const Bytes16, from), bits);
+    }
+    if (values >= STEP) { // the last vector goes over some values again
+        AT(Shorts16, to + (end - from) - STEP) = widened(AT(const Bytes16, end - STEP), bits);
     } else {
-        Bytes16 some = bytes;
-        copyBytes(to, &some, remaining);
+        ROLLED while (from < end) *to++ = *from++ << bits;
     }
 }
 
-#define CLAMPED_TO_BYTE(type, v) __builtin_elementwise_min(__builtin_elementwise_max(v, (type)0), (type)255)
-
-// a * b / 65536, rounded down
-INLINE Words16 highProduct(Words16 a, Words16 b) {
-    return CONVERT(CONVERT(a, Uints16) * CONVERT(b, Uints16) >> 16, Words16);
+// A row of the tile and `reach` cells on either side, where the picture's edges repeat, with some bits of fraction.
+INLINE void readShorts(short *to, const Tile *tile, int y, int reach, int bits) {
+    int lanes = job.input.cellSize, right = tile->left + tile->width;
+    int before = max(reach - tile->left, 0), after = max(reach - (job.input.width - right), 0);
+    int values = (tile->width + 2 * reach - before - after) * lanes;
+    const uchar *from = inputCell(tile->left - reach + before, y, tile->z);
+    if (before) repeatCell(to, before * lanes, from, lanes, bits);
+    to += before * lanes;
+    widenBytes(to, from, values, bits);
+    if (after) repeatCell(to + values, after * lanes, from + values - lanes, lanes, bits);
 }
 
-// Some cells of a row of the input, whose edges repeat for ever. They are put together in `spare` if they cross one.
-OUTLINE const uchar *inputCells(int left, int count, int y, int z, uchar *spare) {
-    int size = stored(job.inLanes) * (job.inIsFloat ? sizeof(float) : 1), width = widthOf(&input);
-    const uchar *row = cellAt(&input, 0, clamp(y, 0, heightOf(&input) - 1), z);
-    if (left >= 0 && left + count <= width) return row + left * size;
-    int before = max(-left, 0), end = min(count, width - left);
-    copyBytes(spare + before * size, row + (left + before) * size, (end - before) * size);
-    for (int i = before * size - 1; i >= 0; i--) spare[i] = spare[i + size];
-    for (int i = end * size; i < count * size; i++) spare[i] = spare[i - size];
-    return spare;
+// Loops write whole blocks. If a tile's rows are not that, they go to `spare` first, and `finishRow` copies them.
+INLINE uchar *startRow(const Tile *tile, int y, uchar *spare) {
+    return tile->width * job.output.cellSize % BLOCK ? spare : outputRow(tile, y);
 }
 
-// Fills `to` with the values of such cells. Both it and `spare` need room for whole vectors.
-OUTLINE void readFloats(float *to, int left, int count, int y, int z, uchar *spare) {
-    const uchar *from = inputCells(left, count, y, z, spare);
-    int values = count * stored(job.inLanes);
-    if (job.inIsFloat) {
+INLINE void finishRow(const Tile *tile, int y, const uchar *spare) {
+    size_t size = tile->width * job.output.cellSize;
+    if (size % BLOCK) copyBytes(outputRow(tile, y), spare, size);
+}
+
+// ---- In floats ----
+
+// As readShorts. `to` needs room for whole vectors.
+OUTLINE void readFloats(float *to, const Tile *tile, int y, int reach) {
+    int lanes = stored(job.input.lanes), right = tile->left + tile->width;
+    int before = max(reach - tile->left, 0), after = max(reach - (job.input.width - right), 0);
+    int values = (tile->width + 2 * reach - before - after) * lanes, i = 0;
+    const uchar *from = inputCell(tile->left - reach + before, y, tile->z);
+    to += before * lanes;
+    if (isFloats(&job.input)) {
         copyBytes(to, from, values * sizeof(float));
-        return;
+    } else {
+        for (; i + STEP <= values; i += STEP) AT(Floats16, to + i) = CONVERT(AT(const Bytes16, from + i), Floats16);
+        ROLLED for (; i < values; i++) to[i] = from[i];
     }
-    for (int i = 0; i < values; i += STEP) AT(Floats16, to + i) = CONVERT(getBytes(from + i, values - i), Floats16);
+    ROLLED for (i = -1; i >= -before * lanes; i--) to[i] = to[i + lanes];
+    ROLLED for (i = values; i < values + after * lanes; i++) to[i] = to[i - lanes];
 }
 
 // Writes one row of the tile. Bytes are rounded and clamped.
 OUTLINE void writeFloats(const float *from, const Tile *tile, int y) {
-    uchar *to = cellAt(&output, tile->left, y, tile->z);
-    int values = tile->width * stored(job.outLanes);
-    if (job.outIsFloat) {
-        copyBytes(to, from, values * sizeof(float));
-        return;
-    }
+    int values = tile->width * stored(job.output.lanes);
+    if (isFloats(&job.output)) return copyBytes(outputRow(tile, y), from, values * sizeof(float));
+    uchar spare[FLOAT_VALUES], *to = startRow(tile, y, spare);
     for (int i = 0; i < values; i += STEP) {
         Ints16 rounded = CONVERT(AT(const Floats16, from + i) + 0.5f, Ints16);
-        putBytes(to + i, CONVERT(CLAMPED_TO_BYTE(Ints16, rounded), Bytes16), values - i);
+        AT(Bytes16, to + i) = CONVERT(CLAMPED_TO_BYTE(Ints16, rounded), Bytes16);
     }
+    finishRow(tile, y, spare);
 }

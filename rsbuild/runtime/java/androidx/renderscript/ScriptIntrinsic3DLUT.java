@@ -2,10 +2,10 @@ package androidx.renderscript;
 
 /** Looks each colour up in a cube, between whose cells it interpolates. Alpha passes unchanged. */
 public class ScriptIntrinsic3DLUT extends ScriptIntrinsic {
-    private volatile boolean hasTable;
+    private volatile Allocation table;
 
     private ScriptIntrinsic3DLUT(RenderScript rs) {
-        super(rs, Operation.LUT_3D);
+        super(rs);
     }
 
     public static ScriptIntrinsic3DLUT create(RenderScript rs, Element element) {
@@ -17,8 +17,8 @@ public class ScriptIntrinsic3DLUT extends ScriptIntrinsic {
     public void setLUT(Allocation cube) {
         requireRgba(elementOf(cube));
         require(cube.getType().getZ() > 0, "The table must have three dimensions.");
-        setTable(cube);
-        hasTable = true;
+        rs.idOf(cube);
+        table = cube;
     }
 
     public void forEach(Allocation in, Allocation out) {
@@ -35,10 +35,10 @@ public class ScriptIntrinsic3DLUT extends ScriptIntrinsic {
 
     @Override
     void launch(int slot, Allocation in, Allocation out, LaunchOptions options) {
-        if (!hasTable) {
+        Allocation cube = table;
+        if (cube == null) {
             throw new RSInvalidStateException("There is no table. Call setLUT first.");
         }
-        requireRgbaPair(in, out);
-        compute(0, in, out, options);
+        new Call(Operation.LUT_3D, in, out, options).add(cube).run();
     }
 }

@@ -3,7 +3,7 @@ package androidx.renderscript;
 /** Combines a source with a destination, which is also the output. Colours are premultiplied by their alpha. */
 public class ScriptIntrinsicBlend extends ScriptIntrinsic {
     private ScriptIntrinsicBlend(RenderScript rs) {
-        super(rs, Operation.BLEND);
+        super(rs);
     }
 
     public static ScriptIntrinsicBlend create(RenderScript rs, Element element) {
@@ -14,7 +14,6 @@ public class ScriptIntrinsicBlend extends ScriptIntrinsic {
 
     @Override
     void launch(int mode, Allocation source, Allocation destination, LaunchOptions options) {
-        requireRgbaPair(source, destination);
-        compute(mode, source, destination, options);
+        new Call(Operation.BLEND, source, destination, options).add(mode).run();
     }
 }

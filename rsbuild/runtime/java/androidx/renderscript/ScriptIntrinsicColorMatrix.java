@@ -3,13 +3,12 @@ package androidx.renderscript;
 /** Multiplies each cell by a matrix, and adds a constant. A byte of 255 stands for 1. */
 public class ScriptIntrinsicColorMatrix extends ScriptIntrinsic {
     private static final int CELLS = 16, LANES = 4;
-    private static final float WHITE = 255;
 
     private final float[] matrix = new Matrix4f().getArray();
     private final float[] constant = new float[LANES];
 
     private ScriptIntrinsicColorMatrix(RenderScript rs) {
-        super(rs, Operation.COLOR_MATRIX);
+        super(rs);
     }
 
     public static ScriptIntrinsicColorMatrix create(RenderScript rs) {
@@ -73,17 +72,6 @@ public class ScriptIntrinsicColorMatrix extends ScriptIntrinsic {
 
     @Override
     synchronized void launch(int slot, Allocation in, Allocation out, LaunchOptions options) {
-        requireBytesOrFloats(elementOf(in));
-        requireBytesOrFloats(elementOf(out));
-        requireSameSize(in, out);
-        float inScale = isBytes(in.getElement()) ? WHITE : 1, outScale = isBytes(out.getElement()) ? WHITE : 1;
-        float[] numbers = new float[CELLS + LANES];
-        for (int n = 0; n < numbers.length; n++) {
-            if (n % LANES < lanes(out)) {
-                numbers[n] = n < CELLS ? matrix[n] * (outScale / inScale) : constant[n - CELLS] * outScale;
-            }
-        }
-        setNumbers(numbers);
-        compute(0, in, out, options);
+        new Call(Operation.COLOR_MATRIX, in, out, options).addFloats(matrix).addFloat4(constant).run();
     }
 }

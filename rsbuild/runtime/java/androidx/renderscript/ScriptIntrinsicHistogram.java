@@ -5,10 +5,10 @@ public class ScriptIntrinsicHistogram extends ScriptIntrinsic {
     private static final int SEPARATE = 0, DOT = 1, BINS = 256;
 
     private volatile Allocation output;
+    private volatile float[] weights = {0.299f, 0.587f, 0.114f, 0};
 
     private ScriptIntrinsicHistogram(RenderScript rs) {
-        super(rs, Operation.HISTOGRAM);
-        setDotCoefficients(0.299f, 0.587f, 0.114f, 0);
+        super(rs);
     }
 
     public static ScriptIntrinsicHistogram create(RenderScript rs, Element element) {
@@ -19,21 +19,17 @@ public class ScriptIntrinsicHistogram extends ScriptIntrinsic {
     public void setDotCoefficients(float r, float g, float b, float a) {
         require(r >= 0 && g >= 0 && b >= 0 && a >= 0, "A coefficient is negative.");
         require(r + g + b + a <= 1, "The coefficients add up to more than 1.");
-        setNumbers(Math.round(r * BINS), Math.round(g * BINS), Math.round(b * BINS), Math.round(a * BINS));
+        weights = new float[] {r, g, b, a};
     }
 
     /** 256 cells of I32 or U32, with a lane for each that is to be counted. */
     public void setOutput(Allocation counts) {
-        check(counts);
-        output = counts;
-    }
-
-    private static void check(Allocation counts) {
         Element.DataType type = elementOf(counts).getDataType();
         boolean isInt = type == Element.DataType.SIGNED_32 || type == Element.DataType.UNSIGNED_32;
         require(isInt, "The output must be I32 or U32, with 1 to 4 lanes.");
         Type shape = counts.getType();
         require(shape.getX() == BINS && shape.getCount() == BINS, "The output must be one row of 256 cells.");
+        output = counts;
     }
 
     /** In a group, the field that the API calls the input has always stood for the output. */
@@ -68,17 +64,15 @@ public class ScriptIntrinsicHistogram extends ScriptIntrinsic {
     }
 
     @Override
-    synchronized void launch(int slot, Allocation in, Allocation unused, LaunchOptions options) {
+    void launch(int slot, Allocation in, Allocation unused, LaunchOptions options) {
         Allocation counts = output;
         if (counts == null) {
             throw new RSInvalidStateException("There is no output. Call setOutput first.");
         }
-        check(counts);
-        require(isBytes(elementOf(in)), "The input must be U8, with 1 to 4 lanes.");
-        require(lanes(counts) <= (slot == DOT ? 1 : lanes(in)), "The output has more lanes than there are to count.");
-        Allocation zeros = Allocation.createTyped(rs, counts.getType());
-        counts.copyFrom(zeros);
-        zeros.destroy();
-        compute(slot, in, counts, options);
+        if (slot == DOT) {
+            new Call(Operation.HISTOGRAM_DOT, in, counts, options).addFloat4(weights).run();
+        } else {
+            new Call(Operation.HISTOGRAM, in, counts, options).run();
+        }
     }
 }

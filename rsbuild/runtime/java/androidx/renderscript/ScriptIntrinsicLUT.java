@@ -8,12 +8,11 @@ public class ScriptIntrinsicLUT extends ScriptIntrinsic {
     private final Allocation table;
 
     private ScriptIntrinsicLUT(RenderScript rs) {
-        super(rs, Operation.LUT);
+        super(rs);
         for (int n = 0; n < bytes.length; n++) {
             bytes[n] = (byte) n;
         }
         table = Allocation.createSized(rs, Element.U8(rs), bytes.length);
-        setTable(table);
     }
 
     public static ScriptIntrinsicLUT create(RenderScript rs, Element element) {
@@ -55,8 +54,7 @@ public class ScriptIntrinsicLUT extends ScriptIntrinsic {
 
     @Override
     synchronized void launch(int slot, Allocation in, Allocation out, LaunchOptions options) {
-        requireRgbaPair(in, out);
         table.copyFromUnchecked(bytes);
-        compute(0, in, out, options);
+        new Call(Operation.LUT, in, out, options).add(table).run();
     }
 }

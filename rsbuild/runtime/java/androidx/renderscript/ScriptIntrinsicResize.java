@@ -3,7 +3,7 @@ package androidx.renderscript;
 /** Scales a picture to the output's size, by Catmull-Rom interpolation. */
 public class ScriptIntrinsicResize extends ScriptIntrinsic {
     private ScriptIntrinsicResize(RenderScript rs) {
-        super(rs, Operation.RESIZE);
+        super(rs);
     }
 
     public static ScriptIntrinsicResize create(RenderScript rs) {
@@ -35,8 +35,6 @@ public class ScriptIntrinsicResize extends ScriptIntrinsic {
     void launch(int slot, Allocation unused, Allocation out, LaunchOptions options) {
         Allocation in = input();
         require(in != out, "The output must not be the input.");
-        requireBytesOrFloats(elementOf(out));
-        requireSameElement(in, out);
-        computeApart(0, in, out, options);
+        new Call(Operation.RESIZE, in, out, options).run();
     }
 }

@@ -3,7 +3,7 @@ package androidx.renderscript;
 /** Converts a frame to RGBA. An input without a YUV format holds NV21 bytes for a frame of the output's size. */
 public class ScriptIntrinsicYuvToRGB extends ScriptIntrinsic {
     private ScriptIntrinsicYuvToRGB(RenderScript rs) {
-        super(rs, Operation.YUV_TO_RGB);
+        super(rs);
     }
 
     /** Apps pass all sorts of elements here, and none makes a difference. */
@@ -29,19 +29,6 @@ public class ScriptIntrinsicYuvToRGB extends ScriptIntrinsic {
 
     @Override
     void launch(int slot, Allocation unused, Allocation out, LaunchOptions unusedToo) {
-        Allocation in = input();
-        requireRgba(elementOf(out));
-        require(in != out && out.getType().getZ() <= 1, "The output must be a picture of its own.");
-        Type frame = in.getType();
-        long width = out.getType().getX(), height = Math.max(out.getType().getY(), 1), rows = Math.max(frame.getY(), 1);
-        if (frame.getYuv() != 0) {
-            require(frame.getX() >= width && rows >= height, "The frame is smaller than the output.");
-            compute(0, in, out, null);
-            return;
-        }
-        int rowBytes = frame.getX() * in.getElement().getBytesSize();
-        long needed = width * height + 2 * ((width + 1) / 2) * ((height + 1) / 2);
-        require(rowBytes * rows >= needed, "An NV21 frame of the output's size needs " + needed + " bytes.");
-        compute(rowBytes, in, out, null);
+        new Call(Operation.YUV_TO_RGB, input(), out, null).run();
     }
 }
