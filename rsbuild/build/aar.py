@@ -22,6 +22,7 @@ KEEP_RULES = """\
 # Native code finds these by name.
 -keepclasseswithmembernames,includedescriptorclasses class androidx.renderscript.** { native <methods>; }
 -keep class androidx.renderscript.RS*Exception { <init>(java.lang.String); }
+-keep class androidx.renderscript.Surfaces { static void *(...); }
 # Classes that llvm-rs-cc generated for API 22 or lower read this field by reflection.
 -keepclassmembers class androidx.renderscript.RenderScript { static int sPointerSize; }
 """

@@ -45,7 +45,8 @@ class Driver(ABC, Generic[File]):
         if first not in self._done:
             if step.admit:
                 step.admit(subject)
-            inputs = {needed: self.file(needed, subject, source) for needed in step.inputs}
+            roles = (*step.inputs, *step.further_inputs(subject))
+            inputs = {needed: self.file(needed, subject, source) for needed in roles}
             self._done[first] = self.perform(Task(step, subject, self.tools, **arguments), inputs, source)
         return self._done[first][role]
 

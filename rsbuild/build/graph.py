@@ -60,6 +60,10 @@ def _always(subject: Subject) -> bool:
     return True
 
 
+def _none(subject: Subject) -> tuple[str, ...]:
+    return ()
+
+
 @dataclass(frozen=True, eq=False)
 class Step:
     name: str
@@ -73,6 +77,7 @@ class Step:
     message_variable: str = ""  # in place of RSNAMECOMSTR
     suspicion: Suspicion | None = None  # what a crash or a hang says about the input
     applies: Callable[[Subject], bool] = _always  # where it does not, its input stands for its output
+    further_inputs: Callable[[Subject], tuple[str, ...]] = _none  # roles that only some subjects have
 
     @cached_property
     def settings(self) -> tuple[str, ...]:
@@ -98,13 +103,13 @@ class Graph:
         message_variable: str = "",
         suspicion: Suspicion | None = None,
         applies: Callable[[Subject], bool] = _always,
+        further_inputs: Callable[[Subject], tuple[str, ...]] = _none,
     ) -> Callable[[Callable[..., Contents]], Callable[..., Contents]]:
         """Declares the function below it as a step."""
 
         def declare(function: Callable[..., Contents]) -> Callable[..., Contents]:
-            step = Step(
-                name, function, inputs, outputs, tools, scan, admit, has_builder, message_variable, suspicion, applies
-            )
+            how = (tools, scan, admit, has_builder, message_variable, suspicion, applies, further_inputs)
+            step = Step(name, function, inputs, outputs, *how)
             self.steps[name] = step
             self._writers |= {output.role: step for output in outputs}
             return function

@@ -151,6 +151,23 @@ def compile_module(files: Inputs, target: Target, options: Options) -> Contents:
 
 
 @GRAPH.step(
+    "guard",
+    inputs=("internalized", "record"),
+    outputs=(Output("checked code", "steps/{target}/checked/{script}.o"),),
+    tools=("LLVM",),
+    has_builder=False,
+)
+def guard(files: Inputs, target: Target) -> Contents:
+    """A second object for Java's debug contexts, which checks each access. It is empty if the script makes none."""
+    from rsbuild.compiler.lower_checked import has_checks, lower_checked
+
+    script = files.script
+    return {
+        "checked code": lower_checked(_module(files, "internalized"), script, target) if has_checks(script) else b""
+    }
+
+
+@GRAPH.step(
     "sysroot",
     outputs=(Output("sysroot", "steps/{target}/sysroot-{flavor}.zip"),),
     tools=("linker",),
@@ -172,6 +189,10 @@ def _admit_name(subject: Subject) -> None:
         check_standalone_name(subject.script, subject.source)
 
 
+def _checked_code(subject: Subject) -> tuple[str, ...]:
+    return ("checked code",) if subject.config.flavor.ships_runtime and subject.config.options.debug_checks else ()
+
+
 @GRAPH.step(
     "link",
     inputs=("code", "record", "sysroot"),
@@ -182,10 +203,17 @@ def _admit_name(subject: Subject) -> None:
     tools=("linker", "LLVM", "C library"),  # LLVM compiles the glue
     scan=_runtime_libraries,
     admit=_admit_name,
+    further_inputs=_checked_code,
 )
 def link(files: Inputs, target: Target, flavor: Flavor) -> Contents:
     script = files.script
-    objects = linking.with_glue(files["code"], script, target, flavor)
+    checked_code = files["checked code"] if "checked code" in files.roles() else b""
+    if checked_code:
+        from rsbuild.bindings.java.libraries import with_checked_copy
+
+        objects = with_checked_copy(files["code"], checked_code, script, target)
+    else:
+        objects = linking.with_glue(files["code"], script, target, flavor)
     exports = flavor.bindings.exports(script) if flavor.has_glue else None
     image = linking.link(files, objects, target, flavor, flavor.library_name(script.name), exports)
     warning = "" if flavor.has_glue else script.order_warning  # the others' callers are generated with the library

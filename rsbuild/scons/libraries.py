@@ -73,7 +73,8 @@ def _intrinsics(settings: Settings, driver: SconsDriver, config: Configuration) 
     """The library behind the ScriptIntrinsic classes. The user's options for source do not reach it."""
     source = settings.env.fs.File(str(_INTRINSICS))
     source.attributes.has_class = True
-    config = replace(config, options=Options(vectorize=False), runtime=None)  # it is written in vectors
+    # It is written in vectors, and its classes check all that it is given.
+    config = replace(config, options=Options(vectorize=False, debug_checks=False), runtime=None)
     script = _Script(_INTRINSICS.stem, dict.fromkeys(WORD_SIZES, source), [config], False, SourceContext())
     source.attributes.versions = script.files
     library = driver.file("library", *script.subject_and_source(config))

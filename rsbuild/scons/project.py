@@ -44,6 +44,7 @@ VARIABLES = {
     "runtime": ("", "a folder like the SDK's renderscript/lib, whose files replace rsbuild's own definitions"),
     "vectorize": ("yes", "no gives scalar loops"),
     "global_tables": ("no", "yes adds the .rs.global_* tables that debuggers read"),
+    "debug_checks": ("yes", "with flavor=java, no leaves out the checked code that a DEBUG context runs"),
     "cache": ("", "a folder in which builds share their results"),
     "baseline": ("", "a committed list of exports that the libraries must match"),
 }
@@ -115,6 +116,7 @@ def _declare(variables: dict[str, str]) -> None:
         RS_RELAXED=variables["relaxed"],
         RS_VECTORIZE=variables["vectorize"],
         RS_GLOBAL_TABLES=variables["global_tables"],
+        RS_DEBUG_CHECKS=variables["debug_checks"],
     )
     settings = Settings(env)
     requested = SCons.Script.COMMAND_LINE_TARGETS

@@ -40,6 +40,13 @@ def forwarding_object(name: str, callee: str, table: Table, target: Target) -> b
     return glue.object_code()
 
 
+def marking_object(target: Target) -> bytes:
+    """Marks where the variables of the next object start, for glue that is elsewhere."""
+    glue = _Glue(target)
+    glue.mark_start_of_variables(linkage="")
+    return glue.object_code()
+
+
 class _Glue:
     def __init__(self, target: Target) -> None:
         self.module = Module(target.triple, data_layout(target))
@@ -47,10 +54,10 @@ class _Glue:
         self.named: list[str] = []
         self._target = target
 
-    def mark_start_of_variables(self) -> None:
+    def mark_start_of_variables(self, linkage: str = "internal") -> None:
         """A byte that starts as 0 goes in .bss, and any other in .data."""
         for name, first_byte in ((BOUNDS["data"], 1), (BOUNDS["bss"], 0)):
-            self.module.globals[name] = Global(name, I8, Int(I8, first_byte), "internal", align=64)
+            self.module.globals[name] = Global(name, I8, Int(I8, first_byte), linkage, align=64)
 
     def object_code(self) -> bytes:
         self._declare_symbols()

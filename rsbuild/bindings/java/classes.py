@@ -46,9 +46,8 @@ def _script_class(name: str, narrow: ScriptInfo, wide: ScriptInfo) -> Lines:
     members: Lines = []
     for slot, variables in enumerate(zip(narrow.variables, wide.variables, strict=True)):
         members += variable_members(slot, *variables)
-    names = [function.name for function in narrow.invokables]
     for slot, functions in enumerate(zip(narrow.invokables, wide.invokables, strict=True)):
-        members += invokable_members(slot, *functions, with_id=names.index(names[slot]) == slot)
+        members += invokable_members(slot, *functions, narrow.invokables[:slot])
     for slot, kernels in enumerate(zip(narrow.kernels, wide.kernels, strict=True)):
         if kernels[0].expanded:
             members += kernel_members(slot, *kernels, checks)

@@ -8,7 +8,7 @@ from dataclasses import replace
 from rsbuild.bindings.java.packer_calls import PACKER, new_packer, packer_of
 from rsbuild.bindings.java.script_types import element_name, has_java_type, java_type, new_element
 from rsbuild.bindings.java.source_text import Lines, either, identifier, method
-from rsbuild.model.script import DataType, Invokable, Kernel
+from rsbuild.model.script import DataType, Invokable, Kernel, spelling
 
 OPTIONS = "Script.LaunchOptions options"
 _CHECKS = """
@@ -59,10 +59,14 @@ class Checks:
         return ["", *(f"private final Element {field};" for field in self._elements), *_CHECKS.split("\n")]
 
 
-def invokable_members(slot: int, function: Invokable, wide: Invokable, *, with_id: bool) -> Lines:
+def invokable_members(slot: int, function: Invokable, wide: Invokable, earlier: Sequence[Invokable]) -> Lines:
     """Overloads share a name, so only the first can have an ID."""
-    if not all(has_java_type(parameter.type) for parameter in function.parameters):
+    if not _is_callable(function):
         return ["", f"// {function.name} takes a pointer, which Java cannot pass."]
+    overloads = [other for other in earlier if other.name == function.name and _is_callable(other)]
+    name = function.name
+    if _java_types(function) in map(_java_types, overloads):  # as with uchar and short
+        name += "".join(f"_{spelling(parameter.type).partition('[')[0]}" for parameter in function.parameters)
     narrow_values, wide_values = (
         [replace(p, name=identifier(p.name)) for p in each.parameters] for each in (function, wide)
     )
@@ -71,10 +75,18 @@ def invokable_members(slot: int, function: Invokable, wide: Invokable, *, with_i
     if function.parameters:
         packing = new_packer(narrow_values, wide_values, (function.packet_size, wide.packet_size))
         body = [*packing, f"invoke({slot}, {PACKER});"]
-    lines = method(f"public void invoke_{function.name}({parameters})", *body)
-    if with_id:
+    lines = method(f"public void invoke_{name}({parameters})", *body)
+    if not overloads:
         lines += method(f"public Script.InvokeID getInvokeID_{function.name}()", f"return createInvokeID({slot});")
     return lines
+
+
+def _is_callable(function: Invokable) -> bool:
+    return all(has_java_type(parameter.type) for parameter in function.parameters)
+
+
+def _java_types(function: Invokable) -> list[str]:
+    return [java_type(parameter.type) for parameter in function.parameters]
 
 
 def kernel_members(slot: int, kernel: Kernel, wide: Kernel, checks: Checks) -> Lines:

@@ -65,8 +65,8 @@ METHODS = tuple(
             "Shares the buffer from its start, whatever its position, and keeps it alive.",
         ),
         (
-            "int newAllocationOverBitmap(int type, int usage, Object bitmap)",
-            "Shares an Android Bitmap's pixels, and keeps them locked while the allocation lives.",
+            "int newAllocationOverBitmap(int type, int usage, Object bitmap, Object array)",
+            "Shares an Android Bitmap's pixels. It keeps the bitmap alive, and the array with them, which may be null.",
         ),
         (
             "int newAdapter(int allocation, int windowType)",
@@ -95,15 +95,22 @@ METHODS = tuple(
             "int pixelStride)",
             "Copies a camera's direct buffers, each from its start, into a YUV allocation.",
         ),
+        ("void receive(int allocation)", "Calls Surfaces.handOverFrame, as a script's rsAllocationIoReceive does."),
+        (
+            "void takeFrame(ByteBuffer first, int firstStride, ByteBuffer u, ByteBuffer v, int rowStride, "
+            "int pixelStride)",
+            "The one method that Surfaces.handOverFrame may call. It is as setPlanes, or without `u` copies pixels.",
+        ),
         (
             "void sendToSurface(int allocation, Object surface)",
             "Posts a copy of four-byte pixels to an Android Surface.",
         ),
         # Scripts
         (
-            "int newScript(String name, String identity, int channel)",
+            "int newScript(String name, String identity, int channel, boolean checked)",
             'After System.loadLibrary("rsbuild." + name). `identity` is the signature in a class that rsbuild '
-            "wrote, or the SHA-1 of an older class's bitcode in lower-case hex. Its messages carry `channel`.",
+            "wrote, or the SHA-1 of an older class's bitcode in lower-case hex. Its messages carry `channel`. "
+            "With `checked` it runs the library's checked copy, if there is one.",
         ),
         ("void setBits(int script, int slot, long bits, int size)", "Sets a number from the low `size` bytes."),
         ("void setPacked(int script, int slot, byte[] data, int size)",),
@@ -122,6 +129,7 @@ METHODS = tuple(
         ),
         ("void reduce(int script, int slot, int[] ins, int out, int[] range)",),
         # Messages
+        ("void sendMessage(int channel, int id, int[] words)",),
         ("int[] takeMessage()", "Waits for the next one: {channel, id, length in bytes, words...}."),
     )
 )

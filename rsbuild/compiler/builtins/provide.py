@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from rsbuild.compiler.builtins import catalog
 from rsbuild.compiler.builtins.calling import Item, deliver, native_passing, receive
+from rsbuild.compiler.builtins.checked import if_allowed, needs_check
 from rsbuild.compiler.builtins.expr import Body, Expr, Precision
 from rsbuild.compiler.builtins.families.debug import DEBUG_LONG
 from rsbuild.compiler.builtins.imports import runtime_functions
@@ -26,8 +29,8 @@ from rsbuild.wording import printable
 _MOST_NAMED = 12
 
 
-def provide_builtins(module: Module, info: ScriptInfo, target: Target) -> None:
-    """Afterwards the module imports only intrinsics, libm and libRSSupport's functions."""
+def provide_builtins(module: Module, info: ScriptInfo, target: Target, *, checked: bool = False) -> None:
+    """Afterwards the module imports only intrinsics, libm and libRSSupport's functions, and if `checked` our checks."""
     is_opencl = info.language == "opencl"
     from_runtime = {PRINT_FUNCTION} if is_opencl else runtime_functions(target.bits) | {*RUNTIME_FOR_INTRINSICS}
     missing = [name for name, variable in module.globals.items() if variable.linkage == "external"]
@@ -39,7 +42,7 @@ def provide_builtins(module: Module, info: ScriptInfo, target: Target) -> None:
             precision = Precision.NATIVE if match.rough else Precision.RELAXED if info.relaxed else Precision.FULL
             if match.rough and is_opencl:  # its half_ functions hold over a wider range
                 precision = Precision.RELAXED
-            _define(Body(Builder(module, function), target, precision), prototype, match)
+            _define(Body(Builder(module, function), target, precision), prototype, match, checked=checked)
         else:
             missing.append(function.name)
     if missing:
@@ -80,7 +83,7 @@ def _is_mended(symbol: str, target: Target) -> bool:
     return symbol in DEBUG_LONG or any(parameter.lanes > 1 for parameter in prototype.parameters)
 
 
-def _define(body: Body, prototype: Prototype, match: catalog.Match) -> None:
+def _define(body: Body, prototype: Prototype, match: catalog.Match, *, checked: bool) -> None:
     definition = match.definition
     make_inline(body.builder.function)
     arguments = receive(body, prototype)
@@ -90,7 +93,9 @@ def _define(body: Body, prototype: Prototype, match: catalog.Match) -> None:
         body.precision = Precision.RELAXED
         arguments = [x.to("float") if isinstance(x, Expr) and x.type.scalar is HALF else x for x in arguments]
     leading = [match.named_type] if match.named_type else []
-    result: Item | None = definition.formula(*leading, *arguments) if arguments else definition.formula(body)
+    compute = partial(definition.formula, *leading, *arguments) if arguments else partial(definition.formula, body)
+    is_checked = checked and needs_check(prototype)
+    result: Item | None = if_allowed(prototype, match, arguments, compute) if is_checked else compute()
     if in_float and isinstance(result, Expr) and result.type.scalar is FLOAT:
         result = result.to("half")
     deliver(body, result)

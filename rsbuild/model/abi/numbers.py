@@ -106,6 +106,8 @@ class AllocationUsage(enum.IntEnum):
 
     SCRIPT = 1
     TEXTURE = 2
+    IO_INPUT = 0x20
+    IO_OUTPUT = 0x40
 
 
 class Status(enum.IntEnum):

@@ -84,7 +84,9 @@ def _allocation_struct(state_offset: int, levels_offset: int) -> Struct:
         Members("size_t", "counted_bytes", "its share of library.live_bytes"),
         Members("struct allocation *", "parent", "of an adapter"),
         Members("struct allocation *", "earlier", "what it was before it was resized, if that may still be looked at"),
-        Members("bool", "is_viewed", "an adapter or a ByteBuffer has pointed into it"),
+        Members("bool", "is_viewed", "a ByteBuffer has pointed into it"),
+        Members("bool", "is_lost", "the memory that it lay over is gone, and it has zeros of its own"),
+        Members("uint32_t", "moves", "how often its cells have moved; an adapter starts with its parent's count"),
         Members("void (*{})(void *user, int change)", "hold"),
         Members("void *", "user"),
     )

@@ -81,5 +81,6 @@ SCRIPT_LIBRARY = Struct(
     Members("const char *", "name", "these two come first in every version"),
     Members("const char *const *", "identities", "of the Java classes that may drive it; NULL ends them"),
     Members("const struct script *", "script"),
+    Members("const struct script *", "checked", "the copy that a debug context runs, or NULL"),
     note="What a script's library for Java registers when it is loaded.",
 )

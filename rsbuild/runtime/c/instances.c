@@ -87,6 +87,7 @@ static void end_program(struct program *program) {
     restore_variables(program->script, program->initial_data, NULL);
     IN_ORDER();
     *link = program->next;
+    if (library.java) library.java->forget_program(program);
     free(program);
 }
 

@@ -39,12 +39,16 @@ static void *retain(void *object) {
     return object;
 }
 
-static void release_contents(struct allocation *allocation) {
+/* An adapter's cells are its parent's, and hold nothing for it. */
+static void visit_cells(struct allocation *allocation, handle_visitor *visit) {
     const struct element *element = allocation->type->element;
-    if (counts_cells() && allocation->storage && holds_objects(element)) {
-        size_t size = allocation->face_size * (allocation->faces ? 6 : 1);
-        visit_handles(allocation->storage, size / element->size, element, release_at);
-    }
+    if (!allocation->storage || !holds_objects(element)) return;
+    size_t size = allocation->face_size * (allocation->faces ? 6 : 1);
+    visit_handles(allocation->storage, size / element->size, element, visit);
+}
+
+static void release_contents(struct allocation *allocation) {
+    if (counts_cells()) visit_cells(allocation, release_at);
     release(allocation->type), release(allocation->parent), release(allocation->earlier);
 }
 
@@ -54,9 +58,9 @@ static void finish_later(struct instance *instance) {
     while (!SWAP_IF(library.unreferenced, (struct instance *)instance->object.next, instance));
 }
 
-static void release(void *pointer) {
+static void release_at_once(void *pointer) {
     struct object *object = pointer;
-    if (!object || __atomic_sub_fetch(&object->references, 1, __ATOMIC_ACQ_REL)) return;
+    if (__atomic_sub_fetch(&object->references, 1, __ATOMIC_ACQ_REL)) return;
     if (object->kind == SCRIPT && ((struct instance *)object)->script) return finish_later(pointer);
     if (object->kind == ALLOCATION) release_contents(pointer);
     if (object->kind == TYPE) release(((struct type *)object)->element);
@@ -65,6 +69,10 @@ static void release(void *pointer) {
         for (uint32_t i = 0; i < element->field_count; i++) release(element->fields[i]);
     }
     dispose(object);
+}
+
+static void release(void *object) {
+    if (object && !(library.java && library.java->take_reference(object))) release_at_once(object);
 }
 
 /* Puts a reference that the caller owns into a handle. */

@@ -30,6 +30,9 @@ struct object {
     struct object *next, **link; /* in the owner's list */
     uint32_t id;                 /* by which Java knows it, or 0 */
     bool shareable;
+    bool is_suspect, is_reached; /* these and the rest are for Java; see holdings.c and rings.c */
+    uint32_t inner_references;
+    struct object *next_reached;
 };
 
 /* Runs the work-groups from `first` up to `end` of one row. See rsbuild/compiler/workgroup/group.py. */
@@ -75,6 +78,7 @@ struct program {
     struct instance *resident; /* whose variables are in place */
     uint32_t instances;
     uint32_t needed_by; /* the number of the last launch during which it ran */
+    struct handle_place *handle_places; /* only for Java */
     struct program *next;
     char initial_data[];
 };
@@ -101,6 +105,14 @@ struct instance {
     const char *problem;
 };
 
+/* What the runtime for Java adds to the one that all libraries have. */
+struct extension {
+    bool (*take_reference)(struct object *);             /* true if it will release the reference itself */
+    void (*note_handle)(void *place);                    /* before a script sets one */
+    void (*forget_program)(struct program *);            /* when its last instance ends */
+    void (*exchange)(struct allocation *, bool sending); /* with a Surface */
+};
+
 /* Marks all that the runtime writes to. Its own section keeps it apart from the script's variables. */
 #define RUNTIME_STATE __attribute__((section("rsbuild_state")))
 
@@ -111,22 +123,24 @@ static struct {
     int process, known_clock; /* by which a fork is noticed */
     struct errand *errand;
     struct program *programs;
+    const struct extension *java;  /* NULL in a standalone library */
     struct instance *current;      /* that the call in progress is for */
     struct instance *owner;        /* of every object, if they outlive scripts; otherwise each instance owns its own */
     struct instance *unreferenced; /* scripts that nothing holds any more, to finish when the call is over */
     uint32_t instances;
     uint32_t launches, moves; /* count the outermost launches, and the times that an allocation's cells have moved */
     size_t live_bytes;
-    bool in_kernel;
+    bool in_kernel, on_one_thread;
 } library RUNTIME_STATE;
 
-/* Records why the call in progress fails; the first reason stands. */
-static rsbuild_status fail(rsbuild_status status, const char *problem) {
-    rsbuild_status none = RSBUILD_OK;
-    if (__atomic_compare_exchange_n(&library.current->status, &none, status, false, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
-        STORE(library.current->problem, problem);
-    return status;
+/* Records why the call in progress fails, unless it has a reason already. */
+static bool fail_first(rsbuild_status status, const char *problem) {
+    bool is_first = SWAP_IF(library.current->status, RSBUILD_OK, status);
+    if (is_first) STORE(library.current->problem, problem);
+    return is_first;
 }
+
+static rsbuild_status fail(rsbuild_status status, const char *problem) { return fail_first(status, problem), status; }
 
 static void count_bytes(ptrdiff_t change) { __atomic_add_fetch(&library.live_bytes, change, __ATOMIC_RELAXED); }
 

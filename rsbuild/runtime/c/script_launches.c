@@ -48,6 +48,8 @@ static void launch_root(struct instance *instance, const rsbuild_buffer *in, con
     for_each(instance, request, true);
 }
 
+static bool others_may_be_running(void) { return library.in_kernel && !library.on_one_thread; }
+
 /* Other threads may be running whatever has run during this launch, so the variables of those scripts must stay. */
 static bool make_resident_within_kernel(struct instance *instance) {
     struct program *program = instance->program;
@@ -62,7 +64,7 @@ static bool make_resident_within_kernel(struct instance *instance) {
 static rsbuild_status launch_within_call(struct instance *target, const rsbuild_buffer *in, const rsbuild_buffer *out,
                                          struct request request) {
     struct instance *caller = library.current;
-    if (library.in_kernel) { /* all the launch's threads share `current`, so the caller answers for this launch */
+    if (others_may_be_running()) { /* they share `current`, so the caller answers for this launch */
         if (!make_resident_within_kernel(target))
             return fail(RSBUILD_ERROR_SCRIPT, "a kernel launched another instance of a script that is running");
         launch_root(target, in, out, request);
@@ -98,9 +100,8 @@ static rsbuild_status serve(struct instance *instance, const rsbuild_buffer *in,
     return status;
 }
 
-/* Where `data` will be once the current instance's variables, which it may be one of, have been swapped out. */
-static const void *saved_place(const char *data) {
-    const struct instance *instance = library.current;
+/* Where `data` will be once the instance's variables, which it may be one of, have been swapped out. */
+static const void *saved_place(const struct instance *instance, const char *data) {
     const struct script *script = instance->script;
     if (data >= script->data && data < script->data_end) return instance->saved + (data - script->data);
     if (data >= script->bss && data < script->bss_end)
@@ -120,9 +121,9 @@ EXPORT(void, _Z9rsForEach9rs_script13rs_allocationS0_PKvjPK14rs_script_call, han
     if (target == caller) return launch_root(target, in, out, request);
 
     /* The launch may lead to another instance of the caller's script, and so swap the caller's variables out. */
-    if (caller->program->instances > 1 && !library.in_kernel && saved_place(user_data) != user_data) {
+    if (caller->program->instances > 1 && !others_may_be_running() && saved_place(caller, user_data) != user_data) {
         save_variables(caller);
-        request.user_data = saved_place(user_data);
+        request.user_data = saved_place(caller, user_data);
     }
     rsbuild_status status;
     if (target->serve != serve) {

@@ -1,6 +1,10 @@
 /* What scripts do with objects: assign, create and copy. */
 
-static void set_object(handle *place, handle source) { replace(place, retain(source.object)); }
+static void set_object(handle *place, handle source) {
+    if (library.java) library.java->note_handle(place);
+    replace(place, retain(source.object));
+}
+
 static void clear_object(handle *place) { replace(place, NULL); }
 static bool is_object(handle source) { return source.object; }
 
@@ -102,13 +106,15 @@ EXPORT(void, _Z23rsAllocationCopy2DRange13rs_allocationjjj26rs_allocation_cubema
              (struct box){from.object, from_x, from_y, 0, from_level, from_face, width, height});
 }
 
-/* Every allocation is plain memory that the application sees at once, so there is no Surface to exchange it with. */
-static void exchange(handle allocation) {
-    (void)allocation;
-    if (library.in_kernel) fail(RSBUILD_ERROR_SCRIPT, "a kernel called rsAllocationIoSend or rsAllocationIoReceive");
+/* Only Java has a Surface to exchange an allocation with. Elsewhere the application sees its memory at once. */
+static void exchange(handle allocation, bool sending) {
+    if (library.in_kernel)
+        fail(RSBUILD_ERROR_SCRIPT, "a kernel called rsAllocationIoSend or rsAllocationIoReceive");
+    else if (library.java && allocation.object)
+        library.java->exchange(allocation.object, sending);
 }
-ALIAS(_Z18rsAllocationIoSend13rs_allocation, exchange)
-ALIAS(_Z21rsAllocationIoReceive13rs_allocation, exchange)
+EXPORT(void, _Z18rsAllocationIoSend13rs_allocation, handle allocation) { exchange(allocation, true); }
+EXPORT(void, _Z21rsAllocationIoReceive13rs_allocation, handle allocation) { exchange(allocation, false); }
 
 /* For the intrinsics' script: where an allocation's cells are, as plane 0, or a frame's U and V, as planes 1 and 2.
  * Plain cells have only plane 0. `step` is the distance in bytes from one cell to the next. */

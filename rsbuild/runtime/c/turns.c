@@ -129,6 +129,7 @@ static uint32_t thread_limit(void) {
 static void run_tasks_on(uint32_t threads, struct tasks tasks, bool *slow) {
     bool nested = library.in_kernel;
     if (!nested) library.in_kernel = true, library.current->program->needed_by = ++library.launches;
+    if (!nested) library.on_one_thread = threads == 1;
     if (threads == 1 || tasks.count == 1)
         tasks.function(tasks.job, 0, tasks.count, 0);
     else

@@ -9,15 +9,16 @@ int AndroidBitmap_lockPixels(JNIEnv *env, jobject bitmap, void **pixels);
 int AndroidBitmap_unlockPixels(JNIEnv *env, jobject bitmap);
 #endif
 
+/* A lock keeps a bitmap's pixels through recycle(). But from Android 8 on, a recycled bitmap cannot be unlocked, and
+ * its pixels would never be freed. So a lock lasts only as long as a call, unless a ByteBuffer shows the pixels. */
 struct loan {
     jobject lender; /* a global reference to a ByteBuffer or a Bitmap */
-    bool is_bitmap;
-    struct loan *next;
+    jobject array;  /* one to the array of a bitmap's pixels, if it has one: on Android 5 a lock does not keep that */
+    bool is_bitmap, is_locked_for_call, is_locked_for_view;
+    struct loan *next, *next_locked;
 };
 
-static struct loan *ended_loans;
-
-static const char RECYCLED[] = "a variable of the script holds a bitmap that has been recycled";
+static struct loan *ended_loans, *locked_loans;
 
 /* Callbacks come one at a time, within a call. */
 static void end_loan(void *user, int change) {
@@ -26,32 +27,55 @@ static void end_loan(void *user, int change) {
     loan->next = ended_loans, ended_loans = loan;
 }
 
-/* NULL once the bitmap is recycled; until then the pixels stay where they are. Unlocking tells Android that they have
- * changed. No lock outlasts this, because a recycled bitmap cannot be unlocked, and would never be freed. */
-static char *touch_pixels(JNIEnv *env, jobject bitmap) {
 #ifdef __ANDROID__
+/* NULL once the bitmap is recycled; until then the pixels stay where they are. */
+static char *lock_pixels(JNIEnv *env, jobject bitmap) {
     void *pixels;
-    if (!AndroidBitmap_lockPixels(env, bitmap, &pixels)) return AndroidBitmap_unlockPixels(env, bitmap), pixels;
-#else
-    (void)env, (void)bitmap;
-#endif
-    return NULL;
+    return AndroidBitmap_lockPixels(env, bitmap, &pixels) ? NULL : pixels;
 }
 
-/* A script may go on holding an allocation whose bitmap is recycled. It then gets zeros of its own. */
-static bool has_outlived_bitmap(JNIEnv *env, struct allocation *allocation) {
-    const struct loan *loan = allocation && allocation->hold == end_loan ? allocation->user : NULL;
-    if (!loan || !loan->is_bitmap || touch_pixels(env, loan->lender)) return false;
-    if (allocation->storage) return true;
-    if (!(allocation->storage = aligned_block(allocation->counted_bytes))) return out_of_memory(), true;
-    allocation->levels[0].data = allocation->storage, library.moves++;
+/* This also tells Android that the pixels have changed. */
+static void unlock_pixels(JNIEnv *env, jobject bitmap) { AndroidBitmap_unlockPixels(env, bitmap); }
+#else
+static char *lock_pixels(JNIEnv *env, jobject bitmap) { return (void)env, (void)bitmap, NULL; }
+static void unlock_pixels(JNIEnv *env, jobject bitmap) { (void)env, (void)bitmap; }
+#endif
+
+static char *touch_pixels(JNIEnv *env, jobject bitmap) {
+    char *pixels = lock_pixels(env, bitmap);
+    if (pixels) unlock_pixels(env, bitmap);
+    return pixels;
+}
+
+static struct loan *bitmap_loan(const struct allocation *allocation) {
+    struct loan *loan = allocation->hold == end_loan ? allocation->user : NULL;
+    return loan && loan->is_bitmap ? loan : NULL;
+}
+
+/* False if the allocation lies over a bitmap that has been recycled. */
+static bool lock_for_call(JNIEnv *env, const struct allocation *allocation) {
+    struct loan *loan = bitmap_loan(allocation);
+    if (!loan || loan->is_locked_for_call) return true;
+    if (!lock_pixels(env, loan->lender)) return false;
+    loan->is_locked_for_call = true, loan->next_locked = locked_loans, locked_loans = loan;
     return true;
 }
 
+/* Likewise, but for the rest of the allocation's life. */
+static bool lock_for_view(JNIEnv *env, const struct allocation *allocation) {
+    struct loan *loan = bitmap_loan(allocation);
+    if (loan && !loan->is_locked_for_view) loan->is_locked_for_view = lock_pixels(env, loan->lender);
+    return !loan || loan->is_locked_for_view;
+}
+
 static void settle_loans(JNIEnv *env) {
+    for (struct loan *loan; (loan = locked_loans); locked_loans = loan->next_locked)
+        unlock_pixels(env, loan->lender), loan->is_locked_for_call = false;
     for (struct loan *loan; (loan = ended_loans); free(loan)) {
         ended_loans = loan->next;
         if (loan->is_bitmap) touch_pixels(env, loan->lender);
+        if (loan->is_locked_for_view) unlock_pixels(env, loan->lender);
+        if (loan->array) DeleteGlobalRef(env, loan->array);
         DeleteGlobalRef(env, loan->lender);
     }
 }
@@ -60,7 +84,7 @@ struct lent_memory {
     char *data;
     uint64_t size;
     size_t stride;
-    jobject lender;
+    jobject lender, array;
     bool is_bitmap;
 };
 
@@ -79,8 +103,9 @@ static rsbuild_status check_lent(const struct type *type, struct lent_memory mem
 static struct allocation *borrow(JNIEnv *env, struct type *type, uint32_t usage, struct lent_memory memory) {
     if (check_lent(type, memory)) return NULL;
     struct loan *loan = calloc(1, sizeof *loan);
-    if (loan) *loan = (struct loan){NewGlobalRef(env, memory.lender), memory.is_bitmap, NULL};
+    if (loan) loan->lender = NewGlobalRef(env, memory.lender), loan->is_bitmap = memory.is_bitmap;
     if (!loan || !loan->lender) return free(loan), out_of_memory(), NULL;
+    if (memory.array) loan->array = NewGlobalRef(env, memory.array);
     size_t stride = type->height && memory.stride ? memory.stride : (size_t)type->width * type->element->size;
     struct allocation *allocation = new_allocation(type, usage, memory.data, stride);
     if (!allocation) return end_loan(loan, -1), NULL;
@@ -94,16 +119,16 @@ static struct allocation *borrow_buffer(JNIEnv *env, struct type *type, uint32_t
     return borrow(env, type, usage, (struct lent_memory){data, GetDirectBufferCapacity(env, buffer), stride, buffer});
 }
 
-static struct allocation *borrow_bitmap(JNIEnv *env, struct type *type, uint32_t usage, jobject bitmap) {
+static struct allocation *borrow_bitmap(JNIEnv *env, struct type *type, uint32_t usage, jobject bitmap, jobject array) {
 #ifdef __ANDROID__
     struct bitmap_info info;
     char *pixels = bitmap ? touch_pixels(env, bitmap) : NULL;
     if (pixels && !AndroidBitmap_getInfo(env, bitmap, &info)) {
         uint64_t size = (uint64_t)info.stride * info.height;
-        return borrow(env, type, usage, (struct lent_memory){pixels, size, info.stride, bitmap, true});
+        return borrow(env, type, usage, (struct lent_memory){pixels, size, info.stride, bitmap, array, true});
     }
 #else
-    (void)env, (void)type, (void)usage, (void)bitmap;
+    (void)env, (void)type, (void)usage, (void)bitmap, (void)array;
 #endif
     return fail(RSBUILD_ERROR_VALUE, "a bitmap cannot be locked; is it recycled, or in graphics memory?"), NULL;
 }

@@ -2,12 +2,18 @@
 
 #define EXCEPTION(name) "androidx/renderscript/RS" name "Exception"
 
+enum { MAX_PROBLEM_SIZE = 512 };
+
 /* Stands for the application. It owns every object, so that objects outlive the script that made them, and it records
  * the failures of calls that are for no script. */
 static struct instance application;
 
+static const struct extension JAVA;
+static const char LOST[] = "an allocation's bitmap has been recycled, or an adapter's allocation has been resized";
+
 static void begin(void) {
     lock();
+    library.java = &JAVA;
     if (!library.owner) library.owner = &application, library.instances++; /* so the pool outlasts each script */
     library.current = &application;
     application.status = RSBUILD_OK;
@@ -24,25 +30,34 @@ static struct instance *begin_for(uint32_t id) {
 static bool failed(void) { return library.current->status; }
 
 static const char *exception_for(rsbuild_status status, const char *problem) {
-    if (problem == DEAD_ID || problem == RECYCLED) return EXCEPTION("InvalidState");
+    if (problem == DEAD_ID || problem == LOST) return EXCEPTION("InvalidState");
     if (status == RSBUILD_ERROR_MEMORY) return EXCEPTION("Driver");
     return status < RSBUILD_ERROR_MEMORY ? EXCEPTION("IllegalArgument") : EXCEPTION("Runtime");
 }
 
-static void end(JNIEnv *env) {
-    store_written_window();
-    rsbuild_status status = library.current->status;
-    const char *problem = library.current->problem;
-    for (struct instance *instance; (instance = library.unreferenced);) {
+static void free_garbage(void) {
+    for (free_dead_rings(); library.unreferenced; free_dead_rings()) {
+        struct instance *instance = library.unreferenced;
         library.unreferenced = (struct instance *)instance->object.next;
         begin_call(retain(instance));
         finish_current();
+        library.current = &application;
     }
+}
+
+static void end(JNIEnv *env) {
+    end_walk(); /* which a failure may have cut short */
+    store_written_window();
+    rsbuild_status status = library.current->status;
+    const char *exception = status ? exception_for(status, library.current->problem) : NULL;
+    char problem[MAX_PROBLEM_SIZE];
+    if (status) snprintf(problem, sizeof problem, "%s", library.current->problem);
     library.current = &application;
-    if (ended_loans && !exception_is_pending(env)) settle_loans(env);
+    free_garbage();
+    if ((locked_loans || ended_loans) && !exception_is_pending(env)) settle_loans(env);
     unlock();
     if (!status || exception_is_pending(env)) return;
-    jobject type = FindClass(env, exception_for(status, problem));
+    jobject type = FindClass(env, exception);
     if (type) ThrowNew(env, type, problem);
 }
 

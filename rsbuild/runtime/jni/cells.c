@@ -2,7 +2,7 @@
 
 static bool read_region(JNIEnv *env, uint32_t id, jobject numbers, struct region *region) {
     uint32_t n[8];
-    struct allocation *allocation = object_of(id, ALLOCATION);
+    struct allocation *allocation = usable(env, object_of(id, ALLOCATION));
     if (!allocation || !copy_from_array(env, n, numbers, sizeof *n, sizeof n)) return false;
     if (locate((struct box){allocation, n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7]}, region)) return true;
     return fail(RSBUILD_ERROR_RANGE, "a copy reaches outside its allocation"), false;
@@ -95,13 +95,13 @@ static void transfer_field(JNIEnv *env, struct box at, uint32_t field, jobject d
 NATIVE(void, writeField, int32_t id, int32_t x, int32_t y, int32_t z, int32_t field, jobject data, int32_t size) {
     begin();
     will_write(id);
-    transfer_field(env, (struct box){object_of(id, ALLOCATION), x, y, z}, field, data, size, true);
+    transfer_field(env, (struct box){usable(env, object_of(id, ALLOCATION)), x, y, z}, field, data, size, true);
     end(env);
 }
 
 NATIVE(void, readField, int32_t id, int32_t x, int32_t y, int32_t z, int32_t field, jobject data, int32_t size) {
     begin();
-    transfer_field(env, (struct box){object_of(id, ALLOCATION), x, y, z}, field, data, size, false);
+    transfer_field(env, (struct box){usable(env, object_of(id, ALLOCATION)), x, y, z}, field, data, size, false);
     end(env);
 }
 
@@ -115,15 +115,17 @@ NATIVE(int64_t, stride, int32_t id) {
 
 NATIVE(jobject, view, int32_t id) {
     begin();
-    struct allocation *allocation = unless_window(object_of(id, ALLOCATION));
+    struct allocation *allocation = usable(env, unless_window(object_of(id, ALLOCATION)));
+    struct allocation *whole = allocation && allocation->parent ? allocation->parent : allocation;
     if (allocation && holds_objects(allocation->type->element))
         fail(RSBUILD_ERROR_VALUE, "an allocation that holds objects has no ByteBuffer");
+    if (!failed() && !lock_for_view(env, whole)) fail(RSBUILD_ERROR_VALUE, LOST);
     jobject buffer = NULL;
     if (!failed()) {
         const struct level *level = allocation->levels;
         size_t rows = (size_t)MAX(level->height, 1) * MAX(level->depth, 1);
         size_t size = (rows - 1) * level->stride + (size_t)level->width * allocation->cell_size;
-        allocation->is_viewed = true;
+        whole->is_viewed = true;
         buffer = NewDirectByteBuffer(env, level->data, (int64_t)(allocation->yuv ? allocation->face_size : size));
     }
     end(env);

@@ -14,6 +14,10 @@ JNI_FUNCTION(14, int32_t, ThrowNew, (JNIEnv *env, jobject type, const char *mess
 JNI_FUNCTION(21, jobject, NewGlobalRef, (JNIEnv *env, jobject object), object)
 JNI_FUNCTION(22, void, DeleteGlobalRef, (JNIEnv *env, jobject object), object)
 JNI_FUNCTION(23, void, DeleteLocalRef, (JNIEnv *env, jobject object), object)
+JNI_FUNCTION(113, void *, GetStaticMethodID, (JNIEnv *env, jobject type, const char *name, const char *signature), type,
+             name, signature)
+JNI_FUNCTION(143, void, CallStaticVoidMethodA, (JNIEnv *env, jobject type, void *method, const int64_t *arguments),
+             type, method, arguments)
 JNI_FUNCTION(169, const char *, GetStringUTFChars, (JNIEnv *env, jobject string, jboolean *copied), string, copied)
 JNI_FUNCTION(170, void, ReleaseStringUTFChars, (JNIEnv *env, jobject string, const char *text), string, text)
 JNI_FUNCTION(171, int32_t, GetArrayLength, (JNIEnv *env, jobject array), array)

@@ -7,14 +7,20 @@
 
 #include "windows.c"
 #include "ids.c"
+#include "holdings.c"
+#include "rings.c"
 #include "borrowed.c"
 #include "calls.c"
+#include "lifetimes.c"
 
 #include "make.c"
 #include "cells.c"
-#include "pictures.c"
+#include "mipmaps.c"
+#include "surfaces.c"
 #include "messages.c"
-#include "orphans.c"
+#include "checks.c"
 #include "scripts.c"
 #include "launches.c"
 #include "time_zones.c"
+
+static const struct extension JAVA = {take_as_suspect, note_handle, forget_handle_places, exchange_with_surface};

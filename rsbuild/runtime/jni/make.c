@@ -80,10 +80,10 @@ NATIVE(int32_t, newAllocationOver, int32_t type_id, int32_t usage, jobject buffe
     return end_with_id(env, type ? borrow_buffer(env, type, usage, buffer, (uint32_t)stride) : NULL);
 }
 
-NATIVE(int32_t, newAllocationOverBitmap, int32_t type_id, int32_t usage, jobject bitmap) {
+NATIVE(int32_t, newAllocationOverBitmap, int32_t type_id, int32_t usage, jobject bitmap, jobject array) {
     begin();
     struct type *type = object_of(type_id, TYPE);
-    return end_with_id(env, type ? borrow_bitmap(env, type, usage, bitmap) : NULL);
+    return end_with_id(env, type ? borrow_bitmap(env, type, usage, bitmap, array) : NULL);
 }
 
 NATIVE(int32_t, keepStorage, int32_t id) {
@@ -118,10 +118,9 @@ static struct allocation *new_adapter(struct allocation *parent, struct type *wi
     struct allocation *adapter = skips_rows ? new_window(parent, window) : new_object(ALLOCATION, sizeof *adapter);
     if (!adapter) return NULL;
     if (!skips_rows) adapter->type = retain(window);
-    adapter->parent = retain(parent);
+    adapter->parent = retain(parent), adapter->moves = parent->moves;
     adapter->usage = parent->usage, adapter->cell_size = parent->cell_size, adapter->level_count = 1;
     give_no_colour(adapter);
-    parent->is_viewed = true;
     move_adapter(adapter, (struct box){0});
     return failed() ? (release(adapter), NULL) : adapter;
 }
@@ -135,7 +134,7 @@ NATIVE(int32_t, newAdapter, int32_t parent_id, int32_t window_id) {
 
 NATIVE(void, moveAdapter, int32_t id, int32_t x, int32_t y, int32_t z, int32_t level, int32_t face) {
     begin();
-    struct allocation *adapter = object_of(id, ALLOCATION);
+    struct allocation *adapter = usable(env, object_of(id, ALLOCATION));
     if (adapter && !adapter->parent) fail(RSBUILD_ERROR_VALUE, "only an adapter can be moved");
     if (!failed()) move_adapter(adapter, (struct box){NULL, x, y, z, level, face});
     end(env);
@@ -147,8 +146,8 @@ static bool is_plain_row(const struct type *type) { return !type->height && type
 
 /* Makes a second allocation, and exchanges the two's insides, so that every handle sees the new size. */
 static void resize(struct allocation *allocation, struct type *type) {
-    if (!allocation->storage || !is_plain_row(allocation->type) || !is_plain_row(type) ||
-        !same_cells(allocation->type->element, type->element))
+    if (!allocation->storage || allocation->parent || !is_plain_row(allocation->type) ||
+        !is_plain_row(type) || !same_cells(allocation->type->element, type->element))
         return (void)fail(RSBUILD_ERROR_VALUE, "only one row with memory of its own can be resized");
     struct allocation *old = new_unpadded(type, allocation->usage), spare;
     if (!old) return;
@@ -156,9 +155,9 @@ static void resize(struct allocation *allocation, struct type *type) {
     move_cells(old->levels[0].data, allocation->levels[0].data, kept, type->element);
 #define EXCHANGE(member) spare.member = old->member, old->member = allocation->member, allocation->member = spare.member
     EXCHANGE(type), EXCHANGE(levels[0]), EXCHANGE(face_size), EXCHANGE(storage), EXCHANGE(counted_bytes);
-    library.moves++;
+    allocation->moves++, library.moves++;
     if (!allocation->is_viewed) return release(old);
-    /* A ByteBuffer or an adapter may still point at the old memory, which therefore lasts as long as the allocation. */
+    /* A ByteBuffer may still point at the old memory, which therefore lasts as long as the allocation. */
     old->earlier = allocation->earlier, allocation->earlier = old;
     allocation->is_viewed = false;
 }

@@ -28,6 +28,15 @@ static void queue_message(void *channel, uint32_t id, const void *data, size_t s
     pthread_mutex_unlock(&queue.mutex);
 }
 
+/* In the same queue, so that it follows all that scripts have sent. */
+NATIVE(void, sendMessage, int32_t channel, int32_t id, jobject words) {
+    begin();
+    size_t size = 4 * (size_t)length_of(env, words);
+    char *data = pin(env, words, 4, size);
+    if (data) queue_message((void *)(uintptr_t)channel, id, data, size), unpin(env, words, data, false);
+    end(env);
+}
+
 NATIVE(jobject, takeMessage) {
     pthread_mutex_lock(&queue.mutex);
     while (!queue.first) pthread_cond_wait(&queue.arrived, &queue.mutex);

@@ -25,14 +25,15 @@ static bool equal(const char *left, const char *right) {
 }
 
 /* Java calls by slot number, so a class may only drive the library that it was made for. */
-static const struct script *find_script(const char *name, const char *identity) {
+static const struct script *find_script(const char *name, const char *identity, bool checked) {
     const struct registration *found = registrations;
     while (found && !equal(found->library->name, name)) found = found->next;
     if (!found) return fail(RSBUILD_ERROR_SCRIPT, "the script's library is not loaded"), NULL;
     if (found->library->version != SCRIPT_LIBRARY_VERSION)
         return fail(RSBUILD_ERROR_SCRIPT, "another version of rsbuild built the script's library"), NULL;
+    const struct script *script = checked && found->library->checked ? found->library->checked : found->library->script;
     for (const char *const *known = found->library->identities; *known; known++)
-        if (!identity || equal(*known, identity)) return found->library->script;
+        if (!identity || equal(*known, identity)) return script;
     return fail(RSBUILD_ERROR_SCRIPT, "the class and the library come from different versions of the script"), NULL;
 }
 
@@ -42,23 +43,23 @@ static struct instance *start_script(const struct script *script, uint32_t chann
     instance->on_message = queue_message, instance->user = (void *)(uintptr_t)channel;
     instance->threads = application.threads;
     switch_to(instance);
+    if (instance->program->instances == 1) note_exported_handles(script);
     if (script->init) script->init();
     library.current = &application;
     return instance->status ? (fail(instance->status, instance->problem), release(instance), NULL) : instance;
 }
 
-NATIVE(int32_t, newScript, jobject name, jobject identity, int32_t channel) {
+NATIVE(int32_t, newScript, jobject name, jobject identity, int32_t channel, jboolean checked) {
     begin();
     char *name_text = text_of(env, name), *identity_text = name_text && identity ? text_of(env, identity) : NULL;
-    const struct script *script = failed() ? NULL : find_script(name_text, identity_text);
+    const struct script *script = failed() ? NULL : find_script(name_text, identity_text, checked);
     free(name_text), free(identity_text);
     return end_with_id(env, script ? start_script(script, channel) : NULL);
 }
 
 NATIVE(void, drop, int32_t id) {
     begin();
-    struct object *object = end_id(id);
-    object && object->kind == SCRIPT ? abandon((struct instance *)object) : release(object);
+    release(end_id(id));
     end(env);
 }
 
@@ -100,7 +101,6 @@ NATIVE(void, setObject, int32_t script, int32_t slot, int32_t id) {
     if (variable && (variable->object_count != 1 || variable->size != sizeof packed))
         fail(RSBUILD_ERROR_CELL_SIZE, "a value is not of its variable's type");
     if (!failed()) set_variable(variable, (char *)packed);
-    if (!failed() && variable->kind == SCRIPT) finish_orphans();
     end(env);
 }
 
@@ -145,23 +145,11 @@ static void check_frame_variables(void (*function)(void)) {
         }
 }
 
-static bool is_needed(const struct need *needs, const struct value *variable) {
-    while (needs && needs->variable && (uintptr_t)needs->variable != variable->place) needs++;
-    return needs && needs->variable;
-}
-
-/* Scripts often keep an earlier picture in a variable, so only a call that is sure to use a recycled one is refused. */
-static void check_bitmap_variables(JNIEnv *env, const struct need *needs) {
-    struct instance *instance = library.current;
-    for (size_t slot = 0; slot < instance->script->variable_count; slot++) {
-        const struct value *v = &instance->script->variables[slot];
-        bool recycled = has_outlived_bitmap(env, instance->bound[slot]);
-        for (size_t i = 0; i < v->object_count; i++)
-            if (v->objects[i].kind == ALLOCATION)
-                recycled |= has_outlived_bitmap(env, held_at((char *)v->place + v->objects[i].offset));
-        if (recycled && is_needed(needs, v)) fail(RSBUILD_ERROR_VALUE, RECYCLED);
-    }
-    make_resident(instance); /* for the bound pointers */
+/* Comes before any of a script's code. The caller has reached the objects among its arguments. */
+static void prepare_to_run(JNIEnv *env, void (*function)(void), const struct need *needs) {
+    scripts_caller = env;
+    secure_all_within_reach(env, needs);
+    check_frame_variables(function);
 }
 
 /* ---- Invokables ---- */
@@ -180,8 +168,8 @@ static void invoke_packed(JNIEnv *env, const struct invokable *invokable, jobjec
     if (!packet) return;
     visit_arguments(packet, invokable, id_to_object);
     check_needs(invokable->needs);
-    check_bitmap_variables(env, invokable->needs);
-    check_frame_variables((void (*)(void))invokable->function);
+    visit_arguments(packet, invokable, reach_at);
+    prepare_to_run(env, (void (*)(void))invokable->function, invokable->needs);
     if (!failed()) invokable->function(packet, (uint32_t)invokable->packet_size);
     free(packet);
 }
@@ -190,5 +178,5 @@ NATIVE(void, invoke, int32_t script, int32_t slot, jobject packet, int32_t size)
     const struct instance *instance = begin_for(script);
     if (instance && !check_slot(slot, instance->script->invokable_count))
         invoke_packed(env, &instance->script->invokables[slot], packet, size);
-    end(env);
+    end_and_send(env);
 }

@@ -103,7 +103,7 @@ public class Pictures extends Cases {
             allocation.ioReceive();
             received.release();
         });
-        Image image = new Image(new Image.Plane(direct(ramp(8)), 4, 1), new Image.Plane(direct(10, 12), 2, 1),
+        Image image = new Image(4, 2, new Image.Plane(direct(ramp(8)), 4, 1), new Image.Plane(direct(10, 12), 2, 1),
                 new Image.Plane(direct(9, 11), 2, 1));
         frame.getSurface().post(image);
         same(true, received.tryAcquire(60, TimeUnit.SECONDS));
@@ -118,7 +118,7 @@ public class Pictures extends Cases {
         Allocation in = Allocation.createTyped(rs, type, Allocation.USAGE_IO_INPUT);
         Allocation out = Allocation.createTyped(rs, type, Allocation.USAGE_IO_OUTPUT);
         Bitmap screen = picture(1, 2);
-        in.getSurface().post(new Image(new Image.Plane(direct(1, 2, 3, 255, 0, 0, 0, 0, 4, 5, 6, 255), 8, 4)));
+        in.getSurface().post(new Image(1, 2, new Image.Plane(direct(1, 2, 3, 255, 0, 0, 0, 0, 4, 5, 6, 255), 8, 4)));
         in.ioReceive();
         out.copyFrom(in);
         out.setSurface(new Surface(screen));

@@ -1,5 +1,10 @@
+import android.graphics.Bitmap;
+import android.media.Image;
+import android.view.Surface;
 import androidx.renderscript.*;
 import demo.ScriptC_steps;
+import java.lang.ref.WeakReference;
+import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Paths;
 import java.util.*;
@@ -351,6 +356,53 @@ public class Main {
     // Memory
 
     /** 100,000 scripts and 6.4 GB of allocations, of which none is destroyed. */
+    static void overloadsThatAreAlikeInJavaGetTheirTypesNames() {
+        ScriptC_steps script = new ScriptC_steps(rs);
+        script.invoke_take((short) 3);
+        same(script.getVarI(0), 3);
+        script.invoke_take_short((short) 3);
+        same(script.getVarI(0), -3);
+    }
+
+    static void aScriptReceivesAndSendsPictures() {
+        Type pixel = Type.createXY(rs, Element.RGBA_8888(rs), 1, 1);
+        Allocation camera = Allocation.createTyped(rs, pixel, Allocation.USAGE_SCRIPT | Allocation.USAGE_IO_INPUT);
+        Allocation screen = Allocation.createTyped(rs, pixel, Allocation.USAGE_SCRIPT | Allocation.USAGE_IO_OUTPUT);
+        Bitmap shown = Bitmap.createBitmap(1, 1, Bitmap.Config.ARGB_8888);
+        screen.setSurface(new Surface(shown));
+        ByteBuffer frame = ByteBuffer.allocateDirect(4).putInt(0, 0x010203ff);
+        camera.getSurface().post(new Image(1, 1, new Image.Plane(frame, 4, 4)));
+        new ScriptC_steps(rs).invoke_relay(camera, screen);
+        same(shown.getPixel(0, 0), 0xff010203);
+    }
+
+    static void aForgottenContextGoesOnceItsMessagesAreDelivered() throws Exception {
+        Inbox inbox = new Inbox();
+        Semaphore collected = new Semaphore(0);
+        rs.setMessageHandler(new RenderScript.RSMessageHandler() {
+            @Override
+            public void run() {
+                collected.acquireUninterruptibly();
+            }
+        });
+        rs.sendMessage(0, null); // which holds up all later messages
+        RenderScript context = RenderScript.createMultiContext(null, RenderScript.ContextType.NORMAL, 0, 21);
+        context.setMessageHandler(inbox);
+        new ScriptC_steps(context).invoke_announce(4, 1);
+        context.sendMessage(5, new int[] {6});
+        WeakReference<RenderScript> forgotten = new WeakReference<>(context);
+        context = null;
+        System.gc();
+        collected.release();
+        inbox.expect(4, 4, 0);
+        inbox.expect(5, 4, 6);
+        for (int round = 0; round < 600 && forgotten.get() != null; round++) {
+            Thread.sleep(10);
+            System.gc();
+        }
+        same(forgotten.get(), null);
+    }
+
     static void memoryComesBackWithoutDestroy() throws Exception {
         Allocation kept = ints(41);
         for (int round = 0; round < 100000; round++) {

@@ -28,3 +28,13 @@ void announce(int id, int count) {
 }
 
 void copyOutside() { rsAllocationCopy1DRange(table, 1000, 0, 1000, table, 0, 0); }
+
+void __attribute__((overloadable)) take(uchar value) { offset = value; }
+void __attribute__((overloadable)) take(short value) { offset = -value; }
+
+void relay(rs_allocation camera, rs_allocation screen) {
+    rsAllocationIoReceive(camera);
+    rsSetElementAt_uchar4(screen, rsGetElementAt_uchar4(camera, 0, 0), 0, 0);
+    rsAllocationIoSend(screen);
+    rsSetElementAt_uchar4(screen, 0, 0, 0);
+}

@@ -10,8 +10,9 @@ import java.util.concurrent.Callable;
 public class NativeTest {
     // The slots of keeper.rs.
     static final int BIAS = 0, NARROW = 1, FIXED = 2, BOUND = 3, KEPT = 4, LINK = 5, OTHER = 6, FOUND = 7;
-    static final int COUNT = 0, LOOK = 1, FOLLOW = 2, PASS = 3, SAY = 4, HOUR = 5;
-    static final int ROOT = 0, ADD = 1, MARK = 2, RELAY = 3, BLUE = 4;
+    static final int COUNT = 0, LOOK = 1, FOLLOW = 2, PASS = 3, SAY = 4, HOUR = 5, HIDE = 6, PEEK = 7;
+    static final int ROOT = 0, ADD = 1, MARK = 2, RELAY = 3, BLUE = 4, SHARE = 5;
+    static final int ALLOCATION_TYPE = 1002, SCRIPT_TYPE = 1004;
     static final int I32 = Native.newElement(6, 0, 1), U8 = Native.newElement(8, 0, 1);
     static final int WORD = Native.pointerSize(), HANDLE = WORD == 8 ? 32 : 4;
 
@@ -49,7 +50,7 @@ public class NativeTest {
     }
 
     static int keeper() {
-        int script = Native.newScript("keeper", null, 9);
+        int script = Native.newScript("keeper", null, 9, false);
         assert Arrays.equals(Native.takeMessage(), new int[] {9, 1, 0});
         return script;
     }
@@ -87,7 +88,7 @@ public class NativeTest {
 
     static void scriptsLaunchEachOther() {
         int caller = keeper(), twin = keeper(), cells = ints(1, 2), grid = allocation(I32, 1, 500, 0, false, 0);
-        int[] doublers = {Native.newScript("doubler", null, 0), Native.newScript("doubler", null, 0)};
+        int[] doublers = {Native.newScript("doubler", null, 0, false), Native.newScript("doubler", null, 0, false)};
         Native.setBits(doublers[1], 0, 10, 4);
         Native.setObject(caller, KEPT, cells);
         Native.setObject(caller, OTHER, doublers[0]);
@@ -98,13 +99,16 @@ public class NativeTest {
         Native.setObject(caller, OTHER, twin);
         after(caller, PASS);
         holds(cells, 9, 13);
-        refused(RSRuntimeException.class, () -> Native.forEach(caller, RELAY, 0, grid));
+        Native.setBits(twin, BIAS, 100, 4);
+        Native.forEach(caller, RELAY, 0, grid);
+        holds(cells, 109, 113);
+        assert variable(caller, BIAS) == 5;
         Native.setObject(caller, OTHER, caller); // which must not keep it alive
         for (int id : new int[] {caller, twin, cells, grid, doublers[1]}) Native.drop(id);
     }
 
     static void objectsLiveWhileAnythingHoldsThem() {
-        int handle = Native.newElement(1002, 0, 1), size = WORD + HANDLE;
+        int handle = Native.newElement(ALLOCATION_TYPE, 0, 1), size = WORD + HANDLE;
         int link = Native.newStruct(
                 new int[] {I32, handle}, new String[] {"weight", "cells"}, new int[] {1, 1}, new int[] {0, WORD}, size);
         int script = keeper(), links = allocation(link, 2, 0, 0, false, 0), seven = ints(7), hundred = ints(100);
@@ -137,6 +141,73 @@ public class NativeTest {
         Native.setObject(holder, OTHER, 0);
         assert Native.liveBytes() == before;
         Native.drop(holder);
+    }
+
+    /** Sets a static variable, which no table lists. */
+    static void hide(int script, int slot, int object) {
+        Native.setObject(script, slot, object);
+        Native.invoke(script, HIDE, null, 0);
+    }
+
+    static int cellHolding(int objectType, int object) {
+        int element = Native.newElement(objectType, 0, 1), cell = allocation(element, 1, 0, 0, false, 0);
+        Native.drop(element);
+        put(cell, object);
+        return cell;
+    }
+
+    static void put(int cell, int object) {
+        Native.write(cell, run(1), bytes(HANDLE).putInt(object).array(), 1, false);
+    }
+
+    /** Scripts and cells hold each other at random. Memory must be just that of what the remaining ids lead to. */
+    static void ringsOfEveryKindAreFreed() {
+        final int count = 8; // scripts have the even numbers, and cells the odd ones
+        long before = Native.liveBytes();
+        int script = keeper();
+        long ofScript = Native.liveBytes() - before;
+        int cell = cellHolding(SCRIPT_TYPE, 0);
+        long ofCell = Native.liveBytes() - before - ofScript;
+        for (int id : new int[] {script, cell}) Native.drop(id);
+        Random random = new Random(2);
+        for (int round = 0; round < 60; round++) {
+            int[] ids = new int[count];
+            int[][] held = new int[count][];
+            for (int n = 0; n < count; n++) {
+                int anyScript = 2 * random.nextInt(count / 2), anyCell = 2 * random.nextInt(count / 2) + 1;
+                held[n] = n % 2 == 0 ? new int[] {anyScript, anyCell} : new int[] {random.nextInt(count)};
+                ids[n] = n % 2 == 0 ? keeper() : cellHolding(held[n][0] % 2 == 0 ? SCRIPT_TYPE : ALLOCATION_TYPE, 0);
+            }
+            for (int n = 0; n < count; n += 2) {
+                Native.setObject(ids[n], OTHER, ids[held[n][0]]);
+                Native.setObject(ids[n], KEPT, ids[held[n][1]]);
+                if (random.nextBoolean()) Native.invoke(ids[n], HIDE, null, 0);
+                put(ids[n + 1], ids[held[n + 1][0]]);
+            }
+            for (int dropped = 0; dropped < count; dropped++) {
+                Native.drop(ids[dropped]);
+                boolean[] needed = new boolean[count];
+                Arrays.fill(needed, dropped + 1, count, true);
+                for (int step = 0; step < count * count; step++)
+                    for (int next : held[step % count]) needed[next] |= needed[step % count];
+                long expected = before;
+                for (int n = 0; n < count; n++) expected += !needed[n] ? 0 : n % 2 == 0 ? ofScript : ofCell;
+                assert Native.liveBytes() == expected : round;
+            }
+        }
+    }
+
+    static void anAdapterIsLostWhenItsAllocationIsResized() {
+        int script = keeper(), row = ints(7, 8), one = Native.newType(I32, 1, 0, 0, false, false, 0);
+        int window = Native.newAdapter(row, one);
+        hide(script, KEPT, window);
+        Native.setObject(script, KEPT, window);
+        assert after(script, PEEK) == 7;
+        Native.resize(row, one);
+        assert after(script, PEEK) == 0;
+        refused(RSInvalidStateException.class, () -> after(script, LOOK));
+        refused(RSInvalidStateException.class, () -> holds(window, 0));
+        for (int id : new int[] {script, row, one, window}) Native.drop(id);
     }
 
     static void anAdapterMaySkipRows() {
@@ -179,6 +250,12 @@ public class NativeTest {
         Native.generateMipmaps(levels);
         Native.read(levels, run(all.length), all, 1, false);
         assert Arrays.equals(Arrays.copyOfRange(all, 8, 11), new byte[] {4, 15, 9}) : Arrays.toString(all);
+        int reals = Native.newElement(2, 0, 1), heights = allocation(reals, 2, 2, 0, true, 0);
+        float[] means = {1, 2, -4, 10, 0};
+        Native.write(heights, run(5), means, 4, false);
+        Native.generateMipmaps(heights);
+        Native.read(heights, run(5), means, 4, false);
+        assert means[4] == 2.25f;
 
         int script = keeper(), frame = allocation(U8, 3, 3, 0, false, 0x23), out = allocation(U8, 3, 3, 0, false, 0);
         ByteBuffer luma = ByteBuffer.allocateDirect(11), chroma = ByteBuffer.allocateDirect(8);
@@ -192,7 +269,7 @@ public class NativeTest {
         assert Arrays.equals(blue, new byte[] {1, 1, 2, 1, 1, 2, 3, 3, 4});
         Native.setObject(script, KEPT, out);
         illegal(() -> Native.forEach(script, BLUE, 0, out));
-        for (int id : new int[] {levels, script, frame, out}) Native.drop(id);
+        for (int id : new int[] {levels, reals, heights, script, frame, out}) Native.drop(id);
     }
 
     /** Random boxes, many of them impossible, in an allocation of its own and in one over a buffer with padded rows. */
@@ -238,8 +315,8 @@ public class NativeTest {
         Native.drop(dead);
         refused(RSInvalidStateException.class, () -> Native.drop(dead));
         refused(RSInvalidStateException.class, () -> Native.forEach(script, ROOT, dead, cells));
-        refused(RSRuntimeException.class, () -> Native.newScript("keeper", "of another script", 0));
-        refused(RSRuntimeException.class, () -> Native.newScript("absent", null, 0));
+        refused(RSRuntimeException.class, () -> Native.newScript("keeper", "of another script", 0, false));
+        refused(RSRuntimeException.class, () -> Native.newScript("absent", null, 0, false));
         illegal(() -> Native.forEach(cells, ROOT, cells, cells));
         illegal(() -> Native.forEach(script, 99, cells, cells));
         illegal(() -> Native.forEach(script, ROOT, bytes, cells));
@@ -264,10 +341,21 @@ public class NativeTest {
         for (int id : new int[] {script, cells, bytes, huge}) Native.drop(id);
     }
 
+    /** All threads of the pool count references to one script, and set static variables. */
+    static void aKernelsThreadsShareHandles() {
+        int script = keeper(), grid = allocation(I32, 2000, 64, 0, false, 0);
+        int doubler = Native.newScript("doubler", null, 0, false);
+        Native.setObject(script, OTHER, doubler);
+        Native.drop(doubler);
+        for (int round = 0; round < 3; round++) Native.forEach(script, SHARE, 0, grid);
+        holds(grid, 1, 1);
+        for (int id : new int[] {script, grid}) Native.drop(id);
+    }
+
     static void threadsTakeTurns() throws Exception {
         Callable<Void> work = () -> {
             for (int round = 0; round < 200; round++) {
-                int script = Native.newScript("doubler", null, 0), cells = ints(round, 1);
+                int script = Native.newScript("doubler", null, 0, false), cells = ints(round, 1);
                 Native.setBits(script, 0, round, 4);
                 Native.forEach(script, ROOT, cells, cells);
                 holds(cells, round * round, round);
@@ -289,11 +377,14 @@ public class NativeTest {
         scriptsLaunchEachOther();
         objectsLiveWhileAnythingHoldsThem();
         aRingOfScriptsLivesOnlyWhileItIsHeld();
+        ringsOfEveryKindAreFreed();
         cellsMayMove();
+        anAdapterIsLostWhenItsAllocationIsResized();
         anAdapterMaySkipRows();
         pictures();
         copiesAgreeWithPlainLoops();
         misuseThrows();
+        aKernelsThreadsShareHandles();
         threadsTakeTurns();
         System.out.println("bytes left: " + (Native.liveBytes() - before));
     }

@@ -12,6 +12,8 @@ Link link;
 rs_script other;
 int found;
 static int calls;
+static rs_allocation hiddenCells;
+static rs_script hiddenScript;
 
 void init() { rsSendToClient(1); }
 void root(const int *in, int *out) { *out = *in + bias; }
@@ -32,6 +34,20 @@ void hour() {
     rs_time_t noon = 43200;
     rs_tm local;
     found = rsLocaltime(&local, &noon)->tm_hour;
+}
+void hide() {
+    hiddenCells = kept;
+    hiddenScript = other;
+    rsClearObject(&kept);
+    rsClearObject(&other);
+}
+void peek() { found = rsGetElementAt_int(hiddenCells, 0); }
+
+static rs_script byRow[64];
+int RS_KERNEL share(uint32_t x, uint32_t y) {
+    rs_script own = other;
+    if (x == 0) byRow[y] = own;
+    return rsIsObject(own);
 }
 
 #pragma rs reduce(sum) accumulator(accumulate)

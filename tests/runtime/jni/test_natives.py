@@ -27,16 +27,17 @@ def test_native_methods(target):
     assert run_java(build_java(SCRIPTS, target), PROGRAM, target, jvm=["-Xcheck:jni"]) == CLEAN
 
 
-def test_sanitizers_find_nothing(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("sanitizers", "runtime"), [("address,undefined", "libasan.so"), ("thread", "libtsan.so")])
+def test_sanitizers_find_nothing(sanitizers, runtime, tmp_path, monkeypatch):
     out = build_java(SCRIPTS)
     class_path = compile_java(out, PROGRAM)
     require(shutil.which("cc"), "a system compiler")
-    sanitizer = Path(subprocess.check_output(["cc", "-print-file-name=libasan.so"], text=True).strip())
-    require(sanitizer.is_absolute(), "the address sanitizer")
+    sanitizer = Path(subprocess.check_output(["cc", f"-print-file-name={runtime}"], text=True).strip())
+    require(sanitizer.is_absolute(), runtime)
     shutil.copytree(out / "host", folder := tmp_path / "host")
     libraries.write_includes(tmp_path, find_target("host"))
     flags = [
-        "-fsanitize=address,undefined",
+        f"-fsanitize={sanitizers}",
         "-fno-sanitize-recover=all",
         "-g",
         "-ffreestanding",
@@ -46,6 +47,8 @@ def test_sanitizers_find_nothing(tmp_path, monkeypatch):
     cc(*flags, f"-I{tmp_path}", libraries.SOURCE, *link)
     monkeypatch.setenv("LD_PRELOAD", str(sanitizer))
     monkeypatch.setenv("ASAN_OPTIONS", "detect_leaks=0:handle_segv=0")  # the JVM leaks, and faults on purpose
+    # The pool joins a thread that has ended only when it next needs one, or is unloaded.
+    monkeypatch.setenv("TSAN_OPTIONS", "handle_segv=0:ignore_noninstrumented_modules=1:report_thread_leaks=0")
     assert run_classes(class_path, "androidx.renderscript.NativeTest", folder, jvm=["-Xint"]) == CLEAN
 
 

@@ -41,10 +41,10 @@ public class Allocation extends BaseObj {
     final Bitmap sharedBitmap; // whose pixels are the cells, or null
     volatile Box extent; // the cells that copies reach
     volatile boolean autoPadding;
+    volatile FrameQueue input;
     private final int usage;
     private volatile Type type;
     private volatile Surface output;
-    private FrameQueue input;
     private ByteBuffer view;
 
     Allocation(int id, RenderScript rs, Type type, int usage, Bitmap sharedBitmap) {
@@ -376,7 +376,7 @@ public class Allocation extends BaseObj {
         keepAlive();
     }
 
-    private static ByteBuffer direct(ByteBuffer plane) {
+    static ByteBuffer direct(ByteBuffer plane) {
         return plane.isDirect() ? plane.slice() : ByteBuffer.allocateDirect(plane.remaining()).put(plane.duplicate());
     }
 
@@ -394,13 +394,18 @@ public class Allocation extends BaseObj {
     /** Replaces the cells with the oldest frame that is waiting. If there is none, they stay. */
     public void ioReceive() {
         if ((usage & USAGE_IO_INPUT) == 0) throw new RSIllegalArgumentException("This needs USAGE_IO_INPUT.");
-        input().receive();
+        input();
+        Native.receive(id());
+        keepAlive();
     }
 
     private synchronized FrameQueue input() {
         id();
         if ((usage & USAGE_IO_INPUT) == 0) throw new RSInvalidStateException("This needs USAGE_IO_INPUT.");
-        if (input == null) input = new FrameQueue(this);
+        if (input == null) {
+            input = new FrameQueue(this);
+            Surfaces.ALLOCATIONS.put(id(), this);
+        }
         return input;
     }
 
@@ -409,18 +414,24 @@ public class Allocation extends BaseObj {
         id();
         if ((usage & USAGE_IO_OUTPUT) == 0) throw new RSInvalidStateException("This needs USAGE_IO_OUTPUT.");
         output = surface;
+        Surfaces.ALLOCATIONS.put(id(), this);
     }
 
     public void ioSend() {
         int id = id();
         if ((usage & USAGE_IO_OUTPUT) == 0) throw new RSIllegalArgumentException("This needs USAGE_IO_OUTPUT.");
+        send(id);
+        keepAlive();
+    }
+
+    /** {@code cells} is the id of this allocation, or of a snapshot of it. */
+    void send(int cells) {
         Object surface = output;
         if (surface instanceof DesktopPixels) {
-            Pixels.copyBuffer(this, ((DesktopPixels) surface).pixels(), 4 * extent.width, false);
+            Pixels.copyToBuffer(rs, cells, extent, ((DesktopPixels) surface).pixels());
         } else if (surface != null) {
-            Native.sendToSurface(id, surface);
+            Native.sendToSurface(cells, surface);
         }
-        keepAlive();
     }
 
     /** The support library's other name for {@link #ioSend}. */

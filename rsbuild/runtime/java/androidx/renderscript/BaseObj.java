@@ -16,7 +16,7 @@ public class BaseObj {
     BaseObj(int id, RenderScript rs) {
         this.rs = rs;
         this.id = id;
-        claim = id == 0 ? null : Reaper.watch(this, id, rs);
+        claim = id == 0 ? null : Reaper.watch(this, id, rs.tag);
     }
 
     /** What the runtime calls this object. Follow the native call that is given it with {@link #keepAlive}. */

@@ -7,6 +7,7 @@ import android.media.ImageReader;
 import android.os.Handler;
 import android.os.HandlerThread;
 import android.view.Surface;
+import java.nio.ByteBuffer;
 
 /** The frames that a camera or a decoder sends to an allocation with USAGE_IO_INPUT. */
 final class FrameQueue implements ImageReader.OnImageAvailableListener {
@@ -27,6 +28,7 @@ final class FrameQueue implements ImageReader.OnImageAvailableListener {
     private final Allocation allocation;
     private final ImageReader reader;
     private final boolean isYuv;
+    private boolean isClosed;
     volatile Allocation.OnBufferAvailableListener listener;
 
     FrameQueue(Allocation allocation) {
@@ -51,22 +53,28 @@ final class FrameQueue implements ImageReader.OnImageAvailableListener {
         if (current != null) current.onBufferAvailable(allocation);
     }
 
-    /** Takes the oldest frame, if there is one. Closing waits for this, since it frees the frame's memory. */
-    synchronized void receive() {
+    /** Gives the runtime the oldest frame, if there is one. Closing waits for this, since it frees the frame. */
+    synchronized void handOver() {
+        if (isClosed) return;
         try (Image image = reader.acquireNextImage()) {
             if (image == null) return;
             Image.Plane[] planes = image.getPlanes();
             if (isYuv) {
-                allocation.copyFromPlanes(planes[0].getBuffer(), planes[0].getRowStride(), planes[1].getBuffer(),
-                        planes[2].getBuffer(), planes[1].getRowStride(), planes[1].getPixelStride());
+                Native.takeFrame(bytesOf(planes[0]), planes[0].getRowStride(), bytesOf(planes[1]), bytesOf(planes[2]),
+                        planes[1].getRowStride(), planes[1].getPixelStride());
             } else {
-                Pixels.copyBuffer(allocation, planes[0].getBuffer(), planes[0].getRowStride(), true);
+                Native.takeFrame(bytesOf(planes[0]), planes[0].getRowStride(), null, null, 0, 0);
             }
         }
     }
 
+    private static ByteBuffer bytesOf(Image.Plane plane) {
+        return Allocation.direct(plane.getBuffer());
+    }
+
     synchronized void close() {
         listener = null;
+        isClosed = true;
         reader.close();
     }
 }

@@ -2,11 +2,8 @@ package androidx.renderscript;
 
 import android.util.Log;
 import java.util.Arrays;
-import java.util.Map;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.Executor;
-import java.util.concurrent.Executors;
-import java.util.concurrent.ThreadFactory;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.concurrent.atomic.AtomicInteger;
 
 /**
@@ -20,26 +17,26 @@ final class Messages {
     private static final int TAG = 0, ID = 1, LENGTH = 2, WORDS = 3;
     /** Handlers have always been able to read this many words, however few were sent. */
     private static final int LEAST_WORDS = 16;
-    private static final String THREAD_NAME = "RenderScript messages";
+    /** The tag of a message that only marks a place in the queue. */
+    private static final int MARK = 0;
 
     private static final AtomicInteger LAST_TAG = new AtomicInteger();
-    private static final Map<Integer, RenderScript> CONTEXTS = new ConcurrentHashMap<>();
-    private static final Object DELIVERING = new Object();
-    private static final Executor FROM_JAVA = Executors.newSingleThreadExecutor(new ThreadFactory() {
-        @Override
-        public Thread newThread(Runnable work) {
-            return Threads.daemon(THREAD_NAME, work);
-        }
-    });
+    private static final WeakTable<RenderScript> CONTEXTS = new WeakTable<>();
+    /** One context for each mark that is on its way. */
+    private static final Queue<RenderScript> HELD = new ConcurrentLinkedQueue<>();
 
     static {
-        Threads.startDaemon(THREAD_NAME, new Runnable() {
+        Threads.startDaemon("RenderScript messages", new Runnable() {
             @Override
             public void run() {
                 while (true) {
                     int[] message = Native.takeMessage();
-                    int[] words = Arrays.copyOfRange(message, WORDS, message.length);
-                    deliver(message[TAG], message[ID], message[LENGTH], words);
+                    if (message[TAG] == MARK) {
+                        HELD.remove();
+                    } else {
+                        int[] words = Arrays.copyOfRange(message, WORDS, message.length);
+                        deliver(message[TAG], message[ID], message[LENGTH], words);
+                    }
                 }
             }
         });
@@ -59,14 +56,10 @@ final class Messages {
         CONTEXTS.remove(tag);
     }
 
-    /** Sends a message from Java, as if a script had. */
-    static void send(final int tag, final int id, final int[] words) {
-        FROM_JAVA.execute(new Runnable() {
-            @Override
-            public void run() {
-                deliver(tag, id, words.length * Integer.SIZE / Byte.SIZE, words);
-            }
-        });
+    /** Keeps a context alive until all that has been sent so far is delivered, even if the app forgets it. */
+    static void holdUntilDelivered(RenderScript context) {
+        HELD.add(context);
+        Native.sendMessage(MARK, 0, new int[0]);
     }
 
     private static void deliver(int tag, int id, int length, int[] words) {
@@ -79,17 +72,15 @@ final class Messages {
             Log.w(RenderScript.LOG_TAG, "Message " + id + " is dropped, as the context has no message handler.");
             return;
         }
-        synchronized (DELIVERING) {
-            handler.mID = id;
-            handler.mLength = length;
-            handler.mData = Arrays.copyOf(words, Math.max(words.length, LEAST_WORDS));
-            try {
-                handler.run();
-            } catch (RuntimeException | Error failure) {
-                // It is reported as if it had ended the thread, but later messages must not be lost with it.
-                Thread thread = Thread.currentThread();
-                thread.getUncaughtExceptionHandler().uncaughtException(thread, failure);
-            }
+        handler.mID = id;
+        handler.mLength = length;
+        handler.mData = Arrays.copyOf(words, Math.max(words.length, LEAST_WORDS));
+        try {
+            handler.run();
+        } catch (RuntimeException | Error failure) {
+            // It is reported as if it had ended the thread, but later messages must not be lost with it.
+            Thread thread = Thread.currentThread();
+            thread.getUncaughtExceptionHandler().uncaughtException(thread, failure);
         }
     }
 }

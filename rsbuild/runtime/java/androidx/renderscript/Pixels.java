@@ -1,10 +1,14 @@
 package androidx.renderscript;
 
 import android.graphics.Bitmap;
+import android.os.Build;
+import java.lang.reflect.Field;
 import java.nio.ByteBuffer;
 
 /** Reaches a Bitmap's pixels, as an allocation that lies over them. */
 final class Pixels {
+    private static final int FIRST_API_WITH_SAFE_LOCKS = 23;
+
     private Pixels() {}
 
     static Element elementOf(RenderScript rs, Bitmap bitmap) {
@@ -32,9 +36,21 @@ final class Pixels {
         Object source = bitmap; // Android's Bitmap is final, so only an Object can be tested for the interface
         int id = source instanceof DesktopPixels
                 ? Native.newAllocationOver(type.id(), usage, ((DesktopPixels) source).pixels(), bitmap.getRowBytes())
-                : Native.newAllocationOverBitmap(type.id(), usage, bitmap);
+                : Native.newAllocationOverBitmap(type.id(), usage, bitmap, arrayOf(bitmap));
         type.keepAlive();
         return id;
+    }
+
+    /** On Android 5, recycle() leaves the array of pixels to the collector, even while they are locked. */
+    private static Object arrayOf(Bitmap bitmap) {
+        if (Build.VERSION.SDK_INT >= FIRST_API_WITH_SAFE_LOCKS) return null;
+        try {
+            Field array = Bitmap.class.getDeclaredField("mBuffer");
+            array.setAccessible(true);
+            return array.get(bitmap);
+        } catch (ReflectiveOperationException absent) {
+            return null;
+        }
     }
 
     /** Copies the part of the bitmap that starts at column {@code left}. */
@@ -53,13 +69,16 @@ final class Pixels {
         }
     }
 
-    /** Copies a whole picture from or to a direct buffer. */
-    static void copyBuffer(Allocation allocation, ByteBuffer buffer, int stride, boolean inwards) {
-        Box box = allocation.extent;
-        Type type = Type.createXY(allocation.rs, Element.RGBA_8888(allocation.rs), box.width, box.height);
-        int pixels = Native.newAllocationOver(type.id(), Allocation.USAGE_SCRIPT, buffer, stride);
+    /** Copies a whole picture to a direct buffer whose rows have no padding. */
+    static void copyToBuffer(RenderScript rs, int picture, Box box, ByteBuffer buffer) {
+        Type type = Type.createXY(rs, Element.RGBA_8888(rs), box.width, box.height);
+        int pixels = Native.newAllocationOver(type.id(), Allocation.USAGE_SCRIPT, buffer, 0);
         type.destroy();
-        copy(allocation, box, pixels, box, inwards);
+        try {
+            Native.copy(pixels, box.forNative(), picture, box.forNative());
+        } finally {
+            Native.drop(pixels);
+        }
     }
 
     private static int borrow(Allocation allocation, Bitmap bitmap) {

@@ -17,6 +17,7 @@ final class Reaper {
     private static final long LEAST_BYTES = 32L << 20; // below these, a collection is not worth its pause
     private static final int LEAST_OBJECTS = 8192;
     private static final int PATIENCE_MILLISECONDS = 200; // for the collector to pass on what it has found
+    private static final int NO_CONTEXT = 0; // tags start at 1
 
     private static final ReferenceQueue<Object> DEAD = new ReferenceQueue<>();
     /** A reference is only ever queued if it is itself reachable. */
@@ -40,9 +41,9 @@ final class Reaper {
     /** Java's one reference to a native object. */
     static final class Claim extends PhantomReference<Object> {
         private final int id;
-        private final RenderScript context;
+        private final int context; // its tag, since a reference would keep it and its elements alive
 
-        private Claim(Object owner, int id, RenderScript context) {
+        private Claim(Object owner, int id, int context) {
             super(owner, DEAD);
             this.id = id;
             this.context = context;
@@ -59,11 +60,11 @@ final class Reaper {
 
     /** Drops {@code id} once {@code owner} is unreachable, whatever becomes of its context. */
     static void watch(Object owner, int id) {
-        watch(owner, id, null);
+        watch(owner, id, NO_CONTEXT);
     }
 
-    /** Drops {@code id} once {@code owner} is unreachable, or {@code context} is destroyed. */
-    static Claim watch(Object owner, int id, RenderScript context) {
+    /** Drops {@code id} once {@code owner} is unreachable, or the context with that tag is destroyed. */
+    static Claim watch(Object owner, int id, int context) {
         Claim claim = new Claim(owner, id, context);
         CLAIMS.add(claim);
         reap(); // here too, so that a thread which makes objects cannot outrun the one that frees them
@@ -75,7 +76,7 @@ final class Reaper {
 
     static void releaseAllOf(RenderScript context) {
         for (Claim claim : CLAIMS) {
-            if (claim.context == context) {
+            if (claim.context == context.tag) {
                 claim.release();
             }
         }

@@ -32,13 +32,14 @@ public class RenderScript {
     final Map<String, BaseObj> interned = new HashMap<>();
     /** Marks the messages of this context's scripts. */
     final int tag;
+    final boolean isDebug;
     private final Context applicationContext;
     private volatile boolean shared;
     private volatile boolean destroyed;
     private volatile RSMessageHandler messageHandler;
     private volatile RSErrorHandler errorHandler;
 
-    /** All types behave alike. */
+    /** In a DEBUG context, scripts check each access to an allocation. PROFILE is as NORMAL. */
     public enum ContextType { NORMAL, DEBUG, PROFILE }
 
     /** Launches run at the priority of the runtime's threads, whichever is asked for. */
@@ -68,7 +69,8 @@ public class RenderScript {
         public void run() {}
     }
 
-    private RenderScript(Context context) {
+    private RenderScript(Context context, ContextType type) {
+        isDebug = type == ContextType.DEBUG;
         applicationContext = context == null ? null : context.getApplicationContext();
         tag = Messages.open(this);
     }
@@ -112,11 +114,11 @@ public class RenderScript {
         return create(context, type, flags);
     }
 
-    /** A new context, with handlers and objects of its own, which {@link #destroy} ends. */
+    /** A new context, with handlers and objects of its own, which {@link #destroy} or the collector ends. */
     public static RenderScript createMultiContext(Context context, ContextType type, int flags, int sdkVersion) {
         checkArguments(context, flags);
         loadRuntime();
-        return new RenderScript(context);
+        return new RenderScript(context, type);
     }
 
     private static void checkArguments(Context context, int flags) {
@@ -240,7 +242,15 @@ public class RenderScript {
     /** Sends a message to this context's own handler. */
     public void sendMessage(int id, int[] data) {
         validate();
-        Messages.send(tag, id, data == null ? new int[0] : data.clone());
+        Native.sendMessage(tag, id, data == null ? new int[0] : data);
+        mayHaveSentMessages();
+    }
+
+    /** A context from create() is never forgotten, but any other may be, while its messages are still on their way. */
+    void mayHaveSentMessages() {
+        if (!shared && messageHandler != null) {
+            Messages.holdUntilDelivered(this);
+        }
     }
 
     public void setErrorHandler(RSErrorHandler handler) {

@@ -17,6 +17,7 @@ public class Script extends BaseObj {
 
     Script(int id, RenderScript rs) {
         super(id, rs);
+        rs.mayHaveSentMessages(); // from init()
     }
 
     // Calls
@@ -31,6 +32,8 @@ public class Script extends BaseObj {
             Native.invoke(id(), slot, packet, packet == null ? 0 : packet.length);
         } catch (RSRuntimeException failure) {
             rs.report(failure);
+        } finally {
+            rs.mayHaveSentMessages();
         }
         keepAlive(arguments);
     }
@@ -48,6 +51,8 @@ public class Script extends BaseObj {
             Native.forEach(id(), slot, rs.idOf(in), rs.idOf(out)); // the usual launch, which makes no garbage
         } catch (RSRuntimeException failure) {
             rs.report(failure);
+        } finally {
+            rs.mayHaveSentMessages();
         }
         keepAlive(in);
         keepAlive(out);
@@ -69,6 +74,8 @@ public class Script extends BaseObj {
             Native.forEachWith(id(), slot, ids, rs.idOf(out), data, data == null ? 0 : data.length, range);
         } catch (RSRuntimeException failure) {
             rs.report(failure);
+        } finally {
+            rs.mayHaveSentMessages();
         }
         keepAlive(inputs, out);
         keepAlive(userData);
@@ -83,6 +90,8 @@ public class Script extends BaseObj {
             Native.reduce(id(), slot, ids, rs.idOf(out), options == null ? null : options.within(ins[0]));
         } catch (RSRuntimeException failure) {
             rs.report(failure);
+        } finally {
+            rs.mayHaveSentMessages();
         }
         keepAlive(ins, out);
     }

@@ -8,6 +8,7 @@ import java.math.BigInteger;
 import java.security.MessageDigest;
 import java.security.NoSuchAlgorithmException;
 import java.util.Locale;
+import java.util.Objects;
 
 /**
  * The base of the generated ScriptC_ classes. Each constructor loads the script's library, librsbuild.NAME.so.
@@ -22,7 +23,7 @@ public class ScriptC extends Script {
 
     /** For the classes that rsbuild generates. */
     protected ScriptC(RenderScript rs, String name, String signature) {
-        super(instantiate(rs, name, signature), rs);
+        super(instantiate(rs, name, Objects.requireNonNull(signature)), rs);
     }
 
     /** For the classes that llvm-rs-cc generated for API 21 and later. */
@@ -47,13 +48,14 @@ public class ScriptC extends Script {
         rs.validate();
         String script = name.toLowerCase(Locale.ROOT);
         RenderScript.loadLibrary("rsbuild." + script);
-        return Native.newScript(script, identity, rs.tag);
+        return Native.newScript(script, identity, rs.tag, rs.isDebug);
     }
 
-    /** The SHA-1 in hex. An empty stand-in for the bitcode gives null, as there is nothing to compare. */
+    /** The SHA-1 in hex. */
     private static String hash(byte[] bitcode) {
         if (bitcode == null || bitcode.length == 0) {
-            return null;
+            throw new RSRuntimeException("This class's bitcode is empty, so nothing shows that its slots are the "
+                    + "library's. Keep the bitcode, or use the class that rsbuild generates from the script's source.");
         }
         try {
             return String.format("%040x", new BigInteger(1, MessageDigest.getInstance("SHA-1").digest(bitcode)));

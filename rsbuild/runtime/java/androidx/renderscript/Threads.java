@@ -4,13 +4,9 @@ package androidx.renderscript;
 final class Threads {
     private Threads() {}
 
-    static Thread daemon(String name, Runnable work) {
+    static void startDaemon(String name, Runnable work) {
         Thread thread = new Thread(work, name);
         thread.setDaemon(true);
-        return thread;
-    }
-
-    static void startDaemon(String name, Runnable work) {
-        daemon(name, work).start();
+        thread.start();
     }
 }

@@ -1,5 +1,7 @@
 package android.media;
 
+import android.graphics.ImageFormat;
+import android.graphics.PixelFormat;
 import java.nio.ByteBuffer;
 
 /** A desktop stand-in. Unlike Android's, a test can make one, and post it to an allocation's Surface. */
@@ -29,11 +31,27 @@ public class Image implements AutoCloseable {
         }
     }
 
+    private final int width;
+    private final int height;
     private Plane[] planes;
 
     /** Y, U and V, or one plane of RGBA. */
-    public Image(Plane... planes) {
+    public Image(int width, int height, Plane... planes) {
+        this.width = width;
+        this.height = height;
         this.planes = planes;
+    }
+
+    public int getWidth() {
+        return width;
+    }
+
+    public int getHeight() {
+        return height;
+    }
+
+    public int getFormat() {
+        return getPlanes().length == 1 ? PixelFormat.RGBA_8888 : ImageFormat.YUV_420_888;
     }
 
     public Plane[] getPlanes() {
