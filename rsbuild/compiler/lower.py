@@ -62,6 +62,7 @@ from rsbuild.compiler.vectorize.prepare.amounts import mask_amounts
 from rsbuild.compiler.vectorize.prepare.branches import select_for_branches
 from rsbuild.compiler.vectorize.prepare.byte_functions import simplify_byte_functions
 from rsbuild.compiler.vectorize.prepare.call_outs import cut_call_outs
+from rsbuild.compiler.vectorize.prepare.cell_copies import guess_copy_lengths
 from rsbuild.compiler.vectorize.prepare.clamps import clamp_as_integers, unnest_clamps
 from rsbuild.compiler.vectorize.prepare.counts import count_in_words
 from rsbuild.compiler.vectorize.prepare.histograms import separate_histograms
@@ -247,6 +248,7 @@ def _widen(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:
     run.subject = row.cell
     require_modest_size(row.cell)
     run(bound_arrays, module, row.cell)
+    run(guess_copy_lengths, module, row.cell)
     call_outs = run(cut_call_outs, module, row.cell)
     run(sum_in_integers, module, row.cell)  # these two bear on which short vectors are split
     run(group_weights, module, row.cell)

@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
+from rsbuild.compiler.vectorize.analysis.bets import Risk
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
@@ -98,7 +99,8 @@ def add_masked_row(row: Row, plan: Plan, target: Target) -> Function | None:
     It is so in a work-group, whose rows are short and mostly edge, and with a bet that some kernels lose everywhere.
     """
     facts, is_work_group = plan.facts, row.order is Order.INDEPENDENT
-    is_risky = any(shaped.risky for shaped in plan.shapes.shaped.values())
+    risks = {shaped.risk for shaped in plan.shapes.shaped.values()}
+    is_risky = any(risks)
     if not (is_work_group or is_risky) or (len(facts.structure.block_of) > _LARGEST_MASKED_CELL and not is_risky):
         return None
     width = facts.width
@@ -106,8 +108,10 @@ def add_masked_row(row: Row, plan: Plan, target: Target) -> Function | None:
         width = min(width, max(target.vector_bits // facts.mask_type.bits, _FEWEST_LANES))
     elif not is_risky:
         return None
+    # Where only tiles are in doubt, most of the chunks that are left are still clear of the edges.
+    careful = replace(facts, width=width, speculative=not is_work_group and Risk.TAP not in risks, has_standby=False)
     with suppress(Obstacle, CannotReserve):
-        for masked in make_plans(replace(facts, width=width, speculative=False), row.order):
+        for masked in make_plans(careful, row.order):
             if estimate_gain(masked, target) >= _LEAST_MASKED_GAIN:
                 hold_back_updates(masked)
                 builder = RowBuilder(f"{row.name}.masked", _scalar_row(row), masked, target)

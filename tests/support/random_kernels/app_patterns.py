@@ -18,12 +18,14 @@ static int spread_out(int n, int v) {
     for (int i = 0; i < n; i++) copies[i] = v + i;
     return copies[(uint)v % n];
 }
+static void put(rs_allocation to, int v, uint x, uint y) { rsSetElementAt(to, &v, x, y); }
 static int unshaken(int v) { return v + (int)rsRand(0.9f); }
 """
 MODEL_HELPERS = """
 static uchar4 borrowed(rs_allocation from, uint x, uint y) { return rsGetElementAt_uchar4(from, x, y); }
 static int chosen(int which, int v) { return which & 1 ? v ^ 85 : v * 3; }
 static int spread_out(int n, int v) { return v + (uint)v % n; }
+static void put(rs_allocation to, int v, uint x, uint y) { rsSetElementAt_int(to, v, x, y); }
 static int unshaken(int v) { return v; }
 """
 
@@ -35,6 +37,8 @@ class AppPatterns:
         return self.one_of(
             self.app_read,
             self.app_read,
+            self.placed_read,
+            self.neighbours,
             self.window,
             self.tested_window,
             *[self.app_write, self.app_write, self.fill, self.line] * self.writes,
@@ -70,6 +74,47 @@ class AppPatterns:
             lambda: f"bound[{self.pick(('x', '(width - 1 - x)'))} * (knob & 1) + {self.pick('0123')}]",
         )
         return f"{self.pick('abc')} += {value};"
+
+    def placed_read(self):
+        """The place follows from x by quotients and remainders, or by a step that only the run knows."""
+        at = self.pick(("x", "x", "(int)x", "((int)x - 9)", "(x + 3)", "(width - 1 - (int)x)", "(x * 2)"))
+        tile = self.pick(("(knob + 130)", "(knob * 4 + 9)", "knob", "edge", "70", "16", "128", "9"))
+        column = self.pick(
+            (
+                f"{at} / {tile}",
+                f"{at} / {tile} * 3 + {at} % {tile}",
+                f"{at} - {at} % {tile}",
+                f"{at} >> {self.pick('3457')}",
+                f"{at} & {self.pick(('7', '31', '127', '~15', '~127', '0xf0', '0x8f'))}",
+            )
+        )
+        factor = self.pick(("(knob & 3)", "((knob & 1) + 1)"))
+        stepped = f"{self.pick(('x', 'x / 2', '(W - x)', '(x & ~1)'))} * {factor}"
+        read = self.one_of(
+            lambda: f"rsGetElementAt_uchar(bytes, (uint)({column}) % W, y)",
+            lambda: f"bound[(uint)({column}) % 512]",
+            lambda: f"((uchar *)bound)[{stepped} + y]",
+            lambda: f"((short *)bound)[({stepped} + y) & ~1]",
+        )
+        step = f"{self.pick('abc')} += {read};"
+        return self.pick((step, f"for (int round = 0; round <= knob; round++) {step}", f"if (a & 1) {step}"))
+
+    def neighbours(self):
+        """Several reads side by side, at a place that is irregular."""
+        first = self.pick(("(a & 63) + 2", "(uchar)b + 2", "x * (knob & 1) + 2", "(x * 7) % 200 + 2"))
+        read = self.pick(
+            (
+                "((uchar *)bound)[%s]",
+                "((short *)bound)[%s]",
+                "bound[%s]",
+                "rsGetElementAt_uchar(bytes, %s, 0)",
+                "rsGetElementAt_uchar4(pixels, %s, 0).y",
+                "rsGetElementAt_int(extra, %s, 0)",
+            )
+        )
+        offsets = self.random.sample(range(-2, 4), self.pick((2, 2, 3, 4)))
+        total = " ^ ".join(f"{read % f'{first} + {offset}'} * {weight}" for weight, offset in enumerate(offsets, 2))
+        return f"if ({self.test(1)}) c += {total};" if self.chance(0.4) else f"c += {total};"
 
     def window(self):
         """A loop whose bounds are clamped."""
@@ -133,6 +178,7 @@ class AppPatterns:
             lambda: f"{fixed} {self.pick(('+=', '|=', '='))} {self.integer(1)};",
             lambda: f"{fixed} = {self.integer(1)}; if ({self.test(1)}) {fixed} *= {self.read(1)}; b += {fixed};",
             lambda: f"rsSetElementAt_int(extra, {self.integer(1)}, 1, y);",
+            lambda: f"put(extra, {self.integer(1)}, {self.pick(('x', 'x', 'x / 2', self.column(1)))}, y);",
             lambda: f"rsAtomicAdd(&counts[x], {self.integer(1)});",
             lambda: f"counts[(uchar){self.pick('abc')}] += 1;",
         )

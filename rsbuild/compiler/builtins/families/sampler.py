@@ -6,6 +6,10 @@ path. Coordinates stay floats until they are clamped, as vector units cannot div
 
 from __future__ import annotations
 
+from functools import partial, reduce
+from itertools import product
+from operator import add, mul, or_
+
 from rsbuild.compiler.builtins.catalog import builtin
 from rsbuild.compiler.builtins.expr import Expr, choose, vector, where
 from rsbuild.compiler.builtins.families.allocation import cell, layout_of
@@ -17,6 +21,8 @@ from rsbuild.compiler.builtins.memory import Address, temporary
 from rsbuild.model.abi import ObjectLayout
 from rsbuild.model.abi.numbers import AllocationUsage, DataKind, ElementType, SamplerValue
 from rsbuild.model.mangling import MangledType
+
+_PIXEL, _PIXEL_SIZE = MangledType("uchar", 4), 4
 
 
 class _Texture:
@@ -40,8 +46,11 @@ class _Texture:
         position = at * extent - where(linear, at[0].like(0.5), 0)
         corner = floor(position)
         beyond = where(linear, position - corner, 0)
-        total = temporary(at.body.number("float", 0, 4))
-        with builder.loop(level.like(0).value, where(linear, level.like(1 << at.lanes), 1).value) as index:
+        is_usual = linear & self._kind.equals(DataKind.RGBA) & self._size.equals(_PIXEL_SIZE) & self._clamps(at.lanes)
+        usual = partial(_blend_pixels, image, corner, beyond, extent)
+        total = temporary(choose(is_usual, usual, at.body.number("float", 0, 4), likely=True))
+        taps = where(is_usual, 0, where(linear, level.like(1 << at.lanes), 1))
+        with builder.loop(level.like(0).value, taps.value) as index:
             steps = vector((level.wrap(index) >> axis) & 1 for axis in range(at.lanes))
             places = map(_wrapped, corner + steps.bits.to("float"), extent, self._wraps)
             texel = self._texel(cell(image, self._size, *places))
@@ -49,6 +58,9 @@ class _Texture:
                 texel *= weight
             total.store(total.load() + texel)
         return total.load()
+
+    def _clamps(self, axes: int) -> Expr:
+        return ~reduce(or_, map(_repeats, self._wraps[:axes]))
 
     def _texel(self, address: Address) -> Expr:
         """Red, green, blue and alpha, from 0 to 255."""
@@ -63,6 +75,20 @@ class _Texture:
         return vector([*colour, where(has_alpha, alpha, 255)]).to("float")
 
 
+def _blend_pixels(image: Address, corner: Expr, beyond: Expr, extent: Expr) -> Expr:
+    """What the loop in `filtered` computes for RGBA pixels and clamped edges, with whole pixels and no branch."""
+    sides = [
+        [(_clamped(start, size), 1 - share), (_clamped(start + 1, size), share)]
+        for start, share, size in zip(corner, beyond, extent, strict=True)
+    ]
+    terms = []
+    for tap in product(*reversed(sides)):  # so that x changes fastest
+        places, weights = zip(*reversed(tap), strict=True)
+        pixel = cell(image, _PIXEL_SIZE, *places).to(_PIXEL).load()
+        terms.append(reduce(mul, weights, pixel.to("float")))
+    return reduce(add, terms)
+
+
 def _from_565(pixel: Expr) -> Expr:
     fields = (pixel >> 11, 5), ((pixel >> 5) & 63, 6), (pixel & 31, 5)
     return vector(value << 8 - bits | value >> 2 * bits - 8 for value, bits in fields)
@@ -73,7 +99,14 @@ def _wrapped(index: Expr, size: Expr, mode: Expr) -> Expr:
     period = where(mirrored, size * 2, size)
     repeated = index - floor((index + 0.5) / period) * period
     repeated = where(repeated < size, repeated, period - 1 - repeated)
-    index = where(mirrored | mode.equals(SamplerValue.WRAP), repeated, index)
+    return _clamped(where(_repeats(mode), repeated, index), size)
+
+
+def _repeats(mode: Expr) -> Expr:
+    return mode.equals(SamplerValue.MIRRORED_REPEAT) | mode.equals(SamplerValue.WRAP)
+
+
+def _clamped(index: Expr, size: Expr) -> Expr:
     return clamp(index, 0, where(size > 1, size - 1, 0)).to("int")
 
 

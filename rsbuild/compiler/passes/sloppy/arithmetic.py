@@ -34,7 +34,7 @@ def _divide(builder: Builder, division: Instruction) -> Value:
     if division.op in (Op.SREM, Op.UREM):
         return builder.select(by_zero, dividend, result)
     if signed:  # to divide by 0 or by -1 is to multiply by it
-        negated = builder.op(Op.SUB, zero(result.type), dividend)
+        negated = builder.op(Op.SUB, zero(result.type), result)
         return builder.select(may_trap, builder.op(Op.AND, negated, divisor), result)
     return builder.select(by_zero, zero(result.type), result)
 

@@ -15,8 +15,6 @@ A bet can cost time but never gives a wrong result. Each rule is exact whenever 
     min(x, n), max(x, n)        x <= n, x >= n                      x
     abs(x)                      x >= 0                              x
     x > n ? x - n : 0           x >= n                              x - n
-    x % n                       the chunk crosses no multiple of n  0, 1, 2, 3
-    x & n                       n keeps the bits that differ        0, 1, 2, 3
     x < n ? x : m               the test is true                    x
     x < n                       all lanes agree                     uniform
     (long)x                     x does not wrap                     0, 1, 2, 3
@@ -25,6 +23,8 @@ A bet can cost time but never gives a wrong result. Each rule is exact whenever 
     x % 2, x & 1                the same                            0, 1, 0, 1
     x & ~1                      lane 0 is even                      0, 0, 2, 2
 
+`tiles.py` has the rules for remainders and quotients by larger numbers.
+
 Here x stands for any value that *moves*, which means that it has a shape and is not uniform, and n and m are uniform.
 Each rule below says where it gives up. All of them do so if the result feeds neither an address nor a branch, as a
 vector minimum costs less than a check, and if two operands move, as in `min(x, width - x)`, as neither is the likelier.
@@ -32,6 +32,7 @@ vector minimum costs less than a check, and if two operands move, as in `min(x, 
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -58,8 +59,7 @@ _CLAMPS = {
 }
 # The periods of patterns such as x / 2. They divide every width, so if one chunk starts a period, so does the next.
 _PERIODS = (2, 4)
-_SHORTEST_TILE = 128  # a remainder by a smaller constant would lose too many chunks
-_BEYOND_COORDINATES = 1 << 24  # a mask that keeps all the bits below this is taken not to be meant to wrap anything
+BEYOND_COORDINATES = 1 << 24  # a mask that keeps all the bits below this is taken not to be meant to wrap anything
 _PADDED_SIZES = {3: 4, 12: 16}  # a cell of three bytes or three words has room for a fourth
 
 
@@ -104,7 +104,21 @@ class KeptBits:
     mask: Value
 
 
-Bet: TypeAlias = NoWrap | Holds | Agrees | Aligned | KeptBits
+@dataclass(frozen=True)
+class SameQuotient:
+    """Every lane gives this division the same answer, provided that its operands are positive or 0."""
+
+    division: Instruction
+
+
+Bet: TypeAlias = NoWrap | Holds | Agrees | Aligned | KeptBits | SameQuotient
+
+
+class Risk(enum.Enum):
+    """A kind of bet that some kernels lose in most chunks."""
+
+    TILE = enum.auto()  # that a chunk lies within one tile
+    TAP = enum.auto()  # that all lanes agree on a test in a loop
 
 
 @dataclass(frozen=True)
@@ -115,7 +129,7 @@ class Shaped:
     bets: tuple[Bet, ...] = ()
     same_as: Value | None = None  # the operand that the instruction just passes on
     operands: tuple[Value, ...] = ()  # simpler operands that it may use in place of its own
-    risky: bool = False  # some kernels lose these bets in most chunks, so a row without them should stand by
+    risk: Risk | None = None  # if some kernels lose these bets in most chunks, so that another row should stand by
 
 
 def scaled(offsets: Offsets, factor: int) -> Offsets:
@@ -128,7 +142,7 @@ class Bookmaker:
     def __init__(self, facts: CellFacts, shape_of: Callable[[Value], Offsets | None]) -> None:
         self._structure, self._memory, self._speculative = facts.structure, facts.memory, facts.speculative
         self._shape_of = shape_of
-        self._may_test_taps = facts.mode is None  # the row for a mode has no other to stand by
+        self._may_test_taps = facts.takes_risks
         self._addressing = sources(access.address for access in self._memory.accesses.values())
         # The test that ends a loop is left out: lanes that it tells apart would lose the bet in every chunk.
         exiting = {source for loop in self._structure.loops.values() for source, _ in loop.exits()}
@@ -139,11 +153,13 @@ class Bookmaker:
         self._bounding = sources(test for test in comparisons if _is_window_test(test, facts.x))
         self._branching = sources(branch.condition for branch in branches if branch.operands)
 
-    def offer(self, instruction: Instruction, *, early: bool) -> Shaped | None:
+    def is_worth_a_bet(self, instruction: Instruction, *, early: bool) -> bool:
         """A bet is worth its check only if it keeps an address regular, or a branch or a loop uniform."""
-        if instruction in self._addressing or (
-            early and (instruction in self._branching or instruction in self._bounding)
-        ):
+        steers = instruction in self._branching or instruction in self._bounding
+        return instruction in self._addressing or (early and steers)
+
+    def offer(self, instruction: Instruction, *, early: bool) -> Shaped | None:
+        if self.is_worth_a_bet(instruction, early=early):
             return self._likely(instruction)
         if self._may_test_taps and instruction.op is Op.ICMP and instruction in self._branching:
             return self._test_of_tap(instruction)
@@ -155,7 +171,7 @@ class Bookmaker:
         If the loop is as long as the row, the lanes disagree in some round of each chunk, so the bet is a risky one.
         """
         shaped = self._likely(comparison) if self._structure.in_loop(comparison) else None
-        return replace(shaped, risky=True) if shaped else None
+        return replace(shaped, risk=Risk.TAP) if shaped else None
 
     def offsets(self, value: Value) -> Offsets:
         """The shape of a value that is known to have one."""
@@ -186,8 +202,6 @@ class Bookmaker:
             return Shaped(self.offsets(value), (Holds(_CLAMPS[clamp], value, other),), same_as=value)
         if instruction.op is Op.MUL:
             return self._times_cell_size(instruction, value, other)
-        if instruction.op is Op.AND and not isinstance(other, Int):
-            return self._within_mask(instruction, value, other)
         if instruction.op is Op.ICMP:
             return self._comparison(instruction, value, other)
         return self._with_moving_left(instruction) if value is instruction.left else None
@@ -197,34 +211,20 @@ class Bookmaker:
         value, other, operation = instruction.left, instruction.right, instruction.operation
         offsets = self.offsets(value)
         if operation is Intrinsic.ABS:  # mirrors a coordinate at the left edge; its second operand is only a flag
-            return Shaped(offsets, (_not_negative(value),), same_as=value)
+            return Shaped(offsets, (not_negative(value),), same_as=value)
         if operation is Intrinsic.USUB_SAT:  # LLVM's form of `x > n ? x - n : 0`
             return Shaped(offsets, (Holds(Predicate.UGE, value, other),))
-        is_short_pattern = isinstance(other, Int) and other.value < _SHORTEST_TILE
-        if operation in (Op.UREM, Op.SREM) and not is_short_pattern:
-            return self._within_tile(instruction)
+        if operation is Op.LSHR and not isinstance(other, Int):
+            return self._subsampled(instruction)
         return self._periodic(instruction, other) if isinstance(other, Int) else None
 
-    def _within_tile(self, remainder: Instruction) -> Shaped | None:
-        """`x % n` keeps its shape in each chunk that does not cross a multiple of n, as in `(x + w - 1) % w`.
-
-        That is so if lane 0's remainder, plus each lane's offset, is still from 0 up to n. For a value that is not
-        negative, signed and unsigned remainders agree. The rule gives up on a small constant, as in `x % 3`.
-        """
-        inside = _not_negative(remainder), Holds(Predicate.SLT, remainder, remainder.right)
-        return Shaped(
-            self.offsets(remainder.left),
-            (_not_negative(remainder.left), *inside),
-            risky=not isinstance(remainder.right, Int),
-        )
-
-    def _within_mask(self, masked: Instruction, value: Value, mask: Value) -> Shaped | None:
-        """In an address, `(x + 1) & mask` is likely to be a remainder by a power of two that only the run knows.
-
-        If the mask keeps every bit in which the lanes differ, it takes the same from each. The rule gives up on a mask
-        that only feeds a branch, which is more likely to draw stripes.
-        """
-        return Shaped(self.offsets(value), (KeptBits(value, mask),), risky=True) if masked in self._addressing else None
+    def _subsampled(self, shift: Instruction) -> Shaped | None:
+        """The chroma of a YUV allocation is at x shifted by a number in its header, which is 1 in the usual formats."""
+        memory, one = self._memory, Int(shift.type, 1)
+        if all(memory.header_field(step) != memory.allocation.yuv_shift for step in sources([shift.right])):
+            return None
+        halved = self._periodic(shift, one)
+        return replace(halved, bets=(Holds(Predicate.EQ, shift.right, one), *halved.bets)) if halved else None
 
     def _extension(self, extension: Instruction) -> Shaped:
         """`(size_t)(x - 1)` keeps its shape, except in the chunk where the unsigned `x - 1` runs from -1 to 0."""
@@ -280,7 +280,7 @@ class Bookmaker:
             return None
         is_remainder = op in (Op.AND, Op.SREM)
         offsets = tuple(offset % period if is_remainder else offset // period for offset in self.offsets(value))
-        return Shaped(offsets, (Aligned(value, period), _not_negative(value)))
+        return Shaped(offsets, (Aligned(value, period), not_negative(value)))
 
     def _rounded_down(self, value: Value, mask: int) -> Shaped | None:
         """`x & ~1` rounds down to a multiple of 2. If lane 0 is such a multiple, each offset is rounded down likewise.
@@ -294,7 +294,7 @@ class Bookmaker:
         bets: list[Bet] = [Aligned(value, period)]
         limit = mask + period  # adding carries through a run of ones: to the bit above it, or to 0 if it has no top
         if limit != 0:
-            if limit < _BEYOND_COORDINATES or limit.bit_count() != 1:
+            if limit < BEYOND_COORDINATES or limit.bit_count() != 1:
                 return None
             bets.append(Holds(Predicate.ULT, value, Int(value.type, limit)))
         return Shaped(tuple(offset - offset % period for offset in self.offsets(value)), tuple(bets))
@@ -333,5 +333,5 @@ def _is_window_test(comparison: Instruction, x: Value) -> bool:
     return all(x in sources([side]) for side in comparison.operands)
 
 
-def _not_negative(value: Value) -> Holds:
+def not_negative(value: Value) -> Holds:
     return Holds(Predicate.SGE, value, Int(value.type, 0))

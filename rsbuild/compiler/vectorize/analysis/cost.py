@@ -44,7 +44,7 @@ _CALL = 20  # or an atomic operation
 # The vector code's cost for each lane.
 _LANE_MOVES = 2  # taking the operands out of vectors and putting the result into one
 _GATHER_PENALTY = 1.3  # a factor on that for loads, whose addresses must be worked out too
-_SPACED_LOAD = 2  # a step to the next address, and a load into its lane
+_SPACED_LOAD = 2  # a step to the next address, and a load into its lane; or an index, and a whole short vector
 _SERIAL_ADDRESS = 1  # fetching the address of a serial access
 _COUNT = 4  # adding to a bin of the row's own table
 
@@ -166,10 +166,15 @@ class _VectorPricing:
         if shape is None and (table := small_table(access.instruction, self._memory, self._target, self._width)):
             return table.cost
         if not is_dense(access, shape):
-            if pattern_of(access.address, self._shapes):
-                return self._width * _SPACED_LOAD
-            return self._by_lane(access.instruction) * _GATHER_PENALTY
+            return self._gather(access)
         return self._registers(access.instruction) * (1 if is_contiguous(access, shape) else _SHUFFLED_LOAD)
+
+    def _gather(self, access: Access) -> float:
+        neighbours = self._plan.neighbours.get(access)
+        share = 1 / len(neighbours.starts) if neighbours else 1
+        if access.instruction.type.is_vector or pattern_of(access.address, self._shapes):
+            return self._width * _SPACED_LOAD * share
+        return self._by_lane(access.instruction) * _GATHER_PENALTY * share
 
     def _write(self, access: Access) -> float:
         instruction, stream = access.instruction, self._plan.streams.get(access)

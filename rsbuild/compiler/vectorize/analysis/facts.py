@@ -32,6 +32,12 @@ class CellFacts:
     mode: Mode | None  # the one that the cell has been rewritten for
     finite: Sequence[Value]  # the floats that it has been rewritten to rely on being finite
     speculative: bool = True  # whether the row may bet that a chunk is clear of the picture's edges
+    has_standby: bool = True  # whether another vector row can be built for the chunks that this one loses
+
+    @property
+    def takes_risks(self) -> bool:
+        """The row for a mode has no other to stand by."""
+        return self.has_standby and self.mode is None
 
     @property
     def x(self) -> Argument:

@@ -13,6 +13,7 @@ from rsbuild.compiler.ir.values import Symbol, Value
 from rsbuild.compiler.vectorize.analysis.addresses import Stream
 from rsbuild.compiler.vectorize.analysis.columns import Column
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
+from rsbuild.compiler.vectorize.analysis.neighbours import Neighbours, find_neighbours
 from rsbuild.compiler.vectorize.analysis.shapes import Shapes, Stage
 from rsbuild.compiler.vectorize.analysis.structure import Structure
 from rsbuild.compiler.vectorize.memory import Access, CellMemory, Storage
@@ -26,6 +27,7 @@ class Writing(enum.Enum):
     DEFERRED = enum.auto()  # each stream's stores are collected, and made as one at the end
     IN_STEP = enum.auto()  # each is made for all lanes where it stands
     IN_TURN = enum.auto()  # all are made at the end, one lane after another
+    MIXED = enum.auto()  # some are made in turn, and the others are deferred until after those
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Plan:
     shapes: Shapes
     writing: Writing
     streams: dict[Access, Stream]  # the stream of each access that has one
-    serial: set[Instruction]  # under IN_TURN, what waits for the end of the chunk and then runs lane by lane
+    serial: set[Instruction]  # under IN_TURN or MIXED, what waits for the end of the chunk and then runs lane by lane
     committed: set[Instruction]  # under IN_STEP, what comes after a write and so cannot ask for a replay
     checks: dict[Apart, None] = field(default_factory=dict)  # an ordered set
     columns: list[Column] = field(default_factory=list)  # whose pitches must be checked
@@ -83,6 +85,11 @@ class Plan:
     def users(self) -> defaultdict[Value, list[Instruction]]:
         """The instructions of the cell that use each value."""
         return self.facts.function.users()
+
+    @cached_property
+    def neighbours(self) -> dict[Access, Neighbours]:
+        """The gathers that share one load for each lane."""
+        return find_neighbours(self.shapes, self.serial)
 
     def whole(self, access: Access) -> Whole | None:
         """The object that an access stays within, if its bounds are known before the loop."""

@@ -8,6 +8,8 @@ before the next instruction, and may hold writes back. For a cell that loads (L)
     DEFERRED        L0 L1   M0 M1   S0 S1       the writes are kept in registers, and made at the end as vectors
     IN_TURN         L0 L1   S0 M0   S1 M1       the writes, and the reads that need them, go last, lane by lane
 
+MIXED is IN_TURN for the objects that need it, after which the stores to all others are made as under DEFERRED.
+
 Two accesses may change places unless they share a byte and one of them writes. So a plan must ensure three things.
 
 1. *Between lanes*, no two such accesses change places. A stream whose lanes each keep to their own cell is safe from
@@ -18,7 +20,7 @@ Two accesses may change places unless they share a byte and one of them writes. 
    within a lane. The other two delay writes, so they must rule out each later access that may touch the same bytes,
    or delay it too. The run-time checks do that for accesses with different roots, but work-items have no checks, and
    for them the code alone must show it.
-3. *A replay starts from untouched memory.* DEFERRED and IN_TURN write after their last check. Under IN_STEP, all that
+3. *A replay starts from untouched memory.* The others write after their last check. Under IN_STEP, all that
    follows the first write is *committed*: it may not call out, and no check may wait for a value that it computes.
 
 Local variables need none of this, as each lane has its own. Different chunks run in order, so they need none either.
@@ -37,14 +39,20 @@ from rsbuild.compiler.vectorize.analysis.columns import Column, find_column
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.overlaps import Group, OverlapPlanner, accesses_of
 from rsbuild.compiler.vectorize.analysis.plan import Plan, Writing
-from rsbuild.compiler.vectorize.analysis.shapes import Shapes
+from rsbuild.compiler.vectorize.analysis.shapes import Shapes, Stage
 from rsbuild.compiler.vectorize.memory import Access, Storage, sources
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.reserved import CannotReserve
 
 # How to write, and whether a launch whose input is its output must pass the checks. Deferring comes first, as it
 # merges stores and allows bets anywhere. But if it would send such launches to the scalar row, IN_STEP is preferred.
-_ATTEMPTS = ((Writing.DEFERRED, True), (Writing.IN_STEP, True), (Writing.DEFERRED, False), (Writing.IN_TURN, True))
+_ATTEMPTS = (
+    (Writing.DEFERRED, True),
+    (Writing.IN_STEP, True),
+    (Writing.DEFERRED, False),
+    (Writing.MIXED, True),
+    (Writing.IN_TURN, True),
+)
 
 
 def make_plans(facts: CellFacts, order: Order) -> Iterator[Plan]:
@@ -77,14 +85,17 @@ class _Planner:
         self._is_checked = order is not Order.INDEPENDENT
         self._in_place = in_place
         self._after_a_write = self._structure.after({access.instruction for access in self._memory.writes})
-        serial = self._find_serial() if writing is Writing.IN_TURN else set()
+        serial = self._find_serial(self._memory.writes) if writing is Writing.IN_TURN else set()
+        if writing is Writing.MIXED:
+            serial = self._find_serial(self._irregular_writes(facts))
         committed = self._after_a_write if writing is Writing.IN_STEP else set()
         shapes = Shapes(facts, committed, serial)
         self._plan = Plan(shapes, writing, find_streams(shapes), serial, committed)
 
     def run(self) -> Plan:
         plan = self._plan
-        if any(instruction.op is Op.EXPECT for instruction in plan.committed | plan.serial):
+        late_tests = (i.condition for i in plan.committed | plan.serial if i.op is Op.EXPECT)
+        if any(plan.shapes.stage(test) is not Stage.ROW for test in late_tests):  # which is made before the loop
             raise Obstacle(
                 "it may call out of the script after it has written to memory",
                 advice="make the call before the first write",
@@ -95,13 +106,16 @@ class _Planner:
         group_of |= {access: column for column in plan.columns for access in column.accesses}
         groups = list(dict.fromkeys(group_of.values()))
         writers = [group for group in groups if group.writes]
-        if plan.writing is Writing.DEFERRED:
-            for writer in writers:
+        in_vectors = [writer for writer in writers if accesses_of(writer)[0].instruction not in plan.serial]
+        if plan.writing is Writing.MIXED:
+            self._require_apart_from_turns(in_vectors)
+        if plan.writing is not Writing.IN_STEP:
+            for writer in in_vectors:
                 self._require_deferrable(writer)
         if self._is_checked:
             overlaps = OverlapPlanner(plan, self._after_a_write, in_place=self._in_place)
             for writer in writers:
-                if plan.writing is not Writing.IN_TURN:
+                if writer in in_vectors:
                     self._require_lanes_in_order(writer)
                 groups.remove(writer)  # so that each pair is looked at once
                 overlaps.keep_apart(writer, groups)
@@ -127,12 +141,35 @@ class _Planner:
         if others or self._structure.in_loop(first.instruction):
             raise Obstacle("it writes to memory that other cells may use")
 
-    # IN_TURN
+    # IN_TURN and MIXED
 
-    def _find_serial(self) -> set[Instruction]:
-        """The accesses that must wait for their lane's turn, and all that is computed from them."""
+    def _irregular_writes(self, facts: CellFacts) -> list[Access]:
+        """The writes to objects of which the lanes do not each keep to a cell of their own."""
+        writes = self._memory.writes
+        if not self._is_checked or len({write.origin for write in writes}) < 2:
+            raise Obstacle("all of its writes must take turns")
+        streams = find_streams(Shapes(facts, set(), set()))
+
+        def is_regular(write: Access) -> bool:
+            stream, others = streams.get(write), filter(write.shares_origin, self._memory.shared)
+            is_alone = all(streams.get(other) is stream for other in others)
+            return stream is not None and stream.lanes_are_disjoint and is_alone and write.instruction.op is Op.STORE
+
+        return [write for write in writes if not is_regular(write)]
+
+    def _require_apart_from_turns(self, writers: Sequence[Group]) -> None:
+        """No deferred stream may have an access that waits for a turn, as it does if it stores a serial result."""
+        serial = self._plan.serial
+        deferred = (access.instruction for writer in writers for access in accesses_of(writer))
+        late = [write for write in self._memory.writes if write.instruction in serial]
+        overtakes = any(a.instruction not in serial and any(map(a.shares_origin, late)) for a in self._memory.shared)
+        if not serial or not writers or not serial.isdisjoint(deferred) or overtakes:
+            raise Obstacle("all of its writes must take turns")
+
+    def _find_serial(self, writes: Sequence[Access]) -> set[Instruction]:
+        """The accesses that must wait for their lane's turn with these writes, and all that is computed from them."""
         users = self._function.users()
-        pending = [access.instruction for access in self._memory.shared if self._must_wait(access)]
+        pending = [access.instruction for access in self._memory.shared if self._must_wait(access, writes)]
         serial = set(pending)
         while pending:
             instruction = pending.pop()
@@ -142,9 +179,8 @@ class _Planner:
             pending += fresh
         return serial
 
-    def _must_wait(self, access: Access) -> bool:
+    def _must_wait(self, access: Access, writes: Sequence[Access]) -> bool:
         """Whether an access is to an object that is written, or must be taken to be, for want of a check (rule 2)."""
-        writes = self._memory.writes
         if any(map(access.shares_origin, writes)):
             return True
         is_late_and_unchecked = not self._is_checked and access.instruction in self._after_a_write
@@ -166,7 +202,8 @@ class _Planner:
         uses_local = is_given_pointer or (access is not None and access.within(Storage.PRIVATE))
         if instruction.op.is_terminator or instruction.op is Op.PHI or uses_local:
             needed = sources(instruction.operands)
-            reads = [a.instruction for a in self._memory.shared if a.instruction in needed and self._must_wait(a)]
+            used = (access for access in self._memory.shared if access.instruction in needed)
+            reads = [access.instruction for access in used if self._must_wait(access, self._memory.writes)]
             raise Obstacle(
                 "what it does depends on memory that earlier cells may have changed",
                 instruction,

@@ -23,6 +23,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Int, Value
 from rsbuild.compiler.vectorize.analysis.bets import Bookmaker, NoWrap, Offsets, Shaped, scaled
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
+from rsbuild.compiler.vectorize.analysis.tiles import TILING, Tiles
 from rsbuild.compiler.vectorize.memory import constant_factor
 
 # A value counts as varying once a lane is this far from lane 0. Two lanes are then less than 64 KiB apart, which is
@@ -38,6 +39,7 @@ class Rules:
         self._x, self._users, self._structure = facts.x, facts.function.users(), facts.structure
         self._bookmaker = Bookmaker(facts, shape_of)
         self._offsets = self._bookmaker.offsets
+        self._tiles = Tiles(facts, self._offsets) if facts.speculative else None
 
     def apply(self, instruction: Instruction, *, early: bool) -> Shaped | None:
         """Every operand must have a shape. `early` says that the instruction depends on x and the row alone."""
@@ -45,8 +47,14 @@ class Rules:
         is_wide_integer = type.is_int and type.bits >= _NARROWEST_INTEGER
         if type.is_vector or not (is_wide_integer or type.is_pointer or instruction.op is Op.ICMP):
             return None
-        shaped = self._exact(instruction) or self._bookmaker.offer(instruction, early=early)
+        shaped = self._exact(instruction) or self._on_a_bet(instruction, early=early)
         return shaped if shaped and max(map(abs, shaped.offsets)) < _FARTHEST else None
+
+    def _on_a_bet(self, instruction: Instruction, *, early: bool) -> Shaped | None:
+        may_tile = instruction.op in TILING and self._bookmaker.is_worth_a_bet(instruction, early=early)
+        if self._tiles and may_tile and (shaped := self._tiles.offer(instruction)):
+            return shaped
+        return self._bookmaker.offer(instruction, early=early)
 
     def _exact(self, instruction: Instruction) -> Shaped | None:
         match instruction.op:

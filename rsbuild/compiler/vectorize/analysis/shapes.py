@@ -24,9 +24,10 @@ from itertools import pairwise
 from typing import TypeAlias
 
 from rsbuild.compiler.ir.code import Block, Instruction
-from rsbuild.compiler.ir.numbering import is_pure
-from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.values import Aggregate, Argument, Constant, Int, Value
+from rsbuild.compiler.ir.intrinsics import Intrinsic
+from rsbuild.compiler.ir.numbering import is_pure, split_constant
+from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.values import Aggregate, Argument, Constant, Int, Value, number_of
 from rsbuild.compiler.vectorize.analysis.bets import Bet, Offsets, Shaped
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.paths import Paths
@@ -61,6 +62,19 @@ def can_trap(instruction: Instruction) -> bool:
     divisor = instruction.right
     channels = divisor.elements if isinstance(divisor, Aggregate) else [divisor]
     return any(not isinstance(channel, Int) or channel.value in (0, -1) for channel in channels)
+
+
+def _has_guarded_divisor(division: Instruction) -> bool:
+    """Whether the divisor is one of the forms that LLVM gives to the guards of sloppy C, which replace 0 and -1."""
+    divisor = division.right
+    if not isinstance(divisor, Instruction):
+        return False
+    if divisor.intrinsic is Intrinsic.UMAX:
+        return division.op in (Op.UDIV, Op.UREM) and number_of(divisor.right) == 1
+    test = divisor.condition if divisor.op is Op.SELECT and number_of(divisor.if_true) == 1 else None
+    if not isinstance(test, Instruction) or test.predicate is not Predicate.ULT or number_of(test.right) != 2:
+        return False
+    return split_constant(test.left) == (divisor.if_false, 1)
 
 
 class Shapes:
@@ -177,7 +191,7 @@ class Shapes:
         runs_anyway = is_invariant and self.structure.is_certain(instruction)
         if instruction.op is Op.CALL and not instruction.intrinsic:  # such a call reaches memory only by its arguments
             return runs_anyway and not any(argument.type.is_pointer for argument in instruction.arguments)
-        return is_pure(instruction) and (runs_anyway or not can_trap(instruction))
+        return is_pure(instruction) and (runs_anyway or not can_trap(instruction) or _has_guarded_divisor(instruction))
 
     def _can_move_load(self, load: Instruction) -> bool:
         """A load may move out of the loop if it reads the same all through the row, and cannot fault there."""

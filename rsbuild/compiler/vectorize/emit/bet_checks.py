@@ -16,7 +16,7 @@ from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.values import (
     Value,
 )
-from rsbuild.compiler.vectorize.analysis.bets import Agrees, Aligned, Bet, Holds, KeptBits, NoWrap
+from rsbuild.compiler.vectorize.analysis.bets import Agrees, Aligned, Bet, Holds, KeptBits, NoWrap, SameQuotient
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.guards import SAFE_OFFSET, Guards
@@ -57,6 +57,11 @@ class BetChecks:
                 carried = builder.op(Op.XOR, builder.op(Op.ADD, scalar(mask), 1), -1)
                 differing = builder.op(Op.XOR, *self._ends(builder, value))
                 return [builder.compare(Predicate.ULE, differing, builder.op(Op.AND, scalar(mask), carried))]
+            case SameQuotient(division):
+                length = scalar(division.right)
+                start = builder.op(Op.MUL, scalar(division), length)  # of lane 0's tile
+                ends = self._ends(builder, division.left)
+                return [builder.compare(Predicate.ULT, builder.op(Op.SUB, end, start), length) for end in ends]
             case NoWrap(value, signed, room):
                 return self._no_wrap(builder, value, signed, room)
             case Holds(predicate, value, bound):
@@ -112,6 +117,8 @@ class BetChecks:
 def _subjects(bet: Bet) -> list[Value]:
     if isinstance(bet, Agrees):
         return bet.comparison.operands
+    if isinstance(bet, SameQuotient):
+        return [bet.division]
     if isinstance(bet, KeptBits):
         return [bet.value, bet.mask]
     return [bet.value, bet.bound] if isinstance(bet, Holds) else [bet.value]

@@ -72,8 +72,8 @@ class Chunk:
 
         self._flow.emit()
 
-        self._deferred.finish()
         self._serial.finish()
+        self._deferred.finish()
         for histogram, table in tables.items():
             self._counters[histogram.instruction].finish(table)
 
@@ -98,7 +98,7 @@ class Chunk:
         if old in self._plan.serial:
             self._serial.postpone(old)
         elif old.op is Op.EXPECT:
-            self._require_no_call_out(old.condition, mask)
+            self._require_no_call_out(old, mask)
         elif old in self._counters:
             self._counters[old].note(mask)
         elif old.op is Op.PHI:
@@ -122,9 +122,10 @@ class Chunk:
             return widen_arithmetic(self._lanes, self._plan, self._target, old, mask)
         return self._curves.look_up(old) if old in self._curves.tables else run_by_lane(self._lanes, old, mask)
 
-    def _require_no_call_out(self, stays: Value, mask: Mask) -> None:
-        lanes = self._lanes
+    def _require_no_call_out(self, expect: Instruction, mask: Mask) -> None:
+        lanes, plan, stays = self._lanes, self._plan, expect.condition
         if self._shapes.is_uniform(stays):
-            self._guards.require(lanes.scalar(stays), Stage.BODY)
+            can_wait = not plan.structure.is_unconditional(expect) and expect not in plan.committed
+            self._guards.require(lanes.scalar(stays), Stage.BODY if can_wait else self._shapes.stage(stays))
         else:
             self._guards.forbid(lanes.body.op(Op.XOR, lanes.vector(stays), 1), mask)

@@ -59,8 +59,8 @@ class DeferredStores:
     def __init__(self, lanes: Lanes, plan: Plan, stores: Stores) -> None:
         self._lanes, self._body, self._plan, self._stores = lanes, lanes.body, plan, stores
         self._fields: dict[Stream, dict[int, _Field]] = {}  # each stream's, by their offsets
-        if plan.writing is Writing.DEFERRED:
-            for access in plan.memory.writes:
+        for access in plan.memory.writes:
+            if plan.writing is not Writing.IN_STEP and access.instruction not in plan.serial:
                 self._declare_field(access)
 
     def _declare_field(self, access: Access) -> None:

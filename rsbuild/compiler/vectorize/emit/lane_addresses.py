@@ -65,7 +65,7 @@ class LaneAddresses:
         if shape and mask is None:
             return [body.offset(lanes.scalar(access.address), offset) for offset in shape]
         if parts and mask is None and (pattern := pattern_of(access.address, self._shapes)):
-            return self._evenly_spaced(parts, pattern)
+            return self._evenly_spaced(access, pattern)
         if parts is None:
             pointers = self._like_an_active_lane(lanes.vector(access.address), mask)
             return [body.extract(pointers, lane) for lane in numbers]
@@ -76,12 +76,18 @@ class LaneAddresses:
         pickers = [picker(lanes, index) for index in indices]
         return (lanes.indexed(base, parts, [pick(lane) for pick in pickers]) for lane in numbers)
 
-    def _evenly_spaced(self, parts: Spread, pattern: Offsets) -> list[Value]:
-        """The addresses of a progression, each one step from the last. `analysis/progressions.py` says why."""
-        lanes, body, (index,) = self._lanes, self._lanes.body, parts.indices
+    def first_and_distance(self, access: Access) -> tuple[Value, Value]:
+        """Lane 0's address in a progression, and the bytes in one step. `analysis/progressions.py` says why."""
+        lanes, body, parts = self._lanes, self._lanes.body, spread(access.address, self._shapes)
+        assert parts
+        (index,) = parts.indices
         first, step = self._first_and_step(index.value)
         distance = body.op(Op.MUL, body.resize(step, lanes.index_type, signed=True), index.scale)
-        addresses = [lanes.indexed(lanes.base(parts), parts, [first])]
+        return lanes.indexed(lanes.base(parts), parts, [first]), distance
+
+    def _evenly_spaced(self, access: Access, pattern: Offsets) -> list[Value]:
+        body, (first, distance) = self._lanes.body, self.first_and_distance(access)
+        addresses = [first]
         for before, after in pairwise(pattern):
             addresses.append(body.offset(addresses[-1], body.op(Op.MUL, distance, after - before)))
         return addresses
@@ -94,6 +100,8 @@ class LaneAddresses:
         (left, left_step), (right, right_step) = map(self._first_and_step, value.operands)
         if value.op in (Op.ADD, Op.SUB):
             step = body.op(value.op, left_step, right_step)
+        elif value.op is Op.AND:
+            step = left_step
         elif self._shapes.is_uniform(value.right):
             step = body.op(value.op, left_step, right)
         else:

@@ -16,11 +16,8 @@ Otherwise the active lanes load one by one. `lane_addresses` says what makes a g
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from functools import partial
 
-from rsbuild.compiler.ir import types
-from rsbuild.compiler.ir.code import Block
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import (
@@ -29,11 +26,10 @@ from rsbuild.compiler.ir.values import (
 from rsbuild.compiler.vectorize.analysis.addresses import extent_of, is_dense
 from rsbuild.compiler.vectorize.analysis.bets import Offsets
 from rsbuild.compiler.vectorize.analysis.plan import Plan
-from rsbuild.compiler.vectorize.analysis.progressions import pattern_of
 from rsbuild.compiler.vectorize.analysis.tables import small_table
 from rsbuild.compiler.vectorize.emit.by_lane import run_by_lane
+from rsbuild.compiler.vectorize.emit.gathers import Gathers, first_that_holds, read_with_shape
 from rsbuild.compiler.vectorize.emit.lane_addresses import (
-    LARGEST_ALIGNMENT,
     LaneAddresses,
     alignment_of,
     is_own,
@@ -44,22 +40,19 @@ from rsbuild.compiler.vectorize.emit.lookups import look_up
 from rsbuild.compiler.vectorize.emit.spans import Spans
 from rsbuild.compiler.vectorize.emit.vectors import (
     BYTE_BITS,
-    concatenate,
     integer_of,
-    is_power_of_two,
-    power_of_two_up_to,
 )
 from rsbuild.compiler.vectorize.memory import Access
 from rsbuild.model.target import Target
 
 WORD_SIZES = (2, 4)  # a cell or short vector with this many bytes is best handled as one integer
-_Way = Callable[[], Value | None]  # emits a load
 
 
 class Loads:
     def __init__(self, lanes: Lanes, plan: Plan, spans: Spans, target: Target) -> None:
         self._lanes, self._plan, self._spans = lanes, plan, spans
         self._addresses = LaneAddresses(lanes, plan, target)
+        self._gathers = Gathers(lanes, plan, self._addresses)
 
     def load(self, access: Access, mask: Mask) -> Value:
         plan = self._plan
@@ -70,10 +63,7 @@ class Loads:
         if shape is None and (table := small_table(access.instruction, plan.memory, self._lanes.target, plan.width)):
             return look_up(self._lanes, table, access.instruction.type)
         if shape is None or not is_dense(access, shape):
-            if mask is not None and pattern_of(access.address, plan.shapes):  # cheap, but only for all lanes at once
-                ways = partial(self._gather, access, None), partial(self._gather, access, mask)
-                return self._either(self._lanes.all(mask), access, *ways)
-            return self._gather(access, mask)
+            return self._gathers.load(access, mask)
         if mask is None:
             return read_all_lanes(self._lanes, plan, access, shape, access.instruction.type)
         return self._read_if_safe(access, shape, mask)
@@ -85,32 +75,7 @@ class Loads:
         else:
             safe = lanes.all(mask)
         at_once = partial(read_all_lanes, lanes, self._plan, access, shape, type)
-        return self._either(safe, access, at_once, partial(run_by_lane, lanes, access.instruction, mask))
-
-    def _either(self, safe: Value, access: Access, quickly: _Way, carefully: _Way) -> Value:
-        """Emits two ways to make a load, of which the quick one is taken if it is safe."""
-        lanes, body = self._lanes, self._lanes.body
-        result = lanes.variable(lanes.wide(access.instruction.type))
-        quick, careful, after = Block(), Block(), Block()
-        body.branch(safe, quick, careful, likely=True)
-        for block, way in ((quick, quickly), (careful, carefully)):
-            body.enter(block)
-            with body.scope():
-                loaded = way()
-                assert loaded
-                result.set(loaded)
-                body.jump(after)
-        body.enter(after)
-        return result.get()
-
-    def _gather(self, access: Access, mask: Mask) -> Value:
-        body, load = self._lanes.body, access.instruction
-        unit = integer_of(access.size) if load.type.is_vector and access.size in WORD_SIZES else load.type
-        align = min(load.align, LARGEST_ALIGNMENT)
-        values = [body.load(unit, address, align) for address in self._addresses.of(access, mask)]
-        if unit.is_vector:
-            return concatenate(body, values)
-        return body.cast(Op.BITCAST, body.pack(values), self._lanes.wide(load.type))
+        return first_that_holds(lanes, type, [(safe, at_once)], partial(run_by_lane, lanes, access.instruction, mask))
 
 
 def read_all_lanes(lanes: Lanes, plan: Plan, access: Access, shape: Offsets, type: Type) -> Value:
@@ -123,18 +88,6 @@ def read_all_lanes(lanes: Lanes, plan: Plan, access: Access, shape: Offsets, typ
         cells = body.load(lanes.wide(integer_of(cell_size)), lanes.scalar(stream.root), align=1)
         return body.resize(body.op(Op.LSHR, cells, BYTE_BITS * offset_in_cell), type)
 
-    # Memory is seen as an array of the type's scalars, which starts at the lowest lane.
-    unit = access.size // type.lanes
-    wanted = [(offset - min(shape)) // unit + channel for offset in shape for channel in range(type.lanes)]
-    count = max(wanted) + 1
-    if is_part_of_cell and offset_in_cell == 0:  # the rest of the last cell exists, and rounds the count up
-        count = cell_size * lanes.width // unit
-    first = body.offset(lanes.scalar(access.address), min(shape))
-    if count == len(wanted) or is_power_of_two(count):
-        return body.shuffle(body.load(types.vector(type.scalar, count), first, alignment_of(access, shape)), wanted)
-
-    # Rounding up would read too far. Two loads of a natural size overlap instead: 7 elements are 0 to 3 and 3 to 6.
-    size = power_of_two_up_to(count)
-    second_start, half = count - size, types.vector(type.scalar, size)
-    low, high = (body.load(half, body.offset(first, start * unit), align=1) for start in (0, second_start))
-    return body.shuffle(low, [n if n < size else size + n - second_start for n in wanted], high)
+    # The rest of the last cell exists, and rounds the length up.
+    least = cell_size * lanes.width if is_part_of_cell and offset_in_cell == 0 else 0
+    return read_with_shape(lanes, type, lanes.scalar(access.address), shape, alignment_of(access, shape), least)

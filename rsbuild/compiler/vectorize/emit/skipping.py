@@ -78,6 +78,6 @@ class Skipping:
             base, _ = constant_offset(access.address)
             return base is access.origin and plan.facts.lane_steps[base] == access.size
         if access.writes:
-            return plan.writing is Writing.DEFERRED  # likewise only noted
+            return plan.writing is not Writing.IN_STEP  # likewise only noted
         stream = plan.streams.get(access)
         return stream is not None and stream.cells  # the chunk's own cells always exist
