@@ -14,13 +14,13 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from rsbuild.compiler.vectorize.analysis.bets import Risk
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import FLOAT, HALF, VOID
 from rsbuild.compiler.passes.rows import MAIN_ROW, Order, Row, find_rows
 from rsbuild.compiler.passes.select_features import SCALAR_FLOATS
+from rsbuild.compiler.vectorize.analysis.bets import Risk
 from rsbuild.compiler.vectorize.analysis.cost import estimate_gain
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.plan import Plan

@@ -86,5 +86,10 @@ _FAMILIES = (
 )
 
 
+def moves_words(target: Target) -> bool:
+    """Whether lanes leave a vector most quickly by moves of 64 bits."""
+    return target.triple.startswith("x86_64")
+
+
 def native_of(target: Target) -> Native | None:
     return next((family for family in _FAMILIES if target.triple.startswith(family.triples)), None)

@@ -26,6 +26,7 @@ from rsbuild.compiler.vectorize.analysis.progressions import pattern_of
 from rsbuild.compiler.vectorize.analysis.shapes import Stage, can_trap
 from rsbuild.compiler.vectorize.analysis.tables import small_table
 from rsbuild.compiler.vectorize.memory import Access, Storage
+from rsbuild.compiler.vectorize.native import moves_words
 from rsbuild.compiler.vectorize.prepare.tabulate import curve_called
 from rsbuild.model.target import Target
 
@@ -174,7 +175,8 @@ class _VectorPricing:
         share = 1 / len(neighbours.starts) if neighbours else 1
         if access.instruction.type.is_vector or pattern_of(access.address, self._shapes):
             return self._width * _SPACED_LOAD * share
-        return self._by_lane(access.instruction) * _GATHER_PENALTY * share
+        penalty = 1 if moves_words(self._target) else _GATHER_PENALTY
+        return self._by_lane(access.instruction) * penalty * share
 
     def _write(self, access: Access) -> float:
         instruction, stream = access.instruction, self._plan.streams.get(access)

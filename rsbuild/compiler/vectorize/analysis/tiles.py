@@ -17,7 +17,6 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import cached_property
 
-from rsbuild.compiler.vectorize.analysis.bets import Risk
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.values import Int, Value
@@ -27,6 +26,7 @@ from rsbuild.compiler.vectorize.analysis.bets import (
     Holds,
     KeptBits,
     Offsets,
+    Risk,
     SameQuotient,
     Shaped,
     not_negative,

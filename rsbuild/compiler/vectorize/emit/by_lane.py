@@ -13,17 +13,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TypeAlias
 
+from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.opcodes import Op, Predicate
-from rsbuild.compiler.ir.types import VOID, Type
+from rsbuild.compiler.ir.types import I8, I16, I32, I64, VOID, Type
 from rsbuild.compiler.ir.values import (
     Value,
     i32,
 )
 from rsbuild.compiler.vectorize.analysis.addresses import spread
+from rsbuild.compiler.vectorize.analysis.plan import Plan, Writing
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.vectors import addressable
+from rsbuild.compiler.vectorize.native import moves_words
+from rsbuild.compiler.vectorize.prepare.pixels import field_of
 
 Reader: TypeAlias = Callable[[Value], Value]  # emits the code that gets a lane's value, given the lane's number
 
@@ -111,14 +115,47 @@ def spill(lanes: Lanes, vector: Value, type: Type) -> Reader:
 def picker(lanes: Lanes, vector: Value) -> Callable[[int], Value]:
     """Like `spill`, for code that takes every lane by a constant number.
 
-    Loads from the stack outrun moves between the two register files. The store is volatile so that LLVM keeps them.
+    On x86_64, moves of 64 bits between the two register files take half the time of loads from the stack. Elsewhere
+    the loads are quicker, and the store is volatile so that LLVM keeps them.
     """
-    body = lanes.body
+    body, type = lanes.body, vector.type
+    fills_words = type.element in (I8, I16, I32) and type.count * type.element.bits >= I64.bits
+    if fills_words and moves_words(lanes.target):
+        return _picker_by_words(lanes, vector)
     stored = body.cast(Op.ZEXT, vector, addressable(vector.type))
     slot, element = body.local(stored.type, _VECTOR_ALIGNMENT), stored.type.element
     size = lanes.layout.stored_size(element)
     body.emit(Instruction(Op.STORE, VOID, [stored, slot], flags=("volatile",), align=_VECTOR_ALIGNMENT))
     return lambda lane: body.cast(Op.TRUNC, body.load(element, body.offset(slot, lane * size)), vector.type.element)
+
+
+def index_picker(lanes: Lanes, plan: Plan, index: Value) -> Callable[[int], Value]:
+    """A picker for one of the cell's values. A byte of the launch's input is simply loaded again, for each lane.
+
+    That reads the same as long as the chunk has not written, and all lanes' cells exist, whether they are active or not.
+    """
+    byte = index.source if isinstance(index, Instruction) and index.op is Op.ZEXT else index
+    word, start, bits = field_of(byte) or (byte, 0, byte.type.bits)
+    access = plan.memory.accesses.get(word) if isinstance(word, Instruction) else None
+    stream = plan.streams.get(access) if access else None
+    is_byte = bits == I8.bits and start % I8.bits == 0
+    if not (access and stream and stream.cells and is_byte) or (plan.writing is Writing.IN_STEP and plan.committed):
+        return picker(lanes, lanes.vector(index))
+    body, first = lanes.body, lanes.body.offset(lanes.scalar(access.address), start // I8.bits)
+    return lambda lane: body.resize(body.load(I8, body.offset(first, stream.shape[lane]), align=1), index.type)
+
+
+def _picker_by_words(lanes: Lanes, vector: Value) -> Callable[[int], Value]:
+    """Moves 64 bits at a time out of the vector, and shifts the lanes out of those."""
+    body, element = lanes.body, vector.type.element
+    each = I64.bits // element.bits
+    words = body.cast(Op.BITCAST, vector, types.vector(I64, vector.type.count // each))
+
+    def pick(lane: int) -> Value:
+        word = body.extract(words, lane // each)
+        return body.resize(body.op(Op.LSHR, word, lane % each * element.bits), element)
+
+    return pick
 
 
 def element_address(lanes: Lanes, array: Value, index: Value, type: Type) -> Value:

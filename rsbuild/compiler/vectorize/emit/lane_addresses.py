@@ -24,7 +24,7 @@ from rsbuild.compiler.vectorize.analysis.addresses import Spread, spread
 from rsbuild.compiler.vectorize.analysis.bets import Offsets
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.progressions import pattern_of, step_of
-from rsbuild.compiler.vectorize.emit.by_lane import picker, spill
+from rsbuild.compiler.vectorize.emit.by_lane import index_picker, picker, spill
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.memory import Access, Storage
 from rsbuild.model.abi import SCRATCH_MARGIN
@@ -54,7 +54,7 @@ def alignment_of(access: Access, shape: Offsets) -> int:
 
 class LaneAddresses:
     def __init__(self, lanes: Lanes, plan: Plan, target: Target) -> None:
-        self._lanes, self._shapes, self._memory = lanes, plan.shapes, plan.memory
+        self._lanes, self._plan, self._shapes, self._memory = lanes, plan, plan.shapes, plan.memory
         # Where a load into a lane cannot add an index, adding in the vector is cheaper, if addresses fit its lanes.
         self._add_in_vector = target.bits == 32 and not target.memory_operands
 
@@ -73,7 +73,10 @@ class LaneAddresses:
         base = lanes.base(parts)
         if self._add_in_vector:
             return map(picker(lanes, lanes.indexed(lanes.repeat(base, body), parts, indices)), numbers)
-        pickers = [picker(lanes, index) for index in indices]
+        if mask is None:
+            pickers = [index_picker(lanes, self._plan, index.value) for index in parts.indices]
+        else:
+            pickers = [picker(lanes, index) for index in indices]
         return (lanes.indexed(base, parts, [pick(lane) for pick in pickers]) for lane in numbers)
 
     def first_and_distance(self, access: Access) -> tuple[Value, Value]:
