@@ -32,6 +32,7 @@ from rsbuild.compiler.vectorize.report import remarks
 from rsbuild.model.target import Target
 
 _LEAST_GAIN = 1.3  # the estimate is rough, and a wide row also costs code and guards
+_LEAST_SIMPLE_GAIN = 1.1  # with no masks and no turns, it has little to guess
 _LEAST_MASKED_GAIN = 1  # a masked row only has to beat the scalar one
 _LEAST_MODE_GAIN = 1.2  # over the row that serves both settings of a flag
 _LARGEST_CELL = 5000  # instructions; this bounds the time that a build takes
@@ -78,7 +79,9 @@ def choose_plan(facts: CellFacts, order: Order, target: Target) -> Plan:
     """Plans come from the most to the least desirable, so this takes the first that should pay."""
     refused = []
     for plan in make_plans(facts, order):
-        if estimate_gain(plan, target) >= _LEAST_GAIN:
+        is_simple = not plan.serial and not any(map(plan.shapes.is_masked, facts.structure.order))
+        least = _LEAST_SIMPLE_GAIN if is_simple and order is not Order.INDEPENDENT else _LEAST_GAIN
+        if estimate_gain(plan, target) >= least:
             hold_back_updates(plan)
             return plan
         refused.append(plan)

@@ -132,7 +132,7 @@ def picker(lanes: Lanes, vector: Value) -> Callable[[int], Value]:
 def index_picker(lanes: Lanes, plan: Plan, index: Value) -> Callable[[int], Value]:
     """A picker for one of the cell's values. A byte of the launch's input is simply loaded again, for each lane.
 
-    That reads the same as long as the chunk has not written, and all lanes' cells exist, whether they are active or not.
+    That reads the same as long as the chunk has not written, and even an inactive lane's cell exists.
     """
     byte = index.source if isinstance(index, Instruction) and index.op is Op.ZEXT else index
     word, start, bits = field_of(byte) or (byte, 0, byte.type.bits)
