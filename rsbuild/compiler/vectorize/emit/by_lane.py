@@ -129,8 +129,8 @@ def picker(lanes: Lanes, vector: Value) -> Callable[[int], Value]:
     return lambda lane: body.cast(Op.TRUNC, body.load(element, body.offset(slot, lane * size)), vector.type.element)
 
 
-def index_picker(lanes: Lanes, plan: Plan, index: Value) -> Callable[[int], Value]:
-    """A picker for one of the cell's values. A byte of the launch's input is simply loaded again, for each lane.
+def input_picker(lanes: Lanes, plan: Plan, index: Value) -> Callable[[int], Value] | None:
+    """If one of the cell's values is a byte of the launch's input, a picker that simply loads it again for each lane.
 
     That reads the same as long as the chunk has not written, and even an inactive lane's cell exists.
     """
@@ -140,7 +140,7 @@ def index_picker(lanes: Lanes, plan: Plan, index: Value) -> Callable[[int], Valu
     stream = plan.streams.get(access) if access else None
     is_byte = bits == I8.bits and start % I8.bits == 0
     if not (access and stream and stream.cells and is_byte) or (plan.writing is Writing.IN_STEP and plan.committed):
-        return picker(lanes, lanes.vector(index))
+        return None
     body, first = lanes.body, lanes.body.offset(lanes.scalar(access.address), start // I8.bits)
     return lambda lane: body.resize(body.load(I8, body.offset(first, stream.shape[lane]), align=1), index.type)
 

@@ -47,7 +47,7 @@ class Chunk:
         self._lanes, self._plan, self._shapes, self._target = lanes, plan, plan.shapes, target
         self._guards, self._overlaps, self._bets = guards, overlaps, BetChecks(lanes, plan, guards)
         self._flow = ControlFlow(lanes, plan, self._emit_block)
-        self._curves = Curves(lanes)
+        self._curves = Curves(lanes, plan)
         self._loads = Loads(lanes, plan, spans, target)
         self._stores = Stores(lanes, plan, target)
         self._deferred = DeferredStores(lanes, plan, self._stores)

@@ -19,9 +19,10 @@ from rsbuild.compiler.ir.numbering import Numbering, is_pure
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I1, I32, VOID
 from rsbuild.compiler.ir.values import FALSE, TRUE, Aggregate, Value, i32, zero
+from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.arithmetic import TAKES_A_FLAG
-from rsbuild.compiler.vectorize.emit.by_lane import element_address, picker
+from rsbuild.compiler.vectorize.emit.by_lane import element_address, input_picker, picker
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX
 from rsbuild.compiler.vectorize.prepare.saturate import saturate
@@ -33,8 +34,8 @@ _AT_ONCE = 8  # entries
 
 
 class Curves:
-    def __init__(self, lanes: Lanes) -> None:
-        self._lanes = lanes
+    def __init__(self, lanes: Lanes, plan: Plan) -> None:
+        self._lanes, self._plan = lanes, plan
         self.tables: dict[Instruction, Value] = {}  # for each call of a curve
 
     def make_tables(self, cell: Function) -> None:
@@ -52,8 +53,10 @@ class Curves:
 
     def look_up(self, call: Instruction) -> Value:
         lanes, body = self._lanes, self._lanes.body
-        bytes = body.unary(Op.FREEZE, body.resize(lanes.vector(call.arguments[0]), I32))
-        index = picker(lanes, body.op(Op.AND, bytes, BYTE_MAX))
+        byte = call.arguments[0]
+        if not (index := input_picker(lanes, self._plan, byte)):
+            bytes = body.unary(Op.FREEZE, body.resize(lanes.vector(byte), I32))
+            index = picker(lanes, body.op(Op.AND, bytes, BYTE_MAX))
         addresses = (element_address(lanes, self.tables[call], index(lane), call.type) for lane in range(lanes.width))
         return body.pack([body.load(call.type, address) for address in addresses])
 

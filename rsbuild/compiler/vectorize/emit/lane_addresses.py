@@ -24,7 +24,7 @@ from rsbuild.compiler.vectorize.analysis.addresses import Spread, spread
 from rsbuild.compiler.vectorize.analysis.bets import Offsets
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.progressions import pattern_of, step_of
-from rsbuild.compiler.vectorize.emit.by_lane import index_picker, picker, spill
+from rsbuild.compiler.vectorize.emit.by_lane import input_picker, picker, spill
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.memory import Access, Storage
 from rsbuild.model.abi import SCRATCH_MARGIN
@@ -73,10 +73,10 @@ class LaneAddresses:
         base = lanes.base(parts)
         if self._add_in_vector:
             return map(picker(lanes, lanes.indexed(lanes.repeat(base, body), parts, indices)), numbers)
-        if mask is None:
-            pickers = [index_picker(lanes, self._plan, index.value) for index in parts.indices]
-        else:
-            pickers = [picker(lanes, index) for index in indices]
+        pickers = [
+            (mask is None and input_picker(lanes, self._plan, index.value)) or picker(lanes, vector)
+            for index, vector in zip(parts.indices, indices, strict=True)
+        ]
         return (lanes.indexed(base, parts, [pick(lane) for pick in pickers]) for lane in numbers)
 
     def first_and_distance(self, access: Access) -> tuple[Value, Value]:
