@@ -60,7 +60,8 @@ def main() -> None:
         show(script.name, cost := min(measure(script) for _ in range(args.rounds)))
         return cost
 
-    costs = [best(script) for script in sorted(args.folder.glob("*.[rf]s"))]
+    if not (costs := [best(script) for script in sorted(args.folder.glob("*.[rf]s"))]):
+        parser.error(f"{args.folder} has no scripts")
     show("mean", Cost(*map(statistics.mean, zip(*costs, strict=True))))
     with tempfile.TemporaryDirectory() as scratch:
         for count in (4, 40, 400) if args.scale else ():

@@ -18,7 +18,7 @@ _MACHINES = {
     32: ("-triple", "armv7-none-linux-androideabi", "-target-feature", "+fullfp16"),
     64: ("-triple", "aarch64-none-linux-android"),
 }
-_C = ("-cc1", "-std=gnu99", "-nostdsysteminc", "-nobuiltininc", "-ferror-limit", "50")
+_C = ("-cc1", "-disable-free", "-std=gnu99", "-nostdsysteminc", "-nobuiltininc", "-ferror-limit", "50")
 _PARSE = (
     *("-x", "objective-c", "-fobjc-arc", "-fobjc-runtime=gnustep-1.9", "-fobjc-arc-exceptions"),
     *("-undef", "-fno-builtin"),
@@ -30,6 +30,7 @@ _PARSE = (
 _EMIT = (
     *("-emit-llvm", "-o", "-", "-w", "-discard-value-names"),
     *("-O2", "-disable-llvm-passes"),  # fit for optimising, which must wait until sloppy C has its meaning
+    "-disable-llvm-verifier",  # LLVM checks the module when it reads it
     *("-disable-lifetime-markers", "-no-enable-noundef-analysis", "-fno-finite-loops"),
     "-ffp-contract=off",
     "-ftrivial-auto-var-init=zero",  # scripts rely on local matrices starting as zeros

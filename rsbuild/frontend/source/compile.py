@@ -1,7 +1,7 @@
 """Compiles a script's source to a module and a `ScriptInfo` for each word size.
 
 Most of the time goes on starting clang, so the word sizes share what they can. It usually runs three times: once for
-the syntax tree, and once for each module. A script with macros or headers of its own needs a run to preprocess it.
+the syntax tree, and once for each module. A script that is not plain text needs a run to preprocess it.
 """
 
 from __future__ import annotations

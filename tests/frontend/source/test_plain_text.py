@@ -15,9 +15,11 @@ PLAIN = [
     "RS_KERNEL", "NULL", "bool", "true", "RS_VERSION", "trueish", "a_true", "1true", "1e+false", "-", ".", "(", " ",
     " ", "\t", "\n", "\n", "\r\n", '"// true"', '"\\"/*"', "'\"'", "'\\''", "// it's\n", "/* é\n' */", "/**/",
     "/*/ x */", "\n#pragma version(1)\n", "\n # pragma rs java_package_name(a.true) // b\n", "__attribute__",
+    " N ", " M ", "\n#define N -1\n", "\n#define N\n", "\n#define M (true -NULL) // a\n",
 ]  # fmt: skip
 ODD = [
-    "\n#define a b\n", "\n#pragma once\n", "\n%:define a b\n", "__LINE__", " linux ", "// a \\\n b\n", "// a \\ \n b\n",
+    "\n#define a(b) b\n", "\n#define a a\n", "\n#define a b\n#define b c\n", "\n#define a b ## c\n",
+    "\n#pragma once\n", "\n%:define a b\n", "__LINE__", " linux ", "// a \\\n b\n", "// a \\ \n b\n",
     "// a\r b\n", 'R"(")"', "'", "/*", "é", "a$true", "\n#pragma rs /*\n*/ b\n", "a /*\n*/ #pragma rs b\n",
 ]  # fmt: skip
 
