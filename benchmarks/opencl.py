@@ -3,8 +3,9 @@
     python -m benchmarks.opencl [--rounds N] [NAME...]
 
 It needs pyopencl and pocl. pocl's time is that of its own profiling events, which leave out queueing and copies.
-rsbuild's is that of the whole Python call. Where the process's CPU time is less, as on a busy machine, that counts
-for either side. To race other kernels, give `main` a list of your own.
+rsbuild's is that of the library's `rsbuild_launch`, which leaves out Python's checks of the arguments. Where the
+process's CPU time is less, as on a busy machine, that counts for either side. To race other kernels, give `main` a list
+of your own.
 """
 
 from __future__ import annotations
@@ -30,12 +31,17 @@ TOLERANCE = 1e-5  # of a buffer's largest number: the two compilers fuse and app
 @dataclass(frozen=True)
 class Case:
     source: Path
-    bitcode: Path
     kernel: str
     global_size: tuple[int, ...]
     local_size: tuple[int, ...]
     arguments: Sequence[Any]  # arrays, NumPy scalars, and for a local pointer its size as an int
-    options: Sequence[str] = ()  # those that the bitcode was compiled with
+    defines: Sequence[str] = ()
+    include: Sequence[Path] = ()
+    label: str = ""  # if the kernel's name does not tell it from the other cases
+
+    @property
+    def name(self) -> str:
+        return self.label or self.kernel
 
 
 def classics() -> Iterator[Case]:
@@ -45,7 +51,7 @@ def classics() -> Iterator[Case]:
         return random.random(size, np.float32)
 
     def case(kernel: str, global_size: tuple[int, ...], local_size: tuple[int, ...], *arguments: Any) -> Case:
-        return Case(FIXTURES / "classics.cl", FIXTURES / "bc64/classics.bc", kernel, global_size, local_size, arguments)
+        return Case(FIXTURES / "classics.cl", kernel, global_size, local_size, arguments)
 
     yield case("add", (count,), (256,), floats(count), floats(count), floats(count))
     yield case("group_sum", (count,), (256,), floats(count), floats(count // 256))
@@ -66,12 +72,23 @@ def aligned_copy(array: Any) -> Any:
 class Ours:
     def __init__(self, case: Case, arguments: Sequence[Any]) -> None:
         self.case, self.arguments = case, arguments
-        self.script = rsbuild.load(case.bitcode, target="host", threads=1)
+        self.script = rsbuild.load(case.source, "host", threads=1, defines=case.defines, include=case.include)
+
+        self.seconds = 0.0
+        machine = self.script._machine
+        call = machine.call
+
+        def timed_call(function: int, words: Sequence[int]) -> int:
+            start = time.perf_counter()
+            status = call(function, words)
+            self.seconds = time.perf_counter() - start
+            return status
+
+        machine.call = timed_call  # type: ignore[method-assign,assignment]
 
     def run(self) -> float:
-        start = time.perf_counter()
         self.script.launch(self.case.kernel, self.case.global_size, self.case.local_size, *self.arguments)
-        return time.perf_counter() - start
+        return self.seconds
 
 
 class Pocl:
@@ -84,7 +101,8 @@ class Pocl:
             return cl.LocalMemory(argument) if isinstance(argument, int) else argument
 
         self.case, self.queue = case, queue
-        program = cl.Program(queue.context, case.source.read_text()).build(list(case.options))
+        options = [*(f"-D{define}" for define in case.defines), *(f"-I{folder}" for folder in case.include)]
+        program = cl.Program(queue.context, case.source.read_bytes().decode(errors="replace")).build(options)
         self.kernel, self.arguments = cl.Kernel(program, case.kernel), [*map(passed, arguments)]
 
     def run(self) -> float:
@@ -121,7 +139,7 @@ def main(cases: Sequence[Case]) -> int:
     parser.add_argument("names", nargs="*", metavar="NAME", help="the kernels to race; all by default")
     parser.add_argument("--rounds", type=int, default=25)
     options = parser.parse_args()
-    if unknown := set(options.names) - {case.kernel for case in cases}:
+    if unknown := set(options.names) - {case.name for case in cases}:
         parser.error(f"no such kernel: {', '.join(sorted(unknown))}")
     os.environ["POCL_CPU_MAX_CU_COUNT"] = "1"
     import pyopencl as cl  # type: ignore[import-not-found,unused-ignore]
@@ -132,15 +150,13 @@ def main(cases: Sequence[Case]) -> int:
     print(f"{platform.version}\n{device.name}, {device.max_compute_units} thread\n")
     print(f"{'kernel':26}{'rsbuild ms':>12}{'pocl ms':>10}{'ratio':>8}")
     ratios, all_agree = [], True
-    for case in (case for case in cases if case.kernel in options.names or not options.names):
+    for case in (case for case in cases if case.name in options.names or not options.names):
         arguments = [aligned_copy(a) if isinstance(a, np.ndarray) else a for a in case.arguments]
         ours, pocl = Ours(case, arguments), Pocl(case, arguments, cl, queue)
         same = all(map(agree, results(ours, arguments), results(pocl, arguments)))
         times = [(timed(ours), timed(pocl)) for _ in range(options.rounds)]
         mine, theirs = map(min, zip(*times, strict=True))
-        print(
-            f"{case.kernel:26}{mine * 1e3:12.3f}{theirs * 1e3:10.3f}{mine / theirs:8.2f}{'' if same else '  DIFFERS'}"
-        )
+        print(f"{case.name:26}{mine * 1e3:12.3f}{theirs * 1e3:10.3f}{mine / theirs:8.2f}{'' if same else '  DIFFERS'}")
         ratios.append(mine / theirs)
         all_agree &= same
     print(f"\ngeometric mean {statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")

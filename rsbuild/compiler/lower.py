@@ -28,7 +28,7 @@ from rsbuild.compiler.passes.inline_rows import inline_rows
 from rsbuild.compiler.passes.internalize import hide_unexported
 from rsbuild.compiler.passes.relax_alignment import relax_alignment
 from rsbuild.compiler.passes.retarget import retarget
-from rsbuild.compiler.passes.rows import Order, Row, find_rows
+from rsbuild.compiler.passes.rows import MERGED_GROUPS, Order, Row, find_rows
 from rsbuild.compiler.passes.select_features import select_features, select_tuning
 from rsbuild.compiler.passes.sloppy.arithmetic import define_arithmetic
 from rsbuild.compiler.passes.sloppy.arrays import freeze_stray_reads, hide_padding, pad_arrays
@@ -83,13 +83,17 @@ from rsbuild.compiler.vectorize.prepare.selects import simplify_selects
 from rsbuild.compiler.vectorize.prepare.tabulate import tabulate
 from rsbuild.compiler.vectorize.prepare.weights import group_weights
 from rsbuild.compiler.vectorize.prepare.whole_floats import sum_in_integers
+from rsbuild.compiler.vectorize.prepare.word_casts import restore_word_casts
 from rsbuild.compiler.vectorize.report import RowVerdict, left_scalar, obstructed, remarks, widened, with_inner_loops
 from rsbuild.compiler.workgroup.address_spaces import erase_address_spaces, local_variables
+from rsbuild.compiler.workgroup.axes import runs_better_along_y
 from rsbuild.compiler.workgroup.barriers import isolate_barriers, mark_barriers
 from rsbuild.compiler.workgroup.copies import define_group_copies
 from rsbuild.compiler.workgroup.crossing import find_crossings
 from rsbuild.compiler.workgroup.divergence import Divergence
+from rsbuild.compiler.workgroup.global_ids import recognise_global_ids
 from rsbuild.compiler.workgroup.group import add_group_function
+from rsbuild.compiler.workgroup.idle_items import skip_idle_items
 from rsbuild.compiler.workgroup.induction import share_counters
 from rsbuild.compiler.workgroup.inline import inline_calls, wrap_kernels
 from rsbuild.compiler.workgroup.item import Item, answer_queries
@@ -142,10 +146,11 @@ def _expand_groups(run: Trace, module: Module, info: ScriptInfo) -> None:
     variables = local_variables(module)
     run(erase_address_spaces, module)
     for kernel in info.group_kernels:
-        item = Item(module, kernel)
+        item = Item(module, kernel, transposed=runs_better_along_y(module, kernel))
         scratch = Scratch(item)
         run.subject = item.function
         run(pack_printf_arguments, item)
+        run(recognise_global_ids, item)
         run(answer_queries, item)
         run(place_local_variables, item, scratch, variables)
         run(bound_offsets, item)
@@ -160,6 +165,7 @@ def _expand_groups(run: Trace, module: Module, info: ScriptInfo) -> None:
     for variable in variables:
         del module.globals[variable.name]
     run(inline_calls, module)  # each cell keeps only its own region of the kernel
+    run(skip_idle_items, module)
 
 
 def internalize(module: Module, info: ScriptInfo) -> None:
@@ -295,6 +301,8 @@ def _plain_copy(run: Trace, module: Module, row: Row) -> Function:
     run(split_pointer_choices, module, function)
     if row.order is not Order.INDEPENDENT:
         run(take_input_for_x, module, function)
+    else:
+        run(restore_word_casts, module, function)
     return function
 
 
@@ -337,7 +345,8 @@ def _prepare(
     histograms = run(separate_histograms, function, memory) if reserving and not is_work_item else []
     if histograms:
         memory = CellMemory(module, function, target)
-    width, mask_type = run(choose_width, function, memory, target, has_totals=bool(totals))
+    is_merged = MERGED_GROUPS in row.cell.attributes
+    width, mask_type = run(choose_width, function, memory, target, has_totals=bool(totals), is_merged=is_merged)
     lane_steps = run(spread_locals, function, memory, width)  # before the structure is read, as it adds instructions
     structure = Structure(module, function)
     return CellFacts(function, structure, memory, width, lane_steps, totals, histograms, mask_type, mode, finite)

@@ -29,6 +29,8 @@ from rsbuild.compiler.ir.values import Argument, Value
 MAIN_ROW = "rsbuild-main-row"
 # Marks a function that runs whole work-groups, by calling rows.
 GROUP_FUNCTION = "rsbuild-group"
+# Marks the cell of a row that spans many work-groups, and so is long whatever their size.
+MERGED_GROUPS = "rsbuild-merged-groups"
 _ROW = "rsbuild-row"  # pairs a cell function with its loop: both hold the row's name, with odd characters escaped
 _ORDER = "rsbuild-cell"  # marks a cell function, and holds its `Order`
 _ROLE, _CELL_SIZE = "rsbuild-role", "rsbuild-cell-size"

@@ -18,6 +18,7 @@ from dataclasses import dataclass
 
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.counters import Counter, find_counter
 from rsbuild.compiler.ir.graph import Flow, Loop
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import is_pure, remove_unused
@@ -25,7 +26,7 @@ from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import inserting
 from rsbuild.compiler.ir.tags import Tags
 from rsbuild.compiler.ir.types import I32
-from rsbuild.compiler.ir.values import Argument, Constant, Int, Value, i32
+from rsbuild.compiler.ir.values import Argument, Constant, Value, i32
 from rsbuild.compiler.passes.rows import Order, Row, add_row
 from rsbuild.compiler.passes.select_features import SCALAR_FLOATS
 
@@ -40,10 +41,7 @@ class CountedLoop:
     before: Block  # the one block that enters it
     after: Block  # and the one that it leaves to
     steps: dict[Instruction, Instruction]  # for each phi of its header, the addition that gives its next value
-    counter: Instruction  # the phi that rises by 1 until it ends the loop
-    end: Value
-    goes_on: Predicate  # how the counter compares with `end` for another round to follow
-    tests_next: bool  # it is the counter's next value that is compared
+    counter: Counter
 
     def first(self, phi: Instruction) -> Value:
         return phi.operands[phi.blocks.index(self.before)]
@@ -58,12 +56,12 @@ def find_counted_loops(function: Function) -> list[CountedLoop]:
 
 def _as_counted(flow: Flow, loop: Loop) -> CountedLoop | None:
     entries = [block for block in flow.predecessors[loop.header] if block not in loop.blocks]
-    exits = loop.exits()
-    if len(entries) != 1 or len(entries[0].successors) != 1 or [source for source, _ in exits] != loop.latches:
+    counter = find_counter(loop)
+    if len(entries) != 1 or len(entries[0].successors) != 1 or not counter:
         return None
-    ((latch, after), *others), inside = exits, {i for block in loop.blocks for i in block.instructions}
+    ((latch, after),), inside = loop.exits(), {i for block in loop.blocks for i in block.instructions}
     outside = (i for block in flow.order if block not in loop.blocks for i in block.instructions)
-    if others or after.phis or latch.terminator.op is not Op.BR or any(inside & set(i.operands) for i in outside):
+    if after.phis or any(inside & set(i.operands) for i in outside):
         return None
     steps = {}
     for phi in loop.header.phis:
@@ -73,17 +71,7 @@ def _as_counted(flow: Flow, loop: Loop) -> CountedLoop | None:
         if len(step.operands) != 2 or step.operands[0] is not phi or step.operands[1] in inside:
             return None
         steps[phi] = step
-    test = latch.terminator.condition
-    if not isinstance(test, Instruction) or test.op is not Op.ICMP or test.right in inside:
-        return None
-    goes_on = test.predicate if latch.successors[0] is loop.header else test.predicate.negated
-    tested = test.left.source if isinstance(test.left, Instruction) and test.left.op is Op.TRUNC else test.left
-    if goes_on not in (Predicate.NE, Predicate.SLT, Predicate.ULT) or test.left.type.bits < I32.bits:
-        return None
-    for phi, step in steps.items():
-        if tested in (phi, step) and step.op is Op.ADD and step.right == Int(phi.type, 1):
-            return CountedLoop(loop, entries[0], after, steps, phi, test.right, goes_on, tested is step)
-    return None
+    return CountedLoop(loop, entries[0], after, steps, counter)
 
 
 class InnerRow:
@@ -180,16 +168,16 @@ class InnerRow:
         """Returns the block with the call."""
         counted, before, call = self._counted, self._counted.before, Block("inner_row")
         with inserting(self._module, self._function, before, before=before.terminator) as builder:
-            first = builder.resize(counted.first(counted.counter), counted.end.type)
-            distance = builder.op(Op.SUB, counted.end, first)
+            first = builder.resize(counted.first(counted.counter.phi), counted.counter.end.type)
+            distance = builder.op(Op.SUB, counted.counter.end, first)
             # If the counter starts below its end, it gets there without wrapping, whichever way it is compared.
-            rises = builder.compare(counted.goes_on, first, counted.end)
+            rises = builder.compare(counted.counter.goes_on, first, counted.counter.end)
             suits = builder.compare(Predicate.ULT, builder.op(Op.SUB, distance, _FEWEST_ROUNDS), _MOST_ROUNDS)
             worthwhile = builder.op(Op.AND, rises, suits)
         before.instructions.pop()
         builder.branch(worthwhile, call, counted.loop.header)
         builder.enter(call)
-        rounds = builder.op(Op.ADD, builder.resize(distance, I32), 0 if counted.tests_next else 1)
+        rounds = builder.op(Op.ADD, builder.resize(distance, I32), 0 if counted.counter.tests_next else 1)
         channels = [builder.extract(v, n) if v.type.is_vector else v for v in self._passed for n in range(v.type.lanes)]
         builder.call(self.row.loop, [i32(0), rounds, *channels])
         builder.jump(counted.after)

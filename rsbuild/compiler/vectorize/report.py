@@ -102,7 +102,7 @@ def _cost_of(instruction: Instruction, plan: Plan) -> _Cost | None:
     if access := plan.memory.accesses.get(instruction):
         address_shape = shapes.of(access.address)
         if not access.writes:
-            return None if is_dense(access, address_shape) else _GATHER
+            return None if is_dense(access, address_shape) or access in plan.walks else _GATHER
         return _SCATTER if instruction in plan.serial or not address_shape else None
     if instruction.op is Op.CALL and not is_pure(instruction) and not curve_called(plan.facts.module, instruction):
         callee = function_name(instruction.callee)

@@ -1,10 +1,8 @@
-"""Writes a row for each region, and the function that the runtime calls:
+"""Writes a row for each region, and the function that runs the groups from `first` up to `end` along x:
 
-    uint64_t NAME.group(const uint32_t launch[], void *const arguments[], char *scratch,
-                        uint32_t first, uint32_t end, uint32_t group_y, uint32_t group_z)
+    NAME.line(launch, arguments, scratch, first, end, group_y, group_z)
 
-It runs the groups from `first` up to `end` along x, and returns the bytes of scratch memory that it needs. `arguments`
-holds the address of each argument's value, which for a `local` pointer is its size in bytes.
+`entry.py` calls it, and describes its other parameters and its result.
 
 A barrier asks only that all of a group's work-items finish the region before it ahead of any starting the next. So for
 the kernel `A; barrier(); B`, the function comes to this, in which each row is a loop over x that can be widened:
@@ -28,11 +26,12 @@ from rsbuild.compiler.ir.graph import reverse_postorder
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I8, I32, I64, PTR, VOID
 from rsbuild.compiler.ir.values import Argument, Int, Value, i32, undef
-from rsbuild.compiler.passes.rows import GROUP_FUNCTION, Order, Purpose, add_row
+from rsbuild.compiler.passes.rows import GROUP_FUNCTION, MERGED_GROUPS, Order, Purpose, add_row
+from rsbuild.compiler.workgroup.entry import WORD, add_entry, read_launch
 from rsbuild.compiler.workgroup.item import AXES, Fact, Given, Item, X, Y, Z
 from rsbuild.compiler.workgroup.regions import DONE, Regions
 from rsbuild.compiler.workgroup.scratch import ALIGNMENT, Scratch
-from rsbuild.model.abi import GROUP_LAUNCH_FIELDS, SCRATCH_MARGIN
+from rsbuild.model.abi import SCRATCH_MARGIN
 from rsbuild.model.alignment import round_up
 
 _ABSURD_SIZE = 1 << 40  # sizes are cut to this, so that their sum cannot wrap
@@ -42,14 +41,12 @@ _SHORT_REGION = 80
 # A row this narrow spends more on entering and leaving its vector loop than a region of up to this size spends in it.
 _NARROW_GROUP = 8
 _LIGHT_REGION = 160
-_WORD = 4  # bytes in each field of the launch, and in each of the notes' first entries
-_BY_LABEL = {given.label: given for given in (Given(fact, axis) for fact in Fact for axis in (None, *AXES))}
-_LAUNCH = [_BY_LABEL[field] for field in GROUP_LAUNCH_FIELDS]  # the fact in each word of `launch`
 
 
 def add_group_function(item: Item, scratch: Scratch, regions: Regions) -> None:
     item.function.linkage, item.function.attributes = "internal", Attributes("alwaysinline", "nounwind")
-    _Group(item, scratch, regions, [_RegionRow(item, regions, n) for n in range(len(regions.following))]).run()
+    rows = [_RegionRow(item, regions, n) for n in range(len(regions.following))]
+    add_entry(item, _Group(item, scratch, regions, rows).run())
 
 
 class _RegionRow:
@@ -77,6 +74,9 @@ class _RegionRow:
         builder.call(item.function, [values.get(a) or undef(a.type) for a in item.function.arguments])
         builder.ret()
 
+    def mark_merged(self) -> None:
+        self._row.cell.attributes = self._row.cell.attributes.with_text(MERGED_GROUPS, "true")
+
     def call(self, builder: Builder, width: Value, value_of: Callable[[Argument], Value], *, plainly: bool) -> None:
         """Runs `width` work-items, by the row or else `plainly`, in a loop that will not be widened.
 
@@ -101,7 +101,7 @@ def _used_by(blocks: list[Block], preamble: Block) -> set[Value]:
 
 
 class _Group:
-    """Builds `NAME.group`."""
+    """Builds `NAME.line`."""
 
     def __init__(self, item: Item, scratch: Scratch, regions: Regions, rows: list[_RegionRow]) -> None:
         self._item, self._scratch, self._regions, self._rows = item, scratch, regions, rows
@@ -109,8 +109,8 @@ class _Group:
         numbers = [Argument(I32, name) for name in ("first", "end", "group_y", "group_z")]
         self._launch, self._arguments, memory = pointers
         self._first, self._end, group_y, group_z = numbers
-        function = item.module.add(Function(f"{item.kernel.name}.group", I64, [*pointers, *numbers]))
-        function.attributes = Attributes("nounwind").with_text(GROUP_FUNCTION, "true")
+        function = item.module.add(Function(f"{item.kernel.name}.line", I64, [*pointers, *numbers], "internal"))
+        function.attributes = Attributes("nounwind", "noinline").with_text(GROUP_FUNCTION, "true")
         self._builder = Builder(item.module, function)
         # What the item's parameters hold at the place that the builder has reached.
         self._facts: dict[Given, Value] = {
@@ -127,15 +127,15 @@ class _Group:
         given = self._item.parameters.get(parameter)
         return self._facts[given] if given else self._others[parameter]
 
-    def run(self) -> None:
+    def run(self) -> Function:
         builder = self._builder
-        for position, given in enumerate(_LAUNCH):
-            self._facts[given] = builder.load(I32, builder.offset(self._launch, _WORD * position), _WORD)
-        for axis, size in enumerate(self._item.kernel.required_size or ()):
+        self._facts |= read_launch(builder, self._item, self._launch)
+        for axis, size in enumerate(self._item.required_size or ()):
             self._facts[Given(Fact.LOCAL_SIZE, axis)] = i32(size)
         self._facts[Given(Fact.NOTES)] = builder.local(types.array(I8, self._regions.notes_size), 16)
         needed = self._read_arguments()
         if self._can_merge_groups():
+            self._rows[0].mark_merged()
             self._locate(self._first)
             count = builder.op(Op.SUB, self._end, self._first)
             with builder.when(builder.compare(Predicate.NE, count, 0)):
@@ -148,6 +148,7 @@ class _Group:
                 else:
                     self._sweep_regions()
         builder.ret(needed)
+        return builder.function
 
     def _read_arguments(self) -> Value:
         """Loads the kernel's arguments and shares out the scratch memory. Returns the bytes of it that are needed."""
@@ -167,7 +168,7 @@ class _Group:
         items = builder.op(Op.MUL, builder.op(Op.MUL, x, y), z)
         self._facts[Given(Fact.PRIVATE)] = reserve(builder.op(Op.MUL, items, private_size))
         for n, (argument, parameter) in enumerate(zip(item.kernel_arguments, item.kernel.parameters, strict=True)):
-            value = builder.load(PTR, builder.offset(self._arguments, n * item.layout.pointer_size), _WORD)
+            value = builder.load(PTR, builder.offset(self._arguments, n * item.layout.pointer_size), WORD)
             if parameter.space == "local":
                 value = reserve(builder.resize(builder.load(item.layout.index, value, 1), I64))
             elif parameter.space or argument.type is not PTR:  # a struct is passed by its address
@@ -197,7 +198,7 @@ class _Group:
         builder = self._builder
         for parameter, offset in self._regions.shared.items():
             note = builder.offset(self._fact(Fact.NOTES), offset)
-            self._others[parameter] = builder.load(parameter.type, note, _WORD)
+            self._others[parameter] = builder.load(parameter.type, note, WORD)
         row = self._rows[number]
         # Along x alone, groups are seldom narrow.
         has_rows = any(given.axis in (Y, Z) and given.fact is Fact.LOCAL_ID for given in self._item.parameters.values())
@@ -241,7 +242,7 @@ class _Group:
             builder.enter(block)
             self._run_region(number, self._fact(Fact.LOCAL_SIZE, X))
             following = self._regions.following[number] or [DONE]
-            choice = builder.load(I32, self._fact(Fact.NOTES), _WORD)
+            choice = builder.load(I32, self._fact(Fact.NOTES), WORD)
             targets = [done if n == DONE else blocks[n] for n in following]
             builder.emit(Instruction(Op.SWITCH, VOID, [choice, *map(i32, following[1:])], blocks=targets))
         builder.enter(done)
@@ -249,18 +250,18 @@ class _Group:
     def _sweep_regions(self) -> None:
         """Gives each region that anyone waits for its turn, until nobody waits. So no misuse can leave one stuck."""
         builder, width = self._builder, self._fact(Fact.LOCAL_SIZE, X)
-        flags = {n: builder.offset(self._fact(Fact.NOTES), _WORD * n) for n in range(1, len(self._rows))}
+        flags = {n: builder.offset(self._fact(Fact.NOTES), WORD * n) for n in range(1, len(self._rows))}
         for flag in flags.values():
-            builder.store(i32(0), flag, _WORD)
+            builder.store(i32(0), flag, WORD)
         self._run_region(0, width)
         builder.jump(sweep := Block("sweep"))
         builder.enter(sweep)
         for number, flag in flags.items():
-            with builder.when(builder.compare(Predicate.NE, builder.load(I32, flag, _WORD), 0)):
-                builder.store(i32(0), flag, _WORD)
+            with builder.when(builder.compare(Predicate.NE, builder.load(I32, flag, WORD), 0)):
+                builder.store(i32(0), flag, WORD)
                 self._run_region(number, width)
         waiting: Value = i32(0)
         for flag in flags.values():
-            waiting = builder.op(Op.OR, waiting, builder.load(I32, flag, _WORD))
+            waiting = builder.op(Op.OR, waiting, builder.load(I32, flag, WORD))
         builder.branch(builder.compare(Predicate.NE, waiting, 0), sweep, done := Block("done"))
         builder.enter(done)

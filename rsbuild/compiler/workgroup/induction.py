@@ -11,10 +11,12 @@ from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.graph import Flow, Loop
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import rewrite
-from rsbuild.compiler.ir.values import Int
+from rsbuild.compiler.ir.values import Int, Value
 from rsbuild.compiler.workgroup.barriers import has_barrier
 from rsbuild.compiler.workgroup.divergence import Divergence
 from rsbuild.compiler.workgroup.item import Item
+
+_MOST_ADDITIONS = 32  # by which a counter moves in one round
 
 
 def share_counters(item: Item) -> None:
@@ -29,31 +31,44 @@ def share_counters(item: Item) -> None:
 
 def _share(item: Item, loop: Loop, phi: Instruction, divergence: Divergence) -> None:
     """`i = start; ...; i += step` becomes `total = 0; i = start + total; ...; total += step`."""
-    if not (ends := loop.start_and_next(phi)):
+    if phi.type.is_vector or not (ends := loop.start_and_next(phi)):
         return
     start, following = ends
-    if not isinstance(following, Instruction) or following.op not in (Op.ADD, Op.GETELEMENTPTR):
-        return
-    steps = [operand for operand in following.operands if operand is not phi]
-    if len(following.operands) != 2 or len(steps) != 1 or phi.type.is_vector or not divergence.is_uniform(steps[0]):
-        return
     type = item.layout.index if phi.type.is_pointer else phi.type
-    if steps[0].type is not type:
+    steps = _steps_from(phi, following, divergence)
+    if not steps or any(step.type is not type for step in steps.values()) or len({s.element for s in steps}) > 1:
         return
     total = Instruction(Op.PHI, type, blocks=phi.blocks)
-    new_total = Instruction(Op.ADD, type, [total, steps[0]])
-    total.operands = [new_total if source in loop.latches else Int(type, 0) for source in phi.blocks]
-    current = following.copy([start, total])
-    current.flags, following.flags = (), ()
-    following.operands = [start, new_total]
+    current = next(iter(steps)).copy([start, total])
+    current.flags = ()
+    totals, latest = {}, total
+    for addition, step in steps.items():
+        totals[addition] = latest = Instruction(Op.ADD, type, [latest, step])
+        addition.operands, addition.flags = [start, latest], ()
+    total.operands = [latest if source in loop.latches else Int(type, 0) for source in phi.blocks]
     first_after_phis = loop.header.instructions[len(loop.header.phis)]
 
     def rule(builder: Builder, old: Instruction) -> None:
         if old is first_after_phis:
             builder.emit(current)
-        if old is following:
-            builder.emit(new_total)
+        if old in totals:
+            builder.emit(totals[old])
         builder.emit(total if old is phi else old)
 
     rewrite(item.module, item.function, rule)
     item.function.substitute({phi: current})
+
+
+def _steps_from(phi: Instruction, value: Value, divergence: Divergence) -> dict[Instruction, Value]:
+    """The additions that lead from the phi to a value, in order, each with the uniform step that it adds; or none."""
+    steps: dict[Instruction, Value] = {}
+    while value is not phi:
+        if not isinstance(value, Instruction) or value.op not in (Op.ADD, Op.GETELEMENTPTR) or len(value.operands) != 2:
+            return {}
+        previous, step = value.operands
+        if value.op is Op.ADD and divergence.is_uniform(previous):
+            previous, step = step, previous
+        if not divergence.is_uniform(step) or len(steps) == _MOST_ADDITIONS:
+            return {}
+        steps[value], value = step, previous
+    return dict(reversed(steps.items()))

@@ -74,9 +74,12 @@ class Item:
     Its first block, the *preamble*, computes only from parameters, and runs again at the start of every region.
     """
 
-    def __init__(self, module: Module, kernel: GroupKernel) -> None:
+    def __init__(self, module: Module, kernel: GroupKernel, *, transposed: bool) -> None:
         self.module, self.kernel, self.layout = module, kernel, Layout(module)
         self.function = function = module.functions[item_name(kernel.name)]
+        # The launch's axis that each of X, Y and Z stands for from here on. Exchanging two is its own inverse.
+        self.axes = (Y, X, Z) if transposed else (X, Y, Z)
+        self.required_size = kernel.required_size and tuple(kernel.required_size[axis] for axis in self.axes)
         self.kernel_arguments = list(function.arguments)
         self.parameters: dict[Argument, Given] = {}  # those that the group function has a fact for
         self.queries: set[Given] = set()  # what the kernel itself asks for, apart from its global id
@@ -88,8 +91,8 @@ class Item:
 
     def parameter(self, fact: Fact, axis: int | None = None) -> Value:
         """The value of a fact inside the function, which gains a parameter for it if need be."""
-        if fact is Fact.LOCAL_SIZE and axis is not None and self.kernel.required_size:
-            return i32(self.kernel.required_size[axis])
+        if fact is Fact.LOCAL_SIZE and axis is not None and self.required_size:
+            return i32(self.required_size[axis])
         wanted = Given(fact, axis)
         for parameter, given in self.parameters.items():
             if given == wanted:
@@ -107,7 +110,7 @@ class Item:
     @property
     def capacity(self) -> int:
         """The most work-items that a group can have."""
-        x, y, z = self.kernel.required_size or (MAX_GROUP_ITEMS, 1, 1)
+        x, y, z = self.required_size or (MAX_GROUP_ITEMS, 1, 1)
         return x * y * z
 
     def is_own(self, value: Value) -> bool:
@@ -154,7 +157,8 @@ def _is_hint(instruction: Instruction) -> bool:
 def answer_queries(item: Item) -> None:
     """Replaces the calls of work-item functions."""
 
-    def answer(name: str, axis: int) -> Value:
+    def answer(name: str, launch_axis: int) -> Value:
+        axis = item.axes[launch_axis]
         if name == "get_global_id":
             origin, local = item.parameter(Fact.ORIGIN, axis), item.parameter(Fact.LOCAL_ID, axis)
             return item.word(item.preamble.op(Op.ADD, origin, local, "nuw", "nsw"))

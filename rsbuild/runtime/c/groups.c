@@ -45,13 +45,7 @@ static rsbuild_status divide_into_groups(struct group_launch *launch, const stru
 
 static void run_groups(void *argument, uint32_t first, uint32_t end, uint32_t worker) {
     const struct group_job *job = argument;
-    const uint32_t *groups = job->launch.groups;
-    while (first < end) {
-        uint32_t x = first % groups[0], line = first / groups[0], count = MIN(end - first, groups[0] - x);
-        job->run(&job->launch, job->arguments, job->scratch + worker * job->scratch_size, x, x + count, line % groups[1],
-                 line / groups[1]);
-        first += count;
-    }
+    job->run(&job->launch, job->arguments, job->scratch + worker * job->scratch_size, first, end);
 }
 
 static void launch_groups(uint32_t slot, const rsbuild_ndrange *range, void *const *arguments) {
@@ -63,7 +57,7 @@ static void launch_groups(uint32_t slot, const rsbuild_ndrange *range, void *con
     for (size_t i = 0; i < kernel->argument_count; i++)
         if (!arguments[i]) return (void)fail(RSBUILD_ERROR_NULL, "the address of a vector or struct argument is NULL");
 
-    uint64_t size = kernel->run(&job.launch, arguments, NULL, 0, 0, 0, 0);
+    uint64_t size = kernel->run(&job.launch, arguments, NULL, 0, 0);
     if (size > MAX_ALLOCATION_BYTES)
         return (void)fail(RSBUILD_ERROR_TOO_LARGE, "a work-group needs more than 2 GiB of local and private memory");
     uint32_t count = job.launch.groups[0] * job.launch.groups[1] * job.launch.groups[2];

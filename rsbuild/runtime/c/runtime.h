@@ -35,10 +35,10 @@ struct object {
     struct object *next_reached;
 };
 
-/* Runs the work-groups from `first` up to `end` of one row. See rsbuild/compiler/workgroup/group.py. */
+/* Runs the work-groups with the numbers from `first` up to `end`. See rsbuild/compiler/workgroup/entry.py. */
 struct group_launch;
 typedef uint64_t group_function(const struct group_launch *launch, void *const *arguments, char *scratch,
-                                uint32_t first, uint32_t end, uint32_t y, uint32_t z);
+                                uint32_t first, uint32_t end);
 
 /* Handles, elements, types, allocations and samplers; a script's tables; and what kernels receive. */
 #include "abi.h"

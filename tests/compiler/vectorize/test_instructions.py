@@ -9,7 +9,7 @@ from elftools.elf.elffile import ELFFile
 import rsbuild
 from rsbuild.toolchain.target_files import find_target
 from tests.support.places import KERNELS
-from tests.support.scripts import write_script
+from tests.support.scripts import load_opencl, write_script
 
 RELAXED = ("sepia_fade", "unsharp5", "nv21_preview")
 NEON_FLOATS = re.compile(r"v\w+\.f32 q\d+")
@@ -99,3 +99,22 @@ def test_tuning_changes_the_order_of_instructions(tmp_path):
     source = KERNELS / "bc64" / "sepia_fade.bc"
     listings = [disassemble(rsbuild.load(source, target, flavor="support").library) for target in ("arm64", untuned)]
     assert listings[0] != listings[1]
+
+
+def test_masked_instructions(tmp_path):
+    if "+avx2" not in find_target("host").features:
+        pytest.skip("this processor lacks AVX2")
+    body = "int i = get_global_id(0); if (flags[i]) out[i] = in[i] + 1;"
+    source = f"kernel void k(global int *flags, global float *in, global float *out) {{ {body} }}"
+    listing = disassemble(load_opencl(tmp_path, source).library)
+    assert count(r"maskmov\w+ .mm\d+, .*\]|\{k\d\}.*\]", listing), "no masked load"
+    assert count(r"maskmov\w+ \w+ ptr|\] \{k\d\}", listing), "no masked store"
+
+
+def test_read_ahead_transposes_rows(tmp_path):
+    """It saves cycles and not instructions, so a count would not show it."""
+    body = "int i = get_global_id(0); for (int j = 0; j < n; j++) out[i] += in[i * n + j];"
+    source = f"kernel void k(global float *in, global float *out, int n) {{ {body} }}"
+    assert count(r"^(zip|trn)[12] v\d+\.4s", disassemble(load_opencl(tmp_path, source, "arm64").library)), (
+        "no transposes"
+    )

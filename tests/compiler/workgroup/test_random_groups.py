@@ -69,7 +69,7 @@ class Program:
 
     def statement(self, depth, together, in_loop):
         choose, own = self.random.choice, (*VARIABLES, *AGREED, "id", "id")
-        kind = choose(["assign", "assign", "sync", "sync", "leave", *["if", "if", "loop"] * (depth < 3)])
+        kind = choose(["assign", "assign", "sync", "sync", "leave", "few", *["if", "if", "loop"] * (depth < 3)])
         agreed = self.random.random() < 0.6
         test = self.number(AGREED if agreed else own)
         if kind == "sync" and self.misuse:
@@ -83,6 +83,9 @@ class Program:
         elif kind == "leave" and in_loop and (self.misuse or in_loop == "alone" or (agreed and together)):
             word = choose(["break", "continue", *["return"] * self.misuse])
             self.line(depth, f"if ({test} % 3 == 1) {word}", f"if {test} % 3 == 1: {word}")
+        elif kind == "few":  # the work-items past a limit are idle
+            limit, step = f"id {choose(('<', '<=', '=='))} {self.number(AGREED)} % 24", f"b = {self.number(own)}"
+            self.line(depth, f"if ({limit}) {step}", f"if {limit}: {step}")
         elif kind == "if":
             self.line(depth, f"if ({test} % 3) {{", f"if {test} % 3:")
             self.block(depth + 1, together=together and agreed, in_loop=in_loop)

@@ -41,6 +41,7 @@ class AppPatterns:
             self.neighbours,
             self.window,
             self.tested_window,
+            self.row_walk,
             *[self.app_write, self.app_write, self.fill, self.line] * self.writes,
         )
 
@@ -133,6 +134,13 @@ class AppPatterns:
         test = self.pick((f"{at} >= 0 && {at} < width", f"x + {counter} < width", f"{at} > 5 && {at} <= W - 2"))
         tap = self.pick((f"a += bound[y * W + {at}];", f"b += rsGetElementAt_uchar4(pixels, {at}, y).y; c++;"))
         return f"for (int {counter} = -({reach}); {counter} <= {reach}; {counter}++) {{ if ({test}) {{ {tap} }} }}"
+
+    def row_walk(self):
+        """A loop along a row of the cell's own. The rows may overlap, and may hold the place that the loop writes."""
+        counter, pitch = f"i{len(self.counters)}", self.pick(("(knob & 1)", "(width / W)"))
+        element = f"bound[x * {pitch} + {counter}]"
+        total = self.pick(("a", "b", *["bound[y * W + x]"] * self.writes))
+        return f"for (int {counter} = knob & 3; {counter} < (edge & 63); {counter}++) {total} += {element} ^ {counter};"
 
     def fill(self):
         """A loop down a column. The pitch is sometimes too small, and the column sometimes another cell's."""

@@ -51,6 +51,7 @@ _COUNT = 4  # adding to a bin of the row's own table
 
 # Its cost for each register.
 _SHUFFLED_LOAD = 3  # of lanes that are close together but not adjacent
+_TRANSPOSED_LOAD = 5  # of lanes that each walk along their own row
 _STORE = 1.5  # which may need its channels interleaved, or a mask tested
 _PRIVATE_STORE = 3  # a load, a blend and a store
 _EDGE = 2  # working out and testing the mask for one way out of a block
@@ -166,6 +167,8 @@ class _VectorPricing:
         shape = self._shapes.of(access.address)
         if shape is None and (table := small_table(access.instruction, self._memory, self._target, self._width)):
             return table.cost
+        if access in self._plan.walks:
+            return self._registers(access.instruction) * _TRANSPOSED_LOAD
         if not is_dense(access, shape):
             return self._gather(access)
         return self._registers(access.instruction) * (1 if is_contiguous(access, shape) else _SHUFFLED_LOAD)

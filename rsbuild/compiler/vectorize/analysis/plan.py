@@ -16,6 +16,7 @@ from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.neighbours import Neighbours, find_neighbours
 from rsbuild.compiler.vectorize.analysis.shapes import Shapes, Stage
 from rsbuild.compiler.vectorize.analysis.structure import Structure
+from rsbuild.compiler.vectorize.analysis.walks import Walk, find_walks
 from rsbuild.compiler.vectorize.memory import Access, CellMemory, Storage
 from rsbuild.compiler.vectorize.prepare.histograms import Histogram
 from rsbuild.compiler.vectorize.prepare.reserved import Reserved
@@ -90,6 +91,11 @@ class Plan:
     def neighbours(self) -> dict[Access, Neighbours]:
         """The gathers that share one load for each lane."""
         return find_neighbours(self.shapes, self.serial)
+
+    @cached_property
+    def walks(self) -> dict[Access, Walk]:
+        """The loads that are made for several rounds of their loop at once."""
+        return find_walks(self.shapes)
 
     def whole(self, access: Access) -> Whole | None:
         """The object that an access stays within, if its bounds are known before the loop."""

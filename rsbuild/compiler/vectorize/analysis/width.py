@@ -32,6 +32,7 @@ _WIDEST = 32  # the emitter keeps one bit for each lane in a word
 _TINY, _SHORT, _LONG = 50, 100, 150  # instructions that work on data
 _LIVE_VALUES = 4  # the registers must hold at least this many values at once
 _REGISTERS_FOR_PIXELS = 8
+_REGISTERS_FOR_SUMS, _SHORT_ROUND = 4, 4  # for a loop with at most this many instructions that work on data
 _PIXEL_OF_SHORTS = types.vector(I16, 4)
 _MANY_REGISTERS = 32
 _REGISTERS_WHILE_WAITING = 4
@@ -42,7 +43,9 @@ _HIDDEN_CYCLES = 50  # of waiting, during which a processor can go on with the n
 _FLOAT_SHARE = 0.25  # with fewer of its instructions on floats, a kernel counts as one of integers
 
 
-def choose_width(cell: Function, memory: CellMemory, target: Target, *, has_totals: bool) -> tuple[int, Type]:
+def choose_width(
+    cell: Function, memory: CellMemory, target: Target, *, has_totals: bool, is_merged: bool
+) -> tuple[int, Type]:
     """The number of cells in a chunk, and the lane type in which masks are kept."""
     data = _data_instructions(cell)
     usual_bits = _usual_bits(data, memory.layout)
@@ -62,6 +65,8 @@ def choose_width(cell: Function, memory: CellMemory, target: Target, *, has_tota
     width = min(max(target.vector_bits * registers // usual_bits, _NARROWEST), widest)
     if len(data) <= _SHORT and any(i.op is Op.LOAD and small_table(i, memory, target, BEST_WIDTH) for i in data):
         width = max(width, BEST_WIDTH)
+    if is_merged and usual_bits <= _LARGEST_NUMBER and _waits_for_sums(cell, data):
+        width = max(width, min(target.vector_bits * _REGISTERS_FOR_SUMS // usual_bits, _WIDEST))
     return width, types.integer(min(usual_bits, _WORD))
 
 
@@ -116,6 +121,14 @@ def _mostly_waits(data: list[Instruction]) -> bool:
         cycles = _SLOW_CYCLES if is_slow(instruction) else _FLOAT_CYCLES if instruction.operation in _ROUNDS else 1
         ready[instruction] = max((ready.get(operand, 0) for operand in instruction.operands), default=0) + cycles
     return max(ready.values(), default=0) > max(2 * len(data) / _STARTED_IN_A_CYCLE, _HIDDEN_CYCLES)
+
+
+def _waits_for_sums(cell: Function, data: list[Instruction]) -> bool:
+    """Whether the cell's loops do so little that each round mostly waits for the float sum of the round before."""
+    floats = {instruction for instruction in data if instruction.type.is_float}
+    rounds = [sum(i in floats for block in loop.blocks for i in block.instructions) for loop in Flow(cell).loops]
+    is_light = len(data) <= _TINY and not _has_lookups(data)
+    return is_light and bool(rounds) and all(1 < count <= _SHORT_ROUND for count in rounds)
 
 
 def _has_lookups(data: list[Instruction]) -> bool:

@@ -68,6 +68,7 @@ class Chunk:
         for counter in self._counters.values():
             counter.begin()
         self._serial.begin()
+        self._loads.begin()
         self._clear_locals()
 
         self._flow.emit()

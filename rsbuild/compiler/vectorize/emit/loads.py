@@ -11,7 +11,8 @@ the inactive lanes hold. A vector load reaches from the lowest lane to the highe
 - a run-time test finds them all inside the object; or
 - where the object's bounds are unknown, every lane turns out to be active.
 
-Otherwise the active lanes load one by one. `lane_addresses` says what makes a gather safe.
+Otherwise the active lanes load one by one, unless `masked_access` has an instruction for it. `lane_addresses` says what
+makes a gather safe.
 """
 
 from __future__ import annotations
@@ -37,6 +38,8 @@ from rsbuild.compiler.vectorize.emit.lane_addresses import (
 )
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.lookups import look_up
+from rsbuild.compiler.vectorize.emit.masked_access import can_mask, masked_load
+from rsbuild.compiler.vectorize.emit.read_ahead import ReadAhead
 from rsbuild.compiler.vectorize.emit.spans import Spans
 from rsbuild.compiler.vectorize.emit.vectors import (
     BYTE_BITS,
@@ -53,10 +56,18 @@ class Loads:
         self._lanes, self._plan, self._spans = lanes, plan, spans
         self._addresses = LaneAddresses(lanes, plan, target)
         self._gathers = Gathers(lanes, plan, self._addresses)
+        self._ahead = {access: ReadAhead(lanes, walk) for access, walk in plan.walks.items()}
+
+    def begin(self) -> None:
+        """At the top of a chunk."""
+        for reader in self._ahead.values():
+            reader.forget()
 
     def load(self, access: Access, mask: Mask) -> Value:
         plan = self._plan
         shape, stream = plan.shapes.of(access.address), plan.streams.get(access)
+        if access in self._ahead:
+            return self._ahead[access].next(partial(self._addresses.of, access, None))
         always_exists = is_own(plan, access) or is_within_margin(access, shape) or (stream and stream.cells)
         if always_exists:
             mask = None
@@ -66,6 +77,8 @@ class Loads:
             return self._gathers.load(access, mask)
         if mask is None:
             return read_all_lanes(self._lanes, plan, access, shape, access.instruction.type)
+        if can_mask(self._lanes, access, shape):
+            return masked_load(self._lanes, access, mask)
         return self._read_if_safe(access, shape, mask)
 
     def _read_if_safe(self, access: Access, shape: Offsets, mask: Value) -> Value:

@@ -30,6 +30,7 @@ from rsbuild.compiler.vectorize.emit.by_lane import each_active_lane, reader, sp
 from rsbuild.compiler.vectorize.emit.lane_addresses import LaneAddresses, alignment_of, is_own, is_within_margin
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.loads import read_all_lanes
+from rsbuild.compiler.vectorize.emit.masked_access import can_mask, masked_store
 from rsbuild.compiler.vectorize.memory import Access
 from rsbuild.model.target import Target
 
@@ -69,7 +70,10 @@ class Stores:
             with body.when(everyone, likely=True):
                 self._write_all_lanes(access, vector)
             with body.when(body.op(Op.XOR, everyone, 1), likely=False):
-                self.write_by_lane(access, vector, mask)
+                if can_mask(lanes, access, shape):
+                    masked_store(lanes, access, vector, mask)
+                else:
+                    self.write_by_lane(access, vector, mask)
 
     def write_by_lane(self, access: Access, vector: Value, mask: Mask) -> None:
         value = spill(self._lanes, vector, self._type_of_a_lane(vector))
