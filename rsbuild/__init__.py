@@ -12,6 +12,7 @@ _HOMES = {
 
 TYPE_CHECKING = False  # importing `typing` would cost more than all the rest
 if TYPE_CHECKING:
+    from rsbuild import intrinsics as intrinsics
     from rsbuild.api.arrays import Allocation as Allocation
     from rsbuild.api.errors import ArgumentError as ArgumentError
     from rsbuild.api.errors import Fault as Fault
@@ -24,6 +25,8 @@ if TYPE_CHECKING:
 
 
 def __getattr__(name: str) -> object:
+    if name == "intrinsics":
+        return importlib.import_module("rsbuild.intrinsics")
     if name not in _HOMES:
         raise AttributeError(f"module 'rsbuild' has no attribute {name!r}")
     return getattr(importlib.import_module(f"rsbuild.api.{_HOMES[name]}"), name)

@@ -22,8 +22,14 @@ Span: TypeAlias = tuple[int, int] | range | None
 
 def place_spans(machine: Machine, grids: Sequence[Grid], *spans: Span) -> int:
     """Returns the address of a rsbuild_range, or NULL for all cells."""
+    packed = pack_spans(grids, *spans)
+    return machine.place(packed) if packed else 0
+
+
+def pack_spans(grids: Sequence[Grid], *spans: Span) -> bytes:
+    """A rsbuild_range, which is the same for both word sizes, or nothing for all cells."""
     if spans == (None, None, None):
-        return 0
+        return b""
     bounds: dict[str, int] = {}
     sizes = grids[0].extent() if grids else (MAX_ALLOCATION_BYTES,) * 3
     for axis, span, size in zip("xyz", spans, sizes, strict=True):
@@ -31,7 +37,7 @@ def place_spans(machine: Machine, grids: Sequence[Grid], *spans: Span) -> int:
         if ends is not None and not (_is_pair_of_integers(ends) and 0 <= ends[0] < ends[1] <= max(size, 1)):
             raise ArgumentError(f"{axis} must be (begin, end) with 0 <= begin < end <= {max(size, 1)}, not {span}")
         bounds[f"{axis}_begin"], bounds[f"{axis}_end"] = (0, 0) if ends is None else ends
-    return machine.place(RANGE.pack(machine.bits, **bounds))
+    return RANGE.pack(32, **bounds)
 
 
 def counted(number: int, noun: str) -> str:

@@ -83,17 +83,30 @@ def load(
         built, info = cache.built_library(source, config)
         code = cache.module_of(built)
         runtime_library = config.flavor.for_language(info.language).runtime_library
-    machine = _native_machine(target) if native or not target.is_android else _emulator(target, guard)
-    if runtime_library:
-        connection = _connect_through(runtime_library, machine, built, info, target)
-    else:
-        connection = _connect_directly(machine, built, info)
-    instance = Instance(machine, *connection, info.name)
+    instance = new_instance(built, info, target, runtime_library, native=native, guard=guard)
     if lacks_signs(info):
         info = with_signs(info, twin_of(source, info))
     script = Script(instance, ScriptCode.from_file(info, code), target, built)
     script.use_threads(threads)
     return script
+
+
+def new_instance(
+    built: Path,
+    info: ScriptInfo,
+    target: Target,
+    runtime_library: str = "",
+    *,
+    native: bool = False,
+    guard: str = "end",
+) -> Instance:
+    """Puts a library on a machine of its own."""
+    machine = _native_machine(target) if native or not target.is_android else _emulator(target, guard)
+    if runtime_library:
+        connection = _connect_through(runtime_library, machine, built, info, target)
+    else:
+        connection = _connect_directly(machine, built, info)
+    return Instance(machine, *connection, info.name)
 
 
 def _macros(defines: str | Sequence[str] | Mapping[str, object]) -> tuple[str, ...]:

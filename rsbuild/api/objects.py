@@ -38,7 +38,8 @@ class Element:
     lanes: int = 1
     kind: str = ""
 
-    def place(self, machine: Machine) -> int:
+    def place(self, machine: Machine, *, lasting: bool = False) -> int:
+        """Only an element without fields can be lasting."""
         dtype = np.dtype(self.dtype)
         fields = [_field(machine, name, *entry[:2]) for name, entry in (dtype.fields or {}).items()]
         description = descriptions.ELEMENT.pack(
@@ -50,7 +51,7 @@ class Element:
             field_count=len(fields),
             fields=machine.place(b"".join(fields)),
         )
-        return machine.place(description)
+        return machine.place(description, lasting=lasting)
 
 
 def _field(machine: Machine, name: str, dtype: np.dtype[Any], offset: int) -> bytes:

@@ -1,1 +1,1 @@
-"""The C sources that ship inside libraries: the runtime in `c`, and the helpers that LLVM calls in `helpers`."""
+"""The sources that ship inside libraries: the runtime in `c`, LLVM's `helpers`, and the `intrinsics`."""

@@ -19,13 +19,11 @@ from rsbuild.frontend.bitcode.container import script_name
 from rsbuild.frontend.discovery import WORD_SIZES, find_scripts
 from rsbuild.frontend.kinds import SourceContext, is_source
 from rsbuild.model.configuration import Configuration
-from rsbuild.model.options import Options
+from rsbuild.runtime import intrinsics
 from rsbuild.scons.builders import SconsDriver
 from rsbuild.scons.reading import path_of
 from rsbuild.scons.settings import Settings
 from rsbuild.scons.structs import guard_structs
-
-_INTRINSICS = Path(__file__).parents[1] / "runtime" / "intrinsics" / "rsbuild_intrinsics.rs"
 
 
 @dataclass(frozen=True)
@@ -37,6 +35,7 @@ class _Script:
     configurations: list[Configuration]
     yields_prefix: bool
     context: SourceContext
+    is_internal: bool = False  # it is rsbuild's own, so no baseline lists its library
 
     def subject_and_source(self, config: Configuration, bits: int = 0) -> tuple[Subject, File]:
         bits = bits or config.target.bits
@@ -50,6 +49,8 @@ def declare_libraries(settings: Settings, sources: Sequence[Node]) -> list[File]
     found = _scripts(settings, sources)
     yielding = yielding_scripts(found)
     scripts = [_described(settings, name, files, name in yielding) for name, files in found.items()]
+    if settings.intrinsics:
+        scripts.append(_intrinsics(settings, found))
     if settings.bundle:
         for number in range(len(settings.configurations)):
             members = [script.subject_and_source(script.configurations[number]) for script in scripts]
@@ -60,26 +61,25 @@ def declare_libraries(settings: Settings, sources: Sequence[Node]) -> list[File]
         else:
             own = [driver.file("library", *script.subject_and_source(config)) for config in script.configurations]
             _require_companions(settings, driver, script, own)
+            for library in own if script.is_internal else ():
+                library.attributes.is_internal = True
             libraries += own
     for config in settings.configurations:
         if config.flavor.ships_runtime:
             libraries.append(driver.file("runtime", Subject.of_no_script(config), None))
-            libraries.append(_intrinsics(settings, driver, config))
     guard_structs(settings, libraries)
     return libraries
 
 
-def _intrinsics(settings: Settings, driver: SconsDriver, config: Configuration) -> File:
-    """The library behind the ScriptIntrinsic classes. The user's options for source do not reach it."""
-    source = settings.env.fs.File(str(_INTRINSICS))
+def _intrinsics(settings: Settings, users_scripts: dict[str, dict[int, File]]) -> _Script:
+    """The user's options for source and for code do not reach this script."""
+    if files := users_scripts.get(intrinsics.NAME):
+        raise InputError("the intrinsics have this name too", "rename the script", path_of(files[min(files)]))
+    source = settings.env.fs.File(str(intrinsics.SOURCE))
     source.attributes.has_class = True
-    # It is written in vectors, and its classes check all that it is given.
-    config = replace(config, options=Options(vectorize=False, debug_checks=False), runtime=None)
-    script = _Script(_INTRINSICS.stem, dict.fromkeys(WORD_SIZES, source), [config], False, SourceContext())
-    source.attributes.versions = script.files
-    library = driver.file("library", *script.subject_and_source(config))
-    library.attributes.is_internal = True
-    return library
+    source.attributes.versions = files = dict.fromkeys(WORD_SIZES, source)
+    configurations = [replace(config, options=intrinsics.OPTIONS, runtime=None) for config in settings.configurations]
+    return _Script(intrinsics.NAME, files, configurations, False, SourceContext(), is_internal=True)
 
 
 def _described(settings: Settings, name: str, files: dict[int, File], yields_prefix: bool) -> _Script:
@@ -136,8 +136,8 @@ def _search(settings: Settings, source: Node) -> dict[str, dict[int, File]]:
     path = Path(source.srcnode().get_abspath())
     shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
     scripts = {}
-    api_alone = settings.configurations[0].flavor.ships_runtime  # is of use without any script
-    found = find_scripts(shown, [settings.folder.ledger.steps], settings.input_kind, may_be_empty=api_alone)
+    may_be_empty = settings.intrinsics or settings.configurations[0].flavor.ships_runtime  # of use without a script
+    found = find_scripts(shown, [settings.folder.ledger.steps], settings.input_kind, may_be_empty=may_be_empty)
     for name, files in found.items():
         scripts[name] = {bits: settings.env.fs.File(str(file.absolute())) for bits, file in files.items()}
         bitcode = (path_of(settings.env.fs.File(str(file.absolute()))) for file in files.bitcode)

@@ -41,6 +41,7 @@ VARIABLES = {
     "out": ("build", "the folder for everything that the build writes"),
     "flavor": ("support", "; ".join(f"{flavor.name}: {flavor.description}" for flavor in FLAVORS.values())),
     "bundle": ("", "with flavor=standalone, a NAME: all scripts go into one libNAME.so, with one thread pool"),
+    "intrinsics": ("", "yes adds blur and the other image intrinsics (default: yes with flavor=java, or else no)"),
     "runtime": ("", "a folder like the SDK's renderscript/lib, whose files replace rsbuild's own definitions"),
     "vectorize": ("yes", "no gives scalar loops"),
     "global_tables": ("no", "yes adds the .rs.global_* tables that debuggers read"),
@@ -87,7 +88,7 @@ def _read_variables() -> dict[str, str]:
     for name, value in SCons.Script.ARGLIST:
         if name not in VARIABLES:
             raise InputError(f"unknown variable {name!r}", suggestion(name, VARIABLES))
-        if not value and name in ("src", "out"):
+        if not value and name == "out":
             raise InputError(f"{name}= is empty", "give it a path, or leave it out")
     return {name: SCons.Script.ARGUMENTS.get(name, default) for name, (default, _) in VARIABLES.items()}
 
@@ -108,6 +109,7 @@ def _declare(variables: dict[str, str]) -> None:
         RS_OUT=env.fs.Dir(path("out")),
         RS_RUNTIME=env.fs.Dir(path("runtime")) if variables["runtime"] else None,
         RS_BUNDLE=variables["bundle"],
+        RS_INTRINSICS=variables["intrinsics"],
         RS_INPUT=variables["input"],
         RS_API=variables["api"],
         RS_KERNEL_ORDER=variables["kernel_order"],
@@ -122,13 +124,16 @@ def _declare(variables: dict[str, str]) -> None:
     requested = SCons.Script.COMMAND_LINE_TARGETS
     for word in requested:
         _check_request(word, env.fs.Top.get_abspath(), path("out"))
-    if not variables["src"] and not env.GetOption("silent"):
+    intrinsics_alone = settings.intrinsics and variables["intrinsics"] and not variables["src"]
+    if SCons.Script.ARGUMENTS.get("src") == "" and not intrinsics_alone:
+        raise InputError("src= is empty", "give it a path, or leave it out")
+    if not variables["src"] and not intrinsics_alone and not env.GetOption("silent"):
         print("There is no src=, so this build is of the bundled examples.")
 
     _keep_records(env, Path(path("out"), ".sconsign"), settings.folder.is_writable)
     src = path("src") if variables["src"] else str(EXAMPLES)
     try:
-        libraries = declare_libraries(settings, [env.fs.Entry(src)])
+        libraries = declare_libraries(settings, [] if intrinsics_alone else [env.fs.Entry(src)])
     except InputError:
         if Path(src).is_dir() and settings.folder.ledger.steps.is_dir():
             settings.folder.settle()  # the last script may have been removed

@@ -49,9 +49,9 @@ def _method(declaration: Declaration) -> Callable[..., NodeList]:
         if source is None:
             target, source = None, target
         try:
-            if not (sources := env.arg2nodes(source, env.fs.Entry)):
+            settings, sources = Settings(env.Override(overrides)), env.arg2nodes(source, env.fs.Entry)
+            if not sources and not (declaration is _library and settings.intrinsics and settings.env["RS_INTRINSICS"]):
                 raise InputError("there are no sources")
-            settings = Settings(env.Override(overrides))
             nodes = declaration(settings, target, sources)
             settings.folder.settle()
             return NodeList(nodes)

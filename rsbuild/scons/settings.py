@@ -30,6 +30,7 @@ DEFAULTS = {
     "RS_OUT": ".",
     "RS_RUNTIME": None,
     "RS_BUNDLE": None,
+    "RS_INTRINSICS": None,
     "RS_INPUT": "any",
     "RS_API": None,
     "RS_KERNEL_ORDER": None,
@@ -52,6 +53,7 @@ class Settings:
         flavor = find_flavor(env.subst("$RS_FLAVOR"))
         self.configurations = [Configuration(target, flavor, options, runtime) for target in _targets(env)]
         self.bundle = _bundle_name(env["RS_BUNDLE"], flavor)
+        self.intrinsics = _has_intrinsics(env["RS_INTRINSICS"], flavor)
         self.input_kind = check_input_kind(env["RS_INPUT"])
         self.context = SourceContext(_source_options(env), _include_folders(env))
 
@@ -98,6 +100,17 @@ def _bundle_name(name: str | None, flavor: Flavor) -> str:
     if hides_a_system_library(name):
         raise InputError(f"a bundle cannot be named {name!r}, since lib{name}.so would hide the system's library")
     return name
+
+
+def _has_intrinsics(choice: object, flavor: Flavor) -> bool:
+    """By default they come with the Java API, whose classes call them."""
+    if choice is None or choice == "":
+        return flavor.ships_runtime
+    wanted = _flag("intrinsics", choice)
+    if wanted and not flavor.has_glue:
+        note = "for C, add flavor=standalone; for Java, flavor=java"
+        raise InputError(f"flavor {flavor.name} has the intrinsics of {flavor.runtime_library}, not rsbuild's", note)
+    return wanted
 
 
 def _source_options(env: Environment) -> SourceOptions:

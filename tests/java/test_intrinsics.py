@@ -164,7 +164,7 @@ import androidx.renderscript.*;
 
 class Manual {{
     public static void main(String[] arguments) {{
-        android.content.Context context = null;
+        RenderScript rs = RenderScript.create(null);
         Bitmap bitmap = Bitmap.createBitmap(30, 20, Bitmap.Config.ARGB_8888);
         {blocks("docs/intrinsics.md", "java")[0]}
     }}

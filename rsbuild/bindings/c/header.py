@@ -4,11 +4,14 @@ from __future__ import annotations
 
 import re
 import textwrap
+from pathlib import Path
+from string import Template
 
 from rsbuild.bindings.c.definitions import shared_types
 from rsbuild.bindings.c.interface import CFunction, functions, prefix, typedefs
 from rsbuild.bindings.c.names import parameter_names, spelled_out
 from rsbuild.model.script import ScriptInfo
+from rsbuild.runtime import intrinsics
 
 _FROM_BITCODE = "Where the bitcode has lost an integer's signedness, it is declared signed."
 _FROM_SOURCE = "Types and names are those of the script's source."
@@ -39,7 +42,7 @@ extern "C" {{
 {types}{typedefs}
 /* An instance of the script. */
 typedef struct {prefix}_script {prefix}_script;
-{declarations}
+{declarations}{helpers}
 #ifdef __cplusplus
 }}
 #endif
@@ -57,7 +60,15 @@ def header_text(info: ScriptInfo) -> str:
         typedefs=typedefs(info).text(),
         exactness=_FROM_SOURCE if info.from_source else _FROM_BITCODE,
         declarations="".join(map(_declaration, functions(info))),
+        helpers=_intrinsic_functions() if info.name == intrinsics.NAME else "",
     )
+
+
+def _intrinsic_functions() -> str:
+    """Inline functions, which give the script's invokables the arguments that C programs have."""
+    modes = ",\n".join(f"    RSBUILD_BLEND_{mode.upper()}" for mode in intrinsics.BLEND_MODES)
+    text = Path(__file__).with_name("intrinsics.h.in").read_text(encoding="utf-8")
+    return Template(text).substitute(blend_modes=modes)
 
 
 def _declaration(function: CFunction) -> str:

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-# In the order of runtime/intrinsics/blend.rsh
-_MODES = (
-    *("Clear", "Src", "Dst", "SrcOver", "DstOver", "SrcIn", "DstIn", "SrcOut", "DstOut", "SrcAtop", "DstAtop"),
-    *("Xor", "Multiply", "Add", "Subtract"),
-)
+from rsbuild.runtime.intrinsics import BLEND_MODES
+
 _MEMBERS = """\
 public void forEach{name}(Allocation source, Allocation destination) {{
     launch({mode}, source, destination, null);
@@ -23,4 +20,5 @@ public Script.KernelID getKernelID{name}() {{
 
 
 def members() -> dict[str, str]:
-    return {"blend modes": "\n".join(_MEMBERS.format(name=name, mode=mode) for mode, name in enumerate(_MODES))}
+    names = (mode.title().replace("_", "") for mode in BLEND_MODES)
+    return {"blend modes": "\n".join(_MEMBERS.format(name=name, mode=mode) for mode, name in enumerate(names))}
