@@ -4,6 +4,7 @@ project(effects C)
 # The out= folder of: rsbuild build target=all flavor=standalone jniLibs
 set(RSBUILD_OUT "${CMAKE_CURRENT_SOURCE_DIR}/../../build" CACHE PATH "Where rsbuild wrote its libraries")
 
+# Gradle packages an IMPORTED library by itself, and would refuse a second copy from a jniLibs folder.
 add_library(sepia_fade SHARED IMPORTED)
 set_target_properties(sepia_fade PROPERTIES
     IMPORTED_LOCATION "${RSBUILD_OUT}/jniLibs/${ANDROID_ABI}/libsepia_fade.so"
