@@ -23,8 +23,8 @@ jobs:
     outputs:
       matrix: ${{ steps.targets.outputs.matrix }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ env.PYTHON }}
       - run: pip install "$RSBUILD"
@@ -41,12 +41,12 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ env.PYTHON }}
       - run: pip install "$RSBUILD"
-      - uses: actions/cache@v4
+      - uses: actions/cache@v5
         with:
           path: ${{ runner.temp }}/rsbuild-cache
           # Entries are named by content, so any earlier cache is a safe start.
@@ -60,12 +60,12 @@ jobs:
             out="$RUNNER_TEMP/out" cache="$RUNNER_TEMP/rsbuild-cache"
       - name: Drop cache entries unused for two weeks
         run: find "$RUNNER_TEMP/rsbuild-cache" -mindepth 2 -type f -mtime +14 -delete
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: abi-${{ matrix.name }}
           path: ${{ runner.temp }}/out/jniLibs
           if-no-files-found: error
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: symbols-${{ matrix.name }}
           path: |
@@ -77,18 +77,18 @@ jobs:
     needs: build
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-python@v5
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
         with:
           python-version: ${{ env.PYTHON }}
       - run: pip install "$RSBUILD"
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: abi-*
           merge-multiple: true
           path: ${{ runner.temp }}/jniLibs
       - run: rsbuild check "$RUNNER_TEMP/jniLibs"
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: jniLibs
           path: ${{ runner.temp }}/jniLibs
@@ -99,13 +99,13 @@ jobs:
     runs-on: ubuntu-latest
     steps:
       - if: env.FLAVOR == 'java'
-        uses: actions/checkout@v4
+        uses: actions/checkout@v5
       - if: env.FLAVOR == 'java'
-        uses: actions/setup-python@v5
+        uses: actions/setup-python@v6
         with:
           python-version: ${{ env.PYTHON }}
       - if: env.FLAVOR == 'java'
-        uses: actions/setup-java@v4
+        uses: actions/setup-java@v5
         with:
           distribution: temurin
           java-version: "17"
@@ -115,7 +115,7 @@ jobs:
           rsbuild build aar flavor=java target="$TARGETS" src="$SRC" out="$RUNNER_TEMP/out"
           rsbuild check --strict "$RUNNER_TEMP/out/rsbuild.aar"
       - if: env.FLAVOR == 'java'
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: aar
           path: ${{ runner.temp }}/out/rsbuild.aar
