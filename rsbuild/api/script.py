@@ -35,7 +35,7 @@ from rsbuild.api.repeats import Repeats
 from rsbuild.api.signatures import Signatures
 from rsbuild.api.slots import ExportTable
 from rsbuild.api.values import dtype_of, pack, unpack
-from rsbuild.api.variables import Variables
+from rsbuild.api.variables import FixedAttributes, Variables
 from rsbuild.bindings.c.tables import kind_of, result_size, value_size
 from rsbuild.frontend.bitcode.allocations import ScriptCode
 from rsbuild.model.abi.numbers import Kind
@@ -46,7 +46,7 @@ if TYPE_CHECKING:
     from rsbuild.api.machines.emulation.emulator import Count
 
 
-class Script:
+class Script(FixedAttributes):
     """An instance of a script, with variables of its own. `rsbuild.load` makes one."""
 
     def __init__(self, instance: Instance, code: ScriptCode, target: Target, library: Path) -> None:
@@ -67,6 +67,7 @@ class Script:
         self._scripts: dict[str, list[Script]] = {}  # those that this one may launch
         self._finalizer = weakref.finalize(self, instance.destroy)
         self._finalizer.atexit = False
+        self._is_made = True
 
     def __repr__(self) -> str:
         return f"<script {self.info.name} on {self.target.name}>"

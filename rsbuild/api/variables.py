@@ -19,11 +19,23 @@ from rsbuild.model.script import DataType, Variable
 Placer: TypeAlias = Callable[[DataType, Any, str], tuple[int, int]]
 
 
-class Variables(Mapping[str, Any]):
+class FixedAttributes:
+    """Python would accept `script.amount = 1` and `script.vars.amount = 1`, and the variable would stay as it was."""
+
+    _is_made = False
+
+    def __setattr__(self, name: str, value: object) -> None:
+        if self._is_made and name not in self.__dict__:
+            raise AttributeError(f"cannot set the attribute {name!r}; a variable is set as script.vars[{name!r}] = ...")
+        super().__setattr__(name, value)
+
+
+class Variables(FixedAttributes, Mapping[str, Any]):
     """A script's exported variables. Reading one gives a copy, or for an allocation the array that it was set to."""
 
     def __init__(self, instance: Instance, slots: ExportTable[Variable], needs: Needs, place: Placer) -> None:
         self._instance, self._slots, self._needs, self._place = instance, slots, needs, place
+        self._is_made = True
 
     def __iter__(self) -> Iterator[str]:
         return iter(self._slots.by_name)

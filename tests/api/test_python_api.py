@@ -188,6 +188,13 @@ def test_awkward_array_in_a_variable_stays_in_step(name):
     np.testing.assert_array_equal(result, values * 3)
 
 
+def test_a_variable_cannot_be_mistaken_for_an_attribute(scripted):
+    script = scripted("int amount;")
+    for owner in (script, script.vars):
+        with pytest.raises(AttributeError, match=r"script.vars\['amount'\] = "):
+            owner.amount = 1
+
+
 def test_rows_are_vectors_if_the_script_reads_them_so(scripted):
     script = scripted(
         "rs_allocation points;\n"
