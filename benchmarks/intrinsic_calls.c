@@ -1,4 +1,4 @@
-/* Prints the best time of each intrinsic on one thread, in microseconds: intrinsic_calls WIDTH HEIGHT ROUNDS */
+/* Prints the least CPU time of each intrinsic on one thread, in microseconds: intrinsic_calls WIDTH HEIGHT ROUNDS */
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
@@ -7,7 +7,7 @@
 
 static double now(void) {
     struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
     return time.tv_sec * 1e6 + time.tv_nsec / 1e3;
 }
 

@@ -1,10 +1,11 @@
 """Times each intrinsic from C and from Python, on one thread of `host`: python -m benchmarks.intrinsic_calls
 
-Each figure is the best of several calls on the same RGBA noise, with `out=`. Needs `cc`.
+Each figure is the least CPU time of several calls on the same RGBA noise, with `out=`. Needs `cc`.
 """
 
 import subprocess
 import tempfile
+import time
 import timeit
 from functools import partial
 from pathlib import Path
@@ -48,12 +49,12 @@ def main() -> None:
             picture = np.random.default_rng(0).integers(0, 256, (height, width, 4), np.uint8)
             printed = subprocess.check_output([program, *map(str, (width, height, rounds))], input=picture.tobytes())
             for (name, call), from_c in zip(python_calls(picture).items(), printed.split(), strict=True):
-                from_python = min(timeit.repeat(partial(call, threads=1), number=1, repeat=rounds)) * 1e6
-                rows.setdefault(name, []).extend([float(from_c), from_python])
+                seconds = timeit.repeat(partial(call, threads=1), timer=time.thread_time, number=1, repeat=rounds)
+                rows.setdefault(name, []).extend([float(from_c), min(seconds) * 1e6])
     columns = [f"{language}, {width} x {height}" for width, height in ROUNDS for language in ("C", "Python")]
     print(f"| Microseconds | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
     for name, times in rows.items():
-        print(f"| {name} | {' | '.join(f'{time:,.0f}' for time in times)} |")
+        print(f"| {name} | {' | '.join(f'{each:,.0f}' for each in times)} |")
 
 
 if __name__ == "__main__":

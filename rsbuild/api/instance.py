@@ -89,9 +89,9 @@ class Instance:
             problem = self.machine.read_text(self.machine.call(self._entries["last_error"], [self.address])).decode()
             raise (ArgumentError if status < Status.MEMORY else ScriptError)(problem)
 
-    def place_buffer(self, grid: Grid, element: int = 0) -> int:
+    def place_buffer(self, grid: Grid) -> int:
         """Describes memory that only this call uses."""
-        return self.machine.place(BUFFER.pack_row(self.machine.bits, self._buffer(grid, element=element)))
+        return self.machine.place(BUFFER.pack_row(self.machine.bits, self._buffer(grid)))
 
     def place_allocation(self, loan: Loan) -> int:
         """Describes memory that the script may keep, as a rsbuild_buffer or a rsbuild_frame."""

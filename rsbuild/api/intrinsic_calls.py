@@ -10,6 +10,7 @@ from typing import TypedDict
 import numpy as np
 
 from rsbuild.api import cache
+from rsbuild.api.arrays import Grid
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.launches import Span, pack_spans
 from rsbuild.api.loading import new_instance
@@ -18,7 +19,7 @@ from rsbuild.api.machines.machine import Array
 from rsbuild.api.objects import Element
 from rsbuild.api.operands import Operand
 from rsbuild.locks import ProcessLock
-from rsbuild.model.abi.descriptions import RANGE
+from rsbuild.model.abi.descriptions import BUFFER, RANGE
 from rsbuild.model.configuration import Configuration
 from rsbuild.model.flavor import STANDALONE
 from rsbuild.model.target import Target
@@ -27,6 +28,7 @@ from rsbuild.toolchain.target_files import find_target
 from rsbuild.wording import suggestion
 
 _ALL_CELLS = bytes(RANGE.size(bits=32))
+_MOST_REMEMBERED = 64
 _MOST_THREADS = 2**32 - 1
 
 
@@ -45,9 +47,8 @@ class LoadedIntrinsics:
         library, info = cache.built_library(intrinsics.SOURCE, Configuration(target, STANDALONE, intrinsics.OPTIONS))
         self.instance = new_instance(library, info, target)
         self._slots = {invokable.name: slot for slot, invokable in enumerate(info.invokables)}
-        self._elements: dict[
-            tuple[object, int], int
-        ] = {}  # the address of each rsbuild_element, by dtype and cell size
+        self._elements: dict[Element, int] = {}  # the address of each one's rsbuild_element
+        self._descriptions: dict[tuple[object, ...], bytes] = {}  # each rsbuild_buffer, after its address
         self._threads: int | None = None
 
     def invoke(self, name: str, arguments: list[Operand | bytes], threads: int) -> None:
@@ -68,11 +69,19 @@ class LoadedIntrinsics:
         grid = operand.grid
         if operand.chroma:
             return self.instance.place_allocation(Loan("frame", grid, operand.chroma))
-        dtype = grid.array.dtype
-        if (key := (dtype, grid.cell_size)) not in self._elements:
-            element = Element(dtype, grid.cell_size // dtype.itemsize)
-            self._elements[key] = element.place(self.instance.machine, lasting=True)
-        return self.instance.place_buffer(grid, element=self._elements[key])
+        machine, key = self.instance.machine, (grid.array.dtype, grid.cell_size, grid.shape, grid.stride)
+        if key not in self._descriptions:
+            if len(self._descriptions) >= _MOST_REMEMBERED:
+                self._descriptions.clear()
+            packed = BUFFER.pack(machine.bits, element=self._element(grid), **grid.layout())
+            self._descriptions[key] = packed[machine.word :]
+        return machine.place(machine.share(grid.memory).to_bytes(machine.word, "little") + self._descriptions[key])
+
+    def _element(self, grid: Grid) -> int:
+        element = Element(grid.array.dtype, grid.cell_size // grid.array.itemsize)
+        if element not in self._elements:
+            self._elements[element] = element.place(self.instance.machine, lasting=True)
+        return self._elements[element]
 
 
 _loaded: dict[str | Target, LoadedIntrinsics] = {}
