@@ -63,6 +63,7 @@ from rsbuild.compiler.vectorize.prepare.branches import select_for_branches
 from rsbuild.compiler.vectorize.prepare.byte_functions import simplify_byte_functions
 from rsbuild.compiler.vectorize.prepare.call_outs import cut_call_outs
 from rsbuild.compiler.vectorize.prepare.cell_copies import guess_copy_lengths
+from rsbuild.compiler.vectorize.prepare.choose_pixels import join_before_choosing
 from rsbuild.compiler.vectorize.prepare.clamps import clamp_as_integers, unnest_clamps
 from rsbuild.compiler.vectorize.prepare.counts import count_in_words
 from rsbuild.compiler.vectorize.prepare.histograms import separate_histograms
@@ -194,7 +195,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     unroll = run(flatten, module)
     run(select_features, module, info, target)
     run(add_debug_lines, module)
-    widening = options.vectorize and target.vector_bits > 0 and run(keep_rows, module)
+    widening = options.vectorize and target.vector_bits > run(keep_rows, module)
     run(add_unwind_tables, module)
     rows = list(find_rows(module))  # unless they are kept, the optimiser dissolves them
     run.subject = module = run(_optimize, module, target, unroll, for_widening=widening)
@@ -311,6 +312,7 @@ def _cheapen(run: Trace, module: Module, function: Function, target: Target, *, 
     run(promote, module, function)
     run(unnest_clamps, module, function)
     run(drop_idle_limits, function)
+    run(join_before_choosing, module, function)
     run(simplify_byte_functions, module, function)
     if has_long_rows:
         run(tabulate, module, function, target)
@@ -320,7 +322,7 @@ def _cheapen(run: Trace, module: Module, function: Function, target: Target, *, 
     run(divide_by_fusing, module, function, target)
     if "saturating-pack" in target.idioms and run(clamp_as_integers, module, function):
         run(drop_idle_limits, function)
-    run(narrow, module, function)  # last, as the others read arithmetic in 32 bits
+    run(narrow, module, function, target)  # last, as the others read arithmetic in 32 bits
 
 
 def _prepare(

@@ -17,6 +17,7 @@ IDIOMS = (
     "lane-factor",
     "table-lookup",
     "constant-pool",
+    "structured-access",
 )
 
 

@@ -39,6 +39,15 @@ class Shuffle:
 
 
 @dataclass(frozen=True)
+class Neon:
+    """What both ARM families have, and x86 does not."""
+
+    to_unsigned_fixed: str  # converts floats to fixed point, and saturates
+    shift_to_unsigned: str  # shifts signed lanes to the left, and saturates
+    doubled_high_half: str  # of twice the product of signed lanes
+
+
+@dataclass(frozen=True)
 class Native:
     triples: tuple[str, ...]  # how they start
     shuffle: Shuffle
@@ -46,6 +55,7 @@ class Native:
     packs: Mapping[tuple[int, int], str]
     packs_two_registers: bool = False  # and not one into half a register
     truncates_slowly: bool = False  # to cut lanes down without saturation takes more than one instruction
+    neon: Neon | None = None
 
     def widest(self, target: Target) -> int:
         """The bits of the widest register that the target can pack."""
@@ -77,11 +87,13 @@ _FAMILIES = (
         triples=("aarch64",),
         shuffle=Shuffle(tuple(f"aarch64.neon.tbl{n}.v16i8" for n in range(1, 5)), lanes=16),
         packs={(128, 32): "aarch64.neon.sqxtn", (128, 16): "aarch64.neon.sqxtun"},
+        neon=Neon("aarch64.neon.vcvtfp2fxu", "aarch64.neon.sqshlu", "aarch64.neon.sqdmulh"),
     ),
     Native(
         triples=("armv", "thumb"),
         shuffle=Shuffle(tuple(f"arm.neon.vtbl{n}" for n in range(1, 5)), lanes=8),
         packs={(128, 32): "arm.neon.vqmovns", (128, 16): "arm.neon.vqmovnsu"},
+        neon=Neon("arm.neon.vcvtfp2fxu", "arm.neon.vqshiftsu", "arm.neon.vqdmulh"),
     ),
 )
 

@@ -88,9 +88,55 @@ class PixelPatterns:
             lambda: f"a = (uint){self.colour()}{''.join(f' | (uint){self.colour()} << {n}' for n in (8, 16, 24))};",
             lambda: f"f = tame({self.level()} + {self.level()});",
             lambda: f"f = (float)({self.modest(1)}) / {self.pick(('9.0f', '-208.0f', '0.3f'))}; f = tame(f);",
+            lambda: f"p = (uchar4){{{', '.join(self.low_byte(2) for _ in range(4))}}};",
+            self.hidden_clamp,
+            self.neighbouring_taps,
+            self.branching_pixel,
+            self.branching_swap,
             self.branching_curve,
             self.branching_quotient,
         )
+
+    def low_byte(self, depth):
+        """An integer of which only the lowest byte is wanted."""
+        if depth <= 0:
+            return self.pick((f"(int){self.byte()}",) * 4 + ("knob", "200"))
+        left, right = self.low_byte(depth - 1), self.low_byte(self.pick((0, depth - 1)))
+        return self.pick(
+            (
+                f"({left} {self.pick('+-*&|^')} {right})",
+                f"{self.pick(('min', 'max'))}({left}, {right})",
+                f"min({left} + {right}, {self.pick((255, 255, 254))})",
+                f"max({left} - {right}, 0)",
+                f"({left} >> {self.pick((1, 8))})",
+                f"clamp({left} * 300 - {right} * 77 >> {self.pick((0, 7, 25))}, 0, 255)",
+            )
+        )
+
+    def hidden_clamp(self):
+        limit, factor, miss = self.pick((0, 16, 200)), self.pick(WEIGHTS), self.pick((0, 0, 1, -1, 2))
+        sides = [f"c * {factor} + 7", str((limit + miss) * factor + 7)]
+        self.random.shuffle(sides)
+        return f"c = {self.byte()}; b += c {self.pick(('<', '>', '<=', '>='))} {limit} ? {sides[0]} : {sides[1]};"
+
+    def neighbouring_taps(self):
+        row, part = self.pick(("y", 0)), self.pick(("", "", ".xxyy", ".zyxw"))
+        columns = self.random.sample(range(-3, 4), self.random.randint(3, 5))
+        cells = (f"rsGetElementAt_uchar4(pixels, clamp((int)x + {column}, 0, width - 1), {row})" for column in columns)
+        taps = (f"convert_float4({cell}){part} * {self.pick(('scale', '0.3f', '(float)y'))}" for cell in cells)
+        return f"v = clamp({' + '.join(taps)}, -300.0f, 300.0f);"
+
+    def branching_pixel(self):
+        def side():
+            channels = self.pick((self.colour, self.colour, lambda: str(self.small() & 255)))
+            return self.pick((f"p = {self.tap()};", " ".join(f"p.{name} = {channels()};" for name in "xyz")))
+
+        return f"{{ if ({self.test(1)}) {{ {side()} }} else {{ {side()} }} a = p.x | p.y << 8 | p.z << 16 | 7 << 24; }}"
+
+    def branching_swap(self):
+        keys = f"int m = {self.modest(1)}, n = {self.modest(1)}"
+        swap = "{ int t = m; m = n; n = t; t = a; a = b; b = t; }"
+        return f"{{ {keys}; if (m {self.pick('<>')} n) {swap} c = m * 3 - n; }}"
 
     def branching_curve(self):
         """A costly function of the byte in `c`, written with branches."""

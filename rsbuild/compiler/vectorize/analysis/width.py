@@ -40,6 +40,7 @@ _ROUNDS = (Op.FADD, Op.FSUB, Op.FMUL, Intrinsic.FMA, Intrinsic.FLOOR, Op.SITOFP,
 _FLOAT_CYCLES, _SLOW_CYCLES = 4, 12  # before the result of one of those, or of a division, can be used
 _STARTED_IN_A_CYCLE = 3  # vector instructions
 _HIDDEN_CYCLES = 50  # of waiting, during which a processor can go on with the next chunks
+_SHORT_SHARE = 0.25
 _FLOAT_SHARE = 0.25  # with fewer of its instructions on floats, a kernel counts as one of integers
 
 
@@ -63,6 +64,8 @@ def choose_width(
     has_words = usual_bits >= _WORD or any(i.type.is_float for i in data)
     widest = _WIDEST_FOR_WORDS if has_words and not waits else _WIDEST
     width = min(max(target.vector_bits * registers // usual_bits, _NARROWEST), widest)
+    if sum(i.type is I16 for i in data) >= _SHORT_SHARE * len(data):  # or their registers would be half empty
+        width = max(width, min(target.vector_bits // I16.bits, widest))
     if len(data) <= _SHORT and any(i.op is Op.LOAD and small_table(i, memory, target, BEST_WIDTH) for i in data):
         width = max(width, BEST_WIDTH)
     if is_merged and usual_bits <= _LARGEST_NUMBER and _waits_for_sums(cell, data):

@@ -12,6 +12,8 @@ Read the files in this order:
     serial, counting    what waits for the end of the chunk
     totals              what waits for the end of a run of chunks
 
+`taps`, `planes` and `constants` then improve the finished row.
+
 `by_lane`, `vectors`, `stack_variable` and `factor_bank` are their tools, and `split_masks` tidies up after them.
 
 Two rules hold throughout. No guard can fail once the chunk has changed shared memory, so a chunk can always be

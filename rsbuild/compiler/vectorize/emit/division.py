@@ -2,7 +2,7 @@
 
     byte * byte / 255      ->    byte * byte * 32897 >> 23          a small number by a constant
     v / 100                ->    left to LLVM, which multiplies     any number by a constant
-    v / count              ->    the high half of v * m, shifted    with m worked out once for the row
+    v / count              ->    the high half of v * m, shifted    with m worked out once for all lanes
     byte * 255 / other     ->    a division of floats               a small number by anything
     v / other              ->    a division of doubles
 
@@ -26,6 +26,7 @@ from rsbuild.compiler.vectorize.prepare.ranges import EXACT_IN_FLOAT
 from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal
 from rsbuild.model.target import Target
 
+_LANES_TO_REPAY_RECIPROCAL = 8  # if it is worked out for each chunk, which takes one scalar division
 _SIGNED, _REMAINDERS = (Op.SDIV, Op.SREM), (Op.SREM, Op.UREM)
 
 
@@ -74,9 +75,12 @@ def _by_row_divisor(lanes: Lanes, target: Target, old: Instruction) -> Value | N
 
     That is exact for all unsigned numbers. Signed ones are divided by their sizes, and the sign is then put back.
     """
-    if old.type.scalar is not I32 or lanes.shapes.stage(old.right) is not Stage.ROW:
+    stage = lanes.shapes.stage(old.right)
+    if old.type.scalar is not I32 or not lanes.shapes.is_uniform(old.right):
         return None
-    row, body, signed = lanes.row, lanes.body, old.op in _SIGNED
+    if stage is not Stage.ROW and old.type.lanes * lanes.width < _LANES_TO_REPAY_RECIPROCAL:
+        return None
+    row, body, signed = lanes.builders[stage], lanes.body, old.op in _SIGNED
     dividend, divisor = lanes.vector(old.left), row.unary(Op.FREEZE, lanes.scalar(old.right))
     size = _size(row, divisor) if signed else divisor
     factor, first_shift, second_shift = (lanes.repeat(part, row) for part in _reciprocal(row, size))

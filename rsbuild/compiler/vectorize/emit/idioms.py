@@ -14,21 +14,28 @@ from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.types import FLOAT, I8, I16, I32, I64, Type
+from rsbuild.compiler.ir.types import FLOAT, I8, I16, I32, Type
 from rsbuild.compiler.ir.values import (
+    Constant,
     Value,
+    constant,
     number_of,
 )
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.emit.packs import pack_pixel
-from rsbuild.compiler.vectorize.emit.pixel_idioms import convert_channel, shuffle_channel
+from rsbuild.compiler.vectorize.emit.pixel_idioms import convert_channel, shuffle_channel, spread_bytes
+from rsbuild.compiler.vectorize.emit.planes import take_from_plane
 from rsbuild.compiler.vectorize.emit.vectors import concatenate, is_power_of_two, pieces
+from rsbuild.compiler.vectorize.native import BLOCK_BITS, native_of
+from rsbuild.compiler.vectorize.prepare.packing import splat_source
 from rsbuild.compiler.vectorize.prepare.pixels import applied
 from rsbuild.compiler.vectorize.prepare.ranges import extreme
+from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal
+from rsbuild.compiler.vectorize.prepare.scalarize import inputs, retyped
 
 _HALF_REGISTER_BITS = 64  # what an instruction that doubles the size of each lane takes
-_INTS_TO_A_REGISTER = 4
+_SIGNED = (Op.SDIV, Op.SREM)
 _ANY = -1  # as an index of a shuffle
 
 
@@ -42,8 +49,8 @@ def extend_stepwise(lanes: Lanes, cast: Instruction) -> Value | None:
     if not is_extension or source.type.scalar is not I8 or type.element.bits < I32.bits:
         return None
     body, signed = lanes.body, cast.op in (Op.SEXT, Op.SITOFP)
-    shorts = _doubled(body, lanes.vector(source), I16, signed)
-    ints = _doubled(body, shorts, I32, signed)
+    ints = None if signed or "byte-shuffle" not in lanes.target.idioms else spread_bytes(lanes, lanes.vector(source))
+    ints = ints or _doubled(body, _doubled(body, lanes.vector(source), I16, signed), I32, signed)
     return body.cast(Op.SITOFP if type.is_float else cast.op, ints, type)
 
 
@@ -74,37 +81,42 @@ def ordered_extreme(lanes: Lanes, select: Instruction) -> Value | None:
 
 
 def divide_by_multiplying(lanes: Lanes, division: Instruction) -> Value | None:
-    """Divides by a constant as LLVM would, but does the shifts on 32-bit lanes, where LLVM would use 64.
+    """Divides by a constant with NEON's multiplication that keeps the high half, so no lane has to be widened.
 
     The product rounds down, and C rounds towards zero, so a negative dividend adds its sign bit.
     """
-    found = (applied(division, Op.SDIV) or applied(division, Op.SREM)) if division.type is I32 else None
-    reciprocal = _reciprocal(found[1]) if found else None
-    if not found or not reciprocal:
+    native, scalar = native_of(lanes.target), division.type.scalar
+    found = applied(division, division.op) if division.op.is_division and scalar in (I16, I32) else None
+    known = found and lanes.ranges.of(found[0])
+    if not found or not known or not native or not native.neon or (known.low < 0 and division.op not in _SIGNED):
         return None
     body, dividend, divisor = lanes.body, lanes.vector(found[0]), found[1]
-    factor, shift = reciprocal
-    highs = []
-    for piece in pieces(body, dividend, _INTS_TO_A_REGISTER):
-        product = body.op(Op.MUL, body.resize(piece, I64, signed=True), factor)
-        highs.append(body.resize(body.op(Op.LSHR, product, I32.bits), I32))
-    high = concatenate(body, [body.unary(Op.FREEZE, piece) for piece in highs])  # or LLVM would merge the two shifts
-    quotient = body.op(Op.ADD, body.op(Op.ASHR, high, shift), body.op(Op.LSHR, dividend, I32.bits - 1))
-    return quotient if division.op is Op.SDIV else body.op(Op.SUB, dividend, body.op(Op.MUL, quotient, divisor))
+    short = reciprocal(divisor, int(known.high), scalar.bits) if known.low >= 0 and divisor > 0 else None
+    doubling = _doubling_reciprocal(divisor, int(max(known.high, -known.low)), scalar.bits)
+    if not doubling or (short and short.product_bits == scalar.bits) or not is_power_of_two(dividend.type.count):
+        return None  # a product that fits its lane is as cheap
+    factor, shift = doubling
+    registers = pieces(body, dividend, min(dividend.type.count, BLOCK_BITS // scalar.bits))
+    highs = [body.intrinsic(native.neon.doubled_high_half, r.type, [r, constant(r.type, factor)]) for r in registers]
+    quotient = body.op(Op.ASHR, concatenate(body, highs), shift)
+    if known.low < 0:
+        quotient = body.op(Op.ADD, quotient, body.op(Op.LSHR, dividend, scalar.bits - 1))
+    is_remainder = division.op in (Op.SREM, Op.UREM)
+    return body.op(Op.SUB, dividend, body.op(Op.MUL, quotient, divisor)) if is_remainder else quotient
 
 
-def _reciprocal(divisor: int) -> tuple[int, int] | None:
-    """A factor that fits a signed int, and a shift, such that `n * factor >> (32 + shift)` divides any int n.
+def _doubling_reciprocal(divisor: int, greatest: int, bits: int) -> tuple[int, int] | None:
+    """A factor that fits a signed lane, and a shift, such that `n * factor >> (bits - 1 + shift)` divides.
 
-    The factor is 2**(32 + shift) / divisor, rounded up. Granlund and Montgomery show that it is exact if the rounding
-    has added at most 2**(shift + 1) to factor * divisor. Powers of two are left to LLVM, which only shifts.
+    The factor is a power of two over the divisor, rounded up. That moves the quotient of any n up to `greatest` in size
+    away from zero, but by less than 1 / divisor. Powers of two are left to LLVM, which only shifts.
     """
     if divisor <= 0 or is_power_of_two(divisor):
         return None
     for shift in range(divisor.bit_length()):
-        scale = 2 ** (I32.bits + shift)
+        scale = 2 ** (bits - 1 + shift)
         factor = scale // divisor + 1
-        if factor < 2 ** (I32.bits - 1) and factor * divisor - scale <= 2 ** (shift + 1):
+        if factor < 2 ** (bits - 1) and greatest * (factor * divisor - scale) < scale:
             return factor, shift
     return None
 
@@ -114,18 +126,23 @@ def multiply_by_lane(lanes: Lanes, product: Instruction) -> Value | None:
 
     It is the same multiplication, with its operands perhaps swapped.
     """
-    if product.op is not Op.FMUL or product.type is not FLOAT:
+    if product.operation not in (Op.FMUL, Intrinsic.FMA) or product.type.scalar is not FLOAT:
         return None
-    left, right = product.operands
-    fixed, varying = (left, right) if lanes.shapes.stage(left) is Stage.ROW else (right, left)
-    if lanes.shapes.stage(fixed) is not Stage.ROW:
-        return None
-    bank, lane = lanes.factors.place_of(lanes.scalar(fixed))
-    return lanes.body.op(Op.FMUL, lanes.vector(varying), lanes.body.shuffle(bank, [lane] * lanes.width))
+    left, right, *addend = inputs(product)
+    for fixed, varying in ((left, right), (right, left)):
+        factor = splat_source(fixed) or fixed
+        is_pooled = isinstance(factor, Constant) and "constant-pool" in lanes.target.idioms
+        if factor.type is FLOAT and lanes.shapes.stage(factor) is Stage.ROW and not is_pooled:
+            bank, lane = lanes.factors.place_of(lanes.scalar(factor))
+            type = lanes.wide(product.type)
+            picked = lanes.body.shuffle(bank, [lane] * type.count)
+            return retyped(lanes.body, product, [lanes.vector(varying), picked, *map(lanes.vector, addend)], type)
+    return None
 
 
 IDIOMS = {  # by the names that target files use
     "saturating-pack": pack_pixel,
+    "structured-access": take_from_plane,
     "byte-shuffle": shuffle_channel,
     "scaled-conversion": convert_channel,
     "stepwise-extension": extend_stepwise,

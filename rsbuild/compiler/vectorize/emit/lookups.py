@@ -21,6 +21,7 @@ from rsbuild.compiler.ir.types import I8, Type
 from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.analysis.tables import SmallTable
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
+from rsbuild.compiler.vectorize.emit.planes import plane_of
 from rsbuild.compiler.vectorize.emit.vectors import concatenate
 from rsbuild.compiler.vectorize.native import native_of
 from rsbuild.compiler.vectorize.prepare.pixels import CHANNELS, field_of
@@ -55,6 +56,8 @@ def _byte_offsets(lanes: Lanes, table: SmallTable, type: Type) -> Value:
     """The offset of each byte of each lane's element. An active lane's are below 256, so nothing carries."""
     body, size = lanes.body, type.bits // I8.bits
     field = field_of(table.position)
+    if size == table.scale == 1 and (plane := plane_of(lanes, table.position)):
+        return plane
     if size == table.scale == 1 and field and field.bits == I8.bits and field.start % I8.bits == 0:  # a pixel's channel
         octets = body.cast(Op.BITCAST, lanes.vector(field.word), types.vector(I8, CHANNELS * lanes.width))
         return body.unary(Op.FREEZE, body.shuffle(octets, range(field.start // I8.bits, octets.type.count, CHANNELS)))

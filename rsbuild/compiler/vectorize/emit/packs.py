@@ -20,11 +20,14 @@ from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I8, I16, I32
 from rsbuild.compiler.ir.values import Int, Value, constant
+from rsbuild.compiler.vectorize.emit.in_bytes import in_bytes
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
+from rsbuild.compiler.vectorize.emit.planes import FEWEST_LANES, join_planes, plane_of
+from rsbuild.compiler.vectorize.emit.top_bytes import join_top_bytes, saturate_floats
 from rsbuild.compiler.vectorize.emit.vectors import concatenate, is_power_of_two, pieces
-from rsbuild.compiler.vectorize.native import BLOCK_BITS, Native, native_of
+from rsbuild.compiler.vectorize.native import BLOCK_BITS, Native, Neon, native_of
 from rsbuild.compiler.vectorize.prepare.clamps import makes_whole_bytes
-from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, CHANNELS, pixel_of, unclamped
+from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, CHANNELS, byte_of, pixel_of, unclamped
 
 _LIMITS = {I16: (-(2**15), 2**15 - 1), I8: (0, BYTE_MAX)}  # of what a pack to each type keeps
 _LEAST_SAVED = 2  # channels whose clamp or extension must be saved for packing to pay
@@ -44,6 +47,11 @@ def _truncate(packer: _Packer, cast: Instruction) -> Value | None:
     if source.type.scalar not in (I16, I32) or narrow not in _LIMITS:
         return None
     is_whole = narrow is I16 or makes_whole_bytes(cast, lanes.users)
+    if cast.type is I8 and is_whole and (octets := in_bytes(lanes, source)):
+        return octets
+    neon = packer.native.neon
+    if narrow is I8 and is_whole and neon and (tops := saturate_floats(lanes, neon, source)):
+        return tops
     if narrow is I8 and is_whole and (inner := unclamped(_unextended(source))):
         return packer.narrow(packer.shorts(inner))
     if is_whole and packer.native.truncates_slowly and lanes.ranges.fits(source, *_LIMITS[narrow]):
@@ -57,12 +65,36 @@ def _join_channels(packer: _Packer, old: Instruction) -> Value | None:
     if not pixel:
         return None
     sources = [unclamped(channel) or channel for channel in map(_unextended, pixel.channels)]
+    if packer.native.neon:
+        return _join_on_neon(packer, packer.native.neon, old, pixel.channels)
     if sum(source is not channel for source, channel in zip(sources, pixel.channels, strict=True)) < _LEAST_SAVED:
         return None
     if lanes.width * I16.bits >= BLOCK_BITS and any(source.type in _LIMITS for source in sources):
         return _interleave_shorts(packer, sources)
     register_bits = min(packer.native.widest(lanes.target), lanes.width * I32.bits)
     return _pack_ints(packer._replace(register_bits=register_bits), sources)
+
+
+def _join_on_neon(packer: _Packer, neon: Neon, pixel: Instruction, channels: list[Value]) -> Value | None:
+    """Channels that were computed in 8 or 16 bits become planes, and the others stay in their lanes."""
+    lanes, narrow = packer.lanes, [_unextended(channel) for channel in channels]
+    computed = [c for c in narrow if not isinstance(c, Int) and not plane_of(lanes, c)]
+    in_few_bits = [c for c in computed if c.type in _LIMITS or in_bytes(lanes, c)]
+    if lanes.width >= FEWEST_LANES and 2 * len(in_few_bits) > len(computed):
+        is_stored = all(user.op is Op.STORE for user in lanes.users[pixel])
+        return join_planes(lanes, [_plane(packer, channel) for channel in narrow], is_stored=is_stored)
+    is_in_place = [isinstance(c, Int) or byte_of(c)[1] == position for position, c in enumerate(channels)]
+    return join_top_bytes(lanes, neon, channels) if any(map(unclamped, channels)) or not all(is_in_place) else None
+
+
+def _plane(packer: _Packer, channel: Value) -> Value:
+    lanes = packer.lanes
+    if octets := in_bytes(lanes, channel):
+        return octets
+    if inner := unclamped(channel):
+        return packer.narrow(packer.shorts(inner))
+    word, position = byte_of(channel)
+    return lanes.body.resize(lanes.vector(channel if position else word), I8)
 
 
 def _pack_ints(packer: _Packer, sources: list[Value]) -> Value:

@@ -13,11 +13,14 @@ from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import FLOAT, I8, I32
 from rsbuild.compiler.ir.values import (
+    Aggregate,
+    Int,
     Value,
     zero,
 )
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.emit.vectors import BYTE_BITS, concatenate, pieces
+from rsbuild.compiler.vectorize.native import native_of
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, CHANNELS, applied
 
 _GROUP = 4  # pixels that one shuffle of 16 bytes makes
@@ -35,6 +38,20 @@ def shuffle_channel(lanes: Lanes, channel: Instruction) -> Value | None:
     for group in pieces(body, lanes.vector(pixel), _GROUP):
         octets = body.cast(Op.BITCAST, group, types.vector(I8, count))
         groups.append(body.cast(Op.BITCAST, body.shuffle(octets, indices, zero(octets.type)), group.type))
+    return concatenate(body, groups)
+
+
+def spread_bytes(lanes: Lanes, octets: Value) -> Value | None:
+    """Extends unsigned bytes to ints with one shuffle for each register, where doubling twice takes one and a half."""
+    body, native, count = lanes.body, native_of(lanes.target), CHANNELS * _GROUP
+    if not native or native.shuffle.lanes != count or octets.type.count % count:
+        return None
+    groups = []
+    for register in pieces(body, octets, count):
+        for first in range(0, count, _GROUP):  # an index outside the register gives 0
+            indices = [Int(I8, -1 if n % CHANNELS else first + n // CHANNELS) for n in range(count)]
+            spread = native.shuffle.pick(body, [register], Aggregate(register.type, indices))
+            groups.append(body.cast(Op.BITCAST, spread, types.vector(I32, _GROUP)))
     return concatenate(body, groups)
 
 

@@ -38,9 +38,11 @@ from rsbuild.compiler.vectorize.emit.constants import pool_constants
 from rsbuild.compiler.vectorize.emit.guards import LARGEST_X, Guards
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.emit.overlap_checks import OverlapChecks
+from rsbuild.compiler.vectorize.emit.planes import access_as_bytes
 from rsbuild.compiler.vectorize.emit.spans import Spans
 from rsbuild.compiler.vectorize.emit.split_masks import split_masks
 from rsbuild.compiler.vectorize.emit.stack_variable import StackVariable
+from rsbuild.compiler.vectorize.emit.taps import share_taps
 from rsbuild.compiler.vectorize.emit.totals import RunningTotals
 from rsbuild.compiler.vectorize.prepare.histograms import SHORTEST_ROW
 from rsbuild.compiler.vectorize.prepare.tabulate import SHORTEST_ROW_FOR_CURVES, curve_called
@@ -90,6 +92,9 @@ class RowBuilder:
 
         builder.enter(done)
         builder.ret()
+        share_taps(self._lanes, self._plan, self._function)
+        if "structured-access" in self._target.idioms:
+            access_as_bytes(self._function)
         remove_unused(self._function)
         split_masks(self._plan.facts.module, self._function, self._target)
         if "constant-pool" in self._target.idioms:

@@ -66,7 +66,7 @@ def _with_constant_last(builder: Builder, new: Instruction, *, is_index: bool) -
         return builder.op(Op.ADD, builder.op(new.op, left, right), total)
     base, offset = split_constant(new.source)
     if offset and (factor := constant_factor(new)) is not None:
-        return builder.op(Op.ADD, builder.op(Op.MUL, base, factor), offset * factor)
+        return builder.op(Op.ADD, builder.op(new.op, base, new.right), offset * factor)
     if new.op is Op.SEXT and is_index and 0 < abs(offset) <= _FARTHEST_TAP:
         return builder.op(Op.ADD, builder.cast(Op.SEXT, base, new.type), offset)
     return None

@@ -29,10 +29,11 @@ from rsbuild.compiler.vectorize.prepare.packing import cell_data, webs
 from rsbuild.compiler.vectorize.prepare.pixels import BitField, field_of, find_pixels
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal
+from rsbuild.model.target import Target
 
 _SIGNED, _UNSIGNED = (-(2**15), 2**15 - 1), (0, 2**16 - 1)
 _MOVES_CHANNELS = (Op.SHUFFLEVECTOR, Op.INSERTELEMENT, Op.EXTRACTELEMENT)
-_ON_LOW_BITS = (Op.ADD, Op.SUB, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.SHL, Op.SELECT, Op.PHI, *_MOVES_CHANNELS)
+_ON_LOW_BITS = (Op.ADD, Op.SUB, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.SHL, Op.SELECT, Op.PHI, Op.FREEZE, *_MOVES_CHANNELS)
 # Each operation that reads a sign, and the one that does the same to numbers that are never negative.
 _UNSIGNED_TWIN: dict[Operation, Operation] = {
     Op.ASHR: Op.LSHR, Op.SDIV: Op.UDIV, Op.SREM: Op.UREM,
@@ -45,14 +46,15 @@ _SHIFTS = (Op.SHL, Op.LSHR, Op.ASHR)
 _SAVING, _SAVING_OF_DIVISION = 0.5, 2
 _RESIZING = 0.75
 _WIDENING_PRODUCT = 0.25  # which extends its operands as it multiplies
+_WIDE_BLEND = 1  # on x86, whose blends then take their mask from across the register
 _LEAST_SAVING = 0.5
 
 _LONG = 150  # instructions; a longer kernel gets only one register for each word, unless most of it is narrow
 
 
-def narrow(module: Module, function: Function) -> None:
+def narrow(module: Module, function: Function, target: Target) -> None:
     ranges = Ranges(function)
-    if forms := find_narrow(function, ranges):
+    if forms := find_narrow(function, ranges, _WIDE_BLEND if target.masks_by_sign else 0):
         _Narrower(module, function, forms, ranges).run()
 
 
@@ -62,7 +64,7 @@ def narrow_vectors(cell: Function) -> Container[Instruction]:
     return find_narrow(cell, Ranges(cell)) if has_vectors_of_ints else ()
 
 
-def find_narrow(function: Function, ranges: Ranges) -> dict[Instruction, Operation]:
+def find_narrow(function: Function, ranges: Ranges, wide_blend: float = 0) -> dict[Instruction, Operation]:
     """The instructions that are worth narrowing, each with the operation that it becomes."""
     users, data = function.users(), cell_data(function)
     candidates = [i for i in function.instructions() if i in data and i.type.is_int]
@@ -74,6 +76,8 @@ def find_narrow(function: Function, ranges: Ranges) -> dict[Instruction, Operati
     for web in map(set, _webs(forms)):
         entries = {source for i in web for source in _entries(i, web) if source[0] in data}
         exits = sum(_cost_of_leaving(i, [u for u in users[i] if u not in web and u not in joints]) for i in web)
+        blends = [u for i in web if i.op is Op.ICMP for u in users[i] if u.op is Op.SELECT and u not in web]
+        exits += wide_blend * len(blends)
         if sum(_saving(i, data) for i in web) - exits - _RESIZING * len(entries) >= _LEAST_SAVING:
             chosen |= web
     if len(data) > _LONG and 2 * len(chosen) < len(data):

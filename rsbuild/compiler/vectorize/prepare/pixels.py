@@ -19,6 +19,7 @@ from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 
 CHANNELS = 4
 BYTE_MAX = 255
+_RESIZINGS = (Op.TRUNC, Op.ZEXT, Op.SEXT)
 
 
 class BitField(NamedTuple):
@@ -31,7 +32,7 @@ class BitField(NamedTuple):
 
 class Pixel(NamedTuple):
     channels: list[Value]  # each is from 0 to 255
-    joints: list[Instruction]  # the shifts and `or`s
+    joints: list[Instruction]  # the shifts and `or`s, of which the first is the pixel itself
 
 
 def applied(value: Value, operation: Operation) -> tuple[Value, int] | None:
@@ -52,6 +53,21 @@ def field_of(value: Value) -> BitField | None:
         return None
     word, start, bits = field_of(masked[0]) or BitField(masked[0], 0, I32.bits)
     return BitField(word, start, min(bits, masked[1].bit_length()))
+
+
+def byte_of(value: Value) -> tuple[Value, int]:
+    """The integer from which casts, shifts and masks take a value's lowest byte, and the byte's place in that."""
+    position = 0
+    while isinstance(value, Instruction) and value.type.kind == "int":
+        shifted, masked = applied(value, Op.LSHR) or applied(value, Op.ASHR), applied(value, Op.AND)
+        if shifted and shifted[1] % I8.bits == 0 and 0 <= shifted[1] < value.type.bits - I8.bits * position:
+            position += shifted[1] // I8.bits
+        elif masked and masked[1] >> I8.bits * position & BYTE_MAX == BYTE_MAX:
+            pass
+        elif value.op not in _RESIZINGS or not I8.bits * (position + 1) <= value.source.type.bits <= I32.bits:
+            break
+        value = value.source
+    return value, position
 
 
 def pixel_of(value: Instruction, ranges: Ranges) -> Pixel | None:

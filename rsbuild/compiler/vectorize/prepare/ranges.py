@@ -31,7 +31,7 @@ _LARGEST_HALF = 6e4  # a larger result could overflow
 _SMALLEST_FLOAT = 1e-4  # a smaller one could be subnormal in a half, and be flushed to zero
 
 _CASTS = (Op.ZEXT, Op.SEXT, Op.TRUNC, Op.SITOFP, Op.UITOFP, Op.FPTOSI, Op.FPEXT, Op.FPTRUNC)
-_CHOICES = (Op.PHI, Op.SELECT, Op.SHUFFLEVECTOR, Op.INSERTELEMENT, Op.EXTRACTELEMENT)
+_CHOICES = (Op.PHI, Op.SELECT, Op.SHUFFLEVECTOR, Op.INSERTELEMENT, Op.EXTRACTELEMENT, Op.FREEZE)
 _UNARY = (Op.FNEG, Intrinsic.ABS, Intrinsic.FABS, Intrinsic.SQRT, Intrinsic.FLOOR)
 _AS_EXACT: dict[Operation, Op] = {Op.FADD: Op.ADD, Op.FSUB: Op.SUB, Op.FMUL: Op.MUL}
 _SHIFTS = (Op.SHL, Op.LSHR, Op.ASHR)
@@ -169,8 +169,8 @@ class Ranges:
 
 def _sources(choice: Instruction) -> list[Value]:
     """The values from which a result's channels come. A channel that comes from none is poison, and nothing uses it."""
-    if choice.op in (Op.PHI, Op.SELECT):
-        return choice.operands if choice.op is Op.PHI else [choice.if_true, choice.if_false]
+    if choice.op in (Op.PHI, Op.SELECT, Op.FREEZE):
+        return choice.choices if choice.op is Op.SELECT else choice.operands
     vectors = choice.operands if choice.op is Op.SHUFFLEVECTOR else choice.operands[:-1]
     return [vector for vector in vectors if vector.ref != "poison"]
 
