@@ -1,5 +1,4 @@
-/* Calls every intrinsic on the 24 x 10 RGBA picture on standard input, and writes the results to standard output.
- * It is C99 and C++17. */
+/* Calls every intrinsic on the 24 x 10 RGBA picture on standard input, and writes the results to standard output. */
 #include <assert.h>
 #include <pthread.h>
 #include <stdio.h>

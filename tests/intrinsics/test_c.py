@@ -8,6 +8,7 @@ import pytest
 
 import rsbuild
 from rsbuild import intrinsics
+from rsbuild.toolchain import zig
 from tests.docs.pages import blocks
 from tests.support.c_programs import STRICT, cc, execute, link_flags
 from tests.support.projects import ENVIRONMENT, Project
@@ -67,6 +68,12 @@ def test_the_intrinsics_alone_and_the_manuals_blur(project):
     assert list(project.files("*.so")) == ["host/librsbuild_intrinsics.so"]
     expected = b"".join(result.tobytes() for result in results())
     assert run_c(project, CALLS, "librsbuild_intrinsics.so", "-std=c99") == expected
+
+    header = ["-fsyntax-only", "-ffreestanding", "-nostdinc", "-isystem", zig.executable().parent / "lib" / "include"]
+    for language in ("-xc", "-xc++"):
+        user = project.write("user.c", '#include "rsbuild_intrinsics.h"\n')
+        flags = [*STRICT, "-pedantic", "--target=armv7a-linux-androideabi", f"-I{project.out}/include", language]
+        execute(zig.executable(), "clang", *header, *flags, user)
 
     include, _, body = blocks("docs/intrinsics.md", "c")[0].partition("\n")
     main = f"""#include <stdio.h>\n{include}

@@ -1,6 +1,7 @@
 """Every intrinsic against its definition, on every target. RSBUILD_INTRINSIC_CASES multiplies the number of cases."""
 
 import os
+from functools import partial
 
 import numpy as np
 import pytest
@@ -35,6 +36,18 @@ def test_every_target_gives_the_same_bytes_and_stays_within_its_arrays(android, 
     for seed in range(EMULATED_CASES):
         loaded_for(android).instance.machine.mirrors.guard = ("end", "start")[seed // 2 % 2]
         assert result_of(name, seed, target=android).tobytes() == result_of(name, seed).tobytes(), seed
+
+
+@pytest.mark.parametrize("android", ANDROID_TARGETS)
+def test_wild_numbers_give_the_same_bytes_on_every_target(android):
+    wild = np.resize(np.float32([np.nan, np.inf, -np.inf, 1e30, -1e30, 3e9, 0.5]), (3, 9, 4))
+    picture = np.resize(np.uint8([0, 255, 7]), wild.shape)
+    calls = [partial(intrinsics.color_matrix, wild[..., :1], [[1]], dtype=np.uint8)]
+    for number in wild.ravel()[:6]:
+        calls.append(partial(intrinsics.convolve, picture, np.diag([number, 0.5, 0.25])))
+        calls.append(partial(intrinsics.color_matrix, picture, np.diag([number, 1, 1, 1])))
+    for call in calls:
+        np.testing.assert_array_equal(call(target=android), call())
 
 
 LARGE = np.random.default_rng(0).integers(0, 256, (450, 600, 4), np.uint8)
