@@ -43,7 +43,7 @@ from rsbuild.compiler.passes.unwind_tables import add_unwind_tables
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.structure import Structure
-from rsbuild.compiler.vectorize.analysis.width import choose_width
+from rsbuild.compiler.vectorize.analysis.width import WAITS, choose_width
 from rsbuild.compiler.vectorize.choices import (
     add_masked_row,
     add_mode_row,
@@ -357,4 +357,4 @@ def _prepare(
 def _generate_code(module: Module, target: Target) -> bytes:
     with llvm.Unit.generated(to_text(module), target) as unit:
         unit.optimize(_TIDY_UP)
-        return unit.object_code()
+        return unit.object_code(top_down=any(WAITS in function.attributes for function in module.definitions()))

@@ -9,6 +9,7 @@ from typing import Any
 
 IDIOMS = (
     "saturating-pack",
+    "pair-products",
     "byte-shuffle",
     "scaled-conversion",
     "stepwise-extension",
@@ -56,6 +57,11 @@ class Target:
     @property
     def is_android(self) -> bool:
         return "android" in self.triple
+
+    @property
+    def is_generic(self) -> bool:
+        """Whether `cpu` names a whole architecture, and not one processor."""
+        return self.cpu in ("generic", "x86-64")
 
     def settings(self) -> dict[str, Any]:
         """The fields that shape a library, as opposed to those that only help to choose a target."""

@@ -34,7 +34,7 @@ def verify_machine(target: Target, path: Path) -> None:
         complaint = zig.run("clang", [*flags, "-S", "-x", "c", "-", "-o", "-"], trial).messages
         if complaint:
             raise _explain(complaint, target, path)
-    if target.tuning and target.cpu == "generic":
+    if target.tuning and target.is_generic:
         verify_machine(replace(target, cpu=target.tuning, tuning=""), path)
 
 

@@ -86,8 +86,11 @@ class Unit:
                     getattr(manager, f"add_{name}_pass")()
                 manager.run(self._module, builder)
 
-    def object_code(self) -> bytes:
+    def object_code(self, *, top_down: bool = False) -> bytes:
+        """Instructions that are ordered from the top down overlap long chains better, but take more registers."""
         assert self._machine
+        usual = "bidirectional" if self._machine.triple.startswith("aarch64") else "bottomup"  # LLVM's own choice
+        binding.set_option("rsbuild", f"--misched-prera-direction={'topdown' if top_down else usual}")
         return bytes(self._machine.emit_object(self._module))
 
 

@@ -23,6 +23,6 @@ def select_features(module: Module, info: ScriptInfo, target: Target) -> None:
 
 def select_tuning(module: Module, target: Target) -> None:
     """A target that names its processor is tuned for that one, whatever it has inherited."""
-    if target.tuning and target.cpu == "generic":
+    if target.tuning and target.is_generic:
         for function in module.definitions():
             function.attributes = function.attributes.with_text("tune-cpu", target.tuning)

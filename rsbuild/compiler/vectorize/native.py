@@ -7,7 +7,7 @@ of a target file, as a mistake there would stop LLVM. The idioms that a target l
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
@@ -26,6 +26,9 @@ class Shuffle:
     lanes: int  # bytes in each of those registers
     features: tuple[str, ...] = ("+neon",)  # a target that names one of these has it
     bias: int = 0  # a saturating addition of this makes every index outside the page give 0
+
+    def is_in(self, target: Target) -> bool:
+        return any(feature in target.features for feature in self.features)
 
     @property
     def page(self) -> int:
@@ -56,6 +59,8 @@ class Native:
     packs_two_registers: bool = False  # and not one into half a register
     truncates_slowly: bool = False  # to cut lanes down without saturation takes more than one instruction
     neon: Neon | None = None
+    # Multiplications that add neighbouring products, by the same two sizes. They came with the byte shuffle.
+    pair_products: Mapping[tuple[int, int], str] = field(default_factory=dict)
 
     def widest(self, target: Target) -> int:
         """The bits of the widest register that the target can pack."""
@@ -82,6 +87,12 @@ _FAMILIES = (
         },
         packs_two_registers=True,
         truncates_slowly=True,
+        pair_products={
+            (128, 8): "x86.ssse3.pmadd.ub.sw.128",
+            (128, 16): "x86.sse2.pmadd.wd",
+            (256, 8): "x86.avx2.pmadd.ub.sw",
+            (256, 16): "x86.avx2.pmadd.wd",
+        },
     ),
     Native(
         triples=("aarch64",),

@@ -10,6 +10,10 @@ class ChoicePatterns:
             self.chain_of_values,
             self.limited_line,
             self.escaping_loop,
+            self.weighed_pixel,
+            self.all_but_one,
+            lambda: f"a += (short){self.integer(1)} * (short)b - (short)a * {self.pick((3, -32768, 32767, 40000))};",
+            lambda: f"{{ short s = {self.modest(1)}, t = {self.integer(1)}; c = s * s + t * t + {self.integer(0)}; }}",
             lambda: f"if ({self.data_test()}) {self.pick('abc')} {self.pick('+-|^')}= {self.integer(1)};",
             lambda: f"f *= {self.pick(('scale', '-0.0f'))}; if (f {self.pick('<>')} 0.0f) f += 360.0f; {self.signed()}",
             lambda: f"if (a {self.pick(('<', '>=', '>', '<='))} b) {{ int t = a; a = b; b = t; p = p.yzwx; }}",
@@ -37,6 +41,19 @@ class ChoicePatterns:
         return (
             f"if ({self.data_test()}) {sides[0]} else if ({self.data_test()}) {sides[1]} else {sides[2]} f = tame(f);"
         )
+
+    def weighed_pixel(self):
+        """The weights lie on both sides of what a signed byte, an unsigned one and a short hold."""
+        weights = self.pick(((1, 2, 5, -1, 63, -64), (77, 150, 29, 127, 128, 0), (255, 1, -129, 4769, 32767, 32768)))
+        terms = " + ".join(f"w.{channel} * {self.pick(weights)}" for channel in self.random.sample("xyzw" * 2, 5))
+        pixel = self.pick((self.tap(), self.tap(), "p | (uchar)254"))
+        return (
+            f"{{ uchar4 w = {pixel}; c = ({terms} - {self.pick(('b', '7'))}){self.pick(('', ' >> 8', ' & 4095'))}; }}"
+        )
+
+    def all_but_one(self):
+        own = self.pick(("x", "x + knob", "x / 2", "3 * x", "width - x"))
+        return f"for (int n = 0; n < knob + 40; n++) {{ if (n == {own}) continue; b = b * 3 + table[n & 63] / 5 * a; }}"
 
     def limited_line(self):
         number, limit = self.pick(("a", "(int)(uchar)a", "(int)(uint)b")), self.pick((0, 16, 127, 200))

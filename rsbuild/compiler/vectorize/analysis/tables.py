@@ -41,7 +41,7 @@ def small_table(load: Instruction, memory: CellMemory, target: Target, width: in
     address, start = constant_offset(access.address)
     if not native or "table-lookup" not in target.idioms or load.op is not Op.LOAD or load.flags:
         return None
-    if not any(feature in target.features for feature in native.shuffle.features):
+    if not native.shuffle.is_in(target):
         return None
     if not isinstance(address, Instruction) or address.op is not Op.GETELEMENTPTR or load.type.is_pointer:
         return None

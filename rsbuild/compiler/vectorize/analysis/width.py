@@ -25,6 +25,8 @@ from rsbuild.compiler.vectorize.memory import CellMemory, sources
 from rsbuild.compiler.vectorize.prepare.packing import dependents
 from rsbuild.model.target import Target
 
+WAITS = "rsbuild-waits"  # marks a cell, and its row, whose time goes on one long chain of floats
+
 _BYTE, _WORD, _LARGEST_NUMBER = 8, 32, 64  # bits
 _NARROWEST = 4  # cells; the patterns that bets.py knows repeat within this many
 _WIDEST_FOR_WORDS = 16
@@ -52,6 +54,8 @@ def choose_width(
     usual_bits = _usual_bits(data, memory.layout)
     in_loops = {instruction for block in Flow(cell).loop_of for instruction in block.instructions}
     waits = target.memory_operands and usual_bits >= _WORD and not (in_loops or has_totals) and _mostly_waits(data)
+    if waits:
+        cell.attributes = cell.attributes.with_text(WAITS, "true")
     if usual_bits == _LARGEST_NUMBER and any(i.type is _PIXEL_OF_SHORTS for i in data):
         registers = _REGISTERS_FOR_PIXELS // 2
     elif usual_bits <= _LARGEST_NUMBER:

@@ -112,11 +112,28 @@ class ControlFlow:
         if block in self._shapes.together:
             with self._body.when(arrived, likely):
                 self._region(block, mask)
+        elif all_active and (test := self._skipping.nearly_full(block)):
+            everyone = self._differ_in_all_lanes(*test.operands)
+            full, mixed, after = Block(), Block(), Block()
+            self._body.branch(everyone, full, mixed, likely=True)
+            for start, lanes_there in ((full, None), (mixed, arrived)):
+                self._body.enter(start)
+                with self._body.scope():
+                    self._region(block, lanes_there)
+                    self._body.jump(after)
+            self._body.enter(after)
         elif self._skipping.can_run_empty(block) or (all_active and self._skipping.is_never_empty(block)):
             self._masked_region(block, arrived)
         else:
             with self._body.when(self._lanes.any(arrived), likely):
                 self._masked_region(block, arrived)
+
+    def _differ_in_all_lanes(self, left: Value, right: Value) -> Value:
+        """Lane n's two sides are equal just if `right - left`, in lane 0, is lane n's left offset less its right."""
+        body, scalar = self._body, self._lanes.scalar
+        gaps = [a - b for a, b in zip(self._shapes.of(left) or (), self._shapes.of(right) or (), strict=True)]
+        distance = body.op(Op.SUB, body.op(Op.SUB, scalar(right), scalar(left)), min(gaps))
+        return body.compare(Predicate.UGT, distance, max(gaps) - min(gaps))
 
     def _masked_region(self, block: Block, mask: Value) -> None:
         """Mere arithmetic runs as if every lane were active. Its mask only matters on the edges that leave it."""

@@ -37,6 +37,7 @@ class Guards:
         self._lanes, self.x = lanes, x
         self.failed = Block("failed")  # where a chunk goes to be replayed
         self.can_fail = False  # whether anything leads there
+        self.can_fail_late = False  # after some of the body's work
         self._early: dict[Stage, list[Value]] = {Stage.ROW: [], Stage.CHUNK: []}
 
     def require(self, condition: Value, stage: Stage) -> None:
@@ -46,6 +47,7 @@ class Guards:
             return
         self.can_fail |= stage > Stage.ROW
         if stage is Stage.BODY:
+            self.can_fail_late = True
             self._branch(builder, condition)
         else:
             self._early[stage].append(condition)
@@ -77,6 +79,10 @@ class Guards:
 
     def _branch(self, builder: Builder, condition: Value) -> None:
         passed = Block()
+        if isinstance(condition, Instruction) and condition.op is Op.OR:  # its first side is the usual one
+            builder.branch(condition.left, passed, unusual := Block(), likely=True)
+            builder.enter(unusual)
+            condition = condition.right
         builder.branch(condition, passed, self.failed, likely=True)
         builder.enter(passed)
 

@@ -24,6 +24,7 @@ from rsbuild.compiler.ir.values import (
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.emit.packs import pack_pixel
+from rsbuild.compiler.vectorize.emit.pair_products import add_products_in_pairs
 from rsbuild.compiler.vectorize.emit.pixel_idioms import convert_channel, shuffle_channel, spread_bytes
 from rsbuild.compiler.vectorize.emit.planes import take_from_plane
 from rsbuild.compiler.vectorize.emit.vectors import concatenate, is_power_of_two, pieces
@@ -143,6 +144,7 @@ def multiply_by_lane(lanes: Lanes, product: Instruction) -> Value | None:
 IDIOMS = {  # by the names that target files use
     "saturating-pack": pack_pixel,
     "structured-access": take_from_plane,
+    "pair-products": add_products_in_pairs,
     "byte-shuffle": shuffle_channel,
     "scaled-conversion": convert_channel,
     "stepwise-extension": extend_stepwise,

@@ -35,13 +35,14 @@ from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.guards import Guards
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.spans import Span, Spans, are_disjoint, as_integer
+from rsbuild.compiler.vectorize.emit.tails import Tail
 from rsbuild.compiler.vectorize.memory import Access
 
 
 class OverlapChecks:
-    def __init__(self, lanes: Lanes, plan: Plan, guards: Guards, spans: Spans) -> None:
+    def __init__(self, lanes: Lanes, plan: Plan, guards: Guards, spans: Spans, tail: Tail | None) -> None:
         self._lanes, self._shapes, self._guards, self._spans = lanes, plan.shapes, guards, spans
-        self._columns = plan.columns
+        self._columns, self._tail = plan.columns, tail
         self._ahead: list[Apart] = []
         self._at_access: defaultdict[Instruction, list[tuple[Access, Footprint]]] = defaultdict(list)
         for check in plan.checks:  # at most one side is a lone access
@@ -67,7 +68,9 @@ class OverlapChecks:
                 distance = builder.op(Op.SUB, second.root, first.root)
                 # Unsigned, so that a distance below the range counts as far above it.
                 into_range = builder.op(Op.SUB, distance, check.harmless.start)
-                safe = builder.op(Op.OR, safe, builder.compare(Predicate.ULT, into_range, len(check.harmless)))
+                count = len(check.harmless)
+                limit = self._tail.harmless_count(count, safe, stage) if self._tail else count
+                safe = builder.op(Op.OR, safe, builder.compare(Predicate.ULT, into_range, limit))
             self._guards.require(safe, stage)
 
     def _stage(self, footprint: Footprint) -> Stage:

@@ -33,6 +33,7 @@ from rsbuild.compiler.ir.values import (
 from rsbuild.compiler.passes.rows import MAIN_ROW
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
+from rsbuild.compiler.vectorize.analysis.width import WAITS
 from rsbuild.compiler.vectorize.emit.chunk import Chunk
 from rsbuild.compiler.vectorize.emit.constants import pool_constants
 from rsbuild.compiler.vectorize.emit.guards import LARGEST_X, Guards
@@ -42,6 +43,7 @@ from rsbuild.compiler.vectorize.emit.planes import access_as_bytes
 from rsbuild.compiler.vectorize.emit.spans import Spans
 from rsbuild.compiler.vectorize.emit.split_masks import split_masks
 from rsbuild.compiler.vectorize.emit.stack_variable import StackVariable
+from rsbuild.compiler.vectorize.emit.tails import Tail, can_repeat_cells
 from rsbuild.compiler.vectorize.emit.taps import share_taps
 from rsbuild.compiler.vectorize.emit.totals import RunningTotals
 from rsbuild.compiler.vectorize.prepare.histograms import SHORTEST_ROW
@@ -61,6 +63,8 @@ class RowBuilder:
         self._start, self._stop, *self._shared = arguments
         self._function = Function(name, VOID, arguments, "internal")
         self._function.attributes = Attributes("nounwind").with_text(MAIN_ROW, "true")
+        if WAITS in plan.facts.function.attributes:
+            self._function.attributes = self._function.attributes.with_text(WAITS, "true")
         if target.crowded_features and plan.width * mask_type.bits <= target.vector_bits:
             self._function.attributes = self._function.attributes.with_text("target-features", target.crowded_features)
         self._builder = Builder(plan.facts.module, self._function)
@@ -69,8 +73,8 @@ class RowBuilder:
         self._until = StackVariable(self._builder, I32, mask_type)  # where the fallback is to stop
         self._replay_step = StackVariable(self._builder, I32, mask_type)  # see `_choose_replay`
 
-    def build(self, shortest_replay: int = 1) -> Function:
-        """`shortest_replay` is a power of two: the number of cells that suits the fallback."""
+    def build(self, shortest_replay: int = 1, *, may_repeat: bool = False) -> Function:
+        """`shortest_replay` is a power of two: the number of cells that suits the fallback. See `Tail` for repeats."""
         builder = self._builder
         attempt, fall_back, done = Block("attempt"), Block("fall_back"), Block("done")
         self._position.set(self._start)
@@ -81,7 +85,7 @@ class RowBuilder:
         self._until.set(self._stop)
         last = builder.op(Op.SUB, self._stop, self._plan.width)  # the last x at which a chunk can start
         builder.branch(self._is_worth_starting(last), self._lanes.row.block, fall_back)
-        self._run_chunks(last, shortest_replay, fall_back)
+        self._run_chunks(last, shortest_replay, fall_back, may_repeat=may_repeat and can_repeat_cells(self._plan))
 
         builder.enter(fall_back)
         position, until = self._position.get(), self._until.get()
@@ -118,7 +122,7 @@ class RowBuilder:
         parameters: dict[Value, Value] = dict(zip(facts.function.arguments[1:], self._shared, strict=True))
         return builder.op(Op.AND, can_start, facts.mode.test(builder, parameters))
 
-    def _run_chunks(self, last: Value, shortest_replay: int, fall_back: Block) -> None:
+    def _run_chunks(self, last: Value, shortest_replay: int, fall_back: Block, *, may_repeat: bool) -> None:
         builder, lanes, plan = self._builder, self._lanes, self._plan
         top_of_chunk, top_of_body = lanes.builders[Stage.CHUNK].block, lanes.body.block
         for stage in lanes.builders.values():
@@ -127,24 +131,35 @@ class RowBuilder:
         lanes.scalars.update(zip(plan.facts.function.arguments, [x, *self._shared], strict=True))
 
         guards, spans = Guards(lanes, x), Spans(lanes, plan, self._start, self._stop)
-        chunk = Chunk(lanes, plan, guards, spans, OverlapChecks(lanes, plan, guards, spans), self._target)
+        tail = Tail(lanes, builder, self._position, last) if may_repeat else None
+        chunk = Chunk(lanes, plan, guards, spans, OverlapChecks(lanes, plan, guards, spans, tail), self._target)
         chunk.emit_early_stages()
         running = RunningTotals(lanes, plan.facts.totals)
         tables = {histogram: histogram.open(lanes.row) for histogram in plan.histograms}
         chunk.emit_body(tables)
-        guards.end_row_stage(top_of_chunk, fall_back)
+        guards.end_row_stage(tail.start if tail else top_of_chunk, fall_back)
+        if tail:
+            builder.enter(tail.start)
+            builder.jump(top_of_chunk)
         guards.end_chunk_stage(top_of_body)
 
-        finish = Block("finish")
+        ended, finish = Block("ended"), Block("finish")
         builder.block = lanes.body.block
         running.keep(builder)
         self._position.set(builder.op(Op.ADD, x, plan.width, "nuw", "nsw"))
         self._replay_step.set(i32(shortest_replay))
-        builder.branch(builder.compare(Predicate.ULE, self._position.get(), last), top_of_chunk, finish, likely=True)
+        builder.branch(builder.compare(Predicate.ULE, self._position.get(), last), top_of_chunk, ended, likely=True)
+
+        builder.enter(ended)
+        if tail:
+            tail.after_last_chunk()
+        builder.jump(finish)
 
         if guards.can_fail:
             builder.enter(guards.failed)
-            self._choose_replay(x)
+            if tail:
+                tail.after_failure(x, is_cheap=not guards.can_fail_late)
+            self._choose_replay(self._position.get())
             builder.jump(finish)
 
         builder.enter(finish)

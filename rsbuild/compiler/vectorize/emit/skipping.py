@@ -12,10 +12,14 @@ from __future__ import annotations
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.types import I32, I64
 from rsbuild.compiler.vectorize.analysis.plan import Plan, Writing
 from rsbuild.compiler.vectorize.analysis.shapes import Stage, can_trap
 from rsbuild.compiler.vectorize.analysis.structure import WORTH_SKIPPING
 from rsbuild.compiler.vectorize.memory import Storage, constant_offset
+
+_LONGEST_COPIED = 100  # instructions
+_FARTHEST_LANE = 2**16  # from lane 0, so that no difference between two offsets wraps
 
 
 class Skipping:
@@ -41,17 +45,35 @@ class Skipping:
         That is so after a test such as `i != x`. If the two sides take different steps from lane 0 to lane 1, they
         cannot be equal in both.
         """
+        return self._inequality(block) is not None
+
+    def nearly_full(self, block: Block) -> Instruction | None:
+        """The test `i != x` before a region in a loop, if the region is worth a second copy for when all lanes pass."""
+        structure, test = self._structure, self._inequality(block)
+        if (
+            not test
+            or block not in structure.flow.loop_of
+            or any(b in structure.loops for b in structure.region(block))
+        ):
+            return None
+        offsets = (offset for side in test.operands for offset in self._shapes.of(side) or ())
+        if test.left.type not in (I32, I64) or max(map(abs, offsets)) > _FARTHEST_LANE:
+            return None
+        work = [i for i in self._work(block) if i.op is not Op.LOAD or not self._shapes.is_uniform(i)]
+        return test if len(work) <= _LONGEST_COPIED and all(map(self._is_arithmetic, work)) else None
+
+    def _inequality(self, block: Block) -> Instruction | None:
         source, *others = self._structure.flow.predecessors[block]
         branch = source.terminator
         if others or self._structure.parent[block] is not source or branch.op is not Op.BR or not branch.operands:
-            return False
+            return None
         test = branch.condition
         if not isinstance(test, Instruction) or test.op is not Op.ICMP or not test.predicate.is_equality:
-            return False
+            return None
         if_true, if_false = source.successors
         if_unequal = if_true if test.predicate is Predicate.NE else if_false
         left, right = map(self._shapes.of, test.operands)
-        return block is if_unequal and left is not None and right is not None and left[1] != right[1]
+        return test if block is if_unequal and left and right and left[1] != right[1] else None
 
     def _work(self, block: Block) -> list[Instruction]:
         """The instructions of a block's region that emit code there: their own, or the check of a bet."""
