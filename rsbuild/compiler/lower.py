@@ -195,7 +195,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     unroll = run(flatten, module)
     run(select_features, module, info, target)
     run(add_debug_lines, module)
-    widening = options.vectorize and target.vector_bits > run(keep_rows, module)
+    widening = options.vectorize and target.vector_bits > 0 and run(keep_rows, module)
     run(add_unwind_tables, module)
     rows = list(find_rows(module))  # unless they are kept, the optimiser dissolves them
     run.subject = module = run(_optimize, module, target, unroll, for_widening=widening)
