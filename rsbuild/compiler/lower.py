@@ -18,6 +18,7 @@ from rsbuild.compiler.ir.text import to_text
 from rsbuild.compiler.passes.borrow_handles import borrow_handles
 from rsbuild.compiler.passes.debug_lines import add_debug_lines, adopt_lines, locate_new_calls
 from rsbuild.compiler.passes.direct_calls import make_calls_direct
+from rsbuild.compiler.passes.divide_vectors import divide_short_vectors
 from rsbuild.compiler.passes.embed_info import embed_info
 from rsbuild.compiler.passes.expand import expand_kernels
 from rsbuild.compiler.passes.flatten import flatten
@@ -26,6 +27,7 @@ from rsbuild.compiler.passes.global_tables import add_global_tables
 from rsbuild.compiler.passes.inline_random import inline_random
 from rsbuild.compiler.passes.inline_rows import inline_rows
 from rsbuild.compiler.passes.internalize import hide_unexported
+from rsbuild.compiler.passes.join_rows import allow_joined_rows
 from rsbuild.compiler.passes.relax_alignment import relax_alignment
 from rsbuild.compiler.passes.retarget import retarget
 from rsbuild.compiler.passes.rows import MERGED_GROUPS, Order, Row, find_rows
@@ -200,6 +202,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     rows = list(find_rows(module))  # unless they are kept, the optimiser dissolves them
     run.subject = module = run(_optimize, module, target, unroll, for_widening=widening)
     if widening:
+        run(allow_joined_rows, module)
         verdicts = [_try_widening(run, module, row, target) for row in list(find_rows(module))]
         run.subject = module
         run(inline_rows, module)
@@ -209,6 +212,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     # From here on no optimiser runs, which these passes rely on.
     run(unlock_atomics, module, info)
     run(saturate_short_vectors, module, target)
+    run(divide_short_vectors, module, target)
     run(split_long_shifts, module, target)
     run(add_unwind_tables, module)  # for the functions that widening made
     run(select_tuning, module, target)

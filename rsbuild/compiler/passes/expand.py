@@ -2,8 +2,9 @@
 
 For `uchar4 invert(uchar4 in, uint32_t y)`, the pass adds these three functions, shown here as C:
 
-    void invert.expand(Launch *launch, uint32_t x1, uint32_t x2, uint32_t outstep) {
+    int invert.expand(Launch *launch, uint32_t x1, uint32_t x2, uint32_t outstep) {
         invert.row(x1, x2, launch->in - x1, launch->out - x1, launch->y);
+        return 0;  // see `join_rows.py`
     }
     void invert.row(uint32_t x1, uint32_t x2, uchar4 *in, uchar4 *out, uint32_t y) {
         for (uint32_t x = x1; x < x2; x++) invert.cell(x, in, out, y);
@@ -72,7 +73,7 @@ class _Expansion:
         self.layout = Layout(module)
         self._launch = LaunchLayout(self.layout.index.bits)
         self._info, self._start, self._stop = Argument(PTR, "launch"), Argument(I32, "x1"), Argument(I32, "x2")
-        function = module.add(Function(f"{name}.expand", VOID, [self._info, self._start, self._stop, last]))
+        function = module.add(Function(f"{name}.expand", I32, [self._info, self._start, self._stop, last]))
         function.attributes = Attributes("nounwind")
         self._builder = Builder(module, function)
 
@@ -142,10 +143,10 @@ class _Expansion:
                     done = builder.op(Op.SUB, x, self._start)
                     places = (self._advance(builder, b.first, done, b.step) for b in buffers)
                     call(x, builder.op(Op.ADD, x, 1), places)
-                builder.ret()
+                builder.ret(i32(0))
                 builder.block = builder.new_block()
         call(self._start, self._stop, (b.first for b in buffers))
-        builder.ret()
+        builder.ret(i32(0))
 
     def _special_arguments(self, signature: Signature) -> dict[Argument, Value | None]:
         """What the kernel takes after its inputs, in order, with the row's value for each. That of x is None."""

@@ -34,7 +34,7 @@ from rsbuild.model.target import Target
 _LEAST_GAIN = 1.3  # the estimate is rough, and a wide row also costs code and guards
 _LEAST_SIMPLE_GAIN = 1.1  # with no masks and no turns, it has little to guess
 _LEAST_MASKED_GAIN = 1  # a masked row only has to beat the scalar one
-_LEAST_MODE_GAIN = 1.2  # over the row that serves both settings of a flag
+_LEAST_MODE_GAIN = 1.1  # over the row that serves both settings of a flag
 _LARGEST_CELL = 5000  # instructions; this bounds the time that a build takes
 _LARGEST_MASKED_CELL = 1000  # that is worth a third copy
 _FEWEST_LANES = 4

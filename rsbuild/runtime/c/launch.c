@@ -78,7 +78,8 @@ static rsbuild_status plan(struct launch *launch, const struct kernel *kernel, c
     return choose_cells(launch, range);
 }
 
-static void visit_row(const struct launch *launch, struct context *context, uint32_t x, uint32_t end,
+/* Returns whether the kernel lets rows be joined. */
+static bool visit_row(const struct launch *launch, struct context *context, uint32_t x, uint32_t end,
                       void *accumulator) {
     const struct context *origin = &launch->context;
     size_t row = (size_t)context->current.z * origin->size.y + context->current.y;
@@ -87,23 +88,32 @@ static void visit_row(const struct launch *launch, struct context *context, uint
             context->inputs[i] = origin->inputs[i] + row * launch->strides[i] + x * origin->input_sizes[i];
     if (origin->outputs[0])
         context->outputs[0] = origin->outputs[0] + row * launch->strides[MAX_INPUTS] + x * origin->output_sizes[0];
-    if (accumulator)
-        ((void (*)(void *, uint32_t, uint32_t, void *))launch->kernel->expand)(context, x, end, accumulator);
-    else
-        ((void (*)(void *, uint32_t, uint32_t, uint32_t))launch->kernel->expand)(context, x, end,
-                                                                                 origin->output_sizes[0]);
+    void (*expand)(void) = launch->kernel->expand;
+    if (accumulator) return ((int (*)(void *, uint32_t, uint32_t, void *))expand)(context, x, end, accumulator);
+    return ((int (*)(void *, uint32_t, uint32_t, uint32_t))expand)(context, x, end, origin->output_sizes[0]);
+}
+
+/* Whether each row of the launch ends where the next begins, in every buffer. */
+static bool rows_touch(const struct launch *launch) {
+    const struct context *origin = &launch->context;
+    size_t width = launch->end[0] - launch->begin[0];
+    for (uint32_t i = 0; i < origin->input_count; i++)
+        if (launch->strides[i] != width * origin->input_sizes[i]) return false;
+    return launch->strides[MAX_INPUTS] == width * origin->output_sizes[0] && (origin->inputs[0] || origin->outputs[0]);
 }
 
 static void visit(const struct launch *launch, uint32_t first, uint32_t end, void *accumulator) {
     struct context context = launch->context;
     uint32_t left = launch->begin[0], right = launch->end[0], rows = launch->end[1] - launch->begin[1];
     if (!context.size.y)
-        return visit_row(launch, &context, left + first * PIECE, MIN(left + end * PIECE, right), accumulator);
+        return (void)visit_row(launch, &context, left + first * PIECE, MIN(left + end * PIECE, right), accumulator);
     context.current.y = launch->begin[1] + first % rows;
     context.current.z = launch->begin[2] + first / rows;
-    for (uint32_t task = first; task < end; task++) {
-        visit_row(launch, &context, left, right, accumulator);
-        if (++context.current.y == launch->end[1]) context.current.y = launch->begin[1], context.current.z++;
+    bool touching = rows_touch(launch), joining = false;
+    for (uint32_t task = first, count; task < end; task += count) {
+        count = joining ? MIN(end - task, launch->end[1] - context.current.y) : 1;
+        joining = visit_row(launch, &context, left, left + count * (right - left), accumulator) && touching;
+        if ((context.current.y += count) == launch->end[1]) context.current.y = launch->begin[1], context.current.z++;
     }
 }
 

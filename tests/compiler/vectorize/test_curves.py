@@ -43,3 +43,40 @@ def test_a_whole_number_is_divided_exactly_without_the_divider(target, source, t
     reals = cells.astype("f4")
     wanted = np.stack([reals / np.float32(255), reals / np.float32(-9) * np.float32(3)], axis=1)
     np.testing.assert_array_equal(run(script, cells, np.zeros_like(wanted)).view("u4"), wanted.view("u4"))
+
+
+LOOKUPS = """
+float levels[200];
+float gain;
+uchar RS_KERNEL k(uchar in) { return in < 200 ? clamp(sqrt(levels[in]) * gain, 0.0f, 255.0f) : 7; }
+uchar RS_KERNEL fading(uchar in, uint y) { return clamp(sqrt(levels[in / 2] + y) * gain / (y + 1), 0.0f, 255.0f); }
+"""
+
+
+@pytest.mark.parametrize("target", ["x86_64", "arm64", "armv7-neon"])
+def test_a_stored_table_follows_all_that_it_was_made_from(target, tmp_path):
+    path = write_script(tmp_path / "k.rs", LOOKUPS, relaxed=True)
+    scripts = [rsbuild.load(path, target, vectorize=vectorize) for vectorize in (True, False)]
+    cells, levels = np.tile(np.arange(256, dtype="u1"), (6, 1)), np.arange(200, dtype="f4")
+    for gain, changed in ((0, 0), (9, 0), (9, 0), (9, 199), (11, 101), (0, 5)):
+        levels[changed] += 50
+        for script in scripts:
+            script.vars.update(gain=gain, levels=levels)
+        for kernel in ("k", "fading"):
+            got, wanted = (script.foreach(kernel, Allocation(cells, 2), out=cells * 0) for script in scripts)
+            np.testing.assert_array_equal(got, wanted)
+
+
+@pytest.mark.parametrize("target", ["x86_64", "arm64"])
+@pytest.mark.parametrize(("type", "dtype"), [("int", "i4"), ("uint", "u4")])
+def test_a_uniform_divisor_is_exact_on_both_sides_of_the_limit_for_floats(target, type, dtype, tmp_path):
+    text = f"{type} d; {type} RS_KERNEL k({type} in, uint x) {{ return in / (d + ({type})(x >= 100000)); }}"
+    text += f"{type} RS_KERNEL row({type} in) {{ return in / d; }}"
+    script = rsbuild.load(write_script(tmp_path / "k.rs", text), target)
+    for divisor in (1, 3, 41, 255, 65537, -7, 2**31 - 1):
+        near = np.array([0, 2**20, 2**21 - 300, 2**21, 2**23, 2**30]) // abs(divisor) * abs(divisor)
+        cells = (np.concatenate([near, -near])[:, None] + np.arange(-128, 128)).astype(dtype).ravel()
+        script.vars["d"] = np.array(divisor).astype(dtype)
+        wanted = np.trunc(cells / float(script.vars["d"])).astype(dtype)
+        for kernel in ("k", "row"):
+            np.testing.assert_array_equal(script.foreach(kernel, cells), wanted)

@@ -43,9 +43,10 @@ def check(instructions, expected):
     assert instructions <= expected * SLACK, f"{instructions:.2f} instructions a cell, not {expected}"
 
 
-def row(type):
+def row(type, rows):
     dtype, *lanes = TYPES[type]
-    return Allocation(np.random.default_rng(1).integers(0, 64, (CELLS, *lanes)).astype(dtype), 1)
+    shape = (rows, CELLS // rows) if rows else (CELLS,)
+    return Allocation(np.random.default_rng(1).integers(0, 64, (*shape, *lanes)).astype(dtype), len(shape))
 
 
 def renderscript_count(case, folder):
@@ -56,10 +57,11 @@ def renderscript_count(case, folder):
     picture = Allocation(np.ones((3, CELLS), np.int32), 2)
     script.vars.update(picture=picture, numbers=np.ones(4 * CELLS, np.int32), width=CELLS)
     result, parameter = re.search(r"(\w+) RS_KERNEL k\((\w+) in", case["source"]).groups()
-    cells = row(parameter)
-    out = cells if case.get("in_place") else None if result == "void" else row(result)
+    rows = case.get("rows")  # into which the cells are cut
+    cells = row(parameter, rows)
+    out = cells if case.get("in_place") else None if result == "void" else row(result, rows)
     count = case.get("cells", CELLS)  # a short launch shows what is spent once for each row
-    return counted(script, lambda: script.foreach("k", cells, out=out, x=(0, count)), count)
+    return counted(script, lambda: script.foreach("k", cells, out=out, x=(0, count // (rows or 1))), count)
 
 
 def opencl_count(case, folder):

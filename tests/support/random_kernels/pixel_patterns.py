@@ -50,7 +50,9 @@ class PixelPatterns:
         """A float that depends on one byte."""
         unit = f"((float){self.byte()} {self.pick(('/ 255.0f', '* 0.003921569f', '/ 7.0f', '* scale'))})"
         curve = f"sqrt(fabs({unit} / (fabs({unit}) + 0.6f) + scale)) / (fabs({unit} * {unit} - 0.3f) + 1.0f)"
-        return self.pick((unit, unit, f"({curve} + sqrt(fabs({unit})))"))
+        byte = f"(uchar){self.byte()}"
+        entry = self.pick((f"table[{byte} / 4]", f"((uchar *)table)[{byte}]", f"((short *)table)[{byte} / 3 + 9]"))
+        return self.pick((unit, unit, f"({curve} + sqrt(fabs({unit})))", f"(sqrt(fabs((float){entry})) * scale)"))
 
     def colour(self):
         """An integer from 0 to 255."""

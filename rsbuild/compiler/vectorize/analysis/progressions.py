@@ -42,6 +42,12 @@ def pattern_of(address: Value, shapes: Shapes) -> Offsets | None:
     return found.pattern if found else None
 
 
+def factors_of(address: Value, shapes: Shapes) -> tuple[Value, ...]:
+    """The values by which x is multiplied, in an address that is a progression."""
+    found = _of_address(address, shapes)
+    return found.factors if found else ()
+
+
 def likely_distances(access: Access, shapes: Shapes) -> list[int]:
     """The usual steps of an address in bytes, if the script multiplies x by one number, such as a pixel stride."""
     found, memory = _of_address(access.address, shapes), shapes.memory

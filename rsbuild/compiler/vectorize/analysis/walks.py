@@ -20,11 +20,11 @@ from rsbuild.compiler.ir.counters import Counter, find_counter
 from rsbuild.compiler.ir.graph import Loop
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I32
-from rsbuild.compiler.ir.values import Int, Value
+from rsbuild.compiler.ir.values import Constant, Int, Value
 from rsbuild.compiler.vectorize.analysis.addresses import is_dense
-from rsbuild.compiler.vectorize.analysis.progressions import pattern_of
+from rsbuild.compiler.vectorize.analysis.progressions import factors_of, pattern_of
 from rsbuild.compiler.vectorize.analysis.shapes import Shapes, Stage, stride_of
-from rsbuild.compiler.vectorize.memory import Access, Storage, constant_factor
+from rsbuild.compiler.vectorize.memory import Access, Storage, constant_factor, sources
 
 _SIZES = (4, 8)  # of the elements that are worth transposing, in bytes
 _DEEPEST = 12  # instructions between an address and the loop's phis
@@ -36,6 +36,11 @@ class Walk:
     access: Access
     counter: Counter
     writes: list[Access]  # those that must be checked
+
+    def is_along_whole_rows(self, shapes: Shapes) -> bool:
+        """Whether the number of rounds also spaces the lanes, as in `a[x * n + j]` and unlike in pooling."""
+        shared = sources(factors_of(self.access.address, shapes)) & sources([self.counter.end])
+        return not all(isinstance(value, Constant) for value in shared)
 
 
 def find_walks(shapes: Shapes) -> dict[Access, Walk]:

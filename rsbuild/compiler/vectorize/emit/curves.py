@@ -3,8 +3,9 @@
     r = curve(byte, gamma)    ->    before the loop:    for n in 0, 8, ... 248:  table[n...] = curve(<n n+1 ...>, gamma)
                                     in the body:        r = <table[byte[0]] table[byte[1]] ...>
 
-The table is on the row's stack, so threads share nothing. A row that starts afresh after a failed guard keeps its table
-if the curve's other arguments still have the same bits. Every lane's index is cut to a byte, so any lane may look up.
+The table is on the row's stack. If it is the same for every row, `shared_tables.py` saves making it again. One that
+depends on y is kept when its row starts afresh after a failed guard, if the curve's other arguments still have the same
+bits. Every lane's index is cut to a byte, so any lane may look up.
 """
 
 from __future__ import annotations
@@ -24,10 +25,12 @@ from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.arithmetic import TAKES_A_FLAG
 from rsbuild.compiler.vectorize.emit.by_lane import element_address, input_picker, picker
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
+from rsbuild.compiler.vectorize.emit.shared_tables import Bytes, unless_stored
+from rsbuild.compiler.vectorize.emit.vectors import addressable
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX
 from rsbuild.compiler.vectorize.prepare.saturate import saturate
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs, retyped
-from rsbuild.compiler.vectorize.prepare.tabulate import curve_called
+from rsbuild.compiler.vectorize.prepare.tabulate import curve_called, is_same_in_all_rows, variables_read
 
 _ENTRIES = BYTE_MAX + 1
 _AT_ONCE = 8  # entries
@@ -47,7 +50,7 @@ class Curves:
             if curve and not shapes.of(call) and all(shapes.stage(v) is Stage.ROW for v in call.arguments[1:]):
                 settings = [lanes.scalar(value) for value in call.arguments[1:]]
                 if (key := (curve, *settings)) not in made:
-                    made[key] = self._make_table(curve, settings)
+                    made[key] = self._make_table(curve, settings, is_shared=is_same_in_all_rows(call.arguments[1:]))
                 self.tables[call] = made[key]
         blocks[after_row:] = blocks[count:] + blocks[after_row:count]  # so that each value still precedes its uses
 
@@ -60,16 +63,28 @@ class Curves:
         addresses = (element_address(lanes, self.tables[call], index(lane), call.type) for lane in range(lanes.width))
         return body.pack([body.load(call.type, address) for address in addresses])
 
-    def _make_table(self, curve: Function, settings: list[Value]) -> Value:
+    def _make_table(self, curve: Function, settings: list[Value], *, is_shared: bool) -> Value:
         lanes, row = self._lanes, self._lanes.row
         table, size = row.local(types.array(curve.result, _ENTRIES)), lanes.layout.stored_size(curve.result)
-        with row.when(_is_stale(row, settings)), row.loop(i32(0), _ENTRIES // _AT_ONCE) as step:
+        read = [Bytes(variable, self._plan.memory.global_size(variable)) for variable in variables_read(curve)]
+        if is_shared:
+            when_needed = unless_stored(row, Bytes(table, size * _ENTRIES), [*map(self._in_memory, settings), *read])
+        else:
+            when_needed = row.when(TRUE if read else _is_stale(row, settings))
+        with when_needed, row.loop(i32(0), _ENTRIES // _AT_ONCE) as step:
             first = row.op(Op.MUL, step, _AT_ONCE)
             counting = Aggregate(types.vector(I32, _AT_ONCE), [i32(n) for n in range(_AT_ONCE)])
             bytes = row.resize(row.op(Op.ADD, row.splat(first, _AT_ONCE), counting), curve.arguments[0].type)
             entries = self._run(row, curve, [bytes, *(row.splat(value, _AT_ONCE) for value in settings)])
             row.store(entries, row.offset(table, row.op(Op.MUL, first, size)), align=1)
         return table
+
+    def _in_memory(self, setting: Value) -> Bytes:
+        row = self._lanes.row
+        bits = row.unary(Op.FREEZE, row.cast(Op.BITCAST, setting, types.integer(setting.type.bits)))
+        stored = row.cast(Op.ZEXT, bits, addressable(bits.type))
+        row.store(stored, slot := row.local(stored.type))
+        return Bytes(slot, self._lanes.layout.stored_size(stored.type))
 
     def _run(self, builder: Numbering, curve: Function, arguments: list[Value]) -> Value:
         vectors, users = dict[Value, Value](zip(curve.arguments, arguments, strict=True)), curve.users()
@@ -81,6 +96,9 @@ class Curves:
 
         def widen(old: Instruction) -> Value:
             operands, type = [*map(vector, inputs(old))], types.vector(old.type, _AT_ONCE)
+            if old.op is Op.LOAD:
+                addresses = (builder.extract(operands[0], lane) for lane in range(_AT_ONCE))
+                return builder.pack([builder.load(old.type, address, align=1) for address in addresses])
             if not is_pure(old):
                 return _call_by_lane(builder, old, operands, wanted(old))
             if old.intrinsic in TAKES_A_FLAG:

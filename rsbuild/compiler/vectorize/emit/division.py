@@ -2,6 +2,7 @@
 
     byte * byte / 255      ->    byte * byte * 32897 >> 23          a small number by a constant
     v / 100                ->    left to LLVM, which multiplies     any number by a constant
+    small / count          ->    (small + 0.5) * (1.0 / count)      after a test that the lanes are small
     v / count              ->    the high half of v * m, shifted    with m worked out once for all lanes
     byte * 255 / other     ->    a division of floats               a small number by anything
     v / other              ->    a division of doubles
@@ -12,6 +13,8 @@ Inactive lanes take part, so none of these forms may trap.
 
 from __future__ import annotations
 
+from functools import partial, reduce
+
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
@@ -20,6 +23,7 @@ from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I16, I32, I64, Type
 from rsbuild.compiler.ir.values import FALSE, Constant, Value, constant, number_of
 from rsbuild.compiler.vectorize.analysis.shapes import Stage, can_trap
+from rsbuild.compiler.vectorize.emit.gathers import first_that_holds
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.vectors import concatenate, is_power_of_two, pieces
 from rsbuild.compiler.vectorize.prepare.ranges import EXACT_IN_FLOAT
@@ -27,13 +31,15 @@ from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal
 from rsbuild.model.target import Target
 
 _LANES_TO_REPAY_RECIPROCAL = 8  # if it is worked out for each chunk, which takes one scalar division
+_SMALL_DIVIDEND = 1 << 21
 _SIGNED, _REMAINDERS = (Op.SDIV, Op.SREM), (Op.SREM, Op.UREM)
 
 
 def divide(lanes: Lanes, target: Target, old: Instruction, mask: Mask) -> Value:
     body, dividend = lanes.body, lanes.vector(old.left)
     if can_trap(old):
-        quotient = _by_row_divisor(lanes, target, old) or _through_reals(lanes, target, old)
+        ways = _by_uniform_divisor, _by_row_divisor, _through_reals
+        quotient = next(filter(None, (way(lanes, target, old) for way in ways)), None)
     else:
         quotient = _small_by_constant(lanes, old)
     if quotient is None:
@@ -68,6 +74,38 @@ def _small_by_constant(lanes: Lanes, old: Instruction) -> Value | None:
     low_bits = found.product_bits - scalar.bits
     high = body.resize(body.op(Op.LSHR, product, low_bits), scalar)
     return body.op(Op.LSHR, body.unary(Op.FREEZE, high) if low_bits else high, found.shift - low_bits)
+
+
+def _by_uniform_divisor(lanes: Lanes, target: Target, old: Instruction) -> Value | None:
+    """Multiplies by a float's reciprocal, if the dividends are as small as sums of pixels are.
+
+    (n + 0.5) / d is at least 0.5 / d away from a whole number, and on the same side of it as n / d. Two roundings move
+    it by little more than n / d * 2**-23, which is less. A negative n has 0.5 subtracted instead.
+    """
+    body, signed, stage = lanes.body, old.op in _SIGNED, lanes.shapes.stage(old.right)
+    if old.type.scalar is not I32 or not lanes.shapes.is_uniform(old.right) or not target.vector_doubles:
+        return None
+    is_positive = not signed or lanes.ranges.fits(old.left, 0, 2**I32.bits)
+    least = 0 if is_positive else -_SMALL_DIVIDEND
+    is_small = lanes.ranges.fits(old.left, least, _SMALL_DIVIDEND - 1)
+    if not is_small and stage is Stage.ROW and not target.memory_operands:  # ARM finds a high half as cheaply
+        return None
+    early, dividend = lanes.builders[stage], body.unary(Op.FREEZE, lanes.vector(old.left))
+    divisor = early.cast(Op.SITOFP if signed else Op.UITOFP, lanes.scalar(old.right), old.type.with_scalar(FLOAT))
+    inverse = lanes.repeat(early.op(Op.FDIV, constant(divisor.type, 1), divisor), early)
+
+    def multiplied() -> Value:
+        real, half = body.cast(Op.SITOFP, dividend, inverse.type), constant(inverse.type, 0.5)
+        nudged = body.op(Op.FADD, real, half if is_positive else body.apply(Intrinsic.COPYSIGN, half, real))
+        return body.unary(Op.FREEZE, body.cast(Op.FPTOSI, body.op(Op.FMUL, nudged, inverse), dividend.type))
+
+    if is_small:
+        return multiplied()
+    count = min(dividend.type.count, target.vector_bits // I32.bits)
+    bits = reduce(partial(body.op, Op.OR), pieces(body, body.op(Op.SUB, dividend, least), count))
+    are_small = lanes.all(body.compare(Predicate.EQ, body.op(Op.AND, bits, least - _SMALL_DIVIDEND), 0))
+    otherwise = _by_row_divisor if stage is Stage.ROW else _through_reals  # so that no chunk prepares for it in vain
+    return first_that_holds(lanes, old.type, [(are_small, multiplied)], partial(otherwise, lanes, target, old))
 
 
 def _by_row_divisor(lanes: Lanes, target: Target, old: Instruction) -> Value | None:
@@ -139,13 +177,13 @@ def _through_reals(lanes: Lanes, target: Target, old: Instruction) -> Value | No
     if is_small and target.vector_division:
         if not signed:  # so that it can be read as signed, which is cheaper
             b = body.apply(Intrinsic.UMIN, b, constant(b.type, EXACT_IN_FLOAT))
-        return body.resize(_real_quotient(body, a, b, FLOAT, signed=True), old.type.scalar)
+        return body.resize(real_quotient(body, a, b, FLOAT, signed=True), old.type.scalar)
     if target.vector_doubles:
-        return body.resize(_real_quotient(body, a, b, DOUBLE, signed), old.type.scalar)
+        return body.resize(real_quotient(body, a, b, DOUBLE, signed), old.type.scalar)
     return None
 
 
-def _real_quotient(builder: Builder, a: Value, b: Value, real: Type, signed: bool) -> Value:
+def real_quotient(builder: Builder, a: Value, b: Value, real: Type, signed: bool) -> Value:
     """An inactive lane may divide by 0. That does not trap, and its result is frozen to some number."""
     p, q = (builder.cast(Op.SITOFP if signed else Op.UITOFP, value, a.type.with_scalar(real)) for value in (a, b))
     quotient = builder.cast(Op.FPTOSI if signed else Op.FPTOUI, builder.op(Op.FDIV, p, q), a.type)

@@ -64,14 +64,19 @@ class Gathers:
         if mask is not None:  # evenly spaced lanes are cheap, but only all at once
             everyone = partial(self._read, access, type, offset, None)
             return first_that_holds(lanes, type, [(lanes.all(mask), everyone)], partial(by_lane, mask))
-        first, distance = self._addresses.first_and_distance(access)
+        return self.unless_close(access, type, offset, partial(by_lane, None))
+
+    def unless_close(self, access: Access, type: Type, offset: int, otherwise: _Way) -> Value:
+        """Loads all lanes with vectors, if they are a likely step apart."""
+        lanes, pattern = self._lanes, pattern_of(access.address, self._plan.shapes) or ()
         ways: list[tuple[Value, _Way]] = []
         for likely in likely_distances(access, self._plan.shapes):
             shape = scaled(pattern, likely)
             if is_dense(access, shape) and likely % access.size == 0:
+                first, distance = self._addresses.first_and_distance(access)
                 at_once = partial(read_with_shape, lanes, type, lanes.body.offset(first, offset), shape, align=1)
                 ways.append((lanes.body.compare(Predicate.EQ, distance, likely), at_once))
-        return first_that_holds(lanes, type, ways, partial(by_lane, None))
+        return first_that_holds(lanes, type, ways, otherwise)
 
     def _by_lane(self, access: Access, type: Type, offset: int, mask: Mask) -> Value:
         lanes, body = self._lanes, self._lanes.body

@@ -67,7 +67,10 @@ class Loads:
         plan = self._plan
         shape, stream = plan.shapes.of(access.address), plan.streams.get(access)
         if access in self._ahead:
-            return self._ahead[access].next(partial(self._addresses.of, access, None))
+            walked = partial(self._ahead[access].next, partial(self._addresses.of, access, None))
+            if plan.walks[access].is_along_whole_rows(plan.shapes):
+                return walked()
+            return self._gathers.unless_close(access, access.instruction.type, 0, walked)
         always_exists = is_own(plan, access) or is_within_margin(access, shape) or (stream and stream.cells)
         if always_exists:
             mask = None

@@ -47,7 +47,7 @@ from rsbuild.compiler.vectorize.emit.tails import Tail, can_repeat_cells
 from rsbuild.compiler.vectorize.emit.taps import share_taps
 from rsbuild.compiler.vectorize.emit.totals import RunningTotals
 from rsbuild.compiler.vectorize.prepare.histograms import SHORTEST_ROW
-from rsbuild.compiler.vectorize.prepare.tabulate import SHORTEST_ROW_FOR_CURVES, curve_called
+from rsbuild.compiler.vectorize.prepare.tabulate import SHORTEST_ROW_FOR_CURVES, curve_called, is_same_in_all_rows
 from rsbuild.model.target import Target
 
 _LONGEST_REPLAY = 64  # cells done by the fallback between two attempts, when guards keep failing
@@ -109,7 +109,8 @@ class RowBuilder:
         """Whether enough cells are left: one chunk, or more if a table has to be repaid."""
         builder = self._builder
         facts = self._plan.facts
-        has_curves = any(curve_called(facts.module, instruction) for instruction in facts.function.instructions())
+        curves = (i for i in facts.function.instructions() if curve_called(facts.module, i))
+        has_curves = not all(is_same_in_all_rows(call.arguments[1:]) for call in curves)
         shortest = SHORTEST_ROW if self._plan.histograms else SHORTEST_ROW_FOR_CURVES if has_curves else 0
         latest = builder.op(Op.SUB, self._stop, shortest) if shortest else last
         enough_left = builder.compare(Predicate.ULE, self._position.get(), latest)

@@ -5,13 +5,14 @@
     %g = pow(%green / 255.0, %gamma)        %g = curve(%green, %gamma)
 
 A *curve* is a function without branches, of a byte and of numbers that do not change during the row. It holds copies of
-the cell's own instructions, so it gives the same bits. None of them can trap or touch memory, so it may be run for
-bytes that no cell has. `emit/curves.py` makes the table, which channels with the same curve share.
+the cell's own instructions, so it gives the same bits. None of them can trap, and they read only global arrays that the
+row does not change, at an offset that is kept inside the array. So a curve may be run for bytes that no cell has.
+`emit/curves.py` makes the table, which channels with the same curve share.
 """
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Iterable
 
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
@@ -22,33 +23,46 @@ from rsbuild.compiler.ir.numbering import is_pure, remove_unused
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.text import function_text
-from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I8, I32
-from rsbuild.compiler.ir.values import Argument, Constant, Symbol, Value
-from rsbuild.compiler.vectorize.memory import CellMemory, constant_offset
+from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I8, I32, I64
+from rsbuild.compiler.ir.values import Argument, Constant, Int, Symbol, Value
+from rsbuild.compiler.vectorize.analysis.tables import BEST_WIDTH, small_table
+from rsbuild.compiler.vectorize.memory import CellMemory, constant_offset, sources
 from rsbuild.compiler.vectorize.prepare.gates import Gates, drop_idle_branches
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, find_pixels
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 from rsbuild.model.target import Target
 
 CURVE = "rsbuild-curve"  # the attribute that marks one
-SHORTEST_ROW_FOR_CURVES = 96  # cells; the scalar row does fewer sooner than a table is made
+SHORTEST_ROW_FOR_CURVES = 96  # cells; the scalar row does fewer sooner than a table is made for it alone
 
 _ENTRY_TYPES = (I8, I32, FLOAT, DOUBLE)
 _MAKES_BYTES = (Op.AND, Op.LSHR, Op.ZEXT, Op.UDIV, Op.SDIV, Op.FPTOSI, Intrinsic.SMIN, Intrinsic.UMIN, Intrinsic.UMAX)
-_COST_OF_LANE = 6  # instructions: its lookup, its share of the table, and a margin
+_LOOKUP = 3.5  # instructions for each lane, with a margin
+_SHARE_OF_TABLE = 2.5  # and as many more if each row makes its own table
+_WORK_BESIDE_LOAD = 4  # instructions for each register that are worth saving, in a curve that replaces a lookup
+_LARGEST_ARRAY = 1024 + 16  # bytes, which each row compares with those that its table was made from
 _SLOW = 5  # a division or a square root
 
 
 def tabulate(module: Module, function: Function, target: Target) -> None:
-    least_cost = _COST_OF_LANE * target.vector_bits // I32.bits
-    if sum(map(_cost, function.instructions())) < least_cost:
+    lanes = target.vector_bits // I32.bits
+
+    def cost_of(steps: Iterable[Instruction]) -> float:
+        return sum(_LOOKUP * lanes - _WORK_BESIDE_LOAD if step.op is Op.LOAD else _cost(step) for step in steps)
+
+    def pays(end: Instruction, cost: float) -> bool:
+        settings = [v for step in slices.steps(end) for v in step.operands if v in slices.steady]
+        each = _LOOKUP if is_same_in_all_rows(settings) else _LOOKUP + _SHARE_OF_TABLE
+        return cost >= each * lanes
+
+    if cost_of(i for i in function.instructions() if i.op is not Op.LOAD or _variable_of(i.address)) < _LOOKUP * lanes:
         return
     slices, users = _Slices(module, function, target), function.users()
     ends = (i for i in function.instructions() if i in slices.byte_of and i.type in _ENTRY_TYPES)
     chosen: set[Value] = set()
     for end in ends:  # what is cheap to compute from an earlier table needs none of its own
         is_needed = any(user not in slices.byte_of for user in users[end]) and slices.is_in_every_row(end)
-        if is_needed and sum(map(_cost, slices.steps(end, chosen))) >= least_cost:
+        if is_needed and (cost := cost_of(slices.steps(end, chosen))) >= _LOOKUP * lanes and pays(end, cost):
             chosen.add(end)
     curves: dict[str, Function] = {}
 
@@ -75,9 +89,36 @@ def curve_called(module: Module, instruction: Instruction) -> Function | None:
     return callee if callee and CURVE in callee.attributes else None
 
 
+def is_same_in_all_rows(settings: Iterable[Value]) -> bool:
+    """Whether values that are steady within a row come from globals alone, and not from y."""
+    return not any(isinstance(value, Argument) for value in sources(settings))
+
+
+def variables_read(curve: Function) -> list[Symbol]:
+    found = (_variable_of(step.address) for step in curve.instructions() if step.op is Op.LOAD)
+    return list(dict.fromkeys(filter(None, found)))
+
+
+def _variable_of(address: Value) -> Symbol | None:
+    """The global array, if the address is that and one offset that is not constant."""
+    indexed, _ = constant_offset(address)
+    if not isinstance(indexed, Instruction) or indexed.op is not Op.GETELEMENTPTR:
+        return None
+    variable, _ = constant_offset(indexed.base)
+    return variable if isinstance(variable, Symbol) else None
+
+
+def _steps_from(indexed: Value, address: Value) -> list[Value]:
+    """An address, and those that it is a constant away from, as far back as `indexed`."""
+    if address is indexed or not isinstance(address, Instruction):
+        return [address]
+    return [*_steps_from(indexed, address.base), address]
+
+
 def _cost(instruction: Instruction) -> int:
     """In instructions for each register of 32-bit lanes."""
-    if instruction.op in (Op.BITCAST, Op.FREEZE) or not is_pure(instruction):
+    is_address = instruction.op is Op.GETELEMENTPTR or (instruction.op.is_cast and instruction.type is I64)
+    if is_address or instruction.op in (Op.BITCAST, Op.FREEZE) or not is_pure(instruction):
         return 0
     each = _SLOW if instruction.operation in (Op.FDIV, Intrinsic.SQRT) else 1
     return each * (2 if instruction.type is DOUBLE else 1)
@@ -104,7 +145,7 @@ class _Slices:
     """Finds the values that depend on one byte, and on nothing else that differs between the cells of a row."""
 
     def __init__(self, module: Module, function: Function, target: Target) -> None:
-        self._module, self._memory = module, CellMemory(module, function, target)
+        self._module, self._target, self.memory = module, target, CellMemory(module, function, target)
         self._ranges, self._gates = Ranges(function), Gates(function)
         self.steady: set[Value] = {argument for argument in function.arguments[1:] if not argument.type.is_pointer}
         self.byte_of: dict[Value, Value] = {}
@@ -119,21 +160,36 @@ class _Slices:
     def _visit(self, value: Instruction) -> None:
         if value.op is Op.PHI:
             self._visit_phi(value)
+        elif value.op is Op.LOAD and _variable_of(value.address):
+            self._visit_lookup(value)
         elif value.op is Op.LOAD:
             base, offset = constant_offset(value.address)
-            is_inside = 0 <= offset <= self._memory.global_size(base) - self._memory.accesses[value].size
-            if isinstance(base, Symbol) and is_inside and self._memory.is_unchanging(value):
+            is_inside = 0 <= offset <= self.memory.global_size(base) - self.memory.accesses[value].size
+            if isinstance(base, Symbol) and is_inside and self.memory.is_unchanging(value):
                 self.steady.add(value)
         elif self._can_run_anywhere(value):
             operands = [v for v in value.operands if not isinstance(v, Constant) and v not in self.steady]
-            sources = {v if v in self._bytes else self.byte_of.get(v) for v in operands}
-            if not sources and is_pure(value) and self._is_scalar(value):
+            found = set(map(self._source, operands))
+            if not found and is_pure(value) and self._is_scalar(value):
                 self.steady.add(value)
-            elif len(sources) == 1 and (byte := sources.pop()) and self._is_scalar(value):
+            elif len(found) == 1 and (byte := found.pop()) and self._is_scalar(value):
                 self.byte_of[value] = byte
         is_byte = value.type is I8 or (value.operation in _MAKES_BYTES and self._is_small(value))
         if is_byte and value not in self.steady and value not in self.byte_of:
             self._bytes.add(value)
+
+    def _source(self, value: Value) -> Value | None:
+        return value if value in self._bytes else self.byte_of.get(value)
+
+    def _visit_lookup(self, load: Instruction) -> None:
+        """A load from a global array at a place that follows from a byte. Shuffles serve a small one better."""
+        indexed, _ = constant_offset(load.address)
+        assert isinstance(indexed, Instruction)
+        memory, byte = self.memory, self._source(indexed.subscripts[0])
+        is_modest = memory.accesses[load].size <= memory.global_size(_variable_of(load.address)) <= _LARGEST_ARRAY
+        is_usable = is_modest and load.type.kind in ("int", "float") and memory.is_unchanging(load)
+        if byte and is_usable and not small_table(load, memory, self._target, BEST_WIDTH):
+            self.byte_of |= dict.fromkeys((*_steps_from(indexed, load.address), load), byte)
 
     def _is_small(self, value: Instruction) -> bool:
         return value.type is I32 and value not in self.byte_of and self._ranges.fits(value, 0, BYTE_MAX)
@@ -190,7 +246,19 @@ def _outline(module: Module, slices: _Slices, steps: list[Instruction], byte: Va
     builder, copies = Builder(module, curve), dict[Value, Value](zip(arguments, curve.arguments, strict=True))
     for step in steps:
         copies[step] = copy = step.copy([copies.get(slices.resolved(v), v) for v in step.operands])
+        if step.op is Op.LOAD:
+            copy.address = _kept_inside(builder, copy, slices.memory)
         copy.metadata = {}
         builder.emit(copy)
     builder.ret(copies[steps[-1]])
     return curve, arguments
+
+
+def _kept_inside(builder: Builder, load: Instruction, memory: CellMemory) -> Value:
+    """The address of a lookup, moved to the array's last element if it is outside."""
+    indexed, after = constant_offset(load.address)
+    assert isinstance(indexed, Instruction)
+    variable, before = constant_offset(indexed.base)
+    offset = builder.op(Op.ADD, indexed.subscripts[0], before + after)
+    last = Int(offset.type, memory.global_size(variable) - memory.layout.stored_size(load.type))
+    return builder.offset(variable, builder.apply(Intrinsic.UMIN, offset, last))

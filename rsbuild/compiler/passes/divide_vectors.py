@@ -1,0 +1,33 @@
+"""Divides a short vector of ints as doubles, two at a time, where LLVM would take each lane out and divide it alone.
+
+A double holds any int, and a quotient that is not whole is too far from a whole number to be rounded to it. The guards
+of sloppy C have already ruled out the divisors for which a conversion could overflow.
+"""
+
+from __future__ import annotations
+
+from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
+from rsbuild.compiler.ir.rewrite import rewrite
+from rsbuild.compiler.ir.types import DOUBLE, I32
+from rsbuild.compiler.ir.values import Constant, Value
+from rsbuild.compiler.vectorize.emit.division import real_quotient
+from rsbuild.model.target import Target
+
+
+def divide_short_vectors(module: Module, target: Target) -> None:
+    def rule(builder: Builder, old: Instruction) -> Value:
+        if not _is_slow(old):
+            return builder.emit(old)
+        return real_quotient(builder, old.left, old.right, DOUBLE, signed=old.op is Op.SDIV)
+
+    for function in module.definitions() if target.vector_doubles else ():
+        if any(map(function.may_mention, ("sdiv <", "udiv <"))) and any(map(_is_slow, function.instructions())):
+            rewrite(module, function, rule)
+
+
+def _is_slow(instruction: Instruction) -> bool:
+    is_of_ints = instruction.op in (Op.SDIV, Op.UDIV) and instruction.type.is_vector and instruction.type.scalar is I32
+    return is_of_ints and not isinstance(instruction.right, Constant)

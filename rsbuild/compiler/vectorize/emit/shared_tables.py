@@ -1,0 +1,89 @@
+"""Keeps a table that one row has made, for later rows that would make the same.
+
+A runtime says nothing of where a launch begins, so the table is stored with its *key*: the bytes of all that it was
+made from. A row takes a copy if its own key is the same, and otherwise makes the table and stores it in turn.
+
+Threads share the store without waiting. Its *version* is odd while a thread writes, and 0 until the first has done so.
+A reader trusts what it has read only if the version was even, and the same before and after.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import partial, reduce
+from itertools import accumulate
+from math import ceil
+from typing import NamedTuple
+
+from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.intrinsics import Intrinsic
+from rsbuild.compiler.ir.module import Global
+from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.types import I1, I8, I32, VOID
+from rsbuild.compiler.ir.values import Value, i32, zero
+
+_VERSION_SIZE = 4
+_ALIGNMENT = 16  # of the table, which follows the version
+_COMPARED_AT_ONCE = 32  # bytes
+
+
+class Bytes(NamedTuple):
+    address: Value
+    size: int
+
+
+@contextmanager
+def unless_stored(builder: Builder, table: Bytes, key: Sequence[Bytes]) -> Iterator[None]:
+    """Fills a table from the store, or else runs the caller's code, which makes it."""
+    *starts, size = accumulate((part.size for part in (table, *key)), initial=_ALIGNMENT)
+    type, name = types.array(I8, size), f".table.{len(builder.module.globals)}"
+    store = builder.module.globals[name] = Global(name, type, zero(type), "internal", align=_ALIGNMENT)
+    version = store.symbol
+    stored_table, *stored_key = (builder.offset(store.symbol, start) for start in starts)
+
+    before = _read_version(builder, version)
+    _fence(builder, "acquire")
+    matches = [_are_equal(builder, part, stored) for part, stored in zip(key, stored_key, strict=True)]
+    builder.copy_bytes(table.address, stored_table, table.size)
+    _fence(builder, "acquire")
+    settled = builder.op(Op.AND, before, ~1)
+    matches += [builder.compare(Predicate.EQ, _read_version(builder, version), settled)]
+    matches += [builder.compare(Predicate.EQ, before, settled), builder.compare(Predicate.NE, before, 0)]
+
+    with builder.when(builder.op(Op.XOR, reduce(partial(builder.op, Op.AND), matches), 1), likely=False):
+        yield
+        operands = [version, settled, builder.op(Op.ADD, settled, 1)]
+        claim = Instruction(Op.CMPXCHG, types.struct([I32, I1]), operands, ordering="acquire acquire")
+        with builder.when(builder.field(builder.emit(claim), 1)):
+            _fence(builder, "release")
+            for part, stored in zip((table, *key), (stored_table, *stored_key), strict=True):
+                builder.copy_bytes(stored, part.address, part.size)
+            release = Instruction(Op.STORE, VOID, [builder.op(Op.ADD, settled, 2), version], align=_VERSION_SIZE)
+            release.flags, release.ordering = ("atomic",), "release"
+            builder.emit(release)
+
+
+def _read_version(builder: Builder, version: Value) -> Value:
+    load = Instruction(Op.LOAD, I32, [version], flags=("atomic",), ordering="monotonic", align=_VERSION_SIZE)
+    return builder.emit(load)
+
+
+def _fence(builder: Builder, ordering: str) -> None:
+    builder.emit(Instruction(Op.FENCE, VOID, ordering=ordering))
+
+
+def _are_equal(builder: Builder, ours: Bytes, theirs: Value) -> Value:
+    """Compares piece by piece. The last piece may overlap the one before."""
+    length = min(1 << (ours.size.bit_length() - 1), _COMPARED_AT_ONCE)
+    piece = types.vector(I8, length) if length > _VERSION_SIZE else types.integer(I8.bits * length)
+    differences = builder.local(piece)
+    builder.store(zero(piece), differences)
+    with builder.loop(i32(0), ceil(ours.size / length)) as step:
+        at = builder.apply(Intrinsic.UMIN, builder.op(Op.MUL, step, length), i32(ours.size - length))
+        left, right = (builder.load(piece, builder.offset(start, at), align=1) for start in (ours.address, theirs))
+        builder.store(builder.op(Op.OR, builder.load(piece, differences), builder.op(Op.XOR, left, right)), differences)
+    bits = builder.cast(Op.BITCAST, builder.load(piece, differences), types.integer(I8.bits * length))
+    return builder.compare(Predicate.EQ, builder.unary(Op.FREEZE, bits), 0)
