@@ -7,8 +7,6 @@ so by returning 1. Android's runtimes ignore the result.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
@@ -28,21 +26,21 @@ def allow_joined_rows(module: Module) -> None:
 
 
 def _ignores_its_place(cell: Function, layout: Layout) -> bool:
-    """Whether x only finds the cell's inputs and output, and nothing else is used that differs from row to row."""
+    """Whether nothing that differs from row to row is used, but to find the cell's own inputs and output."""
     users, (x, *others) = cell.users(), cell.arguments
-    unknown = (parameter for parameter in others if Purpose.of(parameter).role not in (Role.CELLS, Role.ACCUMULATOR))
-    if any(not user.op.is_debug for parameter in unknown for user in users[parameter]):
-        return False
-    return _only_finds_cells(x, 1, users, layout)
-
-
-def _only_finds_cells(value: Value, times: int, users: Mapping[Value, Sequence[Instruction]], layout: Layout) -> bool:
-    """`value` is x times a constant."""
-
-    def is_harmless(user: Instruction) -> bool:
-        if user.op is Op.GETELEMENTPTR:
-            return len(user.subscripts) == 1 and Purpose.of(user.base).cell_size == times * layout.size(user.element)
-        factor = 1 if user.op is Op.ZEXT else constant_factor(user) if user.type is layout.index else None
-        return user.op.is_debug or (factor is not None and _only_finds_cells(user, times * factor, users, layout))
-
-    return all(map(is_harmless, users[value]))
+    cell_addresses: set[Instruction] = set()
+    multiples: list[tuple[Value, int]] = [(x, 1)]  # of x
+    while multiples:
+        value, times = multiples.pop()
+        for user in users[value]:
+            factor = 1 if user.op is Op.ZEXT else constant_factor(user)
+            if user.op is Op.GETELEMENTPTR and len(user.subscripts) == 1:
+                if Purpose.of(user.base).cell_size != times * layout.size(user.element):
+                    return False
+                cell_addresses.add(user)
+            elif factor is not None and user.type is layout.index:
+                multiples.append((user, times * factor))
+            elif not user.op.is_debug:
+                return False
+    changing = (parameter for parameter in others if Purpose.of(parameter).role is not Role.ACCUMULATOR)
+    return all(user in cell_addresses or user.op.is_debug for parameter in changing for user in users[parameter])
