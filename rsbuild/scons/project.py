@@ -21,6 +21,7 @@ from rsbuild.scons.java import declare_aar, declare_java
 from rsbuild.scons.jnilibs import declare_jni_libs
 from rsbuild.scons.libraries import declare_libraries
 from rsbuild.scons.settings import Settings
+from rsbuild.scons.settled import Settled
 from rsbuild.toolchain.target_files import BUNDLED, describe_targets, find_targets
 from rsbuild.wording import suggestion
 
@@ -69,6 +70,7 @@ def build() -> None:
     except (Error, OSError) as error:
         print(from_system(error) if isinstance(error, OSError) else error, file=sys.stderr)
         sys.exit(2)
+    gc.freeze()  # or Python would search them all once more as it exits
 
 
 def _help() -> str:
@@ -146,14 +148,16 @@ def _declare(variables: dict[str, str]) -> None:
         raise InputError(f"{UPDATE_ALIAS} needs a file to write", "add baseline=FILE")
     is_java = settings.configurations[0].flavor is JAVA
     built = [*libraries, *(declare_java(settings, libraries) if is_java else ())]
-    env.Default(env.Alias("libraries", [*built, *gates]))  # SCons' time is quadratic in its default targets
+    goals = {"libraries": [*built, *gates]}
     if requested or env.GetOption("clean"):
-        packaged = declare_jni_libs(settings, settings.out.Dir("jniLibs"), libraries)
-        env.Default(env.Alias("jniLibs", [*built, *packaged]))  # defaults count here only when cleaning
+        goals["jniLibs"] = [*built, *declare_jni_libs(settings, settings.out.Dir("jniLibs"), libraries)]
         if "aar" in requested or (is_java and (env.GetOption("clean") or any(w.endswith(".aar") for w in requested))):
-            env.Default(env.Alias("aar", [*built, *declare_aar(settings, libraries)]))
+            goals["aar"] = [*built, *declare_aar(settings, libraries)]
 
     settings.folder.settle()
+    settled = Settled()
+    for name, nodes in goals.items():  # SCons' time is quadratic in its default targets, so it is given aliases
+        env.Default(env.Alias(name, settled.without(nodes)))  # the last two count as defaults only when cleaning
     if variables["cache"] and not env.GetOption("clean"):
         env.CacheDir(path("cache").replace("$", "$$"), LocklessCacheDir)
 

@@ -17,7 +17,13 @@ _sha1s: dict[str, str] = {}  # by absolute path
 
 def path_of(node: File) -> Path:
     """Where the node's content is: from the top folder, which is the current one while jobs run."""
-    return Path((node if node.has_builder() else node.srcnode().rfile()).get_internal_path())
+    return _path((node if node.has_builder() else node.srcnode().rfile()).get_internal_path())
+
+
+@cache
+def _path(text: str) -> Path:
+    """Each file is asked about many times, and pathlib is slow to parse."""
+    return Path(text)
 
 
 def first_sha1(path: str | Path) -> str:
