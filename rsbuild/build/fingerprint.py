@@ -23,6 +23,8 @@ UNREADABLE = "unreadable"
 _MEMO_FORMAT = 1
 _BLOCK_BYTES = 1 << 16
 _PACKAGE = Path(__file__).parents[1]
+# Beside Python's own cache, so that a new output folder need not read the tools again. No hash covers that folder.
+_INSTALLATIONS_MEMO = _PACKAGE / "__pycache__" / "tools.json"
 _tool_stamps: dict[str, tuple[int, ...]] = {}
 
 
@@ -101,21 +103,34 @@ class Tools:
 
         Unlike the modification time, the inode's change time cannot be set back.
         """
-        remembered: Table = {}
-        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-            memo = json.loads(self.memo.read_bytes())
-            remembered = dict(memo["sha1"]) if memo["format"] == _MEMO_FORMAT else {}
-        table, current = {}, {}
+        own, shared = _read_memo(self.memo), _read_memo(_INSTALLATIONS_MEMO)
+        table, current, fresh = {}, {}, {}
         for name, list_files in TOOLS.items():
             files = list_files()
             inodes = [(s.st_ino, s.st_size, s.st_mtime_ns, s.st_ctime_ns) for s in map(os.stat, files)]
             key = f"{name} {sha1(repr(inodes))}"
-            table[name] = current[key] = remembered.get(key) or sha1(" ".join(map(file_sha1, files)))
-        if current != remembered and not self._read_only:
-            with contextlib.suppress(OSError, InputError):  # a read-only folder only costs time
-                self.memo.parent.mkdir(parents=True, exist_ok=True)
-                write_whole(self.memo, json.dumps({"format": _MEMO_FORMAT, "sha1": current}))
+            if key not in own and key not in shared:
+                fresh[key] = sha1(" ".join(map(file_sha1, files)))
+            table[name] = current[key] = (fresh | shared | own)[key]
+        if current != own:
+            self._remember(self.memo, current)
+        if fresh:
+            self._remember(_INSTALLATIONS_MEMO, {key: shared[key] for key in current.keys() & shared} | fresh)
         return table
+
+    def _remember(self, memo: Path, sha1s: Table) -> None:
+        if not self._read_only:
+            with contextlib.suppress(OSError, InputError):  # a read-only folder only costs time
+                memo.parent.mkdir(parents=True, exist_ok=True)
+                write_whole(memo, json.dumps({"format": _MEMO_FORMAT, "sha1": sha1s}))
+
+
+def _read_memo(path: Path) -> Table:
+    with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+        memo = json.loads(path.read_bytes())
+        if memo["format"] == _MEMO_FORMAT:
+            return dict(memo["sha1"])
+    return {}
 
 
 @cache
