@@ -1,8 +1,12 @@
-"""Times builds: cold, parallel, with nothing to do, from a warm cache, and at ten times the size.
+"""Times builds: cold, parallel, with nothing to do, after an edit, from a warm cache, and at ten times the size.
 
     python -m benchmarks.builds [SRC] [--scripts 100] [--scale]
+    python -m benchmarks.builds [SRC] [--scripts 100] --baseline COMMAND
 
 SRC holds 32-bit and 64-bit bitcode. If it has fewer scripts than asked for, some are built under several names.
+
+The second form compares cold builds for x86_64 with another tool's. It runs `COMMAND OUT FILE.bc...`, which should
+make a library in the folder OUT from each of those 64-bit files, one after another.
 """
 
 from __future__ import annotations
@@ -11,6 +15,7 @@ import argparse
 import itertools
 import os
 import re
+import shlex
 import shutil
 import statistics
 import subprocess
@@ -34,8 +39,12 @@ class Cost(NamedTuple):
 
 
 def measure(*arguments: str) -> tuple[Cost, str]:
+    return measure_command([sys.executable, "-m", *arguments])
+
+
+def measure_command(command: list[str]) -> tuple[Cost, str]:
     before, start = os.times(), time.perf_counter()
-    result = subprocess.run([sys.executable, "-m", *arguments], cwd=ROOT, check=True, capture_output=True, text=True)
+    result = subprocess.run(command, cwd=ROOT, check=True, capture_output=True, text=True)
     wall, after = time.perf_counter() - start, os.times()
     cpu = after.children_user + after.children_system - before.children_user - before.children_system
     return Cost(wall, cpu), result.stdout
@@ -73,16 +82,39 @@ def show(label: str, cost: Cost, remark: str = "") -> Cost:
     return cost
 
 
+def compare(baseline: str, work: Path, src: str) -> None:
+    files = map(str, sorted((work / "src" / "bc64").iterdir()))
+    theirs = show("the baseline", measure_command([*shlex.split(baseline), str(work / "baseline"), *files])[0])
+    for vectorize in ("yes", "no"):
+        ours = scons(src, f"out={work / vectorize}", "target=x86_64", f"vectorize={vectorize}")
+        ratios = f"{ours.wall / theirs.wall:.2f}x its time, {ours.cpu / theirs.cpu:.2f}x its CPU time"
+        show(f"cold, vectorize={vectorize}", ours, ratios)
+
+
+def edit_and_rebuild(work: Path, src: str, out: str) -> Cost:
+    """Gives one script the content of another, and builds one ABI."""
+    edited, other = sorted((work / "src" / "bc64").iterdir())[:2]
+    original = edited.read_bytes()
+    edited.write_bytes(other.read_bytes())
+    cost = scons(src, out, "target=arm64")
+    edited.write_bytes(original)
+    return cost
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("src", nargs="?", type=Path, default=ROOT / "tests" / "fixtures" / "kernels")
     parser.add_argument("--scripts", type=int, default=100)
     parser.add_argument("--scale", action="store_true", help="also build ten times as many scripts")
+    parser.add_argument("--baseline", metavar="COMMAND", help="only compare cold builds with this command's")
     args = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:
         work = Path(scratch)
         src, cache = lay_out(args.src, args.scripts, work / "src"), f"cache={work / 'cache'}"
+        if args.baseline:
+            compare(args.baseline, work, src)
+            return
         outs = (f"out={work / str(number)}" for number in itertools.count())
 
         def cold(label: str, *variables: str) -> Cost:
@@ -97,6 +129,7 @@ def main() -> None:
         parallel = scons(src, out := next(outs), cache, "-j2")
         show("cold, -j2, filling a cache", parallel, f"{serial.wall / parallel.wall:.2f}x as fast")
         show("nothing to do", median_of(3, "SCons", "-s", src, out))
+        show("one script edited, one ABI", edit_and_rebuild(work, src, out))
         warm = scons(src, next(outs), cache)
         show("new folder, warm cache", warm, f"{warm.wall / serial.wall:.0%} of cold")
         if args.scale:

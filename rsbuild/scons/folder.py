@@ -18,9 +18,13 @@ from rsbuild.build.fingerprint import Tools, changed_tool, file_sha1, sha1
 from rsbuild.errors import Error, InputError
 from rsbuild.files import write_output, write_whole
 from rsbuild.frontend.discovery import STEPS_MARKER
+from rsbuild.frontend.kinds import is_source
 from rsbuild.scons.ledger import Ledger
 from rsbuild.scons.migration import adopt_jni_libs, adopt_outputs, was_built_by_scons
 from rsbuild.scons.reading import first_sha1, remember
+from rsbuild.toolchain import pool
+
+_ALWAYS_NEEDED = ("rsbuild.build.steps", "rsbuild.compiler.lower", "rsbuild.check.gate")  # by a worker, for any script
 
 
 class OutputFolder:
@@ -34,11 +38,24 @@ class OutputFolder:
         self._unnoted: set[str] = set()
         self._declared: list[File] = []
         self.is_writable = not self._dry_run and (not self._cleaning or self.ledger.steps.is_dir())
-        self._is_open = False
+        self._is_open = self._expects_work = False
 
     def declare_script(self, name: str, source: Path) -> None:
         self._sources.setdefault(name, set()).add(source)
         self._unnoted.add(name)
+        if not self._expects_work and self._is_newer_than_ledger(source):
+            self._expects_work = True
+            reader = "rsbuild.frontend.pairing" if is_source(source) else "rsbuild.frontend.bitcode.read"
+            pool.warm_up(reader, *_ALWAYS_NEEDED)
+
+    def _is_newer_than_ledger(self, source: Path) -> bool:
+        """Only a hint: timestamps decide nothing else."""
+        if self._dry_run or self._cleaning:
+            return False
+        try:
+            return source.stat().st_mtime > self.ledger.journal.stat().st_mtime
+        except OSError:
+            return True
 
     def declare(self, nodes: list[File]) -> None:
         if self._cleaning:

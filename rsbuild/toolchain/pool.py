@@ -66,6 +66,12 @@ def run(
     return cast(Result, outcome)
 
 
+def warm_up(*modules: str) -> None:
+    """Starts a worker, which imports these modules while the caller is busy finding work for it."""
+    if not _idle:
+        _idle.append(_Worker(*modules))
+
+
 def step_seconds(default: int) -> int:
     return _limit("RSBUILD_STEP_SECONDS", default)
 
@@ -89,7 +95,7 @@ def _take_worker() -> _Worker:
 
 
 class _Worker:
-    def __init__(self) -> None:
+    def __init__(self, *modules: str) -> None:
         self.calls = 0
         self.megabytes = _limit("RSBUILD_STEP_MEGABYTES", _MEGABYTES)
         self.log = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
@@ -97,7 +103,7 @@ class _Worker:
             [*(str(Path(entry).absolute()) for entry in sys.path), str(Path(__file__).parents[2])]
         )
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "rsbuild.toolchain.worker", str(self.megabytes)],
+            [sys.executable, "-P", "-m", "rsbuild.toolchain.worker", str(self.megabytes), *modules],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,

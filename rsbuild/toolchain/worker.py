@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import faulthandler
 import gc
+import importlib
 import os
 import pickle
 import queue
@@ -19,7 +21,8 @@ from rsbuild.errors import Error, InputError, InternalError
 _LONGEST_TIMER = 10**6  # seconds
 
 
-def serve(megabytes: int) -> None:
+def serve(megabytes: int, modules: list[str]) -> None:
+    """`modules` are imported before the first job comes."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C stops LLVM too, at once
     if sys.platform == "linux":
         import resource
@@ -31,6 +34,13 @@ def serve(megabytes: int) -> None:
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
     gc.set_threshold(200_000)  # a job builds one large graph and keeps it to the end
+    if sys.version_info < (3, 12):
+        # Members are plain attributes, but while this fallback exists, looking up one such as `Op.CALL` is slow enough
+        # to take an eighth of our passes' time. Python 3.12 does without it.
+        del enum.EnumType.__getattr__
+    for name in modules:
+        with contextlib.suppress(Exception):  # the job that needs it will say what is wrong
+            importlib.import_module(name)
     pickle.dump("ready", answers)
     answers.flush()
     while True:
@@ -79,4 +89,4 @@ def _outcome(job: bytes) -> object:
 
 
 if __name__ == "__main__":
-    serve(int(sys.argv[1]))
+    serve(int(sys.argv[1]), sys.argv[2:])

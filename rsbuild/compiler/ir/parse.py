@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from itertools import takewhile
 from typing import TypeAlias
 
@@ -73,6 +74,10 @@ def _read_metadata(module: Module, line: str) -> None:
 
 
 def _read_entity(module: Module, text: str) -> None:
+    if text.startswith("attributes "):
+        group, _, members = text.removeprefix("attributes ").partition(" = ")
+        module.attribute_groups[group] = list(_read_group(members))
+        return
     line = ConstantTokens(text)
     first = line.take()
     if first == "target":
@@ -82,10 +87,6 @@ def _read_entity(module: Module, text: str) -> None:
             module.triple = line.take().strip('"')
         else:
             module.data_layout = line.take().strip('"')
-    elif first == "attributes":
-        group = line.take()
-        line.skip("=", "{")
-        module.attribute_groups[group] = line.separated(line.word, "}")
     elif first.startswith("%"):
         line.skip("=", "type")
         module.structs[types.named(first)] = line.type()
@@ -94,6 +95,13 @@ def _read_entity(module: Module, text: str) -> None:
         module.globals[variable.name] = variable
     else:
         module.other.append(text)
+
+
+@lru_cache(maxsize=1024)  # the same few long groups are in every module
+def _read_group(text: str) -> tuple[str, ...]:
+    line = ConstantTokens(text)
+    line.skip("{")
+    return tuple(line.separated(line.word, "}"))
 
 
 def _read_global(name: str, line: ConstantTokens) -> Global:
