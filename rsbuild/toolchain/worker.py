@@ -37,7 +37,7 @@ def serve(megabytes: int, modules: list[str]) -> None:
     if sys.version_info < (3, 12):
         # Members are plain attributes, but while this fallback exists, looking up one such as `Op.CALL` is slow enough
         # to take an eighth of our passes' time. Python 3.12 does without it.
-        del enum.EnumType.__getattr__
+        del enum.EnumType.__getattr__  # type: ignore[attr-defined]
     for name in modules:
         with contextlib.suppress(Exception):  # the job that needs it will say what is wrong
             importlib.import_module(name)
