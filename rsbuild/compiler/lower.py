@@ -31,9 +31,9 @@ from rsbuild.compiler.passes.join_rows import allow_joined_rows
 from rsbuild.compiler.passes.relax_alignment import relax_alignment
 from rsbuild.compiler.passes.retarget import retarget
 from rsbuild.compiler.passes.rows import MERGED_GROUPS, Order, Row, find_rows
-from rsbuild.compiler.passes.select_features import select_features, select_tuning
+from rsbuild.compiler.passes.select_features import free_integer_vectors, select_features, select_tuning
 from rsbuild.compiler.passes.sloppy.arithmetic import define_arithmetic
-from rsbuild.compiler.passes.sloppy.arrays import freeze_stray_reads, hide_padding, pad_arrays
+from rsbuild.compiler.passes.sloppy.arrays import freeze_stray_reads, hide_padding, pad_arrays, thaw_updates
 from rsbuild.compiler.passes.sloppy.promises import drop_promises
 from rsbuild.compiler.passes.sloppy.unset import zero_unset_values
 from rsbuild.compiler.passes.split_shifts import split_long_shifts
@@ -57,6 +57,7 @@ from rsbuild.compiler.vectorize.choices import (
     require_exact_floats,
     require_modest_size,
 )
+from rsbuild.compiler.vectorize.emit.rounded_products import use_rounded_products
 from rsbuild.compiler.vectorize.inner_loops import InnerRow, find_counted_loops
 from rsbuild.compiler.vectorize.memory import CellMemory
 from rsbuild.compiler.vectorize.obstacle import Obstacle
@@ -213,6 +214,9 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     run(unlock_atomics, module, info)
     run(saturate_short_vectors, module, target)
     run(divide_short_vectors, module, target)
+    run(thaw_updates, module)
+    run(free_integer_vectors, module)
+    run(use_rounded_products, module, target)
     run(split_long_shifts, module, target)
     run(add_unwind_tables, module)  # for the functions that widening made
     run(select_tuning, module, target)

@@ -56,6 +56,8 @@ class Native:
     shuffle: Shuffle
     # Saturating narrows, by the bits of the register and of its lanes: ints to shorts, and shorts to unsigned bytes.
     packs: Mapping[tuple[int, int], str]
+    rounded_products: Mapping[int, str]  # of shorts with 15 bits of fraction, by the bits of the register
+    saturates_products: bool = True  # and does not wrap round the square of -32768
     packs_two_registers: bool = False  # and not one into half a register
     truncates_slowly: bool = False  # to cut lanes down without saturation takes more than one instruction
     neon: Neon | None = None
@@ -85,6 +87,8 @@ _FAMILIES = (
             (256, 32): "x86.avx2.packssdw",
             (256, 16): "x86.avx2.packuswb",
         },
+        rounded_products={128: "x86.ssse3.pmul.hr.sw.128", 256: "x86.avx2.pmul.hr.sw"},
+        saturates_products=False,
         packs_two_registers=True,
         truncates_slowly=True,
         pair_products={
@@ -99,12 +103,14 @@ _FAMILIES = (
         shuffle=Shuffle(tuple(f"aarch64.neon.tbl{n}.v16i8" for n in range(1, 5)), lanes=16),
         packs={(128, 32): "aarch64.neon.sqxtn", (128, 16): "aarch64.neon.sqxtun"},
         neon=Neon("aarch64.neon.vcvtfp2fxu", "aarch64.neon.sqshlu", "aarch64.neon.sqdmulh"),
+        rounded_products={128: "aarch64.neon.sqrdmulh.v8i16"},
     ),
     Native(
         triples=("armv", "thumb"),
         shuffle=Shuffle(tuple(f"arm.neon.vtbl{n}" for n in range(1, 5)), lanes=8),
         packs={(128, 32): "arm.neon.vqmovns", (128, 16): "arm.neon.vqmovnsu"},
         neon=Neon("arm.neon.vcvtfp2fxu", "arm.neon.vqshiftsu", "arm.neon.vqdmulh"),
+        rounded_products={128: "arm.neon.vqrdmulh.v8i16"},
     ),
 )
 

@@ -42,6 +42,7 @@ class PixelPatterns:
             lambda: f"{self.pick(('min', 'max'))}({inner()}, {self.pick((inner(), 0, 200, 40000))})",
             lambda: f"({inner()} {self.pick(('<', '>=', '=='))} {inner()} ? {inner()} : {self.pick(WEIGHTS)})",
             lambda: f"(int){self.pick(TABLES) % self.pick((inner(), self.byte()))}",
+            lambda: f"(int)(short)(((short){inner()} * (short){self.pick((inner(), 'a', *WEIGHTS))} + 16384) >> 15)",
             lambda: f"max({(size := inner())}, -{size})",
             lambda: f"int_div({inner()}, {self.pick(('knob', 'width', 'edge', '-width', 'b', inner()))})",
         )

@@ -15,7 +15,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.pointers import origins
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import Type
-from rsbuild.compiler.ir.values import Aggregate, Int, Symbol, Value, zero
+from rsbuild.compiler.ir.values import Aggregate, Argument, Int, Symbol, Value, zero
 from rsbuild.model.script import ScriptInfo
 
 _OPENCL_BUFFER, _OPENCL_LOCAL = types.pointer(1), types.pointer(3)
@@ -109,3 +109,29 @@ def freeze_stray_reads(module: Module) -> None:
 
     for function in module.definitions():
         rewrite(module, function, rule)
+
+
+def thaw_updates(module: Module) -> None:
+    """Drops the freeze from the read in `counts[i]++`, which keeps x86 from making one instruction of the update.
+
+    No optimiser may follow. Memory behind a parameter is unknown to the code generator, so it gives a real number.
+    """
+    for function in (f for f in module.definitions() if "alwaysinline" not in f.attributes):
+        stores = (i for i in function.instructions() if i.op is Op.STORE)
+        reads: dict[Value, Value] = {each: each.source for store in stores for each in _frozen_reads_of_cell(store)}
+        if reads:
+            function.substitute(reads)
+
+
+def _frozen_reads_of_cell(store: Instruction) -> list[Instruction]:
+    update = store.operands[0]
+    if not isinstance(update, Instruction) or update.op not in (Op.ADD, Op.SUB) or update.type.is_vector:
+        return []
+    if not all(isinstance(origin, Argument) for origin in origins(store.address)):
+        return []
+    frozen = (value for value in update.operands if isinstance(value, Instruction) and value.op is Op.FREEZE)
+    return [value for value in frozen if _reads(value.source, store.address)]
+
+
+def _reads(value: Value, address: Value) -> bool:
+    return isinstance(value, Instruction) and value.op is Op.LOAD and value.address is address
