@@ -103,7 +103,8 @@ def _convolve(choose):
 def _resize(choose):
     height, width = size = choose.size()
     halved = (max(height // 2, 1), max(width // 2, 1))
-    height, width = choose.one_of(choose.size(), choose.size(), size, halved, (2 * height, 2 * width))
+    shrunk = tuple(max(int(side / choose.rng.uniform(1, 7)), 1) for side in size)
+    height, width = choose.one_of(choose.size(), choose.size(), size, halved, shrunk, (2 * height, 2 * width))
     return (choose.picture(size, *choose.kind()),), {"width": width, "height": height}
 
 

@@ -18,7 +18,7 @@ INLINE Bytes16 plus(Bytes16 a, Bytes16 b) { return SATURATED_SUM(a, b); }
 INLINE Bytes16 blended(int mode, Bytes16 s, Bytes16 d) {
     switch (mode) {
     case SRC: return s;
-    case DST: return d;
+    case CLEAR: return 0;
     case SRC_OVER: return plus(s, scaled(d, ~alphas(s)));
     case DST_OVER: return plus(d, scaled(s, ~alphas(d)));
     case SRC_IN: return scaled(s, alphas(d));
@@ -31,23 +31,25 @@ INLINE Bytes16 blended(int mode, Bytes16 s, Bytes16 d) {
     case MULTIPLY: return scaled(s, d);
     case ADD: return plus(s, d);
     case SUBTRACT: return __builtin_elementwise_sub_sat(d, s);
-    default: return 0;
+    default: return d;
     }
 }
 
 INLINE void blendAs(int mode, uchar *to, const uchar *from, ssize_t values) {
-    for (ssize_t i = 0; i < values; i += STEP) {
-        AT(Bytes16, to + i) = blended(mode, AT(const Bytes16, from + i), AT(Bytes16, to + i));
+    ROLLED for (ssize_t i = 0; i < values; i += 2 * STEP) {
+        const Bytes16 *source = (const Bytes16 *)(from + i);
+        Bytes16 *destination = (Bytes16 *)(to + i);
+        UNROLLED for (int n = 0; n < 2; n++) destination[n] = blended(mode, source[n], destination[n]);
     }
 }
 
-// The commonest modes have loops of their own.
+#define LOOP_FOR(mode) case mode: return blendAs(mode, to, from, values);
+
 OUTLINE void blendPixels(uchar *to, const uchar *from, ssize_t values) {
-    int mode = AT(int, job.plan);
-    switch (mode) {
-    case SRC_OVER: blendAs(SRC_OVER, to, from, values); break;
-    case MULTIPLY: blendAs(MULTIPLY, to, from, values); break;
-    default: blendAs(mode, to, from, values);
+    switch (AT(int, job.plan)) {
+        LOOP_FOR(CLEAR) LOOP_FOR(SRC) LOOP_FOR(SRC_OVER) LOOP_FOR(DST_OVER) LOOP_FOR(SRC_IN) LOOP_FOR(DST_IN)
+        LOOP_FOR(SRC_OUT) LOOP_FOR(DST_OUT) LOOP_FOR(SRC_ATOP) LOOP_FOR(DST_ATOP) LOOP_FOR(XOR) LOOP_FOR(MULTIPLY)
+        LOOP_FOR(ADD) LOOP_FOR(SUBTRACT)
     }
 }
 

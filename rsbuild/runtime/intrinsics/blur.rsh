@@ -8,33 +8,68 @@
 #define BLUR_BITS 6
 #define BLUR_VALUES 1024 // across the widest tile
 #define RING_VALUES 14000 // with the rest, this fits the first cache of a core
+#define GROUP 4 // distances in a round of the loop
 
 typedef struct {
     int reach;
-    Shorts8 weights[MOST_RADIUS + 1]; // by distance
+    short weights[MOST_RADIUS + 1]; // by distance
 } Bell;
 
-// The weighted sums of the rows around `*centre`, as shorts or as finished bytes.
-INLINE void sumBell(void *to, ssize_t values, const short *const *centre, bool toBytes) {
-    const Bell *bell = job.plan;
-    ssize_t reach = bell->reach;
-    for (ssize_t i = 0; i < values; i += BLOCK) {
-        Shorts16 sums[VECTORS], weight = WEIGHT(Shorts16, (Shorts16)bell->weights[0].x);
-        FOR_EACH_VECTOR(n) sums[n] = weighted(((const Shorts16 *)(*centre + i))[n], weight);
-        ssize_t d = reach;
-        ROLLED do {
-            const Shorts16 *a = (const Shorts16 *)(centre[-d] + i), *b = (const Shorts16 *)(centre[d] + i);
-            Shorts8 w = WEIGHT(Shorts8, bell->weights[d]);
-            weight = SHUFFLE(w, w, 0, 1, 2, 3, 4, 5, 6, 7, 0, 1, 2, 3, 4, 5, 6, 7);
-            FOR_EACH_VECTOR(n) sums[n] += weighted(a[n] + b[n], weight);
-        } while (--d);
-        FOR_EACH_VECTOR(n) {
-            if (toBytes) {
-                ((Bytes16 *)((uchar *)to + i))[n] = narrowed(sums[n], weightOfUnit(BLUR_BITS));
-            } else {
-                ((Shorts16 *)((short *)to + i))[n] = sums[n];
+// What is summed: the rows of the ring around one, or with `lanes` the cells of one row around each.
+typedef struct {
+    const short *const *rows;
+    ssize_t column;
+    const short *row;
+    int lanes;
+} Line;
+
+INLINE const short *atDistance(Line line, ssize_t d) {
+    return line.lanes ? line.row + d * line.lanes : line.rows[d] + line.column;
+}
+
+INLINE Shorts16 pairAt(Line line, ssize_t d, int vector) {
+    return shortsAt(atDistance(line, -d) + vector * STEP) + shortsAt(atDistance(line, d) + vector * STEP);
+}
+
+INLINE void sumBlock(Shorts16 *sums, Line line, const short *weights, ssize_t reach) {
+    Shorts16 centre = WEIGHT(Shorts16, (Shorts16)weights[0]);
+    FOR_EACH_VECTOR(n) sums[n] = weighted(shortsAt(atDistance(line, 0) + n * STEP), centre);
+    ssize_t d = 1;
+    ROLLED for (; d + GROUP - 1 <= reach; d += GROUP) {
+        Shorts4 w = WEIGHT(Shorts4, AT(const Shorts4, weights + d));
+        UNROLLED for (int k = 0; k < 2; k++) { // cells that are two apart share loads
+            FOR_EACH_VECTOR(n) {
+                sums[n] += weighted(pairAt(line, d + k, n), w[k]);
+                sums[n] += weighted(pairAt(line, d + k + 2, n), w[k + 2]);
             }
         }
+    }
+    ROLLED for (; d <= reach; d++) {
+        Shorts16 weight = WEIGHT(Shorts16, (Shorts16)weights[d]);
+        FOR_EACH_VECTOR(n) sums[n] += weighted(pairAt(line, d, n), weight);
+    }
+}
+
+INLINE void sumAcross(short *to, ssize_t values, const short *row, int lanes) {
+    const Bell *bell = job.plan;
+    for (ssize_t i = 0, reach = bell->reach; i < values; i += BLOCK) {
+        Shorts16 sums[VECTORS];
+        sumBlock(sums, (Line){.row = row + i, .lanes = lanes}, bell->weights, reach);
+        FOR_EACH_VECTOR(n) ((Shorts16 *)(to + i))[n] = sums[n];
+    }
+}
+
+OUTLINE void blurAcross(short *to, ssize_t values, const short *row) {
+    if (job.input.lanes == 4) sumAcross(to, values, row, 4);
+    else sumAcross(to, values, row, 1);
+}
+
+OUTLINE void blurDown(uchar *to, ssize_t values, const short *const *rows) {
+    const Bell *bell = job.plan;
+    for (ssize_t i = 0, reach = bell->reach; i < values; i += BLOCK) {
+        Shorts16 sums[VECTORS];
+        sumBlock(sums, (Line){.rows = rows, .column = i}, bell->weights, reach);
+        FOR_EACH_VECTOR(n) ((Bytes16 *)(to + i))[n] = narrowed(sums[n], weightOfUnit(BLUR_BITS));
     }
 }
 
@@ -43,25 +78,22 @@ INLINE int ringStride(int values) { return dividedUp(values, BLOCK) * BLOCK + ST
 
 OUTLINE void blurTile(const Tile *tile) {
     short __attribute__((aligned(64))) ring[RING_VALUES], row[BLUR_VALUES + 4 * MOST_TAPS + BLOCK];
-    const short *across[MOST_TAPS], *down[2 * MOST_TAPS];
+    const short *down[2 * MOST_TAPS];
     uchar spare[BLUR_VALUES];
     int reach = ((const Bell *)job.plan)->reach, taps = 2 * reach + 1;
     int lanes = job.input.lanes, values = tile->width * lanes;
-    for (int t = 0; t < taps; t++) {
-        across[t] = row + t * lanes;
-        down[t] = down[t + taps] = ring + t * ringStride(values);
-    }
+    for (int t = 0; t < taps; t++) down[t] = down[t + taps] = ring + t * ringStride(values);
     for (int y = tile->top - reach, newest = 0; y < tile->bottom + reach; y++) {
         bool repeats = y > tile->top - reach && (y <= 0 || y >= job.input.height);
         if (repeats) {
             copyBytes((short *)down[newest], down[newest + taps - 1], values * sizeof(short));
         } else {
             readShorts(row, tile, y, reach, BLUR_BITS);
-            sumBell((short *)down[newest], values, across + reach, false);
+            blurAcross((short *)down[newest], values, row + reach * lanes);
         }
         newest = newest + 1 == taps ? 0 : newest + 1;
         if (y - reach < tile->top) continue;
-        sumBell(startRow(tile, y - reach, spare), values, down + newest + reach, true);
+        blurDown(startRow(tile, y - reach, spare), values, down + newest + reach);
         finishRow(tile, y - reach, spare);
     }
 }
@@ -83,7 +115,7 @@ INLINE void shapeBell(Bell *bell, float radius) {
         bell->weights[d] = weight;
         rest -= 2 * weight;
     }
-    bell->weights[0] = (short)rest;
+    bell->weights[0] = rest;
 }
 
 void blur(rs_allocation in, rs_allocation out, Range range, float radius) {

@@ -3,7 +3,6 @@
 #define MOST_SIDE 5
 #define SQUARE (MOST_SIDE * MOST_SIDE)
 #define CONVOLVED_VALUES 2048 // across a tile that is computed in shorts
-#define GROUP 4               // taps in a round of the loop; 5, 9 and 25 are all one more than a multiple of it
 
 typedef struct Weights {
     float values[SQUARE]; // row by row
@@ -12,9 +11,8 @@ typedef struct Weights {
 typedef struct {
     int side;
     Floats4 coefficients[SQUARE];
-    // In fixed point, the taps are those whose weights are not 0, and enough others to fill the last group.
-    int bits, taps, places[SQUARE];
-    short weights[SQUARE + 2 * GROUP];
+    int bits;
+    Shorts8 weights[MOST_SIDE]; // in fixed point, a row in each
 } Square;
 
 // ---- In floats ----
@@ -55,53 +53,73 @@ OUTLINE void convolveFloats(const Tile *tile) {
 
 // ---- In fixed point ----
 
-INLINE void sumTaps(uchar *to, ssize_t values, const short *const *taps, const Square *square, ssize_t count) {
-    Shorts16 unit = weightOfUnit(square->bits), first = WEIGHT(Shorts16, (Shorts16)square->weights[0]);
-    for (ssize_t i = 0; i < values; i += BLOCK) {
-        Shorts16 sums[VECTORS];
-        FOR_EACH_VECTOR(n) sums[n] = weighted(((const Shorts16 *)(taps[0] + i))[n], first);
-        ssize_t t = 1;
-        ROLLED do {
-            Shorts8 weights = WEIGHT(Shorts8, AT(const Shorts8, square->weights + t));
-            UNROLLED for (int k = 0; k < GROUP; k++, t++) {
-                FOR_EACH_VECTOR(n) sums[n] += weighted(((const Shorts16 *)(taps[t] + i))[n], weights[k]);
+INLINE void addRow(Shorts16 *sums, const short *row, Shorts8 weights, int side, ssize_t lanes) {
+    weights = WEIGHT(Shorts8, weights);
+    UNROLLED for (int first = 0; first < 2; first++) { // cells that are two apart share loads
+        FOR_EACH_VECTOR(n) {
+            UNROLLED for (int x = first; x < side; x += 2) {
+                sums[n] += weighted(shortsAt(row + x * lanes + n * STEP), weights[x]);
             }
-        } while (t < count);
+        }
+    }
+}
+
+INLINE void sumSquare(uchar *to, ssize_t values, const short *const *rows, int side, ssize_t lanes) {
+    const Square *square = job.plan;
+    Shorts16 unit = weightOfUnit(square->bits);
+    for (ssize_t i = 0; i < values; i += BLOCK) {
+        Shorts16 sums[VECTORS] = {0};
+        ROLLED for (int y = 0; y < side; y++) addRow(sums, rows[y] + i, square->weights[y], side, lanes);
         FOR_EACH_VECTOR(n) ((Bytes16 *)(to + i))[n] = narrowed(sums[n], unit);
     }
 }
 
-OUTLINE void convolveBytes(const Tile *tile) {
+// The commonest case has few enough rows and weights to keep them in registers.
+INLINE void sumSmallSquare(uchar *to, ssize_t values, const short *const *rows) {
     const Square *square = job.plan;
-    short __attribute__((aligned(64))) ring[MOST_SIDE][CONVOLVED_VALUES + BLOCK];
-    const short *taps[MOST_SIDE][SQUARE]; // for each place of the top row in the ring
-    uchar spare[CONVOLVED_VALUES];
-    int side = square->side, reach = side / 2, lanes = job.input.cellSize;
-    for (int top = 0; top < side; top++) {
-        for (int t = 0; t < square->taps; t++) {
-            taps[top][t] = ring[(top + square->places[t] / side) % side] + square->places[t] % side * lanes;
-        }
+    const short *above = rows[0], *middle = rows[1], *below = rows[2];
+    Shorts8 weights[] = {square->weights[0], square->weights[1], square->weights[2]};
+    Shorts16 unit = weightOfUnit(square->bits);
+    for (ssize_t i = 0; i < values; i += BLOCK) {
+        Shorts16 sums[VECTORS] = {0};
+        addRow(sums, above + i, weights[0], 3, 4);
+        addRow(sums, middle + i, weights[1], 3, 4);
+        addRow(sums, below + i, weights[2], 3, 4);
+        FOR_EACH_VECTOR(n) ((Bytes16 *)(to + i))[n] = narrowed(sums[n], unit);
     }
+}
+
+OUTLINE void convolveShorts(uchar *to, ssize_t values, const short *const *rows, int side) {
+    int lanes = job.input.cellSize;
+    if (side == 3 && lanes == 4) sumSmallSquare(to, values, rows);
+    else if (side == 3) sumSquare(to, values, rows, 3, lanes);
+    else if (lanes == 4) sumSquare(to, values, rows, MOST_SIDE, 4);
+    else sumSquare(to, values, rows, MOST_SIDE, lanes);
+}
+
+OUTLINE void convolveBytes(const Tile *tile) {
+    short __attribute__((aligned(64))) ring[MOST_SIDE][CONVOLVED_VALUES + BLOCK];
+    const short *rows[2 * MOST_SIDE];
+    uchar spare[CONVOLVED_VALUES];
+    int side = ((const Square *)job.plan)->side, reach = side / 2, values = tile->width * job.input.cellSize;
+    for (int i = 0; i < side; i++) rows[i] = rows[i + side] = ring[i];
     for (int y = tile->top - reach, newest = 0; y < tile->bottom + reach; y++) {
         readShorts(ring[newest], tile, y, reach, BYTE_BITS);
         newest = newest + 1 == side ? 0 : newest + 1;
         if (y - reach < tile->top) continue;
-        sumTaps(startRow(tile, y - reach, spare), tile->width * lanes, taps[newest], square, square->taps);
+        convolveShorts(startRow(tile, y - reach, spare), values, rows + newest, side);
         finishRow(tile, y - reach, spare);
     }
 }
 
 INLINE bool planFixedPoint(Square *square, const float *coefficients) {
-    int count = square->side * square->side, bits = BYTE_BITS, taps = 0;
-    while (bits && !fitsFixedPoint(coefficients, count, 0, bits)) bits--;
-    if (!bits) return false;
-    for (int i = 0; i < count; i++) {
-        short weight = nearest(coefficients[i] * weightScale(bits));
-        if (weight) square->places[taps] = i, square->weights[taps++] = weight;
+    int side = square->side, bits = BYTE_BITS;
+    while (bits && !fitsFixedPoint(coefficients, side * side, 0, bits)) bits--;
+    for (int i = 0; bits && i < side * side; i++) {
+        square->weights[i / side][i % side] = nearest(coefficients[i] * weightScale(bits));
     }
     square->bits = bits;
-    square->taps = 1 + dividedUp(max(taps - 1, 1), GROUP) * GROUP;
-    return true;
+    return bits > 0;
 }
 
 void convolve(rs_allocation in, rs_allocation out, Range range, int side, Weights weights) {

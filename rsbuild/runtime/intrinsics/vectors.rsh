@@ -47,6 +47,13 @@ typedef uint Pixel __attribute__((aligned(1), may_alias));
 
 INLINE Shorts16 weighted(Shorts16 value, Shorts16 weight) { return ROUNDED_PRODUCT(Shorts16, Ints16, value, weight); }
 
+INLINE Shorts16 joined(Shorts8 a, Shorts8 b) {
+    return SHUFFLE(a, b, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
+}
+
+// Reads it in halves. Where windows of a row overlap by a half, and that is a register, they then share its load.
+INLINE Shorts16 shortsAt(const short *from) { return joined(AT(const Shorts8, from), AT(const Shorts8, from + 8)); }
+
 INLINE Shorts16 widened(Bytes16 bytes, int fractionBits) { return CONVERT(bytes, Shorts16) << (short)fractionBits; }
 
 // The weight that takes away some bits of fraction, from 1 to 15.
