@@ -18,7 +18,6 @@ from rsbuild.compiler.ir.text import to_text
 from rsbuild.compiler.passes.borrow_handles import borrow_handles
 from rsbuild.compiler.passes.debug_lines import add_debug_lines, adopt_lines, locate_new_calls
 from rsbuild.compiler.passes.direct_calls import make_calls_direct
-from rsbuild.compiler.passes.divide_vectors import divide_short_vectors
 from rsbuild.compiler.passes.embed_info import embed_info
 from rsbuild.compiler.passes.expand import expand_kernels
 from rsbuild.compiler.passes.flatten import flatten
@@ -27,7 +26,6 @@ from rsbuild.compiler.passes.global_tables import add_global_tables
 from rsbuild.compiler.passes.inline_random import inline_random
 from rsbuild.compiler.passes.inline_rows import inline_rows
 from rsbuild.compiler.passes.internalize import hide_unexported
-from rsbuild.compiler.passes.join_rows import allow_joined_rows
 from rsbuild.compiler.passes.relax_alignment import relax_alignment
 from rsbuild.compiler.passes.retarget import retarget
 from rsbuild.compiler.passes.rows import MERGED_GROUPS, Order, Row, find_rows
@@ -45,6 +43,7 @@ from rsbuild.compiler.passes.unwind_tables import add_unwind_tables
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.structure import Structure
+from rsbuild.compiler.vectorize.analysis.tables import is_shuffled
 from rsbuild.compiler.vectorize.analysis.width import WAITS, choose_width
 from rsbuild.compiler.vectorize.choices import (
     add_masked_row,
@@ -58,8 +57,11 @@ from rsbuild.compiler.vectorize.choices import (
     require_modest_size,
 )
 from rsbuild.compiler.vectorize.emit.rounded_products import use_rounded_products
+from rsbuild.compiler.vectorize.emit.short_division import divide_short_vectors
 from rsbuild.compiler.vectorize.inner_loops import InnerRow, find_counted_loops
+from rsbuild.compiler.vectorize.join_rows import allow_joined_rows
 from rsbuild.compiler.vectorize.memory import CellMemory
+from rsbuild.compiler.vectorize.native import BLOCK_BITS
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.amounts import mask_amounts
 from rsbuild.compiler.vectorize.prepare.branches import select_for_branches
@@ -69,6 +71,7 @@ from rsbuild.compiler.vectorize.prepare.cell_copies import guess_copy_lengths
 from rsbuild.compiler.vectorize.prepare.choose_pixels import join_before_choosing
 from rsbuild.compiler.vectorize.prepare.clamps import clamp_as_integers, unnest_clamps
 from rsbuild.compiler.vectorize.prepare.counts import count_in_words
+from rsbuild.compiler.vectorize.prepare.early_casts import cast_before_joining
 from rsbuild.compiler.vectorize.prepare.histograms import separate_histograms
 from rsbuild.compiler.vectorize.prepare.idle_limits import drop_idle_limits
 from rsbuild.compiler.vectorize.prepare.invariants import share_invariants
@@ -85,6 +88,7 @@ from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
 from rsbuild.compiler.vectorize.prepare.selects import simplify_selects
 from rsbuild.compiler.vectorize.prepare.tabulate import tabulate
+from rsbuild.compiler.vectorize.prepare.unroll import unroll_walks
 from rsbuild.compiler.vectorize.prepare.weights import group_weights
 from rsbuild.compiler.vectorize.prepare.whole_floats import sum_in_integers
 from rsbuild.compiler.vectorize.prepare.word_casts import restore_word_casts
@@ -265,7 +269,8 @@ def _widen(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:
     run(bound_arrays, module, row.cell)
     run(guess_copy_lengths, module, row.cell)
     call_outs = run(cut_call_outs, module, row.cell)
-    run(sum_in_integers, module, row.cell)  # these two bear on which short vectors are split
+    run(cast_before_joining, module, row.cell)  # these three bear on which short vectors are split
+    run(sum_in_integers, module, row.cell)
     run(group_weights, module, row.cell)
     plan, *otherwise = _plan_modes(run, module, row, target)
     fallback = run(add_mode_row, row, otherwise[0], target) if otherwise else run(add_masked_row, row, plan, target)
@@ -323,7 +328,7 @@ def _cheapen(run: Trace, module: Module, function: Function, target: Target, *, 
     run(join_before_choosing, module, function)
     run(simplify_byte_functions, module, function)
     if has_long_rows:
-        run(tabulate, module, function, target)
+        run(tabulate, module, function, target, is_shuffled)
     run(choose_before_dividing, module, function)
     run(select_for_branches, module, function)
     run(simplify_selects, module, function)
@@ -343,6 +348,8 @@ def _prepare(
         position, setting = wanted  # each copy of a cell has the same flags, in the same order
         mode = run(enter_mode, function, find_flags(function, CellMemory(module, function, target))[position], setting)
     _cheapen(run, module, function, target, has_long_rows=row.order is not Order.INDEPENDENT)
+    if target.vector_bits == BLOCK_BITS:  # wider rows are better served by `emit/read_ahead.py`
+        run(unroll_walks, module, function)
     memory = CellMemory(module, function, target)
     if run(share_invariants, function, memory):
         memory = CellMemory(module, function, target)

@@ -4,7 +4,7 @@ For `uchar4 invert(uchar4 in, uint32_t y)`, the pass adds these three functions,
 
     int invert.expand(Launch *launch, uint32_t x1, uint32_t x2, uint32_t outstep) {
         invert.row(x1, x2, launch->in - x1, launch->out - x1, launch->y);
-        return 0;  // see `join_rows.py`
+        return 0;  // see `vectorize/join_rows.py`
     }
     void invert.row(uint32_t x1, uint32_t x2, uchar4 *in, uchar4 *out, uint32_t y) {
         for (uint32_t x = x1; x < x2; x++) invert.cell(x, in, out, y);

@@ -16,6 +16,7 @@ and the accumulator are safe from loose pointers, because a cell that stores the
 from __future__ import annotations
 
 import enum
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,7 +30,7 @@ from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.pointers import is_local, origins
 from rsbuild.compiler.ir.tags import Tags
-from rsbuild.compiler.ir.types import I8
+from rsbuild.compiler.ir.types import I8, I32
 from rsbuild.compiler.ir.values import Expression, Int, Symbol, Value
 from rsbuild.compiler.passes.rows import Purpose, Role
 from rsbuild.compiler.vectorize.obstacle import Obstacle
@@ -53,6 +54,7 @@ class Storage(enum.Enum):
 
 _ARGUMENTS = {Role.CELLS: Storage.CELLS, Role.ACCUMULATOR: Storage.ACCUMULATOR, Role.SCRATCH: Storage.SCRATCH}
 _BUFFERS = {Storage.CELLS, Storage.ALLOCATION, Storage.SCRATCH, Storage.LOOSE}
+_DEEPEST_TERM = 10  # instructions between a sum and its terms
 _LONGEST_SHIFT = 64  # a shift by more has no defined result, and must not make a huge number here
 
 
@@ -137,12 +139,34 @@ def index_of(value: Value, scale: int = 1) -> Index:
     return Index(value, scale, signed=True)
 
 
+def terms_of(value: Value) -> Counter[Value | None]:
+    """An address or index as a sum, modulo 2**32: each term's factor, and under None the constant."""
+    terms: Counter[Value | None] = Counter()
+    _add_terms(terms, value, 1, _DEEPEST_TERM)
+    return terms
+
+
+def _add_terms(terms: Counter[Value | None], value: Value, times: int, depth: int) -> None:
+    step = value if isinstance(value, Instruction) and depth else None
+    if isinstance(value, Int):
+        terms[None] += times * value.value
+    elif step and step.op in (Op.ADD, Op.SUB, Op.GETELEMENTPTR):
+        _add_terms(terms, step.left, times, depth - 1)
+        _add_terms(terms, step.right, -times if step.op is Op.SUB else times, depth - 1)
+    elif step and step.op in (Op.SEXT, Op.ZEXT, Op.TRUNC) and min(step.type.bits, step.source.type.bits) >= I32.bits:
+        _add_terms(terms, step.source, times, depth - 1)
+    elif step and (factor := constant_factor(step)) is not None:
+        _add_terms(terms, step.left, times * factor, depth - 1)
+    else:
+        terms[value] += times
+
+
 class CellMemory:
     """The accesses of one cell function. Raises Obstacle if it reaches memory in a way that cannot be followed."""
 
     def __init__(self, module: Module, cell: Function, target: Target) -> None:
         self.module, self.layout, self.allocation = module, Layout(module), AllocationLayout(target)
-        self._tags = Tags(module)
+        self.target, self._tags = target, Tags(module)
         self.accesses: dict[Instruction, Access] = {}
         for instruction in cell.instructions():
             if instruction.op.is_access:

@@ -120,5 +120,9 @@ def moves_words(target: Target) -> bool:
     return target.triple.startswith("x86_64")
 
 
+def is_sse(target: Target) -> bool:
+    return target.triple.startswith(("x86_64", "i686")) and target.vector_bits == BLOCK_BITS
+
+
 def native_of(target: Target) -> Native | None:
     return next((family for family in _FAMILIES if target.triple.startswith(family.triples)), None)

@@ -39,6 +39,8 @@ class AppPatterns:
             self.app_read,
             self.placed_read,
             self.neighbours,
+            self.row_of_weights,
+            self.chosen_colour,
             self.window,
             self.tested_window,
             self.row_walk,
@@ -100,6 +102,19 @@ class AppPatterns:
         step = f"{self.pick('abc')} += {read};"
         return self.pick((step, f"for (int round = 0; round <= knob; round++) {step}", f"if (a & 1) {step}"))
 
+    def row_of_weights(self):
+        counter, array = f"i{len(self.counters)}", self.pick(("((uchar *)bound)", "((short *)bound)", "bound"))
+        start = self.pick(("x * (knob & 1)", "x % (knob + 9) * (knob + 5)", "(x & 15) * 32"))
+        first, test = self.pick(("0", "0", "knob & 1")), self.pick(("< knob * 3", "< knob + 3", "<= knob * 2"))
+        step = f"c = c * 3 + {array}[{start} + {counter}] * {self.pick((counter, 'a', f'table[{counter}]'))};"
+        return f"for ({self.pick(('int', 'long'))} {counter} = {first}; {counter} {test}; {counter}++) {step}"
+
+    def chosen_colour(self):
+        """All paths but one choose a colour that is the same for every cell."""
+        work = f"v = clamp(rsGetElementAt_float4(reals, {self.place(1)}), 0.0f, 255.0f);"
+        paths = f"if ({self.test(1)}) v = fabs(scale); else if ({self.test(1)}) {work} else v = 7.5f;"
+        return f"{paths} p = convert_uchar4(v); v = scale;"
+
     def neighbours(self):
         """Several reads side by side, at a place that is irregular."""
         first = self.pick(("(a & 63) + 2", "(uchar)b + 2", "x * (knob & 1) + 2", "(x * 7) % 200 + 2"))
@@ -111,6 +126,7 @@ class AppPatterns:
                 "rsGetElementAt_uchar(bytes, %s, 0)",
                 "rsGetElementAt_uchar4(pixels, %s, 0).y",
                 "rsGetElementAt_int(extra, %s, 0)",
+                "to_int(rsGetElementAt_float4(reals, %s, 0).z)",
             )
         )
         offsets = self.random.sample(range(-2, 4), self.pick((2, 2, 3, 4)))

@@ -9,22 +9,18 @@ bytes, those are the true distances, and the bytes between them exist.
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Container, Iterator
 from dataclasses import dataclass
 from itertools import groupby
 
 from rsbuild.compiler.ir.code import Instruction
-from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.types import I32
-from rsbuild.compiler.ir.values import Int, Value
 from rsbuild.compiler.vectorize.analysis.addresses import is_dense
 from rsbuild.compiler.vectorize.analysis.shapes import Shapes
-from rsbuild.compiler.vectorize.memory import Access, Storage, constant_factor
+from rsbuild.compiler.vectorize.memory import Access, Storage, terms_of
 
-_SPANS = (16, 8, 4, 2)  # bytes that one load can read
+_SPANS = (32, 16, 8, 4, 2)  # bytes; the longest takes two loads, but still only one address
 _MOST_PARTS = 4  # of a span, as more take too many shuffles to part
-_DEEPEST = 10  # instructions between an address and its terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,27 +49,10 @@ def _families(gathers: list[Access]) -> list[dict[Access, int]]:
     """Sorts out the loads of one size whose addresses differ only by constants, and gives those."""
     families: defaultdict[object, dict[Access, int]] = defaultdict(dict)
     for access in gathers:
-        terms: Counter[Value | None] = Counter()
-        _add_terms(terms, access.address, 1, _DEEPEST)
+        terms = terms_of(access.address)
         offset = terms.pop(None, 0)
         families[access.size, frozenset(term for term in terms.items() if term[1])][access] = offset
     return list(families.values())
-
-
-def _add_terms(terms: Counter[Value | None], value: Value, times: int, depth: int) -> None:
-    """Adds a multiple of a value to a sum, whose constant is kept under None."""
-    step = value if isinstance(value, Instruction) and depth else None
-    if isinstance(value, Int):
-        terms[None] += times * value.value
-    elif step and step.op in (Op.ADD, Op.SUB, Op.GETELEMENTPTR):
-        _add_terms(terms, step.left, times, depth - 1)
-        _add_terms(terms, step.right, -times if step.op is Op.SUB else times, depth - 1)
-    elif step and step.op in (Op.SEXT, Op.ZEXT) and step.source.type is I32:
-        _add_terms(terms, step.source, times, depth - 1)
-    elif step and (factor := constant_factor(step)) is not None:
-        _add_terms(terms, step.left, times * factor, depth - 1)
-    else:
-        terms[value] += times
 
 
 def _groups(offsets: dict[Access, int]) -> Iterator[Neighbours]:

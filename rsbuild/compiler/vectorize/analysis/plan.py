@@ -18,6 +18,7 @@ from rsbuild.compiler.vectorize.analysis.shapes import Shapes, Stage
 from rsbuild.compiler.vectorize.analysis.structure import Structure
 from rsbuild.compiler.vectorize.analysis.walks import Walk, find_walks
 from rsbuild.compiler.vectorize.memory import Access, CellMemory, Storage
+from rsbuild.compiler.vectorize.native import is_sse
 from rsbuild.compiler.vectorize.prepare.histograms import Histogram
 from rsbuild.compiler.vectorize.prepare.reserved import Reserved
 
@@ -95,7 +96,10 @@ class Plan:
     @cached_property
     def walks(self) -> dict[Access, Walk]:
         """The loads that are made for several rounds of their loop at once."""
-        return find_walks(self.shapes)
+        if is_sse(self.memory.target):  # where the queue costs as much as it saves
+            return {}
+        unrolled = {access.origin for access in self.neighbours}  # which leaves only a few rounds to the loop itself
+        return {access: walk for access, walk in find_walks(self.shapes).items() if access.origin not in unrolled}
 
     def whole(self, access: Access) -> Whole | None:
         """The object that an access stays within, if its bounds are known before the loop."""

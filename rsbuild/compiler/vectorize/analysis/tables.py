@@ -36,6 +36,11 @@ class SmallTable(NamedTuple):
     cost: int  # in instructions, for all lanes
 
 
+def is_shuffled(load: Instruction, memory: CellMemory) -> bool:
+    """Whether shuffles will serve a load, if the chunk is made wide enough for them."""
+    return small_table(load, memory, memory.target, BEST_WIDTH) is not None
+
+
 def small_table(load: Instruction, memory: CellMemory, target: Target, width: int) -> SmallTable | None:
     native, access = native_of(target), memory.accesses[load]
     address, start = constant_offset(access.address)

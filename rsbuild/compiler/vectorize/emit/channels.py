@@ -69,7 +69,6 @@ def _index(instruction: Instruction) -> int:
 
 
 def _channel(lanes: Lanes, packed: Value, index: int) -> Value:
-    count = packed.type.count
     if isinstance(packed, Constant):
         return lanes.body.splat(packed.lane(index), lanes.width)
-    return lanes.body.shuffle(lanes.vector(packed), range(index, count * lanes.width, count))
+    return lanes.channel(lanes.vector(packed), index)

@@ -30,6 +30,7 @@ from rsbuild.compiler.vectorize.memory import Access
 from rsbuild.compiler.vectorize.native import BLOCK_BITS
 
 _Way = Callable[[], Value | None]  # emits a load
+_WORD = 4  # bytes
 _PIXEL = types.vector(I8, 4)
 _LARGEST_INTEGER = 8  # bytes that a lane loads as one number
 
@@ -44,15 +45,19 @@ class Gathers:
         if not neighbours:
             return self._read(access, access.instruction.type, 0, mask)
         lanes, body, start = self._lanes, self._lanes.body, neighbours.starts[access]
-        part, count = integer_of(access.size), neighbours.span // access.size
+        unit = min(access.size, _WORD)
+        part, count = integer_of(unit), neighbours.span // unit
         if body.first_time(next(iter(neighbours.starts)).instruction):
             self._spans[neighbours] = self._read(access, types.vector(part, count), -start, mask)
         spans = self._spans[neighbours]
-        if neighbours.span * BYTE_BITS <= I32.bits:  # a shift is cheaper than a shuffle
+        if neighbours.span <= _WORD:  # a shift is cheaper than a shuffle
             words = body.cast(Op.BITCAST, spans, lanes.wide(integer_of(neighbours.span)))
             parts = body.resize(body.op(Op.LSHR, words, start * BYTE_BITS), part)
+        elif access.size == unit:
+            parts = lanes.channel(spans, start // unit)
         else:
-            parts = body.shuffle(spans, range(start // access.size, spans.type.count, count))
+            wanted = range(start // unit, (start + access.size) // unit)
+            parts = body.shuffle(spans, [lane * count + word for lane in range(lanes.width) for word in wanted])
         return body.cast(Op.BITCAST, parts, lanes.wide(access.instruction.type))
 
     def _read(self, access: Access, type: Type, offset: int, mask: Mask) -> Value:
@@ -82,7 +87,7 @@ class Gathers:
         lanes, body = self._lanes, self._lanes.body
         size = lanes.layout.stored_size(type)
         is_alone = size == access.size
-        is_number = type.is_vector and size <= (I32.bits // BYTE_BITS if is_alone else _LARGEST_INTEGER)
+        is_number = type.is_vector and size <= (_WORD if is_alone else _LARGEST_INTEGER)
         unit = integer_of(size) if is_number and size.bit_count() == 1 else type
         # A span that starts before the access could start before the object, if an idle lane were lent its first cell.
         lender = replace(access, size=size, places=access.places if not offset else {})

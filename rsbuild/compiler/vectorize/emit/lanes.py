@@ -21,7 +21,7 @@ from rsbuild.compiler.ir.code import Block, Function
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import Numbering
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.types import I1, I32, Type
+from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I1, I32, Type
 from rsbuild.compiler.ir.values import (
     FALSE,
     TRUE,
@@ -37,6 +37,7 @@ from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.factor_bank import FactorBank
 from rsbuild.compiler.vectorize.emit.stack_variable import StackVariable
 from rsbuild.compiler.vectorize.emit.vectors import as_mask, concatenate, power_of_two_up_to
+from rsbuild.compiler.vectorize.native import is_sse
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 from rsbuild.model.target import Target
@@ -126,12 +127,34 @@ class Lanes:
         """Packs one vector for each channel: <x0 x1> and <y0 y1> become <x0 y0 x1 y1>."""
         if len(channels) == 1:
             return channels[0]
+        if len(channels) > 2 and len(channels) % 2 == 0 and self.moves_in_pairs(channels[0].type):
+            pairs = (self.fenced(self.interleave(channels[n : n + 2])) for n in range(0, len(channels), 2))
+            longs = self.interleave([self.body.cast(Op.BITCAST, pair, self.wide(DOUBLE)) for pair in pairs])
+            return self.body.cast(Op.BITCAST, longs, types.vector(channels[0].type.element, 2 * longs.type.count))
         # A shuffle takes two vectors of one size, so the second is padded.
         half = power_of_two_up_to(len(channels) - 1)
         padding = [undef(channels[0].type)] * (2 * half - len(channels))
         first, second = concatenate(self.body, channels[:half]), concatenate(self.body, [*channels[half:], *padding])
         indices = [n * self.width + lane for lane in range(self.width) for n in range(len(channels))]
         return self.body.shuffle(first, indices, second)
+
+    def channel(self, packed: Value, index: int) -> Value:
+        """The opposite: one channel of each lane."""
+        body, count = self.body, packed.type.count // self.width
+        if count == 4 and self.moves_in_pairs(packed.type):
+            halves = self.fenced(body.shuffle(packed, range(index % 2, packed.type.count, 2)))
+            return body.shuffle(halves, range(index // 2, halves.type.count, 2))
+        return body.shuffle(packed, range(index, packed.type.count, count))
+
+    def moves_in_pairs(self, type: Type) -> bool:
+        """With SSE, words are transposed by two shuffles for each register, where LLVM's own way takes three."""
+        return is_sse(self.target) and type.scalar in (I32, FLOAT)
+
+    def fenced(self, words: Value) -> Value:
+        """The same vector. A fence is no instruction, but keeps LLVM from merging the shuffles on its two sides."""
+        reals = self.body.cast(Op.BITCAST, words, words.type.with_scalar(FLOAT))
+        fenced = self.body.intrinsic(Intrinsic.ARITHMETIC_FENCE, reals.type, [reals])
+        return self.body.cast(Op.BITCAST, fenced, words.type)
 
     # Masks
 

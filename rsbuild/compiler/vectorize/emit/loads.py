@@ -19,8 +19,9 @@ from __future__ import annotations
 
 from functools import partial
 
+from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.types import Type
+from rsbuild.compiler.ir.types import DOUBLE, Type
 from rsbuild.compiler.ir.values import (
     Value,
 )
@@ -48,6 +49,7 @@ from rsbuild.compiler.vectorize.emit.vectors import (
 from rsbuild.compiler.vectorize.memory import Access
 from rsbuild.model.target import Target
 
+_PAIR = 8  # bytes in two words
 WORD_SIZES = (2, 4)  # a cell or short vector with this many bytes is best handled as one integer
 
 
@@ -103,6 +105,14 @@ def read_all_lanes(lanes: Lanes, plan: Plan, access: Access, shape: Offsets, typ
         # Such as the green of a pixel: a shift gets it out of whole cells, with no shuffle.
         cells = body.load(lanes.wide(integer_of(cell_size)), lanes.scalar(stream.root), align=1)
         return body.resize(body.op(Op.LSHR, cells, BYTE_BITS * offset_in_cell), type)
+
+    is_word_of_struct = cell_size > _PAIR and cell_size % _PAIR == 0 and offset_in_cell % access.size == 0
+    if stream and is_part_of_cell and is_word_of_struct and not type.is_vector and lanes.moves_in_pairs(type):
+        # The field beside it is loaded too. LLVM shares that work between the two.
+        position, start = offset_in_cell % _PAIR // access.size, offset_in_cell // _PAIR * _PAIR
+        pairs = [body.load(DOUBLE, body.offset(lanes.scalar(stream.root), at + start), align=1) for at in shape]
+        words = body.cast(Op.BITCAST, body.pack(pairs), types.vector(type, 2 * lanes.width))
+        return lanes.channel(lanes.fenced(words), position)
 
     # The rest of the last cell exists, and rounds the length up.
     least = cell_size * lanes.width if is_part_of_cell and offset_in_cell == 0 else 0

@@ -12,7 +12,7 @@ row does not change, at an offset that is kept inside the array. So a curve may 
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
+from collections.abc import Callable, Container, Iterable
 
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
@@ -25,7 +25,6 @@ from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.text import function_text
 from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I8, I32, I64
 from rsbuild.compiler.ir.values import Argument, Constant, Int, Symbol, Value
-from rsbuild.compiler.vectorize.analysis.tables import BEST_WIDTH, small_table
 from rsbuild.compiler.vectorize.memory import CellMemory, constant_offset, sources
 from rsbuild.compiler.vectorize.prepare.gates import Gates, drop_idle_branches
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, find_pixels
@@ -35,6 +34,7 @@ from rsbuild.model.target import Target
 CURVE = "rsbuild-curve"  # the attribute that marks one
 SHORTEST_ROW_FOR_CURVES = 96  # cells; the scalar row does fewer sooner than a table is made for it alone
 
+_LoadTest = Callable[[Instruction, CellMemory], bool]
 _ENTRY_TYPES = (I8, I32, FLOAT, DOUBLE)
 _MAKES_BYTES = (Op.AND, Op.LSHR, Op.ZEXT, Op.UDIV, Op.SDIV, Op.FPTOSI, Intrinsic.SMIN, Intrinsic.UMIN, Intrinsic.UMAX)
 _LOOKUP = 3.5  # instructions for each lane, with a margin
@@ -44,7 +44,8 @@ _LARGEST_ARRAY = 1024 + 16  # bytes, which each row compares with those that its
 _SLOW = 5  # a division or a square root
 
 
-def tabulate(module: Module, function: Function, target: Target) -> None:
+def tabulate(module: Module, function: Function, target: Target, is_shuffled: _LoadTest) -> None:
+    """A load that `is_shuffled` is cheap already, and stays out of curves."""
     lanes = target.vector_bits // I32.bits
 
     def cost_of(steps: Iterable[Instruction]) -> float:
@@ -57,7 +58,7 @@ def tabulate(module: Module, function: Function, target: Target) -> None:
 
     if cost_of(i for i in function.instructions() if i.op is not Op.LOAD or _variable_of(i.address)) < _LOOKUP * lanes:
         return
-    slices, users = _Slices(module, function, target), function.users()
+    slices, users = _Slices(module, function, target, is_shuffled), function.users()
     ends = (i for i in function.instructions() if i in slices.byte_of and i.type in _ENTRY_TYPES)
     chosen: set[Value] = set()
     for end in ends:  # what is cheap to compute from an earlier table needs none of its own
@@ -144,8 +145,8 @@ def _remove_leftovers(function: Function, slices: _Slices) -> None:
 class _Slices:
     """Finds the values that depend on one byte, and on nothing else that differs between the cells of a row."""
 
-    def __init__(self, module: Module, function: Function, target: Target) -> None:
-        self._module, self._target, self.memory = module, target, CellMemory(module, function, target)
+    def __init__(self, module: Module, function: Function, target: Target, is_shuffled: _LoadTest) -> None:
+        self._module, self._is_shuffled, self.memory = module, is_shuffled, CellMemory(module, function, target)
         self._ranges, self._gates = Ranges(function), Gates(function)
         self.steady: set[Value] = {argument for argument in function.arguments[1:] if not argument.type.is_pointer}
         self.byte_of: dict[Value, Value] = {}
@@ -182,13 +183,13 @@ class _Slices:
         return value if value in self._bytes else self.byte_of.get(value)
 
     def _visit_lookup(self, load: Instruction) -> None:
-        """A load from a global array at a place that follows from a byte. Shuffles serve a small one better."""
+        """A load from a global array at a place that follows from a byte."""
         indexed, _ = constant_offset(load.address)
         assert isinstance(indexed, Instruction)
         memory, byte = self.memory, self._source(indexed.subscripts[0])
         is_modest = memory.accesses[load].size <= memory.global_size(_variable_of(load.address)) <= _LARGEST_ARRAY
         is_usable = is_modest and load.type.kind in ("int", "float") and memory.is_unchanging(load)
-        if byte and is_usable and not small_table(load, memory, self._target, BEST_WIDTH):
+        if byte and is_usable and not self._is_shuffled(load, memory):
             self.byte_of |= dict.fromkeys((*_steps_from(indexed, load.address), load), byte)
 
     def _is_small(self, value: Instruction) -> bool:
