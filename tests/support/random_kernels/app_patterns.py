@@ -107,7 +107,7 @@ class AppPatterns:
         start = self.pick(("x * (knob & 1)", "x % (knob + 9) * (knob + 5)", "(x & 15) * 32"))
         first, test = self.pick(("0", "0", "knob & 1")), self.pick(("< knob * 3", "< knob + 3", "<= knob * 2"))
         step = f"c = c * 3 + {array}[{start} + {counter}] * {self.pick((counter, 'a', f'table[{counter}]'))};"
-        return f"for ({self.pick(('int', 'long'))} {counter} = {first}; {counter} {test}; {counter}++) {step}"
+        return f"for ({self.pick(('int', 'int64_t'))} {counter} = {first}; {counter} {test}; {counter}++) {step}"
 
     def chosen_colour(self):
         """All paths but one choose a colour that is the same for every cell."""
