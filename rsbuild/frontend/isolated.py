@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rsbuild.frontend.kinds import SourceContext, is_source
-from rsbuild.model.script import ScriptInfo
 from rsbuild.toolchain import pool
+
+if TYPE_CHECKING:
+    from rsbuild.model.script import ScriptInfo
 
 # LLVM's reader trusts what it reads. It is quick, unless damage sends it round in circles.
 DAMAGED_BITCODE = pool.Suspicion("the bitcode is damaged", "compile the script again, or restore the file", seconds=60)

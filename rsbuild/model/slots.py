@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from typing import TYPE_CHECKING
 
-from rsbuild.model.script import ScriptInfo
+if TYPE_CHECKING:
+    from rsbuild.model.script import ScriptInfo
 
 
 def slot_lines(info: ScriptInfo) -> list[str]:

@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from SCons.Node.FS import File
 
@@ -15,11 +16,13 @@ from rsbuild.errors import InputError
 from rsbuild.frontend.includes import find_headers
 from rsbuild.frontend.kinds import is_source
 from rsbuild.model import limits
-from rsbuild.model.script import DataType
 from rsbuild.scons.builders import Lineage
 from rsbuild.scons.jobs import Job, declare
 from rsbuild.scons.reading import path_of, read_unchanged
 from rsbuild.scons.settings import Settings
+
+if TYPE_CHECKING:
+    from rsbuild.model.script import DataType
 
 _STRUCT_NAME = re.compile(rb"\bstruct\s+(?:__attribute__\s*\(\(.*?\)\)\s*)?(\w+)\s*\{|\}\s*(\w+)\s*;")
 
