@@ -8,7 +8,8 @@ enum { // as in bindings/java/blend_modes.py
 // a * b / 255, rounded to the nearest
 INLINE Bytes16 scaled(Bytes16 a, Bytes16 b) {
     Words16 product = CONVERT(a, Words16) * CONVERT(b, Words16) + (ushort)128;
-    return CONVERT(CONVERT(product, Uints16) * 257 >> 16, Bytes16);
+    Shorts16 quotient = CONVERT(CONVERT(product, Uints16) * 257 >> 16, Shorts16);
+    return CONVERT(CLAMPED_TO_BYTE(Shorts16, quotient), Bytes16); // idle, but x86 narrows faster with a clamp
 }
 
 INLINE Bytes16 alphas(Bytes16 v) { return SHUFFLE(v, v, 3, 3, 3, 3, 7, 7, 7, 7, 11, 11, 11, 11, 15, 15, 15, 15); }

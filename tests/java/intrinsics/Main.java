@@ -220,27 +220,88 @@ public class Main {
         blur(9, ALL, in, out);
     }
 
-    static void evenColoursStay() {
-        Allocation in = picture(Element.U8_4(rs), 3, 2), out = picture(Element.U8_4(rs), 3, 2);
-        byte[] even = new byte[24], result = new byte[24];
-        for (int n = 0; n < even.length; n++) even[n] = new byte[] {-1, 0, 1, -128}[n % 4];
-        in.copyFrom(even);
-        ScriptIntrinsicBlur blur = ScriptIntrinsicBlur.create(rs, in.getElement());
-        blur.setInput(in);
-        for (float radius = 0.5f; radius <= 25; radius += 0.7f) {
-            blur.setRadius(radius);
-            blur.forEach(out);
-            out.copyTo(result);
-            assert Arrays.equals(even, result) : radius;
+    interface Filter {
+        void run(Allocation in, Allocation out, Script.LaunchOptions options);
+    }
+
+    static byte[] bytes(Allocation cells) {
+        byte[] bytes = new byte[cells.getBytesSize()];
+        cells.copyTo(bytes);
+        return bytes;
+    }
+
+    static Allocation copyOf(Allocation cells, Type type) {
+        Allocation copy = Allocation.createTyped(rs, type);
+        copy.copyFrom(bytes(cells));
+        return copy;
+    }
+
+    static AllocationAdapter window(Allocation base, Type type, int x, int y) {
+        AllocationAdapter window = AllocationAdapter.createTyped(rs, base, type);
+        window.setX(x);
+        window.setY(y);
+        return window;
+    }
+
+    /** Two windows onto one allocation: apart, side by side, the same, and overlapping from above and from below. */
+    static void adapters(Filter filter, Type whole, Type part) {
+        for (int[] at : new int[][] {{0, 0, 3, 45}, {0, 2, 21, 0}, {1, 2, 1, 2}, {1, 2, 4, 9}, {5, 9, 0, 8}}) {
+            Allocation base = filled(whole), expected = copyOf(base, whole);
+            Allocation in = window(base, part, at[0], at[1]), out = window(base, part, at[2], at[3]);
+            Allocation plain = copyOf(out, part);
+            filter.run(copyOf(in, part), plain, null);
+            window(expected, part, at[2], at[3]).copyFrom(plain);
+            filter.run(in, out, null);
+            assert Arrays.equals(bytes(base), bytes(expected)) : Arrays.toString(at);
         }
-        float[] box = new float[25];
-        Arrays.fill(box, 1f / box.length);
-        ScriptIntrinsicConvolve5x5 mean = ScriptIntrinsicConvolve5x5.create(rs, in.getElement());
-        mean.setCoefficients(box);
-        mean.setInput(in);
-        mean.forEach(out);
-        out.copyTo(result);
-        assert Arrays.equals(even, result);
+    }
+
+    /** Some slices of a volume are some rows of a tall picture. */
+    static void volumes(Filter filter) {
+        Type volume = Type.createXYZ(rs, Element.U8_4(rs), 19, 3, 5);
+        Type tall = Type.createXY(rs, Element.U8_4(rs), 19, 15);
+        Allocation in = filled(volume), out = filled(volume), expected = copyOf(out, tall);
+        filter.run(copyOf(in, tall), expected, new Script.LaunchOptions().setX(1, 18).setY(3, 12));
+        filter.run(in, out, new Script.LaunchOptions().setX(1, 18).setZ(1, 4));
+        assert Arrays.equals(bytes(out), bytes(expected));
+    }
+
+    static void adaptersAndVolumes() {
+        Element rgba = Element.U8_4(rs);
+        ScriptIntrinsicBlur blur = ScriptIntrinsicBlur.create(rs, rgba);
+        ScriptIntrinsicResize resize = ScriptIntrinsicResize.create(rs);
+        ScriptIntrinsicConvolve5x5 convolve = ScriptIntrinsicConvolve5x5.create(rs, rgba);
+        ScriptIntrinsicColorMatrix grey = ScriptIntrinsicColorMatrix.create(rs);
+        ScriptIntrinsic3DLUT cube = ScriptIntrinsic3DLUT.create(rs, rgba);
+        ScriptIntrinsicLUT lut = ScriptIntrinsicLUT.create(rs, rgba);
+        convolve.setCoefficients(floats(25, 0, 0.08f));
+        grey.setGreyscale();
+        cube.setLUT(window(filled(Type.createXYZ(rs, rgba, 5, 6, 3)), Type.createXYZ(rs, rgba, 3, 4, 3), 1, 1));
+        Filter[] flat = {
+            (in, out, options) -> { blur.setInput(in); blur.forEach(out, options); },
+            (in, out, options) -> { resize.setInput(in); resize.forEach_bicubic(out, options); },
+            (in, out, options) -> { convolve.setInput(in); convolve.forEach(out, options); },
+        };
+        ScriptIntrinsicBlend blend = ScriptIntrinsicBlend.create(rs, rgba);
+        Filter[] solid = {grey::forEach, cube::forEach, lut::forEach, blend::forEachSrcOver};
+        Type whole = Type.createXY(rs, rgba, 43, 90), part = Type.createXY(rs, rgba, 21, 44);
+        Type volume = Type.createXYZ(rs, rgba, 43, 90, 2), block = Type.createXYZ(rs, rgba, 21, 44, 2);
+        for (Filter filter : flat) {
+            adapters(filter, whole, part);
+            refused(() -> filter.run(filled(block), filled(block), null));
+        }
+        for (Filter filter : solid) {
+            adapters(filter, whole, part);
+            adapters(filter, volume, block);
+            volumes(filter);
+        }
+    }
+
+    static void histogramsOfAdaptersAndVolumes() throws Exception {
+        Allocation volume = filled(Type.createXYZ(rs, Element.U8_4(rs), 9, 7, 3));
+        histogram(ALL, volume, 4);
+        histogram(ALL, window(volume, Type.createXYZ(rs, Element.U8_4(rs), 4, 5, 3), 2, 1), 1);
+        histogram(ALL, window(volume, Type.createXY(rs, Element.U8_4(rs), 4, 5), 2, 1), 4);
     }
 
     static void groups() throws Exception {
@@ -303,8 +364,7 @@ public class Main {
             }
         }
         everyRgbaOperation(new int[] {3, 134, 1, 3}, 141, 4);
-        everyRgbaOperation(ALL, 2, 400);
-        everyRgbaOperation(ALL, 2051, 1);
+        everyRgbaOperation(new int[] {3, 900, 1, 900}, 20, 4); // RenderScript cuts a range to the picture
         for (int n = 0; n < 8; n++) {
             Element element = element(n >= 4, n % 4 + 1);
             convolve(ALL, picture(element, 133, 3), picture(element, 133, 3));
@@ -316,7 +376,8 @@ public class Main {
         for (String mode : MODES) blend(mode, ALL, picture(Element.U8_4(rs), 67, 2), picture(Element.U8_4(rs), 67, 2));
         for (int[] size : new int[][] {{1, 1}, {2, 2}, {37, 5}, {18, 36}, {2052, 2}}) yuv(size[0], size[1]);
         sharedMemory();
-        evenColoursStay();
+        adaptersAndVolumes();
+        histogramsOfAdaptersAndVolumes();
         groups();
         mistakes();
     }

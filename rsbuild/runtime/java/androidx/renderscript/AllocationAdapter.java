@@ -43,6 +43,11 @@ public class AllocationAdapter extends Allocation {
         return new AllocationAdapter(Native.newAdapter(base.id(), window.id()), rs, base, window);
     }
 
+    /** Whether rows of the base lie between its slices, which a script cannot step over. */
+    boolean skipsRows() {
+        return getType().getZ() > 1 && getType().getY() < baseType.getY();
+    }
+
     @Override
     int id() {
         if (base.sharedBitmap != null) Pixels.requireUsable(base.sharedBitmap);

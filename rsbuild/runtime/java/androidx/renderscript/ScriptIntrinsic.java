@@ -1,5 +1,8 @@
 package androidx.renderscript;
 
+import java.util.ArrayList;
+import java.util.List;
+
 /**
  * The base of the built-in image operations. Each is an instance of the one script in librsbuild.rsbuild_intrinsics.so.
  *
@@ -71,6 +74,8 @@ public abstract class ScriptIntrinsic extends Script {
     /** The arguments with which every operation starts. Subclasses add their own. */
     final class Call extends FieldPacker {
         private final Operation operation;
+        private final List<Allocation> copies = new ArrayList<>(0); // of adapters that the script cannot take
+        private final Allocation output, written;
         private boolean isEmpty;
 
         /** The range is over the output's cells, or for a histogram the input's. RenderScript cuts it to them. */
@@ -78,7 +83,8 @@ public abstract class ScriptIntrinsic extends Script {
             super(PACKET_BYTES);
             this.operation = operation;
             add(in);
-            add(out);
+            output = out;
+            written = pack(out);
             boolean counts = operation == Operation.HISTOGRAM || operation == Operation.HISTOGRAM_DOT;
             int[] range = (options == null ? new LaunchOptions() : options).within(counts ? in : out);
             for (int n = 0; n < range.length; n += 2) {
@@ -89,11 +95,23 @@ public abstract class ScriptIntrinsic extends Script {
         }
 
         Call add(Allocation allocation) {
+            pack(allocation);
+            return this;
+        }
+
+        /** Returns what the script gets. */
+        private Allocation pack(Allocation allocation) {
             require(allocation != null, "An allocation is null.");
             rs.idOf(allocation); // refuses one of another context
+            Allocation given = allocation;
+            if (allocation instanceof AllocationAdapter && ((AllocationAdapter) allocation).skipsRows()) {
+                given = Allocation.createTyped(rs, allocation.getType());
+                copies.add(given);
+                given.copyFrom(allocation);
+            }
             align(RenderScript.getPointerSize());
-            addObj(allocation);
-            return this;
+            addObj(given);
+            return given;
         }
 
         Call add(int number) {
@@ -114,8 +132,17 @@ public abstract class ScriptIntrinsic extends Script {
         }
 
         void run() {
-            if (!isEmpty) {
-                invoke(operation.ordinal(), this);
+            try {
+                if (!isEmpty) {
+                    invoke(operation.ordinal(), this);
+                }
+                if (written != output) {
+                    output.copyFrom(written);
+                }
+            } finally {
+                for (Allocation copy : copies) {
+                    copy.destroy();
+                }
             }
         }
     }
