@@ -56,6 +56,7 @@ from rsbuild.compiler.vectorize.choices import (
     require_exact_floats,
     require_modest_size,
 )
+from rsbuild.compiler.vectorize.emit.high_products import pack_high_products
 from rsbuild.compiler.vectorize.emit.rounded_products import use_rounded_products
 from rsbuild.compiler.vectorize.emit.short_division import divide_short_vectors
 from rsbuild.compiler.vectorize.inner_loops import InnerRow, find_counted_loops
@@ -221,6 +222,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     run(thaw_updates, module)
     run(free_integer_vectors, module)
     run(use_rounded_products, module, target)
+    run(pack_high_products, module, target)
     run(split_long_shifts, module, target)
     run(add_unwind_tables, module)  # for the functions that widening made
     run(select_tuning, module, target)

@@ -87,3 +87,35 @@ def test_thawed_updates_of_a_counter_take_one_instruction(tmp_path):
         script.invoke("tally", len(values))
     np.testing.assert_array_equal(bins, np.bincount(values, minlength=256))
     assert count.instructions / len(values) < 6  # a load, the update, and three for the loop
+
+
+SCALING = """
+typedef uchar Bytes __attribute__((ext_vector_type(16), aligned(1)));
+typedef ushort Words __attribute__((ext_vector_type(16)));
+typedef uint Uints __attribute__((ext_vector_type(16)));
+#define TO __builtin_convertvector
+uchar *lefts, *rights;
+
+static inline void scale(int count, uint factor) {
+    Bytes *a = (Bytes *)lefts, *b = (Bytes *)rights;
+    #pragma nounroll
+    for (; count; count--, a++, b++) {
+        *a = TO(TO(TO(*a, Words) * TO(*b, Words) + (ushort)128, Uints) * factor >> 16, Bytes);
+    }
+}
+
+void fitting(int count) { scale(count, 257); }
+void wrapping(int count) { scale(count, 300); }
+"""
+
+
+@pytest.mark.parametrize(("function", "factor", "most"), [("fitting", 257, 16), ("wrapping", 300, 21)])
+def test_packed_quotients_are_right_and_need_no_mask(tmp_path, function, factor, most):
+    script = load(tmp_path, SCALING, "x86_64")
+    lefts, rights = (values.ravel() for values in np.indices((256, 256), np.uint8))
+    expected = ((lefts.astype(int) * rights + 128) * factor >> 16).astype(np.uint8)
+    script.vars.update(lefts=lefts, rights=rights)
+    with script.counting() as count:
+        script.invoke(function, len(lefts) // 16)
+    np.testing.assert_array_equal(lefts, expected)
+    assert count.instructions / (len(lefts) // 16) < most
