@@ -46,7 +46,7 @@ def blend(height, width):
 
 
 CASES = {
-    **{f"blur-{radius}": on_picture(intrinsics.blur, radius) for radius in (1, 3, 5, 10, 25)},
+    **{f"blur-{radius}": on_picture(intrinsics.blur, radius) for radius in (1, 3, 5, 6, 11, 25)},
     **{f"blur-u8-{radius}": on_picture(intrinsics.blur, radius, lanes=1) for radius in (5, 25)},
     "nv21": nv21,
     **{f"convolve-{n}x{n}": on_picture(intrinsics.convolve, noise(n, n) / (128 * n * n)) for n in (3, 5)},

@@ -1,6 +1,6 @@
 // Porter and Duff's operators on premultiplied colours, and four others. The output is the destination too.
 
-enum { // as in bindings/java/blend_modes.py
+enum { // as in __init__.py
     CLEAR, SRC, DST, SRC_OVER, DST_OVER, SRC_IN, DST_IN, SRC_OUT, DST_OUT, SRC_ATOP, DST_ATOP,
     XOR, MULTIPLY, ADD, SUBTRACT
 };
@@ -8,8 +8,7 @@ enum { // as in bindings/java/blend_modes.py
 // a * b / 255, rounded to the nearest
 INLINE Bytes16 scaled(Bytes16 a, Bytes16 b) {
     Words16 product = CONVERT(a, Words16) * CONVERT(b, Words16) + (ushort)128;
-    Shorts16 quotient = CONVERT(CONVERT(product, Uints16) * 257 >> 16, Shorts16);
-    return CONVERT(CLAMPED_TO_BYTE(Shorts16, quotient), Bytes16); // idle, but x86 narrows faster with a clamp
+    return CONVERT(CONVERT(product, Uints16) * 257 >> 16, Bytes16);
 }
 
 INLINE Bytes16 alphas(Bytes16 v) { return SHUFFLE(v, v, 3, 3, 3, 3, 7, 7, 7, 7, 11, 11, 11, 11, 15, 15, 15, 15); }
@@ -18,8 +17,8 @@ INLINE Bytes16 plus(Bytes16 a, Bytes16 b) { return SATURATED_SUM(a, b); }
 
 INLINE Bytes16 blended(int mode, Bytes16 s, Bytes16 d) {
     switch (mode) {
-    case SRC: return s;
     case CLEAR: return 0;
+    case SRC: return s;
     case SRC_OVER: return plus(s, scaled(d, ~alphas(s)));
     case DST_OVER: return plus(d, scaled(s, ~alphas(d)));
     case SRC_IN: return scaled(s, alphas(d));

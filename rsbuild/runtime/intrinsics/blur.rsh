@@ -8,70 +8,65 @@
 #define BLUR_BITS 6
 #define BLUR_VALUES 1024 // across the widest tile
 #define RING_VALUES 14000 // with the rest, this fits the first cache of a core
-#define GROUP 4 // distances in a round of the loop
 
 typedef struct {
     int reach;
-    short weights[MOST_RADIUS + 1]; // by distance
+    int fours, threes;              // the distances up to these are taken in groups of four, and then of three
+    short weights[MOST_RADIUS + 4]; // by distance, with room to read four from any
 } Bell;
 
 // What is summed: the rows of the ring around one, or with `lanes` the cells of one row around each.
 typedef struct {
     const short *const *rows;
-    ssize_t column;
     const short *row;
     int lanes;
+    ssize_t column;
 } Line;
 
 INLINE const short *atDistance(Line line, ssize_t d) {
-    return line.lanes ? line.row + d * line.lanes : line.rows[d] + line.column;
+    return (line.lanes ? line.row + d * line.lanes : line.rows[d]) + line.column;
 }
 
 INLINE Shorts16 pairAt(Line line, ssize_t d, int vector) {
     return shortsAt(atDistance(line, -d) + vector * STEP) + shortsAt(atDistance(line, d) + vector * STEP);
 }
 
-INLINE void sumBlock(Shorts16 *sums, Line line, const short *weights, ssize_t reach) {
-    Shorts16 centre = WEIGHT(Shorts16, (Shorts16)weights[0]);
-    FOR_EACH_VECTOR(n) sums[n] = weighted(shortsAt(atDistance(line, 0) + n * STEP), centre);
-    ssize_t d = 1;
-    ROLLED for (; d + GROUP - 1 <= reach; d += GROUP) {
-        Shorts4 w = WEIGHT(Shorts4, AT(const Shorts4, weights + d));
-        UNROLLED for (int k = 0; k < 2; k++) { // cells that are two apart share loads
-            FOR_EACH_VECTOR(n) {
-                sums[n] += weighted(pairAt(line, d + k, n), w[k]);
-                sums[n] += weighted(pairAt(line, d + k + 2, n), w[k + 2]);
+INLINE void addGroup(Shorts16 *sums, Line line, const Bell *bell, ssize_t d, int count) {
+    Shorts4 weights = WEIGHT(Shorts4, AT(const Shorts4, bell->weights + d));
+    UNROLLED for (int first = 0; first < 2; first++) { // cells that are two apart share loads
+        FOR_EACH_VECTOR(n) {
+            UNROLLED for (int k = first; k < count; k += 2) {
+                sums[n] += weighted(pairAt(line, d + k, n), weights[k]);
             }
         }
     }
-    ROLLED for (; d <= reach; d++) {
-        Shorts16 weight = WEIGHT(Shorts16, (Shorts16)weights[d]);
-        FOR_EACH_VECTOR(n) sums[n] += weighted(pairAt(line, d, n), weight);
-    }
 }
 
-INLINE void sumAcross(short *to, ssize_t values, const short *row, int lanes) {
+// The weighted sums for a row of the tile: shorts from the pass across, and finished bytes from the one down.
+INLINE void sumLine(void *to, ssize_t values, Line line) {
     const Bell *bell = job.plan;
-    for (ssize_t i = 0, reach = bell->reach; i < values; i += BLOCK) {
+    ssize_t fours = bell->fours, threes = bell->threes, reach = bell->reach;
+    Shorts16 centre = WEIGHT(Shorts16, (Shorts16)bell->weights[0]);
+    for (line.column = 0; line.column < values; line.column += BLOCK) {
         Shorts16 sums[VECTORS];
-        sumBlock(sums, (Line){.row = row + i, .lanes = lanes}, bell->weights, reach);
-        FOR_EACH_VECTOR(n) ((Shorts16 *)(to + i))[n] = sums[n];
+        FOR_EACH_VECTOR(n) sums[n] = weighted(shortsAt(atDistance(line, 0) + n * STEP), centre);
+        ssize_t d = 1;
+        ROLLED for (; d <= fours; d += 4) addGroup(sums, line, bell, d, 4);
+        ROLLED for (; d <= threes; d += 3) addGroup(sums, line, bell, d, 3);
+        ROLLED for (; d <= reach; d++) addGroup(sums, line, bell, d, 1);
+        FOR_EACH_VECTOR(n) {
+            if (line.lanes) ((Shorts16 *)((short *)to + line.column))[n] = sums[n];
+            else ((Bytes16 *)((uchar *)to + line.column))[n] = narrowed(sums[n], weightOfUnit(BLUR_BITS));
+        }
     }
 }
 
 OUTLINE void blurAcross(short *to, ssize_t values, const short *row) {
-    if (job.input.lanes == 4) sumAcross(to, values, row, 4);
-    else sumAcross(to, values, row, 1);
+    if (job.input.lanes == 4) sumLine(to, values, (Line){.row = row, .lanes = 4});
+    else sumLine(to, values, (Line){.row = row, .lanes = 1});
 }
 
-OUTLINE void blurDown(uchar *to, ssize_t values, const short *const *rows) {
-    const Bell *bell = job.plan;
-    for (ssize_t i = 0, reach = bell->reach; i < values; i += BLOCK) {
-        Shorts16 sums[VECTORS];
-        sumBlock(sums, (Line){.rows = rows, .column = i}, bell->weights, reach);
-        FOR_EACH_VECTOR(n) ((Bytes16 *)(to + i))[n] = narrowed(sums[n], weightOfUnit(BLUR_BITS));
-    }
-}
+OUTLINE void blurDown(uchar *to, ssize_t values, const short *const *rows) { sumLine(to, values, (Line){rows}); }
 
 // A row of the ring is a little longer than the tile's, which spreads the rows over the sets of the cache.
 INLINE int ringStride(int values) { return dividedUp(values, BLOCK) * BLOCK + STEP; }
@@ -109,6 +104,9 @@ INLINE void shapeBell(Bell *bell, float radius) {
     float sigma = 0.4f * radius + 0.6f, heights[MOST_RADIUS + 1], total = 1;
     int reach = radius, rest = 1 << 15;
     bell->reach = reach += reach < radius;
+    int inThrees = 3 * (-reach & 3); // which leaves a multiple of 4; only 1, 2 and 5 are too small for that
+    bell->fours = inThrees <= reach ? reach - inThrees : reach / 4 * 4;
+    bell->threes = inThrees <= reach ? reach : 0;
     for (int d = 1; d <= reach; d++) total += 2 * (heights[d] = decay(d * d / (2 * sigma * sigma)));
     for (int d = 1; d <= reach; d++) {
         short weight = nearest(heights[d] / total * (1 << 15));
