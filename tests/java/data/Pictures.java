@@ -1,11 +1,17 @@
 import android.graphics.Bitmap;
+import android.graphics.BitmapFactory;
 import android.graphics.ImageFormat;
 import android.media.Image;
 import android.view.Surface;
 import androidx.renderscript.*;
+import java.awt.image.BufferedImage;
+import java.io.ByteArrayInputStream;
+import java.io.ByteArrayOutputStream;
+import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.util.concurrent.Semaphore;
 import java.util.concurrent.TimeUnit;
+import javax.imageio.ImageIO;
 
 /** Bitmaps, camera frames and surfaces. */
 public class Pictures extends Cases {
@@ -32,6 +38,20 @@ public class Pictures extends Cases {
             shared.copyTo(bitmap);
             same(OPAQUE | 1, bitmap.getPixel(0, 0));
         }
+    }
+
+    public static void aGreyFileKeepsItsValuesAndHasNoAlpha() throws IOException {
+        BufferedImage grey = new BufferedImage(1, 1, BufferedImage.TYPE_BYTE_GRAY);
+        grey.getRaster().setSample(0, 0, 0, 0x40);
+        ByteArrayOutputStream file = new ByteArrayOutputStream();
+        ImageIO.write(grey, "png", file);
+        Bitmap decoded = BitmapFactory.decodeStream(new ByteArrayInputStream(file.toByteArray()));
+        same(0xff404040, decoded.getPixel(0, 0));
+        Bitmap copy = decoded.copy(Bitmap.Config.ARGB_8888, true);
+        copy.setPixel(0, 0, 0x10203040); // which is therefore not premultiplied
+        byte[] cell = new byte[4];
+        Allocation.createFromBitmap(rs, copy).copyTo(cell);
+        same(bytes(0x20, 0x30, 0x40, 0x10), cell);
     }
 
     public static void withoutSharingTheyAreCopied() {

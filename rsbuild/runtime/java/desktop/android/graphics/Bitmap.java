@@ -24,12 +24,14 @@ public final class Bitmap implements DesktopPixels {
     private final Config config;
     private final ByteBuffer storage;
     private volatile boolean recycled;
+    private volatile boolean hasAlpha;
 
     private Bitmap(int width, int height, Config config) {
         if (width < 1 || height < 1) throw new IllegalArgumentException("A bitmap's width and height are at least 1.");
         this.width = width;
         this.height = height;
         this.config = config;
+        hasAlpha = config != Config.RGB_565;
         storage = ByteBuffer.allocateDirect(Math.multiplyExact(getRowBytes(), height));
     }
 
@@ -48,6 +50,7 @@ public final class Bitmap implements DesktopPixels {
         if (newConfig != config) throw new UnsupportedOperationException("The desktop's Bitmap converts no formats.");
         Bitmap copy = new Bitmap(width, height, config);
         copy.pixels().put(pixels());
+        copy.hasAlpha = hasAlpha;
         return copy;
     }
 
@@ -75,6 +78,15 @@ public final class Bitmap implements DesktopPixels {
 
     public int getByteCount() {
         return storage.capacity();
+    }
+
+    public boolean hasAlpha() {
+        return hasAlpha;
+    }
+
+    /** As on Android, a bitmap without alpha stores the colours that it is given as they are, and shows them opaque. */
+    public void setHasAlpha(boolean value) {
+        hasAlpha = value;
     }
 
     public void recycle() {
@@ -109,7 +121,7 @@ public final class Bitmap implements DesktopPixels {
     /** This and the other methods on colours are for ARGB_8888 only. Their colours are not premultiplied. */
     public int getPixel(int x, int y) {
         int at = offset(x, y);
-        int alpha = storage.get(at + 3) & 0xff;
+        int alpha = hasAlpha ? storage.get(at + 3) & 0xff : 255;
         int color = alpha;
         for (int channel = 0; channel < 3; channel++) {
             int stored = storage.get(at + channel) & 0xff;
@@ -123,7 +135,7 @@ public final class Bitmap implements DesktopPixels {
         int alpha = color >>> 24;
         for (int channel = 0; channel < 3; channel++) {
             int value = color >> 8 * (2 - channel) & 0xff;
-            storage.put(at + channel, (byte) ((value * alpha + 127) / 255));
+            storage.put(at + channel, (byte) (hasAlpha ? (value * alpha + 127) / 255 : value));
         }
         storage.put(at + 3, (byte) alpha);
     }
