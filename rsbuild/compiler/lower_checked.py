@@ -1,7 +1,8 @@
 """The passes that make a script's checked copy, which only a debug context of Java's runs.
 
 It is an object of its own, with its own variables, so the script's fast code is just what it would be without it. It is
-neither optimised nor widened, which keeps the build quick.
+neither optimised nor widened, which keeps the build quick. `optnone` would be quicker still, but the instruction
+selector that it brings aborts on x86 at a call that returns three halves.
 """
 
 from __future__ import annotations
@@ -11,7 +12,6 @@ from rsbuild.compiler.builtins.provide import adapt_runtime_calls, provide_built
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.text import to_text
 from rsbuild.compiler.passes.debug_lines import add_debug_lines
-from rsbuild.compiler.passes.keep_plain import keep_plain
 from rsbuild.compiler.passes.relax_alignment import relax_alignment
 from rsbuild.compiler.passes.retarget import retarget
 from rsbuild.compiler.passes.select_features import select_features
@@ -40,7 +40,6 @@ def lower_checked(module: Module, info: ScriptInfo, target: Target) -> bytes:
     run(add_debug_lines, module)
     run(add_unwind_tables, module)
     run(split_long_shifts, module, target)
-    run(keep_plain, module)
     return run(_generate_code, module, target)
 
 

@@ -28,7 +28,7 @@ handled rsGetElementAt_int
 """
 
 
-@pytest.mark.parametrize("target", ["host", "armv7-neon"])
+@pytest.mark.parametrize("target", ["host", "x86_64", "armv7-neon"])
 def test_bad_accesses_are_reported_and_not_made(target):
     assert run_java(build_java(SCRIPTS, target), FOLDER / "Main.java", target, jvm=["-Xcheck:jni"]) == EXPECTED
 

@@ -13,6 +13,7 @@ void setUntyped(int x, int y) { rsSetElementAt(cells, &calls, x, y); }
 void storeRun(int x) { rsAllocationVStoreX_int3(cells, -1, x, 0); }
 void getWide() { found = rsGetElementAt_long(cells, 0, 0); }
 void measure() { if (wanted) found = rsAllocationGetDimX(optional); }
+void halve() { found = sqrt(convert_half3((float3)found)).z; }
 void count() { found = ++calls; }
 
 int RS_KERNEL shift(uint32_t x, uint32_t y) { return rsGetElementAt_int(cells, x + wanted, y) * sqrt(4.f); }
