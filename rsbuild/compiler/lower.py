@@ -43,7 +43,6 @@ from rsbuild.compiler.passes.unwind_tables import add_unwind_tables
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.structure import Structure
-from rsbuild.compiler.vectorize.analysis.tables import is_shuffled
 from rsbuild.compiler.vectorize.analysis.width import WAITS, choose_width
 from rsbuild.compiler.vectorize.choices import (
     add_masked_row,
@@ -76,6 +75,7 @@ from rsbuild.compiler.vectorize.prepare.early_casts import cast_before_joining
 from rsbuild.compiler.vectorize.prepare.histograms import separate_histograms
 from rsbuild.compiler.vectorize.prepare.idle_limits import drop_idle_limits
 from rsbuild.compiler.vectorize.prepare.invariants import share_invariants
+from rsbuild.compiler.vectorize.prepare.late_unpacking import unpack_after_choosing
 from rsbuild.compiler.vectorize.prepare.long_cells import bound_arrays, take_input_for_x
 from rsbuild.compiler.vectorize.prepare.modes import enter_mode, find_flags
 from rsbuild.compiler.vectorize.prepare.narrow import narrow
@@ -84,6 +84,7 @@ from rsbuild.compiler.vectorize.prepare.private import spread_locals
 from rsbuild.compiler.vectorize.prepare.promote import promote
 from rsbuild.compiler.vectorize.prepare.quotients import choose_before_dividing, divide_by_fusing
 from rsbuild.compiler.vectorize.prepare.reductions import separate_totals
+from rsbuild.compiler.vectorize.prepare.reloads import drop_reloads
 from rsbuild.compiler.vectorize.prepare.reserved import CannotReserve
 from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
@@ -327,10 +328,12 @@ def _cheapen(run: Trace, module: Module, function: Function, target: Target, *, 
     run(promote, module, function)
     run(unnest_clamps, module, function)
     run(drop_idle_limits, function)
-    run(join_before_choosing, module, function)
+    run(drop_reloads, module, function, target)
+    run(unpack_after_choosing, module, function)
     run(simplify_byte_functions, module, function)
     if has_long_rows:
-        run(tabulate, module, function, target, is_shuffled)
+        run(tabulate, module, function, target)
+    run(join_before_choosing, module, function)
     run(choose_before_dividing, module, function)
     run(select_for_branches, module, function)
     run(simplify_selects, module, function)

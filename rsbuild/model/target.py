@@ -18,6 +18,7 @@ IDIOMS = (
     "lane-factor",
     "table-lookup",
     "constant-pool",
+    "floor-conversion",
     "structured-access",
 )
 

@@ -48,6 +48,7 @@ class Neon:
     to_unsigned_fixed: str  # converts floats to fixed point, and saturates
     shift_to_unsigned: str  # shifts signed lanes to the left, and saturates
     doubled_high_half: str  # of twice the product of signed lanes
+    floor_to_int: str = ""  # rounds floats down and converts them, with saturation
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ _FAMILIES = (
         triples=("aarch64",),
         shuffle=Shuffle(tuple(f"aarch64.neon.tbl{n}.v16i8" for n in range(1, 5)), lanes=16),
         packs={(128, 32): "aarch64.neon.sqxtn", (128, 16): "aarch64.neon.sqxtun"},
-        neon=Neon("aarch64.neon.vcvtfp2fxu", "aarch64.neon.sqshlu", "aarch64.neon.sqdmulh"),
+        neon=Neon("aarch64.neon.vcvtfp2fxu", "aarch64.neon.sqshlu", "aarch64.neon.sqdmulh", "aarch64.neon.fcvtms"),
         rounded_products={128: "aarch64.neon.sqrdmulh.v8i16"},
     ),
     Native(

@@ -56,7 +56,7 @@ def renderscript_count(case, folder):
     script = rsbuild.load(path, target, vectorize=case.get("vectorize", True))
     picture = Allocation(np.ones((3, CELLS), np.int32), 2)
     script.vars.update(picture=picture, numbers=np.ones(4 * CELLS, np.int32), width=CELLS)
-    result, parameter = re.search(r"(\w+) RS_KERNEL k\((\w+) in", case["source"]).groups()
+    result, parameter = case.get("types") or re.search(r"(\w+) RS_KERNEL k\((\w+) in", case["source"]).groups()
     rows = case.get("rows")  # into which the cells are cut
     cells = row(parameter, rows)
     out = cells if case.get("in_place") else None if result == "void" else row(result, rows)

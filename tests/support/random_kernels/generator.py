@@ -91,6 +91,9 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
         if self.chance(0.3):
             self.output = self.input
         self.style = self.pick(("kernel",) * 5 + ("pointers",) * 3 + ("reduction",))
+        self.by_channels = self.style == "pointers" and self.has_pixels and self.chance(0.5)
+        if self.by_channels:
+            self.input = self.output = "uchar4"
         self.inputs = {"(*in)" if self.style == "pointers" else "in": self.input}
         if self.style != "pointers" and self.chance(0.25):
             self.inputs["other"] = self.pick((second, self.output))
@@ -348,6 +351,8 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
             return " ".join([*self.random.sample(steps, self.random.randint(1, 3)), *ordered, "return;"])
         if self.style == "kernel":
             return f"return {self.result()};"
+        if self.by_channels and not early:
+            return self.channel_by_channel()
         if early and self.chance(0.4):
             return "return;"
         if (parts := [*members(self.output)]) and self.chance(0.5):

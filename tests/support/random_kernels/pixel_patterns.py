@@ -93,6 +93,10 @@ class PixelPatterns:
             lambda: f"f = (float)({self.modest(1)}) / {self.pick(('9.0f', '-208.0f', '0.3f'))}; f = tame(f);",
             lambda: f"p = (uchar4){{{', '.join(self.low_byte(2) for _ in range(4))}}};",
             self.hidden_clamp,
+            self.blend,
+            self.bordered_pixel,
+            self.byte_curve,
+            lambda: f"a ^= (int)floor({self.real(1)}); f = tame(f * scale >= 2.5f ? 2.5f : f * scale);",
             self.neighbouring_taps,
             self.branching_pixel,
             self.branching_swap,
@@ -115,6 +119,26 @@ class PixelPatterns:
                 f"clamp({left} * 300 - {right} * 77 >> {self.pick((0, 7, 25))}, 0, 255)",
             )
         )
+
+    def channel_by_channel(self):
+        """The end of an old-style kernel. A launch may be in place, and then some channels are read after a store."""
+        names = self.random.sample("xyzw", self.random.randint(2, 4))
+        values = (f"(*in).{self.pick(name * 6 + 'xyzw')} {self.pick('+^*')} {self.pick('abc')}" for name in names)
+        return " ".join(f"(*out).{name} = {value};" for name, value in zip(names, values, strict=True)) + " return;"
+
+    def blend(self):
+        whole, rounding = self.pick((255, 255, 256, 254)), self.pick((0, 127, 254, 255))
+        total = f"{self.byte()} * c + {self.byte()} * ({whole} - c) + {rounding}"
+        return f"c = (uchar){self.byte()}; b += ({total}) {self.pick(('/ 255', '>> 8'))};"
+
+    def bordered_pixel(self):
+        inside = f"convert_float4({self.tap()}) {self.pick(('* 0.25f', '/ 255.0f', '* -2.0f', ''))}"
+        outside = self.pick(("0.0f", "0.0f", "-0.0f", "1.0f"))
+        return f"{{ v = {outside}; if ({self.test(0)}) v = {inside}; b += 1.0f / v.x < 0.0f; f = tame(v.y * v.z); }}"
+
+    def byte_curve(self):
+        level = self.pick(("steps[c & 15]", "((uchar *)table)[c]", "(int)(sqrt((float)c) * 3.5f / (c + 2.0f) * 99)"))
+        return f"c = (uchar){self.byte()}; b += (uchar)(c + ({level} - c) * knob / 100 + (c * c >> 5 ^ c) * 3); c = y;"
 
     def hidden_clamp(self):
         limit, factor, miss = self.pick((0, 16, 200)), self.pick(WEIGHTS), self.pick((0, 0, 1, -1, 2))

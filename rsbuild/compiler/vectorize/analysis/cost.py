@@ -24,9 +24,9 @@ from rsbuild.compiler.vectorize.analysis.addresses import is_contiguous, is_dens
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.progressions import pattern_of
 from rsbuild.compiler.vectorize.analysis.shapes import Stage, can_trap
-from rsbuild.compiler.vectorize.analysis.tables import small_table
 from rsbuild.compiler.vectorize.memory import Access, Storage
 from rsbuild.compiler.vectorize.native import moves_words
+from rsbuild.compiler.vectorize.prepare.tables import small_table
 from rsbuild.compiler.vectorize.prepare.tabulate import curve_called
 from rsbuild.model.target import Target
 

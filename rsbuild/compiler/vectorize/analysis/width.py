@@ -20,9 +20,10 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I8, I16, Type
 from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.analysis.cost import is_slow
-from rsbuild.compiler.vectorize.analysis.tables import BEST_WIDTH, small_table
 from rsbuild.compiler.vectorize.memory import CellMemory, sources
 from rsbuild.compiler.vectorize.prepare.packing import dependents
+from rsbuild.compiler.vectorize.prepare.tables import BEST_WIDTH, shuffles_any_byte_table, small_table
+from rsbuild.compiler.vectorize.prepare.tabulate import curve_called
 from rsbuild.model.target import Target
 
 WAITS = "rsbuild-waits"  # marks a cell, and its row, whose time goes on one long chain of floats
@@ -70,10 +71,12 @@ def choose_width(
     width = min(max(target.vector_bits * registers // usual_bits, _NARROWEST), widest)
     if sum(i.type is I16 for i in data) >= _SHORT_SHARE * len(data):  # or their registers would be half empty
         width = max(width, min(target.vector_bits // I16.bits, widest))
-    if len(data) <= _SHORT and any(i.op is Op.LOAD and small_table(i, memory, target, BEST_WIDTH) for i in data):
+    if len(data) <= _SHORT and any(_is_shuffled_lookup(i, memory, target) for i in data):
         width = max(width, BEST_WIDTH)
     if is_merged and usual_bits <= _LARGEST_NUMBER and _waits_for_sums(cell, data):
         width = max(width, min(target.vector_bits * _REGISTERS_FOR_SUMS // usual_bits, _WIDEST))
+    if width < _WIDEST_FOR_WORDS and not in_loops and _has_spare_registers(data, memory.layout, 2 * width, target):
+        width *= 2
     return width, types.integer(min(usual_bits, _WORD))
 
 
@@ -119,6 +122,29 @@ def _registers(data: list[Instruction], in_loops: set[Instruction], has_totals: 
         return wanted
     is_crowded = has_lookups or any(map(is_slow, in_loops)) or (len(data) > _TINY and not looping)
     return min(wanted, 1 if is_crowded and target.vector_registers < _MANY_REGISTERS else 2)
+
+
+def _is_shuffled_lookup(instruction: Instruction, memory: CellMemory, target: Target) -> bool:
+    if instruction.op is Op.LOAD:
+        return bool(small_table(instruction, memory, target, BEST_WIDTH))
+    return instruction.type is I8 and bool(curve_called(memory.module, instruction)) and shuffles_any_byte_table(target)
+
+
+def _has_spare_registers(data: list[Instruction], layout: Layout, width: int, target: Target) -> bool:
+    """Whether this width fits. A core that runs in order has only other lanes to work on while it waits."""
+    if target.vector_registers < _MANY_REGISTERS or target.memory_operands:
+        return False
+    return width * _most_bits_alive(data, layout) <= target.vector_registers * target.vector_bits
+
+
+def _most_bits_alive(data: list[Instruction], layout: Layout) -> int:
+    """The most bits that one cell holds at a time, if its instructions run in the order in which they stand."""
+    values, alive, most = set(data), set[Value](), 0
+    for instruction in reversed(data):
+        alive.discard(instruction)
+        alive.update(values.intersection(instruction.operands))
+        most = max(most, sum(layout.bits(value.type) for value in alive))
+    return most
 
 
 def _mostly_waits(data: list[Instruction]) -> bool:

@@ -18,18 +18,21 @@ from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import Numbering, is_pure
 from rsbuild.compiler.ir.opcodes import Op, Predicate
-from rsbuild.compiler.ir.types import I1, I32, VOID
+from rsbuild.compiler.ir.types import I1, I8, I32, VOID
 from rsbuild.compiler.ir.values import FALSE, TRUE, Aggregate, Value, i32, zero
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.arithmetic import TAKES_A_FLAG
 from rsbuild.compiler.vectorize.emit.by_lane import element_address, input_picker, picker
+from rsbuild.compiler.vectorize.emit.in_bytes import in_bytes
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
+from rsbuild.compiler.vectorize.emit.lookups import pick_bytes, read_pages
 from rsbuild.compiler.vectorize.emit.shared_tables import Bytes, unless_stored
 from rsbuild.compiler.vectorize.emit.vectors import addressable
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX
 from rsbuild.compiler.vectorize.prepare.saturate import saturate
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs, retyped
+from rsbuild.compiler.vectorize.prepare.tables import shuffles_any_byte_table
 from rsbuild.compiler.vectorize.prepare.tabulate import curve_called, is_same_in_all_rows, variables_read
 
 _ENTRIES = BYTE_MAX + 1
@@ -57,6 +60,11 @@ class Curves:
     def look_up(self, call: Instruction) -> Value:
         lanes, body = self._lanes, self._lanes.body
         byte = call.arguments[0]
+        if call.type is I8 and shuffles_any_byte_table(lanes.target):
+            has_room = len(set(self.tables.values())) == 1 and self._plan.structure.is_unconditional(call)
+            pages = read_pages(lanes, lanes.row if has_room else body, self.tables[call], _ENTRIES)
+            octets = in_bytes(lanes, byte) or body.resize(lanes.vector(byte), I8)
+            return pick_bytes(lanes, pages, body.unary(Op.FREEZE, octets))
         if not (index := input_picker(lanes, self._plan, byte)):
             bytes = body.unary(Op.FREEZE, body.resize(lanes.vector(byte), I32))
             index = picker(lanes, body.op(Op.AND, bytes, BYTE_MAX))

@@ -105,7 +105,8 @@ class Gathers:
         """Whether this is a packed pixel, whose channels are at once made into ints or floats that fill a register."""
         users = self._plan.users[load]
         is_extended = all(u.op in (Op.ZEXT, Op.UITOFP) and u.type.scalar.bits == I32.bits for u in users)
-        return load.type is _PIXEL and is_extended and self._lanes.target.vector_bits == BLOCK_BITS
+        target = self._lanes.target  # only x86 extends as it loads
+        return load.type is _PIXEL and is_extended and target.memory_operands and target.vector_bits == BLOCK_BITS
 
 
 def first_that_holds(lanes: Lanes, type: Type, ways: Sequence[tuple[Value, _Way]], otherwise: _Way) -> Value:

@@ -10,10 +10,11 @@ Each gives exactly the same bits as the plain form, for the reason in its docstr
 
 from __future__ import annotations
 
+from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic
-from rsbuild.compiler.ir.opcodes import Op
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import FLOAT, I8, I16, I32, Type
 from rsbuild.compiler.ir.values import (
     Constant,
@@ -31,11 +32,12 @@ from rsbuild.compiler.vectorize.emit.vectors import concatenate, is_power_of_two
 from rsbuild.compiler.vectorize.native import BLOCK_BITS, native_of
 from rsbuild.compiler.vectorize.prepare.packing import splat_source
 from rsbuild.compiler.vectorize.prepare.pixels import applied
-from rsbuild.compiler.vectorize.prepare.ranges import extreme
+from rsbuild.compiler.vectorize.prepare.ranges import Extreme, extreme
 from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs, retyped
 
 _HALF_REGISTER_BITS = 64  # what an instruction that doubles the size of each lane takes
+_QUIETENING = (Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV, Intrinsic.FMA, Intrinsic.SQRT)
 _SIGNED = (Op.SDIV, Op.SREM)
 _ANY = -1  # as an index of a shuffle
 
@@ -71,14 +73,43 @@ def ordered_extreme(lanes: Lanes, select: Instruction) -> Value | None:
     That differs from a comparison and a choice only for a NaN, or in a tie between +0 and -0. A value with a known
     range is no NaN, and a bound other than zero makes no such tie.
     """
-    found = extreme(select) if select.op is Op.SELECT and select.type.scalar is FLOAT else None
-    if not found:
+    if select.op is not Op.SELECT or select.type.scalar is not FLOAT:
+        return None
+    keeping_nan = _extreme_keeping_nan(select)
+    if not (found := keeping_nan or extreme(select)):
         return None
     kind, value, bound = found
-    if number_of(bound) in (None, 0) or not lanes.ranges.of(value):
+    if not abs(number_of(bound) or 0) > 0 or not (keeping_nan or lanes.ranges.of(value)):
         return None
     operands = [lanes.vector(value), lanes.vector(bound)]
     return lanes.body.intrinsic(Intrinsic.MINIMUM if kind == "min" else Intrinsic.MAXIMUM, operands[0].type, operands)
+
+
+def _extreme_keeping_nan(select: Instruction) -> Extreme | None:
+    """Reads `v > 9 ? 9 : v`, where v is a product or the like. The instruction passes such a quiet NaN on as it is."""
+    test, value = select.condition, select.if_false
+    if not isinstance(test, Instruction) or test.operands != [value, select.if_true]:
+        return None
+    if not isinstance(value, Instruction) or value.operation not in _QUIETENING or test.op is not Op.FCMP:
+        return None
+    if test.predicate in (Predicate.OGT, Predicate.OGE):
+        return Extreme("min", value, select.if_true)
+    return Extreme("max", value, select.if_true) if test.predicate in (Predicate.OLT, Predicate.OLE) else None
+
+
+def convert_rounding_down(lanes: Lanes, cast: Instruction) -> Value | None:
+    """Does `(int)floor(v)` in one instruction, which saturates and makes 0 of a NaN as the conversion does."""
+    if cast.operation not in (Op.FPTOSI, Intrinsic.FPTOSI_SAT) or cast.type.scalar is not I32:
+        return None
+    native, floor = native_of(lanes.target), cast.source
+    name = native.neon.floor_to_int if native and native.neon else ""
+    if not name or not isinstance(floor, Instruction) or floor.intrinsic is not Intrinsic.FLOOR:
+        return None
+    if floor.type.scalar is not FLOAT or not is_power_of_two(floor.type.lanes):
+        return None
+    body, ints = lanes.body, types.vector(I32, BLOCK_BITS // I32.bits)
+    registers = pieces(body, lanes.vector(floor.source), ints.count)
+    return concatenate(body, [body.intrinsic(name, ints, [floats], [ints, floats.type]) for floats in registers])
 
 
 def divide_by_multiplying(lanes: Lanes, division: Instruction) -> Value | None:
@@ -150,5 +181,6 @@ IDIOMS = {  # by the names that target files use
     "stepwise-extension": extend_stepwise,
     "ordered-extreme": ordered_extreme,
     "lane-factor": multiply_by_lane,
+    "floor-conversion": convert_rounding_down,
     "narrow-division": divide_by_multiplying,
 }

@@ -28,7 +28,6 @@ from rsbuild.compiler.ir.values import (
 from rsbuild.compiler.vectorize.analysis.addresses import extent_of, is_dense
 from rsbuild.compiler.vectorize.analysis.bets import Offsets
 from rsbuild.compiler.vectorize.analysis.plan import Plan
-from rsbuild.compiler.vectorize.analysis.tables import small_table
 from rsbuild.compiler.vectorize.emit.by_lane import run_by_lane
 from rsbuild.compiler.vectorize.emit.gathers import Gathers, first_that_holds, read_with_shape
 from rsbuild.compiler.vectorize.emit.lane_addresses import (
@@ -47,6 +46,7 @@ from rsbuild.compiler.vectorize.emit.vectors import (
     integer_of,
 )
 from rsbuild.compiler.vectorize.memory import Access
+from rsbuild.compiler.vectorize.prepare.tables import small_table
 from rsbuild.model.target import Target
 
 _PAIR = 8  # bytes in two words

@@ -26,12 +26,13 @@ from rsbuild.compiler.ir.rewrite import inserting, rewrite
 from rsbuild.compiler.ir.types import I8, I16, I32, I64
 from rsbuild.compiler.ir.values import FALSE, Aggregate, Constant, Int, Value, number_of
 from rsbuild.compiler.vectorize.prepare.packing import cell_data, webs
-from rsbuild.compiler.vectorize.prepare.pixels import BitField, field_of, find_pixels
+from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, BitField, field_of, find_pixels
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal
 from rsbuild.model.target import Target
 
 _SIGNED, _UNSIGNED = (-(2**15), 2**15 - 1), (0, 2**16 - 1)
+_LONGEST_BLEND = 2**16 - 2**8 - 1
 _MOVES_CHANNELS = (Op.SHUFFLEVECTOR, Op.INSERTELEMENT, Op.EXTRACTELEMENT)
 _ON_LOW_BITS = (Op.ADD, Op.SUB, Op.MUL, Op.AND, Op.OR, Op.XOR, Op.SHL, Op.SELECT, Op.PHI, Op.FREEZE, *_MOVES_CHANNELS)
 # Each operation that reads a sign, and the one that does the same to numbers that are never negative.
@@ -55,7 +56,7 @@ _LONG = 150  # instructions; a longer kernel gets only one register for each wor
 def narrow(module: Module, function: Function, target: Target) -> None:
     ranges = Ranges(function)
     if forms := find_narrow(function, ranges, _WIDE_BLEND if target.masks_by_sign else 0):
-        _Narrower(module, function, forms, ranges).run()
+        _Narrower(module, function, forms, ranges, target).run()
 
 
 def narrow_vectors(cell: Function) -> Container[Instruction]:
@@ -183,7 +184,10 @@ def _divides_in_16_bits(division: Instruction, ranges: Ranges) -> bool:
 
 
 class _Narrower:
-    def __init__(self, module: Module, function: Function, forms: dict[Instruction, Operation], ranges: Ranges) -> None:
+    def __init__(
+        self, module: Module, function: Function, forms: dict[Instruction, Operation], ranges: Ranges, target: Target
+    ) -> None:
+        self._multiplies_slowly = "narrow-division" in target.idioms  # for the high half of unsigned shorts
         self._module, self._function, self._forms, self._ranges = module, function, forms, ranges
         self._narrow: dict[Value, Value] = {}  # the low 16 bits of each 32-bit value that is narrowed
         self._extended: dict[Value, Value] = {}  # what stands for each narrowed instruction
@@ -242,6 +246,9 @@ class _Narrower:
             return builder.resize(operands[0], old.type.scalar)
         if operation is Op.ICMP:
             return builder.compare(self._predicate(old), *operands)
+        if operation is Op.UDIV and self._multiplies_slowly and self._is_long_blend(old):
+            rounded_up = builder.op(Op.ADD, builder.op(Op.ADD, operands[0], builder.op(Op.LSHR, operands[0], 8)), 1)
+            return builder.op(Op.LSHR, rounded_up, 8)
         type = old.type.with_scalar(I16)
         if operation is Intrinsic.ABS:
             return builder.intrinsic(operation, type, [operands[0], FALSE])
@@ -250,6 +257,11 @@ class _Narrower:
         if operation in (Op.INSERTELEMENT, Op.EXTRACTELEMENT):
             operands[-1] = old.lane_index
         return builder.emit(Instruction(operation, type, operands, indices=old.indices))
+
+    def _is_long_blend(self, division: Instruction) -> bool:
+        """Whether this is n / 255 for an n that may pass 2**15. That is (n + n / 256 + 1) / 256, if the sum fits."""
+        is_long = not self._ranges.fits(division.left, *_SIGNED)
+        return _constant_right(division) == BYTE_MAX and is_long and self._ranges.fits(division.left, 0, _LONGEST_BLEND)
 
     def _cut(self, builder: Builder, field: BitField) -> Value:
         half, start = divmod(field.start, I16.bits)

@@ -11,6 +11,7 @@ anything; a float's are moved outwards by more than its rounding error.
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -161,10 +162,37 @@ class Ranges:
         if value.intrinsic is Intrinsic.FMA:
             addend = self._of(value.arguments[2], depth)
             return _rounded(addend and _sum(_product(a, b), addend), value.type)
+        if value.op is Op.ADD and (blend := self._of_blend(value, depth)):
+            return blend
         operation = _AS_EXACT.get(value.operation, value.operation)
         if operation is Op.MUL and value.left is value.right:
             a = b = _size(a)
         return _rounded(_exact(operation, a, b, value.type.scalar.bits), value.type)
+
+    def _of_blend(self, total: Instruction, depth: int) -> Range | None:
+        """`a * t + b * (c - t)` lies between the least and the greatest of a * c and b * c, if t is from 0 to c."""
+        for weighted, rest in (total.operands, total.operands[::-1]):
+            for (a, weight), (b, other) in itertools.product(_factors(weighted), _factors(rest)):
+                whole = _complement_in(other, weight)
+                known = self._of(weight, depth) if whole else None
+                ends = self._of_any([a, b], depth) if known and known.within(0, whole) else None
+                if ends:
+                    return _product(ends, Range(whole, whole))
+        return None
+
+
+def _factors(value: Value) -> list[list[Value]]:
+    """Those of a product, both ways round."""
+    return [value.operands, value.operands[::-1]] if isinstance(value, Instruction) and value.op is Op.MUL else []
+
+
+def _complement_in(value: Value, weight: Value) -> int:
+    """The c for which a value is `c - weight`, given a weight from 0 to c; or 0. LLVM writes `255 - t` as `t ^ 255`."""
+    if not isinstance(value, Instruction) or value.op not in (Op.SUB, Op.XOR):
+        return 0
+    fixed, other = value.operands if value.op is Op.SUB else value.operands[::-1]
+    whole = int(number_of(fixed) or 0) if other is weight else 0
+    return whole if value.op is Op.SUB or (whole + 1).bit_count() == 1 else 0
 
 
 def _sources(choice: Instruction) -> list[Value]:

@@ -12,7 +12,7 @@ row does not change, at an offset that is kept inside the array. So a curve may 
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Container, Iterable
 
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
@@ -23,47 +23,56 @@ from rsbuild.compiler.ir.numbering import is_pure, remove_unused
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.text import function_text
-from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I8, I32, I64
+from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I8, I32, I64, Type
 from rsbuild.compiler.ir.values import Argument, Constant, Int, Symbol, Value
 from rsbuild.compiler.vectorize.memory import CellMemory, constant_offset, sources
 from rsbuild.compiler.vectorize.prepare.gates import Gates, drop_idle_branches
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, find_pixels
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
+from rsbuild.compiler.vectorize.prepare.tables import BEST_WIDTH, shuffles_any_byte_table, small_table
 from rsbuild.model.target import Target
 
 CURVE = "rsbuild-curve"  # the attribute that marks one
 SHORTEST_ROW_FOR_CURVES = 96  # cells; the scalar row does fewer sooner than a table is made for it alone
 
-_LoadTest = Callable[[Instruction, CellMemory], bool]
 _ENTRY_TYPES = (I8, I32, FLOAT, DOUBLE)
 _MAKES_BYTES = (Op.AND, Op.LSHR, Op.ZEXT, Op.UDIV, Op.SDIV, Op.FPTOSI, Intrinsic.SMIN, Intrinsic.UMIN, Intrinsic.UMAX)
 _LOOKUP = 3.5  # instructions for each lane, with a margin
+_SHUFFLED_LOOKUP = 2.75  # the same, for a table of bytes on a target whose shuffles can read it
+_SHARE_OF_SHUFFLES = 0.6  # of a small table's cost, with its loads, that falls to each register of 32-bit lanes
 _SHARE_OF_TABLE = 2.5  # and as many more if each row makes its own table
 _WORK_BESIDE_LOAD = 4  # instructions for each register that are worth saving, in a curve that replaces a lookup
 _LARGEST_ARRAY = 1024 + 16  # bytes, which each row compares with those that its table was made from
 _SLOW = 5  # a division or a square root
 
 
-def tabulate(module: Module, function: Function, target: Target, is_shuffled: _LoadTest) -> None:
-    """A load that `is_shuffled` is cheap already, and stays out of curves."""
+def tabulate(module: Module, function: Function, target: Target) -> None:
     lanes = target.vector_bits // I32.bits
+    least = _SHUFFLED_LOOKUP if shuffles_any_byte_table(target) else _LOOKUP
+
+    shuffled: dict[Value, float] = {}  # the loads from small tables, with their costs
 
     def cost_of(steps: Iterable[Instruction]) -> float:
-        return sum(_LOOKUP * lanes - _WORK_BESIDE_LOAD if step.op is Op.LOAD else _cost(step) for step in steps)
+        gather = _LOOKUP * lanes - _WORK_BESIDE_LOAD
+        return sum(shuffled.get(step, gather) if step.op is Op.LOAD else _cost(step) for step in steps)
+
+    def is_shuffled(end: Instruction) -> bool:
+        return least < _LOOKUP and (end.type is I8 or (end.type is I32 and slices.ranges.fits(end, 0, BYTE_MAX)))
 
     def pays(end: Instruction, cost: float) -> bool:
         settings = [v for step in slices.steps(end) for v in step.operands if v in slices.steady]
-        each = _LOOKUP if is_same_in_all_rows(settings) else _LOOKUP + _SHARE_OF_TABLE
-        return cost >= each * lanes
+        each = least if is_shuffled(end) else _LOOKUP
+        return cost >= (each if is_same_in_all_rows(settings) else each + _SHARE_OF_TABLE) * lanes
 
-    if cost_of(i for i in function.instructions() if i.op is not Op.LOAD or _variable_of(i.address)) < _LOOKUP * lanes:
+    if cost_of(i for i in function.instructions() if i.op is not Op.LOAD or _variable_of(i.address)) < least * lanes:
         return
-    slices, users = _Slices(module, function, target, is_shuffled), function.users()
+    slices, users = _Slices(module, function, target), function.users()
+    shuffled.update(slices.shuffled)
     ends = (i for i in function.instructions() if i in slices.byte_of and i.type in _ENTRY_TYPES)
     chosen: set[Value] = set()
     for end in ends:  # what is cheap to compute from an earlier table needs none of its own
         is_needed = any(user not in slices.byte_of for user in users[end]) and slices.is_in_every_row(end)
-        if is_needed and (cost := cost_of(slices.steps(end, chosen))) >= _LOOKUP * lanes and pays(end, cost):
+        if is_needed and (cost := cost_of(slices.steps(end, chosen))) >= least * lanes and pays(end, cost):
             chosen.add(end)
     curves: dict[str, Function] = {}
 
@@ -71,11 +80,13 @@ def tabulate(module: Module, function: Function, target: Target, is_shuffled: _L
         builder.block.instructions.append(old)
         if old not in chosen:
             return None
-        curve, arguments = _outline(module, slices, slices.steps(old), slices.byte_of[old])
+        curve, arguments = _outline(
+            module, slices, slices.steps(old), slices.byte_of[old], I8 if is_shuffled(old) else old.type
+        )
         if (text := function_text(curve)) not in curves:
             curve.name = f"{function.name}.curve.{len(module.functions)}"
             curves[text] = module.add(curve)
-        return builder.call(curves[text], arguments)
+        return builder.cast(Op.ZEXT, builder.call(curves[text], arguments), old.type)
 
     if chosen:
         rewrite(module, function, rule)
@@ -145,15 +156,16 @@ def _remove_leftovers(function: Function, slices: _Slices) -> None:
 class _Slices:
     """Finds the values that depend on one byte, and on nothing else that differs between the cells of a row."""
 
-    def __init__(self, module: Module, function: Function, target: Target, is_shuffled: _LoadTest) -> None:
-        self._module, self._is_shuffled, self.memory = module, is_shuffled, CellMemory(module, function, target)
-        self._ranges, self._gates = Ranges(function), Gates(function)
+    def __init__(self, module: Module, function: Function, target: Target) -> None:
+        self._module, self._target, self.memory = module, target, CellMemory(module, function, target)
+        self.ranges, self._gates = Ranges(function), Gates(function)
         self.steady: set[Value] = {argument for argument in function.arguments[1:] if not argument.type.is_pointer}
         self.byte_of: dict[Value, Value] = {}
+        self.shuffled: dict[Value, float] = {}
         self._bytes: set[Value] = set()
         self._as_choice: dict[Value, Value] = {}  # each phi that is one of them, written without a branch
         # The shifts that put a pixel together would make each channel's curve differ from the others.
-        joints = {joint for pixel in find_pixels(function, self._ranges) for joint in pixel.joints}
+        joints = {joint for pixel in find_pixels(function, self.ranges) for joint in pixel.joints}
         for instruction in function.instructions():
             if instruction not in joints:
                 self._visit(instruction)
@@ -183,17 +195,20 @@ class _Slices:
         return value if value in self._bytes else self.byte_of.get(value)
 
     def _visit_lookup(self, load: Instruction) -> None:
-        """A load from a global array at a place that follows from a byte."""
+        """A load from a global array at a place that follows from a byte. Shuffles serve a small one better."""
         indexed, _ = constant_offset(load.address)
         assert isinstance(indexed, Instruction)
         memory, byte = self.memory, self._source(indexed.subscripts[0])
         is_modest = memory.accesses[load].size <= memory.global_size(_variable_of(load.address)) <= _LARGEST_ARRAY
         is_usable = is_modest and load.type.kind in ("int", "float") and memory.is_unchanging(load)
-        if byte and is_usable and not self._is_shuffled(load, memory):
+        small = small_table(load, memory, self._target, BEST_WIDTH)
+        if small and load.type is I8 and shuffles_any_byte_table(self._target):  # its curve is read in the same way
+            self.shuffled[load] = _SHARE_OF_SHUFFLES * small.cost
+        if byte and is_usable and (not small or load in self.shuffled):
             self.byte_of |= dict.fromkeys((*_steps_from(indexed, load.address), load), byte)
 
     def _is_small(self, value: Instruction) -> bool:
-        return value.type is I32 and value not in self.byte_of and self._ranges.fits(value, 0, BYTE_MAX)
+        return value.type is I32 and value not in self.byte_of and self.ranges.fits(value, 0, BYTE_MAX)
 
     def _visit_phi(self, phi: Instruction) -> None:
         found = self._gates.as_choice(phi)
@@ -208,7 +223,7 @@ class _Slices:
 
     def _can_run_anywhere(self, value: Instruction) -> bool:
         if value.op.is_division:
-            return isinstance(value.right, Constant) and self._ranges.fits(value.right, 1, 2**I32.bits)
+            return isinstance(value.right, Constant) and self.ranges.fits(value.right, 1, 2**I32.bits)
         return is_pure(value) or self.is_maths_call(value)
 
     def _is_scalar(self, value: Instruction) -> bool:
@@ -238,11 +253,13 @@ class _Slices:
         return [i for i in reversed(reverse_postorder(self.resolved(end), operands)) if isinstance(i, Instruction)]
 
 
-def _outline(module: Module, slices: _Slices, steps: list[Instruction], byte: Value) -> tuple[Function, list[Value]]:
+def _outline(
+    module: Module, slices: _Slices, steps: list[Instruction], byte: Value, entry: Type
+) -> tuple[Function, list[Value]]:
     """The curve, and the values to call it with."""
     used = (operand for step in steps for operand in step.operands if operand in slices.steady)
     arguments = [byte, *dict.fromkeys(used)]
-    curve = Function("curve", steps[-1].type, [Argument(value.type) for value in arguments], "internal")
+    curve = Function("curve", entry, [Argument(value.type) for value in arguments], "internal")
     curve.attributes = curve.attributes.with_text(CURVE, "true")
     builder, copies = Builder(module, curve), dict[Value, Value](zip(arguments, curve.arguments, strict=True))
     for step in steps:
@@ -251,7 +268,7 @@ def _outline(module: Module, slices: _Slices, steps: list[Instruction], byte: Va
             copy.address = _kept_inside(builder, copy, slices.memory)
         copy.metadata = {}
         builder.emit(copy)
-    builder.ret(copies[steps[-1]])
+    builder.ret(builder.cast(Op.TRUNC, copies[steps[-1]], entry))
     return curve, arguments
 
 

@@ -36,9 +36,11 @@ class SmallTable(NamedTuple):
     cost: int  # in instructions, for all lanes
 
 
-def is_shuffled(load: Instruction, memory: CellMemory) -> bool:
-    """Whether shuffles will serve a load, if the chunk is made wide enough for them."""
-    return small_table(load, memory, memory.target, BEST_WIDTH) is not None
+def shuffles_any_byte_table(target: Target) -> bool:
+    """Whether shuffles beat loads even for a table with an entry for every byte."""
+    native = native_of(target)
+    cost = native and _COST_OF_PAGE * ceil(_LONGEST / native.shuffle.page) * ceil(BEST_WIDTH / native.shuffle.lanes)
+    return bool(cost and "table-lookup" in target.idioms and cost < _COST_OF_LANE * BEST_WIDTH)
 
 
 def small_table(load: Instruction, memory: CellMemory, target: Target, width: int) -> SmallTable | None:
