@@ -10,6 +10,7 @@ import contextlib
 import os
 import stat
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from rsbuild.errors import InputError
 
 _ANYONE_WRITES = stat.S_IWUSR | stat.S_IWGRP | stat.S_IWOTH
 _STDOUT, _STDERR = 1, 2
+_PAUSES = (0.01, 0.03, 0.1, 0.3, 1, 2)  # seconds between attempts to replace a file that is in use
 
 
 def write_whole(path: Path, content: bytes | str) -> None:
@@ -104,6 +106,8 @@ def _inherited_descriptor(path: Path, status: os.stat_result) -> int | None:
     """The open stream that `path` stands for. Opening it again would empty a file that the shell appends to."""
     if path.parent in (Path("/dev/fd"), Path("/proc/self/fd")):
         return int(path.name)
+    if not status.st_ino:  # on Windows, NUL and all pipes have the number 0
+        return None
     return next((n for n in (_STDOUT, _STDERR) if os.path.samestat(status, os.fstat(n))), None)
 
 
@@ -121,11 +125,21 @@ def _replace(path: Path, data: bytes, mode: int | None = None) -> None:
             partial.touch(mode)  # a private file's new content is private from the start
             partial.chmod(mode)  # touch() obeys the umask
         partial.write_bytes(data)
-        partial.replace(path)
+        _rename(partial, path)
     except BaseException:
         with contextlib.suppress(OSError):
             partial.unlink()
         raise
+
+
+def _rename(partial: Path, path: Path) -> None:
+    """Windows refuses while anyone has either file open, as another build or a virus scanner may for a moment."""
+    for pause in _PAUSES if sys.platform == "win32" else ():
+        with contextlib.suppress(PermissionError):
+            partial.replace(path)
+            return
+        time.sleep(pause)
+    partial.replace(path)
 
 
 def _overwrite(path: Path, data: bytes, old_size: int) -> None:

@@ -24,7 +24,7 @@ from rsbuild.model.configuration import Configuration
 from rsbuild.model.flavor import STANDALONE
 from rsbuild.model.target import Target
 from rsbuild.runtime import intrinsics
-from rsbuild.toolchain.target_files import find_target
+from rsbuild.toolchain.target_files import default_target, find_target
 from rsbuild.wording import suggestion
 
 _ALL_CELLS = bytes(RANGE.size(bits=32))
@@ -112,7 +112,7 @@ def call(
     cells = pack_spans([(ranged or result).grid], options.get("x"), options.get("y"), options.get("z"))
     if cells and result.is_blank:
         result.fill_like(source)
-    loaded = loaded_for(options.get("target", "host"))
+    loaded = loaded_for(options.get("target") or default_target())
     try:
         loaded.invoke(name, [source, result, cells or _ALL_CELLS, *more], min(int(threads), _MOST_THREADS))
     except ArgumentError as error:

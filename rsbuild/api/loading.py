@@ -27,14 +27,14 @@ from rsbuild.model.options import Options
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.source_options import SourceOptions
 from rsbuild.model.target import Target
-from rsbuild.toolchain.target_files import bundled_targets, find_target
+from rsbuild.toolchain.target_files import bundled_targets, default_target, find_target
 
 StrPath: TypeAlias = str | os.PathLike[str]
 
 
 def load(
     source: StrPath | ScriptInput,
-    target: str | Target = "host",
+    target: str | Target | None = None,
     *,
     flavor: str = "standalone",
     vectorize: bool = True,
@@ -53,13 +53,14 @@ def load(
 ) -> Script:
     """Makes an instance of a script. `host` runs in this process, and any other target under emulation.
 
+    The default `target` is `host` on Linux, and `arm64` elsewhere.
     `source` is a .rs, .fs, .cl, .bc, .ll or *BitCode.java file, or a folder with one script.
     `library` is one that is already built from it, of either flavour, to run in place of a fresh build.
     `native` runs an Android target in this process too, if the processor has its instructions.
     `guard` says whether each array's `end` or `start` touches unmapped memory under emulation.
     `input` and those after it are as the build's variables of those names.
     """
-    target = target if isinstance(target, Target) else find_target(target)
+    target = target if isinstance(target, Target) else find_target(default_target() if target is None else target)
     if not find_flavor(flavor).runs_in_python:
         raise ArgumentError(f"Python cannot call flavor {flavor}", "flavor standalone runs the same code")
     if guard not in ("start", "end"):

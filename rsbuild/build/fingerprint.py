@@ -101,7 +101,8 @@ class Tools:
     def sha1s(self) -> Table:
         """These are hundreds of megabytes, so they are read again only when an inode has changed.
 
-        Unlike the modification time, the inode's change time cannot be set back.
+        Unlike the modification time, the inode's change time cannot be set back. Windows gives the time of creation in
+        its place, which still tells apart all that an installer writes, as that makes new files.
         """
         own, shared = _read_memo(self.memo), _read_memo(_INSTALLATIONS_MEMO)
         table, current, fresh = {}, {}, {}

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--get", metavar="NAME", help="write or print this variable or buffer, in place of the kernel's output"
     )
-    parser.add_argument("-t", "--target", default="host", help="any but `host` is emulated (default: host)")
+    parser.add_argument("-t", "--target", help="any but `host` is emulated (default: host on Linux, else arm64)")
     parser.add_argument("--threads", type=int, default=0, metavar="N", help="default: one for each core")
     parser.add_argument("--scalar", action="store_true", help="build as with vectorize=no")
     parser.add_argument("--library", type=Path, help="run this library, built from the script, instead of a new one")

@@ -23,6 +23,7 @@ _SECONDS = 600  # of CPU time, so that a busy machine builds all that an idle on
 _MEGABYTES = 4096
 _CALLS_PER_WORKER = 2000  # LLVM keeps a little memory from each compilation
 _FROM_OUTSIDE = {getattr(signal, name, None) for name in ("SIGTERM", "SIGKILL", "SIGHUP")}
+_CONTROL_C_EXIT = 0xC000013A  # the status of a process that Ctrl-C ended on Windows
 _idle: list[_Worker] = []
 
 
@@ -127,7 +128,7 @@ class _Worker:
         last_words = self.log.read(2000 if self.calls else -1).decode(errors="replace").strip()
         self.stop()
         # Until a worker is ready, Ctrl-C is Python's to handle, and no input has reached it.
-        if -status == signal.SIGINT or (not self.calls and "KeyboardInterrupt" in last_words):
+        if status in (-signal.SIGINT, _CONTROL_C_EXIT) or (not self.calls and "KeyboardInterrupt" in last_words):
             return Interrupted(f"the {step} step was interrupted")
         if not self.calls and -status not in _FROM_OUTSIDE:
             return Error(f"the worker for the {step} step could not start", last_words.rpartition("\n")[2])
@@ -136,8 +137,7 @@ class _Worker:
         elif any(sign in last_words for sign in ("out of memory", "bad_alloc")):
             fate, note = f"needs more than {self.megabytes} MB of memory", "RSBUILD_STEP_MEGABYTES raises the limit"
         else:
-            cause = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-            fate, note = f"stopped abruptly ({cause})", last_words
+            fate, note = f"stopped abruptly ({_cause(status)})", last_words
             if -status in _FROM_OUTSIDE:
                 return Error(f"the {step} step {fate}")
             if not suspicion:
@@ -150,6 +150,13 @@ class _Worker:
         self.process.kill()
         with contextlib.suppress(OSError), self.log, self.process:  # closes the pipes, and waits
             pass
+
+
+def _cause(status: int) -> str:
+    """Windows has no signals. Its crashes are large statuses, which its documentation lists in hexadecimal."""
+    if status < 0:
+        return str(signal.strsignal(-status))
+    return f"exit status {status:#x}" if status >> 16 else f"exit status {status}"
 
 
 @atexit.register

@@ -60,7 +60,7 @@ def describe_targets(targets: Iterable[Target] | None = None) -> str:
     """A table of these targets, or of all that have a name."""
     rows = [(t.name, t.abi, t.description) for t in targets or bundled_targets()]
     if targets is None:
-        rows.append(("host", "", "This machine, with all that its processor has"))
+        rows += [("host", "", "This machine, with all that its processor has")] if _host_file() else []
         rows.append(("all", "", ", ".join(target.name for target in find_targets("all"))))
     return "\n".join(f"  {name:12} {abi:12} {description}" for name, abi, description in rows)
 
@@ -108,13 +108,22 @@ def _bundled(name: str) -> Target:
     return _derive(path, _bundled(data.pop("extends")) if "extends" in data else None, data)
 
 
+def default_target() -> str:
+    """The target that scripts run on unless one is named: `host`, or where that cannot run, the one that phones use."""
+    return "host" if _host_file() else "arm64"
+
+
+def _host_file() -> Path | None:
+    path = BUNDLED / "host" / f"{platform.machine()}.toml"
+    return path if sys.platform == "linux" and path.is_file() else None
+
+
 @cache
 def _host() -> Target:
-    path = BUNDLED / "host" / f"{platform.machine()}.toml"
-    if sys.platform != "linux" or not path.is_file():
+    if not (path := _host_file()):
         raise InputError(
-            f"target host needs Linux on x86-64 or AArch64, and this is {sys.platform} on {platform.machine()}",
-            "choose an Android target; rsbuild runs those under emulation",
+            f"target host needs Linux on x86-64 or AArch64, and this is {platform.system()} on {platform.machine()}",
+            "choose an Android target, such as arm64; rsbuild runs those under emulation",
         )
     data = _read(path)
     cpu, features = this_cpu(data["triple"], data.pop("native_flag"))

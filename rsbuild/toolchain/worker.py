@@ -15,6 +15,7 @@ import sys
 import threading
 import traceback
 from pathlib import Path
+from typing import BinaryIO
 
 from rsbuild.errors import Error, InputError, InternalError
 
@@ -31,8 +32,11 @@ def serve(megabytes: int, modules: list[str]) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (megabytes << 20, megabytes << 20))
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # stray prints must not mix with the answers
+    requests = os.fdopen(os.dup(0), "rb")
+    # On Windows a DLL that is being loaded looks at standard input, and would wait for a read of it to end.
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(jobs,), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
     gc.set_threshold(200_000)  # a job builds one large graph and keeps it to the end
     if sys.version_info < (3, 12):
         # Members are plain attributes, but while this fallback exists, looking up one such as `Op.CALL` is slow enough
@@ -44,13 +48,17 @@ def serve(megabytes: int, modules: list[str]) -> None:
     pickle.dump("ready", answers)
     answers.flush()
     while True:
-        pickle.dump(_outcome(jobs.get()), answers)
+        outcome = _outcome(jobs.get())
+        # An idle worker must not run out of time, nor hold a folder that its caller wants to delete on Windows.
+        faulthandler.cancel_dump_traceback_later()
+        os.chdir(Path(sys.executable).anchor)
+        pickle.dump(outcome, answers)
         answers.flush()
 
 
-def _listen(jobs: queue.SimpleQueue[bytes]) -> None:
+def _listen(requests: BinaryIO, jobs: queue.SimpleQueue[bytes]) -> None:
     """Standard input closes when the parent ends, however it ends; then so do we, even in mid-job."""
-    with contextlib.suppress(EOFError, pickle.UnpicklingError), os.fdopen(os.dup(0), "rb") as requests:
+    with contextlib.suppress(EOFError, pickle.UnpicklingError):
         while True:
             jobs.put(pickle.load(requests))
     os._exit(0)

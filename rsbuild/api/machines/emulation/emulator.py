@@ -17,7 +17,7 @@ import unicorn
 from rsbuild.api.errors import Fault
 from rsbuild.api.machines.emulation.lines import source_line
 from rsbuild.api.machines.emulation.memory import PAGE, AddressSpace, Mirrors
-from rsbuild.api.machines.emulation.processors import PROCESSORS
+from rsbuild.api.machines.emulation.processors import PROCESSORS, UNKNOWN_INSTRUCTION
 from rsbuild.api.machines.emulation.system import Service, find_service
 from rsbuild.api.machines.image import read_image
 from rsbuild.api.machines.machine import Array, Machine
@@ -25,6 +25,7 @@ from rsbuild.check.elf.library import PF_R, PF_W, PF_X, Relocation
 from rsbuild.errors import InputError
 from rsbuild.model.alignment import round_up
 from rsbuild.model.target import Target
+from rsbuild.toolchain.target_files import bundled_targets
 
 _STACK = 8 << 20
 _STUB = 8  # bytes
@@ -55,7 +56,9 @@ class Emulator(Machine):
             raise InputError(f"target {target.name} is neither `host` nor Android's, so nothing here can run it")
         self._target = target
         self._processor = processor = PROCESSORS[target.abi]
-        self._engine = engine = unicorn.Uc(processor.architecture, processor.mode, processor.model)
+        is_baseline = any((target.cpu, target.features) == (t.cpu, t.features) for t in bundled_targets())
+        model = processor.model if is_baseline else processor.richest_model
+        self._engine = engine = unicorn.Uc(processor.architecture, processor.mode, model)
         engine.ctl_set_tcg_buffer_size(32 << 20)
         for register, value in processor.setup.items():
             engine.reg_write(register, value)
@@ -144,7 +147,8 @@ class Emulator(Machine):
             self._execute(function)
         except unicorn.UcError as error:
             if not self._refused:
-                raise self.fault(f"trapped: {error}", self._register("program_counter")) from None
+                deed = UNKNOWN_INSTRUCTION if error.errno == unicorn.UC_ERR_INSN_INVALID else f"trapped: {error}"
+                raise self.fault(deed, self._register("program_counter")) from None
             access, address = self._refused
             raise self.fault(f"{_VERBS.get(access, 'jumped to')} {address:#x}, which it may not", address) from None
         self.stuck = False

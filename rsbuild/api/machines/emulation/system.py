@@ -7,12 +7,13 @@ from __future__ import annotations
 
 import ctypes
 import ctypes.util
+import math
 import re
 import struct
 import sys
 import time
-from collections.abc import Callable
-from functools import cache
+from collections.abc import Callable, Sequence
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from rsbuild.api.errors import ScriptError
@@ -52,19 +53,48 @@ def _host_libm() -> ctypes.CDLL:
     return ctypes.CDLL("ucrtbase" if sys.platform == "win32" else ctypes.util.find_library("m"))
 
 
+def _call_libm(name: str, signature: str, cells: Sequence[Any]) -> Any:
+    function = getattr(_host_libm(), name)
+    function.restype = _C_TYPES[signature[0]]
+    pairs = zip(signature[1:], cells, strict=True)
+    return function(*(ctypes.byref(cell) if code.isupper() else cell for code, cell in pairs))
+
+
+def _through_double(name: str, *cells: Any) -> float:
+    """Rounds the result of the function's form for doubles."""
+    widened = [ctypes.c_double(cell.value) if isinstance(cell, ctypes.c_float) else cell for cell in cells]
+    return ctypes.c_float(_call_libm(name, _MATHS_SIGNATURES[name], widened)).value
+
+
+def _sincos(suffix: str, x: Any, sine: Any, cosine: Any) -> None:
+    for name, result in ((f"sin{suffix}", sine), (f"cos{suffix}", cosine)):
+        result.value = _call_libm(name, _MATHS_SIGNATURES[name], [x])
+
+
+def _lgamma_r(name: str, x: Any, sign: Any) -> Any:
+    """The gamma function is negative at -0, and between each negative odd number and the next integer up."""
+    is_negative = x.value < 0 and x.value % 2 > 1 if x.value else math.copysign(1, x.value) < 0
+    sign.value = -1 if is_negative else 1
+    return _call_libm(name, _MATHS_SIGNATURES[name], [x])
+
+
+# The libraries of Windows or macOS lack these. They are derived on every host, so that all hosts run the same code.
+_DERIVED: dict[str, Callable[..., Any]] = {
+    **{f"{name}f": partial(_through_double, name) for name in ("fabs", "frexp", "hypot", "ldexp")},
+    **{f"sincos{suffix}": partial(_sincos, suffix) for suffix in ("", "f")},
+    **{f"lgamma{suffix}_r": partial(_lgamma_r, f"lgamma{suffix}") for suffix in ("", "f")},
+}
+
+
 def _maths(emulator: Emulator, name: str) -> Service:
     """This machine's libm stands in for Android's."""
     signature = _MATHS_SIGNATURES[name]
-    result, codes = signature[0], signature[1:]
+    codes = signature[1:]
 
     def call(*values: Any) -> Any:
-        function = getattr(_host_libm(), name)
-        function.restype = _C_TYPES[result]
         pairs = list(zip(codes, values, strict=True))
         cells = [_C_TYPES[code.lower()](0 if code.isupper() else value) for code, value in pairs]
-        answer = function(
-            *(ctypes.byref(cell) if code.isupper() else cell for code, cell in zip(codes, cells, strict=True))
-        )
+        answer = _DERIVED[name](*cells) if name in _DERIVED else _call_libm(name, signature, cells)
         for (code, address), cell in zip(pairs, cells, strict=True):
             if code.isupper():
                 emulator.write(address, bytes(cell))
