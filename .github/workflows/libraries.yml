@@ -23,8 +23,8 @@ jobs:
     outputs:
       matrix: ${{ steps.targets.outputs.matrix }}
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ env.PYTHON }}
       - run: pip install "$RSBUILD"
@@ -41,12 +41,12 @@ jobs:
       fail-fast: false
       matrix: ${{ fromJSON(needs.plan.outputs.matrix) }}
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ env.PYTHON }}
       - run: pip install "$RSBUILD"
-      - uses: actions/cache@v5
+      - uses: actions/cache@v6
         with:
           path: ${{ runner.temp }}/rsbuild-cache
           # Entries are named by content, so any earlier cache is a safe start.
@@ -77,8 +77,8 @@ jobs:
     needs: build
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-python@v6
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ env.PYTHON }}
       - run: pip install "$RSBUILD"
@@ -94,14 +94,39 @@ jobs:
           path: ${{ runner.temp }}/jniLibs
           if-no-files-found: error
 
+  # Shows that developers on these systems get the very libraries that are shipped. Nothing depends on it.
+  other-hosts:
+    needs: gather
+    strategy:
+      fail-fast: false
+      matrix:
+        os: [windows-latest, macos-latest]
+    runs-on: ${{ matrix.os }}
+    defaults:
+      run:
+        shell: bash
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v7
+        with:
+          python-version: ${{ env.PYTHON }}
+      - run: pip install "$RSBUILD"
+      - uses: actions/download-artifact@v8
+        with:
+          name: jniLibs
+          path: ${{ runner.temp }}/from-linux
+      - run: |
+          rsbuild build jniLibs target="$TARGETS" src="$SRC" flavor="$FLAVOR" out="$RUNNER_TEMP/out"
+          diff -r "$RUNNER_TEMP/from-linux" "$RUNNER_TEMP/out/jniLibs"
+
   aar:
     needs: gather
     runs-on: ubuntu-latest
     steps:
       - if: env.FLAVOR == 'java'
-        uses: actions/checkout@v5
+        uses: actions/checkout@v7
       - if: env.FLAVOR == 'java'
-        uses: actions/setup-python@v6
+        uses: actions/setup-python@v7
         with:
           python-version: ${{ env.PYTHON }}
       - if: env.FLAVOR == 'java'

@@ -17,6 +17,7 @@ from hypothesis import strategies as st
 
 import rsbuild
 from rsbuild.errors import InputError
+from tests.support.hosts import needs_linux
 from tests.support.places import ANDROID_TARGETS, CONFORMANCE, KERNELS
 from tests.support.scripts import write_script
 
@@ -330,6 +331,7 @@ def test_vectors_need_only_the_alignment_of_a_float(scripted, offset, vectorize)
     np.testing.assert_array_equal(out, source + bound * table)
 
 
+@needs_linux
 @pytest.mark.parametrize(
     ("name", "kernel", "cells", "helpers"),
     [("instances", "apply", 1 << 22, 2), ("instances", "apply", 64, 0), ("get_dt", "stamp", 1 << 22, 0)],

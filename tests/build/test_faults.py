@@ -1,15 +1,18 @@
 """Bad input, dying processes and full disks each give one error, and leave nothing that a later build trusts."""
 
 import os
-import resource
 import signal
+import sys
+import threading
 import time
 from pathlib import Path
 
 import pytest
 
 from rsbuild.errors import Error, InputError, InternalError
+from rsbuild.files import write_whole
 from rsbuild.toolchain import pool
+from tests.support.hosts import needs_linux
 from tests.support.places import FIXTURES
 from tests.support.projects import Project
 
@@ -26,7 +29,7 @@ def test_workers_persist_and_survive_errors():
     assert worker != os.getpid()
     with pytest.raises(InternalError, match=r"a\.bc: internal error: the compile step failed: ValueError"):
         pool.run("compile", "a.bc", int, "x")
-    with pytest.raises(InputError, match="/no/file: error: the link step failed: No such file"):
+    with pytest.raises(InputError, match="/no/file: error: the link step failed: "):
         pool.run("link", "a.bc", os.stat, "/no/file")
     pool.run("compile", "a.bc", os.write, 1, b"noise")
     assert pool.run("compile", "a.bc", os.getpid) == worker
@@ -51,9 +54,11 @@ def test_workers_retire(fresh_pool, monkeypatch):
 @pytest.mark.parametrize(
     ("job", "limits", "message"),
     [
-        ((os.abort,), {}, r"stopped abruptly \(Abort"),
+        ((os.abort,), {}, r"stopped abruptly \((Abort|exit status (3|0xc0000409))"),
         ((sum, range(1 << 60)), {"RSBUILD_STEP_SECONDS": "1"}, "did not finish in 1 s of CPU time"),
-        ((bytearray, 1 << 30), {"RSBUILD_STEP_MEGABYTES": "300"}, "needs more than 300 MB"),
+        pytest.param(
+            (bytearray, 1 << 30), {"RSBUILD_STEP_MEGABYTES": "300"}, "needs more than 300 MB", marks=needs_linux
+        ),
     ],
 )
 def test_a_crash_a_hang_and_runaway_memory_name_the_file_and_the_step(fresh_pool, monkeypatch, job, limits, message):
@@ -64,6 +69,34 @@ def test_a_crash_a_hang_and_runaway_memory_name_the_file_and_the_step(fresh_pool
     assert pool.run("compile", "b.bc", abs, -1) == 1
 
 
+def test_an_idle_worker_lets_go_of_its_callers_folder(tmp_path, monkeypatch):
+    """Windows cannot delete a folder that a process is in."""
+    (folder := tmp_path / "project").mkdir()
+    with monkeypatch.context() as patch:
+        patch.chdir(folder)
+        worker = pool.run("compile", "a.bc", os.getpid)
+        assert pool.run("compile", "a.bc", Path.cwd) == Path.cwd()
+    folder.rmdir()
+    assert sys.platform != "linux" or "project" not in str(Path(f"/proc/{worker}/cwd").readlink())
+
+
+@pytest.mark.skipif(sys.platform != "win32", reason="only Windows has such a status")
+def test_control_c_on_windows_does_not_blame_the_input():
+    suspicion = pool.Suspicion("the bitcode is damaged", "", 60)
+    with pytest.raises(pool.Interrupted):
+        pool.run("info", "a.bc", os._exit, 0xC000013A - 2**32, suspicion=suspicion)
+
+
+def test_a_file_is_replaced_once_its_reader_has_closed_it(tmp_path):
+    (path := tmp_path / "entry").write_bytes(b"old")
+    closing = threading.Timer(0.05, path.open("rb").close)
+    closing.start()
+    write_whole(path, b"new")
+    closing.join()
+    assert path.read_bytes() == b"new"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no timer for CPU time")
 def test_time_spent_waiting_does_not_count_against_a_step(fresh_pool, monkeypatch):
     monkeypatch.setenv("RSBUILD_STEP_SECONDS", "1")
     assert pool.run("compile", "a.bc", time.sleep, 1.5) is None
@@ -133,6 +166,7 @@ def undisturbed(tmp_path_factory):
     return project.files(folder=project.out / "x86", pattern="lib*")
 
 
+@needs_linux
 @pytest.mark.parametrize("victim", ["everyone", "scons", "worker"])
 def test_signals_leave_no_process_and_no_trusted_output(tmp_path, undisturbed, victim):
     project = Project(tmp_path).add("a").add("b").add("c")
@@ -160,6 +194,8 @@ def test_signals_leave_no_process_and_no_trusted_output(tmp_path, undisturbed, v
 
 def test_writes_that_fail_leave_no_partial_file(tmp_path, undisturbed):
     project = Project(tmp_path).add("a").add("b").add("c")
+
+    resource = pytest.importorskip("resource", reason="needs POSIX limits")
 
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (1500, 1500))

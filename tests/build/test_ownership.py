@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.support.hosts import needs_posix
 from tests.support.projects import ENVIRONMENT, Project
 
 ARGUMENTS = ("target=x86", "flavor=standalone")
@@ -43,6 +44,7 @@ def test_the_last_script_leaves_nothing_either(project):
     assert not project.files("*.so") and not project.files("*.h")
 
 
+@needs_posix
 def test_an_output_that_was_moved_and_linked_is_written_through(project):
     link, moved = project.out / "jniLibs/x86/libone.so", project.folder / "app.so"
     before = link.rename(moved).read_bytes()

@@ -12,6 +12,7 @@ from rsbuild.model.manifest import read_manifest
 from rsbuild.toolchain import zig
 from rsbuild.toolchain.llvm import Unit
 from rsbuild.toolchain.target_files import find_target
+from tests.support.hosts import needs_posix
 from tests.support.places import ROOT
 from tests.support.projects import TRIPLES, Project, make_old, script_text, steps, swap
 from tests.support.sysroots import sysroot_folder
@@ -122,6 +123,7 @@ def test_options_and_target_files(project):
     }
 
 
+@needs_posix
 def test_tools(tmp_path):
     package = tmp_path / "package"
     for name in ("rsbuild", "targets"):

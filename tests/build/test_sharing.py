@@ -2,6 +2,7 @@
 
 import random
 
+from tests.support.hosts import needs_linux
 from tests.support.projects import ENVIRONMENT, Project, make_read_only, obey_permissions
 
 
@@ -57,6 +58,7 @@ def test_a_cache_serves_other_checkouts_and_survives_damage(tmp_path):
     assert "compile x86 a" in fourth.build(*arguments, "vectorize=no").steps
 
 
+@needs_linux
 def test_a_read_only_cache_with_a_leftover_lock_is_read(tmp_path):
     cache = tmp_path / "cache"
     first, second, third = (Project(tmp_path / name).add("a") for name in "123")
@@ -71,6 +73,7 @@ def test_a_read_only_cache_with_a_leftover_lock_is_read(tmp_path):
     assert first.files(folder=cache) == before
 
 
+@needs_linux
 def test_the_python_api_reads_a_read_only_cache_and_builds_what_it_lacks(tmp_path):
     project = Project(tmp_path).add("a").add("b", factor=3)
     project.env["RSBUILD_CACHE"] = str(tmp_path / "cache")

@@ -29,6 +29,7 @@ from tests.support.checked_libraries import (
     run,
     script_source,
 )
+from tests.support.hosts import needs_posix
 
 VENDOR = frozenset(("libOpenCL.so", "libcdsprpc.so"))
 ROOTS = {"a.apk": "lib", "a.aab": "base/lib", "a.aar": "jni"}
@@ -190,6 +191,7 @@ def test_a_package_with_no_native_code_passes(name, tmp_path):
     assert run(path) == run(tmp_path) == (0, "passed: 0 libraries, 0 errors, 0 warnings\n", "")
 
 
+@needs_posix
 @pytest.mark.skipif(os.name != "posix", reason="needs links and pipes")
 def test_odd_entries_in_a_folder(tmp_path):
     put(tmp_path / "libx.so", library())

@@ -18,8 +18,10 @@ from PIL import Image
 import rsbuild
 from rsbuild.cli import main
 from tests.docs.pages import PAGES, blocks
+from tests.support.hosts import needs_posix
 from tests.support.places import EXAMPLES, FIXTURES, KERNELS, ROOT
 
+pytestmark = needs_posix
 # Installing is left to CI, and the front ends are not ours.
 FOREIGN = ("python3 -m venv", "pip ", "clang ")
 OWN_TESTS = ("README.md", "docs/commands.md", "docs/opencl.md")

@@ -8,6 +8,7 @@ import pytest
 
 from rsbuild.errors import InputError
 from rsbuild.frontend.discovery import find_scripts, is_opencl
+from tests.support.hosts import needs_posix
 from tests.support.places import FIXTURES
 from tests.support.script_text import CONFORMANCE, java_source, module_text
 
@@ -56,6 +57,7 @@ def test_clashes_list_both_paths(find, tmp_path, files):
     assert all(str(tmp_path / name) in caught.value.message for name in files)
 
 
+@needs_posix
 def test_an_unreadable_file_stands_for_its_script_alone(find, tmp_path):
     (tmp_path / "dangling.bc").symlink_to("nowhere")
     assert find({"a/hurt.bc": NARROW, "b/hurt.bc": WIDE[:99], "fine.bc": WIDE}) == {
@@ -70,6 +72,7 @@ def test_hidden_entries_and_the_output_folder_are_not_searched(find, tmp_path):
     assert find(files, skip=[tmp_path / "out", tmp_path / "absent"]) == {"mono": {32: "mono.bc"}}
 
 
+@needs_posix
 def test_links_are_followed_but_not_in_circles(find, tmp_path):
     (tmp_path / "loop").symlink_to(tmp_path)
     (tmp_path / "linked").symlink_to(FIXTURES / "opencl/bc32")
@@ -88,6 +91,7 @@ def test_nothing_to_build(find, tmp_path):
         find({"mono.txt": "#pragma version(1)"})
 
 
+@needs_posix
 def test_a_pipe_is_refused(tmp_path):
     os.mkfifo(pipe := tmp_path / "pipe.bc")
     for src in (pipe, tmp_path):

@@ -3,6 +3,7 @@
 import multiprocessing
 import os
 import shutil
+import sys
 import threading
 import time
 from pathlib import Path
@@ -17,6 +18,7 @@ from rsbuild.api.machines.emulation.system import find_service
 from rsbuild.api.machines.image import read_image
 from rsbuild.toolchain.target_files import find_target
 from tests.support.c_programs import STRICT, cc, execute, link_flags, sanitized_libraries, standalone_library
+from tests.support.hosts import needs_linux
 from tests.support.scripts import write_script
 
 PROGRAM = Path(__file__).with_name("threads.c")
@@ -68,7 +70,8 @@ def test_no_thread_outlasts_an_unloaded_library(run):
     run("unload")
 
 
-@pytest.mark.skipif(len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
+@needs_linux
+@pytest.mark.skipif(sys.platform == "linux" and len(os.sched_getaffinity(0)) < 2, reason="needs two cores")
 @pytest.mark.parametrize("scenario", ["more_cores", "threads_move"])
 def test_pool_follows_the_cores(run, scenario):
     run(scenario)

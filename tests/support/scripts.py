@@ -17,7 +17,7 @@ FIRST_NODE = 900_000  # beyond the numbers of the module's own metadata
 def write_script(path, text, *, relaxed=True):
     """Writes an .rs file, in which `text` keeps its line numbers, and returns its path."""
     pragmas = ["version(1)", "rs java_package_name(example.tests)", *["rs_fp_relaxed"] * relaxed]
-    path.write_text("".join([text, "\n", *(f"#pragma {pragma}\n" for pragma in pragmas)]))
+    path.write_text("".join([text, "\n", *(f"#pragma {pragma}\n" for pragma in pragmas)]), "utf-8")
     return path
 
 
