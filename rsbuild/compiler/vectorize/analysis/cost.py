@@ -33,6 +33,7 @@ from rsbuild.model.target import Target
 # How often a block runs.
 _CHANCE_OF_BRANCH = 0.7  # that a cell gets past one condition
 _MASKED_EXPONENT = 0.25  # a masked block runs if any lane wants it, so its chance is taken to this power, nearer 1
+_SLOWEST_LANE = 1.25  # the rounds of a loop that the last lane to leave it makes, over those of the average lane
 
 # The cost of a scalar instruction.
 _LOOP_OVERHEAD = 1.0  # of either row, which also keeps the ratio of an empty kernel defined
@@ -47,6 +48,7 @@ _LANE_MOVES = 2  # taking the operands out of vectors and putting the result int
 _GATHER_PENALTY = 1.3  # a factor on that for loads, whose addresses must be worked out too
 _SPACED_LOAD = 2  # a step to the next address, and a load into its lane; or an index, and a whole short vector
 _SERIAL_ADDRESS = 1  # fetching the address of a serial access
+_MASKED_SCATTER = 7  # a round of the loop over the active lanes
 _COUNT = 4  # adding to a bin of the row's own table
 
 # Its cost for each register.
@@ -69,6 +71,7 @@ def estimate_gain(plan: Plan, target: Target) -> float:
     shapes, structure, pricing = plan.shapes, plan.structure, _VectorPricing(plan, target)
     scalar = wide = _LOOP_OVERHEAD
     scattered = _chosen_by_data(plan)
+    scattering = _in_scattering_loops(plan)
     atomic_slots = {total.slot for total in plan.facts.totals if total.atomic}
     for block in structure.order:
         if block in structure.cold:
@@ -76,12 +79,25 @@ def estimate_gain(plan: Plan, target: Target) -> float:
         rounds = structure.flow.frequency(block)
         chance = _CHANCE_OF_BRANCH ** structure.depth[block]
         wide_chance = chance**_MASKED_EXPONENT if shapes.is_masked(block) and block in scattered else chance
+        if block in scattering:
+            wide_chance *= _SLOWEST_LANE
+            wide += rounds * wide_chance * pricing.blends(block)
         for instruction in block.instructions:
             if shapes.stage(instruction) > Stage.ROW and instruction.op is not Op.PHI:
                 was_atomic = instruction.op is Op.STORE and instruction.address in atomic_slots
                 scalar += rounds * chance * (_CALL if was_atomic else _scalar_cost(instruction)) * shapes.width
                 wide += rounds * wide_chance * pricing.cost(instruction)
     return scalar / wide
+
+
+def _in_scattering_loops(plan: Plan) -> set[Block]:
+    """The blocks of loops that lanes leave at different times, and that write.
+
+    A loop of mere arithmetic is not charged for its idle lanes, as its scalar form mostly waits for results.
+    """
+    writing = {plan.structure.block_of[write.instruction] for write in plan.memory.writes}
+    loops = (loop for loop in plan.shapes.divergent_loops if not writing.isdisjoint(loop.blocks))
+    return {block for loop in loops for block in loop.blocks}
 
 
 def _chosen_by_data(plan: Plan) -> set[Block]:
@@ -155,6 +171,12 @@ class _VectorPricing:
             return 0
         return self._arithmetic(instruction)
 
+    def blends(self, block: Block) -> float:
+        """Choosing each phi's value, where lanes come by different ways."""
+        if block in self._shapes.together:
+            return 0
+        return sum(self._registers(phi) * (len(set(phi.operands)) - 1) for phi in block.phis)
+
     def _registers(self, instruction: Instruction) -> float:
         """The number of registers that the instruction's largest value fills."""
         bits = max(map(self._layout.bits, _number_types(instruction)), default=0)
@@ -189,7 +211,8 @@ class _VectorPricing:
             return _scalar_cost(instruction)
         if is_contiguous(access, self._shapes.of(access.address)) or (stream and stream.cells):
             return self._registers(instruction) * (_PRIVATE_STORE if access.within(Storage.PRIVATE) else _STORE)
-        return self._by_lane(instruction)
+        is_masked = self._shapes.is_masked(self._plan.structure.block_of[instruction])
+        return self._width * _MASKED_SCATTER if is_masked else self._by_lane(instruction)
 
     def _arithmetic(self, instruction: Instruction) -> float:
         alone, channels = _scalar_cost(instruction), instruction.type.lanes
