@@ -72,6 +72,7 @@ from rsbuild.compiler.vectorize.prepare.choose_pixels import join_before_choosin
 from rsbuild.compiler.vectorize.prepare.clamps import clamp_as_integers, unnest_clamps
 from rsbuild.compiler.vectorize.prepare.counts import count_in_words
 from rsbuild.compiler.vectorize.prepare.early_casts import cast_before_joining
+from rsbuild.compiler.vectorize.prepare.fields import join_fields
 from rsbuild.compiler.vectorize.prepare.histograms import separate_histograms
 from rsbuild.compiler.vectorize.prepare.idle_limits import drop_idle_limits
 from rsbuild.compiler.vectorize.prepare.invariants import share_invariants
@@ -83,6 +84,7 @@ from rsbuild.compiler.vectorize.prepare.pointer_choices import split_pointer_cho
 from rsbuild.compiler.vectorize.prepare.private import spread_locals
 from rsbuild.compiler.vectorize.prepare.promote import promote
 from rsbuild.compiler.vectorize.prepare.quotients import choose_before_dividing, divide_by_fusing
+from rsbuild.compiler.vectorize.prepare.records import expect_no_records
 from rsbuild.compiler.vectorize.prepare.reductions import separate_totals
 from rsbuild.compiler.vectorize.prepare.reloads import drop_reloads
 from rsbuild.compiler.vectorize.prepare.reserved import CannotReserve
@@ -358,10 +360,14 @@ def _prepare(
     memory = CellMemory(module, function, target)
     if run(share_invariants, function, memory):
         memory = CellMemory(module, function, target)
+    if run(join_fields, function, memory):
+        memory = CellMemory(module, function, target)
     is_work_item = row.order is Order.INDEPENDENT  # whose rows are too short for a private histogram
     totals = run(separate_totals, function, memory, reserving=reserving, is_work_item=is_work_item)
     if totals:
         totals = run(count_in_words, function, totals)
+        memory = CellMemory(module, function, target)
+    if not is_work_item and run(expect_no_records, function, memory):  # those that are no plain totals
         memory = CellMemory(module, function, target)
     finite = run(mask_amounts, function, memory, totals)
     histograms = run(separate_histograms, function, memory) if reserving and not is_work_item else []

@@ -44,7 +44,7 @@ class AppPatterns:
             self.window,
             self.tested_window,
             self.row_walk,
-            *[self.app_write, self.app_write, self.fill, self.line] * self.writes,
+            *[self.app_write, self.app_write, self.fill, self.line, self.record, self.fields] * self.writes,
         )
 
     def moving_column(self):
@@ -193,6 +193,25 @@ class AppPatterns:
         )
         loop = f"for (int {counter} = {first}; {counter} {test}; {counter}++) {{ {step} }}"
         return f"if (x % 128 == 3) {loop}"
+
+    def record(self):
+        """A minimum or maximum, and perhaps its place."""
+        places = [("peak", "counter"), ("table[5]", "table[6]"), ("counts[3]", "peak")]
+        best, where = self.pick(places + [("t->least", "t->last")] * 3 * (self.style == "reduction"))
+        value, test = self.pick(("a", "(a ^ b)", "(int)x / 50")), self.pick(("<", ">", ">", ">="))
+        also = self.pick(("", f"{where} = x;", f"{where} = x;", f"{where}++; c++;"))
+        afterwards = self.pick(("", "", f"b += table[{best} & 63];"))
+        return f"if ({value} {test} {best}) {{ {best} = {value}; {also} }} {afterwards}"
+
+    def fields(self):
+        """Stores side by side, which may reach into the next cell's."""
+        array, step = self.pick(("((uchar *)bound)", "((uchar *)bound)", "((short *)bound)")), self.pick("1233")
+        stores = [
+            self.pick(("", "", "if (x % 2 == 0) "))
+            + f"{array}[(int)x * {step} + {offset}] {self.pick(('=', '+='))} {v};"
+            for offset, v in zip(self.random.sample(range(4), 3), "abc", strict=True)
+        ]
+        return " ".join(stores[: self.pick((2, 3))])
 
     def app_write(self):
         fixed = self.pick(("counts[3]", "counts[4]", "counts[knob + 1]", "bound[5]", "peak", "table[2]"))

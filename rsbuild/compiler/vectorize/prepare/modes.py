@@ -73,8 +73,13 @@ def _can_run_anywhere(flag: Instruction, memory: CellMemory) -> bool:
 
 
 def enter_mode(cell: Function, flag: Instruction, setting: bool) -> Mode:
-    """Rewrites the cell as if the flag were a constant."""
     mode = Mode(_copy(flag, {}, lambda twin: twin), setting)
+    fix_flag(cell, flag, setting)
+    return mode
+
+
+def fix_flag(cell: Function, flag: Instruction, setting: bool) -> None:
+    """Rewrites the cell as if the flag were a constant."""
     replacements: dict[Value, Value] = {flag: Int(I1, setting)}
     for instruction in cell.instructions():
         if instruction.op is Op.SELECT and instruction.condition is flag:
@@ -93,4 +98,3 @@ def enter_mode(cell: Function, flag: Instruction, setting: bool) -> Mode:
                 replacements[phi] = phi.operands[0]
     cell.substitute(replacements)
     remove_unused(cell)
-    return mode
