@@ -363,11 +363,11 @@ def _prepare(
     if run(join_fields, function, memory):
         memory = CellMemory(module, function, target)
     is_work_item = row.order is Order.INDEPENDENT  # whose rows are too short for a private histogram
+    if not is_work_item and run(expect_no_records, function, memory):
+        memory = CellMemory(module, function, target)
     totals = run(separate_totals, function, memory, reserving=reserving, is_work_item=is_work_item)
     if totals:
         totals = run(count_in_words, function, totals)
-        memory = CellMemory(module, function, target)
-    if not is_work_item and run(expect_no_records, function, memory):  # those that are no plain totals
         memory = CellMemory(module, function, target)
     finite = run(mask_amounts, function, memory, totals)
     histograms = run(separate_histograms, function, memory) if reserving and not is_work_item else []

@@ -59,6 +59,10 @@ class _Record:
         steps = (step for step in self.block.instructions if extreme and step.intrinsic is extreme)
         return [step for step in steps if set(step.arguments) == {self.old, self.new}]
 
+    def is_alone(self, users: Sequence[Instruction]) -> bool:
+        """Whether nothing is noted but the value. In a reduction, each lane then does better to keep its own."""
+        return all(user.op is Op.SELECT and set(user.choices) == {self.old, self.new} for user in users)
+
     def is_kept_by(self, store: Instruction, users: Sequence[Instruction]) -> bool:
         """Whether a store notes the new value if the record is broken. `users` are those of the test."""
         if constant_offset(store.address) != constant_offset(self.old.address):
@@ -78,7 +82,7 @@ def expect_no_records(cell: Function, memory: CellMemory) -> bool:
     x, changed = cell.arguments[0], False
     plain = (write for write in memory.writes if write.instruction.op is Op.STORE and not write.within(Storage.CELLS))
     stores = {write.instruction for write in plain if x not in sources([write.address])}
-    while stores and (record := _find_record(cell, stores)):
+    while stores and (record := _find_record(cell, stores, memory)):
         block, test = record.block, record.test
         first = min([test, *record.extremes()], key=block.instructions.index)
         with inserting(memory.module, cell, block, before=first) as builder:
@@ -91,14 +95,15 @@ def expect_no_records(cell: Function, memory: CellMemory) -> bool:
     return changed
 
 
-def _find_record(cell: Function, stores: set[Instruction]) -> _Record | None:
+def _find_record(cell: Function, stores: set[Instruction], memory: CellMemory) -> _Record | None:
     users = cell.users()
     tests = ((block, step) for block in cell.blocks for step in block.instructions if step.op.is_comparison)
     for block, test in tests:
         for old, new in permutations(test.operands):
             if isinstance(old, Instruction) and old.op is Op.LOAD and not test.predicate.is_equality:
                 record = _Record(block, test, old, new)
-                if any(record.is_kept_by(store, users[test]) for store in stores):
+                is_total = memory.accesses[old].within(Storage.ACCUMULATOR) and record.is_alone(users[test])
+                if not is_total and any(record.is_kept_by(store, users[test]) for store in stores):
                     return record
     return None
 
