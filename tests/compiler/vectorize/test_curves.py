@@ -80,3 +80,10 @@ def test_a_uniform_divisor_is_exact_on_both_sides_of_the_limit_for_floats(target
         wanted = np.trunc(cells / float(script.vars["d"])).astype(dtype)
         for kernel in ("k", "row"):
             np.testing.assert_array_equal(script.foreach(kernel, cells), wanted)
+
+
+def test_a_gather_with_a_small_signed_index_reads_its_own_entry(tmp_path):
+    text = "int table[800]; int RS_KERNEL k(int in) { return table[max(in & 63, 3)] * in + in / 7; }"
+    script = rsbuild.load(write_script(tmp_path / "k.rs", text), "x86_64")
+    script.vars["table"], cells = (table := np.arange(800, dtype="i4") ** 2), np.arange(64, dtype="i4") * 7
+    np.testing.assert_array_equal(script.foreach("k", cells), table[np.maximum(cells & 63, 3)] * cells + cells // 7)

@@ -146,10 +146,16 @@ def input_picker(lanes: Lanes, plan: Plan, index: Value) -> Callable[[int], Valu
 
 
 def _picker_by_words(lanes: Lanes, vector: Value) -> Callable[[int], Value]:
-    """Moves 64 bits at a time out of the vector, and shifts the lanes out of those."""
+    """Moves 64 bits at a time out of the vector, and shifts the lanes out of those.
+
+    The fence hides what is known of the lanes' bits. Given that both halves of a word are small, LLVM 22 uses the whole
+    word as an index in place of its low half.
+    """
     body, element = lanes.body, vector.type.element
     each = I64.bits // element.bits
-    words = body.cast(Op.BITCAST, vector, types.vector(I64, vector.type.count // each))
+    count = vector.type.count // each
+    hidden = lanes.fenced(body.cast(Op.BITCAST, vector, types.vector(I32, 2 * count)))
+    words = body.cast(Op.BITCAST, hidden, types.vector(I64, count))
 
     def pick(lane: int) -> Value:
         word = body.extract(words, lane // each)
