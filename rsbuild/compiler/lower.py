@@ -15,6 +15,7 @@ from rsbuild.compiler.ir.code import Block, Function
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.text import to_text
+from rsbuild.compiler.passes.align_stacks import align_stacks
 from rsbuild.compiler.passes.borrow_handles import borrow_handles
 from rsbuild.compiler.passes.debug_lines import add_debug_lines, adopt_lines, locate_new_calls
 from rsbuild.compiler.passes.direct_calls import make_calls_direct
@@ -228,6 +229,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     run(pack_high_products, module, target)
     run(split_long_shifts, module, target)
     run(add_unwind_tables, module)  # for the functions that widening made
+    run(align_stacks, module, target)
     run(select_tuning, module, target)
     run(hide_padding, module, info)
     return Lowered(run(_generate_code, module, target), "".join(map(str, verdicts)))
@@ -383,4 +385,4 @@ def _prepare(
 def _generate_code(module: Module, target: Target) -> bytes:
     with llvm.Unit.generated(to_text(module), target) as unit:
         unit.optimize(_TIDY_UP)
-        return unit.object_code(top_down=any(WAITS in function.attributes for function in module.definitions()))
+        return unit.object_code(overlapping=any(WAITS in function.attributes for function in module.definitions()))

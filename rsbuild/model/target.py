@@ -10,6 +10,7 @@ from typing import Any
 IDIOMS = (
     "saturating-pack",
     "pair-products",
+    "short-factors",
     "byte-shuffle",
     "scaled-conversion",
     "stepwise-extension",

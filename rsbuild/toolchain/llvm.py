@@ -41,6 +41,7 @@ class Unit:
         self._context = binding.create_context()
         self._module = self._read(source)
         self._machine = target and _machine(target.triple, target.cpu, target.features)
+        self._has_avx = target is not None and "+avx" in target.features
 
     @classmethod
     def generated(cls, text: str, target: Target | None = None) -> Self:
@@ -86,9 +87,14 @@ class Unit:
                     getattr(manager, f"add_{name}_pass")()
                 manager.run(self._module, builder)
 
-    def object_code(self, *, top_down: bool = False) -> bytes:
-        """Instructions that are ordered from the top down overlap long chains better, but take more registers."""
+    def object_code(self, *, overlapping: bool = False) -> bytes:
+        """With `overlapping`, the order of x86's instructions favours overlapping long chains over saving registers.
+
+        For AVX that takes working from the top down. SSE's many copies mislead LLVM's count of registers either way.
+        """
         assert self._machine
+        top_down = overlapping and self._has_avx
+        binding.set_option("rsbuild", f"--misched-regpressure={int(top_down or not overlapping)}")
         usual = "bidirectional" if self._machine.triple.startswith("aarch64") else "bottomup"  # LLVM's own choice
         binding.set_option("rsbuild", f"--misched-prera-direction={'topdown' if top_down else usual}")
         return bytes(self._machine.emit_object(self._module))

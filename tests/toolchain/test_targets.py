@@ -26,7 +26,7 @@ def test_host_is_this_processor():
     host, features = find_target("host"), llvmlite.binding.get_host_cpu_features()
     assert host.cpu == llvmlite.binding.get_host_cpu_name()
     assert (host.name, host.abi, host.is_android) == ("host", "", False)
-    assert host.vector_bits == (256 if features.get("avx2") else 128)
+    assert host.vector_bits == (512 if features.get("avx512vbmi2") else 256 if features.get("avx2") else 128)
     assert ("+avx2" in host.features) == bool(features.get("avx2"))
 
 

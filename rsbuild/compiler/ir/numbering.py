@@ -11,7 +11,7 @@ from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.intrinsics import ELEMENTWISE
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.values import Constant, Int, Value, number_of
+from rsbuild.compiler.ir.values import Aggregate, Constant, Int, Value, number_of
 
 _WIDEST_SHIFT = 128  # a greater count gives poison, for which any number will do
 _FOLDS: dict[Op, Callable[[int, int], int]] = {
@@ -29,6 +29,15 @@ _IDENTITIES = {Op.ADD: 0, Op.SUB: 0, Op.OR: 0, Op.XOR: 0, Op.SHL: 0, Op.LSHR: 0,
 
 def is_pure(instruction: Instruction) -> bool:
     return instruction.op.is_pure or instruction.intrinsic in ELEMENTWISE
+
+
+def can_trap(instruction: Instruction) -> bool:
+    """Whether this is a division that might be by 0, or of the least integer by -1."""
+    if not instruction.op.is_division:
+        return False
+    divisor = instruction.right
+    channels = divisor.elements if isinstance(divisor, Aggregate) else [divisor]
+    return any(not isinstance(channel, Int) or channel.value in (0, -1) for channel in channels)
 
 
 def split_constant(value: Value) -> tuple[Value, int]:

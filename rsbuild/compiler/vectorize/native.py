@@ -67,7 +67,8 @@ class Native:
 
     def widest(self, target: Target) -> int:
         """The bits of the widest register that the target can pack."""
-        return min(target.vector_bits, 2 * BLOCK_BITS if "+avx2" in target.features else BLOCK_BITS)
+        blocks = 4 if "+avx512bw" in target.features else 2 if "+avx2" in target.features else 1
+        return min(target.vector_bits, blocks * BLOCK_BITS)
 
     def pack(self, builder: Builder, first: Value, second: Value) -> Value:
         count, bits = first.type.count, first.type.element.bits
@@ -87,8 +88,14 @@ _FAMILIES = (
             (128, 16): "x86.sse2.packuswb.128",
             (256, 32): "x86.avx2.packssdw",
             (256, 16): "x86.avx2.packuswb",
+            (512, 32): "x86.avx512.packssdw.512",
+            (512, 16): "x86.avx512.packuswb.512",
         },
-        rounded_products={128: "x86.ssse3.pmul.hr.sw.128", 256: "x86.avx2.pmul.hr.sw"},
+        rounded_products={
+            128: "x86.ssse3.pmul.hr.sw.128",
+            256: "x86.avx2.pmul.hr.sw",
+            512: "x86.avx512.pmul.hr.sw.512",
+        },
         saturates_products=False,
         packs_two_registers=True,
         truncates_slowly=True,
@@ -97,6 +104,8 @@ _FAMILIES = (
             (128, 16): "x86.sse2.pmadd.wd",
             (256, 8): "x86.avx2.pmadd.ub.sw",
             (256, 16): "x86.avx2.pmadd.wd",
+            (512, 8): "x86.avx512.pmaddubs.w.512",
+            (512, 16): "x86.avx512.pmaddw.d.512",
         },
     ),
     Native(

@@ -12,6 +12,7 @@ class ChoicePatterns:
             self.escaping_loop,
             self.weighed_pixel,
             self.all_but_one,
+            self.chroma,
             lambda: f"a += (short){self.integer(1)} * (short)b - (short)a * {self.pick((3, -32768, 32767, 40000))};",
             lambda: f"{{ short s = {self.modest(1)}, t = {self.integer(1)}; c = s * s + t * t + {self.integer(0)}; }}",
             lambda: f"if ({self.data_test()}) {self.pick('abc')} {self.pick('+-|^')}= {self.integer(1)};",
@@ -50,6 +51,14 @@ class ChoicePatterns:
         return (
             f"{{ uchar4 w = {pixel}; c = ({terms} - {self.pick(('b', '7'))}){self.pick(('', ' >> 8', ' & 4095'))}; }}"
         )
+
+    def chroma(self):
+        """Two bytes that serve two cells. The last pair ends where the row does."""
+        place = self.pick(("(x & ~1)", "x / 2 * 2", "(x & ~1) + knob * knob"))
+        v, u = (f"rsGetElementAt_uchar(bytes, min({place}, (uint)W - 2) + {n}, y)" for n in range(2))
+        v_term, u_term = (f"({byte} - {self.pick((128, 128, 0, 300))})" for byte in (v, u))
+        weights = [self.pick((6537, -1605, 1, 32767, -32768, 40000)) for _ in range(3)]
+        return f"a += {v_term} * {weights[0]}; b += c - {v_term} * {weights[1]} + {u_term} * {weights[2]};"
 
     def all_but_one(self):
         own = self.pick(("x", "x + knob", "x / 2", "3 * x", "width - x"))

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 from rsbuild.compiler.builtins import libm
 from rsbuild.compiler.builtins.catalog import builtin
 from rsbuild.compiler.builtins.expr import Expr, where
@@ -11,6 +9,7 @@ from rsbuild.compiler.builtins.floats import at_most, copysign, flip_sign, forma
 from rsbuild.compiler.builtins.memory import Address
 
 _QUOTIENT_BITS = 31
+_JUST_OVER_ONE = 1 + 2.0**-22
 
 
 @builtin("rint", "F")
@@ -76,18 +75,21 @@ def _fraction(x: Expr, whole: Expr) -> Expr:
 @builtin("fmod", "F F")
 @libm.for_doubles("fmod")
 def fmod(x: Expr, y: Expr) -> Expr:
-    """Exact while the quotient is small. Rounding may make it one too large, which leaves a negative remainder."""
+    """Exact while the quotient is small. The estimate of that may be one too large, which leaves a negative remainder.
+
+    It comes from a reciprocal that is enlarged by more than the two roundings, and that a loop works out only once.
+    """
     a, b = abs(x), abs(y)
-    ratio = a / b
+    ratio = a * (_JUST_OVER_ONE / b)
     quotient = floor_small(ratio)
     if x.body.target.fma:
-        limit, rest = 2.0**21, mad(-quotient, b, a)
+        limit, rest = 2.0**20, mad(-quotient, b, a)
     else:
         high = (b.bits & -(1 << 12)).floating
         limit, rest = 2.0**11, a - quotient * high - quotient * (b - high)
     rest += where(rest < 0, b, 0)
-    usual = (ratio < limit) & (b > 2.0**-100) & (b < math.inf)
-    return libm.unless(~usual, copysign(rest, x), "fmod", x, y)
+    usual = (ratio < limit) & (b > 2.0**-100) & (b < 2.0**100)
+    return libm.unless(~usual, flip_sign(rest, x.bits), "fmod", x, y)
 
 
 @builtin("remainder", "F F")

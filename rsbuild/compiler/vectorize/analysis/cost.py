@@ -16,14 +16,14 @@ from __future__ import annotations
 
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic
-from rsbuild.compiler.ir.numbering import is_pure
+from rsbuild.compiler.ir.numbering import can_trap, is_pure
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import DOUBLE, HALF, I32, Type
 from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.analysis.addresses import is_contiguous, is_dense
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.progressions import pattern_of
-from rsbuild.compiler.vectorize.analysis.shapes import Stage, can_trap
+from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.memory import Access, Storage
 from rsbuild.compiler.vectorize.native import moves_words
 from rsbuild.compiler.vectorize.prepare.tables import small_table

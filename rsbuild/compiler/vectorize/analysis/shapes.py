@@ -25,9 +25,9 @@ from typing import TypeAlias
 
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic
-from rsbuild.compiler.ir.numbering import is_pure, split_constant
+from rsbuild.compiler.ir.numbering import can_trap, is_pure, split_constant
 from rsbuild.compiler.ir.opcodes import Op, Predicate
-from rsbuild.compiler.ir.values import Aggregate, Argument, Constant, Int, Value, number_of
+from rsbuild.compiler.ir.values import Argument, Constant, Value, number_of
 from rsbuild.compiler.vectorize.analysis.bets import Bet, Offsets, Shaped
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.paths import Paths
@@ -53,15 +53,6 @@ def stride_of(shape: Shape) -> int | None:
     """The step from each lane to the next, if it is always the same."""
     steps = {right - left for left, right in pairwise(shape or ())}
     return steps.pop() if len(steps) == 1 else None
-
-
-def can_trap(instruction: Instruction) -> bool:
-    """Whether this is a division that might be by 0, or of the least integer by -1."""
-    if not instruction.op.is_division:
-        return False
-    divisor = instruction.right
-    channels = divisor.elements if isinstance(divisor, Aggregate) else [divisor]
-    return any(not isinstance(channel, Int) or channel.value in (0, -1) for channel in channels)
 
 
 def _has_guarded_divisor(division: Instruction) -> bool:

@@ -37,14 +37,10 @@ from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.graph import Flow, Loop
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.parse import read_node
-from rsbuild.compiler.ir.values import Int
+from rsbuild.compiler.vectorize.branching import rare_successors
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 
-# Skipping a region costs a test, and sometimes a wrong prediction. One with fewer instructions than this just runs.
-WORTH_SKIPPING = 24
 _DEEPEST = 100  # conditions within conditions; the emitter recurses once for each
-_RARE = 100  # an edge is rare if it is taken less than once in this many times
 
 
 class Structure:
@@ -190,13 +186,3 @@ class Structure:
                 if len(self.flow.predecessors[rare]) == 1:
                     cold.update(self.region(rare))
         return cold
-
-
-def rare_successors(module: Module, block: Block) -> list[Block]:
-    """The successors that the weights on the block's branch call rare; none if it has no weights."""
-    reference = block.terminator.metadata.get("!prof")
-    node = read_node(module, reference) if reference else None
-    if not isinstance(node, tuple):
-        return []
-    weights = [item.unsigned for item in node if isinstance(item, Int)]
-    return [target for target, weight in zip(block.successors, weights, strict=False) if weight * _RARE < sum(weights)]

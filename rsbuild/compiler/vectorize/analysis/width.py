@@ -21,6 +21,7 @@ from rsbuild.compiler.ir.types import I8, I16, Type
 from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.analysis.cost import is_slow
 from rsbuild.compiler.vectorize.memory import CellMemory, sources
+from rsbuild.compiler.vectorize.native import BLOCK_BITS
 from rsbuild.compiler.vectorize.prepare.packing import dependents
 from rsbuild.compiler.vectorize.prepare.tables import BEST_WIDTH, shuffles_any_byte_table, small_table
 from rsbuild.compiler.vectorize.prepare.tabulate import curve_called
@@ -41,7 +42,8 @@ _MANY_REGISTERS = 32
 _REGISTERS_WHILE_WAITING = 4
 _ROUNDS = (Op.FADD, Op.FSUB, Op.FMUL, Intrinsic.FMA, Intrinsic.FLOOR, Op.SITOFP, Op.FPTOSI, Intrinsic.FPTOSI_SAT)
 _FLOAT_CYCLES, _SLOW_CYCLES = 4, 12  # before the result of one of those, or of a division, can be used
-_STARTED_IN_A_CYCLE = 3  # vector instructions
+_STARTED_IN_A_CYCLE = 4  # vector instructions
+_LONG_CHAIN = 170  # cycles, as of a few calls of `pow` or `exp`
 _HIDDEN_CYCLES = 50  # of waiting, during which a processor can go on with the next chunks
 _SHORT_SHARE = 0.25
 _FLOAT_SHARE = 0.25  # with fewer of its instructions on floats, a kernel counts as one of integers
@@ -55,7 +57,7 @@ def choose_width(
     usual_bits = _usual_bits(data, memory.layout)
     in_loops = {instruction for block in Flow(cell).loop_of for instruction in block.instructions}
     waits = target.memory_operands and usual_bits >= _WORD and not (in_loops or has_totals) and _mostly_waits(data)
-    if waits:
+    if waits and (target.vector_bits > BLOCK_BITS or _longest_chain(data) > _LONG_CHAIN):  # or else spills cost more
         cell.attributes = cell.attributes.with_text(WAITS, "true")
     if usual_bits == _LARGEST_NUMBER and any(i.type is _PIXEL_OF_SHORTS for i in data):
         registers = _REGISTERS_FOR_PIXELS // 2
@@ -67,7 +69,8 @@ def choose_width(
     else:
         registers = _REGISTERS_FOR_PIXELS
     has_words = usual_bits >= _WORD or any(i.type.is_float for i in data)
-    widest = _WIDEST_FOR_WORDS if has_words and not waits else _WIDEST
+    fills_two_registers = 2 * target.vector_bits <= _WIDEST_FOR_WORDS * _WORD
+    widest = _WIDEST_FOR_WORDS if has_words and fills_two_registers and not waits else _WIDEST
     width = min(max(target.vector_bits * registers // usual_bits, _NARROWEST), widest)
     if sum(i.type is I16 for i in data) >= _SHORT_SHARE * len(data):  # or their registers would be half empty
         width = max(width, min(target.vector_bits // I16.bits, widest))
@@ -112,7 +115,9 @@ def _registers(data: list[Instruction], in_loops: set[Instruction], has_totals: 
     loads_bytes = any(i.op is Op.LOAD and i.type is I8 for i in data)
     if len(data) <= _TINY and loads_bytes and not has_lookups:
         return _WORD // _BYTE  # so that the bytes fill one register
-    if looping:
+    if target.memory_operands and in_loops and _iterates(list(in_loops)):
+        wanted = _REGISTERS_WHILE_WAITING
+    elif looping:
         wanted = 2
     elif sum(i.type.is_float for i in data) < _FLOAT_SHARE * len(data):
         wanted = 2 if len(data) <= _SHORT else 1
@@ -149,11 +154,17 @@ def _most_bits_alive(data: list[Instruction], layout: Layout) -> int:
 
 def _mostly_waits(data: list[Instruction]) -> bool:
     """Whether two registers for each value would leave the processor idle, behind one long chain of floats."""
+    is_of_floats = 2 * sum(i.type.is_float for i in data) >= len(data)
+    return is_of_floats and _longest_chain(data) > max(2 * len(data) / _STARTED_IN_A_CYCLE, _HIDDEN_CYCLES)
+
+
+def _longest_chain(data: list[Instruction]) -> int:
+    """In cycles."""
     ready: dict[Value, int] = {}  # the cycle at which each result is known
     for instruction in data:
         cycles = _SLOW_CYCLES if is_slow(instruction) else _FLOAT_CYCLES if instruction.operation in _ROUNDS else 1
         ready[instruction] = max((ready.get(operand, 0) for operand in instruction.operands), default=0) + cycles
-    return max(ready.values(), default=0) > max(2 * len(data) / _STARTED_IN_A_CYCLE, _HIDDEN_CYCLES)
+    return max(ready.values(), default=0)
 
 
 def _waits_for_sums(cell: Function, data: list[Instruction]) -> bool:
@@ -162,6 +173,11 @@ def _waits_for_sums(cell: Function, data: list[Instruction]) -> bool:
     rounds = [sum(i in floats for block in loop.blocks for i in block.instructions) for loop in Flow(cell).loops]
     is_light = len(data) <= _TINY and not _has_lookups(data)
     return is_light and bool(rounds) and all(1 < count <= _SHORT_ROUND for count in rounds)
+
+
+def _iterates(work: list[Instruction]) -> bool:
+    """Whether a cell's loops only compute floats from floats, so that each round has to wait for the last."""
+    return any(i.type.is_float for i in work) and not any(i.op is Op.LOAD for i in work)
 
 
 def _has_lookups(data: list[Instruction]) -> bool:

@@ -19,10 +19,11 @@ from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic
+from rsbuild.compiler.ir.numbering import can_trap
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I16, I32, I64, Type
 from rsbuild.compiler.ir.values import FALSE, Constant, Value, constant, number_of
-from rsbuild.compiler.vectorize.analysis.shapes import Stage, can_trap
+from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.gathers import first_that_holds
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.vectors import concatenate, is_power_of_two, pieces

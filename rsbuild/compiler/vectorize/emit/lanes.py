@@ -57,6 +57,7 @@ class Lanes:
         self.row, self.body = self.builders[Stage.ROW], self.builders[Stage.BODY]
         self.scalars: dict[Value, Value] = {}
         self.vectors: dict[Value, Value] = {}
+        self.byte_pairs: dict[Value, tuple[Value, int]] = {}  # for a loaded byte, its pairs and its place in them
         self.factors = FactorBank(self.row)
         self.ranges, self.users = Ranges(plan.facts.function), plan.users
 

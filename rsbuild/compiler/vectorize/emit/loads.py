@@ -29,6 +29,7 @@ from rsbuild.compiler.vectorize.analysis.addresses import extent_of, is_dense
 from rsbuild.compiler.vectorize.analysis.bets import Offsets
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.emit.by_lane import run_by_lane
+from rsbuild.compiler.vectorize.emit.byte_pairs import find_byte_pair
 from rsbuild.compiler.vectorize.emit.gathers import Gathers, first_that_holds, read_with_shape
 from rsbuild.compiler.vectorize.emit.lane_addresses import (
     LaneAddresses,
@@ -73,6 +74,8 @@ class Loads:
             if plan.walks[access].is_along_whole_rows(plan.shapes):
                 return walked()
             return self._gathers.unless_close(access, access.instruction.type, 0, walked)
+        if mask is None and (paired := self._in_pairs(access)):
+            return paired
         always_exists = is_own(plan, access) or is_within_margin(access, shape) or (stream and stream.cells)
         if always_exists:
             mask = None
@@ -85,6 +88,17 @@ class Loads:
         if can_mask(self._lanes, access, shape):
             return masked_load(self._lanes, access, mask)
         return self._read_if_safe(access, shape, mask)
+
+    def _in_pairs(self, access: Access) -> Value | None:
+        lanes, load, shape = self._lanes, access.instruction, self._plan.shapes.of(access.address)
+        pair = find_byte_pair(lanes, self._plan, load) if "pair-products" in lanes.target.idioms else None
+        if not pair or not shape:
+            return None
+        if load not in lanes.byte_pairs:
+            pairs = read_with_shape(lanes, types.vector(load.type, 2), lanes.scalar(pair[0].address), shape, 1, 0)
+            lanes.byte_pairs.update({byte: (pairs, position) for position, byte in enumerate(pair)})
+        pairs, position = lanes.byte_pairs[load]
+        return lanes.body.shuffle(pairs, range(position, pairs.type.count, 2))
 
     def _read_if_safe(self, access: Access, shape: Offsets, mask: Value) -> Value:
         lanes, type = self._lanes, access.instruction.type

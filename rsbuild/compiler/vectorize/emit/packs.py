@@ -38,7 +38,7 @@ def pack_pixel(lanes: Lanes, old: Instruction) -> Value | None:
     if not native or old.op not in (Op.TRUNC, Op.OR) or not is_power_of_two(old.type.lanes):
         return None
     count = lanes.wide(old.type).count
-    packer = _Packer(lanes, native, BLOCK_BITS if count * I16.bits <= BLOCK_BITS else native.widest(lanes.target))
+    packer = _Packer(lanes, native, max(BLOCK_BITS, min(count * I16.bits, native.widest(lanes.target))))
     return _truncate(packer, old) if old.op is Op.TRUNC else _join_channels(packer, old)
 
 

@@ -39,7 +39,9 @@ def add_products_in_pairs(lanes: Lanes, old: Instruction) -> Value | None:
     terms: defaultdict[Value, int] = defaultdict(int)
     _collect(lanes, old, 1, terms, _DEPTH)
     products = _Products(lanes, native.pair_products, min(native.widest(lanes.target), lanes.width * I32.bits))
-    parts = products.of_pixels(terms) + (products.of_shorts(terms) if old.type is I32 else [])
+    parts = products.of_pixels(terms)
+    if old.type is I32:
+        parts += products.of_byte_pairs(terms) + products.of_shorts(terms)
     if not parts:
         return None
     body = lanes.body
@@ -87,6 +89,15 @@ def _bits_of(value: Value) -> tuple[Value, int, int]:
     return value, 0, value.type.bits
 
 
+def _byte_plus(value: Value) -> tuple[Value, int]:
+    """Reads an int as an unsigned byte plus a small constant, however it was extended. Anything else is itself."""
+    short = _short_in(value) or value
+    unsigned, offset = applied(short, Op.ADD) or (short, 0)
+    whole, start, count = _bits_of(unsigned)
+    is_byte = whole.type is I8 and (start, count) == (0, I8.bits) and unsigned.type.bits > I8.bits
+    return (whole, offset) if is_byte and abs(offset) <= BYTE_MAX else (value, 0)
+
+
 def _short_in(value: Value) -> Value | None:
     """The signed short that an int was extended from, or a constant that fits one."""
     if isinstance(value, Int):
@@ -132,6 +143,19 @@ class _Products:
         even = self._multiply(body.op(Op.AND, shorts, BYTE_MAX), self._repeated(I16, weights[::2]))
         odd = self._multiply(body.op(Op.LSHR, shorts, I8.bits), self._repeated(I16, weights[1::2]))
         return body.op(Op.ADD, even, odd)
+
+    def of_byte_pairs(self, terms: dict[Value, int]) -> list[Value]:
+        weights: defaultdict[tuple[Value, int], list[int]] = defaultdict(lambda: [0, 0])
+        for value, weight in list(terms.items()):
+            byte, offset = _byte_plus(value)
+            pairs, position = self._lanes.byte_pairs.get(byte, (None, 0))
+            if pairs and abs(weight) <= _SHORT_MAX and not weights[pairs, offset][position]:
+                weights[pairs, offset][position] = terms.pop(value)
+        body = self._body
+        return [
+            self._multiply(body.op(Op.ADD, body.resize(pairs, I16), offset), self._repeated(I16, both))
+            for (pairs, offset), both in weights.items()
+        ]
 
     def of_shorts(self, terms: dict[Value, int]) -> list[Value]:
         factors: dict[Value, tuple[Value, Value]] = {}

@@ -40,6 +40,7 @@ from rsbuild.compiler.vectorize.emit.guards import LARGEST_X, Guards
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.emit.overlap_checks import OverlapChecks
 from rsbuild.compiler.vectorize.emit.planes import access_as_bytes
+from rsbuild.compiler.vectorize.emit.short_factors import hide_short_factors
 from rsbuild.compiler.vectorize.emit.spans import Spans
 from rsbuild.compiler.vectorize.emit.split_masks import split_masks
 from rsbuild.compiler.vectorize.emit.stack_variable import StackVariable
@@ -63,7 +64,8 @@ class RowBuilder:
         self._start, self._stop, *self._shared = arguments
         self._function = Function(name, VOID, arguments, "internal")
         self._function.attributes = Attributes("nounwind").with_text(MAIN_ROW, "true")
-        if WAITS in plan.facts.function.attributes:
+        gathers = any(not plan.shapes.of(access.address) for access in plan.memory.shared)  # which need the registers
+        if WAITS in plan.facts.function.attributes and not gathers:
             self._function.attributes = self._function.attributes.with_text(WAITS, "true")
         if target.crowded_features and plan.width * mask_type.bits <= target.vector_bits:
             self._function.attributes = self._function.attributes.with_text("target-features", target.crowded_features)
@@ -101,6 +103,8 @@ class RowBuilder:
             access_as_bytes(self._function)
         remove_unused(self._function)
         split_masks(self._plan.facts.module, self._function, self._target)
+        if "short-factors" in self._target.idioms:
+            hide_short_factors(self._function, self._lanes.row.block)
         if "constant-pool" in self._target.idioms:
             pool_constants(self._plan.facts.module, self._function, self._lanes.row.block)
         return self._function

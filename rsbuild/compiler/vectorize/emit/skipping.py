@@ -10,12 +10,12 @@ the region has no such instruction, or if some lane is sure to enter.
 from __future__ import annotations
 
 from rsbuild.compiler.ir.code import Block, Instruction
-from rsbuild.compiler.ir.numbering import is_pure
+from rsbuild.compiler.ir.numbering import can_trap, is_pure
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I32, I64
 from rsbuild.compiler.vectorize.analysis.plan import Plan, Writing
-from rsbuild.compiler.vectorize.analysis.shapes import Stage, can_trap
-from rsbuild.compiler.vectorize.analysis.structure import WORTH_SKIPPING
+from rsbuild.compiler.vectorize.analysis.shapes import Stage
+from rsbuild.compiler.vectorize.branching import WORTH_SKIPPING
 from rsbuild.compiler.vectorize.memory import Storage, constant_offset
 
 _LONGEST_COPIED = 100  # instructions

@@ -17,24 +17,25 @@ from functools import partial, reduce
 
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function, Instruction
-from rsbuild.compiler.ir.graph import Flow
+from rsbuild.compiler.ir.graph import Flow, reverse_postorder
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
-from rsbuild.compiler.ir.numbering import Numbering, is_pure
+from rsbuild.compiler.ir.numbering import Numbering, can_trap, is_pure
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.values import Symbol, Value
-from rsbuild.compiler.vectorize.analysis.shapes import can_trap
-from rsbuild.compiler.vectorize.analysis.structure import WORTH_SKIPPING, rare_successors
+from rsbuild.compiler.vectorize.branching import WORTH_SKIPPING, rare_successors
 from rsbuild.compiler.vectorize.memory import constant_offset
-from rsbuild.compiler.vectorize.prepare.packing import cell_data, dependents
+from rsbuild.compiler.vectorize.prepare.packing import cell_data
 
 
 def select_for_branches(module: Module, function: Function) -> None:
     if not any(block.terminator.blocks[1:] for block in function.blocks):
         return
-    flow, data = Flow(function), cell_data(function)
+    flow, data, users = Flow(function), cell_data(function), function.users()
+    # Only these are sure to differ between cells. A branch that all take alike is cheaper than its selects.
+    from_x: list[Value] = reverse_postorder(function.arguments[0], users.__getitem__)
     # A comparison of integers that follow from x may be a test of the picture's edge, which a bet removes altogether.
-    data |= {value for value in dependents(function, function.arguments[0]) if _compares_floats(value)}
+    data = {value for value in from_x if value in data or _compares_floats(value)}
     merger = _Merger(module, function, flow, data)
     for block in reversed(flow.order):  # inner branches first, so that each becomes a part of one arm
         if block.successors[1:] and block.terminator.condition in data and not rare_successors(module, block):

@@ -33,20 +33,21 @@ def _is_flag(value: Value) -> bool:
 
 
 def _narrowed(total: Total, users: Mapping[Value, Sequence[Instruction]]) -> Total:
-    def onwards(value: Value) -> list[Value]:
+    def onwards(value: Instruction) -> list[Instruction]:
         return [user for user in users[value] if user.op is not Op.STORE]
 
     # Its loads, and what leads from them to its stores. `reductions.py` has shown that nothing else uses these.
-    chain = [link for link in reverse_postorder(total.slot, onwards)[1:] if isinstance(link, Instruction)]
-    step, *others = [link for link in chain if link.op not in (Op.LOAD, Op.SELECT, Op.PHI)] or [None]
-    if others or not step or step.op is not Op.ADD:
+    chain = reverse_postorder(total.slot, onwards)[1:]
+    steps = [link for link in chain if link.op not in (Op.LOAD, Op.SELECT, Op.PHI)]
+    if [step.op for step in steps] != [Op.ADD]:
         return total
+    (step,) = steps
     position = 1 if step.left in chain else 0
     amount = step.operands[position]
     if amount == Int(I64, 1):
         step.operands[position] = i32(1)
     elif _is_flag(amount) and users[amount] == [step]:
-        amount.type = I32
+        step.operands[position].type = I32
     else:
         return total
     for link in chain:

@@ -9,13 +9,13 @@ from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.intrinsics import UPDATE_OPERATIONS, Intrinsic, Operation
-from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
+from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Constant, Value, constant
 from rsbuild.compiler.vectorize.prepare.reserved import Reserved
 
 # Subtraction is left out, as the lanes' totals would have to be added, not subtracted, at the end.
-ATOMIC_KINDS = {update: operation for update, operation in UPDATE_OPERATIONS.items() if update is not Update.SUB}
+ATOMIC_KINDS = {update: kind for update, kind in UPDATE_OPERATIONS.items() if kind is not Op.SUB}
 # How a total changes: by arithmetic, by replacement under a comparison, or, with Op.STORE, by being overwritten.
 Kind = Operation | Predicate
 

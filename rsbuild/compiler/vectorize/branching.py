@@ -1,0 +1,22 @@
+"""Says which branches are worth keeping in vector code, where lanes could as well take both sides."""
+
+from __future__ import annotations
+
+from rsbuild.compiler.ir.code import Block
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.parse import read_node
+from rsbuild.compiler.ir.values import Int
+
+# Skipping a region costs a test, and sometimes a wrong prediction. One with fewer instructions than this just runs.
+WORTH_SKIPPING = 24
+_RARE = 100  # an edge is rare if it is taken less than once in this many times
+
+
+def rare_successors(module: Module, block: Block) -> list[Block]:
+    """The successors that the weights on the block's branch call rare; none if it has no weights."""
+    reference = block.terminator.metadata.get("!prof")
+    node = read_node(module, reference) if reference else None
+    if not isinstance(node, tuple):
+        return []
+    weights = [item.unsigned for item in node if isinstance(item, Int)]
+    return [target for target, weight in zip(block.successors, weights, strict=False) if weight * _RARE < sum(weights)]

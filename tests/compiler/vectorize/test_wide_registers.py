@@ -1,0 +1,36 @@
+"""Code for AVX-512 builds on any machine, and uses all of each register. These tests do not run it."""
+
+import pytest
+
+from tests.compiler.vectorize.test_instructions import count, disassemble
+from tests.support.projects import Project
+
+AVX512 = """format = 1
+extends = "x86_64"
+features = "+avx2,+fma,+avx512bw,+avx512vl,+avx512dq"
+fma = true
+vector_bits = 512
+vector_registers = 32
+"""
+EXPECTED = {"sepia_fade": "^vpackuswb zmm", "nv21_preview": "^vpmaddwd zmm", "median3": "^vpmaddubsw zmm"}
+
+
+@pytest.fixture(scope="module")
+def listings(tmp_path_factory):
+    project = Project(tmp_path_factory.mktemp("wide"))
+    project.write("wide.toml", AVX512)
+    for name in EXPECTED:
+        project.add_fixture("kernels", name)
+    project.build("target=wide.toml")
+    return {
+        name: disassemble(next(project.folder.rglob(f"librs.{name}.so.debug")).with_suffix("")) for name in EXPECTED
+    }
+
+
+@pytest.mark.parametrize("name", EXPECTED)
+def test_all_512_bits_are_used(name, listings):
+    assert count(EXPECTED[name], listings[name])
+
+
+def test_aligned_stacks(listings):
+    assert count("^and rsp, 0xf+c0$", listings["median3"])
