@@ -14,9 +14,9 @@ from dataclasses import replace
 from functools import partial
 
 from rsbuild.compiler.ir import types
-from rsbuild.compiler.ir.code import Block, Instruction
+from rsbuild.compiler.ir.code import Block
 from rsbuild.compiler.ir.opcodes import Op, Predicate
-from rsbuild.compiler.ir.types import I8, I32, Type
+from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.analysis.addresses import is_dense
 from rsbuild.compiler.vectorize.analysis.bets import Offsets, scaled
@@ -27,11 +27,9 @@ from rsbuild.compiler.vectorize.emit.lane_addresses import LARGEST_ALIGNMENT, La
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.vectors import BYTE_BITS, concatenate, integer_of, power_of_two_up_to
 from rsbuild.compiler.vectorize.memory import Access
-from rsbuild.compiler.vectorize.native import BLOCK_BITS
 
 _Way = Callable[[], Value | None]  # emits a load
 _WORD = 4  # bytes
-_PIXEL = types.vector(I8, 4)
 _LARGEST_INTEGER = 8  # bytes that a lane loads as one number
 
 
@@ -94,19 +92,9 @@ class Gathers:
         addresses: Iterable[Value] = self._addresses.of(lender, mask)
         align = min(access.instruction.align, LARGEST_ALIGNMENT) if is_alone else 1
         values = [body.load(unit, body.offset(address, offset), align) for address in addresses]
-        if is_alone and self._is_only_extended(access.instruction):  # the load of each pixel can then extend it too
-            pixels = [body.resize(body.cast(Op.BITCAST, value, type), I32) for value in values]
-            return body.resize(concatenate(body, pixels), type.scalar)
         if unit.is_vector:
             return concatenate(body, values)
         return body.cast(Op.BITCAST, body.pack(values), lanes.wide(type))
-
-    def _is_only_extended(self, load: Instruction) -> bool:
-        """Whether this is a packed pixel, whose channels are at once made into ints or floats that fill a register."""
-        users = self._plan.users[load]
-        is_extended = all(u.op in (Op.ZEXT, Op.UITOFP) and u.type.scalar.bits == I32.bits for u in users)
-        target = self._lanes.target  # only x86 extends as it loads
-        return load.type is _PIXEL and is_extended and target.memory_operands and target.vector_bits == BLOCK_BITS
 
 
 def first_that_holds(lanes: Lanes, type: Type, ways: Sequence[tuple[Value, _Way]], otherwise: _Way) -> Value:
