@@ -11,6 +11,7 @@ IDIOMS = (
     "saturating-pack",
     "pair-products",
     "short-factors",
+    "word-halves",
     "byte-shuffle",
     "scaled-conversion",
     "stepwise-extension",

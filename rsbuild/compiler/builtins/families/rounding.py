@@ -89,7 +89,7 @@ def fmod(x: Expr, y: Expr) -> Expr:
         limit, rest = 2.0**11, a - quotient * high - quotient * (b - high)
     rest += where(rest < 0, b, 0)
     usual = (ratio < limit) & (b > 2.0**-100) & (b < 2.0**100)
-    return libm.unless(~usual, flip_sign(rest, x.bits), "fmod", x, y)
+    return libm.unless(~usual, copysign(rest, x), "fmod", x, y)
 
 
 @builtin("remainder", "F F")

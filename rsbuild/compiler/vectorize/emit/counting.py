@@ -20,7 +20,7 @@ from rsbuild.compiler.ir.values import (
 from rsbuild.compiler.vectorize.emit.by_lane import element_address, picker
 from rsbuild.compiler.vectorize.emit.guards import Guards
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
-from rsbuild.compiler.vectorize.prepare.histograms import BINS, Histogram
+from rsbuild.compiler.vectorize.prepare.histograms import BINS, COPIES, COPY_SIZE, Histogram
 
 _SPARE_BIN = BINS
 
@@ -50,6 +50,6 @@ class BinCounter:
         lanes, body = self._lanes, self._lanes.body
         bin_of = picker(lanes, self._bins.get())
         for lane in range(lanes.width):
-            address = element_address(lanes, table, bin_of(lane), I32)
+            address = element_address(lanes, body.offset(table, lane % COPIES * COPY_SIZE), bin_of(lane), I32)
             amount = self._amount if isinstance(self._amount, Constant) else body.extract(self._amounts.get(), lane)
             body.store(body.op(Op.ADD, body.load(I32, address), amount), address)

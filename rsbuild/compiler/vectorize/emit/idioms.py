@@ -23,6 +23,7 @@ from rsbuild.compiler.ir.values import (
     number_of,
 )
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
+from rsbuild.compiler.vectorize.emit.halves import cut_from_halves
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.emit.packs import pack_pixel
 from rsbuild.compiler.vectorize.emit.pair_products import add_products_in_pairs
@@ -175,6 +176,7 @@ def multiply_by_lane(lanes: Lanes, product: Instruction) -> Value | None:
 IDIOMS = {  # by the names that target files use
     "saturating-pack": pack_pixel,
     "structured-access": take_from_plane,
+    "word-halves": cut_from_halves,
     "pair-products": add_products_in_pairs,
     "byte-shuffle": shuffle_channel,
     "scaled-conversion": convert_channel,

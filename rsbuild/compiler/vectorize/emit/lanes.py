@@ -153,7 +153,7 @@ class Lanes:
 
     def fenced(self, words: Value) -> Value:
         """The same vector. A fence is no instruction, but keeps LLVM from merging the shuffles on its two sides."""
-        reals = self.body.cast(Op.BITCAST, words, words.type.with_scalar(FLOAT))
+        reals = self.body.cast(Op.BITCAST, words, types.vector(FLOAT, self.layout.bits(words.type) // FLOAT.bits))
         fenced = self.body.intrinsic(Intrinsic.ARITHMETIC_FENCE, reals.type, [reals])
         return self.body.cast(Op.BITCAST, fenced, words.type)
 

@@ -10,13 +10,14 @@ nothing else in the row touches the bins, which the plan checks. Other threads w
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import partial, reduce
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
 from rsbuild.compiler.ir.rewrite import rewrite
-from rsbuild.compiler.ir.types import I32, VOID
+from rsbuild.compiler.ir.types import I8, I32, VOID
 from rsbuild.compiler.ir.values import Value, i32
 from rsbuild.compiler.vectorize.memory import Access, CellMemory, constant_offset, index_of, sources
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
@@ -27,6 +28,10 @@ SHORTEST_ROW = 256  # cells; a shorter row does not repay clearing and reading t
 _BIN_SHIFT = 2  # from a bin's number to its offset in bytes
 _BIN_SIZE = 1 << _BIN_SHIFT
 _VECTOR_ALIGNMENT = 16
+_BINS_AT_ONCE = 16
+# Neighbouring cells often share a bin, and each addition would wait for the last. So lanes use copies by turns.
+COPIES = 2
+COPY_SIZE = BINS * _BIN_SIZE + _VECTOR_ALIGNMENT  # with the spare bin
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,17 +55,27 @@ class Histogram:
 
     def open(self, builder: Builder) -> Value:
         """A cleared table, with a spare bin for the lanes that are switched off."""
-        table = builder.local(types.array(I32, BINS + 1), _VECTOR_ALIGNMENT)
-        builder.clear_bytes(table, (BINS + 1) * _BIN_SIZE)
+        table = builder.local(types.array(I8, COPIES * COPY_SIZE), _VECTOR_ALIGNMENT)
+        builder.clear_bytes(table, COPIES * COPY_SIZE)
         return table
 
     def close(self, builder: Builder, table: Value, pointer: Value) -> None:
         """Adds the table to the real bins. The used ones are listed first, as a branch for each is hard to predict."""
+        _add_copies(builder, table)
         offsets, count = _list_used_bins(builder, table)
         with builder.loop(i32(0), builder.load(I32, count)) as index:
             offset = builder.load(I32, builder.offset(offsets, builder.op(Op.SHL, index, _BIN_SHIFT)))
             bin = builder.offset(builder.offset(pointer, self.offset), offset)
             builder.emit(self.access.instruction.copy([bin, builder.load(I32, builder.offset(table, offset))]))
+
+
+def _add_copies(builder: Builder, table: Value) -> None:
+    """Leaves the sum of all the copies in the first."""
+    type = types.vector(I32, _BINS_AT_ONCE)
+    with builder.loop(i32(0), BINS // _BINS_AT_ONCE) as index:
+        first = builder.offset(table, builder.op(Op.MUL, index, _BINS_AT_ONCE * _BIN_SIZE))
+        copies = (builder.load(type, builder.offset(first, n * COPY_SIZE), _VECTOR_ALIGNMENT) for n in range(COPIES))
+        builder.store(reduce(partial(builder.op, Op.ADD), copies), first, _VECTOR_ALIGNMENT)
 
 
 def _list_used_bins(builder: Builder, table: Value) -> tuple[Value, Value]:
