@@ -20,6 +20,7 @@ IDIOMS = (
     "lane-factor",
     "table-lookup",
     "constant-pool",
+    "sliding-window",
     "floor-conversion",
     "structured-access",
 )

@@ -59,6 +59,8 @@ def renderscript_count(case, folder):
     result, parameter = case.get("types") or re.search(r"(\w+) RS_KERNEL k\((\w+) in", case["source"]).groups()
     rows = case.get("rows")  # into which the cells are cut
     cells = row(parameter, rows)
+    if case.get("reduction"):
+        return counted(script, lambda: script.reduce("k", cells), CELLS)
     out = cells if case.get("in_place") else None if result == "void" else row(result, rows)
     count = case.get("cells", CELLS)  # a short launch shows what is spent once for each row
     return counted(script, lambda: script.foreach("k", cells, out=out, x=(0, count // (rows or 1))), count)

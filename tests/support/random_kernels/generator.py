@@ -346,7 +346,8 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
 
     def finish(self, early=False):
         if self.style == "reduction":
-            steps = ("t->sum += a + b;", "if (c < t->least) t->least = c;", "t->bits ^= (int)f;")
+            least = f"if (b & 2) t->least = min(t->least, (int){self.pick('xyy')});"
+            steps = ("t->sum += a + b;", self.pick((least, "if (c < t->least) t->least = c;")), "t->bits ^= (int)f;")
             ordered = ["t->last = t->last * 3 + a;"] * self.chance(0.15)
             return " ".join([*self.random.sample(steps, self.random.randint(1, 3)), *ordered, "return;"])
         if self.style == "kernel":

@@ -94,6 +94,7 @@ class PixelPatterns:
             lambda: f"p = (uchar4){{{', '.join(self.low_byte(2) for _ in range(4))}}};",
             self.hidden_clamp,
             self.blend,
+            self.sliding_window,
             self.bordered_pixel,
             self.byte_curve,
             lambda: f"a ^= (int)floor({self.real(1)}); f = tame(f * scale >= 2.5f ? 2.5f : f * scale);",
@@ -125,6 +126,13 @@ class PixelPatterns:
         names = self.random.sample("xyzw", self.random.randint(2, 4))
         values = (f"(*in).{self.pick(name * 6 + 'xyzw')} {self.pick('+^*')} {self.pick('abc')}" for name in names)
         return " ".join(f"(*out).{name} = {value};" for name, value in zip(names, values, strict=True)) + " return;"
+
+    def sliding_window(self):
+        """Some loops are longer than the window has room for, and some are entered twice."""
+        column, rounds = "clamp((int)x + n - 2, 0, width - 1)", self.pick(("(knob & 7) + 1", "(knob & 3) + 66"))
+        tap = f"convert_float4(rsGetElementAt_uchar4(pixels, {column}, {self.pick(('y', 'row * y'))}))"
+        loop = f"for (int n = 0; n < {rounds}; n++) v = v * 0.5f + {tap}{self.pick(('', ' * 0.3f'))};"
+        return f"for (int row = 0; row <= (knob & 1); row++) {loop}"
 
     def blend(self):
         whole, rounding = self.pick((255, 255, 256, 254)), self.pick((0, 127, 254, 255))

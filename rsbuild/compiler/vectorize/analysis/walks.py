@@ -82,19 +82,26 @@ def _is_inside(value: Value, loop: Loop, shapes: Shapes) -> bool:
     return is_late and any(value in block.instructions for block in loop.blocks)
 
 
-def _advance(value: Value, loop: Loop, shapes: Shapes, depth: int) -> int | None:
+def likely_advance(address: Value, loop: Loop, shapes: Shapes) -> int | None:
+    """The bytes that each round adds to an address while its bets are won."""
+    return _advance(address, loop, shapes, _DEEPEST, is_betting=True)
+
+
+def _advance(value: Value, loop: Loop, shapes: Shapes, depth: int, *, is_betting: bool = False) -> int | None:
     """The constant that each round adds to a value, if there is one."""
     if not isinstance(value, Instruction) or not _is_inside(value, loop, shapes):
         return 0
     if not depth or (value.type.is_int and value.type.bits < I32.bits):
         return None
+    if is_betting and (shaped := shapes.shaped.get(value)) and shaped.same_as:
+        return _advance(shaped.same_as, loop, shapes, depth, is_betting=True)
     if value.op is Op.PHI:
         return _step_of_phi(value, loop) if value in loop.header.phis else None
     if value.op in (Op.SEXT, Op.ZEXT, Op.TRUNC):
-        return _advance(value.source, loop, shapes, depth - 1)
+        return _advance(value.source, loop, shapes, depth - 1, is_betting=is_betting)
     if value.op not in (Op.ADD, Op.SUB, Op.MUL, Op.SHL, Op.GETELEMENTPTR):
         return None
-    left, right = (_advance(operand, loop, shapes, depth - 1) for operand in value.operands)
+    left, right = (_advance(operand, loop, shapes, depth - 1, is_betting=is_betting) for operand in value.operands)
     if left is None or right is None:
         return None
     if value.op in (Op.MUL, Op.SHL):

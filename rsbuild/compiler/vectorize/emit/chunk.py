@@ -35,6 +35,7 @@ from rsbuild.compiler.vectorize.emit.scalars import emit_scalar
 from rsbuild.compiler.vectorize.emit.serial import SerialInstructions
 from rsbuild.compiler.vectorize.emit.spans import Spans
 from rsbuild.compiler.vectorize.emit.stores import Stores
+from rsbuild.compiler.vectorize.emit.windows import find_windows
 from rsbuild.compiler.vectorize.prepare.accesses import CLEARED
 from rsbuild.compiler.vectorize.prepare.histograms import Histogram
 from rsbuild.model.target import Target
@@ -51,6 +52,7 @@ class Chunk:
         self._loads = Loads(lanes, plan, spans, target)
         self._stores = Stores(lanes, plan, target)
         self._deferred = DeferredStores(lanes, plan, self._stores)
+        self._windows = find_windows(lanes, plan)
         self._serial = SerialInstructions(lanes, plan)
         self._counters = {histogram.instruction: BinCounter(lanes, guards, histogram) for histogram in plan.histograms}
 
@@ -69,6 +71,8 @@ class Chunk:
             counter.begin()
         self._serial.begin()
         self._loads.begin()
+        for window in self._windows.values():
+            window.forget()
         self._clear_locals()
 
         self._flow.emit()
@@ -119,6 +123,8 @@ class Chunk:
             stores = self._deferred if self._deferred.takes(access) else self._stores
             stores.store(access, mask)
             return None
+        if old in self._windows and mask is None and not self._shapes.is_masked(self._plan.structure.block_of[old]):
+            return self._windows[old].next()
         if is_pure(old):
             return widen_arithmetic(self._lanes, self._plan, self._target, old, mask)
         return self._curves.look_up(old) if old in self._curves.tables else run_by_lane(self._lanes, old, mask)

@@ -21,15 +21,17 @@ from collections.abc import Sequence
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import Numbering, remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import rewrite
-from rsbuild.compiler.ir.values import Constant, Symbol, Value, constant, number_of, zero
+from rsbuild.compiler.ir.values import Argument, Constant, Symbol, Value, constant, number_of, zero
 from rsbuild.compiler.vectorize.memory import CellMemory
 from rsbuild.compiler.vectorize.prepare.packing import cell_data
 from rsbuild.compiler.vectorize.prepare.total import Total
 
 _UNCHANGED_BY_ZERO = (Op.ADD, Op.SUB, Op.OR, Op.XOR)  # as their right operand
+_GREATEST, _LEAST = (Intrinsic.SMAX, Intrinsic.UMAX), (Intrinsic.SMIN, Intrinsic.UMIN)
 _KEEP_ZERO = (Op.FPEXT, Op.SEXT, Op.ZEXT, Op.SITOFP, Op.UITOFP)
 _ROUNDED = (Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV)  # these give no signalling NaN, nor a subnormal where those are flushed
 
@@ -60,12 +62,15 @@ class _Masker:
 
     def __init__(self, function: Function, memory: CellMemory, totals: Sequence[Total]) -> None:
         self._memory, self._users, self._slots = memory, function.users(), {total.slot for total in totals}
+        self._x = function.arguments[0]
         self.finite: dict[Value, None] = {}  # an ordered set
 
     def without_choice(self, builder: Builder, select: Instruction) -> Value | None:
         self._builder, self._test = builder, select.condition
         for changed, kept in (select.choices, select.choices[::-1]):
             self._changes_if = changed is select.if_true
+            if coordinate := self._latest_coordinate(select, changed, kept):
+                return builder.select(self._test, *((coordinate, kept) if self._changes_if else (kept, coordinate)))
             is_own = isinstance(changed, Instruction) and len(self._users[changed]) == 1
             if isinstance(changed, Instruction) and is_own and kept in changed.operands:
                 return self._replacement(changed, kept) if changed.op is Op.SELECT else self._sum(changed, kept)
@@ -73,6 +78,19 @@ class _Masker:
 
     def _is_total(self, value: Value) -> bool:
         return isinstance(value, Instruction) and value.op is Op.LOAD and value.address in self._slots
+
+    def _latest_coordinate(self, select: Instruction, changed: Value, total: Value) -> Value | None:
+        """A lane's x only grows and its y stays, so `max(total, x)` is x, and either extreme with y is y."""
+        if not isinstance(changed, Instruction) or changed.intrinsic not in (*_GREATEST, *_LEAST):
+            return None
+        if not isinstance(total, Instruction) or not self._is_total(total) or total not in changed.arguments:
+            return None
+        stores = [user for user in self._users[total.address] if user.op is not Op.LOAD]
+        if [store.operands[0] for store in stores] != [select]:  # nothing else may feed the total
+            return None
+        other = changed.right if changed.left is total else changed.left
+        is_latest = isinstance(other, Argument) and (other is not self._x or changed.intrinsic in _GREATEST)
+        return other if is_latest else None
 
     def _sum(self, changed: Instruction, kept: Value) -> Value | None:
         builder, op = self._builder, changed.op

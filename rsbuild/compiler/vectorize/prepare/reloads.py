@@ -29,7 +29,7 @@ from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, CHANNELS, applie
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 from rsbuild.model.target import Target
 
-_ALL_BITS = 2**I32.bits - 1
+_ALL_BITS = (1 << I32.bits) - 1
 _PIXEL = types.vector(I8, CHANNELS)
 _FEWEST_STORES = 2
 _DEPTH = 12  # instructions that are looked through
