@@ -87,7 +87,8 @@ class RowBuilder:
         self._until.set(self._stop)
         last = builder.op(Op.SUB, self._stop, self._plan.width)  # the last x at which a chunk can start
         builder.branch(self._is_worth_starting(last), self._lanes.row.block, fall_back)
-        self._run_chunks(last, shortest_replay, fall_back, may_repeat=may_repeat and can_repeat_cells(self._plan))
+        may_repeat = may_repeat and can_repeat_cells(self._plan, self._target)
+        self._run_chunks(last, shortest_replay, fall_back, may_repeat=may_repeat)
 
         builder.enter(fall_back)
         position, until = self._position.get(), self._until.get()

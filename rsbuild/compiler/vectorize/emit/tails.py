@@ -26,12 +26,15 @@ from rsbuild.compiler.vectorize.analysis.plan import Plan, Writing
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.emit.stack_variable import StackVariable
+from rsbuild.model.target import Target
 
 _FEWEST_CELLS = 3  # that a repeated chunk must gain, as the scalar row does fewer sooner
 
 
-def can_repeat_cells(plan: Plan) -> bool:
+def can_repeat_cells(plan: Plan, target: Target) -> bool:
     """For a plan that has overlap checks, which a work-item's has not."""
+    if target.bits < 64:  # it has so few ordinary registers that a tail's variables would push addresses out of them
+        return False
     reads_own_writes = any(stream.writes and not access.writes for access, stream in plan.streams.items())
     keeps_count = plan.facts.totals or plan.histograms or plan.serial
     return plan.writing is Writing.DEFERRED and not keeps_count and not reads_own_writes
