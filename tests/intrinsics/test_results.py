@@ -1,6 +1,8 @@
 """Every intrinsic against its definition, on every target. RSBUILD_INTRINSIC_CASES multiplies the number of cases."""
 
 import os
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -69,6 +71,28 @@ def test_threads_and_working_in_place_change_nothing(name):
         if alone.shape == LARGE.shape:
             picture = LARGE.copy()
             np.testing.assert_array_equal(function(picture, *arguments, out=picture, threads=threads), alone)
+
+
+MEASURE_MEMORY = """
+import re, numpy as np
+from rsbuild import intrinsics
+
+def work_in_place(picture):
+    intrinsics.blur(picture, 25, out=picture, threads=2)
+    intrinsics.convolve(picture[1:], np.eye(5) / 5, out=picture[:-1], threads=2)
+    return int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+
+ballast = np.ones(2**26, np.uint8)  # lifts the peak above that of loading
+picture = np.full((6000, 1000, 4), 7, np.uint8)
+before = work_in_place(picture[:3])
+print(work_in_place(picture) - before)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak of memory from /proc")
+def test_working_in_place_keeps_some_rows_and_not_a_picture():
+    kibibytes = int(subprocess.check_output([sys.executable, "-c", MEASURE_MEMORY]))
+    assert kibibytes < 2000  # of a picture of 23,000
 
 
 def test_an_even_colour_stays_as_it_is():

@@ -102,8 +102,8 @@ INLINE float decay(float x) {
 
 INLINE void shapeBell(Bell *bell, float radius) {
     float sigma = 0.4f * radius + 0.6f, heights[MOST_RADIUS + 1], total = 1;
-    int reach = radius, rest = 1 << 15;
-    bell->reach = reach += reach < radius;
+    int reach = (int)radius + ((int)radius < radius), rest = 1 << 15; // the centre takes what rounding leaves
+    bell->reach = reach;
     int inThrees = 3 * (-reach & 3); // which leaves a multiple of 4; only 1, 2 and 5 are too small for that
     bell->fours = inThrees <= reach ? reach - inThrees : reach / 4 * 4;
     bell->threes = inThrees <= reach ? reach : 0;

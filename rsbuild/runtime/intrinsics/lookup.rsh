@@ -92,7 +92,8 @@ OUTLINE void lookUpInCube(uchar *to, const uchar *from, ssize_t values) {
             Shorts8 less = SHUFFLE(a, b, 0, 1, 2, 3, 8, 9, 10, 11), more = SHUFFLE(a, b, 4, 5, 6, 7, 12, 13, 14, 15);
             colours[n] = between(less, more, share);
         }
-        Bytes16 found = narrowed(joined(colours[0], colours[1]), weightOfUnit(BYTE_BITS)), own = AT(const Bytes16, from);
+        Bytes16 found = narrowed(joined(colours[0], colours[1]), weightOfUnit(BYTE_BITS));
+        Bytes16 own = AT(const Bytes16, from);
         AT(Bytes16, to) = SHUFFLE(found, own, 0, 1, 2, 19, 4, 5, 6, 23, 8, 9, 10, 27, 12, 13, 14, 31);
     }
 }

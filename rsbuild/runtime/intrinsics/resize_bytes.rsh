@@ -194,7 +194,7 @@ OUTLINE void resizeDownThenAcross(const Tile *tile) {
     }
 }
 
-#define MOST_SKIPPED 6            // cells of the input to one of the output, past which the pass down mostly goes unused
+#define MOST_SKIPPED 6            // input cells to an output cell, past which most of a first pass down goes unused
 #define EXACT_POSITIONS (1 << 20) // up to this width, a float places a window to within much less than a cell
 
 INLINE bool planFixedResize(void) {
