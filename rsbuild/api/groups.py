@@ -79,13 +79,12 @@ def _share(machine: Machine, parameter: Parameter, given: Any, label: str) -> in
     array = array_of(given, label)
     if not (array.size and array.flags.c_contiguous and array.flags.aligned) or array.dtype.hasobject:
         raise ArgumentError(f"{label} must be a non-empty, contiguous, aligned array of numbers", "pass a copy()")
-    if not (array.flags.writeable or parameter.read_only or parameter.space == "constant"):
+    if parameter.is_writable and not array.flags.writeable:
         raise ArgumentError(f"{label} is read-only, but the kernel may write to it")
     if array.nbytes > MAX_ALLOCATION_BYTES:
         raise ArgumentError(f"{label} has {array.nbytes:,} bytes, and the limit is {MAX_ALLOCATION_BYTES:,}")
     if (pointee := parameter.type.pointee) and is_number(pointee):  # from source, whatever typedef names it
-        writes = not (parameter.read_only or parameter.space == "constant")
-        check_dtype(array, pointee, label, written=writes)
+        check_dtype(array, pointee, label, written=parameter.is_writable)
     elif (scalar := C_SCALARS.get(parameter.type.name.rstrip("0123456789"))) and array.dtype.kind != "V":
         wanted = dtype_of(DataType(scalar, 0))
         alike = (array.dtype.kind == "f", array.itemsize) == (wanted.kind == "f", wanted.itemsize)

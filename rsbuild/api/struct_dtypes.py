@@ -45,7 +45,7 @@ def _offset(dtype: np.dtype[Any], name: str) -> int:
 
 def _lanes(type: DataType, path: str = "", start: int = 0) -> Iterator[tuple[str, int, np.dtype[Any]]]:
     """The path, offset and type of each number. Padding and objects are left out."""
-    step = type.size // (type.count or 1)
+    step = type.item.size
     for offset in range(start, start + type.size, step or 1):
         for field in type.fields:
             yield from _lanes(field.type, f"{path}.{field.name}".lstrip("."), offset + field.offset)

@@ -11,18 +11,19 @@ import numpy as np
 
 from rsbuild.api.errors import ArgumentError
 from rsbuild.model.abi.numbers import OBJECT_TYPES
-from rsbuild.model.script import C_SCALARS, MATRIX_TYPES, DataType, spelling
+from rsbuild.model.script import C_SCALARS, LANE_SIZES, MATRIX_TYPES, DataType, spelling
 
 
 @lru_cache(maxsize=256)
 def dtype_of(type: DataType) -> np.dtype[Any]:
     """The type's whole storage, with a 3-vector's fourth lane. A struct with unknown fields is plain bytes."""
     count = (type.count,) if type.count else ()
-    size = type.size // (type.count or 1)
+    size = type.item.size
     if type.scalar in MATRIX_TYPES:
-        return np.dtype(("f4", (*count, *[int(type.scalar[-1])] * 2)))
+        side = int(type.scalar[-1])  # as in rs_matrix3x3
+        return np.dtype(("f4", (*count, side, side)))
     if type.scalar in C_SCALARS.values():
-        lane = np.dtype("?" if type.scalar == "bool" else f"{type.scalar[0]}{int(type.scalar[1:]) // 8}")
+        lane = np.dtype("?" if type.scalar == "bool" else f"{type.scalar[0]}{LANE_SIZES[type.scalar]}")
         return np.dtype((lane, count + ((size // lane.itemsize,) if type.lanes > 1 else ())))
     if not type.fields:
         return np.dtype(("u1", (*count, size)))
@@ -49,8 +50,7 @@ def pack(type: DataType, value: object, label: str) -> bytes:
     if type.scalar in OBJECT_TYPES and value is None:  # a field, which only the script can set
         return bytes(type.size)
     if type.fields and type.count and isinstance(value, list | tuple) and len(value) == type.count:
-        one = DataType("struct", type.size // type.count, name=type.name, fields=type.fields)
-        return b"".join(pack(one, item, label) for item in value)
+        return b"".join(pack(type.item, item, label) for item in value)
     if type.fields and not type.count and isinstance(value, Mapping) and set(value) == set(dtype.names or ()):
         data = bytearray(type.size)
         for field in type.fields:

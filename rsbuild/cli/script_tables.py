@@ -99,7 +99,7 @@ class _Wording:
         if type.scalar == "pointer":
             text = f"{type.name or 'void'} *"
         elif type.scalar == "struct":
-            text = f"struct {type.name or f'of {type.size // (type.count or 1)} bytes'}"
+            text = f"struct {type.name}" if type.name else f"struct of {type.item.size} bytes"
         else:
             text = type.scalar + (f"x{type.lanes}" if type.lanes > 1 else "")
         return f"{text}[{type.count}]" if type.count else text

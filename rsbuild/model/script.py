@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import enum
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 C_SCALARS = {
     "half": "f16", "float": "f32", "double": "f64", "char": "i8", "short": "i16", "int": "i32", "long": "i64",
     "uchar": "u8", "ushort": "u16", "uint": "u32", "ulong": "u64", "bool": "bool",
 }  # fmt: skip
 SPELLINGS = {scalar: name for name, scalar in C_SCALARS.items()}
+LANE_SIZES = {scalar: 1 if scalar == "bool" else int(scalar[1:]) // 8 for scalar in SPELLINGS}  # in bytes
 MATRIX_TYPES = ("rs_matrix2x2", "rs_matrix3x3", "rs_matrix4x4")
 
 
@@ -48,6 +49,11 @@ class DataType:
     pointee: DataType | None = None  # of a pointer, from source
     word_sized: bool = False  # as size_t is
 
+    @property
+    def item(self) -> DataType:
+        """The type of an array's elements. Any other type is its own item."""
+        return replace(self, size=self.size // self.count, count=0) if self.count else self
+
 
 def is_number(type: DataType) -> bool:
     return type.scalar in C_SCALARS.values() and bool(type.size)
@@ -84,6 +90,11 @@ class Parameter:
     space: str = ""  # of an OpenCL pointer: global, constant or local
     read_only: bool = False  # of an OpenCL pointer: it points to const
 
+    @property
+    def is_writable(self) -> bool:
+        """Whether an OpenCL kernel may write through this pointer."""
+        return self.space != "constant" and not self.read_only
+
 
 @dataclass(frozen=True)
 class Invokable:
@@ -106,6 +117,11 @@ class Kernel:
     user_data: DataType | None = None
     input_names: tuple[str, ...] = ()  # from source
 
+    @property
+    def symbol(self) -> str:
+        """The function that the runtime calls for each row."""
+        return f"{self.name}.expand"
+
 
 @dataclass(frozen=True)
 class Reduction:
@@ -121,6 +137,11 @@ class Reduction:
     input_names: tuple[str, ...] = ()  # from source
 
     @property
+    def symbol(self) -> str:
+        """The function that the runtime calls to accumulate each row."""
+        return f"{self.accumulator}.expand"
+
+    @property
     def combiner_symbol(self) -> str:
         return self.combiner or f"{self.accumulator}.combiner"
 
@@ -132,6 +153,11 @@ class GroupKernel:
     name: str
     parameters: tuple[Parameter, ...]
     required_size: tuple[int, int, int] | None = None
+
+    @property
+    def symbol(self) -> str:
+        """The function that the runtime calls to run some work-groups."""
+        return f"{self.name}.group"
 
 
 @dataclass(frozen=True)
@@ -190,9 +216,9 @@ class ScriptInfo:
     def exported_functions(self) -> list[str]:
         """The functions that the script's object file leaves global."""
         names = [f.symbol for f in self.invokables]
-        names += [f"{k.name}.expand" for k in self.kernels if k.expanded]
-        names += [f"{k.name}.group" for k in self.group_kernels]
+        names += [k.symbol for k in self.kernels if k.expanded]
+        names += [k.symbol for k in self.group_kernels]
         for r in self.reductions:
-            names += filter(None, (f"{r.accumulator}.expand", r.initializer, r.combiner_symbol, r.outconverter))
+            names += filter(None, (r.symbol, r.initializer, r.combiner_symbol, r.outconverter))
         optional = {"init": self.has_init, ".rs.dtor": self.has_dtor, "root": self.graphics_root}
         return list(dict.fromkeys(names + [name for name, present in optional.items() if present]))

@@ -37,7 +37,7 @@ class GroupJob(KernelJob):
             raise ArgumentError(f"{name} has {len(unset)} buffer(s) left for input files, but got {len(files)}")
         self._inputs = {parameter.name: path for parameter, path in zip(unset, files, strict=False)}
         self._left_over = [p.name for p in unset if p.name not in self._inputs]
-        writable = [p.name for p in self._kernel.parameters if _is_buffer(p) and _is_writable(p)]
+        writable = [p.name for p in self._kernel.parameters if _is_writable_buffer(p)]
         self._outputs = [name for name in writable if name in self._left_over] or writable
         self._buffers: dict[str, Buffer] = {}
 
@@ -114,7 +114,7 @@ class GroupJob(KernelJob):
     def _needs_value(self, parameter: Parameter) -> bool:
         if parameter.name in self._texts or parameter.name in self._inputs:
             return False
-        is_output = self._left_over == [parameter.name] and _is_writable(parameter)
+        is_output = self._left_over == [parameter.name] and _is_writable_buffer(parameter)
         return not (is_output or (_is_buffer(parameter) and self.request.invent))
 
     def _argument(self, parameter: Parameter) -> object:
@@ -137,5 +137,5 @@ def _is_buffer(parameter: Parameter) -> bool:
     return parameter.space in ("global", "constant")
 
 
-def _is_writable(parameter: Parameter) -> bool:
-    return parameter.space == "global" and not parameter.read_only
+def _is_writable_buffer(parameter: Parameter) -> bool:
+    return _is_buffer(parameter) and parameter.is_writable

@@ -265,8 +265,8 @@ class ScriptJob(KernelJob):
     def _lend(self, buffer: Buffer, kind: Kind) -> object:
         if not buffer.dimensions:  # a reduction's result: an array is a row of cells, and anything else is one cell
             type = buffer.cell.type
-            one = replace(type, size=type.size // (type.count or 1), count=0)
-            buffer = Buffer(buffer.array if type.count else buffer.array[np.newaxis], replace(buffer.cell, type=one), 1)
+            row = buffer.array if type.count else buffer.array[np.newaxis]
+            buffer = Buffer(row, replace(buffer.cell, type=type.item), 1)
         self._lent.append(buffer)
         return buffer.raw() if kind is Kind.POINTER else buffer.allocation()
 

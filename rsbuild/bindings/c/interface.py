@@ -12,6 +12,7 @@ from rsbuild.bindings.c.typedefs import C_NUMBERS, Typedefs, c_number
 from rsbuild.model.abi.numbers import Kind
 from rsbuild.model.script import (
     C_SCALARS,
+    LANE_SIZES,
     MATRIX_TYPES,
     DataType,
     GroupKernel,
@@ -131,7 +132,7 @@ def _value(
         pointee = name_of(type) if type.scalar == "struct" else ""
         sized = [CParameter(f"{const}{pointee or 'void'} *{{}}", name), CParameter("size_t {}", f"{name}_size", "word")]
         return sized, [*sized]
-    count = size // (1 if scalar == "bool" else int(scalar[1:]) // 8)
+    count = size // LANE_SIZES[scalar]
     if count > 1 or type.count or output:
         # An array of vectors stays flat, and a lone 3-vector has no padding, so neither takes a vector's typedef.
         vector = name_of(type) if count > 1 and not type.count and type.lanes != 3 else ""
@@ -233,7 +234,7 @@ def _group_argument(name: str, parameter: Parameter, name_of: Namer) -> tuple[CP
             pointee.scalar if pointee and pointee.size else C_SCALARS.get(parameter.type.name.rstrip("0123456789"), "")
         )
         element = name_of(pointee) if pointee and scalar == "struct" else C_NUMBERS.get(scalar)
-        const = "const " * (parameter.space == "constant" or parameter.read_only)
+        const = "" if parameter.is_writable else "const "
         declared = CParameter(f"{const}{element or 'void'} *{{}}", name)
     else:
         (declared, *_), (address, _) = _value(name, parameter.type, parameter.type.size, name_of)

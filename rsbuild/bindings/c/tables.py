@@ -73,7 +73,7 @@ def _array(rows: Iterable[Table]) -> Table | int:
 
 def _launchable(info: ScriptInfo, kernel: Kernel) -> Table:
     user_data = _value(info, "", 0, kernel.user_data) if kernel.user_data else 0
-    symbol = f"{kernel.name}.expand" if kernel.expanded else 0
+    symbol = kernel.symbol if kernel.expanded else 0
     needs = _needs(info, kernel.name, kernel.name)
     return _kernel(symbol, kernel.signature, kernel.inputs, kernel.output, user_data=user_data, needs=needs)
 
@@ -97,14 +97,14 @@ def _kernel(
 
 def _group_kernel(kernel: GroupKernel) -> Table:
     return tables.GROUP_KERNEL.row(
-        run=f"{kernel.name}.group", argument_count=len(kernel.parameters), required_size=kernel.required_size or ()
+        run=kernel.symbol, argument_count=len(kernel.parameters), required_size=kernel.required_size or ()
     )
 
 
 def _reduction(info: ScriptInfo, reduction: Reduction) -> Table:
-    symbol, needs = f"{reduction.accumulator}.expand", _needs(info, reduction.name, reduction.accumulator)
+    needs = _needs(info, reduction.name, reduction.accumulator)
     return tables.REDUCTION.row(
-        accumulate=_kernel(symbol, Signature.KERNEL, reduction.inputs, None, user_data=0, needs=needs),
+        accumulate=_kernel(reduction.symbol, Signature.KERNEL, reduction.inputs, None, user_data=0, needs=needs),
         accumulator_size=reduction.accumulator_size,
         result_size=result_size(reduction),
         initialize=reduction.initializer or 0,
@@ -152,15 +152,16 @@ def _held_objects(type: DataType) -> Iterator[tuple[int, Kind]]:
     within = [(field.offset + offset, kind) for field in type.fields for offset, kind in _held_objects(field.type)]
     if type.scalar in OBJECT_TYPES:
         within = [(0, kind_of(type))]
-    for start in range(0, type.size, type.size // (type.count or 1)) if within else ():
+    if not within:
+        return
+    for start in range(0, type.size, type.item.size):
         yield from ((start + offset, kind) for offset, kind in within)
 
 
 def _frame_readers(info: ScriptInfo, allocation: str) -> Table:
     """The functions that read an allocation as a YUV frame, and then a 0."""
-    symbols = {kernel.name: f"{kernel.name}.expand" for kernel in info.kernels}
-    symbols |= {invokable.name: invokable.symbol for invokable in info.invokables}
-    symbols |= {reduction.name: f"{reduction.accumulator}.expand" for reduction in info.reductions}
+    exports: list[Kernel | Invokable | Reduction] = [*info.kernels, *info.invokables, *info.reductions]
+    symbols = {export.name: export.symbol for export in exports}
     words: list[int | str | bytes] = []
     for read in info.frame_reads:
         if read.allocation == allocation:

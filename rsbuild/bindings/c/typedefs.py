@@ -91,7 +91,7 @@ class Typedefs:
             if field.offset != round_up(end, self._alignment(type)):
                 return False
             end = field.offset + type.size
-        return bool(struct.fields) and _element_size(struct) == round_up(end, self._alignment(struct))
+        return bool(struct.fields) and struct.item.size == round_up(end, self._alignment(struct))
 
     def _alignment(self, type: DataType) -> int:
         if type.scalar == "struct":
@@ -100,22 +100,18 @@ class Typedefs:
             return self._info.bits // 8
         if type.scalar in MATRIX_TYPES:
             return _NATURAL_ALIGNMENT
-        return _WIDEST_ON_ARM64 if self._info.bits == 64 and self._is_capped(type) else _element_size(type)
+        return _WIDEST_ON_ARM64 if self._info.bits == 64 and self._is_capped(type) else type.item.size
 
     def _is_capped(self, type: DataType) -> bool:
-        return self._info.language == "renderscript" and _element_size(type) > _WIDEST_ON_ARM64
+        return self._info.language == "renderscript" and type.item.size > _WIDEST_ON_ARM64
 
     def _attribute(self, type: DataType) -> str:
         """A vector or a 64-bit number is aligned to its size, where C would align it to less."""
-        size = _element_size(type)
+        size = type.item.size
         if type.scalar not in C_NUMBERS or type.word_sized or (type.lanes == 1 and size <= _NATURAL_ALIGNMENT):
             return ""
         bytes = f"sizeof(void *) == 8 ? {_WIDEST_ON_ARM64} : {size}" if self._is_capped(type) else size
         return f" RSBUILD_ALIGNED({bytes})"
-
-
-def _element_size(type: DataType) -> int:
-    return type.size // (type.count or 1)
 
 
 def _shared_typedefs() -> str:

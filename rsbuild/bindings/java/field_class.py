@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from rsbuild.bindings.java.packer_calls import PACKER, alignment_of, pack, packer_of, plus
-from rsbuild.bindings.java.script_types import field_class, is_handle, is_primitive, item_of, java_type, new_element
+from rsbuild.bindings.java.script_types import field_class, is_handle, is_primitive, java_type, new_element
 from rsbuild.bindings.java.source_text import Lines, block, by_word_size, either, identifier, method
 from rsbuild.model.script import DataType, Parameter
 
@@ -115,7 +115,7 @@ def _item_class(struct: DataType, size: str) -> Lines:
 
 def _start_empty(target: str, type: DataType) -> Lines:
     if type.count:
-        item = item_of(type)
+        item = type.item
         each = [f"for (int $n = 0; $n < {type.count}; $n++) {line}" for line in _start_empty(f"{target}[$n]", item)]
         return [f"{target} = new {java_type(item)}[{type.count}];", *each]
     return [] if is_primitive(type) or is_handle(type) else [f"{target} = new {java_type(type)}();"]

@@ -7,7 +7,7 @@ import struct
 from collections.abc import Iterator, Sequence
 from itertools import count
 
-from rsbuild.bindings.java.script_types import LANES, NUMBERS, is_handle, item_of, java_type, matrix_side
+from rsbuild.bindings.java.script_types import LANES, NUMBERS, is_handle, java_type, matrix_side
 from rsbuild.bindings.java.source_text import Lines, block, identifier
 from rsbuild.model.script import DataType
 
@@ -44,7 +44,7 @@ def built_value(type: DataType, numbers: Sequence[float]) -> Lines:
 def _fill(target: str, type: DataType, depth: int) -> Lines:
     index = f"$n{depth}"
     if type.count:
-        item = item_of(type)
+        item = type.item
         loop = block(
             f"for (int {index} = 0; {index} < {type.count}; {index}++)", _fill(f"{target}[{index}]", item, depth + 1)
         )

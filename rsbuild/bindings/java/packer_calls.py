@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rsbuild.bindings.java.script_types import NUMBERS, field_class, is_handle, item_of, matrix_side
+from rsbuild.bindings.java.script_types import NUMBERS, field_class, is_handle, matrix_side
 from rsbuild.bindings.java.source_text import Lines, block, by_word_size, either
 from rsbuild.model.script import DataType, Parameter
 
@@ -18,7 +18,7 @@ PACKER = "$packer"
 def pack(value: str, type: DataType, offset: str, *, aligned: bool = True) -> Lines:
     """`value` and `offset` are Java expressions. A value in a packed struct need not be `aligned`."""
     if type.count:
-        item = item_of(type)
+        item = type.item
         loop = f"for (int $n = 0; $n < {type.count}; $n++)"
         return block(loop, pack(f"{value}[$n]", item, plus(offset, f"$n * {item.size}"), aligned=aligned))
     if type.scalar == "struct":
@@ -62,7 +62,7 @@ def packer_of(value: str, narrow: DataType, wide: DataType) -> Lines:
 
 def alignment_of(type: DataType) -> int:
     """The largest that FieldPacker insists on for any part of a value."""
-    item = item_of(type)
+    item = type.item
     if item.scalar in NUMBERS:
         return NUMBERS[item.scalar].size
     if is_handle(item):

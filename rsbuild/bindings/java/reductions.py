@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from rsbuild.bindings.java.launches import OPTIONS, Checks
-from rsbuild.bindings.java.script_types import NUMBERS, item_of, java_type
+from rsbuild.bindings.java.script_types import NUMBERS, java_type
 from rsbuild.bindings.java.source_text import Lines, block, method
 from rsbuild.model.script import DataType, Reduction, spelling
 
@@ -16,13 +16,13 @@ def has_java_result(reduction: Reduction) -> bool:
 
 
 def result_class_name(type: DataType) -> str:
-    return f"result{f'Array{type.count}' if type.count else ''}_{spelling(item_of(type))}"
+    return f"result{f'Array{type.count}' if type.count else ''}_{spelling(type.item)}"
 
 
 def result_class(type: DataType) -> Lines:
     """It is given the result's bits, and widens them when it is first asked."""
     name, java, stored = result_class_name(type), java_type(type), NUMBERS[type.scalar].stored
-    item, reading = item_of(type), []
+    item, reading = type.item, []
     if type.scalar == "u64":
         reading.append(
             'for (long n : bits) if (n < 0) throw new RSRuntimeException("The result is too large for a long");'

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
 from typing import NamedTuple
 
 from rsbuild.model.script import MATRIX_TYPES, DataType
@@ -49,10 +48,6 @@ def has_java_type(type: DataType) -> bool:
     return type.exact and type.scalar != "pointer" and all(has_java_type(field.type) for field in type.fields)
 
 
-def item_of(array: DataType) -> DataType:
-    return replace(array, size=array.size // array.count, count=0) if array.count else array
-
-
 def field_class(struct: DataType) -> str:
     return f"ScriptField_{struct.name}"
 
@@ -64,7 +59,7 @@ def matrix_side(type: DataType) -> int:
 
 def java_type(type: DataType) -> str:
     if type.count:
-        return f"{java_type(item_of(type))}[]"
+        return f"{java_type(type.item)}[]"
     if number := NUMBERS.get(type.scalar):
         return number.java if type.lanes == 1 else f"{number.java.capitalize()}{type.lanes}"
     if side := matrix_side(type):

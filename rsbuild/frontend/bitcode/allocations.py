@@ -165,7 +165,7 @@ def _follow_allocations(module: Module, info: ScriptInfo) -> Flows:
     flows = Flows(module)
 
     def place(label: str, type: DataType, holder: Value, offset: int = 0) -> None:
-        size = type.size // (type.count or 1)
+        size = type.item.size
         for position, name in enumerate(allocation_names(label, type)):
             flows.place(name, holder, offset + position * size, size)
 

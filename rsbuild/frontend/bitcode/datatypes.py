@@ -18,7 +18,7 @@ from rsbuild.frontend.bitcode.type_table import TypeTable
 from rsbuild.model import limits
 from rsbuild.model.abi.numbers import OBJECT_TYPES
 from rsbuild.model.alignment import round_up
-from rsbuild.model.script import C_SCALARS, MATRIX_TYPES, DataType, Parameter
+from rsbuild.model.script import C_SCALARS, LANE_SIZES, MATRIX_TYPES, DataType, Parameter
 
 UNKNOWN = DataType("i8", 0, exact=False)
 
@@ -32,7 +32,8 @@ def named_number(name: str) -> DataType | None:
     if not found or found[1] not in C_SCALARS:
         return None
     scalar, lanes = C_SCALARS[found[1]], int(found[2] or 1)
-    return DataType(scalar, (1 if scalar == "bool" else int(scalar[1:]) // 8) * (4 if lanes == 3 else lanes), lanes)
+    room = 4 if lanes == 3 else lanes
+    return DataType(scalar, LANE_SIZES[scalar] * room, lanes)
 
 
 def is_padding(type: Type) -> bool:

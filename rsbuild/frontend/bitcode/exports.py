@@ -109,9 +109,9 @@ def check_module(module: Module, bits: int) -> None:
 
 
 def _check_generated_names(module: Module, info: ScriptInfo) -> None:
-    generated = [".rs.info", *(f"{kernel.name}.expand" for kernel in info.kernels)]
-    generated += [f"{kernel.name}.group" for kernel in info.group_kernels]
-    generated += [f"{reduction.accumulator}.expand" for reduction in info.reductions]
+    generated = [".rs.info", *(kernel.symbol for kernel in info.kernels)]
+    generated += [kernel.symbol for kernel in info.group_kernels]
+    generated += [reduction.symbol for reduction in info.reductions]
     generated += [reduction.combiner_symbol for reduction in info.reductions if not reduction.combiner]
     for name in generated:
         if name in module.functions or name in module.globals:

@@ -38,8 +38,7 @@ def _write(data: bytearray, offset: int, constant: Constant, layout: Layout) -> 
 
 def _read(data: bytearray, offset: int, type: DataType) -> Iterator[int | float]:
     """Handles and pointers have no numbers."""
-    count = type.count or 1
-    stride = type.size // count
+    stride = type.item.size
     for start in range(offset, offset + type.size, stride or 1):
         if type.scalar in _FORMATS:
             yield from struct.unpack_from(f"<{type.lanes}{_FORMATS[type.scalar]}", data, start)

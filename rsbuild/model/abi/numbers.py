@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import enum
 
+from rsbuild.model.script import LANE_SIZES
+
 # The types of handles. Export metadata numbers them in this order.
 OBJECT_TYPES = (
     "rs_element", "rs_type", "rs_allocation", "rs_sampler", "rs_script", "rs_mesh", "rs_path", "rs_program_fragment",
@@ -51,7 +53,7 @@ NUMBER_TYPES = {
 HANDLE_TYPES = {f"rs_{type.name.lower()}": type for type in ElementType if f"rs_{type.name.lower()}" in OBJECT_TYPES}
 # In bytes: of one lane of a number, or of a whole packed colour or matrix.
 ELEMENT_SIZES = {
-    **{type: 1 if scalar == "bool" else int(scalar[1:]) // 8 for type, scalar in NUMBER_TYPES.items()},
+    **{type: LANE_SIZES[scalar] for type, scalar in NUMBER_TYPES.items()},
     ElementType.UNSIGNED_5_6_5: 2, ElementType.UNSIGNED_5_5_5_1: 2, ElementType.UNSIGNED_4_4_4_4: 2,
     ElementType.MATRIX_4X4: 64, ElementType.MATRIX_3X3: 36, ElementType.MATRIX_2X2: 16,
 }  # fmt: skip
