@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 
@@ -18,6 +18,21 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
     by_case = {choice.lower(): choice for choice in choices}
     close = difflib.get_close_matches(word.lower(), by_case, n=1)
     return f"did you mean {by_case[close[0]]}?" if close else f"choose from {', '.join(by_case.values())}"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+
+
+def from_here(path: Path) -> Path:
+    """A path as it is shown: from the current folder, if it lies there."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+
+def in_columns(rows: Sequence[Sequence[str]], indent: str = "") -> list[str]:
+    """The lines of a table."""
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    return [indent + "  ".join(map(str.ljust, row, widths)).rstrip() for row in rows]
 
 
 def placed_warning(script: Path, warning: str) -> str:

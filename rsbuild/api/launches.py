@@ -15,6 +15,7 @@ from rsbuild.api.values import dtype_of, pack
 from rsbuild.model.abi import MAX_ALLOCATION_BYTES
 from rsbuild.model.abi.descriptions import RANGE
 from rsbuild.model.script import DataType
+from rsbuild.wording import counted
 
 Cells: TypeAlias = Allocation | Array
 Span: TypeAlias = tuple[int, int] | range | None
@@ -38,10 +39,6 @@ def pack_spans(grids: Sequence[Grid], *spans: Span) -> bytes:
             raise ArgumentError(f"{axis} must be (begin, end) with 0 <= begin < end <= {max(size, 1)}, not {span}")
         bounds[f"{axis}_begin"], bounds[f"{axis}_end"] = (0, 0) if ends is None else ends
     return RANGE.pack(32, **bounds)
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}{'s' * (number != 1)}"
 
 
 def _is_pair_of_integers(ends: Any) -> bool:

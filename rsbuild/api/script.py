@@ -20,7 +20,6 @@ from rsbuild.api.launches import (
     Cells,
     Span,
     bytes_type,
-    counted,
     input_grids,
     launch_grid,
     new_output,
@@ -41,6 +40,7 @@ from rsbuild.frontend.bitcode.allocations import ScriptCode
 from rsbuild.model.abi.numbers import Kind
 from rsbuild.model.script import DataType, Kernel, Reduction, spelling
 from rsbuild.model.target import Target
+from rsbuild.wording import counted
 
 if TYPE_CHECKING:
     from rsbuild.api.machines.emulation.emulator import Count

@@ -12,7 +12,7 @@ from rsbuild.cli.script_tables import sections, summary, yes_or_no
 from rsbuild.cli.source_options import add_source_arguments, script_input
 from rsbuild.errors import InputError
 from rsbuild.frontend.kinds import SourceContext, is_source
-from rsbuild.wording import placed_warning, printable
+from rsbuild.wording import in_columns, placed_warning, printable
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -29,7 +29,8 @@ def run(args: argparse.Namespace) -> int:
     given = script_input(args.file, args)
     exact = args.file.is_file() and not is_source(args.file)  # and not its twin of the other word size
     for number, script in enumerate([given] if args.json else given.each_script()):
-        print(end="\n" * bool(number))
+        if number:
+            print()
         _show_script(args.file if exact else script.file(args.bits or 64), script.context, args.bits, args.json)
     return 0
 
@@ -79,8 +80,7 @@ def _show_library(path: Path, as_json: bool) -> None:
 def _print_table(title: str, rows: Sequence[Sequence[object]]) -> None:
     """Text from the file stays text: control characters are shown as escapes."""
     cells = [[printable(str(cell)) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     if title and rows:
         print(f"\n{title}")
-    for row in cells:
-        print("  " * bool(title) + "  ".join(map(str.ljust, row, widths)).rstrip())
+    for line in in_columns(cells, indent="  " if title else ""):
+        print(line)

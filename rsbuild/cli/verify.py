@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import argparse
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -12,11 +12,14 @@ from typing import TYPE_CHECKING
 from rsbuild.cli.job_options import add_job_arguments, request_of
 from rsbuild.cli.source_options import script_input
 from rsbuild.errors import Error, InputError
+from rsbuild.wording import in_columns
 
 if TYPE_CHECKING:
     from rsbuild.api.jobs.job import KernelJob
     from rsbuild.api.jobs.verification import Build, Judgement
     from rsbuild.frontend.locate import ScriptInput
+
+_HEADINGS = ("target", "build", "result", "differing", "largest", "allowed", "")
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -106,7 +109,7 @@ def _verify_job(
         outcome = verify(source, job, builds, limits, args.flavor, progress)
     cells, precision = "x".join(map(str, reversed(job.shape))), "relaxed" if job.info.relaxed else "full"
     print(f"{label}, {cells} cells, {precision} precision, against {builds[0].target.name} scalar")
-    print(_table([_row(verdict) for verdict in outcome.verdicts]))
+    print(*in_columns([_HEADINGS, *map(_row, outcome.verdicts)], indent="  "), sep="\n")
     if is_blank(outcome.reference.get(RESULT)):
         print(f"  note: all cells of the output are alike, so agreement shows little; {advice}")
     elif any(verdict.failure for verdict in outcome.verdicts):
@@ -138,9 +141,3 @@ def _row(verdict: Judgement) -> list[str]:
     amounts = (f"{amount:.4g} {difference.unit}".rstrip() for amount in (difference.largest, difference.allowed))
     outcome = "ok" if verdict.passed else f"FAILED: {difference.exceeds.sum()} too far"
     return [*start, verdict.result, f"{difference.differs.sum()}/{difference.differs.size}", *amounts, outcome]
-
-
-def _table(rows: Sequence[Sequence[str]]) -> str:
-    rows = [("target", "build", "result", "differing", "largest", "allowed", ""), *rows]
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return "\n".join(f"  {'  '.join(map(str.ljust, row, widths))}".rstrip() for row in rows)

@@ -10,9 +10,8 @@ from pathlib import Path
 
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import SUFFIXES, Payload, open_payloads, script_name, suffix_of
-from rsbuild.frontend.kinds import SOURCE_SUFFIXES, is_source
+from rsbuild.frontend.kinds import SOURCE_SUFFIXES, is_source, source_bytes
 from rsbuild.frontend.source.reading import other_language
-from rsbuild.model import limits
 
 WORD_SIZES = (32, 64)
 STEPS_MARKER = ".rsbuild-tools.json"  # in the folder of any build's intermediate files, which are not sources
@@ -54,7 +53,7 @@ def find_scripts(
         if path.exists() and not path.is_file():  # SCons would wait for ever to hash a pipe
             raise InputError("this is not a regular file", "move it away, or save its content to a file", path)
         # Rust has the suffix .rs too, and shaders have .fs.
-        if not (is_folder and is_source(path) and other_language(_start_of(path))):
+        if not (is_folder and is_source(path) and other_language(source_bytes(path))):
             files[script_name(path)].append(path)
     if not files and not (may_be_empty and is_folder):
         what, advice = _LOOKED_FOR[kind]
@@ -81,15 +80,6 @@ def is_opencl(path: Path) -> bool:
         return any(payload.dialect.language == "opencl" for payload in open_payloads(path).values())
     except InputError:
         return False
-
-
-def _start_of(path: Path) -> bytes:
-    """Empty for a file that cannot be read, which fails later with the reason."""
-    try:
-        with path.open("rb") as file:
-            return file.read(limits.SOURCE_BYTES)
-    except OSError:
-        return b""
 
 
 def _identity(folder: Path) -> tuple[int, int]:
@@ -128,7 +118,7 @@ def _choose(name: str, paths: list[Path]) -> ScriptFiles:
     if not sources:
         return ScriptFiles(_choose_bitcode(name, paths))
     first, *others = sources
-    if other := next((path for path in others if _start_of(path) != _start_of(first)), None):
+    if other := next((path for path in others if source_bytes(path) != source_bytes(first)), None):
         raise InputError(f"two different scripts are named {name!r}:\n    {first}\n    {other}", _RENAME_ONE)
     files = ScriptFiles(dict.fromkeys(WORD_SIZES, first))
     if not is_opencl(first):  # which has no slots

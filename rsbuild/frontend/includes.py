@@ -14,7 +14,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from rsbuild.model import limits
+from rsbuild.frontend.kinds import source_bytes
 
 _SPLICE = re.compile(r"\\[ \t]*\n")
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|("(?:[^"\\\n]|\\.)*"?|\'(?:[^\'\\\n]|\\.)*\'?)', re.DOTALL)
@@ -60,7 +60,7 @@ def find_headers(
 
     while pending:
         includer = pending.pop()
-        directives = _directives(found[includer])
+        directives = _parse(source_bytes(found[includer]))
         in_macros.update(directives.names_in_macros)
         computed += [includer] if directives.is_computed else []
         for name in directives.names:
@@ -80,14 +80,6 @@ def _headers_in(folder: Path) -> Iterator[str]:
 
 def _names_in(text: str) -> list[str]:
     return [quoted or bracketed for quoted, bracketed in re.findall(_NAME, text)]
-
-
-def _directives(path: Path) -> _Directives:
-    try:
-        with path.open("rb") as file:
-            return _parse(file.read(limits.SOURCE_BYTES))
-    except OSError:  # the step that reads it will say why
-        return _parse(b"")
 
 
 @lru_cache(maxsize=256)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from rsbuild.errors import InputError
+from rsbuild.model import limits
 from rsbuild.model.source_options import SourceOptions
 from rsbuild.wording import suggestion
 
@@ -35,3 +36,12 @@ def check_include_folders(folders: tuple[Path, ...]) -> tuple[Path, ...]:
         if not folder.is_dir():
             raise InputError("there is no such folder", "include names the folders that hold headers", folder)
     return folders
+
+
+def source_bytes(path: Path) -> bytes:
+    """For a look ahead of the compiler. That refuses a file which is too long or cannot be read, and says why."""
+    try:
+        with path.open("rb") as file:
+            return file.read(limits.SOURCE_BYTES)
+    except OSError:
+        return b""

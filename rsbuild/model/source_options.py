@@ -9,6 +9,7 @@ from rsbuild.errors import InputError
 from rsbuild.wording import suggestion
 
 API_LEVELS = range(11, 25)
+FIRST_64_BIT_API = 21  # below it, llvm-rs-cc writes only 32-bit bitcode
 KERNEL_ORDERS = ("current", "definition")  # llvm-rs-cc numbered kernels by their definitions until May 2016
 _DEFINE = re.compile(r"[A-Za-z_]\w*(\([^()\n]*\))?(=[^\r\n\0]*)?", re.ASCII)
 

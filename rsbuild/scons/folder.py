@@ -23,6 +23,7 @@ from rsbuild.scons.ledger import Ledger
 from rsbuild.scons.migration import adopt_jni_libs, adopt_outputs, was_built_by_scons
 from rsbuild.scons.reading import first_sha1, remember
 from rsbuild.toolchain import pool
+from rsbuild.wording import from_here
 
 _ALWAYS_NEEDED = ("rsbuild.build.steps", "rsbuild.compiler.lower", "rsbuild.check.gate")  # by a worker, for any script
 
@@ -114,7 +115,7 @@ class OutputFolder:
 
     def remove(self, path: Path) -> None:
         if self.ledger.remove(path) and not GetOption("silent"):
-            print(f"Removed {path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path}\n", end="")
+            print(f"Removed {from_here(path)}\n", end="")
 
     def _make_way(self, node: File) -> None:
         """An output that was edited or damaged is set aside. Where users keep files too, they must decide."""

@@ -24,6 +24,7 @@ from rsbuild.scons.builders import SconsDriver
 from rsbuild.scons.reading import path_of
 from rsbuild.scons.settings import Settings
 from rsbuild.scons.structs import guard_structs
+from rsbuild.wording import from_here
 
 
 @dataclass(frozen=True)
@@ -133,11 +134,10 @@ def _search(settings: Settings, source: Node) -> dict[str, dict[int, File]]:
         # It may not exist yet, so only llvm-rs-cc's folder names can tell its word size.
         sizes = [bits for bits in WORD_SIZES if source.dir.name == f"bc{bits}"] or WORD_SIZES
         return {script_name(Path(source.name)): dict.fromkeys(sizes, settings.env.fs.File(source))}
-    path = Path(source.srcnode().get_abspath())
-    shown = path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+    path = from_here(Path(source.srcnode().get_abspath()))
     scripts = {}
     may_be_empty = settings.intrinsics or settings.configurations[0].flavor.ships_runtime  # of use without a script
-    found = find_scripts(shown, [settings.folder.ledger.steps], settings.input_kind, may_be_empty=may_be_empty)
+    found = find_scripts(path, [settings.folder.ledger.steps], settings.input_kind, may_be_empty=may_be_empty)
     for name, files in found.items():
         scripts[name] = {bits: settings.env.fs.File(str(file.absolute())) for bits, file in files.items()}
         bitcode = (path_of(settings.env.fs.File(str(file.absolute()))) for file in files.bitcode)

@@ -14,8 +14,7 @@ from rsbuild.build.fingerprint import sha1
 from rsbuild.build.graph import Contents, Subject
 from rsbuild.errors import InputError
 from rsbuild.frontend.includes import find_headers
-from rsbuild.frontend.kinds import is_source
-from rsbuild.model import limits
+from rsbuild.frontend.kinds import is_source, source_bytes
 from rsbuild.scons.builders import Lineage
 from rsbuild.scons.jobs import Job, declare
 from rsbuild.scons.reading import path_of, read_unchanged
@@ -74,11 +73,7 @@ def _definitions(lineage: Lineage) -> Iterator[tuple[str, str]]:
     subject, source = lineage.subject, Path(lineage.source.srcnode().get_abspath())
     headers = find_headers(source, subject.context.include, subject.context.options.defines)
     for path in (source, *headers.values()):
-        try:
-            with path.open("rb") as file:
-                text = file.read(limits.SOURCE_BYTES)
-        except OSError:  # its own step says why
-            continue
+        text = source_bytes(path)
         line, counted = 1, 0
         for found in _STRUCT_NAME.finditer(text):
             start = found.start(found.lastindex or 0)

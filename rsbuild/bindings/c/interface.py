@@ -24,6 +24,7 @@ from rsbuild.model.script import (
     Variable,
     spelling,
 )
+from rsbuild.wording import counted
 
 SCRIPT_TABLE = "rsbuild_script"
 
@@ -178,7 +179,7 @@ def _cell_words(cell: DataType, name_of: Namer) -> str:
         return "cells whose size the bitcode does not tell" if name_of is _no_names else "cells of any size"
     if name := name_of(cell):
         return f"cells of {name}"
-    words = f"cells of {cell.size} byte{'s' * (cell.size > 1)}"
+    words = f"cells of {counted(cell.size, 'byte')}"
     return f"{words} ({spelling(cell)})" if cell.exact else words
 
 

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator
 from rsbuild.bindings.java.methods import method
 from rsbuild.model.abi.numbers import (
     ELEMENT_SIZES,
+    GRAPHICS_TYPES,
     HANDLE_TYPES,
     NUMBER_TYPES,
     PIXEL_KINDS,
@@ -15,11 +16,7 @@ from rsbuild.model.abi.numbers import (
     SamplerValue,
 )
 
-# Numbered on from SCRIPT. Apps may name their elements, although no such object can be made.
-_GRAPHICS_OBJECTS = ("MESH", "PROGRAM_FRAGMENT", "PROGRAM_VERTEX", "PROGRAM_RASTER", "PROGRAM_STORE", "FONT")
-_OBJECTS = {type.name: type.value for type in HANDLE_TYPES.values()} | {
-    name: number for number, name in enumerate(_GRAPHICS_OBJECTS, ElementType.SCRIPT + 1)
-}
+_OBJECTS = {type.name: type.value for type in HANDLE_TYPES.values()} | GRAPHICS_TYPES
 _PIXELS = {
     "A_8": ("UNSIGNED_8", "A", 1),
     "YUV": ("UNSIGNED_8", "YUV", 1),

@@ -26,14 +26,14 @@ from rsbuild.compiler.ir.opcodes import Predicate
 from rsbuild.compiler.ir.pointers import is_local, origins
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.values import Value
-from rsbuild.compiler.passes.cell_code import calls_in, leading_to, reserve_for_cells, run_by
+from rsbuild.compiler.passes.cell_code import calls_in, leading_to, reserve_for_cells, run_by, run_by_any
 from rsbuild.compiler.passes.rows import find_rows
+from rsbuild.model.abi.objects import handle_size
 from rsbuild.model.mangling import prototype_of
 
 _SET, _CLEAR, _TEST = "rsSetObject", "rsClearObject", "rsIsObject"
 # These make an object, or run other code that might let go of one.
 _UNSAFE = ("rsCreateAllocation", "rsCreateElement", "rsCreateType", "rsForEach", "rsForEachInternal", "rsGetAllocation")
-_HANDLE_SIZES = {4: 4, 8: 32}  # in bytes, by the size of a pointer
 
 
 def borrow_handles(module: Module) -> None:
@@ -43,7 +43,7 @@ def borrow_handles(module: Module) -> None:
     if not handling:
         return
     cells = [row.cell for row in find_rows(module) if _only_borrows(run_by(module, row.cell), names)]
-    functions = leading_to({function: None for cell in cells for function in run_by(module, cell)}, handling)
+    functions = leading_to(run_by_any(module, cells), handling)
     reserve_for_cells(module, functions, cells, "borrowing")
     layout = Layout(module)
 
@@ -90,7 +90,7 @@ def _stack_test(helpers: Sequence[Function], calls: Sequence[Instruction]) -> Ca
 
 def _without_counting(builder: Builder, layout: Layout, name: str, call: Instruction) -> Value | None:
     """A handle of one word is passed as an array of that word, and a longer one by its address."""
-    size, handle = _HANDLE_SIZES[layout.pointer_size], call.arguments[-1]
+    size, handle = handle_size(layout.index.bits), call.arguments[-1]
     if name == _TEST:
         word = builder.load(layout.index, handle) if handle.type.is_pointer else builder.field(handle, 0)
         return builder.resize(builder.compare(Predicate.NE, word, 0), call.type)

@@ -12,6 +12,7 @@ Whichever version ends up with no caller is deleted by the optimiser.
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Iterator
+from functools import partial
 
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.graph import reverse_postorder
@@ -25,14 +26,20 @@ def calls_in(functions: Iterable[Function]) -> Iterator[Instruction]:
     return (i for function in functions for i in function.instructions() if i.op is Op.CALL)
 
 
+def definitions_called_by(module: Module, caller: Function) -> list[Function]:
+    """One for each direct call."""
+    called = (module.functions.get(call.callee) for call in calls_in([caller]))
+    return [callee for callee in called if callee and callee.is_defined]
+
+
 def run_by(module: Module, cell: Function) -> list[Function]:
     """The cell function, and all the definitions that it reaches by direct calls."""
+    return reverse_postorder(cell, partial(definitions_called_by, module))
 
-    def callees(caller: Function) -> list[Function]:
-        called = (module.functions.get(call.callee) for call in calls_in([caller]))
-        return [callee for callee in called if callee and callee.is_defined]
 
-    return reverse_postorder(cell, callees)
+def run_by_any(module: Module, cells: Iterable[Function]) -> list[Function]:
+    """The same for several cells, with each function once."""
+    return list(dict.fromkeys(function for cell in cells for function in run_by(module, cell)))
 
 
 def leading_to(functions: Iterable[Function], wanted: Collection[str]) -> list[Function]:

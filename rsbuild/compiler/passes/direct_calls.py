@@ -19,14 +19,14 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import branching
 from rsbuild.compiler.ir.values import Aggregate, Symbol, Value
-from rsbuild.compiler.passes.cell_code import run_by
+from rsbuild.compiler.passes.cell_code import run_by_any
 from rsbuild.compiler.passes.rows import find_rows
 
 _MOST_CANDIDATES = 8  # each is inlined at each call
 
 
 def make_calls_direct(module: Module) -> None:
-    functions = {function: None for row in find_rows(module) for function in run_by(module, row.cell)}
+    functions = run_by_any(module, (row.cell for row in find_rows(module)))
     indirect = [(f, i) for f in functions for i in f.instructions() if i.op is Op.CALL and not i.callee]
     taken = _address_taken(module) if indirect else []
     for function, call in indirect:

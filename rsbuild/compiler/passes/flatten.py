@@ -10,6 +10,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.pointers import origins
 from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Constant, Symbol, Value
+from rsbuild.compiler.passes.cell_code import definitions_called_by
 from rsbuild.compiler.passes.rows import find_rows
 
 # Instructions in a function once all that it calls is inlined. Past this, LLVM's own judgement applies.
@@ -24,10 +25,9 @@ def flatten(module: Module) -> int:
     """Returns the size up to which loops should be unrolled."""
 
     def callees(function: Function | None) -> list[Function]:
-        if function is None:
+        if function is None:  # stands for the launches, from which the walk starts
             return [row.cell for row in find_rows(module)]
-        called = (module.functions.get(i.callee) for i in function.instructions() if i.op is Op.CALL)
-        return [callee for callee in called if callee and callee.is_defined]
+        return definitions_called_by(module, function)
 
     sizes: dict[Function, int] = {}
     root: Function | None = None

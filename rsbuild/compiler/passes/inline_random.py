@@ -23,7 +23,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import inserting, rewrite
 from rsbuild.compiler.ir.types import FLOAT, I32, PTR
 from rsbuild.compiler.ir.values import Argument, Value, constant
-from rsbuild.compiler.passes.cell_code import calls_in, leading_to, reserve_for_cells, run_by
+from rsbuild.compiler.passes.cell_code import calls_in, leading_to, reserve_for_cells, run_by_any
 from rsbuild.compiler.passes.rows import Row, find_rows
 from rsbuild.model.abi.symbols import RUNTIME_RANDOM
 
@@ -40,7 +40,7 @@ def inline_random(module: Module) -> None:
     if RUNTIME_RANDOM not in module.functions:
         return
     rows = list(find_rows(module))
-    functions = leading_to({f: None for row in rows for f in run_by(module, row.cell)}, [RUNTIME_RANDOM])
+    functions = leading_to(run_by_any(module, (row.cell for row in rows)), [RUNTIME_RANDOM])
     if any(function.variadic for function in functions):  # which could not be given a last parameter
         return
     cells = {row.cell: row for row in rows if row.cell in functions}

@@ -4,23 +4,20 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from rsbuild.compiler.ir.intrinsics import is_reserved
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.tokens import unsupported
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode import metadata
-from rsbuild.frontend.bitcode.allocations import find_frame_reads
+from rsbuild.frontend.bitcode.code_facts import imports_of, with_code_facts
 from rsbuild.frontend.bitcode.container import Payload
 from rsbuild.frontend.bitcode.datatypes import Describer
 from rsbuild.frontend.bitcode.invokables import read_invokables
 from rsbuild.frontend.bitcode.kernels import has_graphics_root, read_kernels
-from rsbuild.frontend.bitcode.needs import find_needs
 from rsbuild.frontend.bitcode.opencl import allows_relaxed_maths, read_group_kernels
 from rsbuild.frontend.bitcode.overruns import find_overruns
 from rsbuild.frontend.bitcode.pragmas import is_relaxed, read_pragmas
 from rsbuild.frontend.bitcode.reductions import read_reductions
-from rsbuild.frontend.bitcode.threadable import is_threadable
 from rsbuild.frontend.bitcode.variables import read_object_slots, read_variables
 from rsbuild.model import limits
 from rsbuild.model.script import ScriptInfo
@@ -39,7 +36,7 @@ def describe_script(name: str, payload: Payload, module: Module, bitcode: bytes 
         compiler_version=payload.compiler_version,
         optimization_level=payload.optimization_level,
         debug_info="llvm.dbg.cu" in module.named_metadata,
-        imports=tuple(sorted(n for n, f in module.functions.items() if not f.is_defined and not is_reserved(n))),
+        imports=imports_of(module),
     )
     if info.language == "opencl":
         info = replace(info, group_kernels=read_group_kernels(describer), relaxed=allows_relaxed_maths(module))
@@ -69,14 +66,7 @@ def _with_renderscript_exports(info: ScriptInfo, describer: Describer) -> Script
         has_init=_has_hook(module, "init"),
         has_dtor=_has_hook(module, ".rs.dtor"),
     )
-    entry_points = [
-        *info.exported_functions(),
-        *(kernel.name for kernel in kernels if kernel.expanded),
-        *(reduction.accumulator for reduction in info.reductions),
-        *(variable.name for variable in variables),
-    ]
-    info = replace(info, frame_reads=find_frame_reads(module, info), needs=find_needs(module, info))
-    return replace(info, threadable=is_threadable(module, entry_points), warnings=tuple(warnings))
+    return replace(with_code_facts(info, module), warnings=tuple(warnings))
 
 
 def _front_end(module: Module) -> str:

@@ -12,10 +12,9 @@ from rsbuild.frontend.bitcode.exports import describe_script
 from rsbuild.frontend.bitcode.legacy import upgrade
 from rsbuild.model import limits
 from rsbuild.model.script import ScriptInfo
+from rsbuild.model.source_options import FIRST_64_BIT_API
 from rsbuild.toolchain.llvm import Unit
 from rsbuild.wording import printable
-
-_FIRST_64_BIT_API = 21
 
 
 def read_script(path: Path, bits: int | None = None) -> tuple[ScriptInfo, str]:
@@ -44,8 +43,8 @@ def _select(payloads: dict[int, Payload], bits: int | None) -> Payload:
         return payloads[bits] if bits else widest
     if widest.dialect.language == "opencl":
         note = f"compile the source again with `-target {'spir64' if bits == 64 else 'spir'}`"
-    elif bits == 64 and (widest.target_api or 0) < _FIRST_64_BIT_API:
-        note = f"compile the script for API {_FIRST_64_BIT_API} or later, which writes 64-bit bitcode to bc64/"
+    elif bits == 64 and (widest.target_api or 0) < FIRST_64_BIT_API:
+        note = f"compile the script for API {FIRST_64_BIT_API} or later, which writes 64-bit bitcode to bc64/"
     else:
         note = f"llvm-rs-cc writes the {bits}-bit bitcode to bc{bits}/; point src= at the folder that holds both"
     api = f" (target API {widest.target_api})" if widest.target_api else ""

@@ -87,7 +87,6 @@ class RecordBody:
     is_union: bool
     at: int
     is_complete: bool = False
-    is_packed: bool = False
     fields: tuple[Field, ...] = field(default=(), repr=False)
 
 
@@ -112,10 +111,6 @@ class Record(CType):
         return self.body.is_complete
 
     @property
-    def is_packed(self) -> bool:
-        return self.body.is_packed
-
-    @property
     def fields(self) -> tuple[Field, ...]:
         return self.body.fields
 
@@ -125,10 +120,7 @@ class Record(CType):
 
 
 def holds_handles(type: CType) -> bool:
+    """Whether a handle, such as an `rs_allocation`, lies anywhere within it."""
     if isinstance(type, Record):
         return any(holds_handles(field.type) for field in type.fields)
     return holds_handles(type.element) if isinstance(type, Array) else isinstance(type, Handle)
-
-
-def same_type(a: CType, b: CType) -> bool:
-    return a == b

@@ -4,12 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from rsbuild.compiler.ir.intrinsics import is_reserved
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
-from rsbuild.frontend.bitcode.allocations import find_frame_reads
-from rsbuild.frontend.bitcode.needs import find_needs
-from rsbuild.frontend.bitcode.threadable import is_threadable
+from rsbuild.frontend.bitcode.code_facts import imports_of, with_code_facts
 from rsbuild.frontend.source import ctypes as c
 from rsbuild.frontend.source.entries import invokable_symbols, packet_type, reduction_functions
 from rsbuild.frontend.source.exports import SPECIAL_PARAMETERS, Exports, cell_parameters, old_parameters
@@ -52,17 +49,9 @@ def describe_code(info: ScriptInfo, exports: Exports, module: Module) -> ScriptI
         constant = module.globals[variable.name].initializer
         initial = initial_values(constant, variable.type, layout) if declared.initializer and constant else None
         variables.append(replace(variable, initial=initial or None))
-    imports = (name for name, function in module.functions.items() if not function.is_defined and not is_reserved(name))
-    info = replace(
-        info, variables=tuple(variables), imports=tuple(sorted(imports)), has_dtor=DESTRUCTOR in module.functions
-    )
-    entry_points = [
-        *info.exported_functions(),
-        *(kernel.name for kernel in info.kernels),
-        *(reduction.accumulator for reduction in info.reductions),
-    ]
-    info = replace(info, frame_reads=find_frame_reads(module, info), needs=find_needs(module, info))
-    return replace(info, threadable=is_threadable(module, entry_points))
+    has_dtor = DESTRUCTOR in module.functions
+    info = replace(info, variables=tuple(variables), imports=imports_of(module), has_dtor=has_dtor)
+    return with_code_facts(info, module)
 
 
 def _cell(layouts: Layouts, type: c.CType) -> DataType:

@@ -16,8 +16,9 @@ from typing import NamedTuple
 
 from rsbuild.errors import InputError, InternalError
 from rsbuild.frontend.source.rewording import COUNTED_UNION, describe_ours, reword, unclosed
+from rsbuild.frontend.source.tokens import restore
 from rsbuild.frontend.source.unit import SourcePosition, TranslationUnit
-from rsbuild.wording import printable
+from rsbuild.wording import from_here, printable
 
 WARNING_FLAGS = (
     # llvm-rs-cc let these pass with a warning, and clang no longer does.
@@ -70,18 +71,13 @@ class SourceError(InputError):
         return type(self), (self.diagnostics,)
 
     def __str__(self) -> str:
-        shown = [each.render(_short(each.place.path)) for each in self.diagnostics[:_MOST_SHOWN]]
+        shown = [each.render(str(from_here(each.place.path))) for each in self.diagnostics[:_MOST_SHOWN]]
         left = len(self.diagnostics) - len(shown)
         return "\n".join([*shown, f"and {left} more errors"] if left else shown)
 
 
 class BrokenRule(SourceError):
     """The script is valid C, but breaks a rule of RenderScript."""
-
-
-def _short(path: Path) -> str:
-    """From the current folder, if it lies there."""
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def _excerpt(place: SourcePosition) -> list[str]:
@@ -139,7 +135,6 @@ class Report:
         message, advice = reword(head["text"], texts, self._explain_missing)
         ours = describe_ours(head["text"], self.unit.text, [p for p in places if not self._is_in_script(p)])
         remarks = [advice] if advice else [ours, *map(self._cited, texts, places)]
-        restore = self.unit.restore
         return _Finding(head["kind"], at, restore(message), tuple(restore(remark) for remark in remarks if remark))
 
     def _offset(self, message: re.Match[str]) -> int:

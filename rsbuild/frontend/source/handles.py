@@ -14,19 +14,19 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I8, I32, PTR, VOID, Type
 from rsbuild.compiler.ir.values import Argument, Value, i32
 from rsbuild.model.abi.numbers import OBJECT_TYPES
+from rsbuild.model.abi.objects import handle_size
 
 DESTRUCTOR = ".rs.dtor"
 # The runtime counts every kind of object alike, so the overloads for an allocation serve them all.
 _SET, _CLEAR = "_Z11rsSetObjectP13rs_allocationS_", "_Z13rsClearObjectP13rs_allocation"
 _HANDLE_TYPES = frozenset(f"%struct.{name}" for name in OBJECT_TYPES)
 _Action = Callable[[Builder, Value], None]
-_SIZES = {4: 4, 8: 32}  # of a handle, by that of a pointer
 
 
 class Handles:
     def __init__(self, module: Module) -> None:
         self._module, self.layout = module, Layout(module)
-        self.size = _SIZES[self.layout.pointer_size]
+        self.size = handle_size(self.layout.index.bits)
 
     def are_in(self, type: Type) -> bool:
         return type.text in _HANDLE_TYPES or (

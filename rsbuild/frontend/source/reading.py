@@ -27,10 +27,6 @@ _PATTERNS = {name: re.compile(rb"^[ \t]*(?:%s)" % lines, re.MULTILINE) for name,
 _WIDE_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE, codecs.BOM_UTF32_BE)
 
 
-class NotAScript(InputError):
-    """The file is in another language. A build that only came across it in a folder may pass it over."""
-
-
 def other_language(content: bytes) -> str | None:
     """What the text is written in, if it is plainly not RenderScript."""
     code = _COMMENT_OR_STRING.sub(b"", content.removeprefix(codecs.BOM_UTF8))
@@ -45,4 +41,4 @@ def check_is_script(path: Path, content: bytes) -> None:
     if b"\0" in content:
         raise InputError("this file is not text", "a script is C source; bitcode should end in .bc", path)
     if language := other_language(content):
-        raise NotAScript(f"this is {language}, not RenderScript", "point src= at the folder of your scripts", path)
+        raise InputError(f"this is {language}, not RenderScript", "point src= at the folder of your scripts", path)

@@ -107,7 +107,6 @@ class TypeNames:
             if member["kind"] == "FieldDecl":
                 name, type = restore_name(member.get("name", "")), self.read(member["type"])
                 fields.append(c.Field(name, type, member.get("isBitfield", False), member["loc"].get("offset", at)))
-            record.body.is_packed |= member["kind"] in ("PackedAttr", "MaxFieldAlignmentAttr")
         record.body.fields, record.body.is_complete, record.body.at = tuple(fields), True, at
         self.tags[tag or _UNNAMED_TAG] = record  # again, as an unnamed member may have taken its place
 

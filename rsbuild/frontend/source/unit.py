@@ -69,9 +69,6 @@ class TranslationUnit:
             position = end
         return "".join(parts) + self.text[position : self.end]
 
-    def restore(self, message: str) -> str:
-        return restore(message)
-
     def locate(self, at: int) -> SourcePosition | None:
         """None for a place in our own code. This is slow, and meant for messages."""
         markers = list(MARKER.finditer(self.text, self.start, self.end))

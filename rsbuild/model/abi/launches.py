@@ -41,6 +41,6 @@ class LaunchLayout:
         offsets = CONTEXT.offsets(bits)
         self.word = bits // 8
         self.in_pointers, self.in_strides = offsets["inputs"], offsets["input_sizes"]
-        self.out_pointers, self.out_strides = offsets["outputs"], offsets["output_sizes"]
+        self.out_pointers = offsets["outputs"]
         self.dimensions, self.current = offsets["size"], offsets["current"]  # each is an `EXTENT`
         self.user_data = offsets["user_data"]

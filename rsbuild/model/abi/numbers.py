@@ -43,6 +43,9 @@ class ElementType(enum.IntEnum):
     INVALID = 10000
 
 
+# The rest of rs_data_type, numbered on from SCRIPT. Scripts and apps may name these, but no such object can be made.
+_GRAPHICS_OBJECTS = ("MESH", "PROGRAM_FRAGMENT", "PROGRAM_VERTEX", "PROGRAM_RASTER", "PROGRAM_STORE", "FONT")
+GRAPHICS_TYPES = {name: number for number, name in enumerate(_GRAPHICS_OBJECTS, ElementType.SCRIPT + 1)}
 # The types that can have lanes, each with its `DataType.scalar`.
 NUMBER_TYPES = {
     ElementType.FLOAT_16: "f16", ElementType.FLOAT_32: "f32", ElementType.FLOAT_64: "f64",

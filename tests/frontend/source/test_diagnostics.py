@@ -8,7 +8,6 @@ import pytest
 from rsbuild.errors import InputError
 from rsbuild.frontend.source.compile import compile_source
 from rsbuild.frontend.source.diagnostics import SourceError
-from rsbuild.frontend.source.reading import NotAScript
 from rsbuild.model.source_options import SourceOptions
 from tests.support.places import FIXTURES
 
@@ -171,7 +170,7 @@ def test_how_a_file_was_saved_changes_nothing(way, compiled, refusal):
     ],
 )
 def test_another_language_is_recognised(name, text, language, compiled):
-    with pytest.raises(NotAScript, match=f"this is {language}, not RenderScript"):
+    with pytest.raises(InputError, match=f"this is {language}, not RenderScript"):
         compiled(text, name)
 
 

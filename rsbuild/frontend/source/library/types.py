@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterator, Mapping
 from functools import cache
 from typing import NamedTuple
 
 from rsbuild.compiler.builtins.signatures import API_LEVELS, WORD_SIZED
-from rsbuild.model.abi.numbers import HANDLE_TYPES, OBJECT_TYPES, DataKind, ElementType, SamplerValue, YuvFormat
+from rsbuild.frontend.source.maths_constants import MATHS_CONSTANTS
+from rsbuild.model.abi.numbers import (
+    GRAPHICS_TYPES,
+    HANDLE_TYPES,
+    OBJECT_TYPES,
+    DataKind,
+    ElementType,
+    SamplerValue,
+    YuvFormat,
+)
 
 _FIRST = API_LEVELS[0]
 _HALF_LEVEL = 23
@@ -22,18 +30,12 @@ _INTEGERS = {
     "uchar": "unsigned char", "ushort": "unsigned short", "uint": "unsigned int", "ulong": "unsigned long long",
 }  # fmt: skip
 _LANE_TYPES = ("char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "half", "float", "double")
-_CONSTANTS = {
-    "M_E": math.e, "M_LOG2E": math.log2(math.e), "M_LOG10E": math.log10(math.e), "M_LN2": math.log(2),
-    "M_LN10": math.log(10), "M_PI": math.pi, "M_PI_2": math.pi / 2, "M_PI_4": math.pi / 4, "M_1_PI": 1 / math.pi,
-    "M_2_PI": 2 / math.pi, "M_2_PIl": 2 / math.pi, "M_2_SQRTPI": 2 / math.sqrt(math.pi), "M_SQRT2": math.sqrt(2),
-    "M_SQRT1_2": math.sqrt(0.5),
-}  # fmt: skip
+_CONSTANTS = {**{f"M_{name}": value for name, value in MATHS_CONSTANTS.items()}, "M_2_PIl": MATHS_CONSTANTS["2_PI"]}
 _FACES = [f"{side}_{axis}" for axis in "XYZ" for side in ("POSITIVE", "NEGATIVE")]
 _USAGES = (  # from the lowest bit up
     "SCRIPT", "GRAPHICS_TEXTURE", "GRAPHICS_VERTEX", "GRAPHICS_CONSTANTS", "GRAPHICS_RENDER_TARGET", "IO_INPUT",
     "IO_OUTPUT", "SHARED",
 )  # fmt: skip
-_GRAPHICS_DATA_TYPES = ("MESH", "PROGRAM_FRAGMENT", "PROGRAM_VERTEX", "PROGRAM_RASTER", "PROGRAM_STORE", "FONT")
 _STRATEGIES = ("SERIAL", "DONT_CARE", "DST_LINEAR", "TILE_SMALL", "TILE_MEDIUM", "TILE_LARGE")
 _LAUNCH_AXES = ("x", "y", "z", "array", "array1", "array2", "array3")
 _TIME_FIELDS = ("sec", "min", "hour", "mday", "mon", "year", "wday", "yday", "isdst")
@@ -91,8 +93,7 @@ def _enums() -> Iterator[TypeDefinition]:
     yield _enum("rs_allocation_cubemap_face", 14, "RS_ALLOCATION_CUBEMAP_FACE", faces)
     usages = {usage: 1 << bit for bit, usage in enumerate(_USAGES)}
     yield _enum("rs_allocation_usage_type", 14, "RS_ALLOCATION_USAGE", usages)
-    graphics = {name: number for number, name in enumerate(_GRAPHICS_DATA_TYPES, ElementType.SCRIPT + 1)}
-    yield _enum("rs_data_type", 16, "RS_TYPE", {**ElementType.__members__, **graphics})
+    yield _enum("rs_data_type", 16, "RS_TYPE", {**ElementType.__members__, **GRAPHICS_TYPES})
     not_pixels = (DataKind.USER, DataKind.INVALID)
     kinds = {kind.name if kind in not_pixels else f"PIXEL_{kind.name}": kind for kind in DataKind}
     yield _enum("rs_data_kind", 16, "RS_KIND", kinds)

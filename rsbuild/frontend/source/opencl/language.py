@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from functools import cache
 
+from rsbuild.frontend.source.maths_constants import MATHS_CONSTANTS
+
 _INTEGERS = {"char": 8, "short": 16, "int": 32, "long": 64}
 _NUMBERS = (*_INTEGERS, *(f"u{name}" for name in _INTEGERS), "half", "float", "double")
 _VECTOR_SIZES = (2, 3, 4, 8, 16)
@@ -18,11 +20,6 @@ EXTENSIONS = (
     "cl_khr_int64_base_atomics", "cl_khr_int64_extended_atomics",
 )  # fmt: skip
 
-_CONSTANTS = {
-    "E": math.e, "LOG2E": math.log2(math.e), "LOG10E": math.log10(math.e), "LN2": math.log(2), "LN10": math.log(10),
-    "PI": math.pi, "PI_2": math.pi / 2, "PI_4": math.pi / 4, "1_PI": 1 / math.pi, "2_PI": 2 / math.pi,
-    "2_SQRTPI": 2 / math.sqrt(math.pi), "SQRT2": math.sqrt(2), "SQRT1_2": math.sqrt(0.5),
-}  # fmt: skip
 # For each kind of float: the suffix of its literals and of its constants' names, and its bits of fraction and exponent.
 _FLOATS = {"HALF": ("h", "_H", 10, 5), "FLT": ("f", "_F", 23, 8), "DBL": ("", "", 52, 11)}
 # With these, code that uses an image gets as far as the message that says that there are none.
@@ -88,7 +85,7 @@ def _float_limits() -> dict[str, str]:
         }  # fmt: skip
         limits |= {f"{kind}_{name}": f"({count})" for name, count in counts.items()}
         numbers = {f"{kind}_MAX": largest, f"{kind}_MIN": smallest, f"{kind}_EPSILON": 2.0**-fraction}
-        numbers |= {f"M_{name}{name_suffix}": value for name, value in _CONSTANTS.items()}
+        numbers |= {f"M_{name}{name_suffix}": value for name, value in MATHS_CONSTANTS.items()}
         limits |= {name: f"{number.hex()}{literal}" for name, number in numbers.items()}
     return limits
 

@@ -34,7 +34,7 @@ def _check_cast(cast: Node, report: Report) -> None:
     if cast.raw.get("castKind") != "BitCast" or not isinstance(cast.type, ctypes.Vector):
         return
     source, goal = cast.children[0].type, cast.type
-    if ctypes.same_type(source, goal):
+    if source == goal:
         return
     change, advice = f"'{source.spelling}' to '{goal.spelling}'", f"use convert_{goal.element.name}{goal.lanes}()"
     if cast.kind == "ImplicitCastExpr" and _differ_in_sign(source, goal):  # an early llvm-rs-cc allowed it

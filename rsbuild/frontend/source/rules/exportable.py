@@ -31,15 +31,6 @@ def check_exportable(
         report.error(at if is_here else flaw.at, f"{subject} cannot be exported, because {flaw.what}", note)
 
 
-def holds_object(type: CType) -> bool:
-    """Whether a handle, such as an `rs_allocation`, lies anywhere within it."""
-    if isinstance(type, ctypes.Array):
-        return holds_object(type.element)
-    if isinstance(type, ctypes.Record):
-        return any(holds_object(field.type) for field in type.fields)
-    return isinstance(type, ctypes.Handle)
-
-
 def _flaws(type: CType) -> Iterator[_Flaw]:
     """A pointer is allowed at the top, where it stands for an allocation of what it points to."""
     if not isinstance(type, ctypes.PointerTo):

@@ -7,8 +7,8 @@ from rsbuild.frontend.source.diagnostics import Report
 from rsbuild.frontend.source.rules.exportable import check_exportable
 from rsbuild.frontend.source.rules.special import check_special_parameters, ordinary_parameters
 from rsbuild.frontend.source.syntax import Param, SourceFunction
+from rsbuild.model.abi import MAX_INPUTS
 
-MOST_INPUTS = 8  # that the runtime's launch structure holds
 _WHY_OLD_STYLE = "a function whose first parameter is a pointer is a kernel; make it static if it is a helper"
 
 
@@ -23,9 +23,9 @@ def check_kernel(kernel: SourceFunction, report: Report) -> None:
 
 
 def check_input_count(function: SourceFunction, inputs: list[Param], report: Report) -> None:
-    if len(inputs) > MOST_INPUTS:
-        message = f"'{function.name}' has {len(inputs)} inputs, and may have at most {MOST_INPUTS}"
-        report.error(inputs[MOST_INPUTS].at, message, "read the others from rs_allocation variables")
+    if len(inputs) > MAX_INPUTS:
+        message = f"'{function.name}' has {len(inputs)} inputs, and may have at most {MAX_INPUTS}"
+        report.error(inputs[MAX_INPUTS].at, message, "read the others from rs_allocation variables")
 
 
 def _check_by_value(kernel: SourceFunction, report: Report) -> None:

@@ -12,10 +12,11 @@ from rsbuild.frontend.source import ctypes
 from rsbuild.frontend.source.ctypes import CType
 from rsbuild.frontend.source.diagnostics import Report
 from rsbuild.frontend.source.pragmas import ReducePragma
-from rsbuild.frontend.source.rules.exportable import check_exportable, holds_object
+from rsbuild.frontend.source.rules.exportable import check_exportable
 from rsbuild.frontend.source.rules.kernels import check_input_count
 from rsbuild.frontend.source.rules.special import check_special_parameters, is_special, ordinary_parameters
 from rsbuild.frontend.source.syntax import Param, SourceFunction, Tree
+from rsbuild.wording import counted
 
 _FORMS = {
     "initializer": "(T *accumulated)",
@@ -107,13 +108,13 @@ class _Reduction:
         accumulated = self._check_pointer(role, first, const=False)
         if accumulated and not _is_complete(accumulated):
             self._refuse(role, f"points to '{accumulated.spelling}', which has no size", first)
-        elif accumulated and holds_object(accumulated):
+        elif accumulated and ctypes.holds_handles(accumulated):
             self._refuse(
                 role, "points to an object", first, "the runtime copies accumulators, and counts no references"
             )
         check_input_count(function, inputs, self._report)
         for cell in inputs:
-            if isinstance(cell.type, ctypes.PointerTo) or holds_object(cell.type):
+            if isinstance(cell.type, ctypes.PointerTo) or ctypes.holds_handles(cell.type):
                 self._refuse(role, "is an input, so it can hold no pointer or object", cell)
             else:
                 check_exportable(cell.type, f"input '{cell.name}' of reduction '{self._name}'", cell.at, self._report)
@@ -122,7 +123,7 @@ class _Reduction:
     def _check_helper(self, role: str, count: int, accumulated: CType | None) -> None:
         parameters = self._functions[role].parameters
         if len(parameters) != count:
-            self._refuse(role, f"must have {count} parameter{'s' * (count > 1)}, not {len(parameters)}")
+            self._refuse(role, f"must have {counted(count, 'parameter')}, not {len(parameters)}")
             return
         for position, parameter in enumerate(parameters):
             if is_special(parameter) and role != "combiner":  # which llvm-rs-cc lets name its pointers x and y
@@ -130,14 +131,14 @@ class _Reduction:
                 continue
             target = self._check_pointer(role, parameter, const=position > 0)
             is_result = role == "outconverter" and position == 0
-            if target and accumulated and not is_result and not ctypes.same_type(target, accumulated):
+            if target and accumulated and not is_result and target != accumulated:
                 fact = f"points to '{target.spelling}', but the accumulator adds to '{accumulated.spelling}'"
                 self._refuse(role, fact, parameter)
 
     def _check_as_combiner(self, accumulated: CType) -> None:
         """Without a combiner, the accumulator is handed another accumulated value as its input."""
         _, *others = self._functions["accumulator"].parameters
-        if len(others) != 1 or not ctypes.same_type(others[0].type, accumulated):
+        if len(others) != 1 or others[0].type != accumulated:
             note = f"add combiner(...) to the pragma, or take just one input, of type '{accumulated.spelling}'"
             self._refuse("accumulator", "cannot serve as the combiner too", note=note)
 
@@ -148,7 +149,11 @@ class _Reduction:
         assert result
         cell = result.element if isinstance(result, ctypes.Array) else result
         way_out = "add an outconverter that gives another type" if role == "accumulator" else "give another type"
-        if not _is_complete(result) or holds_object(result) or isinstance(cell, ctypes.PointerTo | ctypes.Matrix):
+        if (
+            not _is_complete(result)
+            or ctypes.holds_handles(result)
+            or isinstance(cell, ctypes.PointerTo | ctypes.Matrix)
+        ):
             self._refuse(role, f"points to '{result.spelling}', which cannot be a result", parameter, way_out)
         else:
             check_exportable(result, f"the result of reduction '{self._name}'", parameter.at, self._report, way_out)

@@ -4,14 +4,15 @@ from __future__ import annotations
 
 from rsbuild.frontend.source import ctypes
 from rsbuild.frontend.source.diagnostics import Report
+from rsbuild.frontend.source.exports import SPECIAL_PARAMETERS
 from rsbuild.frontend.source.syntax import Param, SourceFunction
 
-SPECIAL = ("context", "x", "y", "z")  # in the order that they must have
+_NAMES = tuple(SPECIAL_PARAMETERS)  # in the order that they must have
 _ORDER = "they come last, in the order context, x, y, z"
 
 
 def is_special(parameter: Param) -> bool:
-    return parameter.name in SPECIAL or isinstance(parameter.type, ctypes.Context)
+    return parameter.name in _NAMES or isinstance(parameter.type, ctypes.Context)
 
 
 def ordinary_parameters(function: SourceFunction) -> list[Param]:
@@ -29,10 +30,10 @@ def check_special_parameters(function: SourceFunction, report: Report) -> None:
             note = f"the runtime fills in parameters named context, x, y or z; {_ORDER}"
             report.error(parameter.at, f"{subject} follows the special parameter '{previous}'", note)
             continue
-        name = parameter.name if parameter.name in SPECIAL else "context"
+        name = parameter.name if parameter.name in _NAMES else "context"
         if name != parameter.name:
             report.error(parameter.at, f"{subject} is an rs_kernel_context, so it must be named 'context'")
-        if previous and SPECIAL.index(name) < SPECIAL.index(previous):
+        if previous and _NAMES.index(name) < _NAMES.index(previous):
             report.error(parameter.at, f"{subject} must come before '{previous}'", f"of special parameters, {_ORDER}")
         if name != "context":
             coordinates.append(parameter)
@@ -48,6 +49,6 @@ def _check_coordinate(parameter: Param, first: Param, subject: str, report: Repo
     if not isinstance(type, ctypes.Scalar) or type.name not in ("int", "uint") or type.word_sized:
         message = f"{subject} is a coordinate, so it must be int or uint32_t, not '{type.spelling}'"
         report.error(parameter.at, message, "if it is an input, give it another name")
-    elif not ctypes.same_type(type, first.type):
+    elif type != first.type:
         message = f"{subject} is '{type.spelling}', but '{first.name}' is '{first.type.spelling}'"
         report.error(parameter.at, message, "give all coordinates one type")

@@ -11,12 +11,10 @@ from rsbuild.frontend.source.diagnostics import Report
 from rsbuild.frontend.source.exports import Exports
 from rsbuild.frontend.source.pragmas import ReducePragma
 from rsbuild.frontend.source.syntax import SourceFunction, SourceGlobal, Tree
-from rsbuild.model.script import C_SCALARS, DataType, ScriptInfo, Variable
+from rsbuild.model.script import SPELLINGS, DataType, ScriptInfo, Variable
+from rsbuild.model.source_options import FIRST_64_BIT_API
 
-_C_NAMES = {scalar: name for name, scalar in C_SCALARS.items()}
 _KINDS = ("package", "variable", "invokable", "kernel", "reduction", "struct")  # in the order of `_lists`
-# A script for an earlier level never had a 64-bit form, and may well export a size_t or an rs_time_t.
-_FIRST_64_BIT_API = 21
 _NOTE = "one Java class serves both, so export nothing that depends on __LP64__ or, from api=21, on size_t"
 
 
@@ -64,7 +62,8 @@ def _texts(exports: list[_Export], name: str) -> list[str]:
 
 
 def _lists(info: ScriptInfo) -> Iterator[list[_Export]]:
-    spell = partial(_spell, lenient=info.target_api < _FIRST_64_BIT_API)
+    # A script for an earlier level never had a 64-bit form, and may well export a size_t or an rs_time_t.
+    spell = partial(_spell, lenient=info.target_api < FIRST_64_BIT_API)
 
     def function(name: str, result: DataType | None, *parameters: DataType | None, rest: str = "") -> _Export:
         return _Export(name, f"{spell(result)} {name}({', '.join(map(spell, filter(None, parameters)))}){rest}")
@@ -90,5 +89,5 @@ def _spell(type: DataType | None, *, lenient: bool) -> str:
         return "void"
     if type.scalar == "pointer":
         return f"{_spell(type.pointee, lenient=lenient)} *"
-    base = "word" if lenient and type.word_sized else type.name or _C_NAMES.get(type.scalar, type.scalar)
+    base = "word" if lenient and type.word_sized else type.name or SPELLINGS.get(type.scalar, type.scalar)
     return f"{base}{type.lanes if type.lanes > 1 else ''}{f'[{type.count}]' if type.count else ''}"
