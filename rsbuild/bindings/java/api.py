@@ -24,7 +24,7 @@ def api_sources() -> dict[str, str]:
 
     def fill(marker: re.Match[str]) -> str:
         indent, name = marker.groups()
-        return textwrap.indent(members[name], indent)
+        return textwrap.indent("\n".join(members[name]).lstrip("\n"), indent) + "\n"
 
     written = {path: _MARKER.sub(fill, text) for path, text in _read(_SOURCES, _PACKAGE).items()}
     whole_classes = packing.vector_classes() | {"Native": natives.native_java()}

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import NamedTuple
 
-from rsbuild.bindings.java.methods import method
+from rsbuild.bindings.java.source_text import Lines, joined, method
 
 _ARRAYS = ("Object", "byte[]", "short[]", "int[]", "float[]")  # long[] and double[] go as Object
 _DIRECTIONS = {"From": "FROM_ARRAY", "To": "TO_ARRAY"}
@@ -28,11 +28,11 @@ _RANGES = (
 )
 
 
-def members() -> dict[str, str]:
-    return {"array copies": "\n".join(text for range in _RANGES for text in _copies(range))}
+def members() -> dict[str, Lines]:
+    return {"array copies": joined(copy for range in _RANGES for copy in _copies(range))}
 
 
-def _copies(range: _Range) -> Iterator[str]:
+def _copies(range: _Range) -> Iterator[Lines]:
     leading = "".join(f"int {name}, " for name in range.parameters.split())
     for (word, direction), array in product(_DIRECTIONS.items(), range.arrays):
         for suffix in ("", "Unchecked") if word in range.unchecked else ("",):

@@ -2,23 +2,20 @@
 
 from __future__ import annotations
 
+from rsbuild.bindings.java.source_text import Lines, method
 from rsbuild.runtime.intrinsics import BLEND_MODES
 
-_MEMBERS = """\
-public void forEach{name}(Allocation source, Allocation destination) {{
-    launch({mode}, source, destination, null);
-}}
-
-public void forEach{name}(Allocation source, Allocation destination, Script.LaunchOptions options) {{
-    launch({mode}, source, destination, options);
-}}
-
-public Script.KernelID getKernelID{name}() {{
-    return kernel({mode}, READS | WRITES);
-}}
-"""
+_OPERANDS = "Allocation source, Allocation destination"
 
 
-def members() -> dict[str, str]:
-    names = (mode.title().replace("_", "") for mode in BLEND_MODES)
-    return {"blend modes": "\n".join(_MEMBERS.format(name=name, mode=mode) for mode, name in enumerate(names))}
+def members() -> dict[str, Lines]:
+    lines: Lines = []
+    for number, mode in enumerate(BLEND_MODES):
+        name = mode.title().replace("_", "")
+        lines += method(f"public void forEach{name}({_OPERANDS})", f"launch({number}, source, destination, null);")
+        lines += method(
+            f"public void forEach{name}({_OPERANDS}, Script.LaunchOptions options)",
+            f"launch({number}, source, destination, options);",
+        )
+        lines += method(f"public Script.KernelID getKernelID{name}()", f"return kernel({number}, READS | WRITES);")
+    return {"blend modes": lines}

@@ -15,7 +15,7 @@ from rsbuild.bindings.java.reductions import (
     result_class_name,
 )
 from rsbuild.bindings.java.script_types import field_class, has_java_type
-from rsbuild.bindings.java.source_text import Lines, block, identifier, method, source_file
+from rsbuild.bindings.java.source_text import Lines, block, identifier, method, source_file, string_literal
 from rsbuild.bindings.java.variables import variable_members
 from rsbuild.errors import InputError
 from rsbuild.model.script import ScriptInfo
@@ -53,11 +53,10 @@ def _script_class(name: str, narrow: ScriptInfo, wide: ScriptInfo) -> Lines:
             members += kernel_members(slot, *kernels, checks)
     members += _reductions(narrow, wide, checks)
 
-    library = "".join(c if c.isalnum() or c in "_-." else f"\\{ord(c):03o}" if c.isascii() else c for c in narrow.name)
     constructors = [
         *method(
             f"public {name}(RenderScript rs)",
-            f'super(rs, "{library}", "{signature(narrow)}");',
+            f'super(rs, {string_literal(narrow.name)}, "{signature(narrow)}");',
             "context = rs;",
             *checks.initialisation,
         ),

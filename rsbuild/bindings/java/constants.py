@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 
-from rsbuild.bindings.java.methods import method
+from rsbuild.bindings.java.source_text import Lines, joined, method
 from rsbuild.model.abi.numbers import (
     ELEMENT_SIZES,
     GRAPHICS_TYPES,
@@ -28,7 +28,7 @@ _PIXELS = {
 }
 
 
-def members() -> dict[str, str]:
+def members() -> dict[str, Lines]:
     data_types = [
         "NONE(0, 0)",
         *(f"{type.name}({type.value}, {size})" for type, size in ELEMENT_SIZES.items()),
@@ -39,16 +39,17 @@ def members() -> dict[str, str]:
         "data types": _enumeration(data_types),
         "data kinds": _enumeration(["USER(0)", *(f"PIXEL_{kind.name}({kind.value})" for kind in PIXEL_KINDS)]),
         "sampler values": _enumeration(sampler_values),
-        "predefined elements": "\n".join(_elements()),
-        "predefined samplers": "\n".join(_samplers()),
+        "predefined elements": joined(_elements()),
+        "predefined samplers": joined(_samplers()),
     }
 
 
-def _enumeration(constants: Iterable[str]) -> str:
-    return ",\n".join(constants) + ";\n"
+def _enumeration(constants: Iterable[str]) -> Lines:
+    *others, last = constants
+    return [*(f"{constant}," for constant in others), f"{last};"]
 
 
-def _elements() -> Iterator[str]:
+def _elements() -> Iterator[Lines]:
     for type, scalar in NUMBER_TYPES.items():
         if type == ElementType.BOOLEAN:
             yield _element(type.name, type.name)
@@ -61,12 +62,12 @@ def _elements() -> Iterator[str]:
     yield from (_element(name, f"RS_{name}") for name in _OBJECTS)
 
 
-def _element(name: str, type: str, kind: str = "USER", lanes: int = 1) -> str:
+def _element(name: str, type: str, kind: str = "USER", lanes: int = 1) -> Lines:
     body = f'return predefined(rs, "{name}", DataType.{type}, DataKind.{kind}, {lanes});'
     return method(f"public static Element {name}(RenderScript rs)", body)
 
 
-def _samplers() -> Iterator[str]:
+def _samplers() -> Iterator[Lines]:
     for wrap in WRAP_MODES:
         for filter in (SamplerValue.NEAREST, SamplerValue.LINEAR, SamplerValue.LINEAR_MIP_LINEAR):
             name = f"{wrap.name}_{filter.name}"

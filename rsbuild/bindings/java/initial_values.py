@@ -14,6 +14,7 @@ from rsbuild.model.script import DataType
 _NUMBERS_TO_A_LINE = 12
 _PARSERS = {"byte": "Byte.parseByte", "short": "Short.parseShort", "int": "Integer.parseInt", "long": "Long.parseLong"}
 _PARSERS |= {"float": "Float.parseFloat", "double": "Double.parseDouble", "boolean": "Boolean.parseBoolean"}
+_LITERALS = {"byte": "(byte) {}", "short": "(short) {}", "long": "{}L", "float": "{}f"}
 _LINES_TO_A_STRING = 200  # so that each stays under javac's limit of 65,535 bytes
 
 
@@ -86,8 +87,14 @@ def _text(scalar: str, number: float) -> str:
         case "f32" | "f64" if not math.isfinite(number):
             return "NaN" if math.isnan(number) else "Infinity" if number > 0 else "-Infinity"
         case "f32":
-            return next(text for digits in count(1) if _as_float(text := repr(float(f"{number:.{digits}g}"))) == number)
+            return _shortest_float(number)
     return repr(number)
+
+
+def _shortest_float(number: float) -> str:
+    """The fewest digits that give this 32-bit float back: 0.1, where Python would write 0.10000000149011612."""
+    rounded = (repr(float(f"{number:.{digits}g}")) for digits in count(1))
+    return next(text for text in rounded if _as_float(text) == number)
 
 
 def _as_float(text: str) -> float:
@@ -102,6 +109,4 @@ def _literal(scalar: str, number: float) -> str:
     if not math.isfinite(number) and java in ("float", "double"):
         name = {"NaN": "NaN", "Infinity": "POSITIVE_INFINITY", "-Infinity": "NEGATIVE_INFINITY"}[text]
         return f"{java.capitalize()}.{name}"
-    return {"byte": f"(byte) {text}", "short": f"(short) {text}", "long": f"{text}L", "float": f"{text}f"}.get(
-        java, text
-    )
+    return _LITERALS.get(java, "{}").format(text)

@@ -98,8 +98,9 @@ def kernel_members(slot: int, kernel: Kernel, wide: Kernel, checks: Checks) -> L
     if kernel.user_data and wide.user_data and has_java_type(kernel.user_data):
         parameters["userData"], user_data = java_type(kernel.user_data), PACKER
         body += packer_of("userData", kernel.user_data, wide.user_data)
-    given = f"new Allocation[] {{{', '.join(inputs)}}}" if inputs[1:] else inputs[0] if inputs else "(Allocation) null"
-    body.append(f"forEach({slot}, {given}, {'aout' if kernel.output else 'null'}, {user_data}, options);")
+    body.append(
+        f"forEach({slot}, {_as_one_argument(inputs)}, {'aout' if kernel.output else 'null'}, {user_data}, options);"
+    )
 
     name, declared = f"forEach_{kernel.name}", [f"{type} {parameter}" for parameter, type in parameters.items()]
     lines = method(f"public void {name}({', '.join([*declared, OPTIONS])})", *body)
@@ -107,6 +108,13 @@ def kernel_members(slot: int, kernel: Kernel, wide: Kernel, checks: Checks) -> L
         lines += method(f"public void {name}({', '.join(declared)})", f"{name}({', '.join(parameters)}, null);")
     identity = f"return createKernelID({slot}, {int(kernel.signature)}, null, null);"
     return lines + method(f"public Script.KernelID getKernelID_{kernel.name}()", identity)
+
+
+def _as_one_argument(inputs: Sequence[str]) -> str:
+    """`Script.forEach` has a form for an array of inputs and one for a single input, so a null must say which."""
+    if len(inputs) > 1:
+        return f"new Allocation[] {{{', '.join(inputs)}}}"
+    return inputs[0] if inputs else "(Allocation) null"
 
 
 def _cells(kernel: Kernel) -> list[DataType]:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from rsbuild.bindings.java.methods import method
+from rsbuild.bindings.java.source_text import Lines, joined, method
 
 # For each size, the transformations that it can load, with their parameters. Each can also be multiplied in.
 _TRANSFORMATIONS = {
@@ -12,14 +12,14 @@ _TRANSFORMATIONS = {
 }
 
 
-def members() -> dict[str, str]:
+def members() -> dict[str, Lines]:
     return {f"matrix of {size}": _matrix(size) for size in _TRANSFORMATIONS}
 
 
-def _matrix(size: int) -> str:
+def _matrix(size: int) -> Lines:
     matrix = f"Matrix{size}f"
     parts = [
-        f"private static final int SIZE = {size};\n\nfinal float[] values = new float[SIZE * SIZE];\n",
+        [f"private static final int SIZE = {size};", "", "final float[] values = new float[SIZE * SIZE];"],
         method(f"public {matrix}()", "Matrices.loadDiagonal(values, SIZE);", doc="The identity."),
         method(
             f"public {matrix}(float[] columns)",
@@ -43,4 +43,4 @@ def _matrix(size: int) -> str:
         declared = ", ".join(f"float {parameter}" for parameter in names)
         statements = f"{matrix} step = new {matrix}();", f"step.load{name.title()}({', '.join(names)});"
         parts.append(method(f"public void {name}({declared})", *statements, "multiply(step);"))
-    return "\n".join(parts)
+    return joined(parts)

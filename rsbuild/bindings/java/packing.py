@@ -2,83 +2,75 @@
 
 from __future__ import annotations
 
-import textwrap
 from collections.abc import Iterator
-from typing import NamedTuple
 
-from rsbuild.bindings.java.methods import method
+from rsbuild.bindings.java.natives import PACKAGE
+from rsbuild.bindings.java.script_types import LANES, NUMBERS, Number
+from rsbuild.bindings.java.source_text import Lines, block, joined, method
 
-_SIZES = (2, 3, 4)
-_LANES = "xyzw"
-
-
-class _Number(NamedTuple):
-    name: str  # as in addI32
-    java: str  # an unsigned number needs the next larger type
-    write: str
-    read: str = ""  # unsigned numbers are read as signed ones
-
-    @property
-    def vector(self) -> str:
-        return self.java.title()
-
-
-_SIGNED = (
-    _Number("I8", "byte", "put(value, 1)", "(byte) take(1)"),
-    _Number("I16", "short", "put(value, 2)", "(short) take(2)"),
-    _Number("I32", "int", "put(value, 4)", "(int) take(4)"),
-    _Number("I64", "long", "put(value, 8)", "take(8)"),
-    _Number("F32", "float", "put(Float.floatToRawIntBits(value), 4)", "Float.intBitsToFloat((int) take(4))"),
-    _Number("F64", "double", "put(Double.doubleToRawLongBits(value), 8)", "Double.longBitsToDouble(take(8))"),
-)
-_UNSIGNED = tuple(
-    _Number(f"U{8 * size}", java, f"putUnsigned(value, {size})")
-    for size, java in ((1, "short"), (2, "int"), (4, "long"), (8, "long"))
-)
+_SIZES = (2, 3, 4)  # of vectors, and of the sides of matrices
+# Java's own numbers, each with FieldPacker's statement that writes it and its expression that reads it.
+_SIGNED = {
+    NUMBERS["i8"]: ("put(value, 1);", "(byte) take(1)"),
+    NUMBERS["i16"]: ("put(value, 2);", "(short) take(2)"),
+    NUMBERS["i32"]: ("put(value, 4);", "(int) take(4)"),
+    NUMBERS["i64"]: ("put(value, 8);", "take(8)"),
+    NUMBERS["f32"]: ("put(Float.floatToRawIntBits(value), 4);", "Float.intBitsToFloat((int) take(4))"),
+    NUMBERS["f64"]: ("put(Double.doubleToRawLongBits(value), 8);", "Double.longBitsToDouble(take(8))"),
+}
+_UNSIGNED = [NUMBERS[scalar] for scalar in ("u8", "u16", "u32", "u64")]  # they are read back as signed ones
 
 
 def vector_classes() -> dict[str, str]:
     """By their names."""
-    return {f"{number.vector}{size}": _vector_class(number, size) for number in _SIGNED for size in _SIZES}
+    return {number.vector(size): _vector_class(number, size) for number in _SIGNED for size in _SIZES}
 
 
-def _vector_class(number: _Number, size: int) -> str:
-    name, lanes = f"{number.vector}{size}", _LANES[:size]
+def _vector_class(number: Number, size: int) -> str:
+    name, lanes = number.vector(size), LANES[:size]
     parameters = ", ".join(f"{number.java} {lane}" for lane in lanes)
-    parts = [
-        "".join(f"public {number.java} {lane};\n" for lane in lanes),
-        f"public {name}() {{}}\n",
-        method(f"public {name}({parameters})", *(f"this.{lane} = {lane};" for lane in lanes)),
+    body = [
+        *(f"public {number.java} {lane};" for lane in lanes),
+        "",
+        f"public {name}() {{}}",
+        *method(f"public {name}({parameters})", *(f"this.{lane} = {lane};" for lane in lanes)),
     ]
-    body = textwrap.indent("\n".join(parts), "    ")
-    return f"package androidx.renderscript;\n\n/** A vector of {size}. */\npublic class {name} {{\n{body}}}\n"
+    return "\n".join(
+        [f"package {PACKAGE};", "", f"/** A vector of {size}. */", *block(f"public class {name}", body), ""]
+    )
 
 
-def members() -> dict[str, str]:
-    writers = (text for number in _SIGNED + _UNSIGNED for text in _writers(number))
-    readers = (text for number in _SIGNED for text in _readers(number))
-    return {"packing": "\n".join([*writers, *readers, *_matrices(), _add_any()])}
+def members() -> dict[str, Lines]:
+    lines: Lines = []
+    for number, (write, _) in _SIGNED.items():
+        lines += joined(_writers(number, write))
+    for number in _UNSIGNED:
+        lines += joined(_writers(number, f"putUnsigned(value, {number.size});"))
+    for number, (_, read) in _SIGNED.items():
+        lines += joined(_readers(number, read))
+    return {"packing": [*lines, *joined(_matrices()), *_add_any()]}
 
 
-def _writers(number: _Number) -> Iterator[str]:
-    add = f"add{number.name}"
-    yield method(f"public void {add}({number.java} value)", f"{number.write};")
+def _writers(number: Number, write: str) -> Iterator[Lines]:
+    yield method(f"public void {number.adder}({number.java} value)", write)
     for size in _SIZES:
-        statements = (f"{add}(vector.{lane});" for lane in _LANES[:size])
-        yield method(f"public void {add}({number.vector}{size} vector)", *statements)
+        statements = (f"{number.adder}(vector.{lane});" for lane in LANES[:size])
+        yield method(f"public void {number.adder}({number.vector(size)} vector)", *statements)
 
 
-def _readers(number: _Number) -> Iterator[str]:
-    yield method(f"public {number.java} sub{number.name}()", f"return {number.read};")
+def _readers(number: Number, read: str) -> Iterator[Lines]:
+    """A packer is read from its end, so the last lane comes first."""
+    reader = f"sub{number.element}"
+    yield method(f"public {number.java} {reader}()", f"return {read};")
     for size in _SIZES:
-        vector = f"{number.vector}{size}"
-        statements = (f"vector.{lane} = sub{number.name}();" for lane in reversed(_LANES[:size]))
+        vector = number.vector(size)
+        statements = (f"vector.{lane} = {reader}();" for lane in reversed(LANES[:size]))
         yield method(
             f"public {vector} sub{vector}()", f"{vector} vector = new {vector}();", *statements, "return vector;"
         )
 
 
-def _matrices() -> Iterator[str]:
+def _matrices() -> Iterator[Lines]:
     for matrix in (f"Matrix{size}f" for size in _SIZES):
         yield method(f"public void addMatrix({matrix} matrix)", "for (float value : matrix.values) addF32(value);")
         yield method(
@@ -89,11 +81,11 @@ def _matrices() -> Iterator[str]:
         )
 
 
-def _add_any() -> str:
+def _add_any() -> Lines:
     adders = {"Boolean": "addBoolean", "BaseObj": "addObj"} | {f"Matrix{size}f": "addMatrix" for size in _SIZES}
     for number in _SIGNED:
-        boxed = "Integer" if number.java == "int" else number.vector
-        adders |= dict.fromkeys([boxed, *(f"{number.vector}{size}" for size in _SIZES)], f"add{number.name}")
+        boxed = "Integer" if number.java == "int" else number.java.capitalize()
+        adders |= dict.fromkeys([boxed, *map(number.vector, _SIZES)], number.adder)
     return method(
         "private void addAny(Object value)",
         "if (value == null) addObj(null);",

@@ -14,6 +14,10 @@ class Number(NamedTuple):
     adder: str  # FieldPacker's method for it
     size: int
 
+    def vector(self, lanes: int) -> str:
+        """The class for so many of them, such as Float4."""
+        return f"{self.java.capitalize()}{lanes}"
+
 
 NUMBERS = {
     "i8": Number("byte", "byte", "I8", "addI8", 1),
@@ -61,7 +65,7 @@ def java_type(type: DataType) -> str:
     if type.count:
         return f"{java_type(type.item)}[]"
     if number := NUMBERS.get(type.scalar):
-        return number.java if type.lanes == 1 else f"{number.java.capitalize()}{type.lanes}"
+        return number.java if type.lanes == 1 else number.vector(type.lanes)
     if side := matrix_side(type):
         return f"Matrix{side}f"
     return _HANDLES.get(type.scalar, "BaseObj") if is_handle(type) else f"{field_class(type)}.Item"

@@ -15,6 +15,7 @@ _KEYWORDS = frozenset({
     "import", "instanceof", "interface", "native", "new", "null", "package", "private", "protected", "public",
     "strictfp", "super", "synchronized", "this", "throw", "throws", "transient", "true", "try", "_",
 })  # fmt: skip
+_ASCII_MARK = re.compile(r"[^\w.\-\x80-\U0010ffff]")  # `source_file` escapes what is not ASCII
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 
 
@@ -23,12 +24,23 @@ def identifier(name: str) -> str:
     return f"{name}_" if name in _KEYWORDS else name
 
 
+def string_literal(text: str) -> str:
+    """Marks become octal escapes: javac reads the Unicode escape of a quote or a line break as the thing itself."""
+    return '"' + _ASCII_MARK.sub(lambda found: f"\\{ord(found[0]):03o}", text) + '"'
+
+
 def block(head: str, body: Iterable[str]) -> Lines:
     return [f"{head} {{", *(f"    {line}" if line else "" for line in body), "}"]
 
 
-def method(head: str, *body: str) -> Lines:
-    return ["", *block(head, body)]
+def method(head: str, *body: str, doc: str = "") -> Lines:
+    """It starts with a blank line, which parts it from the member before."""
+    comment = [f"/** {doc} */"] if doc else []
+    return ["", *comment, *block(head, body)]
+
+
+def joined(members: Iterable[Lines]) -> Lines:
+    return [line for member in members for line in member]
 
 
 def by_word_size(write: Callable[[Part], Lines], narrow: Part, wide: Part) -> Lines:
