@@ -12,6 +12,8 @@ from rsbuild.api.machines.machine import Array, address_of
 from rsbuild.api.objects import Element
 from rsbuild.model.abi import MAX_ALLOCATION_BYTES
 
+_MOST_ALIGNMENT = 4
+
 
 @dataclass(frozen=True, eq=False)
 class Allocation:
@@ -38,8 +40,7 @@ class Grid:
             )
         if not array.dtype.isnative:
             raise ArgumentError(f"{label} is big-endian", f"convert it with astype('{array.dtype.name}')")
-        if array.nbytes > MAX_ALLOCATION_BYTES:
-            raise ArgumentError(f"{label} has {array.nbytes:,} bytes, and the limit is {MAX_ALLOCATION_BYTES:,}")
+        check_size(array, label)
         self.shape = array.shape[:dimensions]
         self.cell_size = array.nbytes // math.prod(self.shape)
         self.stride = self.shape[-1] * self.cell_size
@@ -48,7 +49,8 @@ class Grid:
 
     @property
     def alignment(self) -> int:
-        return min(self.cell_size & -self.cell_size, 4)
+        """What the runtime demands of the address and the stride: 1, 2 or 4, whichever the cell's size allows."""
+        return math.gcd(self.cell_size, _MOST_ALIGNMENT)
 
     def _adopt_stride(self) -> bool:
         """Whether rows are whole, and evenly spaced in rising order."""
@@ -63,7 +65,9 @@ class Grid:
     def extent(self) -> tuple[int, int, int]:
         """Width, height and depth, with 0 for a dimension that it lacks."""
         depth, height, width = ((0, 0) + self.shape)[-3:]  # noqa: RUF005 - launches are timed
-        return width, height * 2 // 3 if self.allocation is not self.array and self.yuv() else height, depth
+        if self.allocation is not self.array and self.yuv():
+            height = height * 2 // 3  # the last third of the rows is chroma
+        return width, height, depth
 
     def layout(self) -> dict[str, int]:
         """The members of its rsbuild_buffer that say where each cell lies."""
@@ -81,6 +85,11 @@ class Grid:
         if lanes != 1 and (lanes not in (2, 4) or dtype.fields):
             return None
         return Element(dtype, lanes, "rgba" if (dtype.name, lanes) == ("uint8", 4) else "")
+
+
+def check_size(array: Array, label: str) -> None:
+    if array.nbytes > MAX_ALLOCATION_BYTES:
+        raise ArgumentError(f"{label} has {array.nbytes:,} bytes, and the limit is {MAX_ALLOCATION_BYTES:,}")
 
 
 def check_order(source: Grid, goal: Grid, label: str) -> None:

@@ -222,7 +222,8 @@ class CellTypes:
         if isinstance(kernel, Reduction):
             return functions[kernel.accumulator].arguments[1:][: len(kernel.inputs)]
         has_result_pointer = Signature.KERNEL in kernel.signature and self._producer(kernel)[1] is not None
-        return functions[kernel.name].arguments[has_result_pointer:][: len(kernel.inputs)]
+        first = 1 if has_result_pointer else 0
+        return functions[kernel.name].arguments[first : first + len(kernel.inputs)]
 
     def _producer(self, kernel: Kernel | Reduction) -> tuple[Function, int | None]:
         """The function that makes the output, and which of its parameters points there, unless it is returned."""

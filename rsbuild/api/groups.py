@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from rsbuild.api.arrays import array_of
+from rsbuild.api.arrays import array_of, check_size
 from rsbuild.api.dtypes import check_dtype
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.machines.machine import Machine
@@ -81,8 +81,7 @@ def _share(machine: Machine, parameter: Parameter, given: Any, label: str) -> in
         raise ArgumentError(f"{label} must be a non-empty, contiguous, aligned array of numbers", "pass a copy()")
     if parameter.is_writable and not array.flags.writeable:
         raise ArgumentError(f"{label} is read-only, but the kernel may write to it")
-    if array.nbytes > MAX_ALLOCATION_BYTES:
-        raise ArgumentError(f"{label} has {array.nbytes:,} bytes, and the limit is {MAX_ALLOCATION_BYTES:,}")
+    check_size(array, label)
     if (pointee := parameter.type.pointee) and is_number(pointee):  # from source, whatever typedef names it
         check_dtype(array, pointee, label, written=parameter.is_writable)
     elif (scalar := C_SCALARS.get(parameter.type.name.rstrip("0123456789"))) and array.dtype.kind != "V":

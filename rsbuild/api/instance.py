@@ -22,7 +22,7 @@ from rsbuild.errors import Error
 from rsbuild.model.abi.descriptions import BUFFER, FRAME, PLANE
 from rsbuild.model.abi.numbers import Status, YuvFormat
 
-_INT = 0xFFFFFFFF
+_INT = 0xFFFFFFFF  # a machine passes whole words, and the bits above those of a C int may hold anything
 
 
 class Instance:

@@ -13,8 +13,10 @@ class Needs:
         self._unset = set(self._watched)
 
     def note(self, variable: str, value: object) -> None:
-        if variable in self._watched:
-            (self._unset.add if value is None else self._unset.discard)(variable)
+        if value is not None:
+            self._unset.discard(variable)
+        elif variable in self._watched:
+            self._unset.add(variable)
 
     def check(self, name: str, function: str) -> None:
         if self._unset and (missing := [v for v in self._info.needs_of(function) if v in self._unset]):

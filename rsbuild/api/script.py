@@ -132,13 +132,8 @@ class Script(FixedAttributes):
             grids = self._input_grids(kernel, inputs)
             if kernel.output:
                 out = new_output(name, kernel.output, grids) if out is None else out
-                grids.append(result := launch_grid(out, kernel.output, f"the output of {name}", grids))
-                if not result.array.flags.writeable:
-                    raise ArgumentError(f"the output of {name} is read-only")
-                for number, source in enumerate(grids[:-1], 1):
-                    check_order(source, result, f"input {number} of {name}")
-                check_dtype(result.array, kernel.output, f"the output of {name}", written=True)
-                self._signatures.check_fields(result.array, kernel.output, f"the output of {name}")
+                result = self._output_grid(name, kernel.output, out, grids)
+                grids.append(result)
             elif out is not None:
                 raise ArgumentError(f"{name} has no output, but got out=")
             elif not grids and x is None:
@@ -167,17 +162,7 @@ class Script(FixedAttributes):
             slot, reduction = self._reductions.find(name)
             grids, size = self._input_grids(reduction, inputs), result_size(reduction)
             if out is not None:
-                flags = array_of(out, "out").flags
-                if out.nbytes not in (size, value_size(reduction.result)) or not (
-                    flags.c_contiguous and flags.writeable
-                ):
-                    raise ArgumentError(
-                        f"{name} needs a contiguous, writable out= of {size} bytes ({spelling(reduction.result)}), "
-                        f"but got {out.dtype} of shape {out.shape}"
-                    )
-                if out.dtype != np.uint8:  # bytes can stand for any result
-                    check_dtype(out, reduction.result, f"out= of {name}")
-                    self._signatures.check_fields(out, reduction.result, f"out= of {name}")
+                self._check_result_array(reduction, out)
             result = self._machine.place(bytes(size))
             self._check(name, reduction.accumulator)
             self._instance.call(
@@ -209,6 +194,29 @@ class Script(FixedAttributes):
         grids = input_grids(kernel.name, kernel.inputs, inputs)
         self._signatures.check_inputs(kernel, [grid.array for grid in grids])
         return grids
+
+    def _output_grid(self, name: str, cell: DataType, out: Cells, inputs: Sequence[Grid]) -> Grid:
+        label = f"the output of {name}"
+        grid = launch_grid(out, cell, label, inputs)
+        if not grid.array.flags.writeable:
+            raise ArgumentError(f"{label} is read-only")
+        for number, source in enumerate(inputs, 1):
+            check_order(source, grid, f"input {number} of {name}")
+        check_dtype(grid.array, cell, label, written=True)
+        self._signatures.check_fields(grid.array, cell, label)
+        return grid
+
+    def _check_result_array(self, reduction: Reduction, out: Array) -> None:
+        name, result, size = reduction.name, reduction.result, result_size(reduction)
+        flags = array_of(out, "out").flags
+        if out.nbytes not in (size, value_size(result)) or not (flags.c_contiguous and flags.writeable):
+            raise ArgumentError(
+                f"{name} needs a contiguous, writable out= of {size} bytes ({spelling(result)}), "
+                f"but got {out.dtype} of shape {out.shape}"
+            )
+        if out.dtype != np.uint8:  # bytes can stand for any result
+            check_dtype(out, result, f"out= of {name}")
+            self._signatures.check_fields(out, result, f"out= of {name}")
 
     def _check(self, name: str, function: str) -> None:
         self._needs.check(name, function)

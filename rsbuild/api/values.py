@@ -77,7 +77,8 @@ def _number(item: Any, lane: np.dtype[Any], type: DataType, label: str) -> float
         return float(item)
     low, high = (0, 1) if lane.kind == "b" else (int(np.iinfo(lane).min), int(np.iinfo(lane).max))
     span = high - low + 1
-    highest = high if type.exact or not low else span - 1  # it may be unsigned
+    may_be_unsigned = low < 0 and not type.exact
+    highest = span - 1 if may_be_unsigned else high
     if not math.isfinite(item) or (whole := int(item)) != item or not low <= whole <= highest:
         raise ArgumentError(f"{label} takes whole numbers from {low} to {highest}, but got {item!r}")
-    return (whole - low) % span + low
+    return whole - span if whole > high else whole  # the signed number with the same bits

@@ -108,8 +108,10 @@ class Graph:
         """Declares the function below it as a step."""
 
         def declare(function: Callable[..., Contents]) -> Callable[..., Contents]:
-            how = (tools, scan, admit, has_builder, message_variable, suspicion, applies, further_inputs)
-            step = Step(name, function, inputs, outputs, *how)
+            step = Step(
+                name, function, inputs, outputs, tools=tools, scan=scan, admit=admit, has_builder=has_builder,
+                message_variable=message_variable, suspicion=suspicion, applies=applies, further_inputs=further_inputs,
+            )  # fmt: skip
             self.steps[name] = step
             self._writers |= {output.role: step for output in outputs}
             return function

@@ -82,4 +82,6 @@ def stale_reasons(path: Path) -> list[str]:
 
 
 def _change(then: str | None, now: str | None) -> str:
-    return "is new" if then is None else "is gone" if now in (None, UNREADABLE) else "changed"
+    if then is None:
+        return "is new"
+    return "is gone" if now in (None, UNREADABLE) else "changed"

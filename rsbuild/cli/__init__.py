@@ -15,13 +15,14 @@ from rsbuild import __version__
 from rsbuild.errors import Error, InputError, from_system
 
 _COMMANDS = {
-    "build": "build libraries from bitcode; takes the arguments of scons",
+    "build": "build libraries from source or bitcode; takes the arguments of scons",
     "info": "show what a script exports, or whether a library is stale",
     "check": "validate libraries, folders, APKs, AABs and AARs",
     "run": "run a kernel on a picture or an array",
     "verify": "compare a kernel's results across ABIs",
     "targets": "list the targets, or print them as a CI matrix",
 }
+_INTERRUPTED, _READER_GONE = 130, 141  # the statuses that a shell gives for SIGINT and SIGPIPE
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -45,9 +46,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         print(Error("there is not enough memory"), file=sys.stderr)
         return Error.exit_status
     except KeyboardInterrupt:
-        return 130
+        return _INTERRUPTED
     except BrokenPipeError:  # as in `rsbuild info FILE | head`
-        return 141
+        return _READER_GONE
     except OSError as error:
         print(from_system(error), file=sys.stderr)
         return Error.exit_status
@@ -66,7 +67,7 @@ def _dispatch(arguments: list[str]) -> int:
     if arguments[:1] == ["help"]:
         arguments = [*arguments[1:], "--help"]
     parser = argparse.ArgumentParser(
-        prog="rsbuild", description="Turns RenderScript and OpenCL bitcode into checked, vectorised Android libraries."
+        prog="rsbuild", description="Turns RenderScript and OpenCL C into checked, vectorised Android libraries."
     )
     parser.add_argument("--version", action="version", version=f"rsbuild {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)

@@ -65,7 +65,9 @@ def _initial(variable: Variable) -> str:
     shown = [
         f"{number:.7g}" if isinstance(number, float) else str(number) for number in variable.initial[:_SHOWN_NUMBERS]
     ]
-    numbers = ", ".join(shown + ["..."] * (len(variable.initial) > _SHOWN_NUMBERS))
+    if len(variable.initial) > _SHOWN_NUMBERS:
+        shown.append("...")
+    numbers = ", ".join(shown)
     return f"= {{{numbers}}}" if len(variable.initial) > 1 else f"= {numbers}"
 
 

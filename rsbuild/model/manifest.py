@@ -36,6 +36,7 @@ def read_manifest(path: Path) -> Manifest:
     fields = read_versioned(path)
     try:
         manifest = Manifest(**fields)
+        # Each of these raises a TypeError if a field is not of its declared type.
         Options(**manifest.options)
         dict(**manifest.dependencies)
         "".join(manifest.exports or ())

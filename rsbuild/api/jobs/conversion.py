@@ -77,11 +77,12 @@ def _takes_packed_pixels(picture: Picture, cell: CellType) -> bool:
     if type.scalar[0] == "f" or type.lanes > 1 or type.size == 1 or cell.basis is Basis.GIVEN:
         return False
     fits_pixel = type.size == PIXEL.size and picture.bits == 8
-    if picture.is_grey != fits_pixel:
+    if picture.is_grey != fits_pixel:  # colour that fits is packed, and grey that does not fit is levels
         return fits_pixel
     as_levels = spelling(cell.readings[0])
     ways = [f"--type {cell.name}={as_levels} for grey levels"]
-    ways += [f"--type {cell.name}=uchar4 for packed pixels"] * fits_pixel
+    if fits_pixel:
+        ways.append(f"--type {cell.name}=uchar4 for packed pixels")
     kind = "grey" if picture.is_grey else "colour"
     raise InputError(f"{cell}, and a {kind} picture could fill that in several ways", f"add {', or '.join(ways)}")
 

@@ -19,6 +19,7 @@ from rsbuild.wording import suggestion
 _NOISE_SHAPES = {1: (math.prod(NOISE_SHAPE),), 2: NOISE_SHAPE, 3: (3, 3, NOISE_SHAPE[-1])}
 _GROUPS = {1: (64,), 2: (16, 16), 3: (4, 4, 4)}
 _GROUPS_ON_AN_AXIS = 3
+_PLACEHOLDERS = {"local": "BYTES", "": "VALUE"}  # for the arguments that are no buffers, by their address spaces
 
 
 class GroupJob(KernelJob):
@@ -32,7 +33,8 @@ class GroupJob(KernelJob):
             raise ArgumentError("--invoke, --pass and --range are for RenderScript", "give arguments with --set")
         self._texts = {self._parameter(name).name: text for _, name, text in request.steps}
         unset = [p for p in self._kernel.parameters if _is_buffer(p) and p.name not in self._texts]
-        files = request.inputs["in" in self._texts.values() :]  # `--set NAME=in` takes the first
+        is_first_taken = "in" in self._texts.values()  # by `--set NAME=in`
+        files = request.inputs[1:] if is_first_taken else request.inputs
         if len(files) > len(unset):
             raise ArgumentError(f"{name} has {len(unset)} buffer(s) left for input files, but got {len(files)}")
         self._inputs = {parameter.name: path for parameter, path in zip(unset, files, strict=False)}
@@ -90,7 +92,8 @@ class GroupJob(KernelJob):
         if request.local_size or request.size or request.inputs:
             return request.local_size
         if required := self._kernel.required_size:
-            return required[::-1][-max(dimensions, *(axis + 1 for axis, side in enumerate(required) if side > 1), 1) :]
+            long_axes = [axis + 1 for axis, side in enumerate(required) if side > 1]
+            return required[: max(dimensions, *long_axes, 1)][::-1]  # a shape has x last
         has_barrier = any(source_name(i.callee).endswith("barrier") for i in self.evidence.instructions)
         return _GROUPS[dimensions] if has_barrier else ()
 
@@ -98,9 +101,7 @@ class GroupJob(KernelJob):
         self._buffers = {}
         missing = [p for p in self._kernel.parameters if self._needs_value(p)]
         if missing:
-            forms = (
-                f"--set {p.name}={'BYTES' if p.space == 'local' else 'FILE' if p.space else 'VALUE'}" for p in missing
-            )
+            forms = (f"--set {p.name}={_PLACEHOLDERS.get(p.space, 'FILE')}" for p in missing)
             raise ArgumentError("the kernel lacks arguments", f"add {' '.join(forms)}")
         arguments = [self._argument(parameter) for parameter in self._kernel.parameters]
         script.launch(self.name, self._global_size()[::-1], self._local_size()[::-1] or None, *arguments)

@@ -29,7 +29,9 @@ def allowed_ulps(info: ScriptInfo, code: Sequence[Instruction], summed: int = 0)
     names = {source_name(instruction.callee) for instruction in code if instruction.callee in info.imports}
     if any(name.startswith(("native_", "half_", "fast_")) for name in names):
         return max(_NATIVE_ULPS, summed)
-    return max(_RELAXED_ULPS if info.relaxed else _FULL_ULPS * any(map(_INEXACT.fullmatch, names)), summed)
+    if info.relaxed:
+        return max(_RELAXED_ULPS, summed)
+    return max(_FULL_ULPS, summed) if any(map(_INEXACT.fullmatch, names)) else summed
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,8 @@ class Difference:
 def compare(actual: Array, expected: Array, ulps: int, tolerance: float | None = None) -> Difference:
     """Integers computed with inexact floats may be a step apart. `tolerance` replaces all rules with a plain bound."""
     differs = actual != expected
-    unit, allowed = "", float(bool(ulps)) if tolerance is None else tolerance
+    integer_step = 1.0 if ulps else 0.0
+    unit, allowed = "", integer_step if tolerance is None else tolerance
     with np.errstate(all="ignore"):
         if expected.dtype.kind == "f":
             differs &= ~(np.isnan(actual) & np.isnan(expected))

@@ -19,6 +19,7 @@ _UNITS = "llvm.dbg.cu"
 def add_debug_lines(module: Module) -> None:
     if not module.named_metadata.get(_UNITS):
         return
+    # The walk starts at "", whose callers are taken to be all of the script's own functions.
     callers: dict[str, list[str]] = {"": [f.name for f in module.definitions() if "!dbg" in f.metadata]}
     for function in module.definitions():
         for callee in {instruction.callee for instruction in function.instructions()} - {""}:

@@ -14,7 +14,7 @@ from rsbuild.model.abi.numbers import HANDLE_TYPES
 from rsbuild.model.script import ScriptInfo
 
 _OBJECT_NAME = re.compile(rf"%struct\.({'|'.join(HANDLE_TYPES)})(\.\d+)*")
-_CONSTANT, _INTERNAL, _POINTER = 1 << 16, 1 << 17, 1 << 18
+_CONSTANT, _INTERNAL, _POINTER = 1 << 16, 1 << 17, 1 << 18  # the bits below them hold an object's type
 
 
 def add_global_tables(module: Module, info: ScriptInfo) -> None:
@@ -45,5 +45,6 @@ def _is_the_scripts(variable: Global) -> bool:
 
 def _properties(variable: Global) -> int:
     handle = _OBJECT_NAME.fullmatch(variable.type.text)
-    flags = _CONSTANT * variable.constant | _INTERNAL * bool(variable.linkage) | _POINTER * variable.type.is_pointer
+    facts = {_CONSTANT: variable.constant, _INTERNAL: bool(variable.linkage), _POINTER: variable.type.is_pointer}
+    flags = sum(flag for flag, holds in facts.items() if holds)
     return flags | (HANDLE_TYPES[handle[1]] if handle else 0)

@@ -13,7 +13,7 @@ from rsbuild.model.abi import MAX_INPUTS
 from rsbuild.model.script import DataType, Kernel, Signature
 
 _NAMES, _SIGNATURES = "#rs_export_foreach_name", "#rs_export_foreach"
-_LEGACY = Signature(0x1F)
+_LEGACY = Signature.IN | Signature.OUT | Signature.USER_DATA | Signature.X | Signature.Y
 _POINTERS = (Signature.IN, Signature.OUT, Signature.USER_DATA)  # an old-style kernel's first parameters
 _SPECIAL = {Signature.CONTEXT: types.PTR, Signature.X: types.I32, Signature.Y: types.I32, Signature.Z: types.I32}
 
@@ -72,7 +72,8 @@ def _implied_root(describer: Describer, signature: Signature | None) -> Kernel:
     """Before API 16 the one kernel was `root`. Before API 14 it took as many of five parameters as it liked."""
     root = metadata.definition(describer.module, "root")
     if root and root.result is types.VOID and root.arguments:
-        counted = Signature((1 << len(root.arguments)) - 1 & _LEGACY)
+        one_bit_each = (1 << len(root.arguments)) - 1  # the bits are in the order of the parameters
+        counted = Signature(one_bit_each & _LEGACY)
         return _kernel(describer, "root", signature or counted, Signature(0))
     if root and signature:
         return _kernel(describer, "root", signature, signature)

@@ -27,59 +27,59 @@ _NEW_CODES: dict[int, dict[int, int]] = {
 }
 
 
-class _Field(enum.Enum):
+class _Operand(enum.Enum):
     TYPE = enum.auto()
     VALUE = enum.auto()  # its type follows it, but only if the value is not yet defined
     OTHER = enum.auto()
 
 
-_TYPE, _VALUE, _OTHER = _Field.TYPE, _Field.VALUE, _Field.OTHER
+_TYPE, _VALUE, _OTHER = _Operand.TYPE, _Operand.VALUE, _Operand.OTHER
 
 
-class _Fields(NamedTuple):
+class _Operands(NamedTuple):
     """What the numbers of a record are: those with which it starts, and those that repeat to its end."""
 
-    first: tuple[_Field, ...] = ()
-    repeated: tuple[_Field, ...] = (_OTHER,)
+    first: tuple[_Operand, ...] = ()
+    repeated: tuple[_Operand, ...] = (_OTHER,)
 
 
 # The records that mention types, by block and code.
-_FIELDS: dict[int, dict[int, _Fields]] = {
-    BlockId.MODULE: dict.fromkeys((ModuleCode.GLOBALVAR, ModuleCode.FUNCTION, ModuleCode.ALIAS), _Fields((_TYPE,))),
+_OPERANDS: dict[int, dict[int, _Operands]] = {
+    BlockId.MODULE: dict.fromkeys((ModuleCode.GLOBALVAR, ModuleCode.FUNCTION, ModuleCode.ALIAS), _Operands((_TYPE,))),
     BlockId.CONSTANTS: {
-        ConstantCode.SETTYPE: _Fields((_TYPE,)),
-        ConstantCode.CE_CAST: _Fields((_OTHER, _TYPE)),
-        ConstantCode.CE_GEP: _Fields(repeated=(_TYPE, _OTHER)),
-        ConstantCode.CE_INBOUNDS_GEP: _Fields(repeated=(_TYPE, _OTHER)),
-        ConstantCode.CE_EXTRACTELT: _Fields((_TYPE, _OTHER, _TYPE)),
-        ConstantCode.CE_CMP: _Fields((_TYPE,)),
-        ConstantCode.CE_SHUFVEC_EX: _Fields((_TYPE,)),
-        ConstantCode.BLOCKADDRESS: _Fields((_TYPE,)),
+        ConstantCode.SETTYPE: _Operands((_TYPE,)),
+        ConstantCode.CE_CAST: _Operands((_OTHER, _TYPE)),
+        ConstantCode.CE_GEP: _Operands(repeated=(_TYPE, _OTHER)),
+        ConstantCode.CE_INBOUNDS_GEP: _Operands(repeated=(_TYPE, _OTHER)),
+        ConstantCode.CE_EXTRACTELT: _Operands((_TYPE, _OTHER, _TYPE)),
+        ConstantCode.CE_CMP: _Operands((_TYPE,)),
+        ConstantCode.CE_SHUFVEC_EX: _Operands((_TYPE,)),
+        ConstantCode.BLOCKADDRESS: _Operands((_TYPE,)),
     },
-    BlockId.METADATA: dict.fromkeys((MetadataCode.NODE, MetadataCode.FN_NODE), _Fields(repeated=(_TYPE, _OTHER))),
+    BlockId.METADATA: dict.fromkeys((MetadataCode.NODE, MetadataCode.FN_NODE), _Operands(repeated=(_TYPE, _OTHER))),
     BlockId.FUNCTION: {
-        FunctionCode.BINOP: _Fields((_VALUE,)),
-        FunctionCode.CAST: _Fields((_VALUE, _TYPE)),
-        FunctionCode.GEP: _Fields(repeated=(_VALUE,)),
-        FunctionCode.INBOUNDS_GEP: _Fields(repeated=(_VALUE,)),
-        FunctionCode.SELECT: _Fields((_VALUE,)),
-        FunctionCode.VSELECT: _Fields((_VALUE, _OTHER, _VALUE)),
-        FunctionCode.EXTRACTELT: _Fields((_VALUE,)),
-        FunctionCode.INSERTELT: _Fields((_VALUE,)),
-        FunctionCode.SHUFFLEVEC: _Fields((_VALUE, _OTHER, _VALUE)),
-        FunctionCode.CMP: _Fields((_VALUE,)),
-        FunctionCode.CMP2: _Fields((_VALUE,)),
-        FunctionCode.RET: _Fields((_VALUE,)),
-        FunctionCode.SWITCH: _Fields((_TYPE,)),
-        FunctionCode.INDIRECTBR: _Fields((_TYPE,)),
-        FunctionCode.PHI: _Fields((_TYPE,)),
-        FunctionCode.ALLOCA: _Fields((_TYPE, _TYPE)),
-        FunctionCode.LOAD: _Fields((_VALUE,)),
-        FunctionCode.STORE: _Fields((_VALUE,)),
-        FunctionCode.VAARG: _Fields((_TYPE, _OTHER, _TYPE)),
-        FunctionCode.EXTRACTVAL: _Fields((_VALUE,)),
-        FunctionCode.INSERTVAL: _Fields((_VALUE, _VALUE)),
-        FunctionCode.CALL: _Fields((_OTHER, _OTHER, _VALUE)),
+        FunctionCode.BINOP: _Operands((_VALUE,)),
+        FunctionCode.CAST: _Operands((_VALUE, _TYPE)),
+        FunctionCode.GEP: _Operands(repeated=(_VALUE,)),
+        FunctionCode.INBOUNDS_GEP: _Operands(repeated=(_VALUE,)),
+        FunctionCode.SELECT: _Operands((_VALUE,)),
+        FunctionCode.VSELECT: _Operands((_VALUE, _OTHER, _VALUE)),
+        FunctionCode.EXTRACTELT: _Operands((_VALUE,)),
+        FunctionCode.INSERTELT: _Operands((_VALUE,)),
+        FunctionCode.SHUFFLEVEC: _Operands((_VALUE, _OTHER, _VALUE)),
+        FunctionCode.CMP: _Operands((_VALUE,)),
+        FunctionCode.CMP2: _Operands((_VALUE,)),
+        FunctionCode.RET: _Operands((_VALUE,)),
+        FunctionCode.SWITCH: _Operands((_TYPE,)),
+        FunctionCode.INDIRECTBR: _Operands((_TYPE,)),
+        FunctionCode.PHI: _Operands((_TYPE,)),
+        FunctionCode.ALLOCA: _Operands((_TYPE, _TYPE)),
+        FunctionCode.LOAD: _Operands((_VALUE,)),
+        FunctionCode.STORE: _Operands((_VALUE,)),
+        FunctionCode.VAARG: _Operands((_TYPE, _OTHER, _TYPE)),
+        FunctionCode.EXTRACTVAL: _Operands((_VALUE,)),
+        FunctionCode.INSERTVAL: _Operands((_VALUE, _VALUE)),
+        FunctionCode.CALL: _Operands((_OTHER, _OTHER, _VALUE)),
     },
 }
 _WITHOUT_RESULT = frozenset({
@@ -103,14 +103,14 @@ def upgrade(bitcode: bytes) -> bytes:
         return bitcode
     names = reader.records(blocks[BlockId.OLD_TYPE_SYMTAB]) if BlockId.OLD_TYPE_SYMTAB in blocks else ()
     try:
-        rewriter = _Rewriter(reader, OldTypes(reader.records(blocks[BlockId.OLD_TYPE]), names))
-        rewriter.copy(reader.module())
+        upgrader = _Upgrader(reader, OldTypes(reader.records(blocks[BlockId.OLD_TYPE]), names))
+        upgrader.copy(reader.module())
     except (LookupError, ValueError):
         raise damaged("a record refers to a type or value that does not exist") from None
-    return bytes(rewriter.writer.data)
+    return bytes(upgrader.writer.data)
 
 
-class _Rewriter:
+class _Upgrader:
     def __init__(self, reader: Reader, types: OldTypes) -> None:
         self.writer = Writer()
         self._reader, self._types = reader, types
@@ -130,20 +130,20 @@ class _Rewriter:
             self._copy_entries(block)
 
     def _copy_entries(self, block: StreamBlock) -> None:
-        new_codes, fields = _NEW_CODES.get(block.id, {}), _FIELDS.get(block.id, {})
+        new_codes, kinds = _NEW_CODES.get(block.id, {}), _OPERANDS.get(block.id, {})
         with self.writer.block(block.id):
             for entry in self._reader.entries(block):
                 if isinstance(entry, StreamBlock):
                     self.copy(entry)
                     continue
                 record = StreamRecord(new_codes.get(entry.code, entry.code), entry.operands)
-                renumbered = self._renumber(record.operands, fields.get(record.code, _Fields()))
+                renumbered = self._renumber(record.operands, kinds.get(record.code, _Operands()))
                 self.writer.record(record.code, list(renumbered))
                 self._count_value(block.id, record)
 
-    def _renumber(self, operands: list[int], fields: _Fields) -> Iterator[int]:
+    def _renumber(self, operands: list[int], kinds: _Operands) -> Iterator[int]:
         rest = iter(operands)
-        for kind, operand in zip(chain(fields.first, cycle(fields.repeated)), rest, strict=False):
+        for kind, operand in zip(chain(kinds.first, cycle(kinds.repeated)), rest, strict=False):
             yield self._types.new_id(operand) if kind is _TYPE else operand
             if kind is _VALUE and operand >= len(self._values):
                 yield self._types.new_id(next(rest, -1))
@@ -151,7 +151,7 @@ class _Rewriter:
     def _count_value(self, block: int, record: StreamRecord) -> None:
         """Values are numbered in the order that they appear, so one with a higher number is not yet defined."""
         code, operands = record
-        if block == BlockId.MODULE and code in _FIELDS[BlockId.MODULE]:
+        if block == BlockId.MODULE and code in _OPERANDS[BlockId.MODULE]:
             self._values.append(operands[0])
             if code == ModuleCode.FUNCTION and not operands[_IS_DECLARATION]:
                 self._bodies.append(operands[0])

@@ -45,9 +45,10 @@ _HELPER = re.compile(rf"__({'|'.join(action.value for action in Action)})(?:_\d+
 @lru_cache(maxsize=1024)
 def helper_named(symbol: str) -> Helper | None:
     found = _HELPER.match(symbol)
-    return (
-        Helper(Action(found[1]), found[2] is not None and "_S" not in symbol and "_AB" not in symbol) if found else None
-    )
+    if not found:
+        return None
+    has_inner_struct_or_array = "_S" in symbol or "_AB" in symbol  # as clang marks them in the layout
+    return Helper(Action(found[1]), is_for_one_handle=found[2] is not None and not has_inner_struct_or_array)
 
 
 def handle_arguments(call: Instruction, handles: Handles) -> list[Instruction]:
@@ -69,5 +70,6 @@ def handle_arguments(call: Instruction, handles: Handles) -> list[Instruction]:
 
 def _holder(address: Value, handles: Handles) -> Instruction | None:
     origin, *others = origins(address)
-    is_holder = not others and is_local(origin) and isinstance(origin, Instruction) and handles.are_in(origin.element)
-    return origin if is_holder and isinstance(origin, Instruction) else None
+    if others or not isinstance(origin, Instruction) or not is_local(origin):
+        return None
+    return origin if handles.are_in(origin.element) else None

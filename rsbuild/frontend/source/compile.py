@@ -81,7 +81,7 @@ def compile_source(
 
 
 @dataclass(frozen=True)
-class _Script:
+class _Accepted:
     """A script that has passed the rules."""
 
     preprocessed: Preprocessed
@@ -106,7 +106,7 @@ class _Source:
         self._path, self._include, self._options = path, include, options
         self._texts: dict[tuple[int, int], Preprocessed] = {}
 
-    def analyse_at_best_level(self, bits: int) -> _Script:
+    def analyse_at_best_level(self, bits: int) -> _Accepted:
         """Without `api=`, the first level that suits the script's names and that accepts it."""
         if self._options.api:
             return self.analyse(self._options.api, bits)
@@ -124,7 +124,7 @@ class _Source:
                 levels = [level for level in levels if level in library.levels_to_try(named)]
         raise min(failures, key=lambda failure: len(failure.diagnostics))
 
-    def analyse(self, api: int, bits: int) -> _Script:
+    def analyse(self, api: int, bits: int) -> _Accepted:
         preprocessed = self._preprocess(api, bits)
         text = rewrite_tokens(preprocessed.text)
         names = identifiers(text)
@@ -134,24 +134,25 @@ class _Source:
             unit = TranslationUnit(_prelude(names, api, bits), mended, preprocessed.files)
             outcome = clang.dump_syntax(unit.text, bits)
         mixes_vectors = False
-        if (
-            MIXED_VECTORS in outcome.messages
-            and not (lenient := clang.dump_syntax(unit.text, bits, mixing=True)).status
-        ):
-            outcome, mixes_vectors = lenient, True
+        if MIXED_VECTORS in outcome.messages:  # they may differ only in sign, which gets a warning from the rules
+            lenient = clang.dump_syntax(unit.text, bits, mixing=True)
+            if not lenient.status:
+                outcome, mixes_vectors = lenient, True
         report = Report(unit, partial(library.explain_missing, api=api))
         report.from_clang(outcome.messages)
         if not leaves_declarations_whole(outcome.messages):  # or else the rules' errors can be shown with clang's
             report.raise_if_failed()
 
-        tree = Tree((outcome if report.error_count else outcome.require_success()).output, unit)
+        if not report.error_count:
+            outcome.require_success()
+        tree = Tree(outcome.output, unit)
         implied = [PragmaLine(["rs_fp_relaxed"], unit.start)] if self._path.suffix.lower() == ".fs" else []
         pragmas = read_pragmas([*pragma_lines(unit), *implied], report)
         exports = find_exports(tree, pragmas, api, self._options.kernel_order)
         rules.check(tree, exports, pragmas, report)
         report.raise_if_failed(BrokenRule)
         edited = unit.edited([*launches.launch_edits(tree, exports, api), *unfolding_edits(tree)])
-        return _Script(preprocessed, api, names, tree, pragmas, exports, report, edited, mixes_vectors)
+        return _Accepted(preprocessed, api, names, tree, pragmas, exports, report, edited, mixes_vectors)
 
     def _preprocess(self, api: int, bits: int) -> Preprocessed:
         for (done_api, done_bits), done in self._texts.items():
@@ -161,7 +162,7 @@ class _Source:
         return self._texts[api, bits]
 
 
-def _order_warning(script: _Script) -> str:
+def _order_warning(script: _Accepted) -> str:
     """Empty if the script's kernels have had the same slots with every llvm-rs-cc."""
     slots = script.exports.kernels
     earlier = in_slots(sorted(filter(None, slots), key=lambda kernel: kernel.at), "definition")
@@ -179,7 +180,7 @@ def _prelude(names: Set[str], api: int, bits: int) -> str:
     return library.declarations(launches.with_needs(names, api), api, bits) + launches.declare_launches(names, api)
 
 
-def _emit(script: _Script, name: str, bits: int) -> _Emitted:
+def _emit(script: _Accepted, name: str, bits: int) -> _Emitted:
     tree, exports = script.tree, script.exports
     blank = ScriptInfo(name, "renderscript", TRIPLES[bits], bits, script.api, debug_info=True, from_source=True)
     entries, layouts = Entries(tree, exports), Layouts()

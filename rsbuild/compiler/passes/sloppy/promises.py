@@ -18,11 +18,8 @@ _PROMISES = frozenset({
 })  # fmt: skip
 _METADATA = ("!range", "!noundef", "!nonnull", "!dereferenceable", "!dereferenceable_or_null", "!align")
 _LOOP_ENDS = '!{!"llvm.loop.mustprogress"}'
-_PROMISING_INTRINSICS = (
-    Intrinsic.ABS,
-    Intrinsic.CTLZ,
-    Intrinsic.CTTZ,
-)  # a true second argument rules out INT_MIN, or zero
+# With a true second argument, these promise that the first is not INT_MIN, or not zero.
+_PROMISING_INTRINSICS = (Intrinsic.ABS, Intrinsic.CTLZ, Intrinsic.CTTZ)
 
 
 def drop_promises(module: Module, functions: Iterable[Function]) -> None:
