@@ -11,9 +11,9 @@ import numpy as np
 
 from rsbuild.api import cache
 from rsbuild.api.arrays import Grid
+from rsbuild.api.connecting import new_instance
 from rsbuild.api.errors import ArgumentError
 from rsbuild.api.launches import Span, pack_spans
-from rsbuild.api.loading import new_instance
 from rsbuild.api.loans import Loan
 from rsbuild.api.machines.machine import Array
 from rsbuild.api.objects import Element

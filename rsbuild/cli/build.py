@@ -16,7 +16,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import SCons.Script
 
-    from rsbuild.scons.project import VARIABLES
+    from rsbuild.scons.command_line import VARIABLES
 
     for word in args.arguments:
         name, _, value = word.removeprefix("--").partition("=")
