@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from rsbuild.frontend.source.diagnostics import WARNING_FLAGS
+from rsbuild.frontend.source import clang_flags
 from rsbuild.frontend.source.tokens import with_plain_long
 from rsbuild.toolchain.bounded import COMPILING, PREPROCESSING, run_clang
 from rsbuild.toolchain.zig import Outcome
@@ -18,28 +18,23 @@ _MACHINES = {
     32: ("-triple", "armv7-none-linux-androideabi", "-target-feature", "+fullfp16"),
     64: ("-triple", "aarch64-none-linux-android"),
 }
-_C = ("-cc1", "-disable-free", "-std=gnu99", "-nostdsysteminc", "-nobuiltininc", "-ferror-limit", "50")
+_C = (*clang_flags.ALWAYS, "-disable-free", "-std=gnu99")
 _PARSE = (
     *("-x", "objective-c", "-fobjc-arc", "-fobjc-runtime=gnustep-1.9", "-fobjc-arc-exceptions"),
     *("-undef", "-fno-builtin"),
     *("-fnative-half-type", "-fnative-half-arguments-and-returns"),
-    "-fgnu89-inline",  # so that a function marked `inline` alone is still defined
-    *("-fno-diagnostics-use-presumed-location", "-fno-caret-diagnostics"),  # see `Unit`
-    *WARNING_FLAGS,
+    *clang_flags.PARSE,
 )
 _EMIT = (
-    *("-emit-llvm", "-o", "-", "-w", "-discard-value-names"),
-    *("-O2", "-disable-llvm-passes"),  # fit for optimising, which must wait until sloppy C has its meaning
+    *clang_flags.EMIT,
     "-disable-llvm-verifier",  # LLVM checks the module when it reads it
-    *("-disable-lifetime-markers", "-no-enable-noundef-analysis", "-fno-finite-loops"),
     "-ffp-contract=off",
     "-ftrivial-auto-var-init=zero",  # scripts rely on local matrices starting as zeros
-    *("-debug-info-kind=line-tables-only", "-fdebug-compilation-dir=."),
 )
 
 
 def run_preprocessor(arguments: Sequence[str], bits: int) -> Outcome:
-    return run_clang([*_C, *_MACHINES[bits], "-x", "c", "-E", "-fno-caret-diagnostics", *arguments], b"", PREPROCESSING)
+    return run_clang([*_C, *_MACHINES[bits], "-x", "c", "-E", *arguments], b"", PREPROCESSING)
 
 
 def dump_syntax(text: str, bits: int, *, mixing: bool = False) -> Outcome:
