@@ -5,7 +5,6 @@ Usage: python -m benchmarks.check
 
 from __future__ import annotations
 
-import os
 import random
 import statistics
 import subprocess
@@ -16,6 +15,7 @@ import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.processes import cost_of
 from rsbuild.check.files import read_file
 from rsbuild.check.gate import check_library
 from rsbuild.toolchain import zig
@@ -27,18 +27,7 @@ RUNS = 3
 
 def measure(label: str, path: Path) -> None:
     """Prints the medians over whole runs of the command, which must pass."""
-    samples = []
-    for _ in range(RUNS):
-        start = time.perf_counter()
-        process = subprocess.Popen(
-            [sys.executable, "-m", "rsbuild", "check", path], stdout=subprocess.DEVNULL, cwd=ROOT
-        )
-        _, status, usage = os.wait4(process.pid, 0)
-        process.returncode = os.waitstatus_to_exitcode(status)
-        if process.returncode:
-            sys.exit(f"rsbuild check {path} exited with {process.returncode}")
-        peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
-        samples.append((time.perf_counter() - start, usage.ru_utime + usage.ru_stime, peak / MB))
+    samples = [cost_of(sys.executable, "-m", "rsbuild", "check", path, cwd=ROOT) for _ in range(RUNS)]
     wall, cpu, memory = map(statistics.median, zip(*samples, strict=True))
     print(f"{label:<62}{wall:6.2f} s wall{cpu:6.2f} s CPU{memory:5.0f} MB", flush=True)
 

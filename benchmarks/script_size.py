@@ -4,13 +4,12 @@ python -m benchmarks.script_size [--target arm64] [--instructions 120 3600 36000
 """
 
 import argparse
-import os
 import random
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.processes import cost_of
 from rsbuild.toolchain.target_files import find_target
 
 TRIPLES = {32: "armv7-none-linux-gnueabi", 64: "aarch64-none-linux-gnueabi"}
@@ -60,15 +59,6 @@ def script(shape, instructions, bits):
     return "\n".join(lines)
 
 
-def measure(source, target):
-    """CPU seconds of all the processes of one build, and the peak megabytes of the largest."""
-    process = subprocess.Popen([sys.executable, "-c", BUILD, source, target])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{source} did not build")
-    return usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__.partition("\n")[0])
     parser.add_argument("--target", default="arm64")
@@ -81,7 +71,7 @@ def main():
             with tempfile.TemporaryDirectory() as folder:
                 source = Path(folder, "large.ll")
                 source.write_text(script(shape, instructions, find_target(args.target).bits))
-                seconds, megabytes = measure(source, args.target)
+                _, seconds, megabytes = cost_of(sys.executable, "-c", BUILD, source, args.target)
             print(f"| {shape} | {instructions:,} | {seconds:.1f} | {megabytes:.0f} |", flush=True)
 
 
