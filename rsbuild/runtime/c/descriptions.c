@@ -34,8 +34,14 @@ static struct element *described_element(const rsbuild_element *description) {
         if (!field || !field->name || !field->element) return fail(RSBUILD_ERROR_NULL, "a field is NULL"), NULL;
     }
     struct element *element = new_struct(description->fields, count, description->size);
-    for (size_t i = 0; element && i < count; i++)
-        if (!(element->fields[i] = described_element(description->fields[i].element))) return release(element), NULL;
+    for (size_t i = 0; element && i < count; i++) {
+        struct element *field = described_element(description->fields[i].element);
+        element->fields[i] = field;
+        if (!field) {
+            release(element);
+            return NULL;
+        }
+    }
     return element;
 }
 
@@ -59,11 +65,16 @@ static struct allocation *described_allocation(const rsbuild_buffer *buffer) {
     if (!type) return NULL;
     struct allocation *allocation = new_allocation(type, USAGE_SCRIPT | USAGE_TEXTURE, buffer->data, stride_of(buffer));
     release(type);
-    if (allocation && buffer->yuv == RSBUILD_YUV_420_888 && adopt_planes(allocation, (const rsbuild_frame *)buffer))
-        return release(allocation), NULL;
+    if (allocation && buffer->yuv == RSBUILD_YUV_420_888 && adopt_planes(allocation, (const rsbuild_frame *)buffer)) {
+        release(allocation);
+        return NULL;
+    }
     if (allocation && buffer->hold) {
-        allocation->hold = buffer->hold, allocation->user = buffer->user;
-        begin_callback(), buffer->hold(buffer->user, 1), end_callback();
+        allocation->hold = buffer->hold;
+        allocation->user = buffer->user;
+        begin_callback();
+        buffer->hold(buffer->user, 1);
+        end_callback();
     }
     return allocation;
 }
@@ -71,8 +82,11 @@ static struct allocation *described_allocation(const rsbuild_buffer *buffer) {
 static struct sampler *described_sampler(const rsbuild_sampler *description) {
     struct sampler *sampler = new_object(SAMPLER, sizeof *sampler);
     if (!sampler) return NULL;
-    sampler->minification = description->minification, sampler->magnification = description->magnification;
-    sampler->wrap_s = description->wrap_s, sampler->wrap_t = description->wrap_t, sampler->wrap_r = RSBUILD_WRAP;
+    sampler->minification = description->minification;
+    sampler->magnification = description->magnification;
+    sampler->wrap_s = description->wrap_s;
+    sampler->wrap_t = description->wrap_t;
+    sampler->wrap_r = RSBUILD_WRAP;
     sampler->anisotropy = description->anisotropy;
     return sampler;
 }

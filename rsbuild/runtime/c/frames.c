@@ -28,7 +28,8 @@ static uint64_t lay_out_chroma(struct allocation *frame, uint64_t luma_size, uin
     frame->levels[U] = frame->levels[V] = (struct level){NULL, stride, width, height, 0};
     offsets[u_first ? U : V] = luma_size;
     offsets[u_first ? V : U] = luma_size + (interleaved ? 1 : plane);
-    frame->yuv_shift = 1, frame->yuv_step = interleaved ? 2 : 1;
+    frame->yuv_shift = 1;
+    frame->yuv_step = interleaved ? 2 : 1;
     return luma_size + (interleaved ? plane : 2 * plane);
 }
 

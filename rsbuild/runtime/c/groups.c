@@ -33,11 +33,15 @@ static rsbuild_status divide_into_groups(struct group_launch *launch, const stru
         if (!local) local = required ? required : largest_divisor((uint32_t)size, MAX(CHOSEN_GROUP_ITEMS / items, 1));
         if (required && local != required)
             return fail(RSBUILD_ERROR_GROUP_SIZE, "the local size differs from the kernel's reqd_work_group_size");
-        if (local > MAX_GROUP_ITEMS / items) return fail(RSBUILD_ERROR_GROUP_SIZE, "a work-group has more than 1024 work-items");
+        if (local > MAX_GROUP_ITEMS / items)
+            return fail(RSBUILD_ERROR_GROUP_SIZE, "a work-group has more than 1024 work-items");
         if (size % local) return fail(RSBUILD_ERROR_GROUP_SIZE, "the local size does not divide the global size");
-        launch->global_size[axis] = (uint32_t)size, launch->local_size[axis] = (uint32_t)local;
-        launch->offset[axis] = (uint32_t)offset, launch->groups[axis] = (uint32_t)(size / local);
-        items *= (uint32_t)local, groups *= launch->groups[axis];
+        launch->global_size[axis] = (uint32_t)size;
+        launch->local_size[axis] = (uint32_t)local;
+        launch->offset[axis] = (uint32_t)offset;
+        launch->groups[axis] = (uint32_t)(size / local);
+        items *= (uint32_t)local;
+        groups *= launch->groups[axis];
         if (groups > INT32_MAX) return fail(RSBUILD_ERROR_TOO_LARGE, "a launch has 2**31 work-groups or more");
     }
     return RSBUILD_OK;
@@ -68,7 +72,8 @@ static void launch_groups(uint32_t slot, const rsbuild_ndrange *range, void *con
     void *scratch = NULL;
     if (total != (size_t)total || (total && posix_memalign(&scratch, SCRATCH_ALIGNMENT, (size_t)total)))
         return (void)out_of_memory();
-    job.scratch = scratch, job.scratch_size = (size_t)size;
+    job.scratch = scratch;
+    job.scratch_size = (size_t)size;
     run_tasks_on(threads, (struct tasks){run_groups, &job, count}, &instance->slow[slot]);
     free(scratch);
 }

@@ -46,6 +46,9 @@ static bool same_cells(const struct element *left, const struct element *right) 
 static bool counts_cells(void) { return library.owner; }
 
 static void move_cells(char *to, char *from, size_t count, const struct element *element) {
-    if (counts_cells()) visit_handles(from, count, element, retain_at), visit_handles(to, count, element, release_at);
+    if (counts_cells()) {
+        visit_handles(from, count, element, retain_at);
+        visit_handles(to, count, element, release_at);
+    }
     memmove(to, from, count * element->size);
 }

@@ -76,7 +76,8 @@ static struct program *program_of(const struct script *script) {
     while (program && program->script != script) program = program->next;
     if (program || !(program = calloc(1, sizeof *program + data_size(script)))) return program;
     if (script->data) memcpy(program->initial_data, script->data, data_size(script));
-    program->script = script, program->next = library.programs;
+    program->script = script;
+    program->next = library.programs;
     IN_ORDER();
     return library.programs = program;
 }
@@ -104,13 +105,15 @@ static void finish_current(void) {
     /* Code from older front ends never returns the references that getters hand out. */
     while (instance->objects) dispose(instance->objects);
 
-    library.current = NULL, instance->program->resident = NULL;
+    library.current = NULL;
+    instance->program->resident = NULL;
     IN_ORDER();
     if (!--instance->program->instances) end_program(instance->program);
     if (!--library.instances) stop_pool(&library_pool);
     count_bytes(-instance_bytes(script));
     STORE(instance->script, NULL);
-    free(instance->saved), free(instance->time_zone);
+    free(instance->saved);
+    free(instance->time_zone);
     release(instance);
 }
 
@@ -123,15 +126,24 @@ static struct instance *new_instance(const struct script *script) {
     struct instance *instance = calloc(1, sizeof *instance + bound_size + launchable);
     char *saved = calloc(1, data_size(script) + bss_size(script) + 1);
     struct program *program = instance && saved ? program_of(script) : NULL;
-    if (!program) return free(instance), free(saved), NULL;
-    program->instances++, library.instances++;
+    if (!program) {
+        free(instance);
+        free(saved);
+        return NULL;
+    }
+    program->instances++;
+    library.instances++;
     count_bytes(instance_bytes(script));
     memcpy(saved, program->initial_data, data_size(script));
     instance->object = (struct object){.references = 1, .kind = SCRIPT};
-    instance->serve = serve, instance->script = script, instance->program = program, instance->saved = saved;
+    instance->serve = serve;
+    instance->script = script;
+    instance->program = program;
+    instance->saved = saved;
     instance->bound = (struct allocation **)(instance + 1);
     instance->slow = (bool *)instance->bound + bound_size;
-    instance->last_dt = uptime(), instance->problem = "no call has failed";
+    instance->last_dt = uptime();
+    instance->problem = "no call has failed";
     return instance;
 }
 
@@ -140,7 +152,10 @@ rsbuild_status rsbuild_create(const struct script *script, struct instance **res
     *result = NULL;
     if (!lock()) return RSBUILD_ERROR_BUSY;
     struct instance *instance = new_instance(script);
-    if (!instance) return unlock(), RSBUILD_ERROR_MEMORY;
+    if (!instance) {
+        unlock();
+        return RSBUILD_ERROR_MEMORY;
+    }
     switch_to(instance);
     if (script->init) script->init();
     rsbuild_status status = instance->status;
@@ -148,13 +163,17 @@ rsbuild_status rsbuild_create(const struct script *script, struct instance **res
         finish_current();
     else
         *result = instance;
-    return unlock(), status;
+    unlock();
+    return status;
 }
 
 rsbuild_status rsbuild_destroy(struct instance *instance) {
     if (!instance) return RSBUILD_OK;
     rsbuild_status status = enter(instance);
-    if (!status) finish_current(), unlock();
+    if (!status) {
+        finish_current();
+        unlock();
+    }
     return status;
 }
 
@@ -168,7 +187,8 @@ rsbuild_status rsbuild_use_threads(struct instance *instance, uint32_t count) {
 rsbuild_status rsbuild_on_message(struct instance *instance, rsbuild_message_handler *handler, void *user) {
     rsbuild_status status = enter(instance);
     if (status) return status;
-    instance->on_message = handler, instance->user = user;
+    instance->on_message = handler;
+    instance->user = user;
     return leave();
 }
 

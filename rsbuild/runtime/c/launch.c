@@ -25,7 +25,8 @@ static rsbuild_status choose_cells(struct launch *launch, const rsbuild_range *r
                                  {range->z_begin, range->z_end, size->z}};
     for (int i = 0; i < 3; i++) {
         uint32_t limit = MAX(axes[i][2], 1);
-        launch->begin[i] = axes[i][0], launch->end[i] = axes[i][1] ? axes[i][1] : limit;
+        launch->begin[i] = axes[i][0];
+        launch->end[i] = axes[i][1] ? axes[i][1] : limit;
         if (launch->begin[i] >= launch->end[i] || launch->end[i] > limit)
             return fail(RSBUILD_ERROR_RANGE, "a launch range is empty or reaches outside the buffers");
     }
@@ -113,7 +114,10 @@ static void visit(const struct launch *launch, uint32_t first, uint32_t end, voi
     for (uint32_t task = first, count; task < end; task += count) {
         count = joining ? MIN(end - task, launch->end[1] - context.current.y) : 1;
         joining = visit_row(launch, &context, left, left + count * (right - left), accumulator) && touching;
-        if ((context.current.y += count) == launch->end[1]) context.current.y = launch->begin[1], context.current.z++;
+        if ((context.current.y += count) == launch->end[1]) {
+            context.current.y = launch->begin[1];
+            context.current.z++;
+        }
     }
 }
 

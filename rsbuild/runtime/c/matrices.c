@@ -48,7 +48,8 @@ static void transpose(float *cells, int order) {
     for (int i = 0; i < order; i++)
         for (int j = 0; j < i; j++) {
             float held = cells[i * order + j];
-            cells[i * order + j] = cells[j * order + i], cells[j * order + i] = held;
+            cells[i * order + j] = cells[j * order + i];
+            cells[j * order + i] = held;
         }
 }
 
@@ -101,7 +102,9 @@ EXPORT(void, _Z17rsMatrixLoadOrthoP12rs_matrix4x4ffffff, matrix *m, float left, 
        float near, float far) {
     float width = right - left, height = top - bottom, depth = far - near;
     *m = translation(-(right + left) / width, -(top + bottom) / height, -(far + near) / depth);
-    m->at[0][0] = 2 / width, m->at[1][1] = 2 / height, m->at[2][2] = -2 / depth;
+    m->at[0][0] = 2 / width;
+    m->at[1][1] = 2 / height;
+    m->at[2][2] = -2 / depth;
 }
 
 EXPORT(void, _Z19rsMatrixLoadFrustumP12rs_matrix4x4ffffff, matrix *m, float left, float right, float bottom, float top,

@@ -29,7 +29,11 @@ static void dispose(struct object *object) {
         struct allocation *allocation = (struct allocation *)object;
         free(allocation->storage);
         count_bytes(-(ptrdiff_t)allocation->counted_bytes);
-        if (allocation->hold) begin_callback(), allocation->hold(allocation->user, -1), end_callback();
+        if (allocation->hold) {
+            begin_callback();
+            allocation->hold(allocation->user, -1);
+            end_callback();
+        }
     }
     free(object);
 }
@@ -49,7 +53,9 @@ static void visit_cells(struct allocation *allocation, handle_visitor *visit) {
 
 static void release_contents(struct allocation *allocation) {
     if (counts_cells()) visit_cells(allocation, release_at);
-    release(allocation->type), release(allocation->parent), release(allocation->earlier);
+    release(allocation->type);
+    release(allocation->parent);
+    release(allocation->earlier);
 }
 
 /* Finishing a script runs its code, which cannot happen in the middle of another's. */
@@ -89,7 +95,12 @@ static struct element *new_element(uint32_t type, uint32_t kind, uint32_t lanes)
         return fail(RSBUILD_ERROR_VALUE, "an element has no valid type or lanes"), NULL;
     if (type <= RSBUILD_BOOL) size *= lanes == 3 ? 4 : lanes;
     struct element *element = new_object(ELEMENT, sizeof *element);
-    if (element) element->type = type, element->kind = kind, element->lanes = lanes, element->size = size;
+    if (element) {
+        element->type = type;
+        element->kind = kind;
+        element->lanes = lanes;
+        element->size = size;
+    }
     return element;
 }
 
@@ -102,7 +113,9 @@ static struct element *new_struct(const rsbuild_field *fields, size_t count, uin
     struct element *element = new_object(ELEMENT, size);
     if (!element) return NULL;
     char *room = (char *)(element + 1);
-    element->lanes = 1, element->size = cell_size, element->field_count = (uint32_t)count;
+    element->lanes = 1;
+    element->size = cell_size;
+    element->field_count = (uint32_t)count;
     element->fields = take(&room, count * sizeof(void *));
     element->field_names = take(&room, count * sizeof(void *));
     element->field_counts = take(&room, count * sizeof(uint32_t));
@@ -123,8 +136,12 @@ static struct type *new_type(struct element *element, uint32_t width, uint32_t h
     struct type *type = new_object(TYPE, sizeof *type);
     if (!type) return NULL;
     type->element = retain(element);
-    type->width = width, type->height = height, type->depth = depth;
-    type->mipmaps = mipmaps, type->faces = faces, type->yuv = yuv;
+    type->width = width;
+    type->height = height;
+    type->depth = depth;
+    type->mipmaps = mipmaps;
+    type->faces = faces;
+    type->yuv = yuv;
     uint32_t halvings = 31 - __builtin_clz(width | height | depth | 1);
     type->level_count = yuv ? 3 : mipmaps ? MIN(halvings + 1, MAX_LEVELS) : 1;
     return type;
@@ -155,18 +172,28 @@ static struct allocation *new_allocation(struct type *type, uint32_t usage, char
     struct allocation *allocation = new_object(ALLOCATION, sizeof *allocation);
     if (!allocation) return NULL;
     allocation->type = retain(type);
-    allocation->usage = usage, allocation->yuv = type->yuv, allocation->cell_size = type->element->size;
-    allocation->mipmaps = type->mipmaps, allocation->faces = type->faces;
-    allocation->level_count = type->level_count, allocation->face_count = type->faces;
+    allocation->usage = usage;
+    allocation->yuv = type->yuv;
+    allocation->cell_size = type->element->size;
+    allocation->mipmaps = type->mipmaps;
+    allocation->faces = type->faces;
+    allocation->level_count = type->level_count;
+    allocation->face_count = type->faces;
 
     uint64_t offsets[MAX_LEVELS] = {0}, row = (uint64_t)type->width * allocation->cell_size;
     size_t alignment = stride || holds_objects(type->element) ? 1 : ROW_ALIGNMENT; /* handles are counted in one run */
     uint64_t face_size = lay_out(allocation, stride ? stride : ROUND_UP(row, alignment), alignment, offsets);
     uint64_t size = type->faces ? 6 * face_size : face_size;
-    if (size > MAX_ALLOCATION_BYTES)
-        return release(allocation), fail(RSBUILD_ERROR_TOO_LARGE, "an allocation is larger than 2 GiB"), NULL;
-    if (!data && !(data = allocation->storage = aligned_block((size_t)size)))
-        return release(allocation), out_of_memory(), NULL;
+    if (size > MAX_ALLOCATION_BYTES) {
+        release(allocation);
+        fail(RSBUILD_ERROR_TOO_LARGE, "an allocation is larger than 2 GiB");
+        return NULL;
+    }
+    if (!data && !(data = allocation->storage = aligned_block((size_t)size))) {
+        release(allocation);
+        out_of_memory();
+        return NULL;
+    }
     allocation->face_size = (size_t)face_size;
     count_bytes((ptrdiff_t)(allocation->counted_bytes = (size_t)size));
     for (uint32_t i = 0; i < type->level_count; i++) allocation->levels[i].data = data + offsets[i];

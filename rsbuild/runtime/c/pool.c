@@ -96,7 +96,8 @@ static void share(struct pool *pool, struct tasks tasks, uint32_t first, uint32_
     thread_t thread;
     pthread_mutex_lock(&pool->mutex);
     while (pool->helpers < helpers && !pthread_create(&thread, NULL, help, pool)) pool->helpers++;
-    pool->tasks = tasks, pool->next = first;
+    pool->tasks = tasks;
+    pool->next = first;
     pool->seats = MIN(helpers, pool->helpers);
     pool->sharers = pool->seats + 1;
     pthread_cond_broadcast(&pool->wake);
@@ -144,7 +145,8 @@ static void stop_pool(struct pool *pool) {
     pthread_cond_broadcast(&pool->wake);
     while (pool->helpers) pthread_cond_wait(&pool->quiet, &pool->mutex);
     thread_t last = pool->last_ended;
-    pool->last_ended = 0, pool->stopping = false;
+    pool->last_ended = 0;
+    pool->stopping = false;
     pthread_mutex_unlock(&pool->mutex);
     if (last) pthread_join(last, NULL);
 }

@@ -16,17 +16,28 @@ static bool is_among(char letter, const char *letters) {
 static const char *read_conversion(struct conversion *conversion, const char *text) {
     *conversion = (struct conversion){.format = "%", .bits = 32};
     char *end = conversion->format + 1;
-    while (is_among(*text, "-+ #.0123456789") && end < conversion->format + sizeof conversion->format - 4) *end++ = *text++;
+    while (is_among(*text, "-+ #.0123456789") && end < conversion->format + sizeof conversion->format - 4)
+        *end++ = *text++;
     if (*text != 'v') conversion->lanes = 1;
     else
         while (is_among(*++text, "0123456789")) conversion->lanes = conversion->lanes * 10 + (unsigned)(*text - '0');
-    if (text[0] == 'h' && is_among(text[1], "hl")) conversion->bits = text[1] == 'h' ? 8 : 32, text += 2;
-    else if (is_among(*text, "hl")) conversion->bits = *text++ == 'h' ? 16 : 64;
+    if (text[0] == 'h' && is_among(text[1], "hl")) {
+        conversion->bits = text[1] == 'h' ? 8 : 32;
+        text += 2;
+    } else if (is_among(*text, "hl")) {
+        conversion->bits = *text++ == 'h' ? 16 : 64;
+    }
 
     char letter = conversion->letter = *text;
-    if (is_among(letter, "diouxX")) *end++ = 'l', *end++ = 'l';
+    if (is_among(letter, "diouxX")) {
+        *end++ = 'l';
+        *end++ = 'l';
+    }
     *end = letter;
-    conversion->kind = is_among(letter, "diouxXc") ? 'd' : is_among(letter, "aAeEfFgG") ? 'f' : is_among(letter, "sp") ? 'p' : 0;
+    conversion->kind = is_among(letter, "diouxXc") ? 'd'
+                       : is_among(letter, "aAeEfFgG") ? 'f'
+                       : is_among(letter, "sp") ? 'p'
+                       : 0;
     return conversion->kind ? text + 1 : NULL;
 }
 
@@ -58,7 +69,8 @@ static bool compose_printout(struct printout *out, const char *format, const uin
     while (*format) {
         if (*format != '%' || *++format == '%') {
             if (out->length < out->room - 1) out->text[out->length] = *format;
-            out->length++, format++;
+            out->length++;
+            format++;
             continue;
         }
         struct conversion conversion;

@@ -80,7 +80,8 @@ static void copy_region(const struct region *to, const struct region *from) {
     if (!memcmp(&to->first, &from->first, sizeof *to - offsetof(struct region, first))) return;
     struct region block = region_over(aligned_block(to->count * size), to->count, to->element);
     if (!block.first) return (void)out_of_memory();
-    copy_runs(&block, from), copy_runs(to, &block);
+    copy_runs(&block, from);
+    copy_runs(to, &block);
     if (counts_cells()) visit_handles(block.first, block.count, block.element, release_at);
     free(block.first);
 }

@@ -140,7 +140,11 @@ static bool fail_first(rsbuild_status status, const char *problem) {
     return is_first;
 }
 
-static rsbuild_status fail(rsbuild_status status, const char *problem) { return fail_first(status, problem), status; }
+/* A function with another type of result fails by `return fail(...), NULL;`, which gives what follows the comma. */
+static rsbuild_status fail(rsbuild_status status, const char *problem) {
+    fail_first(status, problem);
+    return status;
+}
 
 static void count_bytes(ptrdiff_t change) { __atomic_add_fetch(&library.live_bytes, change, __ATOMIC_RELAXED); }
 
@@ -163,7 +167,10 @@ static struct timespec deadline_in(long nanoseconds) {
     struct timespec time;
     clock_gettime(CLOCK_REALTIME, &time);
     time.nanoseconds += nanoseconds;
-    if (time.nanoseconds >= 1000000000) time.seconds++, time.nanoseconds -= 1000000000;
+    if (time.nanoseconds >= 1000000000) {
+        time.seconds++;
+        time.nanoseconds -= 1000000000;
+    }
     return time;
 }
 

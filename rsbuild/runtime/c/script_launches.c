@@ -21,7 +21,9 @@ static rsbuild_range clipped(const struct script_call *call, const rsbuild_buffe
 }
 
 static const rsbuild_buffer *describe(handle allocation, rsbuild_buffer *room) {
-    return allocation.object ? (*room = buffer_of(allocation.object), room) : NULL;
+    if (!allocation.object) return NULL;
+    *room = buffer_of(allocation.object);
+    return room;
 }
 
 EXPORT(void, _Z17rsForEachInternaliP14rs_script_calliiP13rs_allocation, uint32_t slot, const struct script_call *call,
@@ -31,8 +33,10 @@ EXPORT(void, _Z17rsForEachInternaliP14rs_script_calliiP13rs_allocation, uint32_t
     void *held[MAX_INPUTS + 1];
     if (input_count > MAX_INPUTS) return (void)fail(RSBUILD_ERROR_SCRIPT, "rsForEach got more than 8 inputs");
     uint32_t count = input_count + !!has_output;
-    for (uint32_t i = 0; i < count; i++)
-        buffers[i] = describe(allocations[i], &room[i]), held[i] = retain(allocations[i].object);
+    for (uint32_t i = 0; i < count; i++) {
+        buffers[i] = describe(allocations[i], &room[i]);
+        held[i] = retain(allocations[i].object);
+    }
     rsbuild_range range = clipped(call, buffers[0]);
     for_each(library.current, (struct request){slot, buffers, NULL, 0, &range}, true);
     for (uint32_t i = 0; i < count; i++) release(held[i]);
@@ -54,7 +58,10 @@ static bool others_may_be_running(void) { return library.in_kernel && !library.o
 static bool make_resident_within_kernel(struct instance *instance) {
     struct program *program = instance->program;
     pthread_mutex_lock(&library.sharing_mutex);
-    if (program->needed_by != library.launches) make_resident(instance), program->needed_by = library.launches;
+    if (program->needed_by != library.launches) {
+        make_resident(instance);
+        program->needed_by = library.launches;
+    }
     bool is_resident = program->resident == instance;
     pthread_mutex_unlock(&library.sharing_mutex);
     return is_resident;
@@ -93,9 +100,11 @@ static rsbuild_status serve(struct instance *instance, const rsbuild_buffer *in,
         return leave();
     }
     thread_t caller = LOAD(library.caller), borrower = LOAD(library.borrower);
-    STORE(library.caller, self), STORE(library.borrower, self);
+    STORE(library.caller, self);
+    STORE(library.borrower, self);
     rsbuild_status status = launch_within_call(instance, in, out, request);
-    STORE(library.caller, caller), STORE(library.borrower, borrower);
+    STORE(library.caller, caller);
+    STORE(library.borrower, borrower);
     RELEASE(library.errand, own);
     return status;
 }

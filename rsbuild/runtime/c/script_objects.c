@@ -40,7 +40,8 @@ static void *shared(void *made, size_t size) {
             break;
     }
     pthread_mutex_unlock(&object->owner->objects_mutex);
-    return twin ? (release(object), twin) : object;
+    if (twin) release(object);
+    return twin ? twin : object;
 }
 
 /* Arguments that RenderScript refuses give a null handle and no error: scripts test for it with rsIsObject. */

@@ -5,8 +5,11 @@ void rsbuild_refuse(rsbuild_status status, const char *problem) { fail(status, p
 
 static bool send_message(uint32_t id, const void *data, uint32_t size) {
     const struct instance *instance = library.current;
-    if (instance->on_message)
-        begin_callback(), instance->on_message(instance->user, id, data, data ? size : 0), end_callback();
+    if (instance->on_message) {
+        begin_callback();
+        instance->on_message(instance->user, id, data, data ? size : 0);
+        end_callback();
+    }
     return true;
 }
 static bool send_id(uint32_t id) { return send_message(id, NULL, 0); }

@@ -114,7 +114,10 @@ static struct errand *lock_or_borrow(struct errand *visitor) {
         if (own && (LOAD(library.caller) == self || waits_for(own, visitor))) return own;
         if (own) RELEASE(library.errand, own);
         struct timespec deadline = deadline_in(CIRCLE_CHECK_INTERVAL);
-        if (!pthread_mutex_timedlock(&library.mutex, &deadline)) return STORE(library.caller, self), NULL;
+        if (!pthread_mutex_timedlock(&library.mutex, &deadline)) {
+            STORE(library.caller, self);
+            return NULL;
+        }
     }
 }
 
@@ -128,7 +131,10 @@ static uint32_t thread_limit(void) {
 
 static void run_tasks_on(uint32_t threads, struct tasks tasks, bool *slow) {
     bool nested = library.in_kernel;
-    if (!nested) library.in_kernel = true, library.current->program->needed_by = ++library.launches;
+    if (!nested) {
+        library.in_kernel = true;
+        library.current->program->needed_by = ++library.launches;
+    }
     if (!nested) library.on_one_thread = threads == 1;
     if (threads == 1 || tasks.count == 1)
         tasks.function(tasks.job, 0, tasks.count, 0);

@@ -24,7 +24,8 @@ static struct loan *ended_loans, *locked_loans;
 static void end_loan(void *user, int change) {
     (void)change;
     struct loan *loan = user;
-    loan->next = ended_loans, ended_loans = loan;
+    loan->next = ended_loans;
+    ended_loans = loan;
 }
 
 #ifdef __ANDROID__
@@ -57,7 +58,9 @@ static bool lock_for_call(JNIEnv *env, const struct allocation *allocation) {
     struct loan *loan = bitmap_loan(allocation);
     if (!loan || loan->is_locked_for_call) return true;
     if (!lock_pixels(env, loan->lender)) return false;
-    loan->is_locked_for_call = true, loan->next_locked = locked_loans, locked_loans = loan;
+    loan->is_locked_for_call = true;
+    loan->next_locked = locked_loans;
+    locked_loans = loan;
     return true;
 }
 
@@ -69,8 +72,10 @@ static bool lock_for_view(JNIEnv *env, const struct allocation *allocation) {
 }
 
 static void settle_loans(JNIEnv *env) {
-    for (struct loan *loan; (loan = locked_loans); locked_loans = loan->next_locked)
-        unlock_pixels(env, loan->lender), loan->is_locked_for_call = false;
+    for (struct loan *loan; (loan = locked_loans); locked_loans = loan->next_locked) {
+        unlock_pixels(env, loan->lender);
+        loan->is_locked_for_call = false;
+    }
     for (struct loan *loan; (loan = ended_loans); free(loan)) {
         ended_loans = loan->next;
         if (loan->is_bitmap) touch_pixels(env, loan->lender);
@@ -103,13 +108,24 @@ static rsbuild_status check_lent(const struct type *type, struct lent_memory mem
 static struct allocation *borrow(JNIEnv *env, struct type *type, uint32_t usage, struct lent_memory memory) {
     if (check_lent(type, memory)) return NULL;
     struct loan *loan = calloc(1, sizeof *loan);
-    if (loan) loan->lender = NewGlobalRef(env, memory.lender), loan->is_bitmap = memory.is_bitmap;
-    if (!loan || !loan->lender) return free(loan), out_of_memory(), NULL;
+    if (loan) {
+        loan->lender = NewGlobalRef(env, memory.lender);
+        loan->is_bitmap = memory.is_bitmap;
+    }
+    if (!loan || !loan->lender) {
+        free(loan);
+        out_of_memory();
+        return NULL;
+    }
     if (memory.array) loan->array = NewGlobalRef(env, memory.array);
     size_t stride = type->height && memory.stride ? memory.stride : (size_t)type->width * type->element->size;
     struct allocation *allocation = new_allocation(type, usage, memory.data, stride);
-    if (!allocation) return end_loan(loan, -1), NULL;
-    allocation->hold = end_loan, allocation->user = loan;
+    if (!allocation) {
+        end_loan(loan, -1);
+        return NULL;
+    }
+    allocation->hold = end_loan;
+    allocation->user = loan;
     return allocation;
 }
 

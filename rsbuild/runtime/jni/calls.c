@@ -14,7 +14,10 @@ static const char LOST[] = "an allocation's bitmap has been recycled, or an adap
 static void begin(void) {
     lock();
     library.java = &JAVA;
-    if (!library.owner) library.owner = &application, library.instances++; /* so the pool outlasts each script */
+    if (!library.owner) { /* so the pool outlasts each script */
+        library.owner = &application;
+        library.instances++;
+    }
     library.current = &application;
     application.status = RSBUILD_OK;
 }
@@ -23,7 +26,10 @@ static void begin(void) {
 static struct instance *begin_for(uint32_t id) {
     begin();
     struct instance *instance = object_of(id, SCRIPT);
-    if (instance) begin_call(instance), instance->threads = application.threads;
+    if (instance) {
+        begin_call(instance);
+        instance->threads = application.threads;
+    }
     return instance;
 }
 
@@ -78,7 +84,8 @@ static char *pin(JNIEnv *env, jobject array, size_t item_size, uint64_t needed) 
     if ((uint64_t)length_of(env, array) * item_size < needed)
         return fail(RSBUILD_ERROR_DIMENSIONS, "an array is too short"), NULL;
     char *items = GetPrimitiveArrayCritical(env, array, NULL);
-    return items ? items : (out_of_memory(), NULL);
+    if (!items) out_of_memory();
+    return items;
 }
 
 static void unpin(JNIEnv *env, jobject array, char *items, bool changed) {
@@ -87,13 +94,19 @@ static void unpin(JNIEnv *env, jobject array, char *items, bool changed) {
 
 static bool copy_from_array(JNIEnv *env, void *to, jobject array, size_t item_size, size_t size) {
     char *items = size ? pin(env, array, item_size, size) : NULL;
-    if (items) memcpy(to, items, size), unpin(env, array, items, false);
+    if (items) {
+        memcpy(to, items, size);
+        unpin(env, array, items, false);
+    }
     return items || !size;
 }
 
 static void copy_to_array(JNIEnv *env, jobject array, size_t item_size, const void *from, size_t size) {
     char *items = pin(env, array, item_size, size);
-    if (items) memcpy(items, from, size), unpin(env, array, items, true);
+    if (items) {
+        memcpy(items, from, size);
+        unpin(env, array, items, true);
+    }
 }
 
 /* A block to free, with the first `size` bytes of an array, and zeros up to `least`. NULL after a failure. */
@@ -101,7 +114,9 @@ static char *block_from_bytes(JNIEnv *env, jobject array, uint32_t size, size_t 
     if (size > length_of(env, array)) return fail(RSBUILD_ERROR_DIMENSIONS, "an array is too short"), NULL;
     char *block = aligned_block(MAX(size, least));
     if (!block) return out_of_memory(), NULL;
-    return copy_from_array(env, block, array, 1, size) ? block : (free(block), NULL);
+    if (copy_from_array(env, block, array, 1, size)) return block;
+    free(block);
+    return NULL;
 }
 
 /* ---- Java's strings ---- */
@@ -117,7 +132,8 @@ static char *text_of(JNIEnv *env, jobject string) {
     const char *text = GetStringUTFChars(env, string, NULL);
     char *copy = text ? copy_of(text) : NULL;
     if (text) ReleaseStringUTFChars(env, string, text);
-    return copy ? copy : (out_of_memory(), NULL);
+    if (!copy) out_of_memory();
+    return copy;
 }
 
 /* ---- The library as a whole ---- */

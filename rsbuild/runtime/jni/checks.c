@@ -40,7 +40,11 @@ void *rsbuild_spare_cell(const struct allocation *allocation) {
     pthread_mutex_lock(&library.sharing_mutex);
     if (!spare_cell || spare_cell->size < size) {
         struct spare_cell *larger = aligned_block(sizeof *larger + size);
-        if (larger) larger->smaller = spare_cell, larger->size = size, spare_cell = larger;
+        if (larger) {
+            larger->smaller = spare_cell;
+            larger->size = size;
+            spare_cell = larger;
+        }
     }
     char *bytes = spare_cell && spare_cell->size >= size ? spare_cell->bytes : NULL;
     pthread_mutex_unlock(&library.sharing_mutex);

@@ -64,7 +64,8 @@ static void visit_holdings(struct object *holder, handle_visitor *visit) {
     if (holder->kind != ALLOCATION) return;
     struct allocation *allocation = (struct allocation *)holder;
     visit_cells(allocation, visit);
-    visit((char *)&allocation->parent, ALLOCATION), visit((char *)&allocation->earlier, ALLOCATION);
+    visit((char *)&allocation->parent, ALLOCATION);
+    visit((char *)&allocation->earlier, ALLOCATION);
 }
 
 /* ---- Walks ----
@@ -75,8 +76,10 @@ static struct object *reached, **end_of_reached = &reached;
 static void reach(void *pointer) {
     struct object *object = pointer;
     if (!object || object->is_reached) return;
-    object->is_reached = true, object->next_reached = NULL;
-    *end_of_reached = object, end_of_reached = &object->next_reached;
+    object->is_reached = true;
+    object->next_reached = NULL;
+    *end_of_reached = object;
+    end_of_reached = &object->next_reached;
 }
 
 static void reach_at(char *place, size_t kind) { (void)kind, reach(held_at(place)); }
@@ -90,6 +93,7 @@ static void walk_on_from(struct object *first, handle_visitor *visit) {
 static struct object *end_walk(void) {
     struct object *first = reached;
     for (struct object *object = first; object; object = object->next_reached) object->is_reached = false;
-    reached = NULL, end_of_reached = &reached;
+    reached = NULL;
+    end_of_reached = &reached;
     return first;
 }

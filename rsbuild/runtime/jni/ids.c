@@ -27,10 +27,14 @@ static bool grow_ids(void) {
     uint32_t old_count = ids.bucket_count, count = MAX(2 * old_count, 256);
     struct id_entry **old = ids.buckets, **buckets = calloc(count, sizeof *buckets);
     if (!buckets) return false;
-    ids.buckets = buckets, ids.bucket_count = count;
+    ids.buckets = buckets;
+    ids.bucket_count = count;
     for (uint32_t i = 0; i < old_count; i++)
-        for (struct id_entry *entry = old[i], *next; entry; entry = next)
-            next = entry->next, entry->next = NULL, *link_to(entry->id) = entry;
+        for (struct id_entry *entry = old[i], *next; entry; entry = next) {
+            next = entry->next;
+            entry->next = NULL;
+            *link_to(entry->id) = entry;
+        }
     free(old);
     return true;
 }
@@ -40,11 +44,16 @@ static uint32_t new_id(void *pointer) {
     struct object *object = pointer;
     if (!object) return 0;
     struct id_entry *entry = ids.count < ids.bucket_count || grow_ids() ? calloc(1, sizeof *entry) : NULL;
-    if (!entry) return release(object), out_of_memory(), 0;
+    if (!entry) {
+        release(object);
+        out_of_memory();
+        return 0;
+    }
     do ids.last = ids.last % INT32_MAX + 1;
     while (*link_to(ids.last));
     *entry = (struct id_entry){ids.last, object, NULL};
-    *link_to(entry->id) = entry, ids.count++;
+    *link_to(entry->id) = entry;
+    ids.count++;
     if (!object->id) object->id = entry->id;
     return entry->id;
 }
@@ -55,7 +64,8 @@ static struct object *end_id(uint32_t id) {
     if (!entry) return fail(RSBUILD_ERROR_VALUE, DEAD_ID), NULL;
     struct object *object = entry->object;
     if (object->id == id) object->id = 0;
-    *link = entry->next, ids.count--;
+    *link = entry->next;
+    ids.count--;
     free(entry);
     return object;
 }

@@ -19,7 +19,10 @@ static void gather(JNIEnv *env, struct operands *to, const struct kernel *kernel
         return (void)fail(RSBUILD_ERROR_VALUE, "a launch has another number of inputs than its kernel");
     memset(to->buffers, 0, sizeof to->buffers);
     const rsbuild_buffer *model = operand(env, output, &to->room[MAX_INPUTS]);
-    if (kernel->has_output) to->buffers[kernel->input_count] = model, will_write(output);
+    if (kernel->has_output) {
+        to->buffers[kernel->input_count] = model;
+        will_write(output);
+    }
     for (uint32_t i = 0; i < count; i++) {
         const rsbuild_buffer *input = operand(env, inputs[i], &to->room[i]);
         if (i < kernel->input_count) to->buffers[i] = input;
@@ -51,7 +54,10 @@ static void launch_kernel(JNIEnv *env, uint32_t slot, const struct operands *ope
     const struct value *user_data = kernel->user_data;
     size_t least = user_data ? user_data->size : 0;
     char *packed = size || least ? block_from_bytes(env, data, size, least) : NULL;
-    if (packed && user_data) visit_objects(packed, user_data, id_to_object), visit_objects(packed, user_data, reach_at);
+    if (packed && user_data) {
+        visit_objects(packed, user_data, id_to_object);
+        visit_objects(packed, user_data, reach_at);
+    }
     prepare_to_run(env, kernel->expand, kernel->needs);
     struct request request = {slot, operands->buffers, packed, size, &operands->range};
     if (!failed()) for_each(library.current, request, false);

@@ -10,7 +10,9 @@ static void lose(struct allocation *allocation) {
     count_bytes((ptrdiff_t)size - (ptrdiff_t)allocation->counted_bytes);
     allocation->storage = level->data = zeros;
     allocation->face_size = allocation->counted_bytes = size;
-    allocation->is_lost = true, allocation->moves++, library.moves++;
+    allocation->is_lost = true;
+    allocation->moves++;
+    library.moves++;
 }
 
 /* Its memory then stays until the call ends. */

@@ -25,7 +25,9 @@ static struct element *make_struct(JNIEnv *env, jobject names, const uint32_t *n
             fail(RSBUILD_ERROR_CELL_SIZE, "a field lies beyond the end of its struct");
     }
     for (uint32_t i = 0; i < count; i++) free((void *)(uintptr_t)fields[i].name);
-    return failed() ? (release(element), NULL) : element;
+    if (!failed()) return element;
+    release(element);
+    return NULL;
 }
 
 NATIVE(int32_t, newStruct, jobject elements, jobject names, jobject counts, jobject offsets, int32_t size) {
@@ -37,7 +39,8 @@ NATIVE(int32_t, newStruct, jobject elements, jobject names, jobject counts, jobj
     if (size < 0) fail(RSBUILD_ERROR_TOO_LARGE, "a struct is larger than 2 GiB");
     for (int i = 0; i < 3 && !failed(); i++) copy_from_array(env, numbers + i * count, arrays[i], 4, 4 * (size_t)count);
     struct element *element = failed() ? NULL : make_struct(env, names, numbers, fields, count, size);
-    free(numbers), free(fields);
+    free(numbers);
+    free(fields);
     return end_with_id(env, element);
 }
 
@@ -97,8 +100,13 @@ static void move_adapter(struct allocation *adapter, struct box at) {
     const struct type *window = adapter->type;
     struct region origin;
     struct box *place = place_of_window((struct object *)adapter);
-    at.allocation = adapter->parent, at.width = at.height = at.depth = 1;
-    if (place) at.width = place->width, at.height = place->height, at.depth = place->depth;
+    at.allocation = adapter->parent;
+    at.width = at.height = at.depth = 1;
+    if (place) {
+        at.width = place->width;
+        at.height = place->height;
+        at.depth = place->depth;
+    }
     if (!locate(at, &origin)) return (void)fail(RSBUILD_ERROR_RANGE, "an adapter lies outside its allocation");
     if (place) return (void)(*place = at);
     const struct level *whole = &adapter->parent->levels[at.level];
@@ -118,11 +126,16 @@ static struct allocation *new_adapter(struct allocation *parent, struct type *wi
     struct allocation *adapter = skips_rows ? new_window(parent, window) : new_object(ALLOCATION, sizeof *adapter);
     if (!adapter) return NULL;
     if (!skips_rows) adapter->type = retain(window);
-    adapter->parent = retain(parent), adapter->moves = parent->moves;
-    adapter->usage = parent->usage, adapter->cell_size = parent->cell_size, adapter->level_count = 1;
+    adapter->parent = retain(parent);
+    adapter->moves = parent->moves;
+    adapter->usage = parent->usage;
+    adapter->cell_size = parent->cell_size;
+    adapter->level_count = 1;
     give_no_colour(adapter);
     move_adapter(adapter, (struct box){0});
-    return failed() ? (release(adapter), NULL) : adapter;
+    if (!failed()) return adapter;
+    release(adapter);
+    return NULL;
 }
 
 NATIVE(int32_t, newAdapter, int32_t parent_id, int32_t window_id) {
@@ -154,11 +167,17 @@ static void resize(struct allocation *allocation, struct type *type) {
     uint32_t kept = MIN(type->width, allocation->type->width);
     move_cells(old->levels[0].data, allocation->levels[0].data, kept, type->element);
 #define EXCHANGE(member) spare.member = old->member, old->member = allocation->member, allocation->member = spare.member
-    EXCHANGE(type), EXCHANGE(levels[0]), EXCHANGE(face_size), EXCHANGE(storage), EXCHANGE(counted_bytes);
-    allocation->moves++, library.moves++;
+    EXCHANGE(type);
+    EXCHANGE(levels[0]);
+    EXCHANGE(face_size);
+    EXCHANGE(storage);
+    EXCHANGE(counted_bytes);
+    allocation->moves++;
+    library.moves++;
     if (!allocation->is_viewed) return release(old);
     /* A ByteBuffer may still point at the old memory, which therefore lasts as long as the allocation. */
-    old->earlier = allocation->earlier, allocation->earlier = old;
+    old->earlier = allocation->earlier;
+    allocation->earlier = old;
     allocation->is_viewed = false;
 }
 

@@ -19,7 +19,8 @@ static void queue_message(void *channel, uint32_t id, const void *data, size_t s
     struct message *message = size > MAX_ALLOCATION_BYTES ? NULL : calloc(1, sizeof *message + 4 * words_in(size));
     if (!message) return (void)out_of_memory();
     message->words[CHANNEL] = (uint32_t)(uintptr_t)channel;
-    message->words[MESSAGE_ID] = id, message->words[MESSAGE_SIZE] = (uint32_t)size;
+    message->words[MESSAGE_ID] = id;
+    message->words[MESSAGE_SIZE] = (uint32_t)size;
     if (size) memcpy(message->words + MESSAGE_HEAD, data, size);
     pthread_mutex_lock(&queue.mutex);
     *(queue.first ? &queue.last->next : &queue.first) = message;
@@ -33,7 +34,10 @@ NATIVE(void, sendMessage, int32_t channel, int32_t id, jobject words) {
     begin();
     size_t size = 4 * (size_t)length_of(env, words);
     char *data = pin(env, words, 4, size);
-    if (data) queue_message((void *)(uintptr_t)channel, id, data, size), unpin(env, words, data, false);
+    if (data) {
+        queue_message((void *)(uintptr_t)channel, id, data, size);
+        unpin(env, words, data, false);
+    }
     end(env);
 }
 
@@ -47,7 +51,10 @@ NATIVE(jobject, takeMessage) {
     size_t count = words_in(message->words[MESSAGE_SIZE]);
     jobject array = NewIntArray(env, (int32_t)count);
     char *items = array ? GetPrimitiveArrayCritical(env, array, NULL) : NULL;
-    if (items) memcpy(items, message->words, 4 * count), unpin(env, array, items, true);
+    if (items) {
+        memcpy(items, message->words, 4 * count);
+        unpin(env, array, items, true);
+    }
     free(message);
     return array;
 }

@@ -23,7 +23,10 @@ static bool may_be_in_dead_ring(const struct object *object) {
 static bool take_as_suspect(struct object *object) {
     if (!may_be_in_dead_ring(object) || !SWAP_IF(object->is_suspect, false, true)) return false;
     struct suspect *suspect = calloc(1, sizeof *suspect);
-    if (!suspect) return STORE(object->is_suspect, false), false;
+    if (!suspect) {
+        STORE(object->is_suspect, false);
+        return false;
+    }
     suspect->object = object;
     do suspect->next = LOAD(suspects);
     while (!SWAP_IF(suspects, suspect->next, suspect));
@@ -78,10 +81,15 @@ static void free_dead_rings(void) {
         struct object *garbage = find_garbage(first);
         for (struct object *object = garbage; object; object = object->next_reached) retain(object);
         for (struct object *object = garbage; object; object = object->next_reached) visit_holdings(object, let_go_at);
-        for (struct object *next; garbage; garbage = next) next = garbage->next_reached, release_at_once(garbage);
+        for (struct object *next; garbage; garbage = next) {
+            next = garbage->next_reached;
+            release_at_once(garbage);
+        }
         for (struct suspect *next; first; first = next) {
-            next = first->next, first->object->is_suspect = false;
-            release_at_once(first->object), free(first);
+            next = first->next;
+            first->object->is_suspect = false;
+            release_at_once(first->object);
+            free(first);
         }
     }
 }

@@ -40,20 +40,25 @@ static const struct script *find_script(const char *name, const char *identity, 
 static struct instance *start_script(const struct script *script, uint32_t channel) {
     struct instance *instance = new_instance(script);
     if (!instance) return out_of_memory(), NULL;
-    instance->on_message = queue_message, instance->user = (void *)(uintptr_t)channel;
+    instance->on_message = queue_message;
+    instance->user = (void *)(uintptr_t)channel;
     instance->threads = application.threads;
     switch_to(instance);
     if (instance->program->instances == 1) note_exported_handles(script);
     if (script->init) script->init();
     library.current = &application;
-    return instance->status ? (fail(instance->status, instance->problem), release(instance), NULL) : instance;
+    if (!instance->status) return instance;
+    fail(instance->status, instance->problem);
+    release(instance);
+    return NULL;
 }
 
 NATIVE(int32_t, newScript, jobject name, jobject identity, int32_t channel, jboolean checked) {
     begin();
     char *name_text = text_of(env, name), *identity_text = name_text && identity ? text_of(env, identity) : NULL;
     const struct script *script = failed() ? NULL : find_script(name_text, identity_text, checked);
-    free(name_text), free(identity_text);
+    free(name_text);
+    free(identity_text);
     return end_with_id(env, script ? start_script(script, channel) : NULL);
 }
 

@@ -132,7 +132,8 @@ static bool send_to_surface(JNIEnv *env, const struct allocation *allocation, jo
     if (!window) return false;
     /* Taking a buffer may wait for the Surface's consumer, which may itself be waiting to call us. */
     struct level picture = allocation->levels[0];
-    settle_loans(env), unlock();
+    settle_loans(env);
+    unlock();
     sent = post(window, &picture);
     ANativeWindow_release(window);
     begin();
@@ -170,7 +171,8 @@ static void send_later(const struct allocation *allocation) {
     if (!sending) return (void)out_of_memory();
     *sending = (struct sending){allocation->object.id, new_id(snapshot(allocation))};
     if (!sending->snapshot_id) return free(sending);
-    *end_of_sendings = sending, end_of_sendings = &sending->next;
+    *end_of_sendings = sending;
+    end_of_sendings = &sending->next;
 }
 
 /* Only an allocation that Java knows can have a Surface. */
@@ -183,12 +185,16 @@ static void exchange_with_surface(struct allocation *allocation, bool sending) {
 /* For a call in which a script's code has run. If it has failed, what it sent is dropped. */
 static void end_and_send(JNIEnv *env) {
     struct sending *sending = sendings;
-    sendings = NULL, end_of_sendings = &sendings;
+    sendings = NULL;
+    end_of_sendings = &sendings;
     end(env);
     for (struct sending *next; sending; sending = next) {
         if (!exception_is_pending(env))
             call_surfaces(env, "sendSnapshot", "(II)V", (const int64_t[]){sending->id, sending->snapshot_id});
-        begin(), release(end_id(sending->snapshot_id)), end(env);
-        next = sending->next, free(sending);
+        begin();
+        release(end_id(sending->snapshot_id));
+        end(env);
+        next = sending->next;
+        free(sending);
     }
 }

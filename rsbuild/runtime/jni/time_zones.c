@@ -10,8 +10,13 @@ static struct tm *local_time_in_zone(const long *seconds, struct tm *local) {
     pthread_mutex_lock(&mutex);
     const char *usual = getenv("TZ");
     char *saved = usual ? copy_of(usual) : NULL;
-    if (usual && !saved) return pthread_mutex_unlock(&mutex), out_of_memory(), NULL;
-    setenv("TZ", library.current->time_zone, true), tzset();
+    if (usual && !saved) {
+        pthread_mutex_unlock(&mutex);
+        out_of_memory();
+        return NULL;
+    }
+    setenv("TZ", library.current->time_zone, true);
+    tzset();
     local = localtime_r(seconds, local);
     saved ? setenv("TZ", saved, true) : unsetenv("TZ");
     tzset();
@@ -23,6 +28,10 @@ static struct tm *local_time_in_zone(const long *seconds, struct tm *local) {
 NATIVE(void, setTimeZone, int32_t script, jobject zone) {
     struct instance *instance = begin_for(script);
     char *name = instance ? text_of(env, zone) : NULL;
-    if (name) free(instance->time_zone), instance->time_zone = name, instance->local_time = local_time_in_zone;
+    if (name) {
+        free(instance->time_zone);
+        instance->time_zone = name;
+        instance->local_time = local_time_in_zone;
+    }
     end(env);
 }

@@ -16,9 +16,14 @@ static struct box *place_of_window(const struct object *object) {
 static struct allocation *new_window(struct allocation *parent, struct type *type) {
     struct allocation *window = new_allocation(type, parent->usage, NULL, 0);
     struct box *place = window ? calloc(1, sizeof *place) : NULL;
-    if (!place) return release(window), out_of_memory(), NULL;
+    if (!place) {
+        release(window);
+        out_of_memory();
+        return NULL;
+    }
     *place = (struct box){.allocation = parent, .width = type->width, .height = type->height, .depth = type->depth};
-    window->hold = free_place, window->user = place;
+    window->hold = free_place;
+    window->user = place;
     return window;
 }
 

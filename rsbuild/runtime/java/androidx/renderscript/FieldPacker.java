@@ -39,10 +39,6 @@ public class FieldPacker {
         return exact;
     }
 
-    static int sizeOf(Object value) {
-        return createFromArray(new Object[] {value}).position;
-    }
-
     /** What a script holds for an object: one word, or four on a 64-bit ABI. */
     static int handleSize() {
         return RenderScript.getPointerSize() == 8 ? 32 : 4;
