@@ -1,7 +1,7 @@
 """Times each feature through each interface, on a small and a large input: python -m benchmarks.interfaces
 
 Each cell is one whole process: its wall time, the CPU time of it and its children, and the peak memory of the largest
-of them. Needs Linux, `cc` and the `run` extra.
+of them. Needs Linux, `cc`, a JDK and the `run` extra.
 """
 
 from __future__ import annotations
@@ -15,11 +15,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
-import ziglang
-
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "examples" / "scripts"
-KERNELS = ROOT / "tests" / "fixtures" / "kernels"
+CONFORMANCE = ROOT / "tests" / "fixtures" / "conformance"
+JAVA_PROGRAM = Path(__file__).with_name("Interfaces.java")
 RSBUILD = (sys.executable, "-m", "rsbuild")
 SCONS = (sys.executable, "-m", "SCons", "-C", ROOT)
 SEPIA, BLUR, STATS = (EXAMPLES / f"{name}.rs" for name in ("sepia_fade", "soft_blur", "depth_stats"))
@@ -48,12 +47,11 @@ PYTHON = {
     "foreach": f"rsbuild.load({str(SEPIA)!r}).foreach('sepia', np.load('in.npy'))",
     "reduce": f"s = rsbuild.load({str(STATS)!r}); s.reduce(s.info.reductions[0].name, np.load('depth.npy'))",
     "OpenCL launch": "a = np.load('depth.npy').ravel()\n"
-    "rsbuild.load('add.bc').launch('add', (a.size,), None, a, a, np.empty_like(a))",
+    "rsbuild.load('add.cl').launch('add', (a.size,), None, a, a, np.empty_like(a))",
 }
 ADD = """
-unsigned long __attribute__((overloadable, const)) get_global_id(unsigned);
 kernel void add(global float *a, global float *b, global float *c) {
-    unsigned long i = get_global_id(0);
+    size_t i = get_global_id(0);
     c[i] = a[i] + b[i];
 }
 """
@@ -67,10 +65,10 @@ class Size(NamedTuple):
     emulated_side: int
 
 
-SIZES = (Size(EXAMPLES, 640, 480, 1, 64), Size(KERNELS, 6000, 4000, 25, 512))
+SIZES = (Size(EXAMPLES, 640, 480, 1, 64), Size(CONFORMANCE, 6000, 4000, 10, 512))
 LEGEND = """\
 Small: 4 scripts for 4 ABIs; 640 x 480 cells, or 64 x 64 when emulated; a package of 16 libraries.
-Large: 16 scripts for 4 ABIs; 6000 x 4000 cells, or 512 x 512 when emulated; a package of 1,600."""
+Large: 39 scripts for 4 ABIs; 6000 x 4000 cells, or 512 x 512 when emulated; a package of 1,560."""
 
 
 class Case(NamedTuple):
@@ -96,27 +94,29 @@ def measure(case: Case) -> str:
     return "{:.2f} s, {:.2f} s, {:.0f} MB".format(*min(costs))
 
 
-def quietly(*command: object, text: str = "") -> None:
-    subprocess.run(list(map(str, command)), input=text, text=True, check=True, stdout=subprocess.DEVNULL)
+def quietly(*command: object) -> None:
+    subprocess.run(list(map(str, command)), check=True, stdout=subprocess.DEVNULL)
 
 
 def building(size: Size) -> Iterator[Case]:
     """Leaves the libraries that later cases use."""
-    here, common = Path.cwd(), ("jniLibs", f"src={size.scripts}")
+    here, common = Path.cwd(), ("jniLibs", f"src={size.scripts}", "input=source")
     support = (*SCONS, *common, f"out={here / 'support'}", f"cache={here / 'shared'}")
     yield Case("`scons`", "cold", support, once=True)
     yield Case("`scons`", "nothing to do", support)
     yield Case("`rsbuild build`", "warm cache", (*RSBUILD, "build", *common, "out=cached", "cache=shared"), once=True)
     yield Case("`rsbuild build`", "cold, standalone", (*RSBUILD, "build", *common, "flavor=standalone"), once=True)
+    aar = (*RSBUILD, "build", *common, "flavor=java", "aar", "out=aar")
+    yield Case("`rsbuild build`", "cold, to an AAR", aar, once=True)
+    yield Case("`rsbuild build`", "an AAR, nothing to do", aar)
 
 
 def using(size: Size) -> Iterator[Case]:
     library = next(Path("support/arm64").glob("*.so"))
     yield Case("`rsbuild targets`", "matrix", (*RSBUILD, "targets", "--json"))
-    yield Case("`rsbuild info`", "every script", (*RSBUILD, "info", size.scripts))
+    yield Case("`rsbuild info`", "every script", (*RSBUILD, "info", size.scripts, "--input", "source"))
     yield Case("`rsbuild info`", "a library", (*RSBUILD, "info", library))
     yield Case("`rsbuild check`", "a folder", (*RSBUILD, "check", "support/jniLibs"))
-    yield Case("`rsbuild check`", "with bitcode", (*RSBUILD, "check", "support/jniLibs", "--bitcode", size.scripts))
     yield Case("`rsbuild check`", "an AAR", (*RSBUILD, "check", "libraries.aar"))
     run = (*RSBUILD, "run")
     yield Case("`rsbuild run`", ".npy, empty cache", (*run, SEPIA, "in.npy", "-o", "out.npy"), once=True)
@@ -130,6 +130,9 @@ def using(size: Size) -> Iterator[Case]:
     for feature, code in PYTHON.items():
         yield Case("Python", feature, (sys.executable, "-c", f"import numpy as np, rsbuild\n{code}"))
     yield Case("C", "foreach", ("./sepia", size.width, size.height), stdin="in.rgba")
+    for feature in ("forEach", "blur"):
+        java = ("java", "-cp", "classes", "-Djava.library.path=java/host", JAVA_PROGRAM.stem)
+        yield Case("Java", feature, (*java, feature, size.width, size.height))
 
 
 def prepare(size: Size) -> None:
@@ -137,8 +140,9 @@ def prepare(size: Size) -> None:
     quietly(*RSBUILD, "build", f"src={SEPIA}", "target=host", "flavor=standalone", "out=c")
     link = ("-Ic/include", "-Lc/host", "-lsepia_fade", "-Wl,-rpath,c/host")
     quietly("cc", "-O2", ROOT / "examples" / "c" / "sepia.c", *link, "-o", "sepia")
-    clang, flags = Path(ziglang.__file__).with_name("zig"), "-x cl -cl-std=CL1.2 -O2 -target spir64 -emit-llvm -c"
-    quietly(clang, "clang", *flags.split(), "-cl-no-stdinc", "-", "-o", "add.bc", text=ADD)
+    Path("add.cl").write_text(ADD)
+    quietly(*RSBUILD, "build", f"src={SEPIA}", "target=host", "flavor=java", "out=java")
+    quietly("javac", "-d", "classes", JAVA_PROGRAM, *Path("java").rglob("*.java"))
 
 
 def main() -> None:
