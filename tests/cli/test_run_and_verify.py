@@ -171,7 +171,7 @@ def test_a_letter_that_the_terminal_lacks_is_escaped(command, tmp_path, monkeypa
 
 
 def test_verify_passes_on_the_examples(command):
-    status, output, _ = command("verify", EXAMPLES, "--size 35x3")
+    status, output, _ = command("verify", SCRIPTS, "--size 35x3")
     assert (status, output.splitlines()[-1]) == (0, "45 of 45 comparisons agree")
 
 

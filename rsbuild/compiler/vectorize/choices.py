@@ -33,6 +33,7 @@ from rsbuild.model.target import Target
 
 _LEAST_GAIN = 1.3  # the estimate is rough, and a wide row also costs code and guards
 _LEAST_SIMPLE_GAIN = 1.1  # with no masks and no turns, it has little to guess
+_LEAST_BULKY_GAIN, _MANY_SERIAL = 2, 12  # each instruction that is run lane by lane has its operands spilled
 _LEAST_MASKED_GAIN = 1  # a masked row only has to beat the scalar one
 _LEAST_MODE_GAIN = 1.1  # over the row that serves both settings of a flag
 _LARGEST_CELL = 5000  # instructions; this bounds the time that a build takes
@@ -81,6 +82,8 @@ def choose_plan(facts: CellFacts, order: Order, target: Target) -> Plan:
     for plan in make_plans(facts, order):
         is_simple = not plan.serial and not any(map(plan.shapes.is_masked, facts.structure.order))
         least = _LEAST_SIMPLE_GAIN if is_simple and order is not Order.INDEPENDENT else _LEAST_GAIN
+        if len(plan.serial) > _MANY_SERIAL:
+            least = _LEAST_BULKY_GAIN
         if estimate_gain(plan, target) >= least:
             hold_back_updates(plan)
             return plan

@@ -4,12 +4,13 @@ import re
 
 import pytest
 
+import rsbuild
 from rsbuild.compiler import lower
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.frontend.bitcode.read import read_script
 from rsbuild.model.options import Options
 from rsbuild.toolchain.target_files import find_target
-from tests.support.scripts import write_bitcode
+from tests.support.scripts import write_bitcode, write_script
 
 PRELUDE = """
 rs_allocation picture;
@@ -150,3 +151,12 @@ def test_full_precision_floats_stay_off_a_unit_that_flushes(tmp_path):
 
 def test_a_target_without_vectors_says_so(tmp_path):
     assert verdict(kernel(tmp_path, "", 32), "armv7") == "k: scalar, because armv7 has no vector unit\n"
+
+
+def test_cells_of_many_small_fields_are_not_worth_interleaving(tmp_path):
+    """Their shuffles would be slower than the scalar loop, and take LLVM seconds."""
+    source = """typedef struct Record { char bytes[29]; } Record;
+        Record RS_KERNEL k(Record in) { for (int i = 0; i < 29; i++) in.bytes[i] += i; return in; }"""
+    script = rsbuild.load(write_script(tmp_path / "k.rs", source), "x86_64")
+    report = script.library.with_name("k.vectorization.txt").read_text()
+    assert report.startswith("k: scalar, because vectors would gain too little")

@@ -66,7 +66,7 @@ def test_types_layouts_and_initial_values(tmp_path):
 def test_the_word_sizes_share_their_runs_of_clang(tmp_path, monkeypatch):
     runs = []
     monkeypatch.setattr(bounded.zig, "start", lambda *a, start=zig.start, **k: runs.append(a) or start(*a, **k))
-    compiled(tmp_path, "float RS_KERNEL k(float v) { return sin(v); }")
+    compiled(tmp_path, "#define WAVE(v) sin(v)\nfloat RS_KERNEL k(float v) { return WAVE(v); }")
     assert len(runs) == 4
 
 

@@ -55,6 +55,7 @@ _COUNT = 4  # adding to a bin of the row's own table
 _SHUFFLED_LOAD = 3  # of lanes that are close together but not adjacent
 _TRANSPOSED_LOAD = 5  # of lanes that each walk along their own row
 _STORE = 1.5  # which may need its channels interleaved, or a mask tested
+_MOST_FIELDS = 8  # of one size in a cell, beyond which interleaving them costs as much as storing lane by lane
 _PRIVATE_STORE = 3  # a load, a blend and a store
 _EDGE = 2  # working out and testing the mask for one way out of a block
 _CAST = 0.5  # at least
@@ -209,7 +210,8 @@ class _VectorPricing:
             return self._by_lane(instruction)
         if all(map(self._shapes.is_uniform, instruction.operands)):  # one store serves all lanes
             return _scalar_cost(instruction)
-        if is_contiguous(access, self._shapes.of(access.address)) or (stream and stream.cells):
+        is_in_small_cell = stream and stream.cells and abs(stream.stride or 0) <= _MOST_FIELDS * access.size
+        if is_contiguous(access, self._shapes.of(access.address)) or is_in_small_cell:
             return self._registers(instruction) * (_PRIVATE_STORE if access.within(Storage.PRIVATE) else _STORE)
         is_masked = self._shapes.is_masked(self._plan.structure.block_of[instruction])
         return self._width * _MASKED_SCATTER if is_masked else self._by_lane(instruction)
