@@ -10,10 +10,11 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
+
+from benchmarks.processes import cost_of
 
 ROOT = Path(__file__).resolve().parents[1]
 EXAMPLES = ROOT / "examples" / "scripts"
@@ -46,6 +47,7 @@ with zipfile.ZipFile("libraries.aar", "w", zipfile.ZIP_DEFLATED) as archive:
 PYTHON = {
     "foreach": f"rsbuild.load({str(SEPIA)!r}).foreach('sepia', np.load('in.npy'))",
     "reduce": f"s = rsbuild.load({str(STATS)!r}); s.reduce(s.info.reductions[0].name, np.load('depth.npy'))",
+    "blur": "a = np.load('in.npy'); rsbuild.intrinsics.blur(a, radius=7, out=a)",
     "OpenCL launch": "a = np.load('depth.npy').ravel()\n"
     "rsbuild.load('add.cl').launch('add', (a.size,), None, a, a, np.empty_like(a))",
 }
@@ -81,16 +83,7 @@ class Case(NamedTuple):
 
 def measure(case: Case) -> str:
     """The faster of two runs, so that caches are warm, unless the case is about a cold one."""
-    costs = []
-    for _ in range(1 if case.once else 2):
-        with Path(case.stdin).open("rb") as stdin:
-            start = time.perf_counter()
-            child = subprocess.Popen(list(map(str, case.command)), stdin=stdin, stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(child.pid, 0)
-        child.returncode = status
-        if status:
-            sys.exit(f"{case.interface}: {case.feature} failed")
-        costs.append((time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024))
+    costs = [cost_of(*case.command, stdin=case.stdin) for _ in range(1 if case.once else 2)]
     return "{:.2f} s, {:.2f} s, {:.0f} MB".format(*min(costs))
 
 
