@@ -40,4 +40,4 @@ jobs:
           rsbuild verify examples/scripts/sepia_fade.rs
           rsbuild build src=examples/scripts out="$RUNNER_TEMP/out" aar flavor=java
           rsbuild check --strict "$RUNNER_TEMP/out/rsbuild.aar"
-      - run: pytest -n auto -rs tests/api/test_emulated_machines.py tests/build/test_faults.py tests/frontend/test_find_scripts.py
+      - run: pytest -n auto -rs -p no:faulthandler tests/api/test_emulated_machines.py tests/build/test_faults.py tests/frontend/test_find_scripts.py

@@ -17,7 +17,7 @@ CASES = [
     (path.stem, target)
     for path in sorted(CONFORMANCE.glob("*.cmd"))
     for target in TARGETS
-    if (CONFORMANCE / f"bc{find_target(target).bits}" / f"{path.stem}.bc").exists()
+    if (CONFORMANCE / f"bc{64 if target == 'host' else find_target(target).bits}" / f"{path.stem}.bc").exists()
 ]
 
 

@@ -18,6 +18,7 @@ from rsbuild.api.errors import Fault
 from rsbuild.api.machines.emulation.lines import source_line
 from rsbuild.api.machines.emulation.memory import PAGE, AddressSpace, Mirrors
 from rsbuild.api.machines.emulation.processors import PROCESSORS, UNKNOWN_INSTRUCTION
+from rsbuild.api.machines.emulation.short_reads import LONGEST_INSTRUCTION, ShortRead, short_read
 from rsbuild.api.machines.emulation.system import Service, find_service
 from rsbuild.api.machines.image import read_image
 from rsbuild.api.machines.machine import Array, Machine
@@ -32,8 +33,9 @@ _STUB = 8  # bytes
 _STOP_ATTEMPTS = 200
 _ELF_PAGE = 0x1000
 _ACCESS = {PF_X: unicorn.UC_PROT_EXEC, PF_W: unicorn.UC_PROT_WRITE, PF_R: unicorn.UC_PROT_READ}
+_READS = (unicorn.UC_MEM_READ_UNMAPPED, unicorn.UC_MEM_READ_PROT)
 _VERBS = {
-    **dict.fromkeys((unicorn.UC_MEM_READ_UNMAPPED, unicorn.UC_MEM_READ_PROT), "read from"),
+    **dict.fromkeys(_READS, "read from"),
     **dict.fromkeys((unicorn.UC_MEM_WRITE_UNMAPPED, unicorn.UC_MEM_WRITE_PROT), "wrote to"),
 }
 
@@ -144,7 +146,8 @@ class Emulator(Machine):
         self.mirrors.copy_in()
         self.stuck = True
         try:
-            self._execute(function)
+            while (resumption := self._run(function)) is not None:
+                function = resumption
         except unicorn.UcError as error:
             if not self._refused:
                 deed = UNKNOWN_INSTRUCTION if error.errno == unicorn.UC_ERR_INSN_INVALID else f"trapped: {error}"
@@ -155,7 +158,44 @@ class Emulator(Machine):
         self.mirrors.copy_out()
         return int(engine.reg_read(processor.results[0]))
 
-    def _execute(self, function: int) -> None:
+    def _run(self, start: int) -> int | None:
+        """Runs to the end of the call, or past the next read that Unicorn wrongly refuses. Returns where to go on."""
+        try:
+            self._execute(start, self._stubs)
+        except unicorn.UcError:
+            counter = self._register("program_counter")
+            if not (self._refused and self._refused[0] in _READS and (read := self._short_read(counter))):
+                raise
+            access, address = self._refused
+            page = address - address % _ELF_PAGE
+            if read.stop > page:
+                raise
+            self._refused = None
+            with self._readable(page, is_mapped=access == unicorn.UC_MEM_READ_PROT):
+                self._execute(counter, read.following)
+            return read.following
+        return None
+
+    def _short_read(self, counter: int) -> ShortRead | None:
+        code = b""
+        with suppress(unicorn.UcError):  # the instruction may be the last in its mapping
+            while self._processor.architecture == unicorn.UC_ARCH_X86 and len(code) < LONGEST_INSTRUCTION:
+                code += self._engine.mem_read(counter + len(code), 1)
+        return short_read(code, counter, self.bits, self._engine.reg_read)
+
+    @contextmanager
+    def _readable(self, page: int, *, is_mapped: bool) -> Iterator[None]:
+        """Lets a forbidden page be read for a moment."""
+        engine = self._engine
+        (engine.mem_protect if is_mapped else engine.mem_map)(page, _ELF_PAGE, unicorn.UC_PROT_READ)
+        yield
+        if is_mapped:
+            engine.mem_protect(page, _ELF_PAGE, unicorn.UC_PROT_NONE)
+            engine.ctl(unicorn.UC_CTL_TLB_FLUSH, unicorn.UC_CTL_IO_WRITE)  # or the page would stay readable
+        else:
+            engine.mem_unmap(page, _ELF_PAGE)
+
+    def _execute(self, start: int, stop: int) -> None:
         """Ctrl-C reaches only a main thread that is in Python, and is lost in a hook. So another thread emulates.
 
         A collected script's destructor comes here from anywhere, even from inside `threading`, so this takes no lock.
@@ -164,7 +204,7 @@ class Emulator(Machine):
 
         def emulate() -> None:
             try:
-                self._engine.emu_start(function, self._stubs)
+                self._engine.emu_start(start, stop)
             except BaseException as error:
                 outcomes.put(error)
             else:
