@@ -50,7 +50,7 @@ class Target:
     vector_registers: int = 0
     vector_doubles: bool = False
     vector_division: bool = False  # float division and square root have vector instructions
-    idioms: tuple[str, ...] = ()  # those of passes/widen/idioms.py that suit it
+    idioms: tuple[str, ...] = ()  # those of IDIOMS that suit it; docs/targets.md explains each
     masks_by_sign: bool = False  # blends and tests read only the top bit of each lane
     memory_operands: bool = False  # arithmetic can read the stack and constants, so running out of registers is cheap
     rounding: bool = False  # floor, ceil, trunc and rint are instructions
