@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from rsbuild.errors import InputError, InternalError
-from rsbuild.frontend.source.rewording import COUNTED_UNION, describe_ours, reword, unclosed
+from rsbuild.frontend.source.rewording import COUNTED_UNION, NAME_TAKEN, describe_ours, reword, unclosed
 from rsbuild.frontend.source.tokens import restore
 from rsbuild.frontend.source.unit import SourcePosition, TranslationUnit
 from rsbuild.wording import from_here, printable
@@ -118,9 +118,14 @@ class Report:
         self._findings[_Finding("warning", at, message, (note,) if note else ())] = None
 
     def from_clang(self, stderr: str) -> None:
+        clashes = set()  # places where the script took a builtin's name, of which clang complains in several ways
         for head, notes in _clang_messages(stderr):
             if head["kind"] == "error" or self._is_in_script(self._offset(head)):
-                self._findings[self._translated(head, notes)] = None
+                finding = self._translated(head, notes)
+                if finding.at not in clashes:
+                    self._findings[finding] = None
+                if NAME_TAKEN in finding.notes:
+                    clashes.add(finding.at)
 
     def _translated(self, head: re.Match[str], notes: Sequence[re.Match[str]]) -> _Finding:
         at, texts = self._offset(head), [note["text"] for note in notes]

@@ -16,7 +16,7 @@ _JOINS_LINES = re.compile(r'\\\s*\n|R"|\r|#.*/\*|\*/.*#')
 _PIECE = re.compile(
     rf"""^[ \t]*\#[ \t]*(?P<pragma>pragma[ \t]+(?:version|rs|rs_fp_\w+)\b[\w \t(),.]*)$
     | ^[ \t]*\#[ \t]*define[ \t]+(?!defined\b)(?P<macro>[A-Za-z]\w*)(?P<value>[ \t].*)?$
-    | {_LITERAL} | \.?\d(?:[eEpP][+-]|[\w.])* | __attribute(?:__)?\b
+    | L?{_LITERAL} | \.?\d(?:[eEpP][+-]|[\w.])* | __attribute(?:__)?\b
     | (?P<odd>[\#"'\\$_@`]|%:|\b(?:linux|unix)\b)  # clang's own macros are these two, and names that start with _
     | (?P<name>\w+)""",
     re.MULTILINE | re.VERBOSE,

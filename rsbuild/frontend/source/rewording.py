@@ -13,6 +13,7 @@ from rsbuild.frontend.source.tokens import KERNEL_TYPE
 
 MIXED_VECTORS = "vector values of different size"  # clang says so even if the sizes are equal
 COUNTED_UNION = "union that is non-trivial"
+NAME_TAKEN = "RenderScript already has this name; choose another"
 
 # A pattern of clang's, then our message and advice. In the message, \1 stands for the pattern's first group.
 _TRANSLATIONS = (
@@ -40,6 +41,7 @@ _TRANSLATIONS = (
         r"\1 and \2 are vectors of different types",
         "convert one of them, as with convert_int4() or convert_float4()",
     ),
+    (r"redeclaration of ('[^']*') must have the 'overloadable' attribute", r"redefinition of \1", ""),
     (r"(division|remainder) by zero is undefined", r"\1 by zero", ""),
     (
         r"('[^']*') file not found",
@@ -90,7 +92,7 @@ def unclosed(notes: Sequence[str]) -> str | None:
 def describe_ours(message: str, text: str, candidates: Sequence[int]) -> str:
     """A note in place of those that point at our declarations, which lie at these offsets of `text`."""
     if candidates and _CLASH.search(message):
-        return "RenderScript already has this name; choose another"
+        return NAME_TAKEN
     call = _OVERLOADS.search(message)
     if not call or not candidates:
         return ""

@@ -29,7 +29,7 @@ _SHIFTS, _DIVISIONS = ("<<", ">>"), ("/", "%")
 _BITS = {"char": 8, "uchar": 8, "short": 16, "ushort": 16, "int": 32, "uint": 32, "long": 64, "ulong": 64}
 _FLOATS = ("half", "float", "double")
 _CASTS = ("ImplicitCastExpr", "CStyleCastExpr")
-_NEED_CONSTANTS = ("ConstantExpr", "StaticAssertDecl")  # the first is a case label, or the like
+_NEED_CONSTANTS = ("ConstantExpr", "StaticAssertDecl", "LoopHintAttr")  # the first is a case label, or the like
 _UNEVALUATED = ("UnaryExprOrTypeTraitExpr", "StmtExpr")  # the variables in these need not decide their values
 
 

@@ -96,6 +96,11 @@ def test_nothing_of_how_a_script_is_compiled_shows(source, words, refusal):
         assert ours not in text.replace(source, "")
 
 
+def test_a_function_with_a_builtins_name_is_one_error(refusal):
+    text = refusal("void step() {}\n")
+    assert text.count("error:") == 1 and "redefinition of 'step'" in text and "already has this name" in text
+
+
 def test_a_builtin_of_a_later_level_says_so(refusal):
     assert "needs API 24" in refusal("void f() { rsCreateAllocation_int(4); }\n", api=21)
 

@@ -43,6 +43,7 @@ IN_FUNCTIONS = {
     "((uchar4)1 << (uchar4)9).x + ((int4)7 / (int4)0).y": 2,
     "(1 << 33) == 2 ? 5 : 6": 5,
     "({ const float level = 300; uchar cut = level; cut; })": 44,
+    '({ int n = 0; _Pragma("unroll (8 / (1 + 1))") for (int i = 0; i < 8; i++) n += i; n; })': 28,
     "({ enum { N = 8 / (1 + 1) }; static const int m = 9 / N; int r = 0; switch (m) { case 8 / N: r = 5; } r; })": 5,
 }
 

@@ -43,6 +43,13 @@ def test_random_text(tmp_path, seed):
     assert agrees_with_clang(path)
 
 
+def test_the_prefix_of_a_literal_is_no_macro(tmp_path):
+    text = "".join(f"#define {prefix} 3\n{prefix}'a' {prefix}\"a\" {prefix}\n" for prefix in ("L", "u", "U", "u8"))
+    assert preprocess_if_plain(text, {})
+    (path := tmp_path / "script.rs").write_text(text)
+    assert agrees_with_clang(path)
+
+
 def test_real_scripts():
     macros = library.macros(24, 32)
     plain = [path for path in KERNELS.glob("*.rs") if preprocess_if_plain(path.read_text(), macros)]
