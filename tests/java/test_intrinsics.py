@@ -121,6 +121,12 @@ def test_arguments_are_packed_for_32_bits_too():
     assert _output("x86", "brief").splitlines() == _output("host", "brief").splitlines()
 
 
+def test_what_renderscript_lets_apps_do():
+    held_before, held_after, *results = run_java(build_java(), MAIN.with_name("Habits.java")).splitlines()
+    assert "Allocations hold" in held_before and held_after == held_before
+    assert results == [*["yuv 36 [53, -125, 41, -1]"] * 2, "blur [7, 7, 7, 7]", "cube [9, 9, 9, 7]"]
+
+
 def test_the_manuals_blur():
     program = f"""
 import android.graphics.Bitmap;

@@ -204,7 +204,7 @@ public class Allocation extends BaseObj {
 
     /** The size of all cells, without the padding of rows. A YUV frame has two planes of a quarter each besides. */
     public int getBytesSize() {
-        int chroma = type.getYuv() == 0 ? 0 : 2 * ((extent.width + 1) / 2) * ((extent.height + 1) / 2);
+        int chroma = type.isFrame() ? 2 * ((extent.width + 1) / 2) * ((extent.height + 1) / 2) : 0;
         return (type.getCount() + chroma) * getElement().getBytesSize();
     }
 
@@ -312,7 +312,7 @@ public class Allocation extends BaseObj {
         if (!type.equals(source.type)) {
             throw new RSIllegalArgumentException("The source has " + source.type + ", not " + type + ".");
         }
-        if (type.getYuv() == 0) {
+        if (!type.isFrame()) {
             copyBox(extent, source, extent);
         } else {
             byte[] frame = new byte[getBytesSize()];
@@ -371,7 +371,7 @@ public class Allocation extends BaseObj {
 
     /** Fills a YUV allocation from the planes of an android.media.Image. Each starts at its buffer's position. */
     public void copyFromPlanes(ByteBuffer y, int yStride, ByteBuffer u, ByteBuffer v, int rowStride, int pixelStride) {
-        if (type.getYuv() == 0) throw new RSIllegalArgumentException("Planes need a type with a YUV format.");
+        if (!type.isFrame()) throw new RSIllegalArgumentException("Planes need a type with X, Y and a YUV format.");
         Native.setPlanes(id(), direct(y), yStride, direct(u), direct(v), rowStride, pixelStride);
         keepAlive();
     }

@@ -68,7 +68,7 @@ final class ArrayCopy {
     }
 
     void whole() {
-        if (allocation.getType().getYuv() == 0) {
+        if (!allocation.getType().isFrame()) {
             box(allocation.extent);
         } else if (allocation.getType().getYuv() == ImageFormat.YV12) {
             yv12();
@@ -117,7 +117,7 @@ final class ArrayCopy {
     /** Cells are counted through the rows, so in more dimensions than one a run may span several. */
     void run(int first, int count) {
         Box extent = allocation.extent;
-        long cells = allocation.getType().getYuv() == 0 ? extent.cellCount() : allocation.getBytesSize() / cellBytes;
+        long cells = allocation.getType().isFrame() ? allocation.getBytesSize() / cellBytes : extent.cellCount();
         if (first < 0 || count < 1 || count > cells - first || first >= extent.cellCount()) {
             throw new RSIllegalArgumentException(count + " cells from " + first + " do not lie within " + cells + ".");
         }

@@ -34,7 +34,7 @@ final class FrameQueue implements ImageReader.OnImageAvailableListener {
     FrameQueue(Allocation allocation) {
         Type type = allocation.getType();
         this.allocation = allocation;
-        isYuv = type.getYuv() != 0;
+        isYuv = type.isFrame();
         if (type.getY() == 0 || type.getZ() > 0 || !(isYuv || type.getElement().getBytesSize() == 4)) {
             throw new RSInvalidStateException("A Surface carries pictures in YUV or RGBA_8888, not " + type + ".");
         }

@@ -21,7 +21,7 @@ public abstract class ScriptIntrinsic extends Script {
         BLUR, CONVOLVE, COLOR_MATRIX, BLEND, RESIZE, YUV_TO_RGB, LUT, LUT_3D, HISTOGRAM, HISTOGRAM_DOT
     }
 
-    private volatile Allocation input;
+    final Setting setting = new Setting(); // the input, or else a table or a histogram's output
 
     ScriptIntrinsic(RenderScript rs) {
         super(ScriptC.instantiate(rs, "rsbuild_intrinsics", null), rs);
@@ -44,8 +44,14 @@ public abstract class ScriptIntrinsic extends Script {
 
     @Override
     public void setVar(int slot, BaseObj object) {
-        require(object == null || object instanceof Allocation, "The input must be an allocation.");
-        input = (Allocation) object;
+        require(object == null || object instanceof Allocation, "An intrinsic's field must be an allocation.");
+        keep((Allocation) object);
+    }
+
+    @Override
+    public void destroy() {
+        super.destroy();
+        setting.set(null);
     }
 
     // For subclasses
@@ -58,17 +64,13 @@ public abstract class ScriptIntrinsic extends Script {
         return createFieldID(0, null);
     }
 
-    void keepInput(Allocation allocation) {
+    void keep(Allocation allocation) {
         rs.idOf(allocation);
-        input = allocation;
+        setting.set(allocation);
     }
 
     Allocation input() {
-        Allocation set = input;
-        if (set == null) {
-            throw new RSInvalidStateException("There is no input. Call setInput first.");
-        }
-        return set;
+        return setting.get("There is no input. Call setInput first.");
     }
 
     /** The arguments with which every operation starts. Subclasses add their own. */

@@ -2,8 +2,6 @@ package androidx.renderscript;
 
 /** Looks each colour up in a cube, between whose cells it interpolates. Alpha passes unchanged. */
 public class ScriptIntrinsic3DLUT extends ScriptIntrinsic {
-    private volatile Allocation table;
-
     private ScriptIntrinsic3DLUT(RenderScript rs) {
         super(rs);
     }
@@ -17,8 +15,7 @@ public class ScriptIntrinsic3DLUT extends ScriptIntrinsic {
     public void setLUT(Allocation cube) {
         requireRgba(elementOf(cube));
         require(cube.getType().getZ() > 0, "The table must have three dimensions.");
-        rs.idOf(cube);
-        table = cube;
+        keep(cube);
     }
 
     public void forEach(Allocation in, Allocation out) {
@@ -35,10 +32,7 @@ public class ScriptIntrinsic3DLUT extends ScriptIntrinsic {
 
     @Override
     void launch(int slot, Allocation in, Allocation out, LaunchOptions options) {
-        Allocation cube = table;
-        if (cube == null) {
-            throw new RSInvalidStateException("There is no table. Call setLUT first.");
-        }
+        Allocation cube = setting.get("There is no table. Call setLUT first.");
         new Call(Operation.LUT_3D, in, out, options).add(cube).run();
     }
 }

@@ -28,7 +28,7 @@ public class ScriptIntrinsicBlur extends ScriptIntrinsic {
 
     public void setInput(Allocation in) {
         requireRows(in);
-        keepInput(in);
+        keep(in);
     }
 
     public void forEach(Allocation out) {

@@ -21,7 +21,7 @@ public abstract class ScriptIntrinsicConvolve extends ScriptIntrinsic {
     }
 
     public void setInput(Allocation in) {
-        keepInput(in);
+        keep(in);
     }
 
     public void forEach(Allocation out) {

@@ -4,7 +4,6 @@ package androidx.renderscript;
 public class ScriptIntrinsicHistogram extends ScriptIntrinsic {
     private static final int SEPARATE = 0, DOT = 1, BINS = 256;
 
-    private volatile Allocation output;
     private volatile float[] weights = {0.299f, 0.587f, 0.114f, 0};
 
     private ScriptIntrinsicHistogram(RenderScript rs) {
@@ -29,14 +28,7 @@ public class ScriptIntrinsicHistogram extends ScriptIntrinsic {
         require(isInt, "The output must be I32 or U32, with 1 to 4 lanes.");
         Type shape = counts.getType();
         require(shape.getX() == BINS && shape.getCount() == BINS, "The output must be one row of 256 cells.");
-        output = counts;
-    }
-
-    /** In a group, the field that the API calls the input has always stood for the output. */
-    @Override
-    public void setVar(int slot, BaseObj object) {
-        require(object == null || object instanceof Allocation, "The output must be an allocation.");
-        output = (Allocation) object;
+        keep(counts);
     }
 
     public void forEach(Allocation in) {
@@ -59,16 +51,14 @@ public class ScriptIntrinsicHistogram extends ScriptIntrinsic {
         return kernel(SEPARATE, READS | WRITES);
     }
 
+    /** Despite its name, this has always stood for the output. */
     public Script.FieldID getFieldID_Input() {
         return inputField();
     }
 
     @Override
     void launch(int slot, Allocation in, Allocation unused, LaunchOptions options) {
-        Allocation counts = output;
-        if (counts == null) {
-            throw new RSInvalidStateException("There is no output. Call setOutput first.");
-        }
+        Allocation counts = setting.get("There is no output. Call setOutput first.");
         if (slot == DOT) {
             new Call(Operation.HISTOGRAM_DOT, in, counts, options).addFloat4(weights).run();
         } else {

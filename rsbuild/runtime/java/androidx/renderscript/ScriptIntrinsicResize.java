@@ -12,7 +12,7 @@ public class ScriptIntrinsicResize extends ScriptIntrinsic {
 
     public void setInput(Allocation in) {
         requireBytesOrFloats(elementOf(in));
-        keepInput(in);
+        keep(in);
     }
 
     public void forEach_bicubic(Allocation out) {

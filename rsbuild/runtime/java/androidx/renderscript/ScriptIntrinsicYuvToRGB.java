@@ -12,7 +12,7 @@ public class ScriptIntrinsicYuvToRGB extends ScriptIntrinsic {
     }
 
     public void setInput(Allocation in) {
-        keepInput(in);
+        keep(in);
     }
 
     public void forEach(Allocation out) {

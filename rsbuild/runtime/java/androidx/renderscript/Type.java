@@ -74,9 +74,14 @@ public class Type extends BaseObj {
         return z;
     }
 
-    /** The frame's {@link ImageFormat}, or 0 if the cells are no YUV frame. */
+    /** The {@link ImageFormat} that the builder was given, or 0. */
     public int getYuv() {
         return yuv;
+    }
+
+    /** In one dimension a YUV format changes nothing: the cells are plain bytes. */
+    boolean isFrame() {
+        return yuv != 0 && y > 0;
     }
 
     public boolean hasMipmaps() {
@@ -189,7 +194,7 @@ public class Type extends BaseObj {
             if (yuv != 0 && (z > 0 || faces || mipmaps)) {
                 throw new RSInvalidStateException("A YUV frame has no Z, faces or mipmaps.");
             }
-            return new Type(Native.newType(element.id(), x, y, z, mipmaps, faces, yuv), this);
+            return new Type(Native.newType(element.id(), x, y, z, mipmaps, faces, y > 0 ? yuv : 0), this);
         }
     }
 }
