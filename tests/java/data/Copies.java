@@ -116,6 +116,13 @@ public class Copies extends Cases {
         same(1, before.getInt(0));
     }
 
+    public static void aRunBetweenAllocationsSpansRows() {
+        Allocation picture = ints(4, 3, 2), line = Allocation.createSized(rs, Element.I32(rs), 6);
+        line.copy1DRangeFrom(0, 6, picture, 9);
+        same(new int[] {10, 11, 12, 13, 14, 15}, read(line, 6));
+        refused(RSIllegalArgumentException.class, () -> line.copy1DRangeFrom(0, 6, picture, 19));
+    }
+
     public static void anAdapterIsAWindow() {
         Allocation base = ints(4, 3, 2);
         AllocationAdapter window = AllocationAdapter.createTyped(rs, base, Type.createXY(rs, Element.I32(rs), 2, 2));

@@ -322,7 +322,7 @@ public class Allocation extends BaseObj {
     }
 
     public void copy1DRangeFrom(int x, int count, Allocation source, int sourceX) {
-        copy2DRangeFrom(x, 0, count, 1, source, sourceX, 0);
+        if (count != 0) copyCells(ArrayCopy.runIn(this, x, count), source, ArrayCopy.runIn(source, sourceX, count));
     }
 
     public void copy2DRangeFrom(int x, int y, int width, int height, Allocation source, int sourceX, int sourceY) {
@@ -338,7 +338,11 @@ public class Allocation extends BaseObj {
     private void copyBox(Box box, Allocation source, Box sourceBox) {
         box.requireInside(extent);
         sourceBox.requireInside(source.extent);
-        if (box.cellCount() > 0) Native.copy(id(), box.forNative(), source.id(), sourceBox.forNative());
+        if (box.cellCount() > 0) copyCells(box, source, sourceBox);
+    }
+
+    private void copyCells(Box box, Allocation source, Box sourceBox) {
+        Native.copy(id(), box.forNative(), source.id(), sourceBox.forNative());
         source.keepAlive();
         keepAlive();
     }

@@ -114,15 +114,20 @@ final class ArrayCopy {
         if (box.cellCount() > 0) transfer(box);
     }
 
-    /** Cells are counted through the rows, so in more dimensions than one a run may span several. */
     void run(int first, int count) {
+        transfer(runIn(allocation, first, count));
+    }
+
+    /** Cells are counted through the rows, so in more dimensions than one a run may span several. */
+    static Box runIn(Allocation allocation, int first, int count) {
         Box extent = allocation.extent;
-        long cells = allocation.getType().isFrame() ? allocation.getBytesSize() / cellBytes : extent.cellCount();
+        int cellSize = allocation.getElement().getBytesSize();
+        long cells = allocation.getType().isFrame() ? allocation.getBytesSize() / cellSize : extent.cellCount();
         if (first < 0 || count < 1 || count > cells - first || first >= extent.cellCount()) {
             throw new RSIllegalArgumentException(count + " cells from " + first + " do not lie within " + cells + ".");
         }
         int row = first / extent.width;
-        transfer(Box.run(first % extent.width, row % extent.height, row / extent.height, count));
+        return Box.run(first % extent.width, row % extent.height, row / extent.height, count);
     }
 
     private void transfer(Box box) {
