@@ -158,7 +158,8 @@ class Expressions:
             def apply(*lanes):
                 return rounded(f"LANEWISE[{name!r}]({', '.join(lane.code for lane in lanes)})", lanes[0].type)
 
-            return lanewise(apply, *(convert(argument, first.type) for argument in arguments))
+            type = "float" if first.type == "double" else first.type  # RenderScript has no overloads for doubles
+            return lanewise(apply, *(convert(argument, type) for argument in arguments))
         if name == "dot":
             return rounded(f"sum({binary('*', *arguments).code}, -0.0)", "float")
         if name == "unbounded":
