@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -58,11 +59,15 @@ def compile_classes(sources: Mapping[str, bytes], scratch: Path) -> bytes:
         *("--release", "8", "-Xlint:-options", "-encoding", "UTF-8", "-proc:none"),
         *("-classpath", "classes", "-sourcepath", "desktop", "-implicit:none", "-d", "classes", "@sources"),
     ]
-    done = subprocess.run(command, cwd=scratch, capture_output=True, text=True, errors="replace", check=False)
-    if done.returncode and ".java:" in done.stderr:
-        raise InternalError("javac refuses the generated Java", done.stderr.strip())
-    if done.returncode:  # such as JDK 8, or the stub that macOS has without a JDK
-        reason = (done.stderr or done.stdout).strip().partition("\n")[0]
+    # Not a pipe, which would stay open in any process that javac leaves behind, as it does under Wine.
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        status = subprocess.run(command, cwd=scratch, stdout=log, stderr=log, check=False).returncode
+        log.seek(0)
+        messages = log.read().strip()
+    if status and ".java:" in messages:
+        raise InternalError("javac refuses the generated Java", messages)
+    if status:  # such as JDK 8, or the stub that macOS has without a JDK
+        reason = messages.partition("\n")[0]
         raise InputError(f"this javac cannot build an AAR: {reason}", _INSTALL, javac)
     compiled = {path.relative_to(classes).as_posix(): path.read_bytes() for path in classes.rglob("*.class")}
     return archives.pack(compiled)
