@@ -122,8 +122,6 @@ class Op(Keyword):
 
     # `count_bin index, amount` adds to one bin of a table that the row keeps for itself.
     COUNT_BIN = "count_bin", Trait.PRIVATE
-    # `peek address` loads a sum that lacks what the lanes have held back.
-    PEEK = "peek", Trait.PRIVATE
     # `expect condition` hands the chunk to the scalar loop unless the condition holds in every active lane.
     EXPECT = "expect", Trait.PRIVATE
 

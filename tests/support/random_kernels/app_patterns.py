@@ -44,8 +44,7 @@ class AppPatterns:
             self.window,
             self.tested_window,
             self.row_walk,
-            *[self.app_write, self.app_write, self.fill, self.line] * self.writes,
-            *[self.record, self.fields, self.guarded_sum] * self.writes,
+            *[self.app_write, self.app_write, self.fill, self.line, self.record, self.fields] * self.writes,
         )
 
     def moving_column(self):
@@ -213,11 +212,6 @@ class AppPatterns:
             for offset, v in zip(self.random.sample(range(4), 3), "abc", strict=True)
         ]
         return " ".join(stores[: self.pick((2, 3))])
-
-    def guarded_sum(self):
-        """With the larger amounts, it reaches its limit in the middle of a row."""
-        total, amount = self.pick(("counts[3]", "peak")), self.pick(("", "* 700", "* 2400", "- 9"))
-        return f"if ({total} < 20000000) rsAtomicAdd(&{total}, (a & 255) {amount});"
 
     def app_write(self):
         fixed = self.pick(("counts[3]", "counts[4]", "counts[knob + 1]", "bound[5]", "peak", "table[2]"))

@@ -37,8 +37,6 @@ def emit_scalar(lanes: Lanes, plan: Plan, old: Instruction) -> Value:
     builder = lanes.builders[stage]
     if old.op is Op.ALLOCA:
         return builder.local(old.element, old.align)
-    if old.op is Op.PEEK:
-        return builder.load(old.type, lanes.scalar(old.source), align=1)
     if shaped and shaped.same_as:
         return lanes.scalar(shaped.same_as)
     operands = shaped.operands if shaped and shaped.operands else old.operands

@@ -7,7 +7,6 @@ Each lane's total starts at the operation's identity. The order changes, which m
 qualify only in a reduction's accumulator, where RenderScript allows any order. No cell may see a partial total, so the
 value that is loaded must flow, by one kind of operation, into a store to the same place and nowhere else.
 A variable that cells only use as scratch is kept by each lane in the same way: see `overwritten.py`.
-One that they only compare with a distant limit is described in `ceilings.py`.
 
 For a global variable or an accumulator, the code shows that nothing else reaches it. For a fixed place behind a
 pointer, such as `sums[2]`, the plan checks that at run time.
@@ -27,7 +26,6 @@ from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import I32, PTR
 from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.memory import Access, CellMemory, Storage, constant_offset
-from rsbuild.compiler.vectorize.prepare.ceilings import ceiling_of, expect_small_share, read_stale
 from rsbuild.compiler.vectorize.prepare.invariants import find_invariants
 from rsbuild.compiler.vectorize.prepare.overwritten import is_written_first
 from rsbuild.compiler.vectorize.prepare.reserved import Reserved
@@ -69,9 +67,7 @@ def separate_totals(cell: Function, memory: CellMemory, *, reserving: bool, is_w
             if not (reserving and takes_all and pays):
                 continue
             reserved = _reserve(base, accesses)
-        for offset, kind in kinds.items():
-            ceiling = ceiling_of({access.instruction for access in fields[offset]}, users)
-            totals.append(_separate(cell, memory, fields[offset], kind, reserved, ceiling))
+        totals += [_separate(cell, memory, fields[offset], kind, reserved) for offset, kind in kinds.items()]
     return totals
 
 
@@ -107,8 +103,6 @@ def _kind(field: Sequence[Access], users: Mapping[Value, Sequence[Instruction]],
         return Op.STORE
     if other_types or (type.is_float and not field[0].within(Storage.ACCUMULATOR)):
         return None  # only a reduction lets floats be added in any order
-    if ceiling_of(instructions, users):
-        return Op.ADD
     if all(instruction.op in (Op.LOAD, Op.STORE) for instruction in instructions):
         kinds = _kinds_between(instructions, users)
     else:
@@ -159,16 +153,11 @@ def _step_of_select(select: Instruction, chain: set[Value]) -> Kind | None:
 
 
 def _separate(
-    cell: Function,
-    memory: CellMemory,
-    field: Sequence[Access],
-    kind: Kind,
-    reserved: Reserved | None,
-    ceiling: int | None,
+    cell: Function, memory: CellMemory, field: Sequence[Access], kind: Kind, reserved: Reserved | None
 ) -> Total:
     """Points the field's accesses at a new local variable. An atomic update becomes a plain one."""
     first = field[0].instruction
-    type, atomic = first.accessed_type, first.op is Op.ATOMICRMW or ceiling is not None
+    type, atomic = first.accessed_type, first.op is Op.ATOMICRMW
     slot = Instruction(Op.ALLOCA, PTR, element=type)
     stamp = Instruction(Op.ALLOCA, PTR, element=I32) if kind is Op.STORE else None
     total = Total(*constant_offset(field[0].address), type, kind, atomic, slot, stamp, reserved)
@@ -176,12 +165,8 @@ def _separate(
     accesses = {access.instruction for access in field}
 
     def rule(builder: Builder, old: Instruction) -> Value | None:
-        if old in accesses and ceiling and old.op is Op.LOAD:
-            return read_stale(builder, old, ceiling)
         if old in accesses and atomic:
-            builder.store(share := total.combine(builder, builder.load(type, slot), old.stored_value), slot)
-            if ceiling:
-                expect_small_share(builder, share, ceiling)
+            builder.store(total.combine(builder, builder.load(type, slot), old.stored_value), slot)
             return None
         if old in accesses:
             old.address, old.metadata = slot, {}
