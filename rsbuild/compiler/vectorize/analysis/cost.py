@@ -47,7 +47,7 @@ _CALL = 20  # or an atomic operation
 _LANE_MOVES = 2  # taking the operands out of vectors and putting the result into one
 _GATHER_PENALTY = 1.3  # a factor on that for loads, whose addresses must be worked out too
 _SPACED_LOAD = 2  # a step to the next address, and a load into its lane; or an index, and a whole short vector
-_SERIAL_ADDRESS = 1  # fetching the address of a serial access
+_SERIAL_ADDRESS = 1.25  # fetching the address of a serial access
 _MASKED_SCATTER = 7  # a round of the loop over the active lanes
 _COUNT = 4  # adding to a bin of the row's own table
 
