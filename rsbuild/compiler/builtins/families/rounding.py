@@ -85,6 +85,7 @@ def fmod(x: Expr, y: Expr) -> Expr:
     if x.body.target.fma:
         limit, rest = 2.0**20, mad(-quotient, b, a)
     else:
+        # `b` is cut into two parts of 12 bits. The quotient has at most 11, so each product fits a float exactly.
         high = (b.bits & -(1 << 12)).floating
         limit, rest = 2.0**11, a - quotient * high - quotient * (b - high)
     rest += where(rest < 0, b, 0)

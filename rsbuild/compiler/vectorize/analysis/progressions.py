@@ -86,9 +86,8 @@ def _of_value(value: Value, shapes: Shapes, depth: int) -> _Progression | None:
         return None
     if value.op in (Op.ADD, Op.SUB):
         return _of_sum(left, right if value.op is Op.ADD else right._replace(unit=-right.unit))
-    if (
-        value.op is Op.AND
-    ):  # to round down to a multiple of 2**n takes the same from lanes that are such multiples apart
+    if value.op is Op.AND:
+        # Rounding down to a multiple of 2**n takes the same amount from lanes that are such multiples apart.
         period = -value.right.value if isinstance(value.right, Int) else 0
         return left if period > 0 and period.bit_count() == 1 and left.unit % period == 0 else None
     if (factor := constant_factor(value)) is not None:

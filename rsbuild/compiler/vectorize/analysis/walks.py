@@ -105,8 +105,9 @@ def _advance(value: Value, loop: Loop, shapes: Shapes, depth: int, *, is_betting
     if left is None or right is None:
         return None
     if value.op in (Op.MUL, Op.SHL):
-        factor = constant_factor(value)
-        return left * factor if factor is not None else None if left or right else 0
+        if (factor := constant_factor(value)) is not None:
+            return left * factor
+        return None if left or right else 0  # with an unknown factor, only a product that stands still is known
     return left - right if value.op is Op.SUB else left + right
 
 

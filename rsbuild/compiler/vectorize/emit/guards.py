@@ -78,8 +78,9 @@ class Guards:
         builder.jump(passed)
 
     def _branch(self, builder: Builder, condition: Value) -> None:
+        """Of `a or b`, `a` is the usual case, so `b` is tested only if it fails. That lets the same chunks pass."""
         passed = Block()
-        if isinstance(condition, Instruction) and condition.op is Op.OR:  # its first side is the usual one
+        if isinstance(condition, Instruction) and condition.op is Op.OR:
             builder.branch(condition.left, passed, unusual := Block(), likely=True)
             builder.enter(unusual)
             condition = condition.right

@@ -4,7 +4,8 @@ A runtime says nothing of where a launch begins, so the table is stored with its
 made from. A row takes a copy if its own key is the same, and otherwise makes the table and stores it in turn.
 
 Threads share the store without waiting. Its *version* is odd while a thread writes, and 0 until the first has done so.
-A reader trusts what it has read only if the version was even, and the same before and after.
+A reader trusts what it has read only if the version was even, and the same before and after. This is a sequence lock:
+a read that raced with a write may be torn, but the version then shows it, and the row makes its own table.
 """
 
 from __future__ import annotations
@@ -49,12 +50,13 @@ def unless_stored(builder: Builder, table: Bytes, key: Sequence[Bytes]) -> Itera
     matches = [_are_equal(builder, part, stored) for part, stored in zip(key, stored_key, strict=True)]
     builder.copy_bytes(table.address, stored_table, table.size)
     _fence(builder, "acquire")
-    settled = builder.op(Op.AND, before, ~1)
+    settled = builder.op(Op.AND, before, ~1)  # the last even version
     matches += [builder.compare(Predicate.EQ, _read_version(builder, version), settled)]
     matches += [builder.compare(Predicate.EQ, before, settled), builder.compare(Predicate.NE, before, 0)]
 
     with builder.when(builder.op(Op.XOR, reduce(partial(builder.op, Op.AND), matches), 1), likely=False):
         yield
+        # Only the thread that makes the version odd may write. It ends by moving on to the next even one.
         operands = [version, settled, builder.op(Op.ADD, settled, 1)]
         claim = Instruction(Op.CMPXCHG, types.struct([I32, I1]), operands, ordering="acquire acquire")
         with builder.when(builder.field(builder.emit(claim), 1)):

@@ -85,6 +85,7 @@ def _placed(lanes: Lanes, channel: Value, start: int) -> Value:
 def _transpose(builder: Builder, first: Value, second: Value, part: Type, odd: bool) -> Value:
     """Takes the odd or the even parts of two registers, by turns."""
     type = types.vector(part, BLOCK_BITS // part.bits)
-    indices = [start + side for start in range(odd, type.count, 2) for side in (0, type.count)]
+    taken = range(1 if odd else 0, type.count, 2)
+    indices = [index + side for index in taken for side in (0, type.count)]
     joined = builder.shuffle(builder.cast(Op.BITCAST, first, type), indices, builder.cast(Op.BITCAST, second, type))
     return builder.unary(Op.FREEZE, builder.cast(Op.BITCAST, joined, _INTS))

@@ -46,7 +46,10 @@ class _Record:
 
     @property
     def breaks(self) -> bool:
-        """The answer that means a new record: that which a tie does not give."""
+        """The result of the test that means a new record.
+
+        A tie breaks no record, so this is true for `<` and `>`, and false for `<=` and `>=`.
+        """
         return self.test.predicate.relation in (Relation.LT, Relation.GT)
 
     @property
@@ -67,7 +70,8 @@ class _Record:
         """Whether a store notes the new value if the record is broken. `users` are those of the test."""
         if constant_offset(store.address) != constant_offset(self.old.address):
             return False
-        stored, choices = sources([store.stored_value]), [self.new, self.old][:: 1 if self.breaks else -1]
+        stored = sources([store.stored_value])
+        choices = [self.new, self.old] if self.breaks else [self.old, self.new]
         arms = (user.blocks[0 if self.breaks else 1] for user in users if user.op is Op.BR)
         selects = [user for user in users if user.op is Op.SELECT]
         return (

@@ -124,6 +124,7 @@ def _is_capped(value: Value) -> bool:
     limit, relation = number_of(test.right), test.predicate.relation
     if limit is None or not limit <= _LARGEST_FLOAT_INT:
         return False
+    # Either way, `v` is chosen only where it is not above the limit.
     return value.choices == (test.operands[::-1] if Relation.GT in relation else test.operands)
 
 
