@@ -23,7 +23,7 @@ BOUNDS = {name: f"rsbuild_{name}" for name in ("data", "data_end", "bss", "bss_e
 def glue_object(info: ScriptInfo, target: Target) -> bytes:
     glue = _Glue(target)
     glue.mark_start_of_variables()
-    glue.table(script_table(info, **BOUNDS), SCRIPT_TABLE)
+    glue.table(script_table(info, BOUNDS), SCRIPT_TABLE)
     for function in interface.functions(info):
         glue.wrapper(function)
     return glue.object_code()

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TypeAlias
 
 from rsbuild.model.abi import tables
@@ -46,8 +46,11 @@ def result_size(reduction: Reduction) -> int:
     return reduction.result.size or (1 if reduction.outconverter else reduction.accumulator_size)
 
 
-def script_table(info: ScriptInfo, **bounds: str) -> Table:
-    """`bounds` are the symbols around the script's .data and .bss, without which there can be only one instance."""
+def script_table(info: ScriptInfo, bounds: Mapping[str, str] | None = None) -> Table:
+    """`bounds` are the symbols around the script's .data and .bss, without which there can be only one instance.
+
+    They are known only if the table is linked with the script. Any other library may come from another compiler.
+    """
     return tables.SCRIPT.row(
         kernel_count=len(info.kernels),
         kernels=_array(_launchable(info, kernel) for kernel in info.kernels),
@@ -62,7 +65,8 @@ def script_table(info: ScriptInfo, **bounds: str) -> Table:
         init="init" if info.has_init else 0,
         dtor=".rs.dtor" if info.has_dtor else 0,
         threadable=int(info.threadable),
-        **bounds,
+        answers_on_joining=int(bounds is not None),
+        **(bounds or {}),
     )
 
 

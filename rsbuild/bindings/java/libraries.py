@@ -53,7 +53,7 @@ def glue_object(info: ScriptInfo, target: Target, checked: Table | int = 0) -> b
         version=tables.SCRIPT_LIBRARY_VERSION,
         name=info.name.encode(),
         identities=[*identities, 0],
-        script=script_table(info, **(glue.BOUNDS | ends)),
+        script=script_table(info, glue.BOUNDS | ends),
         checked=checked,
     )
     return glue.forwarding_object(_ON_LOAD, _REGISTER, described, target)
@@ -64,7 +64,7 @@ def with_checked_copy(code: bytes, checked_code: bytes, info: ScriptInfo, target
     from rsbuild.bindings.c import glue
     from rsbuild.toolchain.symbols import set_apart
 
-    table = _for_checked_copy(script_table(info, **(glue.BOUNDS | _LINKERS_ENDS)))
+    table = _for_checked_copy(script_table(info, glue.BOUNDS | _LINKERS_ENDS))
     copy = set_apart([glue.marking_object(target), checked_code], _CHECKED, keep=())
     return [glue_object(info, target, table), code, *copy]
 

@@ -72,6 +72,7 @@ SCRIPT = Struct(
     Members("const struct group_kernel *", "group_kernels"),
     Members("void (*{})(void)", "init dtor"),
     Members("size_t", "threadable"),
+    Members("size_t", "answers_on_joining", "whether each NAME.expand returns an int; the SDK's return nothing"),
     Members("char *", "data data_end bss bss_end", "all that the script can write to"),
 )
 SCRIPT_LIBRARY_VERSION = 1  # rises with any change to the structs that librsbuild.so and a script's library share

@@ -11,6 +11,7 @@ struct launch {
     struct context context; /* with the addresses of cell (0, 0, 0) */
     size_t strides[MAX_INPUTS + 1];
     uint32_t begin[3], end[3], tasks;
+    bool answers_on_joining; /* if not, what NAME.expand returns is whatever was left in a register */
     const struct reduction *reduction;
     char *accumulators;
     uint32_t slices;
@@ -110,10 +111,10 @@ static void visit(const struct launch *launch, uint32_t first, uint32_t end, voi
         return (void)visit_row(launch, &context, left + first * PIECE, MIN(left + end * PIECE, right), accumulator);
     context.current.y = launch->begin[1] + first % rows;
     context.current.z = launch->begin[2] + first / rows;
-    bool touching = rows_touch(launch), joining = false;
+    bool can_join = launch->answers_on_joining && rows_touch(launch), joining = false;
     for (uint32_t task = first, count; task < end; task += count) {
         count = joining ? MIN(end - task, launch->end[1] - context.current.y) : 1;
-        joining = visit_row(launch, &context, left, left + count * (right - left), accumulator) && touching;
+        joining = visit_row(launch, &context, left, left + count * (right - left), accumulator) && can_join;
         if ((context.current.y += count) == launch->end[1]) {
             context.current.y = launch->begin[1];
             context.current.z++;
@@ -136,6 +137,7 @@ static void for_each(struct instance *instance, struct request request, bool fro
         if (!(aligned = aligned_block(request.user_data_size))) return (void)out_of_memory();
         request.user_data = memcpy(aligned, request.user_data, request.user_data_size);
     }
+    launch.answers_on_joining = instance->script->answers_on_joining;
     launch.context.user_data = request.user_data;
     launch.context.user_data_size = (uint32_t)request.user_data_size;
     run_tasks(map_tasks, &launch, launch.tasks, &instance->slow[request.slot]);
@@ -181,6 +183,7 @@ static void reduce(uint32_t slot, const rsbuild_buffer *const *buffers, void *re
     size_t slices = MIN(MIN(worthwhile, affordable), MIN(launch.tasks, MAX_THREADS));
     launch.slices = (uint32_t)MAX(slices, 1);
     launch.reduction = reduction;
+    launch.answers_on_joining = script->answers_on_joining;
     if (!(launch.accumulators = aligned_block(launch.slices * spacing + size))) return (void)out_of_memory();
 
     run_tasks(accumulate_slices, &launch, launch.slices, &library.current->slow[script->kernel_count + slot]);

@@ -5,6 +5,7 @@ import pytest
 
 import rsbuild
 from rsbuild import Allocation
+from tests.support.places import FIXTURES
 from tests.support.scripts import write_script
 
 SOURCE = """
@@ -45,3 +46,16 @@ def test_a_cell_that_asks_where_it_is_gets_the_true_answer(script):
     for kernel, wanted in answers.items():
         script.foreach(kernel, Allocation(source, 3), out=Allocation(out := np.zeros(SHAPE, "i4"), 3))
         np.testing.assert_array_equal(out, wanted)
+
+
+def test_a_library_that_gives_no_answer_gets_one_row_at_a_time():
+    """Like the SDK's, this library's NAME.expand returns nothing. Rows cost alike only if they stay apart."""
+    release = FIXTURES / "release-0.1.0"
+    script = rsbuild.load(release / "src/one.ll", "x86", library=release / "out/jniLibs/x86/librs.one.so")
+    counts = []
+    for rows in (1, 8):
+        numbers = np.arange(1, 1 + rows * 5, dtype="i4").reshape(rows, 5)
+        with script.counting() as count:
+            np.testing.assert_array_equal(script.foreach("scale", numbers), numbers * 2)
+        counts.append(count.instructions)
+    assert counts[1] == 8 * counts[0]
