@@ -13,6 +13,8 @@ from rsbuild.model.target import Target
 
 _ANY_MACHINE = ("aarch64-unknown-linux-android", "generic", "")  # llvmlite runs no pass without one
 
+_options: dict[str, int | str] = {}  # those that differ from module to module, as LLVM has them now
+
 
 @cache
 def _initialize() -> None:
@@ -25,6 +27,13 @@ def _initialize() -> None:
     # A loop is unrolled whole or not at all: widening gives it enough to do in each round.
     binding.set_option("rsbuild", "--unroll-runtime=false")
     binding.set_option("rsbuild", "--unroll-allow-partial=false")
+
+
+def _set_option(name: str, value: int | str) -> None:
+    """LLVM goes through all its options each time, so it hears only of changes."""
+    if _options.get(name) != value:
+        binding.set_option("rsbuild", f"--{name}={value}")
+        _options[name] = value
 
 
 @cache
@@ -75,7 +84,7 @@ class Unit:
 
         `unroll` is the size up to which a loop with a known number of rounds is unrolled.
         """
-        binding.set_option("rsbuild", f"--unroll-threshold={unroll}")
+        _set_option("unroll-threshold", unroll)
         with binding.create_pipeline_tuning_options(speed_level=level) as tuning:
             tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
             builder = binding.create_pass_builder(self._machine or _machine(*_ANY_MACHINE), tuning)
@@ -94,9 +103,9 @@ class Unit:
         """
         assert self._machine
         top_down = overlapping and self._has_avx
-        binding.set_option("rsbuild", f"--misched-regpressure={int(top_down or not overlapping)}")
+        _set_option("misched-regpressure", int(top_down or not overlapping))
         usual = "bidirectional" if self._machine.triple.startswith("aarch64") else "bottomup"  # LLVM's own choice
-        binding.set_option("rsbuild", f"--misched-prera-direction={'topdown' if top_down else usual}")
+        _set_option("misched-prera-direction", "topdown" if top_down else usual)
         return bytes(self._machine.emit_object(self._module))
 
 

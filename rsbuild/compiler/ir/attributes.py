@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -30,13 +30,18 @@ def read_attribute(spelling: str) -> Attribute:
     return Attribute(found["name"], found["value"] or found["bare"] or "", False, spelling)
 
 
+@lru_cache(maxsize=1024)  # a few long lists are on nearly every function and call
+def _read_all(spellings: tuple[str, ...]) -> Mapping[str, Attribute]:
+    return {attribute.name: attribute for attribute in map(read_attribute, spellings)}
+
+
 class Attributes:
     """Made from LLVM's spellings: `Attributes("nounwind", "align 4")`. It never changes, so copies may share it."""
 
     __slots__ = ("_by_name",)
 
     def __init__(self, *spellings: str) -> None:
-        self._by_name = {attribute.name: attribute for attribute in map(read_attribute, spellings)}
+        self._by_name = _read_all(spellings)
 
     def __contains__(self, name: object) -> bool:
         return name in self._by_name

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
+from itertools import chain
+from operator import attrgetter
 
 from rsbuild.compiler.ir.attributes import NO_ATTRIBUTES, Attributes
 from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation, intrinsic_named
@@ -59,10 +61,12 @@ class Instruction(Value):
         self.metadata: Mapping[str, str] = {}  # such as "!dbg" to "!12"; replace it, as copies share it
 
     def copy(self, operands: Sequence[Value], type: Type | None = None) -> Instruction:
-        twin = Instruction(
-            self.op, type or self.type, operands, flags=self.flags, predicate=self.predicate, element=self.element,
-            align=self.align, blocks=self.blocks, indices=self.indices, update=self.update, ordering=self.ordering,
-        )  # fmt: skip
+        twin = Instruction.__new__(Instruction)  # twice as quick as the constructor, and most instructions are copies
+        twin.op, twin.type, twin.operands = self.op, type or self.type, list(operands)
+        twin.name, twin.ref, twin.blocks = "", "%?", list(self.blocks)
+        twin.flags, twin.predicate, twin.element = self.flags, self.predicate, self.element
+        twin.align, twin.indices = self.align, self.indices
+        twin.update, twin.ordering = self.update, self.ordering
         twin.signature, twin.debug_text, twin.metadata = self.signature, self.debug_text, self.metadata
         twin.function_attributes, twin.argument_attributes = self.function_attributes, self.argument_attributes
         return twin
@@ -86,7 +90,7 @@ class Instruction(Value):
     @property
     def operation(self) -> Operation:
         """The intrinsic that is called, or else the opcode."""
-        return self.intrinsic or self.op
+        return (self.intrinsic or Op.CALL) if self.op is Op.CALL else self.op
 
     def attributes_of(self, position: int) -> Attributes:
         """Those of one argument."""
@@ -260,11 +264,10 @@ class Function:
         if not self.unread:
             return True
         lines, _ = self.unread
-        return any(text in line for line in lines)
+        return text in "\n".join(lines)
 
     def instructions(self) -> Iterator[Instruction]:
-        for block in self.blocks:
-            yield from block.instructions
+        return chain.from_iterable(map(attrgetter("instructions"), self.blocks))
 
     def users(self) -> defaultdict[Value, list[Instruction]]:
         users: defaultdict[Value, list[Instruction]] = defaultdict(list)

@@ -136,4 +136,4 @@ def remove_unused(function: Function, kept: Container[Value] = ()) -> None:
 
 def _is_removable(instruction: Instruction) -> bool:
     op = instruction.op
-    return op in (Op.PHI, Op.ALLOCA) or (op is Op.LOAD and not instruction.flags) or is_pure(instruction)
+    return is_pure(instruction) or op in (Op.PHI, Op.ALLOCA) or (op is Op.LOAD and not instruction.flags)

@@ -27,6 +27,7 @@ _SCOPE_DECLARATION = "@llvm.experimental.noalias.scope.decl"  # a hint, and the 
 _UPDATES = {update.text: update for update in Update}
 _PREDICATES = {(Op.FCMP if p.is_float else Op.ICMP, p.text): p for p in Predicate}
 _NAME = re.compile(r"(%[-\w.$]+|!\d+)", re.ASCII)  # of a value, a block, a struct or a metadata node
+_GROUP = re.compile(r" (#\d+)")  # the attributes of a call
 
 
 class _Form(NamedTuple):
@@ -96,7 +97,9 @@ class BodyReader:
         )
 
     def _by_form(self, text: str) -> Instruction | None:
-        """Nothing for a line with a string, an attribute group or a struct's name, whose form is not its meaning."""
+        """Nothing for a line with a string, a debug record or a struct's name, whose form is not its meaning."""
+        if group := "#" in text and _GROUP.search(text):  # its number means something else in each module
+            text = text[: group.start()] + text[group.end() :]
         if '"' in text or "#" in text:
             return None
         parts = _NAME.split(text)
@@ -110,6 +113,8 @@ class BodyReader:
         if form.blocks:
             new.blocks = [self._block(names[place]) for place in form.blocks]
         new.metadata = {key: names[place] for key, place in form.metadata}
+        if group:
+            new.function_attributes = new.function_attributes.plus(*self._module.spelt_out(group[1]))
         if form.has_result:
             new.name, new.ref = local_name(names[0]), names[0]
             values[names[0]] = new
@@ -292,10 +297,12 @@ class BodyReader:
             line.accept(",")
         call.operands.append(callee)
         call.argument_attributes = attributes
+        spellings = []
         while line.peek() not in (",", END):
             if line.peek() == "[":
                 raise unsupported("an operand bundle")
-            call.function_attributes = call.function_attributes.plus(*self._module.spelt_out(line.word()))
+            spellings += self._module.spelt_out(line.word())
+        call.function_attributes = Attributes(*spellings)
         return call
 
     def _phi(self, flags: tuple[str, ...]) -> Instruction:

@@ -1,13 +1,13 @@
-"""LLVM types. They are interned, so `is` compares them."""
+"""LLVM types. They are interned, so `is` compares them and none may be changed."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Type:
     kind: str  # int, float, pointer, vector, array, struct, named, or a keyword such as void
     text: str
@@ -17,6 +17,23 @@ class Type:
     packed: bool = False
     address_space: int = 0  # of a pointer
 
+    # These follow from the above. Passes ask for them so often that each is worked out only once.
+    scalar: Type = field(init=False)  # the type of one lane
+    lanes: int = field(init=False)
+    is_vector: bool = field(init=False)
+    is_aggregate: bool = field(init=False)
+    is_float: bool = field(init=False)  # in each lane, like the next two
+    is_int: bool = field(init=False)
+    is_pointer: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.is_vector = self.kind == "vector"
+        self.is_aggregate = self.kind in ("array", "struct", "named")
+        self.scalar, self.lanes = (self.element, self.count) if self.is_vector else (self, 1)
+        self.is_float = self.scalar.kind == "float"
+        self.is_int = self.scalar.kind == "int"
+        self.is_pointer = self.scalar.kind == "pointer"
+
     def __str__(self) -> str:
         return self.text
 
@@ -25,35 +42,6 @@ class Type:
     @property
     def element(self) -> Type:
         return self.members[0]
-
-    @property
-    def is_vector(self) -> bool:
-        return self.kind == "vector"
-
-    @property
-    def is_aggregate(self) -> bool:
-        return self.kind in ("array", "struct", "named")
-
-    @property
-    def scalar(self) -> Type:
-        """The type of one lane."""
-        return self.members[0] if self.kind == "vector" else self
-
-    @property
-    def lanes(self) -> int:
-        return self.count if self.kind == "vector" else 1
-
-    @property
-    def is_float(self) -> bool:
-        return self.scalar.kind == "float"
-
-    @property
-    def is_int(self) -> bool:
-        return self.scalar.kind == "int"
-
-    @property
-    def is_pointer(self) -> bool:
-        return self.scalar.kind == "pointer"
 
     @property
     def suffix(self) -> str:

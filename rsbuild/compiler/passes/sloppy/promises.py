@@ -48,8 +48,10 @@ def _plain(words: Iterable[str]) -> list[str]:
 
 
 def _drop_from(instruction: Instruction) -> None:
-    instruction.flags = tuple(_plain(instruction.flags))
+    if instruction.flags:
+        instruction.flags = tuple(_plain(instruction.flags))
     instruction.metadata = {key: node for key, node in instruction.metadata.items() if key not in _METADATA}
-    instruction.argument_attributes = {n: old.without(*_PROMISES) for n, old in instruction.argument_attributes.items()}
+    if attributes := instruction.argument_attributes:
+        instruction.argument_attributes = {n: old.without(*_PROMISES) for n, old in attributes.items()}
     if instruction.intrinsic in _PROMISING_INTRINSICS:
         instruction.right = FALSE
