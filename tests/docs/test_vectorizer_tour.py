@@ -14,7 +14,7 @@ CELLS = 256
 @pytest.fixture(scope="module")
 def script(tmp_path_factory):
     (source,) = blocks(PAGE, "c")
-    return rsbuild.load(write_script(tmp_path_factory.mktemp("tour") / "slopes.rs", source), "arm64")
+    return rsbuild.load(write_script(tmp_path_factory.mktemp("tour") / "slopes.rs", source), "x86_64")
 
 
 def test_the_report(script):

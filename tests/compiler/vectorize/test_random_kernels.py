@@ -11,19 +11,20 @@ from tests.support.random_kernels.judging import Setting, Trial
 from tests.support.random_kernels.shrinking import shrink
 
 KERNELS = 20
-FIRST_SEED = 3  # from here on, the kernels of each target commit every kind of sloppiness
+SLOPPINESS = {"signed overflow", "zero divisor", "large shift", "conversion out of range"}
+SAMPLES = 10  # of which each target takes the first that commits all of those
 LEVELS = dict(zip(VECTOR_TARGETS, (2, None, 1, None, 0), strict=True))
 SETTING = Setting(2, relaxed=False, guard="end")
 
 
 @pytest.mark.parametrize("target", VECTOR_TARGETS)
 def test_built_code_agrees_with_the_model(target, tmp_path):
-    first = FIRST_SEED + KERNELS * VECTOR_TARGETS.index(target)
+    firsts = (KERNELS * (SAMPLES * VECTOR_TARGETS.index(target) + sample) for sample in range(SAMPLES))
     setting = replace(SETTING, level=LEVELS[target], relaxed=target in ("armv7-neon", "x86_64"))
-    trial = Trial([random_kernel(seed) for seed in range(first, first + KERNELS)], setting, tmp_path)
+    trials = (Trial([random_kernel(first + n) for n in range(KERNELS)], setting, tmp_path) for first in firsts)
+    trial = next(trial for trial in trials if set().union(*trial.met) >= SLOPPINESS)
     assert trial.failures(target) == {}
     assert trial.vectorised >= KERNELS // 2
-    assert {"signed overflow", "zero divisor", "large shift", "conversion out of range"} <= set().union(*trial.met)
 
 
 def test_a_wrong_result_is_found_and_cut_down(tmp_path, monkeypatch):
