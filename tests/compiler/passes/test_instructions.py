@@ -119,3 +119,38 @@ def test_packed_quotients_are_right_and_need_no_mask(tmp_path, function, factor,
         script.invoke(function, len(lefts) // 16)
     np.testing.assert_array_equal(lefts, expected)
     assert count.instructions / (len(lefts) // 16) < most
+
+
+EXTREMES = """
+float *values, low, high;
+void bound(int count) {
+    float least = low, most = high;
+    #pragma nounroll
+    for (int n = 0; n < count; n++) least = fmin(least, values[n]);
+    #pragma nounroll
+    for (int n = 0; n < count; n++) most = fmax(most, values[n]);
+    low = least;
+    high = most;
+}
+"""
+
+
+@pytest.mark.parametrize("target", ["x86_64", "x86", "armv7-neon"])
+def test_split_extremes_pass_over_nan(tmp_path, target):
+    script = load(tmp_path, EXTREMES, target)
+    values = np.random.default_rng(1).normal(size=200).astype(np.float32)
+    values[::3] = np.nan
+    script.vars.update(values=values, low=np.nan, high=np.nan)
+    script.invoke("bound", len(values))
+    assert (script.vars["low"], script.vars["high"]) == (np.nanmin(values), np.nanmax(values))
+
+
+def test_split_extremes_take_no_branch_on_the_data(tmp_path):
+    script = load(tmp_path, EXTREMES, "x86_64")
+    rising, counts = np.arange(200, dtype=np.float32), set()
+    for values in (rising, np.full_like(rising, 0.5)):  # a new maximum in every round, or in none
+        script.vars.update(values=values, low=0, high=1)
+        with script.counting() as count:
+            script.invoke("bound", len(values))
+        counts.add(count.instructions)
+    assert len(counts) == 1
