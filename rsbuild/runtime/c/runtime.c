@@ -10,11 +10,6 @@ __asm__(
     "rsbuild_bss_end: .zero 1\n"
     ".popsection");
 
-/* Each build compiles the runtime for each ABI. Code between these two is left unoptimised, which takes a fraction
- * of the time. They are for files whose speed no one can notice. */
-#define BEGIN_UNOPTIMISED _Pragma("clang attribute push(__attribute__((optnone)), apply_to = function)")
-#define END_UNOPTIMISED _Pragma("clang attribute pop")
-
 #include "runtime.h"
 
 #include "pool.c"
@@ -32,9 +27,7 @@ __asm__(
 #include "script_launches.c"
 #include "script_objects.c"
 #include "services.c"
-BEGIN_UNOPTIMISED /* writing to the log takes far longer */
 #include "debug.c"
 #include "print.c"
-END_UNOPTIMISED
 #include "matrices.c"
 #include "forwarders.c"

@@ -13,9 +13,7 @@
 #include "calls.c"
 #include "lifetimes.c"
 
-BEGIN_UNOPTIMISED /* no launch or copy comes here */
 #include "make.c"
-END_UNOPTIMISED
 #include "cells.c"
 #include "mipmaps.c"
 #include "surfaces.c"
