@@ -10,6 +10,7 @@ bits. Every lane's index is cut to a byte, so any lane may look up.
 
 from __future__ import annotations
 
+from contextlib import AbstractContextManager
 from functools import partial, reduce
 
 from rsbuild.compiler.ir import types
@@ -75,15 +76,16 @@ class Curves:
         lanes, row = self._lanes, self._lanes.row
         table, size = row.local(types.array(curve.result, _ENTRIES)), lanes.layout.stored_size(curve.result)
         read = [Bytes(variable, self._plan.memory.global_size(variable)) for variable in variables_read(curve)]
+        when_needed: AbstractContextManager[dict[Value, Value] | None]
         if is_shared:
             when_needed = unless_stored(row, Bytes(table, size * _ENTRIES), [*map(self._in_memory, settings), *read])
         else:
             when_needed = row.when(TRUE if read else _is_stale(row, settings))
-        with when_needed, row.loop(i32(0), _ENTRIES // _AT_ONCE) as step:
+        with when_needed as copies, row.loop(i32(0), _ENTRIES // _AT_ONCE) as step:
             first = row.op(Op.MUL, step, _AT_ONCE)
             counting = Aggregate(types.vector(I32, _AT_ONCE), [i32(n) for n in range(_AT_ONCE)])
             bytes = row.resize(row.op(Op.ADD, row.splat(first, _AT_ONCE), counting), curve.arguments[0].type)
-            entries = self._run(row, curve, [bytes, *(row.splat(value, _AT_ONCE) for value in settings)])
+            entries = self._run(row, curve, [bytes, *(row.splat(value, _AT_ONCE) for value in settings)], copies or {})
             row.store(entries, row.offset(table, row.op(Op.MUL, first, size)), align=1)
         return table
 
@@ -94,8 +96,10 @@ class Curves:
         row.store(stored, slot := row.local(stored.type))
         return Bytes(slot, self._lanes.layout.stored_size(stored.type))
 
-    def _run(self, builder: Numbering, curve: Function, arguments: list[Value]) -> Value:
+    def _run(self, builder: Numbering, curve: Function, arguments: list[Value], copies: dict[Value, Value]) -> Value:
+        """`copies` are read in the place of global arrays."""
         vectors, users = dict[Value, Value](zip(curve.arguments, arguments, strict=True)), curve.users()
+        vectors |= {array: builder.splat(copies[array], _AT_ONCE) for array in variables_read(curve) if array in copies}
 
         def vector(value: Value) -> Value:
             if value not in vectors:

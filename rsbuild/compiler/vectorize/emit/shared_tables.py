@@ -37,8 +37,12 @@ class Bytes(NamedTuple):
 
 
 @contextmanager
-def unless_stored(builder: Builder, table: Bytes, key: Sequence[Bytes]) -> Iterator[None]:
-    """Fills a table from the store, or else runs the caller's code, which makes it."""
+def unless_stored(builder: Builder, table: Bytes, key: Sequence[Bytes]) -> Iterator[dict[Value, Value]]:
+    """Fills a table from the store, or else runs the caller's code, which makes it.
+
+    That code is given a copy of each part of the key, by the part's address, and must read only those. Another thread's
+    scalar row may change the originals meanwhile, and the table would then be stored under a key that is not its own.
+    """
     *starts, size = accumulate((part.size for part in (table, *key)), initial=_ALIGNMENT)
     type, name = types.array(I8, size), f".table.{len(builder.module.globals)}"
     store = builder.module.globals[name] = Global(name, type, zero(type), "internal", align=_ALIGNMENT)
@@ -55,13 +59,16 @@ def unless_stored(builder: Builder, table: Bytes, key: Sequence[Bytes]) -> Itera
     matches += [builder.compare(Predicate.EQ, before, settled), builder.compare(Predicate.NE, before, 0)]
 
     with builder.when(builder.op(Op.XOR, reduce(partial(builder.op, Op.AND), matches), 1), likely=False):
-        yield
+        copies = [Bytes(builder.local(types.array(I8, part.size), _ALIGNMENT), part.size) for part in key]
+        for copy, part in zip(copies, key, strict=True):
+            builder.copy_bytes(copy.address, part.address, part.size)
+        yield {part.address: copy.address for part, copy in zip(key, copies, strict=True)}
         # Only the thread that makes the version odd may write. It ends by moving on to the next even one.
         operands = [version, settled, builder.op(Op.ADD, settled, 1)]
         claim = Instruction(Op.CMPXCHG, types.struct([I32, I1]), operands, ordering="acquire acquire")
         with builder.when(builder.field(builder.emit(claim), 1)):
             _fence(builder, "release")
-            for part, stored in zip((table, *key), (stored_table, *stored_key), strict=True):
+            for part, stored in zip((table, *copies), (stored_table, *stored_key), strict=True):
                 builder.copy_bytes(stored, part.address, part.size)
             release = Instruction(Op.STORE, VOID, [builder.op(Op.ADD, settled, 2), version], align=_VERSION_SIZE)
             release.flags, release.ordering = ("atomic",), "release"
