@@ -19,7 +19,7 @@ from rsbuild.runtime.intrinsics import OPTIONS, SOURCE
 
 # Heights and widths of the output. Emulation is slow, and a small picture only adds to the share of setting up.
 TIMED, COUNTED, TRACED = (3000, 4000), (128, 512), (48, 256)
-ROUNDS = 7
+ROUNDS = 30
 SEPIA = [[0.393, 0.769, 0.189], [0.349, 0.686, 0.168], [0.272, 0.534, 0.131]]
 
 
