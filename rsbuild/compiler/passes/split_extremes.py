@@ -19,6 +19,7 @@ from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import rewrite
+from rsbuild.compiler.ir.types import DOUBLE, FLOAT
 from rsbuild.compiler.ir.values import TRUE, Value
 from rsbuild.model.target import Target
 
@@ -31,7 +32,7 @@ def split_extremes(module: Module, target: Target) -> None:
 
 def _joined_tests(select: Instruction) -> tuple[Value, Value] | None:
     """The test for NaN and the comparison, if the instruction chooses one of two floats by either of them."""
-    if select.op is not Op.SELECT or select.type.is_vector or not select.type.is_float:
+    if select.op is not Op.SELECT or select.type not in (FLOAT, DOUBLE):  # LLVM cannot fence a half
         return None
     tests = _alternatives(select.operands[0])
     for nan_test, comparison in permutations(tests, 2):
