@@ -140,7 +140,11 @@ def test_a_full_disk_leaves_the_old_file(writer, linked):
         os.link(OUT, "other")
     before = contents()
     status, errors = in_process(
-        WRITERS[writer][0], preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50))
+        WRITERS[writer][0],
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (50, 50)),
+        # The limit would also cut short pytest's file of captured output, and Python's cached bytecode.
+        stdout=subprocess.PIPE,
+        env={**os.environ, "PYTHONDONTWRITEBYTECODE": "1"},
     )
     assert (status, errors) == (2, "out.npy: error: cannot write this file: File too large\n")
     assert contents() == before
