@@ -15,10 +15,10 @@ from collections.abc import Sequence
 
 from rsbuild.compiler.ir.builder import CONVENTIONS
 from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.mentions import address_taken
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import branching
-from rsbuild.compiler.ir.values import Aggregate, Symbol, Value
 from rsbuild.compiler.passes.cell_code import run_by_any
 from rsbuild.compiler.passes.rows import find_rows
 
@@ -28,26 +28,11 @@ _MOST_CANDIDATES = 8  # each is inlined at each call
 def make_calls_direct(module: Module) -> None:
     functions = run_by_any(module, (row.cell for row in find_rows(module)))
     indirect = [(f, i) for f in functions for i in f.instructions() if i.op is Op.CALL and not i.callee]
-    taken = _address_taken(module) if indirect else []
+    taken = address_taken(module) if indirect else set()
     for function, call in indirect:
-        candidates = [candidate for candidate in taken if _fits(candidate, call)]
+        candidates = [each for each in module.definitions() if each.name in taken and _fits(each, call)]
         if 0 < len(candidates) <= _MOST_CANDIDATES:
             _try_each(module, function, call, candidates)
-
-
-def _address_taken(module: Module) -> list[Function]:
-    pending: list[Value] = [variable.initializer for variable in module.globals.values() if variable.initializer]
-    for function in module.definitions():
-        for instruction in function.instructions():
-            pending += instruction.arguments if instruction.op is Op.CALL else instruction.operands
-    names = set()
-    while pending:
-        value = pending.pop()
-        if isinstance(value, Aggregate):
-            pending += value.elements
-        elif isinstance(value, Symbol):
-            names.add(value.name)
-    return [function for function in module.definitions() if function.name in names]
 
 
 def _fits(function: Function, call: Instruction) -> bool:

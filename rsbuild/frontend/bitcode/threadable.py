@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
+from rsbuild.compiler.ir.mentions import symbols_in
 from rsbuild.compiler.ir.module import Module
-from rsbuild.compiler.ir.values import Aggregate, Expression, Symbol, Value
+from rsbuild.compiler.ir.values import Value
 
 # The symbols of the runtime's functions that may run only on its own thread.
 NON_THREADABLE = frozenset({
@@ -45,11 +46,3 @@ def is_threadable(module: Module, entry_points: Iterable[str]) -> bool:
         reached |= found
         pending += found
     return NON_THREADABLE.isdisjoint(reached)
-
-
-def symbols_in(values: Iterable[Value]) -> Iterator[str]:
-    for value in values:
-        if isinstance(value, Symbol):
-            yield value.name
-        elif isinstance(value, Aggregate | Expression):
-            yield from symbols_in(value.elements if isinstance(value, Aggregate) else value.operands)

@@ -11,15 +11,14 @@ handles can be plain copies. This is what keeps kernels free of counting.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator
 
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.intrinsics import is_reserved
+from rsbuild.compiler.ir.mentions import address_taken
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.pointers import is_local, origins
 from rsbuild.compiler.ir.values import Argument, Value
-from rsbuild.frontend.bitcode.threadable import symbols_in
 from rsbuild.frontend.source.arc import STORE_STRONG, Action, helper_named
 from rsbuild.model.mangling import source_name
 
@@ -33,7 +32,7 @@ def find_borrowers(module: Module, returning: set[str]) -> set[str]:
 
     `returning` has those of the functions that return handles.
     """
-    counting = set(_address_taken(module))  # an unknown caller hands over its arguments, as clang has it
+    counting = address_taken(module)  # an unknown caller hands over its arguments, as clang has it
     callers: defaultdict[str, set[str]] = defaultdict(set)
     candidates = {name: f for name, f in module.functions.items() if not is_reserved(name) and not helper_named(name)}
     for name, function in candidates.items():
@@ -70,11 +69,3 @@ def _changes_others_handle(instruction: Instruction) -> bool:
 def _is_own(origin: Value) -> bool:
     """A local variable, or the place for the result. An argument's copy is not: its caller may release it."""
     return is_local(origin) or (isinstance(origin, Argument) and "sret" in origin.attributes)
-
-
-def _address_taken(module: Module) -> Iterator[str]:
-    values: list[Value] = [variable.initializer for variable in module.globals.values() if variable.initializer]
-    for function in module.definitions():
-        for instruction in function.instructions():
-            values += instruction.arguments if instruction.callee else instruction.operands
-    return (name for name in symbols_in(values) if name in module.functions)
