@@ -13,7 +13,7 @@ class ChoicePatterns:
             self.weighed_pixel,
             self.all_but_one,
             self.chroma,
-            self.fields,
+            self.fields_of_word,
             lambda: f"a += (short){self.integer(1)} * (short)b - (short)a * {self.pick((3, -32768, 32767, 40000))};",
             lambda: f"{{ short s = {self.modest(1)}, t = {self.integer(1)}; c = s * s + t * t + {self.integer(0)}; }}",
             lambda: f"if ({self.data_test()}) {self.pick('abc')} {self.pick('+-|^')}= {self.integer(1)};",
@@ -61,12 +61,12 @@ class ChoicePatterns:
         weights = [self.pick((6537, -1605, 1, 32767, -32768, 40000)) for _ in range(3)]
         return f"a += {v_term} * {weights[0]}; b += c - {v_term} * {weights[1]} + {u_term} * {weights[2]};"
 
-    def fields(self):
+    def fields_of_word(self):
         """Small fields of one word, in arithmetic that fits 16 bits."""
         word = self.pick(("n", "(n ^ n >> 16)", "(n & n >> 16)", "(n | n >> 16)"))
         starts = self.random.sample((0, 0, 3, 10, 16, 20, 27), 3)
         parts = " + ".join(f"({word} >> {start} & 1023) % {self.pick((7, 255))} * 31" for start in starts)
-        return f"{{ uint n = (a + x) * 0x6c8e9cf5u; c = ({parts}) / 9; }}"
+        return f"{{ uint n = (a + x) * 0x6c8e9cf5; c = ({parts}) / 9; }}"
 
     def all_but_one(self):
         own = self.pick(("x", "x + knob", "x / 2", "3 * x", "width - x"))

@@ -1,6 +1,6 @@
 """Writes seeded random kernels in C, each with exactly one right answer, which `c_model` computes.
 
-To add a pattern, add a line of C to one of the lists. Operations that C may leave undefined are spelled as
+`registry` says how to add a pattern. Operations that C may leave undefined are spelled as
 `sloppy_operations` says, and a builtin that may be off by some ULP must be used so that this cannot show.
 """
 
@@ -11,10 +11,14 @@ from tests.support.c_model.datatypes import REALS, STRUCTS, members
 from tests.support.random_kernels.app_patterns import AppPatterns
 from tests.support.random_kernels.choice_patterns import ChoicePatterns
 from tests.support.random_kernels.pixel_patterns import PixelPatterns
+from tests.support.random_kernels.registry import DECLARATIONS, PATTERNS, import_patterns
 from tests.support.random_kernels.sloppy_patterns import SloppyPatterns
+
+import_patterns()
 
 WIDTH, HEIGHT = 275, 2  # of every allocation that a kernel can reach
 APP_SHARE = 0.2  # of the kernels, which have only the statements of `AppPatterns`
+LONE_SHARE = 0.2  # of the kernels, which have only one or two registered patterns
 CELLS = ("uchar", "uchar4", "uchar4", "int", "ushort", "float", "float4", "short2", "uchar3", "float3")
 RARE_CELLS = ("half", "double", "int64_t", "uchar2", "int2", "float2", "double2", "short4", "Small", "Large")
 
@@ -39,7 +43,7 @@ static const int taps[4] = {{1, 3, 3, 1}};
 static const uchar steps[16] = {{3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3}};
 static float tame(float v) {{ return v > -1e4f ? (v < 1e4f ? v : 1e4f) : -1e4f; }}
 static int divide(int a, int b) {{ return b == 0 || b == -1 ? a : a / b; }}
-"""
+{"".join(DECLARATIONS)}"""
 TYPEDEFS = "".join(
     f"typedef struct {name} {{ {' '.join(f'{type} {field};' for field, type in fields.items())} }} {name};\n"
     for name, fields in STRUCTS.items()
@@ -82,7 +86,7 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
         self.random = random.Random(seed)
         self.pick, self.chance = self.random.choice, lambda p: self.random.random() < p
         self.counters = []
-        self.sloppiness = self.pick((0, 0.03, 0.1, 0.25))  # besides the one sloppy statement that every kernel has
+        self.sloppiness = self.pick((0, 0.03, 0.1, 0.25))  # besides the one sloppy statement that most kernels have
         self.writes = self.chance(0.35)
         self.has_array = self.chance(0.2)
         self.has_rare_types = self.chance(0.4)
@@ -316,6 +320,7 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
         choices += [self.rare_statement] * 3 * self.has_rare_types
         choices += [self.pixel_statement] * 9 * self.has_pixels
         choices += [self.choice_statement] * 2
+        choices += [self.registered_statement] * 3
         choices += [self.escape] * (1 + len(self.counters))
         if depth > 0:
             choices += [
@@ -326,6 +331,9 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
                 lambda: self.switch(depth),
             ]
         return self.one_of(*choices)
+
+    def registered_statement(self):
+        return f"{{ {self.pick(PATTERNS)(self)} }}"
 
     def switch(self, depth):
         cases = (f"case {n}: {self.statement(depth - 1)} {self.pick(('break;', 'break;', ''))}" for n in range(3))
@@ -370,6 +378,8 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
             self.writes = self.chance(0.7)
             statements = [self.app_statement() for _ in range(self.random.randint(1, 3))]
         statements.insert(self.random.randint(0, len(statements)), self.sloppy_statement())
+        if self.chance(LONE_SHARE):
+            statements = [self.registered_statement() for _ in range(self.pick((1, 1, 2)))]
         body = [
             f"int a = {self.integer_cell()}, b = x * 3, c = y;",
             f"float f = tame({self.cell()}); float4 v = scale; uchar4 p = (uchar)a;",

@@ -1,0 +1,35 @@
+"""Finds the patterns of random kernels. A file of this folder whose name ends in `_patterns.py` needs no other mention.
+
+    declare("static const short ramp[4] = {1, 2, 3, 4};")
+
+    @pattern
+    def scaled_byte(writer):
+        return f"a += ramp[b & 3] * {writer.byte()};"
+
+A pattern returns C statements that change the kernel's variables: `int a, b, c`, `float f`, `float4 v` and `uchar4 p`.
+It leaves `f` and `v` finite and modest, as `tame` does. It appears among other statements, and in kernels of its own.
+"""
+
+import importlib
+from pathlib import Path
+
+PATTERNS = []
+DECLARATIONS = []
+
+
+def pattern(function):
+    PATTERNS.append(function)
+    return function
+
+
+def declare(text):
+    """Puts constant tables or static functions at the top of every script."""
+    DECLARATIONS.append(f"{text}\n")
+
+
+def import_patterns():
+    """Afterwards the lists have an order that does not depend on what was imported before."""
+    for path in Path(__file__).parent.glob("*_patterns.py"):
+        importlib.import_module(f"{__package__}.{path.stem}")
+    PATTERNS.sort(key=lambda function: (function.__module__, function.__name__))
+    DECLARATIONS.sort()
