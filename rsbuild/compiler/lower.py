@@ -24,6 +24,7 @@ from rsbuild.compiler.passes.expand import expand_kernels
 from rsbuild.compiler.passes.flatten import flatten
 from rsbuild.compiler.passes.fuse import fuse_multiply_adds
 from rsbuild.compiler.passes.global_tables import add_global_tables
+from rsbuild.compiler.passes.inline_early import inline_early
 from rsbuild.compiler.passes.inline_random import inline_random
 from rsbuild.compiler.passes.inline_rows import inline_rows
 from rsbuild.compiler.passes.internalize import hide_unexported
@@ -209,6 +210,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     run(select_features, module, info, target)
     run(add_debug_lines, module)
     widening = options.vectorize and target.vector_bits > 0 and run(keep_rows, module)
+    run(inline_early, module)
     run(add_unwind_tables, module)
     rows = list(find_rows(module))  # unless they are kept, the optimiser dissolves them
     run.subject = module = run(_optimize, module, target, unroll, for_widening=widening)
