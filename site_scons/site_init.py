@@ -3,7 +3,8 @@
 import sys
 
 import SCons.Tool
-from SCons.Script import Dir
+from SCons.Node.FS import get_default_fs
 
-sys.path.insert(0, Dir("#").abspath)
-SCons.Tool.DefaultToolpath.append(Dir("#rsbuild/scons").abspath)
+top = get_default_fs().Top  # the global Dir() would make SCons look for every compiler that it knows
+sys.path.insert(0, top.abspath)
+SCons.Tool.DefaultToolpath.append(top.Dir("rsbuild/scons").abspath)

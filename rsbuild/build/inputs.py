@@ -9,7 +9,7 @@ import os
 import stat
 import tempfile
 from collections.abc import Callable, Mapping
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -52,6 +52,7 @@ class Inputs:
     def __init__(self, files: Mapping[str, Input]) -> None:
         self._files = files
         self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._saved: set[Path] = set()
         self._mirrors: dict[Path, Path] = {}  # by real folder
         self._real_folders: dict[Path, Path] = {}  # by mirror
 
@@ -76,20 +77,21 @@ class Inputs:
 
     @property
     def scratch(self) -> Path:
-        """A folder that lasts as long as the step."""
-        self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="rsbuild-")
-        return Path(self._scratch.name).absolute()
+        """A folder that lasts as long as the step. For a file or two, `save` is much cheaper."""
+        self._scratch = self._scratch or tempfile.TemporaryDirectory()
+        return Path(self._scratch.name)
+
+    def save(self, name: str, content: bytes) -> Path:
+        """A file that lasts as long as the step."""
+        return self._save(lasting_folder("saved") / name, content)
 
     def on_disk(self, role: str) -> Path:
         """A copy, for code that takes a path. Files keep their names, and neighbours stay neighbours."""
         real, content = self._files[role]
         if real.parent not in self._mirrors:
-            self._mirrors[real.parent] = self.scratch / f"{len(self._mirrors)}.mirror"
-            self._mirrors[real.parent].mkdir()
+            self._mirrors[real.parent] = lasting_folder(f"mirror{len(self._mirrors)}")
             self.stands_for(self._mirrors[real.parent], real.parent)
-        copy = self._mirrors[real.parent] / real.name
-        copy.write_bytes(content)
-        return copy
+        return self._save(self._mirrors[real.parent] / real.name, content)
 
     def on_disk_if_given(self, role: str) -> Path | None:
         return self.on_disk(role) if role in self else None
@@ -104,8 +106,21 @@ class Inputs:
         return text
 
     def close(self) -> None:
+        for path in self._saved:
+            path.unlink(missing_ok=True)
         if self._scratch:
             self._scratch.cleanup()
+
+    def _save(self, path: Path, content: bytes) -> Path:
+        self._saved.add(path)
+        path.write_bytes(content)
+        return path
+
+
+@cache
+def lasting_folder(name: str) -> Path:
+    """A folder that lasts as long as the worker. To make and remove one for each step takes longer than some steps."""
+    return Path(tempfile.mkdtemp(prefix=f"{name}-"))
 
 
 def call_in_worker(

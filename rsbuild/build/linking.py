@@ -4,8 +4,6 @@ from __future__ import annotations
 
 import io
 from collections.abc import Sequence
-from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from rsbuild import __version__
@@ -50,26 +48,23 @@ def end_of_variables(target: Target) -> bytes:
 def link(
     files: Inputs, objects: Sequence[bytes], target: Target, flavor: Flavor, soname: str, exports: list[str] | None
 ) -> bytes:
-    paths = [files.scratch / f"object-{number}.o" for number in range(len(objects))]
-    for path, content in zip(paths, objects, strict=True):
-        path.write_bytes(content)
     return linker.link(
-        paths,
+        [files.save(f"object-{number}.o", content) for number, content in enumerate(objects)],
         target,
         flavor,
         soname=soname,
-        sysroot=sysroot.unpack(files["sysroot"], files.scratch),
+        sysroot=sysroot.unpacked(files["sysroot"]),
         exports=exports,
         runtime_library=files.on_disk_if_given("runtime library"),
         compiler_rt=files.on_disk_if_given("compiler helpers"),
     )
 
 
-def check_image(image: bytes, path: Path, exports: list[str], target: Target) -> None:
-    """For a library that its own step has just linked. `path` is where a copy may go."""
+def check_image(files: Inputs, image: bytes, name: str, exports: list[str], target: Target) -> None:
+    """For a library that its own step has just linked."""
     from rsbuild.check.gate import check_library
 
-    path.write_bytes(image)
+    path = files.save(name, image)
     try:
         check_library(path, exports, target.abi)
     except InputError as error:
@@ -90,6 +85,6 @@ def manifest_of(
     image: bytes, name: str, exports: list[str], target: Target, flavor: Flavor, options: Options, provenance: Table
 ) -> bytes:
     manifest = Manifest(
-        name, sha1(image), target.name, target.abi, flavor.name, asdict(options), __version__, provenance, exports
+        name, sha1(image), target.name, target.abi, flavor.name, vars(options), __version__, provenance, exports
     )
     return dump_versioned(vars(manifest))

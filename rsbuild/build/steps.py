@@ -275,7 +275,7 @@ def bundle(
         objects += set_apart([*parts, end], f"{script.name}:", keep=own)
     exports = list(owners)
     unstripped = linking.link(files, objects, target, flavor, file_name, exports)
-    linking.check_image(image := strip(unstripped), files.scratch / file_name, exports, target)
+    linking.check_image(files, image := strip(unstripped), file_name, exports, target)
     manifest = linking.manifest_of(image, file_name, exports, target, flavor, options, provenance)
     return {"bundle": image, "bundle's manifest": manifest, "unstripped bundle": unstripped}
 
@@ -294,7 +294,7 @@ def runtime(files: Inputs, target: Target, flavor: Flavor, file_name: str, prove
     """Checks the runtime library that scripts were linked against, which is in the sysroot."""
     unstripped = archives.unpack(files["sysroot"])[file_name]
     image, exports = strip(unstripped), linking.exported_by(unstripped)
-    linking.check_image(image, files.scratch / file_name, exports, target)
+    linking.check_image(files, image, file_name, exports, target)
     manifest = linking.manifest_of(image, file_name, exports, target, flavor, Options(), provenance)
     return {"runtime": image, "runtime's manifest": manifest, "unstripped runtime": unstripped}
 
@@ -364,7 +364,7 @@ def header(files: Inputs) -> Contents:
 )
 def stand_in(files: Inputs, target: Target, flavor: Flavor, file_name: str, exports: list[str]) -> Contents:
     """For running scripts off a device: one of Android's libraries, with as much of our runtime as `exports` names."""
-    folder = sysroot.unpack(files["sysroot"], files.scratch)
+    folder = sysroot.unpacked(files["sysroot"])
     return {"stand-in": strip(linker.link([], target, flavor, soname=file_name, sysroot=folder, exports=exports))}
 
 

@@ -6,9 +6,12 @@ It holds the compiler's helpers, a stub of each of the system's libraries, and r
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import cache
 from pathlib import Path
 
 from rsbuild.build import archives
+from rsbuild.build.fingerprint import sha1
+from rsbuild.build.inputs import lasting_folder
 from rsbuild.model.flavor import Flavor
 from rsbuild.model.target import Target
 from rsbuild.toolchain import linker, zig
@@ -35,6 +38,12 @@ def build(scratch: Path, target: Target, flavor: Flavor) -> bytes:
     objects = (*_HELPERS, "runtime") if flavor.embeds_runtime else _HELPERS
     names = [*(f"{name}.o" for name in objects), *flavor.needed_libraries(target)]
     return archives.pack({name: (scratch / name).read_bytes() for name in names})
+
+
+@cache
+def unpacked(archive: bytes) -> Path:
+    """In a worker, the folder with the archive's files. Its links share that."""
+    return unpack(archive, lasting_folder(sha1(archive)))
 
 
 def unpack(archive: bytes, folder: Path) -> Path:

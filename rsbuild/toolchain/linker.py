@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import re
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -64,9 +66,7 @@ def link(
     if exports is None:
         outcome = zig.run("ld.lld", arguments)
     else:
-        with tempfile.TemporaryDirectory() as scratch:
-            script = Path(scratch, "exports.map")
-            script.write_bytes(_version_script(exports).encode())
+        with _temporary_file(_version_script(exports)) as script:
             outcome = zig.run("ld.lld", [*arguments, f"--version-script={script}"])
     if outcome.status:
         _blame_input(outcome.messages, runtime_library, compiler_rt)
@@ -84,6 +84,18 @@ def host_libraries() -> tuple[Path, ...]:
         *(path for name in ("libm.so.6", "libpthread.so.0") if (path := libc.with_name(name)).exists()),
         libc,
     )
+
+
+@contextmanager
+def _temporary_file(text: str) -> Iterator[str]:
+    """Closed, unlike a NamedTemporaryFile, which no other program can open on Windows."""
+    descriptor, name = tempfile.mkstemp()
+    try:
+        with os.fdopen(descriptor, "wb") as file:
+            file.write(text.encode())
+        yield name
+    finally:
+        Path(name).unlink()
 
 
 def _version_script(exports: Sequence[str]) -> str:

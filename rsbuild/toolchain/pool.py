@@ -6,10 +6,12 @@ import atexit
 import contextlib
 import os
 import pickle
+import shutil
 import signal
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, TypeVar, TypeVarTuple, cast
@@ -22,6 +24,7 @@ Arguments = TypeVarTuple("Arguments")
 _SECONDS = 600  # of CPU time, so that a busy machine builds all that an idle one does
 _MEGABYTES = 4096
 _CALLS_PER_WORKER = 2000  # LLVM keeps a little memory from each compilation
+_IDLE_SECONDS = 3600  # long before the system might clear old temporary files, such as a worker's
 _FROM_OUTSIDE = {getattr(signal, name, None) for name in ("SIGTERM", "SIGKILL", "SIGHUP")}
 _CONTROL_C_EXIT = 0xC000013A  # the status of a process that Ctrl-C ended on Windows
 _idle: list[_Worker] = []
@@ -50,7 +53,7 @@ def run(
     seconds = step_seconds(suspicion.seconds if suspicion else _SECONDS)
     worker = _take_worker()
     try:
-        outcome = worker.call(pickle.dumps((Path.cwd(), step, seconds, function, arguments)))
+        outcome = worker.call(pickle.dumps((os.getcwd(), step, seconds, function, arguments)))  # noqa: PTH109
     except (EOFError, OSError, pickle.UnpicklingError):
         outcome = worker.post_mortem(step, seconds, suspicion)
     except BaseException:
@@ -90,21 +93,23 @@ def _take_worker() -> _Worker:
             worker = _idle.pop()
         except IndexError:
             return _Worker()
-        if worker.process.poll() is None:
+        if worker.process.poll() is None and time.time() - worker.last_used < _IDLE_SECONDS:
             return worker
         worker.stop()
 
 
 class _Worker:
     def __init__(self, *modules: str) -> None:
-        self.calls = 0
+        self.calls, self.last_used = 0, time.time()
         self.megabytes = _limit("RSBUILD_STEP_MEGABYTES", _MEGABYTES)
-        self.log = tempfile.TemporaryFile()  # noqa: SIM115 - lives as long as the process
+        self.log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - lives as long as the process
+        # For all its temporary files, so that a crash leaves none.
+        self.scratch = Path(tempfile.mkdtemp(prefix="rsbuild-")).absolute()
         search_path = os.pathsep.join(
             [*(str(Path(entry).absolute()) for entry in sys.path), str(Path(__file__).parents[2])]
         )
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "rsbuild.toolchain.worker", str(self.megabytes), *modules],
+            [sys.executable, "-P", "-m", "rsbuild.toolchain.worker", str(self.megabytes), self.scratch, *modules],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
@@ -115,9 +120,10 @@ class _Worker:
         assert self.process.stdin and self.process.stdout
         if not self.calls:
             pickle.load(self.process.stdout)  # it says that it is ready
-        self.calls += 1
-        self.log.seek(0)
-        self.log.truncate()
+        self.calls, self.last_used = self.calls + 1, time.time()
+        if self.log.tell():  # the worker shares this position
+            self.log.seek(0)
+            self.log.truncate()
         pickle.dump(job, self.process.stdin)
         self.process.stdin.flush()
         return pickle.load(self.process.stdout)
@@ -150,6 +156,7 @@ class _Worker:
         self.process.kill()
         with contextlib.suppress(OSError), self.log, self.process:  # closes the pipes, and waits
             pass
+        shutil.rmtree(self.scratch, ignore_errors=True)
 
 
 def _cause(status: int) -> str:

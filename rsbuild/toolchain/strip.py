@@ -1,37 +1,50 @@
-"""Drops a linked library's symbol table and debug information, which saves running the linker twice."""
+"""Drops a linked library's symbol table and debug information, which saves running the linker twice.
+
+It reads only what our own linker has just written. pyelftools would take half as long over that as the linker did.
+"""
 
 from __future__ import annotations
 
-import io
+import struct
+from typing import NamedTuple
 
 from rsbuild.model.alignment import round_up
 
 _TABLE_ALIGNMENT = 8
+_EI_CLASS = 4
+_SHF_ALLOC = 2
+_SHT_ARM_ATTRIBUTES = 0x70000003
+# By ELF class, which is 1 for 32 bits and 2 for 64. The fields of the header that do not matter here stay as bytes.
+_HEADERS = {1: struct.Struct("<32sI12sHH"), 2: struct.Struct("<40sQ12sHH")}
+_SECTIONS = {1: struct.Struct("<IIIIII16s"), 2: struct.Struct("<IIQQQQ24s")}
+
+
+class _Section(NamedTuple):
+    sh_name: int
+    sh_type: int
+    sh_flags: int
+    sh_addr: int
+    sh_offset: int
+    sh_size: int
+    rest: bytes
 
 
 def strip(image: bytes) -> bytes:
     """lld puts the sections that are not loaded last, so all that is loaded keeps its index and its offset."""
-    # Imported here, so that a build with nothing to link does not wait for them.
-    from elftools.elf.constants import SH_FLAGS
-    from elftools.elf.elffile import ELFFile
-
-    elf = ELFFile(io.BytesIO(image))
-    header, structs = elf.header, elf.structs
-    elf.stream.seek(header.e_shoff)
-    null, *sections = (structs.Elf_Shdr.parse_stream(elf.stream) for _ in range(header.e_shnum))
-    loaded = [section for section in sections if section.sh_flags & SH_FLAGS.SHF_ALLOC]
+    header, entry = _HEADERS[image[_EI_CLASS]], _SECTIONS[image[_EI_CLASS]]
+    start, e_shoff, middle, e_shnum, e_shstrndx = header.unpack_from(image)
+    table = image[e_shoff : e_shoff + e_shnum * entry.size]
+    null, *sections = map(_Section._make, entry.iter_unpack(table))
+    loaded = [section for section in sections if section.sh_flags & _SHF_ALLOC]
     unloaded = sections[len(loaded) :]
-    attributes = [section for section in unloaded if section.sh_type == "SHT_ARM_ATTRIBUTES"]
-    section_names = [null, *sections][header.e_shstrndx]
+    attributes = [section for section in unloaded if section.sh_type == _SHT_ARM_ATTRIBUTES]
+    section_names = [null, *sections][e_shstrndx]
 
-    stripped = image[: unloaded[0].sh_offset]
+    stripped, kept = image[: unloaded[0].sh_offset], [null, *loaded]
     for section in (*attributes, section_names):
-        content = image[section.sh_offset : section.sh_offset + section.sh_size]
-        section.sh_offset = len(stripped)
-        stripped += content
+        kept.append(section._replace(sh_offset=len(stripped)))
+        stripped += image[section.sh_offset : section.sh_offset + section.sh_size]
 
-    kept = [null, *loaded, *attributes, section_names]
-    header.e_shoff = round_up(len(stripped), _TABLE_ALIGNMENT)
-    header.e_shnum, header.e_shstrndx = len(kept), len(kept) - 1
-    body = stripped[header.e_ehsize :].ljust(header.e_shoff - header.e_ehsize, b"\0")
-    return b"".join([structs.Elf_Ehdr.build(header), body, *map(structs.Elf_Shdr.build, kept)])
+    stripped = stripped.ljust(round_up(len(stripped), _TABLE_ALIGNMENT), b"\0")
+    new_header = header.pack(start, len(stripped), middle, len(kept), len(kept) - 1)
+    return b"".join([new_header, stripped[header.size :], *(entry.pack(*section) for section in kept)])

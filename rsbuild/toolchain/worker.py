@@ -10,8 +10,10 @@ import importlib
 import os
 import pickle
 import queue
+import shutil
 import signal
 import sys
+import tempfile
 import threading
 import traceback
 from pathlib import Path
@@ -22,8 +24,9 @@ from rsbuild.errors import Error, InputError, InternalError
 _LONGEST_TIMER = 10**6  # seconds
 
 
-def serve(megabytes: int, modules: list[str]) -> None:
-    """`modules` are imported before the first job comes."""
+def serve(megabytes: int, scratch: str, modules: list[str]) -> None:
+    """Temporary files go in `scratch`, which ends with the worker. `modules` are imported before the first job."""
+    tempfile.tempdir = scratch
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C stops LLVM too, at once
     if sys.platform == "linux":
         import resource
@@ -36,7 +39,7 @@ def serve(megabytes: int, modules: list[str]) -> None:
     # On Windows a DLL that is being loaded looks at standard input, and would wait for a read of it to end.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, jobs), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, jobs, scratch), daemon=True).start()
     gc.set_threshold(200_000)  # a job builds one large graph and keeps it to the end
     if sys.version_info < (3, 12):
         # Members are plain attributes, but while this fallback exists, looking up one such as `Op.CALL` is slow enough
@@ -45,22 +48,25 @@ def serve(megabytes: int, modules: list[str]) -> None:
     for name in modules:
         with contextlib.suppress(Exception):  # the job that needs it will say what is wrong
             importlib.import_module(name)
+    gc.freeze()  # the modules stay, so no collection needs to look at them
     pickle.dump("ready", answers)
     answers.flush()
+    root = Path(sys.executable).anchor
     while True:
         outcome = _outcome(jobs.get())
         # An idle worker must not run out of time, nor hold a folder that its caller wants to delete on Windows.
         faulthandler.cancel_dump_traceback_later()
-        os.chdir(Path(sys.executable).anchor)
+        os.chdir(root)
         pickle.dump(outcome, answers)
         answers.flush()
 
 
-def _listen(requests: BinaryIO, jobs: queue.SimpleQueue[bytes]) -> None:
+def _listen(requests: BinaryIO, jobs: queue.SimpleQueue[bytes], scratch: str) -> None:
     """Standard input closes when the parent ends, however it ends; then so do we, even in mid-job."""
     with contextlib.suppress(EOFError, pickle.UnpicklingError):
         while True:
             jobs.put(pickle.load(requests))
+    shutil.rmtree(scratch, ignore_errors=True)
     os._exit(0)
 
 
@@ -97,4 +103,4 @@ def _outcome(job: bytes) -> object:
 
 
 if __name__ == "__main__":
-    serve(int(sys.argv[1]), sys.argv[2:])
+    serve(int(sys.argv[1]), sys.argv[2], sys.argv[3:])

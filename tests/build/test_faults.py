@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import tempfile
 import threading
 import time
 from pathlib import Path
@@ -204,3 +205,20 @@ def test_writes_that_fail_leave_no_partial_file(tmp_path, undisturbed):
     assert not project.files("*.so") and not project.files("*.partial")
     project.build("target=x86")
     assert project.files(folder=project.out / "x86", pattern="lib*") == undisturbed
+
+
+def test_a_worker_leaves_no_temporary_files_however_it_ends(fresh_pool, monkeypatch):
+    crashed = Path(pool.run("compile", "a.bc", tempfile.mkdtemp))
+    with pytest.raises(InternalError):
+        pool.run("compile", "a.bc", os.abort)
+    assert not crashed.parent.exists()
+
+    left_idle = Path(pool.run("compile", "a.bc", tempfile.mkdtemp))
+    monkeypatch.setattr(pool, "_IDLE_SECONDS", 0)
+    orphaned = Path(pool.run("compile", "a.bc", tempfile.mkdtemp))
+    assert not left_idle.parent.exists()
+
+    [worker] = pool._idle
+    worker.process.stdin.close()  # as when its parent is killed
+    worker.process.wait()
+    assert not orphaned.parent.exists()
