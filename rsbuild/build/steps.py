@@ -52,7 +52,7 @@ def source(files: Inputs, source_options: SourceOptions) -> Contents:
 
     script, context = source_files.lay_out(files, source_options)
     compiled = compile_script(script, WORD_SIZES, context)
-    hashes = tuple(sorted({digest for path in context.bitcode for digest in wrapped_hashes(path)}))
+    hashes = tuple(sorted({digest for path in context.bitcode for digest in wrapped_hashes(path, path.read_bytes())}))
     by_size = {
         bits: {"record": dump_info(replace(info, bitcode_sha1s=hashes)), "module": module}
         for bits, (info, module) in sorted(compiled.items())
@@ -79,8 +79,9 @@ def info(files: Inputs, bits: int, from_source: bool, yields_prefix: bool) -> Co
         compiled = json.loads(files["compiled"])[str(bits)]
         script, text = load_info(compiled["record"]), compiled["module"]
     else:
-        script, text = read_script(path := files.on_disk("compiled"), bits)
-        script = replace(script, bitcode_sha1s=tuple(wrapped_hashes(path)))
+        path, content = files.real_path("compiled"), files["compiled"]
+        script, text = read_script(path, bits, content)
+        script = replace(script, bitcode_sha1s=tuple(wrapped_hashes(path, content)))
     record = dump_info(replace(script, yields_prefix=yields_prefix))
     return {"record": _utf8(record), "module": _utf8(text), WARNINGS: _utf8("\0".join(script.warnings))}
 
@@ -369,17 +370,19 @@ def stand_in(files: Inputs, target: Target, flavor: Flavor, file_name: str, expo
 
 
 def _module(files: Inputs, role: str) -> Module:
-    from rsbuild.compiler.ir.parse import parse
+    from rsbuild.compiler.ir.handover import take_over
 
-    return parse(files[role].decode())
+    return take_over(files[role].decode())
 
 
 def _edited(files: Inputs, role: str, change: Callable[[Module, ScriptInfo], None]) -> bytes:
+    from rsbuild.compiler.ir.handover import hand_over
     from rsbuild.compiler.ir.text import to_text
 
     module = _module(files, role)
     change(module, files.script)
-    return _utf8(to_text(module))
+    hand_over(module, text := to_text(module))
+    return _utf8(text)
 
 
 def _utf8(text: str) -> bytes:

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from functools import lru_cache
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
+from rsbuild.compiler.ir.memo import remembered
 from rsbuild.compiler.ir.tokens import Tokens
 from rsbuild.compiler.ir.types import Type
 
@@ -21,7 +21,7 @@ class Attribute(NamedTuple):
     spelling: str
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def read_attribute(spelling: str) -> Attribute:
     if found := _TEXT_ATTRIBUTE.fullmatch(spelling):
         return Attribute(found["name"], found["value"] or "", True, spelling)
@@ -30,18 +30,21 @@ def read_attribute(spelling: str) -> Attribute:
     return Attribute(found["name"], found["value"] or found["bare"] or "", False, spelling)
 
 
-@lru_cache(maxsize=1024)  # a few long lists are on nearly every function and call
-def _read_all(spellings: tuple[str, ...]) -> Mapping[str, Attribute]:
-    return {attribute.name: attribute for attribute in map(read_attribute, spellings)}
-
-
 class Attributes:
     """Made from LLVM's spellings: `Attributes("nounwind", "align 4")`. It never changes, so copies may share it."""
 
-    __slots__ = ("_by_name",)
+    __slots__ = ("_by_name", "spellings", "text")
+    _by_name: Mapping[str, Attribute]
+    spellings: tuple[str, ...]
+    text: str
 
-    def __init__(self, *spellings: str) -> None:
-        self._by_name = _read_all(spellings)
+    @remembered
+    def __new__(cls, *spellings: str) -> Self:
+        self = object.__new__(cls)
+        self._by_name = {attribute.name: attribute for attribute in map(read_attribute, spellings)}
+        self.spellings = tuple(attribute.spelling for attribute in self._by_name.values())
+        self.text = " ".join(self.spellings)
+        return self
 
     def __contains__(self, name: object) -> bool:
         return name in self._by_name
@@ -53,13 +56,9 @@ class Attributes:
         return len(self._by_name)
 
     def __str__(self) -> str:
-        return " ".join(self.spellings)
+        return self.text
 
     __repr__ = __str__
-
-    @property
-    def spellings(self) -> list[str]:
-        return [attribute.spelling for attribute in self._by_name.values()]
 
     def value(self, name: str) -> str:
         """Without quotes or brackets; empty if the attribute is absent."""
@@ -84,6 +83,7 @@ class Attributes:
         places = {effect.partition(":")[0].strip() for effect in self.value("memory").split(",")}
         return places <= {"none", "argmem"}
 
+    @remembered
     def plus(self, *spellings: str) -> Attributes:
         """Each replaces any attribute of the same name."""
         return Attributes(*self.spellings, *spellings)
@@ -96,11 +96,13 @@ class Attributes:
         changed = [f"{name}({change(type)})" for name in ("byval", "sret") if (type := self.pointee(name))]
         return self.plus(*changed) if changed else self
 
+    @remembered
     def without(self, *names: str) -> Attributes:
         if self._by_name.keys().isdisjoint(names):
             return self
         return Attributes(*(attribute.spelling for attribute in self if attribute.name not in names))
 
+    @remembered
     def only(self, *names: str) -> Attributes:
         return Attributes(*(attribute.spelling for attribute in self if attribute.name in names))
 

@@ -8,10 +8,11 @@ from contextlib import contextmanager
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import POISON_LANE, Block, Function, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
+from rsbuild.compiler.ir.memo import remembered
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I1, I8, PTR, VOID, Type
-from rsbuild.compiler.ir.values import Aggregate, Constant, Int, Value, constant, i32, undef
+from rsbuild.compiler.ir.values import Aggregate, Constant, Int, Value, constant, i32, splat, undef
 
 CONVENTIONS = ("fastcc", "coldcc", "spir_func", "spir_kernel", "arm_aapcscc", "arm_aapcs_vfpcc", "arm_apcscc")
 EXTENSIONS = ("signext", "zeroext")
@@ -85,10 +86,9 @@ class Builder:
         return self.emit(Instruction(Op.SHUFFLEVECTOR, type, [first, second or undef(first.type)], indices=(*indices,)))
 
     def splat(self, value: Value, lanes: int) -> Value:
-        type = types.vector(value.type, lanes)
         if isinstance(value, Constant):
-            return Aggregate(type, [value] * lanes)
-        return self.shuffle(self.insert(undef(type), value, 0), [0] * lanes)
+            return splat(value, lanes)
+        return self.shuffle(self.insert(undef(types.vector(value.type, lanes)), value, 0), [0] * lanes)
 
     def pack(self, lanes: Sequence[Value]) -> Value:
         type = types.vector(lanes[0].type, len(lanes))
@@ -154,7 +154,7 @@ class Builder:
         self, name: Intrinsic | str, result: Type, arguments: Sequence[Value], overloads: Sequence[Type] | None = None
     ) -> Value:
         """Calls `llvm.NAME`, overloaded on the result type unless told otherwise."""
-        full = ".".join(["llvm", str(name), *(t.suffix for t in ([result] if overloads is None else overloads))])
+        full = _overloaded(name, result) if overloads is None else _overloaded(name, *overloads)
         return self.call(self.module.declare(full, result, [a.type for a in arguments]), arguments)
 
     # Control flow
@@ -207,6 +207,11 @@ class Builder:
         index.blocks.append(self.block)
         self.branch(self.compare(Predicate.NE, following, stop), body, after)
         self.enter(after)
+
+
+@remembered
+def _overloaded(name: Intrinsic | str, *overloads: Type) -> str:
+    return ".".join(["llvm", str(name), *(type.suffix for type in overloads)])
 
 
 def _like(model: Value, operand: Value | float) -> Value:

@@ -7,15 +7,20 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from itertools import chain
 from operator import attrgetter
+from types import MappingProxyType
+from typing import Any, NamedTuple
 
 from rsbuild.compiler.ir.attributes import NO_ATTRIBUTES, Attributes
-from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation, intrinsic_named
+from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
 from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
 from rsbuild.compiler.ir.types import VOID, Type
 from rsbuild.compiler.ir.values import Argument, Symbol, Value
 
 POISON_LANE = -1  # among the indices of a shufflevector
 ONE_THREAD = 'syncscope("singlethread")'  # starts the ordering of an atomic that no other thread takes part in
+
+_EMPTY: Mapping[Any, Any] = MappingProxyType({})
+_INSTRUCTIONS_OF_BLOCK = attrgetter("instructions")
 
 
 class Instruction(Value):
@@ -34,7 +39,6 @@ class Instruction(Value):
         op: Op,
         type: Type,
         operands: Sequence[Value] = (),
-        *,
         flags: tuple[str, ...] = (),
         predicate: Predicate = Predicate.NONE,
         element: Type = VOID,
@@ -44,26 +48,26 @@ class Instruction(Value):
         update: Update = Update.NONE,
         ordering: str = "",
     ) -> None:
-        self.op, self.type, self.operands = op, type, list(operands)
+        self.op, self.type, self.operands = op, type, [*operands]
         self.name, self.ref = "", "%?"
         self.flags = flags  # the words after the opcode: nsw, inbounds, volatile, fastcc, a result's zeroext
         self.predicate = predicate  # of a comparison
         self.element = element  # the type that alloca makes or getelementptr indexes
         self.align = align
-        self.blocks = list(blocks)  # successors (a switch's default first), or the sources of a phi's operands
+        self.blocks = [*blocks]  # successors (a switch's default first), or the sources of a phi's operands
         self.indices = indices  # of extractvalue, insertvalue or shufflevector
         self.update = update  # of atomicrmw
         self.ordering = ordering  # of an atomic access or a fence, such as seq_cst
         self.signature = ""  # of a call to a variadic function: its parameters, such as `(ptr, ...)`
         self.function_attributes = NO_ATTRIBUTES  # of a call
-        self.argument_attributes: Mapping[int, Attributes] = {}  # of a call, by position
+        self.argument_attributes: Mapping[int, Attributes] = _EMPTY  # of a call, by position
         self.debug_text = ""  # what follows the operand of a debug record
-        self.metadata: Mapping[str, str] = {}  # such as "!dbg" to "!12"; replace it, as copies share it
+        self.metadata: Mapping[str, str] = _EMPTY  # such as "!dbg" to "!12"; replace it, as copies share it
 
     def copy(self, operands: Sequence[Value], type: Type | None = None) -> Instruction:
         twin = Instruction.__new__(Instruction)  # twice as quick as the constructor, and most instructions are copies
-        twin.op, twin.type, twin.operands = self.op, type or self.type, list(operands)
-        twin.name, twin.ref, twin.blocks = "", "%?", list(self.blocks)
+        twin.op, twin.type, twin.operands = self.op, type or self.type, [*operands]
+        twin.name, twin.ref, twin.blocks = "", "%?", [*self.blocks]
         twin.flags, twin.predicate, twin.element = self.flags, self.predicate, self.element
         twin.align, twin.indices = self.align, self.indices
         twin.update, twin.ordering = self.update, self.ordering
@@ -85,7 +89,7 @@ class Instruction(Value):
     @property
     def intrinsic(self) -> Intrinsic | None:
         """The intrinsic that is called, if any."""
-        return intrinsic_named(self.callee) if self.op is Op.CALL else None
+        return self.operands[-1].intrinsic if self.op is Op.CALL and isinstance(self.operands[-1], Symbol) else None
 
     @property
     def operation(self) -> Operation:
@@ -219,6 +223,13 @@ class Block:
         return [i for i in self.instructions if i.op is Op.PHI]
 
 
+class Unread(NamedTuple):
+    """A function's body as text, and the way to its blocks."""
+
+    text: str
+    read: Callable[[], list[Block]]
+
+
 class Function:
     """A definition or declaration. A body stays text until a pass asks for its blocks."""
 
@@ -229,7 +240,7 @@ class Function:
         self.attributes = NO_ATTRIBUTES
         self.metadata: dict[str, str] = {}
         self.variadic = False
-        self.unread: tuple[list[str], Callable[[Function, list[str]], list[Block]]] | None = None
+        self.unread: Unread | None = None
         self._blocks: list[Block] = []
 
     def __repr__(self) -> str:
@@ -238,8 +249,7 @@ class Function:
     @property
     def blocks(self) -> list[Block]:
         if self.unread:
-            lines, read = self.unread
-            self.blocks = read(self, lines)
+            self.blocks = self.unread.read()
         return self._blocks
 
     @blocks.setter
@@ -261,13 +271,24 @@ class Function:
 
     def may_mention(self, text: str) -> bool:
         """False if the body is still text and lacks `text`, which saves parsing it."""
-        if not self.unread:
-            return True
-        lines, _ = self.unread
-        return text in "\n".join(lines)
+        return not self.unread or text in self.unread.text
 
     def instructions(self) -> Iterator[Instruction]:
-        return chain.from_iterable(map(attrgetter("instructions"), self.blocks))
+        return chain.from_iterable(map(_INSTRUCTIONS_OF_BLOCK, self.blocks))
+
+    def find(self, *ops: Op) -> list[Instruction]:
+        """The instructions with these opcodes, in order. A body that is still text is only parsed if it has one."""
+        if self.unread and not any(op.text in self.unread.text for op in ops):
+            return []
+        return [instruction for block in self.blocks for instruction in block.instructions if instruction.op in ops]
+
+    def named_things(self) -> list[Argument | Block | Instruction]:
+        """All that has a name or a number in the text, in order."""
+        things: list[Argument | Block | Instruction] = [*self.arguments]
+        for block in self.blocks:
+            things.append(block)
+            things += [i for i in block.instructions if i.type is not VOID]
+        return things
 
     def users(self) -> defaultdict[Value, list[Instruction]]:
         users: defaultdict[Value, list[Instruction]] = defaultdict(list)
@@ -285,10 +306,12 @@ class Function:
         """Replaces every use of the keys, following chains of replacements."""
         if not replacements:
             return
+        is_untouched = replacements.keys().isdisjoint
         for instruction in self.instructions():
-            for position, operand in enumerate(instruction.operands):
-                while operand in replacements:
-                    operand = instruction.operands[position] = replacements[operand]
+            if not is_untouched(instruction.operands):
+                for position, operand in enumerate(instruction.operands):
+                    while operand in replacements:
+                        operand = instruction.operands[position] = replacements[operand]
 
     def clone(self, name: str) -> Function:
         """A deep copy without debug information, which belongs to one function only."""

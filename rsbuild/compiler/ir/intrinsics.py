@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
 from typing import TypeAlias
 
+from rsbuild.compiler.ir.memo import remembered
 from rsbuild.compiler.ir.opcodes import Keyword, Op, Update
 
 PREFIX = "llvm."  # of the names that LLVM reserves, for functions and for variables
@@ -129,7 +129,7 @@ def is_reserved(name: str) -> bool:
     return name.startswith(PREFIX)
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def intrinsic_named(name: str) -> Intrinsic | None:
     """Reads `llvm.usub.sat.v4i32` as USUB_SAT, and the name of an ordinary function as nothing."""
     if not is_reserved(name):

@@ -2,17 +2,20 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
-from itertools import takewhile
-from typing import TypeAlias
+import re
+from collections.abc import Iterator
+from typing import NamedTuple, TypeAlias
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.attributes import Attributes
-from rsbuild.compiler.ir.code import Block, Function
+from rsbuild.compiler.ir.code import Function, Unread
 from rsbuild.compiler.ir.constants import ConstantTokens
+from rsbuild.compiler.ir.hints import without_hints
+from rsbuild.compiler.ir.memo import remembered
 from rsbuild.compiler.ir.module import Global, Module
 from rsbuild.compiler.ir.parse_body import BodyReader, local_name
 from rsbuild.compiler.ir.tokens import END
+from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Argument, Constant, unquote, unspell
 
 Node: TypeAlias = "str | Constant | tuple[Node, ...] | None"
@@ -21,25 +24,49 @@ _LINKAGES = frozenset({
     "private", "internal", "available_externally", "linkonce", "weak", "common", "appending", "extern_weak",
     "linkonce_odr", "weak_odr", "external",
 })  # fmt: skip
+# Each of these starts at the end of the line before.
+_NODE = re.compile(r"\n(!\d+) = (.*)")
+_ENTITY = re.compile(r"\n((?!;|!\d+ |source_filename).+)")
+_HEADER = re.compile(r'([^@]*)@("[^"]*"|[^(]*)(.*)')  # what precedes a function's name, the name, and what follows it
+
+
+class _Header(NamedTuple):
+    """All that a function's first line says but its name."""
+
+    linkage: str
+    qualifiers: list[str]
+    result: Type
+    parameters: list[tuple[Type, Attributes, str]]  # each with its spelling, such as `%x`, if it has one
+    variadic: bool
+    attributes: list[str]  # among which a group is only its number
+    metadata: dict[str, str]
 
 
 def parse(text: str) -> Module:
     module = Module()
-    headers: list[tuple[str, list[str]]] = []
-    lines = iter(text.split("\n"))
-    for line in lines:
-        if line.startswith("define "):
-            inside = takewhile(lambda following: following != "}", lines)
-            headers.append((line, [step for step in inside if step]))
-        elif line.startswith("declare "):
-            headers.append((line, []))
-        elif line.startswith("!"):
-            _read_metadata(module, line)
-        elif line and not line.startswith((";", "source_filename")):
+    outline, bodies = take_out_bodies(text)
+    module.metadata = dict(_NODE.findall(outline))
+    module.next_metadata = max([int(ref[1:]) for ref in module.metadata], default=-1) + 1
+    headers = []
+    for line in _ENTITY.findall(outline):
+        if line.startswith(("define ", "declare ")):
+            headers.append(line)
+        else:
             _read_entity(module, line)
-    for header, body in headers:  # after the attribute groups, which come last
-        module.add(_read_function(module, header, body))
+    for header in headers:  # after the attribute groups, which come last
+        module.add(_read_function(module, header, next(bodies) if header.startswith("define ") else ""))
     return module
+
+
+def take_out_bodies(text: str) -> tuple[str, Iterator[str]]:
+    """The rest of a module, and what stands between the braces of each function. A newline starts each line of both."""
+    first, *definitions = f"\n{text}".split("\ndefine ")
+    outline, bodies = [first], []
+    for definition in definitions:
+        start, end = definition.index("\n"), definition.index("\n}")
+        outline.append(definition[:start] + definition[end + len("\n}") :])
+        bodies.append(definition[start:end])
+    return "\ndefine ".join(outline), map(without_hints, bodies)
 
 
 def read_node(module: Module, ref: str, depth: int = 4) -> Node:
@@ -61,33 +88,25 @@ def read_node(module: Module, ref: str, depth: int = 4) -> Node:
     return tuple(line.separated(operand, "}"))
 
 
-def _read_metadata(module: Module, line: str) -> None:
-    """`!3 = ...` is a node, and `!name = !{!3, !4}` a named list of nodes."""
-    ref, _, text = line.partition(" = ")
-    name = ref.removeprefix("!")
-    if name.isdigit():
-        module.metadata[ref] = text
-        module.next_metadata = max(module.next_metadata, int(name) + 1)
-    else:
-        nodes = text.removeprefix("!{").removesuffix("}")
-        module.named_metadata[unspell(name)] = nodes.split(", ") if nodes else []
-
-
 def _read_entity(module: Module, text: str) -> None:
+    if text.startswith("!"):  # `!name = !{!3, !4}`
+        name, _, nodes = text.removeprefix("!").removesuffix("}").partition(" = !{")
+        module.named_metadata[unspell(name)] = nodes.split(", ") if nodes else []
+        return
     if text.startswith("attributes "):
         group, _, members = text.removeprefix("attributes ").partition(" = ")
         module.attribute_groups[group] = list(_read_group(members))
         return
+    if text.startswith("target "):
+        key, _, value = text.removeprefix("target ").partition(" = ")
+        if key == "triple":
+            module.triple = value.strip('"')
+        else:
+            module.data_layout = value.strip('"')
+        return
     line = ConstantTokens(text)
     first = line.take()
-    if first == "target":
-        key = line.take()
-        line.skip("=")
-        if key == "triple":
-            module.triple = line.take().strip('"')
-        else:
-            module.data_layout = line.take().strip('"')
-    elif first.startswith("%"):
+    if first.startswith("%"):
         line.skip("=", "type")
         module.structs[types.named(first)] = line.type()
     elif first.startswith("@") and "alias" not in line.tokens and "ifunc" not in line.tokens:
@@ -97,7 +116,7 @@ def _read_entity(module: Module, text: str) -> None:
         module.other.append(text)
 
 
-@lru_cache(maxsize=1024)  # the same few long groups are in every module
+@remembered  # the same few long groups are in every module
 def _read_group(text: str) -> tuple[str, ...]:
     line = ConstantTokens(text)
     line.skip("{")
@@ -127,38 +146,47 @@ def _read_global(name: str, line: ConstantTokens) -> Global:
     return variable
 
 
-def _read_function(module: Module, header: str, body: list[str]) -> Function:
-    line = ConstantTokens(header)
-    line.skip("define" if body else "declare")
+def _read_function(module: Module, line: str, body: str) -> Function:
+    found = _HEADER.fullmatch(line)
+    assert found, line
+    before, name, after = found.groups()
+    header = _read_header(f"{before}@{after}")
+    function = Function(unspell(name), header.result, [], header.linkage)
+    function.qualifiers, function.variadic = list(header.qualifiers), header.variadic
+    function.attributes = Attributes(*[each for word in header.attributes for each in module.spelt_out(word)])
+    function.metadata = dict(header.metadata)
+    for type, attributes, ref in header.parameters:
+        function.arguments.append(argument := Argument(type, "", attributes))
+        if ref:
+            argument.name, argument.ref = local_name(ref), ref
+    if body:
+        function.unread = Unread(body, lambda: BodyReader(module, function).read(body))
+    return function
+
+
+@remembered  # most builtins, kernels and wrappers have one of a few signatures
+def _read_header(text: str) -> _Header:
+    line = ConstantTokens(text)
+    line.take()  # `define` or `declare`
     while line.peek().startswith("!"):  # a declaration's attachments, each a key and a node
         line.take()
         line.take()
     linkage = line.take() if line.peek() in _LINKAGES else ""
-    qualifiers = line.words_before_type()
-    result = line.type()
-    function = Function(unspell(line.take()[1:]), result, [], linkage)
-    function.qualifiers = qualifiers
-    line.skip("(")
+    qualifiers, result = line.words_before_type(), line.type()
+    line.skip("@", "(")
+    parameters, variadic = [], False
     while not line.accept(")"):
         if line.accept("..."):
-            function.variadic = True
+            variadic = True
             continue
-        argument = Argument(line.type(), "", Attributes(*line.words_before_value()))
-        if line.peek().startswith("%"):
-            argument.name, argument.ref = local_name(line.peek()), line.take()
-        function.arguments.append(argument)
+        type, passing = line.type(), Attributes(*line.words_before_value())
+        parameters.append((type, passing, line.take() if line.peek().startswith("%") else ""))
         line.accept(",")
-    attributes = []
+    attributes, metadata = [], {}
     while line.peek() not in ("{", END):
         word = line.word()
         if word.startswith("!"):
-            function.metadata[word] = line.take()
+            metadata[word] = line.take()
         else:
-            attributes += module.spelt_out(word)
-    function.attributes = Attributes(*attributes)
-
-    def read(owner: Function, lines: list[str]) -> list[Block]:
-        return BodyReader(module, owner).read(lines)
-
-    function.unread = (body, read) if body else None
-    return function
+            attributes.append(word)
+    return _Header(linkage, qualifiers, result, parameters, variadic, attributes, metadata)

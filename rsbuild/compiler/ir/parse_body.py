@@ -7,27 +7,27 @@ each such form is parsed once, and then copied.
 from __future__ import annotations
 
 import re
-from functools import lru_cache, reduce
+from functools import reduce
 from typing import NamedTuple
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.code import POISON_LANE, Block, Function, Instruction
 from rsbuild.compiler.ir.constants import ConstantTokens
+from rsbuild.compiler.ir.memo import remembered
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
-from rsbuild.compiler.ir.tokens import END, Tokens, unsupported
+from rsbuild.compiler.ir.tokens import END, unsupported
 from rsbuild.compiler.ir.types import I1, VOID, Type
 from rsbuild.compiler.ir.values import Constant, Int, Value, unspell
 
 _OPS = {op.text: op for op in Op}
-_TAIL_MARKS = ("tail", "notail", "musttail")
-_CALL_WORDS = ("call", *_TAIL_MARKS)
-_SCOPE_DECLARATION = "@llvm.experimental.noalias.scope.decl"  # a hint, and the only call with a metadata argument
 _UPDATES = {update.text: update for update in Update}
 _PREDICATES = {(Op.FCMP if p.is_float else Op.ICMP, p.text): p for p in Predicate}
-_NAME = re.compile(r"(%[-\w.$]+|!\d+)", re.ASCII)  # of a value, a block, a struct or a metadata node
-_GROUP = re.compile(r" (#\d+)")  # the attributes of a call
+_NAME = re.compile(r"(%[-\w.$]+|[!#]\d+)", re.ASCII)  # of a value, block, struct, metadata node or attribute group
+_HOLE = "\0"  # stands for a name in the text of a form
+_LABEL = re.compile(r'\n("[^"]*"|[^\s:]+):.*')
+_INSIDE_SWITCH = re.compile(r"\n  (?=  [^#]|\])")  # LLVM gives each case a line, and the closing bracket another
 
 
 class _Form(NamedTuple):
@@ -37,6 +37,7 @@ class _Form(NamedTuple):
     operands: list[tuple[int, int]]  # for each that is no constant: its own position, and that of its name
     blocks: list[int]
     metadata: list[tuple[str, int]]
+    group: int | None  # the attributes of a call, whose number means something else in each module
     has_result: bool
 
 
@@ -46,13 +47,16 @@ def local_name(token: str) -> str:
     return "" if name.isdigit() else unspell(name)
 
 
-@lru_cache(maxsize=4096)
-def _form(*pieces: str) -> _Form | None:
-    """`pieces` is the text around a line's names. Those are numbered in order, so that each tells its position."""
-    text = pieces[0]
-    for position, piece in enumerate(pieces[1:]):
-        text += f"%{position}{piece}"  # a metadata node's name is never looked into, so it can be spelt so too
-    return BodyReader(Module(), Function("", VOID, [])).read_form(text)
+@remembered
+def _form(text: str) -> _Form | None:
+    """Nothing for a line with a string or a debug record, whose form is not its meaning."""
+    if '"' in text or "#" in text:
+        return None
+    # The names are numbered in order, so that each tells its position. What is never looked into can be spelt so too.
+    numbered, *pieces = text.split(_HOLE)
+    for position, piece in enumerate(pieces):
+        numbered += f"%{position}{piece}"
+    return BodyReader(Module(), Function("", VOID, [])).read_form(numbered)
 
 
 class BodyReader:
@@ -61,67 +65,65 @@ class BodyReader:
         self._structs = {struct.text for struct in module.structs}
         self._values: dict[str, Value] = {a.ref: a for a in function.arguments}
         self._blocks: dict[str, Block] = {}
-        self._forward: dict[Value, str] = {}  # stand-ins for values that are used before their line
+        self._stand_ins: dict[Value, str] = {}  # for values that are used before their line
+        self._gaps: list[tuple[Instruction, int, str]] = []  # where each such value belongs, and its name
         # An entry block without a label takes the number after those of the unnamed arguments.
-        self._entry = f"%{sum(not a.name for a in function.arguments)}"
-        self._line = ConstantTokens("")
+        self._entry = str(sum(not a.name for a in function.arguments))
 
-    def read(self, lines: list[str]) -> list[Block]:
-        blocks = [self._block(self._entry)] if lines[0].startswith(" ") else []
-        rest = iter(lines)
-        for line in rest:
-            if not line.startswith(" "):  # a label
-                blocks.append(self._block("%" + Tokens(line).take()))
-                continue
-            if line.endswith("["):  # a switch, one case a line
-                while not (more := next(rest)).startswith("  ]"):
-                    line += more
-                line += more
-            if instruction := self._by_form(line) or self._statement(line):
-                blocks[-1].instructions.append(instruction)
-        if self._forward:
-            for instruction in (instruction for block in blocks for instruction in block.instructions):
-                instruction.operands = [self._defined(operand) for operand in instruction.operands]
+    def read(self, body: str) -> list[Block]:
+        unlabelled, *parts = _LABEL.split(_INSIDE_SWITCH.sub(" ", body) if "[\n" in body else body)
+        if unlabelled:
+            parts = [self._entry, unlabelled, *parts]
+        blocks = [self._block(f"%{label}") for label in parts[::2]]
+        for block, text in zip(blocks, parts[1::2], strict=True):
+            block.instructions = self._read_block(text.strip("\n"))
+        for instruction, position, name in self._gaps:
+            instruction.operands[position] = self._values[name]
         return blocks
 
-    def read_form(self, text: str) -> _Form | None:
-        if not (instruction := self._statement(text)):
-            return None
+    def read_form(self, text: str) -> _Form:
+        instruction = self._statement(text)
         positions = {block: int(token[1:]) for token, block in self._blocks.items()}
+        attributes = instruction.function_attributes.text
         return _Form(
             instruction,
-            [(n, int(self._forward[o][1:])) for n, o in enumerate(instruction.operands) if o in self._forward],
+            [(position, int(name[1:])) for _, position, name in self._gaps],
             [positions[block] for block in instruction.blocks],
             [(key, int(ref[1:])) for key, ref in instruction.metadata.items()],
+            int(attributes[1:]) if attributes.startswith("%") else None,
             has_result=bool(self._values),
         )
 
-    def _by_form(self, text: str) -> Instruction | None:
-        """Nothing for a line with a string, a debug record or a struct's name, whose form is not its meaning."""
-        if group := "#" in text and _GROUP.search(text):  # its number means something else in each module
-            text = text[: group.start()] + text[group.end() :]
-        if '"' in text or "#" in text:
-            return None
+    def _read_block(self, text: str) -> list[Instruction]:
         parts = _NAME.split(text)
-        names = parts[1::2]
-        if not self._structs.isdisjoint(names) or not (form := _form(*parts[::2])):
-            return None
-        new = form.instruction.copy(form.instruction.operands)
-        operands, values = new.operands, self._values
-        for position, place in form.operands:
-            operands[position] = values.get(names[place]) or self._placeholder(operands[position].type, names[place])
-        if form.blocks:
-            new.blocks = [self._block(names[place]) for place in form.blocks]
-        new.metadata = {key: names[place] for key, place in form.metadata}
-        if group:
-            new.function_attributes = new.function_attributes.plus(*self._module.spelt_out(group[1]))
-        if form.has_result:
-            new.name, new.ref = local_name(names[0]), names[0]
-            values[names[0]] = new
-        return new
+        names, shapes = parts[1::2], _HOLE.join(parts[::2]).split("\n")
+        names_structs = not self._structs.isdisjoint(names)
+        instructions, start = [], 0  # of a line's names
+        for line, shape in zip(text.split("\n"), shapes, strict=True):
+            own = names[start : (start := start + shape.count(_HOLE))]
+            form = None if names_structs and not self._structs.isdisjoint(own) else _form(shape)
+            instructions.append(self._filled(form, own) if form else self._statement(line))
+        return instructions
 
-    def _defined(self, operand: Value) -> Value:
-        return self._values[self._forward[operand]] if operand in self._forward else operand
+    def _filled(self, form: _Form, names: list[str]) -> Instruction:
+        model, operands, blocks, metadata, group, has_result = form
+        new, values = model.copy(model.operands), self._values
+        for position, place in operands:
+            if value := values.get(names[place]):
+                new.operands[position] = value
+            else:
+                self._gaps.append((new, position, names[place]))
+        if blocks:
+            new.blocks = [self._block(names[place]) for place in blocks]
+        if metadata:
+            new.metadata = {key: names[place] for key, place in metadata}
+        if group is not None:
+            new.function_attributes = Attributes(*self._module.spelt_out(names[group]))
+        if has_result:
+            new.ref = ref = names[0]
+            new.name = "" if ref[1].isdigit() else ref[1:]
+            values[ref] = new
+        return new
 
     def _block(self, token: str) -> Block:
         if token not in self._blocks:
@@ -136,12 +138,12 @@ class BodyReader:
         if not self._line.peek().startswith("%"):
             return self._line.constant(type)
         token = self._line.take()
-        return self._values.get(token) or self._placeholder(type, token)
+        return self._values.get(token) or self._stand_in(type, token)
 
-    def _placeholder(self, type: Type, token: str) -> Value:
-        placeholder = Value()
-        placeholder.type, self._forward[placeholder] = type, token
-        return placeholder
+    def _stand_in(self, type: Type, token: str) -> Value:
+        value = Value()
+        value.type, self._stand_ins[value] = type, token
+        return value
 
     def _typed(self) -> Value:
         return self._value(self._line.type())
@@ -157,29 +159,24 @@ class BodyReader:
             operands.append(self._typed())
         return operands
 
-    def _statement(self, text: str) -> Instruction | None:
+    def _statement(self, text: str) -> Instruction:
         line = self._line = ConstantTokens(text)
         name = ""
         if line.peek(1) == "=":
             name = line.take()
             line.skip("=")
         word = line.take()
-        if word.startswith("#dbg_"):
-            return self._debug_record(word)
-        if word in _CALL_WORDS and _SCOPE_DECLARATION in line.tokens:
-            return None
-        if word in _TAIL_MARKS:
-            word = line.take()
         if word not in _OPS:
             raise unsupported(f"the `{word}` instruction")
         instruction = self._instruction(_OPS[word])
+        for position, operand in enumerate(instruction.operands):
+            if operand in self._stand_ins:
+                self._gaps.append((instruction, position, self._stand_ins[operand]))
         metadata = {}
         while line.accept(","):
             key = line.take()
             if key == "align":
                 instruction.align = int(line.take())
-            elif key in ("!alias.scope", "!noalias"):  # hints that are void without their declarations
-                line.take()
             else:
                 metadata[key] = line.take()
         instruction.metadata = metadata
@@ -188,18 +185,18 @@ class BodyReader:
             self._values[name] = instruction
         return instruction
 
-    def _debug_record(self, word: str) -> Instruction | None:
-        """Keeps the records that tie a variable to one value."""
+    def _debug_record(self, op: Op) -> Instruction:
         line = self._line
-        if word not in _OPS or line.peek(1).startswith("!"):
-            return None
         line.skip("(")
-        record = Instruction(_OPS[word], VOID, [self._typed()])
+        record = Instruction(op, VOID, [self._typed()])
         record.debug_text = "".join(line.tokens[line.at :])
+        line.at = line.tokens.index(END)
         return record
 
     def _instruction(self, op: Op) -> Instruction:
         line = self._line
+        if op.is_debug:
+            return self._debug_record(op)
         if op is Op.BR:
             condition = [] if line.peek() == "label" else [self._typed()]
             line.accept(",")

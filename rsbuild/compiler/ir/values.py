@@ -6,10 +6,13 @@ import math
 import re
 import struct
 from collections.abc import Sequence
-from functools import lru_cache
+from typing import Self, cast
+from weakref import WeakValueDictionary
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.attributes import NO_ATTRIBUTES, Attributes
+from rsbuild.compiler.ir.intrinsics import Intrinsic, intrinsic_named
+from rsbuild.compiler.ir.memo import remembered
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import Type
 
@@ -26,6 +29,7 @@ def unquote(literal: str) -> bytes:
     return _ESCAPE.sub(lambda m: b"\\" if m[1] == b"\\" else bytes([int(m[1], 16)]), literal.strip('"').encode())
 
 
+@remembered
 def spell(name: str) -> str:
     """`name` as it is written after its sigil."""
     return name if _PLAIN_NAME.fullmatch(name) else quote(name.encode(errors="surrogateescape"))
@@ -36,7 +40,7 @@ def unspell(text: str) -> str:
 
 
 class Value:
-    """Anything that can be an operand. Constants compare by content, all else by identity."""
+    """Anything that can be an operand. Values compare by identity."""
 
     __slots__ = ("ref", "type")
     type: Type
@@ -53,19 +57,27 @@ class Argument(Value):
         self.type, self.name, self.ref, self.attributes = type, name, f"%{name}", attributes
 
 
+_IN_USE: WeakValueDictionary[tuple[object, Type, str], Constant] = WeakValueDictionary()
+
+
 class Constant(Value):
-    """A constant that its spelling describes in full: a number, a string, `null`, `undef`, `zeroinitializer`."""
+    """A constant that its spelling describes in full: a number, a string, `null`, `undef`, `zeroinitializer`.
 
-    __slots__ = ()
+    Constants of every kind are interned, like types: equal ones are one object, so none may be changed.
+    """
 
-    def __init__(self, type: Type, ref: str) -> None:
-        self.type, self.ref = type, ref
+    __slots__ = ("__weakref__",)
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Constant) and self.ref == other.ref and self.type is other.type
+    def __new__(cls, type: Type, ref: str) -> Self:
+        return cls._spelt(type, ref)
 
-    def __hash__(self) -> int:
-        return hash(self.ref)
+    @classmethod
+    def _spelt(cls, type: Type, ref: str) -> Self:
+        found = _IN_USE.get((cls, type, ref))
+        if found is None:
+            found = _IN_USE[cls, type, ref] = object.__new__(cls)
+            found.type, found.ref = type, ref
+        return cast(Self, found)
 
     @property
     def is_undefined(self) -> bool:
@@ -78,12 +90,15 @@ class Constant(Value):
 
 class Int(Constant):
     __slots__ = ("value",)
+    value: int  # signed, so `true` is -1
 
-    def __init__(self, type: Type, value: int) -> None:
+    @remembered
+    def __new__(cls, type: Type, value: int) -> Self:
         half = 1 << (type.bits - 1)
-        self.type = type
-        self.value = (value + half) % (2 * half) - half  # signed, so `true` is -1
-        self.ref = ("true" if self.value else "false") if type.bits == 1 else str(self.value)
+        signed = (int(value) + half) % (2 * half) - half
+        self = cls._spelt(type, ("true" if signed else "false") if type.bits == 1 else str(signed))
+        self.value = signed
+        return self
 
     @property
     def unsigned(self) -> int:
@@ -93,27 +108,35 @@ class Int(Constant):
 class Symbol(Constant):
     """The address of a function or global variable."""
 
-    __slots__ = ("name",)
+    __slots__ = ("intrinsic", "name")
+    name: str
+    intrinsic: Intrinsic | None
 
-    def __init__(self, name: str, type: Type = types.PTR) -> None:
-        self.type, self.name, self.ref = type, name, "@" + spell(name)
+    @remembered
+    def __new__(cls, name: str, type: Type = types.PTR) -> Self:
+        self = cls._spelt(type, "@" + spell(name))
+        self.name, self.intrinsic = name, intrinsic_named(name)
+        return self
 
 
 class Aggregate(Constant):
     """A vector, array or struct, element by element."""
 
     __slots__ = ("elements", "is_splat", "packed")
+    elements: tuple[Constant, ...]
+    is_splat: bool
+    packed: bool  # which a named struct's type does not tell
 
-    def __init__(self, type: Type, elements: Sequence[Constant], packed: bool = False) -> None:
-        self.type, self.elements = type, tuple(elements)
-        self.packed = packed or type.packed  # a named struct's type does not tell
-        self.is_splat = type.is_vector and len(set(elements)) == 1
-        if self.is_splat:
-            self.ref = f"splat ({elements[0]!r})"
-            return
-        body = ", ".join(map(repr, elements))
-        shape = {"vector": "<%s>", "array": "[%s]"}.get(type.kind, "<{ %s }>" if self.packed else "{ %s }")
-        self.ref = shape % body
+    def __new__(cls, type: Type, elements: Sequence[Constant], packed: bool = False) -> Self:
+        packed = packed or type.packed
+        is_splat = type.is_vector and len(set(elements)) == 1
+        if is_splat:
+            self = cls._spelt(type, f"splat ({elements[0]!r})")
+        else:
+            shape = {"vector": "<%s>", "array": "[%s]"}.get(type.kind, "<{ %s }>" if packed else "{ %s }")
+            self = cls._spelt(type, shape % ", ".join(map(repr, elements)))
+        self.elements, self.is_splat, self.packed = tuple(elements), is_splat, packed
+        return self
 
     def lane(self, index: int) -> Constant:
         return self.elements[index]
@@ -123,15 +146,19 @@ class Expression(Constant):
     """A cast, sum or `getelementptr` of constants."""
 
     __slots__ = ("element", "op", "operands")
+    op: Op
+    operands: tuple[Constant, ...]
+    element: Type | None
 
-    def __init__(self, op: Op, type: Type, operands: Sequence[Constant], element: Type | None = None) -> None:
-        self.op, self.type, self.operands, self.element = op, type, tuple(operands), element
+    def __new__(cls, op: Op, type: Type, operands: Sequence[Constant], element: Type | None = None) -> Self:
         body = ", ".join(map(repr, operands))
         if element is not None:
             body = f"{element}, {body}"
         elif len(operands) == 1:
             body = f"{body} to {type}"
-        self.ref = f"{op} ({body})"
+        self = cls._spelt(type, f"{op} ({body})")
+        self.op, self.operands, self.element = op, tuple(operands), element
+        return self
 
     @property
     def source(self) -> Constant:
@@ -159,6 +186,7 @@ def _float_literal(type: Type, number: float) -> str:
     return "0x" + struct.pack(">d", *struct.unpack(code, packed)).hex().upper()
 
 
+@remembered
 def _read_float(literal: str) -> float:
     """LLVM writes the bits of a half after `0xH`, and after `0x` those of the double that any other float equals."""
     if literal.startswith("0xH"):
@@ -171,12 +199,19 @@ def _read_float(literal: str) -> float:
 def constant(type: Type, number: float) -> Constant:
     """`number`, rounded to `type`, in every lane."""
     if type.is_vector:
-        return Aggregate(type, [constant(type.element, number)] * type.count)
+        return splat(constant(type.element, number), type.count)
     return Constant(type, _float_literal(type, number)) if type.is_float else Int(type, int(number))
+
+
+@remembered
+def splat(lane: Constant, count: int) -> Aggregate:
+    return Aggregate(types.vector(lane.type, count), [lane] * count)
 
 
 def number_of(value: Value) -> float | None:
     """The number that a constant holds in every lane, if it is one; integers are signed."""
+    if not isinstance(value, Constant):
+        return None
     if isinstance(value, Int):
         return value.value
     if isinstance(value, Aggregate) and value.is_splat:
@@ -188,17 +223,19 @@ def number_of(value: Value) -> float | None:
     return _read_float(value.ref)
 
 
-@lru_cache(maxsize=4096)
+@remembered
 def i32(value: int) -> Int:
     return Int(types.I32, value)
 
 
+@remembered
 def zero(type: Type) -> Constant:
     if type.kind in ("int", "float"):
         return constant(type, 0)
     return Constant(type, "null" if type.kind == "pointer" else "zeroinitializer")
 
 
+@remembered
 def undef(type: Type) -> Constant:
     return Constant(type, "undef")
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import hashlib
+import io
 import re
 import stat
 import struct
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -53,35 +55,56 @@ def script_name(path: Path) -> str:
 
 def open_payloads(path: Path) -> dict[int, Payload]:
     """The file's modules by word size. Only generated Java holds two."""
-    suffix = path.suffix.lower()
+    return payloads_in(path, read_file(path))
+
+
+def read_file(path: Path) -> bytes:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise InputError("this is not a regular file", "name a .bc, .ll or *BitCode.java file")
-        if not status.st_size:
-            raise InputError("the file is empty", "compile the script again, or restore the file")
-        is_text = suffix in (".ll", ".java")
-        limits.check_size("the file", status.st_size, limits.TEXT_BYTES if is_text else limits.BITCODE_BYTES)
-        if suffix == ".ll":
-            payloads = [_from_text(path.read_text("utf-8-sig"))]
-        elif suffix == ".java":  # its comments may be in any encoding, but its numbers are ASCII
-            payloads = [unwrap(data) for data in java.embedded_bitcode(path.read_text("latin-1"))]
-        else:
-            payloads = [unwrap(path.read_bytes())]
+        _check_size(path, status.st_size)
+        return path.read_bytes()
     except OSError as error:
         raise InputError(f"cannot read the file: {error.strerror}") from None
-    except UnicodeDecodeError:
-        raise InputError("textual IR must be UTF-8", "save it as UTF-8; if it is bitcode, name it .bc") from None
+
+
+def payloads_in(path: Path, content: bytes) -> dict[int, Payload]:
+    """As `open_payloads`, for a file that has been read."""
+    _check_size(path, len(content))
+    suffix = path.suffix.lower()
+    if suffix == ".ll":
+        try:
+            payloads = [_from_text(_decoded(content, "utf-8-sig"))]
+        except UnicodeDecodeError:
+            raise InputError("textual IR must be UTF-8", "save it as UTF-8; if it is bitcode, name it .bc") from None
+    else:
+        payloads = [unwrap(module) for module in _wrapped_modules(content, is_java=suffix == ".java")]
     return {payload.dialect.bits: payload for payload in payloads}
 
 
-def wrapped_hashes(path: Path) -> list[str]:
+def wrapped_hashes(path: Path, content: bytes) -> list[str]:
     """The SHA-1 of each module in the file, with its wrapper, as generated Java hands it to the runtime."""
     suffix = suffix_of(path.name)
-    if suffix == ".ll":
-        return []
-    modules = java.embedded_bitcode(path.read_text("latin-1")) if suffix == java.SUFFIX else [path.read_bytes()]
+    modules = [] if suffix == ".ll" else _wrapped_modules(content, is_java=suffix == java.SUFFIX)
     return [hashlib.sha1(module, usedforsecurity=False).hexdigest() for module in modules]
+
+
+def _check_size(path: Path, size: int) -> None:
+    if not size:
+        raise InputError("the file is empty", "compile the script again, or restore the file")
+    is_text = path.suffix.lower() in (".ll", ".java")
+    limits.check_size("the file", size, limits.TEXT_BYTES if is_text else limits.BITCODE_BYTES)
+
+
+def _decoded(content: bytes, encoding: str) -> str:
+    """With a plain newline at the end of each line."""
+    return io.TextIOWrapper(io.BytesIO(content), encoding).read()
+
+
+def _wrapped_modules(content: bytes, *, is_java: bool) -> Iterable[bytes]:
+    # Java's comments may be in any encoding, but its numbers are ASCII.
+    return java.embedded_bitcode(_decoded(content, "latin-1")) if is_java else [content]
 
 
 def unwrap(data: bytes) -> Payload:

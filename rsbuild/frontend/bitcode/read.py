@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from rsbuild.compiler.ir.handover import hand_over
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.bitstream import damaged
-from rsbuild.frontend.bitcode.container import Payload, open_payloads, script_name
+from rsbuild.frontend.bitcode.container import Payload, payloads_in, read_file, script_name
 from rsbuild.frontend.bitcode.exports import describe_script
 from rsbuild.frontend.bitcode.legacy import upgrade
 from rsbuild.model import limits
@@ -17,20 +18,23 @@ from rsbuild.toolchain.llvm import Unit
 from rsbuild.wording import printable
 
 
-def read_script(path: Path, bits: int | None = None) -> tuple[ScriptInfo, str]:
+def read_script(path: Path, bits: int | None = None, content: bytes | None = None) -> tuple[ScriptInfo, str]:
     """What the script exports, and LLVM's print of its verified module.
 
     `bits` is the word size that the target needs. With None any will do, and a file that holds both gives 64.
+    `content` is the file's, if it has been read.
     """
     try:
-        payload = _select(open_payloads(path), bits)
+        payload = _select(payloads_in(path, read_file(path) if content is None else content), bits)
         source = upgrade(payload.content) if isinstance(payload.content, bytes) else payload.content
         text = _print(source)
         module = parse(text)
         if not {"e", "E"} & set(module.data_layout.split("-")) and isinstance(source, str):
             text = _print(f'target datalayout = "{payload.dialect.data_layout}" {source}')
             module = parse(text)
-        return describe_script(script_name(path), payload, module, source if isinstance(source, bytes) else None), text
+        info = describe_script(script_name(path), payload, module, source if isinstance(source, bytes) else None)
+        hand_over(module, text)
+        return info, text
     except RecursionError:
         raise InputError("the module nests types or constants too deeply", place=path) from None
     except InputError as error:

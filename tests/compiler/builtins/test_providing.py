@@ -90,7 +90,7 @@ define void @f(ptr %0) {
 }"""
     set_object, debug, _ = provided(text, "x86_64").functions["f"].instructions()
     assert list(set_object.argument_attributes) == [1] and "byval" in set_object.attributes_of(1)
-    assert list(debug.argument_attributes) == [1] and debug.attributes_of(1).spellings == ["signext"]
+    assert list(debug.argument_attributes) == [1] and debug.attributes_of(1).spellings == ("signext",)
     assert not next(provided(text, "arm64").functions["f"].instructions()).argument_attributes
 
 
