@@ -4,27 +4,44 @@ from dataclasses import replace
 
 import pytest
 
+from tests.support.c_model.native import SLOPPINESS
+from tests.support.hosts import needs_linux
 from tests.support.places import VECTOR_TARGETS
-from tests.support.random_kernels import judging
+from tests.support.random_kernels import differential, judging
 from tests.support.random_kernels.generator import Kernel, random_kernel
 from tests.support.random_kernels.judging import Setting, Trial
 from tests.support.random_kernels.shrinking import shrink
 
+pytestmark = needs_linux  # where the model is built
+
 KERNELS = 20
-SLOPPINESS = {"signed overflow", "zero divisor", "large shift", "conversion out of range"}
-SAMPLES = 10  # of which each target takes the first that commits all of those
 LEVELS = dict(zip(VECTOR_TARGETS, (2, None, 1, None, 0), strict=True))
 SETTING = Setting(2, relaxed=False, guard="end")
 
 
 @pytest.mark.parametrize("target", VECTOR_TARGETS)
 def test_built_code_agrees_with_the_model(target, tmp_path):
-    firsts = (KERNELS * (SAMPLES * VECTOR_TARGETS.index(target) + sample) for sample in range(SAMPLES))
+    first = KERNELS * VECTOR_TARGETS.index(target)
     setting = replace(SETTING, level=LEVELS[target], relaxed=target in ("armv7-neon", "x86_64"))
-    trials = (Trial([random_kernel(first + n) for n in range(KERNELS)], setting, tmp_path) for first in firsts)
-    trial = next(trial for trial in trials if set().union(*trial.met) >= SLOPPINESS)
+    trial = Trial([random_kernel(first + n) for n in range(KERNELS)], setting, tmp_path)
     assert trial.failures(target) == {}
-    assert trial.vectorised >= KERNELS // 2
+    assert trial.tally["vectorised"] >= KERNELS // 2
+    assert any(trial.tally[f"with {kind}"] for kind in SLOPPINESS)
+
+
+def test_a_run_resumes_from_its_journal(tmp_path, monkeypatch, capsys):
+    compared = []
+
+    def compare(seeds, targets, shrinking):
+        compared.append(seeds)
+        return ["FAILED"] * (0 in seeds), {"kernels": len(seeds), "failures": int(0 in seeds)}
+
+    monkeypatch.setattr(differential, "compare", compare)
+    for count in ("25", "60"):
+        monkeypatch.setattr("sys.argv", ["differential", "0", count, "--journal", str(tmp_path / "journal")])
+        assert differential.main()
+    assert compared == [range(25), range(25, 50), range(50, 60)]
+    assert capsys.readouterr().out.endswith("60 kernels, 1 failures\n")
 
 
 def test_a_wrong_result_is_found_and_cut_down(tmp_path, monkeypatch):

@@ -1,5 +1,5 @@
-"""An independent answer to what C code computes, sloppy or not. It shares nothing with rsbuild, LLVM or clang.
+"""An independent answer to what C code computes, sloppy or not. It uses none of rsbuild's headers, passes or runtime.
 
-pycparser reads the code, `expressions` and `statements` translate it to Python, and `meaning` does the arithmetic.
-It knows as much C as the random kernels use, and raises an exception on anything else.
+`native` builds the code as plain C with no optimiser, and `library.h` spells out what builtins and sloppy operations
+mean. `meaning` has those operations for tests that compute their answers in Python.
 """

@@ -1,7 +1,8 @@
 """Statements of the kinds that apps write, each of which the vectoriser has a mechanism for."""
 
-# Helpers that the model cannot run as the script spells them. Each has a twin below, with the same result.
-SCRIPT_HELPERS = """
+from tests.support.random_kernels.registry import declare
+
+declare("""
 static uchar4 borrowed(rs_allocation from, uint x, uint y) {
     rs_allocation copy = {0};
     rsSetObject(&copy, from);
@@ -20,14 +21,7 @@ static int spread_out(int n, int v) {
 }
 static void put(rs_allocation to, int v, uint x, uint y) { rsSetElementAt(to, &v, x, y); }
 static int unshaken(int v) { return v + (int)rsRand(0.9f); }
-"""
-MODEL_HELPERS = """
-static uchar4 borrowed(rs_allocation from, uint x, uint y) { return rsGetElementAt_uchar4(from, x, y); }
-static int chosen(int which, int v) { return which & 1 ? v ^ 85 : v * 3; }
-static int spread_out(int n, int v) { return v + (uint)v % n; }
-static void put(rs_allocation to, int v, uint x, uint y) { rsSetElementAt_int(to, v, x, y); }
-static int unshaken(int v) { return v; }
-"""
+""")
 
 
 class AppPatterns:
@@ -82,11 +76,13 @@ class AppPatterns:
         """The place follows from x by quotients and remainders, or by a step that only the run knows."""
         at = self.pick(("x", "x", "(int)x", "((int)x - 9)", "(x + 3)", "(width - 1 - (int)x)", "(x * 2)"))
         tile = self.pick(("(knob + 130)", "(knob * 4 + 9)", "knob", "edge", "70", "16", "128", "9"))
+        type = "int" if "(int)" in at else "uint"
+        quotient, remainder = (f"{type}_{operation}({at}, {tile})" for operation in ("div", "rem"))
         column = self.pick(
             (
-                f"{at} / {tile}",
-                f"{at} / {tile} * 3 + {at} % {tile}",
-                f"{at} - {at} % {tile}",
+                quotient,
+                f"{quotient} * 3 + {remainder}",
+                f"{at} - {remainder}",
                 f"{at} >> {self.pick('3457')}",
                 f"{at} & {self.pick(('7', '31', '127', '~15', '~127', '0xf0', '0x8f'))}",
             )
@@ -198,6 +194,7 @@ class AppPatterns:
         """A minimum or maximum, and perhaps its place."""
         places = [("peak", "counter"), ("table[5]", "table[6]"), ("counts[3]", "peak")]
         best, where = self.pick(places + [("t->least", "t->last")] * 3 * (self.style == "reduction"))
+        self.can_be_split &= not best.startswith("t->")
         value, test = self.pick(("a", "(a ^ b)", "(int)x / 50")), self.pick(("<", ">", ">", ">="))
         also = self.pick(("", f"{where} = x;", f"{where} = x;", f"{where}++; c++;"))
         afterwards = self.pick(("", "", f"b += table[{best} & 63];"))

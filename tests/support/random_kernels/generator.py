@@ -16,14 +16,13 @@ from tests.support.random_kernels.sloppy_patterns import SloppyPatterns
 
 import_patterns()
 
-WIDTH, HEIGHT = 275, 2  # of every allocation that a kernel can reach
+WIDTH, HEIGHT = 275, 2  # the least of every allocation that a kernel can reach
 APP_SHARE = 0.2  # of the kernels, which have only the statements of `AppPatterns`
 LONE_SHARE = 0.2  # of the kernels, which have only one or two registered patterns
 CELLS = ("uchar", "uchar4", "uchar4", "int", "ushort", "float", "float4", "short2", "uchar3", "float3")
 RARE_CELLS = ("half", "double", "int64_t", "uchar2", "int2", "float2", "double2", "short4", "Small", "Large")
 
-HEADER = f"""
-enum {{ W = {WIDTH}, H = {HEIGHT} }};
+_HEADER = f"""
 rs_allocation pixels;
 rs_allocation bytes;
 rs_allocation reals;
@@ -34,6 +33,7 @@ int *counts;
 int table[64];
 int knob;
 int width;
+int height;
 float scale;
 int counter;
 int peak;
@@ -44,7 +44,7 @@ static const uchar steps[16] = {{3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3}
 static float tame(float v) {{ return v > -1e4f ? (v < 1e4f ? v : 1e4f) : -1e4f; }}
 static int divide(int a, int b) {{ return b == 0 || b == -1 ? a : a / b; }}
 {"".join(DECLARATIONS)}"""
-TYPEDEFS = "".join(
+_TYPEDEFS = "".join(
     f"typedef struct {name} {{ {' '.join(f'{type} {field};' for field, type in fields.items())} }} {name};\n"
     for name, fields in STRUCTS.items()
 )
@@ -54,6 +54,11 @@ _COMBINER = """static void %s_combine(Totals *t, const Totals *u) {
 """
 
 
+def script_header(width):
+    """Every allocation is W wide. It has `height` rows, and at least H. The variable `width` is at most W."""
+    return f"enum {{ W = {width}, H = {HEIGHT} }};\n{_TYPEDEFS}{_HEADER}"
+
+
 @dataclass(frozen=True)
 class Kernel:
     seed: int
@@ -61,13 +66,18 @@ class Kernel:
     inputs: dict[str, str]  # their types, by name
     output: str
     body: str
+    coordinates: tuple[str, ...] = ("x", "y")
+    allows_threads: bool = False  # whether its answer is the same for cells in any order
+    can_be_split: bool = False  # whether a reduction's answer is the same for any number of accumulators
+    is_approximate: bool = False  # whether the last bits of a builtin's result may show
 
     @property
     def parameters(self):
+        place = "".join(f", uint {name}" for name in self.coordinates)
         if self.style == "pointers":
-            return f"const {self.inputs['(*in)']} *in, {self.output} *out, uint x, uint y"
+            return f"const {self.inputs['(*in)']} *in, {self.output} *out{place}"
         cells = ", ".join(f"{type} {name}" for name, type in self.inputs.items())
-        return "Totals *t, " * (self.style == "reduction") + f"{cells}, uint x, uint y"
+        return "Totals *t, " * (self.style == "reduction") + cells + place
 
     def function(self, name):
         """As plain C."""
@@ -88,6 +98,8 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
         self.counters = []
         self.sloppiness = self.pick((0, 0.03, 0.1, 0.25))  # besides the one sloppy statement that most kernels have
         self.writes = self.chance(0.35)
+        self.tallies = not self.writes and self.chance(0.25)
+        self.can_be_split, self.is_approximate = True, False
         self.has_array = self.chance(0.2)
         self.has_rare_types = self.chance(0.4)
         self.has_pixels = self.chance(0.4)
@@ -124,9 +136,8 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
         )
 
     def place(self, depth):
-        return (
-            f"{self.column(depth)}, {self.pick(['y', 'y', '(y + 1) % H', *(f'(uint){c} % H' for c in self.counters)])}"
-        )
+        rows = ["y"] * 5 + ["(y + 1) % H", "max((int)y - 1, 0)", "min((int)y + 1, height - 1)"]
+        return f"{self.column(depth)}, {self.pick(rows + [f'(uint){c} % H' for c in self.counters] * 2)}"
 
     def channel(self, type):
         return f".{self.pick([*members(type)])}" if members(type) else ""
@@ -305,6 +316,15 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
             lambda: self.pick(("a += counter++;", "peak = max(peak, a);", "if (b > peak) peak = b;", "peak = c;")),
         )
 
+    def tally(self):
+        """An update that threads may make in any order."""
+        return self.one_of(
+            lambda: f"rsAtomicInc(&counts[({self.integer(1)}) & {self.pick((15, 255, 319))}]);",
+            lambda: f"rsAtomicInc(&counts[(uchar){self.byte()}]);",
+            lambda: f"rsAtomicAdd(&{self.pick(('counter', 'counts[3]', 'counts[(uchar)b]'))}, {self.integer(1)});",
+            lambda: f"rsAtomicMax(&peak, {self.integer(1)});",
+        )
+
     def statement(self, depth):
         if self.chance(self.sloppiness):
             return self.sloppy_statement()
@@ -315,6 +335,7 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
             lambda: f"v = clamp({self.vector(2)}, -300.0f, 300.0f);",
             lambda: f"p.{self.pick('xyzw')} = {self.integer(1)};",
         ]
+        choices += [self.tally] * 2 * self.tallies
         choices += [self.effect] * self.writes + [self.app_statement] * 2
         choices += [lambda: f"local[({self.integer(0)}) & 7] += {self.integer(1)};"] * self.has_array
         choices += [self.rare_statement] * 3 * self.has_rare_types
@@ -357,6 +378,7 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
             least = f"if (b & 2) t->least = min(t->least, (int){self.pick('xyy')});"
             steps = ("t->sum += a + b;", self.pick((least, "if (c < t->least) t->least = c;")), "t->bits ^= (int)f;")
             ordered = ["t->last = t->last * 3 + a;"] * self.chance(0.15)
+            self.can_be_split &= not ordered
             return " ".join([*self.random.sample(steps, self.random.randint(1, 3)), *ordered, "return;"])
         if self.style == "kernel":
             return f"return {self.result()};"
@@ -375,18 +397,21 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
     def kernel(self, seed):
         statements = [self.statement(self.pick((2, 2, 2, 3))) for _ in range(self.random.randint(1, 4))]
         if self.chance(APP_SHARE):  # by themselves, as among much else they would often stay scalar
-            self.writes = self.chance(0.7)
+            self.writes, self.tallies = self.chance(0.7), False
             statements = [self.app_statement() for _ in range(self.random.randint(1, 3))]
         statements.insert(self.random.randint(0, len(statements)), self.sloppy_statement())
         if self.chance(LONE_SHARE):
             statements = [self.registered_statement() for _ in range(self.pick((1, 1, 2)))]
+        coordinates = self.pick([("x", "y")] * 7 + [(), (), ("x", "y", "z")])
         body = [
-            f"int a = {self.integer_cell()}, b = x * 3, c = y;",
+            "" if coordinates else self.stand_in_place(),
+            f"int a = {self.integer_cell()}, b = x * 3, c = y{' + z * 7' * ('z' in coordinates)};",
             f"float f = tame({self.cell()}); float4 v = scale; uchar4 p = (uchar)a;",
             "int local[8] = {1, 2, a, 4, b, 6, 7, 8};" * self.has_array,
             "int64_t wide = a; double exact = f; half brief = 1; _Bool flag = a & 1;",
             "float2 pair = v.xy; int2 both = b;",
             *statements,
+            *[self.tally()] * self.tallies,
             "done:;",
             f"a ^= {self.own_output(f'max((int)x - {self.pick((0, 1, 1, 3))}, 0), y')};" * self.chance(0.12),
             "a += (wide >> 9) + (int)(exact + brief + pair.x - pair.y) + flag + (both.x ^ both.y);"
@@ -395,7 +420,15 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
             self.finish(),
         ]
         output = "Totals" if self.style == "reduction" else self.output
-        return Kernel(seed, self.style, self.inputs, output, "\n    ".join(["{", *filter(None, body)]) + "\n}\n")
+        text = "\n    ".join(["{", *filter(None, body)]) + "\n}\n"
+        allows_threads = not self.writes and "(output," not in text
+        facts = (coordinates, allows_threads, self.can_be_split, self.is_approximate)
+        return Kernel(seed, self.style, self.inputs, output, text, *facts)
+
+    def stand_in_place(self):
+        """For a kernel that is not told its place, so that its rows may be joined."""
+        x = self.pick(("knob + 1", "7", f"{self.integer_cell()} & 31"))
+        return f"const uint x = {x}, y = {self.pick(('0', 'knob & 1'))};"
 
 
 def random_kernel(seed):

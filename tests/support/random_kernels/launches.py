@@ -1,119 +1,192 @@
-"""Seeded launches of a random kernel, which either a built script or the model carries out."""
+"""Seeded launches of a random kernel: their buffers, variables and ranges. `runners` carries them out."""
 
-from itertools import product
+import math
+import re
+from dataclasses import dataclass
 
 import numpy as np
 
-from rsbuild import Allocation
+from rsbuild.api.machines.fences import fenced_zeros
 from tests.support.c_model.datatypes import FORMATS, REALS, STRUCTS, members
-from tests.support.c_model.machine import Machine
-from tests.support.random_kernels.generator import HEIGHT, WIDTH
+from tests.support.random_kernels.generator import HEIGHT
 
 EDGES = (0, 0, -1, -1, 1, 31, 32, 33, 64, 255, 65536, 2**30, 2**31 - 1, 2**31 - 2, -(2**31), -(2**31), 1 - 2**31)
 REAL_EDGES = (0.0, -1.0, np.nan, np.inf, -np.inf, 2.0**31, -(2.0**31), 2.0**31 - 128, 2.0**32, 2.0**63, 1e30, -3e9)
 GRIDS = {"pixels": "uchar4", "bytes": "uchar", "reals": "float4", "extra": "int", "bound": "int"}
-ALLOCATIONS = ("pixels", "bytes", "reals", "extra", "output")
+POINTERS = ("bound", "counts")
 CHANGING = ("table", "counter", "peak")  # the script's own variables that a kernel may write
+NARROW = 40  # the least value of the variable `width`
+_BINS = 320
+_LEAD = 17  # cells, by which a buffer may be ahead of one that it overlaps
+_ONE_ACCUMULATOR = 2047  # the most cells that a reduction does not split
+_FRESH_CELLS = 2003  # after which a buffer's contents repeat; a prime, so that rows still differ
+_SMOOTH_RUN = 24  # cells
+
+
+@dataclass(frozen=True)
+class Kind:
+    rows: tuple[int, int] = (HEIGHT, HEIGHT)  # the least and the most, of every buffer
+    shifts: bool = False  # whether buffers may overlap in part
+    threads: int = 1
+    repeats: int = 0  # how often it is made again, with one thing changed
+
+    @property
+    def is_tall(self):
+        return self.rows[0] > HEIGHT
+
+
+@dataclass(frozen=True)
+class Picture:
+    """Rows in a buffer, which is an array of cells."""
+
+    type: str
+    buffer: np.ndarray
+    start: int
+    pitch: int  # in cells
+
+    def view(self, *shape, touching=False):
+        """`shape` ends with the width."""
+        cell_size = self.buffer.strides[0]
+        row = cell_size * (shape[-1] if touching else self.pitch)
+        strides = (row * math.prod(shape[1:-1]), row, cell_size)[-len(shape) :]
+        lanes, lane_strides = self.buffer.shape[1:], self.buffer.strides[1:]
+        return np.ndarray(shape + lanes, self.buffer.dtype, self.buffer, self.start * cell_size, strides + lane_strides)
 
 
 class Launch:
-    """Its buffers sometimes are the same, and with `shifts` they may overlap. It can be carried out once."""
+    """Buffers are sometimes the same one. With `fenced` they end at forbidden memory, as emulated ones always do."""
 
-    def __init__(self, kernel, number, shifts):
-        self.kernel, self.random = kernel, (random := np.random.default_rng([kernel.seed, number]))
-        self.smooth, self.wild = random.random() < 0.3, random.random() < 0.4
-        out = self.cells("int" if kernel.style == "reduction" else kernel.output)
-        views = self.overlapping(out) if shifts else [out]
+    def __init__(self, kernel, number, kind, width, *, fenced):
+        self.kernel, self.kind, self.width, self.fenced = kernel, kind, width, fenced
+        self.random = np.random.default_rng([kernel.seed, number])
+        self.smooth, self.wild = self.chance(0.3), self.chance(0.4)
+        self.rows = int(self.random.integers(*kind.rows, endpoint=True))
+        self.padded = kind.is_tall and self.chance(0.4)
+        self.buffers = {}  # all the memory of the launch, by the name of its first use
+        self.variables = {name: self.value_for(name) for name in ("table", "knob", "edge", "scale")}
+        self.variables |= {"counter": np.int32(0), "peak": np.int32(0), "nothing": np.int32(0)}
+        self.variables |= {"width": np.int32(self.pick(width, width, NARROW)), "height": np.int32(self.rows)}
+        pictures = self.make_pictures()
+        self.choose_cells(pictures)
+        self.initial = {name: buffer.copy() for name, buffer in self.buffers.items()}
 
-        def input_of(type):
-            shared = type == kernel.output and random.random() < (0.8 if shifts else 0.5)
-            return views[random.integers(len(views))] if shared else self.cells(type)
+    def chance(self, probability):
+        return self.random.random() < probability
 
-        types = [*kernel.inputs.values()]
-        self.inputs = [input_of(type) for type in types]
-        self.arrays = arrays = {name: self.cells(type) for name, type in GRIDS.items()} | {"output": views[0]}
-        known = [*((view, kernel.output) for view in views), (self.inputs[0], types[0]), (arrays["extra"], "int")]
-        for name in ("pixels", "bytes", "extra", "bound"):
-            twins = [array for array, type in known if type == GRIDS[name]]
-            if twins and random.random() < 0.15:
-                arrays[name] = twins[random.integers(len(twins))]
-        arrays["counts"] = arrays["bound"].reshape(-1) if random.random() < 0.1 else np.zeros(320, "i4")
+    def pick(self, *choices):
+        return choices[self.random.integers(len(choices))]
 
-        width = int(random.choice([WIDTH, WIDTH, 40]))
-        self.variables = {"table": random.integers(-99, 999, 64, "i4"), "counter": 0, "peak": 0, "nothing": 0}
-        self.variables |= {"knob": int(random.integers(-1, 6)), "edge": int(random.choice(EDGES))}
-        self.variables |= {"width": width, "scale": float(random.uniform(-2, 2))}
-        begin = int(random.choice([0, 0, random.integers(width)]))
-        self.x = (begin, int(random.choice([width, width, random.integers(begin, width) + 1])))
+    def value_for(self, variable):
+        match variable:
+            case "table":
+                return self.random.integers(-99, 999, 64, "i4")
+            case "knob":
+                return np.int32(self.random.integers(-1, 6))
+            case "edge":
+                return np.int32(self.pick(*EDGES))
+            case "scale":
+                return np.float32(self.random.uniform(-2, 2))
 
-    def cells(self, type):
+    def cells(self, type, count):
         if type in STRUCTS:
-            return np.concatenate([self.cells(field)[..., None].view("u1") for field in STRUCTS[type].values()], -1)
+            fields = [self.cells(field, count)[:, None].view("u1") for field in STRUCTS[type].values()]
+            return np.concatenate(fields, -1)
         scalar, *rest = members(type).values() or [type]
-        shape = (HEIGHT, WIDTH, 4 if len(rest) > 1 else 2)[: 2 + bool(rest)]
-        values = self.random.uniform(-40, 300, shape)
+        lanes = () if not rest else (2,) if len(rest) == 1 else (4,)
+        values = self.random.uniform(-40, 300, (min(count, _FRESH_CELLS), *lanes))
         if self.wild:
-            edges = self.random.choice(REAL_EDGES if scalar in REALS else EDGES, shape)
-            values = np.where(self.random.random(shape) < 0.3, edges, values)
+            edges = self.random.choice(REAL_EDGES if scalar in REALS else EDGES, values.shape)
+            values = np.where(self.random.random(values.shape) < 0.3, edges, values)
         if self.smooth:  # so that whole chunks agree on a branch
-            values = np.repeat(values[:, ::24], 24, axis=1)[:, :WIDTH]
+            values = np.repeat(values[::_SMOOTH_RUN], _SMOOTH_RUN, axis=0)[: len(values)]
         with np.errstate(over="ignore"):
-            return (values if scalar in REALS else values.astype(int)).astype(FORMATS[scalar], order="C")
+            values = (values if scalar in REALS else values.astype(int)).astype(FORMATS[scalar])
+        return np.resize(values, (count, *lanes))
 
-    def overlapping(self, grid):
-        """Three grids like this one in one buffer, a few cells apart. The first is usually ahead of the others."""
-        flat = np.concatenate([grid, grid[:1]]).reshape(-1, *grid.shape[2:])
-        starts = 17 - np.array([0, *self.random.choice([-1, 0, 1, 1, 2, 3, 7, 17], 2)])
-        return [flat[start : start + HEIGHT * WIDTH].reshape(grid.shape) for start in starts]
+    def buffer(self, name, contents):
+        self.buffers[name] = (fenced_zeros if self.fenced else np.zeros)(contents.shape, contents.dtype)
+        self.buffers[name][...] = contents
+        return self.buffers[name]
 
-    def on_script(self, script, name):
-        script.vars.update(self.variables)
-        script.vars.update({key: Allocation(a, 2) if key in ALLOCATIONS else a for key, a in self.arrays.items()})
-        inputs, out = [Allocation(source, 2) for source in self.inputs], self.arrays["output"]
-        if self.kernel.style == "reduction":
-            totals = script.dtypes["Totals"] if script.info.from_source else "V16"
-            script.reduce(name, *inputs, out=out.reshape(-1)[:4].view(totals), x=self.x)
+    def picture(self, name, type, spare=0):
+        pitch = self.width + (self.pick(0, 1, 5, 16) if self.padded and name != "bound" else 0)
+        contents = self.cells(type, pitch * (self.rows - 1) + self.width + spare)
+        return Picture(type, self.buffer(name, contents), 0, pitch)
+
+    def make_pictures(self):
+        """Sets `arrays`, which the script's variables name, and returns the inputs and then the output."""
+        kernel, shifts = self.kernel, self.kind.shifts
+        out = self.picture("output", "int" if kernel.style == "reduction" else kernel.output, (_LEAD + 1) * shifts)
+        lags = [0, *self.random.choice([-1, 0, 1, 1, 2, 3, 7, _LEAD], 2)]  # the output is usually ahead
+        views = [Picture(out.type, out.buffer, _LEAD - lag, out.pitch) for lag in lags] if shifts else [out]
+        inputs = [
+            self.pick(*views)
+            if type == kernel.output and self.chance(0.8 if shifts else 0.5)
+            else self.picture(f"input {number}", type)
+            for number, type in enumerate(kernel.inputs.values(), 1)
+        ]
+        pictures = {"output": views[0]}
+        for name, type in GRIDS.items():
+            twins = [known for known in (inputs[0], *views, *pictures.values()) if known.type == type]
+            twins = [twin for twin in twins if name != "bound" or twin.pitch == self.width]
+            is_twin = twins and self.kind.threads == 1 and self.chance(0.15)
+            pictures[name] = self.pick(*twins) if is_twin else self.picture(name, type)
+        self.arrays = {name: picture.view(self.rows, self.width) for name, picture in pictures.items()}
+        if self.kind.threads == 1 and self.chance(0.1):
+            self.arrays["counts"] = self.arrays["bound"].reshape(-1)
         else:
-            script.foreach(name, *inputs, out=Allocation(out, 2), x=self.x)
-        return self.outcome({key: np.array(script.vars[key], "i4") for key in CHANGING})
+            self.arrays["counts"] = self.buffer("counts", np.zeros(max(_BINS, self.width), "i4"))
+        return [*inputs, views[0]]
 
-    def on_model(self, code):
-        """Visits the cells in order, as one thread does. `code` defines the function `kernel`."""
-        machine, kernel = Machine(), self.kernel
-        variables = {key: np.array(v, "f4" if isinstance(v, float) else "i4") for key, v in self.variables.items()}
-        names = {key: machine.address_of(array) for key, array in (variables | self.arrays).items()}
-        names |= {key: machine.grid(self.arrays[key]) for key in ALLOCATIONS}
-        inputs = [*zip(map(machine.grid, self.inputs), kernel.inputs.values(), strict=True)]
-        totals = machine.address_of(np.zeros(4, "i4"))
-        function = machine.start(code, names)["kernel"]
-        for y, x in product(range(HEIGHT), range(*self.x)):
-            out = names["output"].cell(x, y)
-            if kernel.style == "pointers":
-                function(inputs[0][0].cell(x, y), out, x, y)
-                continue
-            values = [machine.load(type, grid.cell(x, y)) for grid, type in inputs]
-            if kernel.style == "reduction":
-                function(totals, *values, x, y)
-            else:
-                machine.store(kernel.output, out, function(*values, x, y))
-        if kernel.style == "reduction":  # one this small has a single accumulator
-            machine.store("Totals", names["output"].address, machine.load("Totals", totals))
-        machine.write_back()
-        return self.outcome({key: variables[key] for key in CHANGING})
+    def choose_cells(self, pictures):
+        """Sets `shape`, a range for each of its axes, and the buffers that have that shape."""
+        uses_x = "x" in self.kernel.coordinates
+        widest = int(self.variables["width"]) if uses_x else self.width
+        self.shape = (self.rows, self.width)
+        if self.kind.is_tall:
+            width = self.pick(self.width, widest, widest, int(self.random.integers(1, NARROW + 1)))
+            outer = [(self.rows,)] * 5 + [(2, self.rows // 2), ()]
+            self.shape = (*self.pick(*outer), width) if self.kind.threads == 1 else (self.rows, self.width)
+        touching = self.kind.is_tall and self.chance(0.6)
+        *self.inputs, self.out = (picture.view(*self.shape, touching=touching) for picture in pictures)
+        limits = (*self.shape[:-1], min(self.shape[-1], widest))
+        is_whole = self.kind.is_tall and self.chance(0.6)
+        self.ranges = [(0, limit) if is_whole else self.part_of(limit) for limit in limits]
+        if not self.kind.is_tall:
+            self.ranges[0] = (0, self.rows)
+        if self.kernel.style == "reduction" and not self.kernel.can_be_split:
+            while math.prod(end - begin for begin, end in self.ranges) > _ONE_ACCUMULATOR:
+                axis = next(axis for axis, (begin, end) in enumerate(self.ranges) if end - begin > 1)
+                self.ranges[axis] = (self.ranges[axis][0], self.ranges[axis][1] - 1)
 
-    def outcome(self, variables):
-        """Everything that the launch has left behind."""
+    def part_of(self, limit):
+        begin = self.pick(0, 0, int(self.random.integers(limit)))
+        return begin, self.pick(limit, limit, int(self.random.integers(begin, limit)) + 1)
+
+    def change_one_thing(self):
+        """What was worked out in the last launch is now stale, though every buffer is where it was."""
+        words = set(re.findall(r"\w+", self.kernel.body))
+        used = [name for name in ("table", "knob", "edge", *GRIDS) if name in words]
+        name = self.pick("scale", *[name for name in used if name in self.variables or name in self.buffers])
+        if name in GRIDS:
+            self.initial[name] = self.cells(GRIDS[name], len(self.initial[name]))
+        elif name == "table":
+            self.variables[name] = self.variables[name].copy()
+            self.variables[name][self.pick(0, -1, self.random.integers(64))] += self.pick(1, 256, 0x10101)
+        else:
+            self.variables[name] = self.value_for(name)
+        return name
+
+    def reset(self):
+        for name, buffer in self.buffers.items():
+            buffer[...] = self.initial[name]
+
+    def contents(self):
+        """A copy of every buffer, with the bytes between its rows."""
+        copies = {name: buffer.copy() for name, buffer in self.buffers.items()}
         if self.kernel.output.endswith("3"):
-            self.arrays["output"][..., 3] = 0  # padding
-        return self.arrays | variables
+            copies["output"][:, 3] = 0  # padding
+        return copies
 
-
-def difference(want, got):
-    """Describes the first difference between two outcomes, if there is one."""
-    for name in want:
-        wanted, found = (np.atleast_1d(outcome[name]) for outcome in (want, got))
-        wrong = np.argwhere(wanted.view(f"u{wanted.itemsize}") != found.view(f"u{found.itemsize}"))
-        if len(wrong):
-            at = tuple(wrong[0].tolist())
-            return f"{name}{list(at)} is {found[at]}, not {wanted[at]} ({len(wrong)} of {wanted.size} differ)"
-    return None
+    def __str__(self):
+        return f"{self.shape} cells, ranges {self.ranges}" + f", {self.kind.threads} threads" * (self.kind.threads > 1)

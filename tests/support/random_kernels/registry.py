@@ -8,6 +8,10 @@
 
 A pattern returns C statements that change the kernel's variables: `int a, b, c`, `float f`, `float4 v` and `uchar4 p`.
 It leaves `f` and `v` finite and modest, as `tame` does. It appears among other statements, and in kernels of its own.
+
+It writes to memory only if `writer.writes`, or after setting that, as other kernels are also run on several threads.
+If the last bits of a maths builtin may show, it sets `writer.is_approximate`, and a scalar build is then the judge.
+A builtin that is new to the random kernels needs a line in `c_model/library.h`.
 """
 
 import importlib

@@ -2,14 +2,23 @@
 
 import tempfile
 from dataclasses import replace
+from itertools import islice
 
+from pycparser import CParser
 from pycparser import c_ast as c
 from pycparser.c_generator import CGenerator
 
-from tests.support.c_model.statements import parse
-from tests.support.random_kernels.judging import Trial, model_of
+from tests.support.c_model.datatypes import FORMATS, STRUCTS, VECTORS
+from tests.support.c_model.native import is_valid
+from tests.support.random_kernels.judging import FAULT_OF_MODEL, Trial
+from tests.support.random_kernels.runners import model_text
 
 AT_ONCE = 12  # candidates to a script
+_TYPEDEFS = "".join(
+    f"typedef int {name};"
+    for name in (*FORMATS, *VECTORS, *STRUCTS, "rs_allocation", "bool", "ulong", "uint32_t", "int32_t")
+    if name not in ("_Bool", "char", "short", "int", "float", "double")
+)
 
 
 def _statement_lists(node):
@@ -21,7 +30,7 @@ def _statement_lists(node):
 
 
 def _replacements(statement):
-    """A result must stay, and the model cannot tell that a `goto` has lost its label."""
+    """A result must stay, and so must what a jump may lead to."""
     if not isinstance(statement, c.Return | c.Label | c.Case | c.Default):
         yield []
     if isinstance(statement, c.If):
@@ -30,7 +39,7 @@ def _replacements(statement):
 
 def _smaller(kernel):
     """Each kernel that one cut gives, the shortest first."""
-    body, found = parse(kernel.function("kernel"))[0].body, []
+    body, found = CParser().parse(_TYPEDEFS + kernel.function("kernel")).ext[-1].body, []
     for statements in _statement_lists(body):
         whole = statements[:]
         for n, statement in enumerate(whole):
@@ -38,23 +47,18 @@ def _smaller(kernel):
                 statements[:] = whole[:n] + replacement + whole[n + 1 :]
                 found.append(replace(kernel, body=CGenerator(reduce_parentheses=True).visit(body)))
         statements[:] = whole
-    return sorted(filter(_is_valid, found), key=lambda candidate: len(candidate.body))
-
-
-def _is_valid(kernel):
-    try:
-        model_of(kernel)
-    except KeyError:  # it uses a variable whose declaration was cut
-        return False
-    return True
+    return sorted(found, key=lambda candidate: len(candidate.body))
 
 
 def _first_failing(candidates, setting, target):
-    for start in range(0, len(candidates), AT_ONCE):
+    """A cut may have taken a variable's declaration, or what kept an index in bounds."""
+    valid = (kernel for kernel in candidates if is_valid(model_text({"k": kernel}, setting.width)))
+    while batch := list(islice(valid, AT_ONCE)):
         with tempfile.TemporaryDirectory() as folder:
-            failures = Trial(candidates[start : start + AT_ONCE], setting, folder).failures(target)
-        if failures:
-            return candidates[start + min(failures)], failures[min(failures)]
+            failures = Trial(batch, setting, folder).failures(target)
+        for index, failure in sorted(failures.items()):
+            if not failure.startswith(FAULT_OF_MODEL):
+                return batch[index], failure
     return None
 
 
