@@ -1,6 +1,7 @@
 """Compares built code with an independent model on random kernels. A seed always means the same kernel and setting."""
 
 import argparse
+import gc
 import json
 import os
 import random
@@ -74,6 +75,7 @@ def parse_arguments():
 
 def main():
     arguments, tally = parse_arguments(), Counter(kernels=0, failures=0)
+    gc.set_threshold(200_000)  # as in a worker, since bitcode is made in this process
     with arguments.journal.open("a+", buffering=1) as journal:
         journal.seek(0)
         done = {entry["step"]: entry for entry in map(json.loads, journal)}

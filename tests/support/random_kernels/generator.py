@@ -5,7 +5,9 @@
 """
 
 import random
+import re
 from dataclasses import dataclass
+from functools import cached_property
 
 from tests.support.c_model.datatypes import REALS, STRUCTS, members
 from tests.support.random_kernels.app_patterns import AppPatterns
@@ -48,6 +50,7 @@ _TYPEDEFS = "".join(
     f"typedef struct {name} {{ {' '.join(f'{type} {field};' for field, type in fields.items())} }} {name};\n"
     for name, fields in STRUCTS.items()
 )
+_WORDS_OF_HELPERS = set(re.findall(r"\w+", "".join(DECLARATIONS)))
 _COMBINER = """static void %s_combine(Totals *t, const Totals *u) {
     t->sum += u->sum; t->least = min(t->least, u->least); t->bits ^= u->bits; t->last += u->last;
 }
@@ -70,6 +73,11 @@ class Kernel:
     allows_threads: bool = False  # whether its answer is the same for cells in any order
     can_be_split: bool = False  # whether a reduction's answer is the same for any number of accumulators
     is_approximate: bool = False  # whether the last bits of a builtin's result may show
+
+    @cached_property
+    def words(self):
+        """Among them is every variable that it may use."""
+        return set(re.findall(r"\w+", self.body)) | _WORDS_OF_HELPERS
 
     @property
     def parameters(self):

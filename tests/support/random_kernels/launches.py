@@ -1,7 +1,6 @@
 """Seeded launches of a random kernel: their buffers, variables and ranges. `runners` carries them out."""
 
 import math
-import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,7 +13,7 @@ EDGES = (0, 0, -1, -1, 1, 31, 32, 33, 64, 255, 65536, 2**30, 2**31 - 1, 2**31 - 
 REAL_EDGES = (0.0, -1.0, np.nan, np.inf, -np.inf, 2.0**31, -(2.0**31), 2.0**31 - 128, 2.0**32, 2.0**63, 1e30, -3e9)
 GRIDS = {"pixels": "uchar4", "bytes": "uchar", "reals": "float4", "extra": "int", "bound": "int"}
 POINTERS = ("bound", "counts")
-CHANGING = ("table", "counter", "peak")  # the script's own variables that a kernel may write
+_CHANGING = ("table", "counter", "peak")  # the script's own variables that a kernel may write
 NARROW = 40  # the least value of the variable `width`
 _BINS = 320
 _LEAD = 17  # cells, by which a buffer may be ahead of one that it overlaps
@@ -66,9 +65,13 @@ class Launch:
         self.variables = {name: self.value_for(name) for name in ("table", "knob", "edge", "scale")}
         self.variables |= {"counter": np.int32(0), "peak": np.int32(0), "nothing": np.int32(0)}
         self.variables |= {"width": np.int32(self.pick(width, width, NARROW)), "height": np.int32(self.rows)}
-        pictures = self.make_pictures()
-        self.choose_cells(pictures)
+        self.choose_cells(self.make_pictures())
+        self.variables, self.arrays = self.used(self.variables), self.used(self.arrays)
         self.initial = {name: buffer.copy() for name, buffer in self.buffers.items()}
+
+    def used(self, by_name):
+        """To set a variable takes longer than most launches do."""
+        return {name: value for name, value in by_name.items() if name in self.kernel.words}
 
     def chance(self, probability):
         return self.random.random() < probability
@@ -126,15 +129,15 @@ class Launch:
             for number, type in enumerate(kernel.inputs.values(), 1)
         ]
         pictures = {"output": views[0]}
-        for name, type in GRIDS.items():
+        for name, type in self.used(GRIDS).items():
             twins = [known for known in (inputs[0], *views, *pictures.values()) if known.type == type]
             twins = [twin for twin in twins if name != "bound" or twin.pitch == self.width]
             is_twin = twins and self.kind.threads == 1 and self.chance(0.15)
             pictures[name] = self.pick(*twins) if is_twin else self.picture(name, type)
         self.arrays = {name: picture.view(self.rows, self.width) for name, picture in pictures.items()}
-        if self.kind.threads == 1 and self.chance(0.1):
+        if self.kind.threads == 1 and "bound" in pictures and self.chance(0.1):
             self.arrays["counts"] = self.arrays["bound"].reshape(-1)
-        else:
+        elif "counts" in kernel.words:
             self.arrays["counts"] = self.buffer("counts", np.zeros(max(_BINS, self.width), "i4"))
         return [*inputs, views[0]]
 
@@ -165,9 +168,8 @@ class Launch:
 
     def change_one_thing(self):
         """What was worked out in the last launch is now stale, though every buffer is where it was."""
-        words = set(re.findall(r"\w+", self.kernel.body))
-        used = [name for name in ("table", "knob", "edge", *GRIDS) if name in words]
-        name = self.pick("scale", *[name for name in used if name in self.variables or name in self.buffers])
+        present = self.variables | self.buffers
+        name = self.pick("scale", *[name for name in ("table", "knob", "edge", *GRIDS) if name in present])
         if name in GRIDS:
             self.initial[name] = self.cells(GRIDS[name], len(self.initial[name]))
         elif name == "table":
@@ -176,6 +178,10 @@ class Launch:
         else:
             self.variables[name] = self.value_for(name)
         return name
+
+    @property
+    def changing(self):
+        return [name for name in _CHANGING if name in self.variables]
 
     def reset(self):
         for name, buffer in self.buffers.items():

@@ -5,7 +5,7 @@ import numpy as np
 from rsbuild import Allocation
 from tests.support.c_model.native import Program
 from tests.support.random_kernels.generator import script_header
-from tests.support.random_kernels.launches import CHANGING, POINTERS
+from tests.support.random_kernels.launches import POINTERS
 
 _VISITS = """
 rs_allocation launched_0, launched_1, launched_out; /* with the rows of all planes */
@@ -47,7 +47,7 @@ class ModelRunner:
         program.set("plane_height", np.uint32((1, *launch.shape)[-2]))
         program.set("totals", np.zeros(4, "i4"))
         self.met, self.met_subnormal = program.call(f"visit_{name}")
-        variables = {key: program.variable(key, "i4", launch.variables[key].shape).copy() for key in CHANGING}
+        variables = {key: program.variable(key, "i4", launch.variables[key].shape).copy() for key in launch.changing}
         return launch.contents() | variables | {"totals": program.variable("totals", "i4", 4).copy()}
 
 
@@ -55,7 +55,7 @@ class ScriptRunner:
     """Sets only the variables that have changed, as an app does."""
 
     def __init__(self, script):
-        self.script, self.held = script, {}
+        self.script, self.held, self.threads = script, {}, None
 
     def run(self, name, launch):
         script, dimensions, totals = self.script, len(launch.shape), np.zeros(4, "i4")
@@ -66,14 +66,16 @@ class ScriptRunner:
         for key, array in launch.arrays.items():
             if self.held.get(key) is not array:
                 script.vars[key], self.held[key] = array if key in POINTERS else Allocation(array, 2), array
-        script.use_threads(launch.kind.threads)
+        if self.threads != launch.kind.threads:
+            script.use_threads(launch.kind.threads)
+            self.threads = launch.kind.threads
         inputs = [Allocation(source, dimensions) for source in launch.inputs]
         ranges = dict(zip("xyz", reversed(launch.ranges), strict=False))
         if launch.kernel.style == "reduction":
             script.reduce(name, *inputs, out=totals.view("u1"), **ranges)
         else:
             script.foreach(name, *inputs, out=Allocation(launch.out, dimensions), **ranges)
-        variables = {key: np.array(script.vars[key], "i4") for key in CHANGING}
+        variables = {key: np.array(script.vars[key], "i4") for key in launch.changing}
         self.held |= variables
         return launch.contents() | variables | {"totals": totals}
 
