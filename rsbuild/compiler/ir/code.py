@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
-from itertools import chain
+from itertools import chain, filterfalse
 from operator import attrgetter
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -20,6 +20,7 @@ POISON_LANE = -1  # among the indices of a shufflevector
 ONE_THREAD = 'syncscope("singlethread")'  # starts the ordering of an atomic that no other thread takes part in
 
 _EMPTY: Mapping[Any, Any] = MappingProxyType({})
+_CALL, _PHI = Op.CALL, Op.PHI  # the most asked for, and a global is quicker to look up than an enum's member
 _INSTRUCTIONS_OF_BLOCK = attrgetter("instructions")
 
 
@@ -80,7 +81,7 @@ class Instruction(Value):
     @property
     def callee(self) -> str:
         """The name of the function called; empty for an indirect call or another instruction."""
-        return self.operands[-1].name if self.op is Op.CALL and isinstance(self.operands[-1], Symbol) else ""
+        return self.operands[-1].name if self.op is _CALL and isinstance(self.operands[-1], Symbol) else ""
 
     @property
     def arguments(self) -> list[Value]:
@@ -89,12 +90,12 @@ class Instruction(Value):
     @property
     def intrinsic(self) -> Intrinsic | None:
         """The intrinsic that is called, if any."""
-        return self.operands[-1].intrinsic if self.op is Op.CALL and isinstance(self.operands[-1], Symbol) else None
+        return self.operands[-1].intrinsic if self.op is _CALL and isinstance(self.operands[-1], Symbol) else None
 
     @property
     def operation(self) -> Operation:
         """The intrinsic that is called, or else the opcode."""
-        return (self.intrinsic or Op.CALL) if self.op is Op.CALL else self.op
+        return (self.intrinsic or self.op) if self.op is _CALL else self.op
 
     def attributes_of(self, position: int) -> Attributes:
         """Those of one argument."""
@@ -220,7 +221,7 @@ class Block:
 
     @property
     def phis(self) -> list[Instruction]:
-        return [i for i in self.instructions if i.op is Op.PHI]
+        return [i for i in self.instructions if i.op is _PHI]
 
 
 class Unread(NamedTuple):
@@ -280,7 +281,8 @@ class Function:
         """The instructions with these opcodes, in order. A body that is still text is only parsed if it has one."""
         if self.unread and not any(op.text in self.unread.text for op in ops):
             return []
-        return [instruction for block in self.blocks for instruction in block.instructions if instruction.op in ops]
+        wanted = set(ops)
+        return [instruction for block in self.blocks for instruction in block.instructions if instruction.op in wanted]
 
     def named_things(self) -> list[Argument | Block | Instruction]:
         """All that has a name or a number in the text, in order."""
@@ -300,7 +302,7 @@ class Function:
     def remove(self, is_unwanted: Callable[[Instruction], bool]) -> None:
         """Deletes instructions that nothing uses, or whose uses the caller replaces."""
         for block in self.blocks:
-            block.instructions = [instruction for instruction in block.instructions if not is_unwanted(instruction)]
+            block.instructions = list(filterfalse(is_unwanted, block.instructions))
 
     def substitute(self, replacements: Mapping[Value, Value]) -> None:
         """Replaces every use of the keys, following chains of replacements."""

@@ -18,12 +18,14 @@ _HANDLE_FUNCTIONS = ("rsSetObject", "rsClearObject", "rsIsObject")  # they take 
 def escaped(module: Module) -> set[Value]:
     """The origins of the pointers that are stored, passed to a function or turned into numbers."""
     escaping: list[Value] = [g.initializer for g in module.globals.values() if g.initializer]
+    operands: set[Value] = set()
     for function in module.definitions():
         for instruction in function.instructions():
+            operands.update(instruction.operands)
             escaping += _handed_on(instruction)
-            # A constant may reach an address by way of a number, even in an operand that is not handed on.
-            constants = (operand for operand in instruction.operands if isinstance(operand, Expression))
-            escaping += (origin for each in constants for origin in origins(each) if isinstance(origin, Expression))
+    # A constant may reach an address by way of a number, even in an operand that is not handed on.
+    constants = (operand for operand in operands if isinstance(operand, Expression))
+    escaping += (origin for each in constants for origin in origins(each) if isinstance(origin, Expression))
     found: set[Value] = set()
     while escaping:
         value = escaping.pop()

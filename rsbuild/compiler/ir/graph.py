@@ -38,15 +38,22 @@ class Dominators(Generic[N]):
             for successor in dict.fromkeys(successors(node)):
                 self.predecessors[successor].append(node)
         self.parent = {entry: entry}
-        changed = True
-        while changed:
-            changed = False
-            for node in self.order[1:]:
-                first, *rest = (p for p in self.predecessors[node] if p in self.parent)
-                for other in rest:
-                    first = self.common(first, other)
-                if self.parent.get(node) != first:
-                    self.parent[node], changed = first, True
+        while self._refine():
+            pass
+
+    def _refine(self) -> bool:
+        """Goes through the nodes once, and says whether it must again. Once is enough where no edge leads back."""
+        parents, position = self.parent, self.position
+        changed = leads_back = False
+        for node in self.order[1:]:
+            parent, *others = sources = self.predecessors[node]  # the first is the earliest, so it has been seen
+            leads_back |= position[sources[-1]] >= position[node]
+            for other in others:
+                if other in parents:
+                    parent = self.common(parent, other)
+            if parents.get(node) != parent:
+                parents[node], changed = parent, True
+        return changed and leads_back
 
     def common(self, a: N, b: N) -> N:
         """The nearest node that dominates both."""
@@ -87,12 +94,14 @@ class Flow(Dominators[Block]):
     """The reachable blocks of a function, with their dominators and loops."""
 
     def __init__(self, function: Function) -> None:
-        super().__init__(function.blocks[0], lambda block: reversed(block.successors))
+        super().__init__(function.blocks[0], lambda block: block.instructions[-1].blocks[::-1])
         self.reducible = True
         self.loops: list[Loop] = []  # outer before inner
         self.loop_of: dict[Block, Loop] = {}  # the innermost
-        for header in self.order:
-            back = [p for p in self.predecessors[header] if self.position[p] >= self.position[header]]
+        for header, sources in self.predecessors.items():
+            if not sources or self.position[sources[-1]] < self.position[header]:  # they are in order
+                continue
+            back = [p for p in sources if self.position[p] >= self.position[header]]
             latches = [p for p in back if self.dominates(header, p)]
             self.reducible &= len(back) == len(latches)
             if latches:

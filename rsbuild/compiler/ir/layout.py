@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.memo import remembered
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Int, Value
@@ -18,17 +19,24 @@ class _Measures(NamedTuple):
     offsets: tuple[int, ...] = ()  # of a struct's members
 
 
+@remembered
+def _read(data_layout: str) -> tuple[int, int, Mapping[int, int]]:
+    """In bytes: the size of a pointer, the alignment of the widest scalar, and those of vectors by their bits."""
+    # A data layout reads like `e-p:32:32-f64:32:64-v128:64:128`: each key has sizes or alignments in bits.
+    specs = dict(spec.partition(":")[::2] for spec in data_layout.split("-"))
+
+    def first(spec: str) -> int:
+        return int(spec.split(":")[0]) // 8
+
+    vectors = {int(key[1:]): first(spec) for key, spec in specs.items() if key.startswith("v")}
+    return first(specs.get("p", specs.get("p0", "64"))), first(specs.get("f64", "64")), vectors
+
+
 class Layout:
     def __init__(self, module: Module) -> None:
         self._structs = module.structs
-        # A data layout reads like `e-p:32:32-f64:32:64-v128:64:128`: each key has sizes or alignments in bits.
-        specs = dict(spec.partition(":")[::2] for spec in module.data_layout.split("-"))
-        self.pointer_size = int(specs.get("p", specs.get("p0", "64")).split(":")[0]) // 8
+        self.pointer_size, self._widest_scalar, self._vector_alignments = _read(module.data_layout)
         self.index = types.integer(self.pointer_size * 8)
-        self._vector_alignments = {
-            int(key[1:]): int(spec.split(":")[0]) // 8 for key, spec in specs.items() if key.startswith("v")
-        }
-        self._widest_scalar = int(specs.get("f64", "64").split(":")[0]) // 8
         self._known: dict[Type, _Measures] = {}
 
     def body(self, type: Type) -> Type:

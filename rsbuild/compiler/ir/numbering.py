@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Callable, Container, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 from rsbuild.compiler.ir.builder import Builder
@@ -25,6 +25,7 @@ _FOLDS: dict[Op, Callable[[int, int], int]] = {
 }
 # The right operand with which each gives its left one.
 _IDENTITIES = {Op.ADD: 0, Op.SUB: 0, Op.OR: 0, Op.XOR: 0, Op.SHL: 0, Op.LSHR: 0, Op.ASHR: 0, Op.MUL: 1, Op.AND: -1}
+_FOLDABLE = {*_IDENTITIES, Op.SELECT, Op.GETELEMENTPTR, Op.ZEXT, Op.SEXT, Op.TRUNC}
 
 
 def is_pure(instruction: Instruction) -> bool:
@@ -77,15 +78,13 @@ class Numbering(Builder):
         return new
 
     def emit(self, instruction: Instruction) -> Value:
-        if not is_pure(instruction):
-            return super().emit(instruction)
-        if folded := self._fold(instruction):
+        i, op = instruction, instruction.op
+        if not op.is_pure and i.intrinsic not in ELEMENTWISE:
+            return super().emit(i)
+        if op in _FOLDABLE and (folded := self._fold(i)):
             return folded
-        i = instruction
-        key = (i.op, i.type, i.predicate, i.indices, i.element, i.flags, *i.operands)
-        if key not in self._known:
-            self._known[key] = super().emit(instruction)
-        return self._known[key]
+        key = (op, i.type, i.predicate, i.indices, i.element, i.flags, *i.operands)
+        return self._known.get(key) or self._known.setdefault(key, super().emit(i))
 
     def _fold(self, instruction: Instruction) -> Value | None:
         """A simpler value that is the same, if there is one."""
@@ -107,33 +106,39 @@ class Numbering(Builder):
 
     def _fold_arithmetic(self, instruction: Instruction) -> Value | None:
         op = instruction.op
-        if op.is_commutative and isinstance(instruction.left, Constant):
+        if op.is_commutative and isinstance(instruction.operands[0], Constant):
             instruction.operands.reverse()
-        left, right = instruction.left, instruction.right
+        left, right = instruction.operands
+        if not isinstance(right, Constant):
+            return None
         if isinstance(left, Int) and isinstance(right, Int) and op in _FOLDS:
             return Int(left.type, _FOLDS[op](left.value, right.value))
         if op is Op.ADD and isinstance(right, Int) and not instruction.flags:
             base, offset = split_constant(left)
             if offset:
                 return self.op(Op.ADD, base, offset + right.value)
-        number = number_of(right) if isinstance(right, Constant) else None
+        number = number_of(right)
         if number == 0 and op in (Op.AND, Op.MUL):
             return right
         return left if number == _IDENTITIES[op] else None
 
 
-def remove_unused(function: Function, kept: Container[Value] = ()) -> None:
+def remove_unused(function: Function, kept: Iterable[Value] = ()) -> None:
     """Deletes the pure instructions, plain loads and phis on which no effect depends, nor any that is to be `kept`."""
-    pending = [i for i in function.instructions() if not _is_removable(i) or i in kept]
-    needed: set[Value] = set(pending)
-    while pending:
-        for operand in pending.pop().operands:
-            if isinstance(operand, Instruction) and operand not in needed:
-                needed.add(operand)
-                pending.append(operand)
-    function.remove(lambda instruction: instruction not in needed)
+    unused: dict[Value, Instruction] = {}  # as far as is known
+    pending: list[Value] = list(kept)
+    for instruction in function.instructions():
+        if instruction.op.is_pure or _is_removable(instruction):
+            unused[instruction] = instruction
+        else:
+            pending += instruction.operands
+    for value in pending:  # which grows
+        if value in unused:
+            pending += unused.pop(value).operands
+    if unused:
+        function.remove(unused.__contains__)
 
 
 def _is_removable(instruction: Instruction) -> bool:
     op = instruction.op
-    return is_pure(instruction) or op in (Op.PHI, Op.ALLOCA) or (op is Op.LOAD and not instruction.flags)
+    return op in (Op.PHI, Op.ALLOCA) or (op is Op.LOAD and not instruction.flags) or is_pure(instruction)

@@ -10,7 +10,7 @@ from rsbuild.compiler.ir.values import Expression, Value
 
 def derived_from(value: Value) -> list[Value]:
     """The pointers that `value` offsets or chooses between; none if it is an origin."""
-    if isinstance(value, Instruction | Expression):
+    if isinstance(value, (Instruction, Expression)):
         if value.op is Op.GETELEMENTPTR:
             return [value.base]
         if value.op in (Op.BITCAST, Op.ADDRSPACECAST, Op.FREEZE):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
 from rsbuild.compiler.ir.builder import Builder
@@ -15,18 +15,31 @@ from rsbuild.compiler.ir.values import Value
 Rule = Callable[[Builder, Instruction], Value | None]
 
 
-def rewrite(module: Module, function: Function, rule: Rule, kind: type[Builder] = Builder) -> None:
+def rewrite(
+    module: Module,
+    function: Function,
+    rule: Rule,
+    kind: type[Builder] = Builder,
+    only: Collection[Value] | None = None,
+) -> None:
     """Rebuilds a function one instruction at a time, with a new builder of that kind for each block.
 
     `rule` emits either the instruction itself or code in its place, and returns the value that its users get.
     That code may hold a copy of the instruction but not the original, as every use of that is replaced.
     If the rule returns None, users are left as they are.
+    Given `only`, the rule sees just those instructions, and the rest stay. With none, the body is not even parsed.
     """
+    if only is not None and not only:
+        return
+    chosen = set(function.instructions() if only is None else only)
     replacements: dict[Value, Value] = {}
-    for block in list(function.blocks):
+    for block in [block for block in function.blocks if not chosen.isdisjoint(block.instructions)]:
         instructions, block.instructions = block.instructions, []
         builder = kind(module, function, block)
         for old in instructions:
+            if old not in chosen:
+                builder.block.instructions.append(old)
+                continue
             builder.stand_for(old)
             new = rule(builder, old)
             if new is not None and new is not old:

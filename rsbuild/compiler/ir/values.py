@@ -18,11 +18,12 @@ from rsbuild.compiler.ir.types import Type
 
 _PLAIN_NAME = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*|\d+")
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
+_ESCAPES = {byte: f"\\{byte:02X}" for byte in range(256) if not 32 <= byte < 127 or byte in b'"\\'}
 
 
 def quote(data: bytes) -> str:
     """`data` as a string literal of textual IR."""
-    return '"' + "".join(chr(b) if 32 <= b < 127 and b not in b'"\\' else f"\\{b:02X}" for b in data) + '"'
+    return '"' + data.decode("latin-1").translate(_ESCAPES) + '"'
 
 
 def unquote(literal: str) -> bytes:

@@ -27,7 +27,7 @@ _MOST_CANDIDATES = 8  # each is inlined at each call
 
 def make_calls_direct(module: Module) -> None:
     functions = run_by_any(module, (row.cell for row in find_rows(module)))
-    indirect = [(f, i) for f in functions for i in f.instructions() if i.op is Op.CALL and not i.callee]
+    indirect = [(f, i) for f in functions for i in f.find(Op.CALL) if not i.callee]
     taken = address_taken(module) if indirect else set()
     for function, call in indirect:
         candidates = [each for each in module.definitions() if each.name in taken and _fits(each, call)]

@@ -30,14 +30,14 @@ def fuse_multiply_adds(module: Module, info: ScriptInfo, target: Target) -> None
         return
     for function in module.definitions():
         if products := _fusable_products(function):
-            rewrite(module, function, partial(_fuse, products))
+            rewrite(module, function, partial(_fuse, products), only=products)
 
 
 def _fusable_products(function: Function) -> dict[Instruction, Instruction]:
     """For each sum or difference, a product that nothing else uses."""
     users, products = function.users(), {}
-    for product in function.instructions():
-        if product.op is Op.FMUL and product.type.scalar is FLOAT and len(users[product]) == 1:
+    for product in function.find(Op.FMUL):
+        if product.type.scalar is FLOAT and len(users[product]) == 1:
             (user,) = users[product]
             if user.op in (Op.FADD, Op.FSUB) and not _may_be_total(user, users[user]):
                 products[user] = product  # of two, the later, so that a chain of sums fuses all the way along
@@ -52,8 +52,6 @@ def _may_be_total(sum: Instruction, users: list[Instruction]) -> bool:
 
 
 def _fuse(products: dict[Instruction, Instruction], builder: Builder, old: Instruction) -> Value:
-    if old not in products:
-        return builder.emit(old)
     product = products[old]
     (a, b), addend = product.operands, old.right if old.left is product else old.left
     if old.op is Op.FSUB and old.left is product:

@@ -16,7 +16,7 @@ def relax_alignment(module: Module) -> None:
         for argument in function.arguments:
             if "byval" not in argument.attributes:
                 argument.attributes = argument.attributes.without("align")
-        for instruction in function.instructions():
+        for instruction in function.find(Op.LOAD, Op.STORE, Op.CALL):
             _relax_access(instruction)
 
 

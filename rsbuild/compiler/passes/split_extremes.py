@@ -26,13 +26,13 @@ from rsbuild.model.target import Target
 
 def split_extremes(module: Module, target: Target) -> None:
     for function in () if target.float_minimum else module.definitions():
-        if function.may_mention("fcmp uno") and any(map(_joined_tests, function.instructions())):
-            rewrite(module, function, _split)
+        if function.may_mention("fcmp uno"):
+            rewrite(module, function, _split, only=function.find(Op.SELECT))
 
 
 def _joined_tests(select: Instruction) -> tuple[Value, Value] | None:
     """The test for NaN and the comparison, if the instruction chooses one of two floats by either of them."""
-    if select.op is not Op.SELECT or select.type not in (FLOAT, DOUBLE):  # LLVM cannot fence a half
+    if select.type not in (FLOAT, DOUBLE):  # LLVM cannot fence a half
         return None
     tests = _alternatives(select.operands[0])
     for nan_test, comparison in permutations(tests, 2):

@@ -32,7 +32,7 @@ def split_long_shifts(module: Module, target: Target) -> None:
     if target.bits == _HALF:
         for function in module.definitions():
             if function.may_mention(str(I64)):
-                rewrite(module, function, _split)
+                rewrite(module, function, _split, only=function.find(Op.SHL, Op.LSHR, Op.ASHR, Op.CALL))
 
 
 def _split(builder: Builder, old: Instruction) -> Value:

@@ -15,7 +15,7 @@ from rsbuild.compiler.ir.values import Constant, Value, constant, number_of, zer
 
 def define_arithmetic(module: Module, functions: Iterable[Function]) -> None:
     for function in functions:
-        rewrite(module, function, lambda builder, old: _RULES.get(old.op, Builder.emit)(builder, old))
+        rewrite(module, function, lambda builder, old: _RULES[old.op](builder, old), only=function.find(*_RULES))
 
 
 def _divide(builder: Builder, division: Instruction) -> Value:

@@ -30,11 +30,11 @@ def pad_arrays(module: Module) -> None:
     for symbol in unpadded:
         _pad_global(module.globals[symbol.name], layout)
     for function in module.definitions():
-        for instruction in function.instructions():
-            if instruction.op is Op.ALLOCA and instruction.element.kind == "array":
+        for instruction in function.find(Op.ALLOCA):
+            if instruction.element.kind == "array":
                 element, count = _flattened(instruction.element)
                 instruction.element = types.array(element, count + 1)
-        for copy in (i for i in function.instructions() if is_initialisation(module, i)):
+        for copy in (i for i in function.find(Op.CALL) if is_initialisation(module, i)):
             slot, table, size, _ = copy.arguments
             assert isinstance(slot, Instruction) and isinstance(table, Symbol) and isinstance(size, Int)
             room = min(layout.size(slot.element), layout.size(module.globals[table.name].type))
@@ -103,12 +103,12 @@ def freeze_stray_reads(module: Module) -> None:
         return bool(variable and not 0 <= place.offset <= layout.size(variable) - layout.stored_size(load.type))
 
     def rule(builder: Builder, old: Instruction) -> Value:
-        if old.op is Op.LOAD and (old.type.is_int or old.type.is_float) and may_stray(old):
+        if (old.type.is_int or old.type.is_float) and may_stray(old):
             return builder.unary(Op.FREEZE, builder.emit(old.copy(old.operands)))
         return builder.emit(old)
 
     for function in module.definitions():
-        rewrite(module, function, rule)
+        rewrite(module, function, rule, only=function.find(Op.LOAD))
 
 
 def thaw_updates(module: Module) -> None:
@@ -117,7 +117,7 @@ def thaw_updates(module: Module) -> None:
     No optimiser may follow. Memory behind a parameter is unknown to the code generator, so it gives a real number.
     """
     for function in (f for f in module.definitions() if "alwaysinline" not in f.attributes):
-        stores = (i for i in function.instructions() if i.op is Op.STORE)
+        stores = function.find(Op.STORE) if function.may_mention(" = freeze i") else []
         reads: dict[Value, Value] = {each: each.source for store in stores for each in _frozen_reads_of_cell(store)}
         if reads:
             function.substitute(reads)

@@ -8,6 +8,7 @@ from rsbuild.compiler.ir.attributes import read_attribute
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.intrinsics import HINTS, Intrinsic, is_reserved
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import FALSE
 
 # Flags of instructions, and attributes of functions, parameters and results.
@@ -38,7 +39,7 @@ def _drop_from_function(function: Function) -> None:
     for argument in function.arguments:
         argument.attributes = argument.attributes.without(*_PROMISES)
     # The start of a lifetime would also make a variable unset again.
-    function.remove(lambda instruction: instruction.intrinsic in HINTS)
+    function.remove({call for call in function.find(Op.CALL) if call.intrinsic in HINTS}.__contains__)
     for instruction in function.instructions():
         _drop_from(instruction)
 
@@ -50,7 +51,8 @@ def _plain(words: Iterable[str]) -> list[str]:
 def _drop_from(instruction: Instruction) -> None:
     if instruction.flags:
         instruction.flags = tuple(_plain(instruction.flags))
-    instruction.metadata = {key: node for key, node in instruction.metadata.items() if key not in _METADATA}
+    if instruction.metadata:
+        instruction.metadata = {key: node for key, node in instruction.metadata.items() if key not in _METADATA}
     if attributes := instruction.argument_attributes:
         instruction.argument_attributes = {n: old.without(*_PROMISES) for n, old in attributes.items()}
     if instruction.intrinsic in _PROMISING_INTRINSICS:

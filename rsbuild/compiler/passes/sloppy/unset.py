@@ -24,19 +24,26 @@ def zero_unset_values(module: Module) -> None:
 
 
 def _zero_operands(module: Module, function: Function) -> None:
-    users = function.users()
+    constants = {operand for i in function.instructions() for operand in i.operands if isinstance(operand, Constant)}
+    zeros: dict[Value, Value] = {old: new for old in constants if (new := _initialised(old)) is not old}
+    if zeros:
+        for instruction in function.instructions():
+            if not instruction.op.is_debug:
+                instruction.operands = [zeros.get(operand, operand) for operand in instruction.operands]
+    shuffles = [shuffle for shuffle in function.find(Op.SHUFFLEVECTOR) if POISON_LANE in shuffle.indices]
+    users = function.users() if shuffles else {}
 
-    def rule(builder: Builder, instruction: Instruction) -> Value:
-        if not instruction.op.is_debug:
-            instruction.operands = list(map(_initialised, instruction.operands))
-        if _shows_unset_lanes(instruction, users):
-            _zero_unset_lanes(builder, instruction)
-        return builder.emit(instruction)
+    def rule(builder: Builder, shuffle: Instruction) -> Value:
+        if _shows_unset_lanes(shuffle, users):
+            _zero_unset_lanes(builder, shuffle)
+        return builder.emit(shuffle)
 
-    rewrite(module, function, rule)
+    rewrite(module, function, rule, only=shuffles)
 
 
 def _clear_variables(module: Module, function: Function) -> None:
+    if not function.find(Op.ALLOCA):
+        return
     flow, users = Flow(function), function.users()
     homes = {instruction: block for block in flow.order for instruction in block.instructions}
     due: defaultdict[Instruction, list[Instruction]] = defaultdict(list)
@@ -45,11 +52,11 @@ def _clear_variables(module: Module, function: Function) -> None:
             due[_first_need(slot, uses, homes, flow)].append(slot)
 
     def rule(builder: Builder, instruction: Instruction) -> Value:
-        for slot in due.get(instruction, ()):
+        for slot in due[instruction]:
             _clear(builder, slot)
         return builder.emit(instruction)
 
-    rewrite(module, function, rule)
+    rewrite(module, function, rule, only=due)
 
 
 def _first_need(
@@ -93,8 +100,6 @@ def _initialised(value: Value) -> Value:
 
 def _shows_unset_lanes(shuffle: Instruction, users: Mapping[Value, Sequence[Instruction]]) -> bool:
     """True for `uchar4 out; out.rgb = in.bgr;`, but not for the padding of a `float3`, which later shuffles drop."""
-    if shuffle.op is not Op.SHUFFLEVECTOR or POISON_LANE not in shuffle.indices:
-        return False
     count = shuffle.type.count
     for holder in reverse_postorder(shuffle, lambda value: (user for user in users[value] if user.op is Op.PHI)):
         for user in (user for user in users[holder] if user.op is not Op.PHI):

@@ -31,18 +31,17 @@ def pack_high_products(module: Module, target: Target) -> None:
     native = native_of(target)
     if native and native.truncates_slowly and "saturating-pack" in target.idioms:
         for function in module.definitions():
-            if function.may_mention(str(vector(I8, _LANES))) and any(map(_is_high_product, function.instructions())):
-                rewrite(module, function, partial(_pack, native))
+            if function.may_mention(str(vector(I8, _LANES))):
+                cuts = list(filter(_is_high_product, function.find(Op.TRUNC)))
+                rewrite(module, function, partial(_pack, native), only=cuts)
 
 
 def _pack(native: Native, builder: Builder, old: Instruction) -> Value:
-    if _is_high_product(old):
-        return native.pack(builder, *pieces(builder, builder.resize(old.source, I16), _LANES // 2))
-    return builder.emit(old)
+    return native.pack(builder, *pieces(builder, builder.resize(old.source, I16), _LANES // 2))
 
 
 def _is_high_product(cut: Instruction) -> bool:
-    if cut.op is Op.TRUNC and "nuw" in cut.flags and cut.type is vector(I8, _LANES) and cut.source.type.scalar is I32:
+    if "nuw" in cut.flags and cut.type is vector(I8, _LANES) and cut.source.type.scalar is I32:
         product, shift = applied(cut.source, Op.LSHR) or (None, 0)
         return shift == I16.bits and isinstance(product, Instruction) and product.op is Op.MUL and _has_shorts(product)
     return False

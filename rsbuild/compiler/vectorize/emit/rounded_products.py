@@ -38,9 +38,9 @@ def use_rounded_products(module: Module, target: Target) -> None:
     native = native_of(target)
     if native and native.shuffle.is_in(target):  # the two instructions came to each family together
         for function in module.definitions():
-            may_apply = function.may_mention(f" x {I16}>") and SCALAR_FLOATS not in function.attributes
-            if may_apply and any(map(_read, function.instructions())):
-                rewrite(module, function, partial(_replace, native, native.widest(target), Ranges()))
+            if function.may_mention(f" x {I16}>") and SCALAR_FLOATS not in function.attributes:
+                rule = partial(_replace, native, native.widest(target), Ranges())
+                rewrite(module, function, rule, only=function.find(Op.TRUNC))
 
 
 class _Product(NamedTuple):

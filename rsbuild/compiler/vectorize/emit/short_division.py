@@ -19,15 +19,12 @@ from rsbuild.model.target import Target
 
 def divide_short_vectors(module: Module, target: Target) -> None:
     def rule(builder: Builder, old: Instruction) -> Value:
-        if not _is_slow(old):
-            return builder.emit(old)
         return real_quotient(builder, old.left, old.right, DOUBLE, signed=old.op is Op.SDIV)
 
     for function in module.definitions() if target.vector_doubles else ():
-        if any(map(function.may_mention, ("sdiv <", "udiv <"))) and any(map(_is_slow, function.instructions())):
-            rewrite(module, function, rule)
+        if any(map(function.may_mention, ("sdiv <", "udiv <"))):
+            rewrite(module, function, rule, only=[i for i in function.find(Op.SDIV, Op.UDIV) if _is_slow(i)])
 
 
-def _is_slow(instruction: Instruction) -> bool:
-    is_of_ints = instruction.op in (Op.SDIV, Op.UDIV) and instruction.type.is_vector and instruction.type.scalar is I32
-    return is_of_ints and not isinstance(instruction.right, Constant)
+def _is_slow(division: Instruction) -> bool:
+    return division.type.is_vector and division.type.scalar is I32 and not isinstance(division.right, Constant)

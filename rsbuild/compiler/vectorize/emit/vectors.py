@@ -56,7 +56,7 @@ def addressable(type: Type) -> Type:
 
 
 def is_mask(type: Type) -> bool:
-    return type.is_vector and type.element is I1
+    return type.is_vector and type.scalar is I1
 
 
 def as_mask(builder: Builder, lanes: Value) -> Value:

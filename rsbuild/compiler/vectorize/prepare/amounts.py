@@ -38,19 +38,19 @@ _ROUNDED = (Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV)  # these give no signalling NaN,
 
 def mask_amounts(function: Function, memory: CellMemory, totals: Sequence[Total]) -> list[Value]:
     """Returns the floats that must now be finite. Each is read from a global that no cell changes."""
-    selects = {instruction for instruction in function.instructions() if instruction.op is Op.SELECT}
+    selects = set(function.find(Op.SELECT))
     selects &= cell_data(function) if selects else set()
     if not selects:
         return []
     masker = _Masker(function, memory, totals)
 
     def rule(builder: Builder, old: Instruction) -> Value | None:
-        better = masker.without_choice(builder, old) if old in selects else None
+        better = masker.without_choice(builder, old)
         if not better:
             builder.block.instructions.append(old)
         return better
 
-    rewrite(memory.module, function, rule, Numbering)
+    rewrite(memory.module, function, rule, Numbering, only=selects)
     remove_unused(function, kept={*memory.accesses, *(total.origin for total in totals)})
     return list(masker.finite)
 

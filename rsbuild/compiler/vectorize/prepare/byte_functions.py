@@ -41,7 +41,7 @@ def simplify_byte_functions(module: Module, function: Function) -> None:
         builder.block.instructions.append(old)
         return None
 
-    rewrite(module, function, rule, Numbering)
+    rewrite(module, function, rule, Numbering, only=function.find(Op.FPTOSI, Op.CALL, Op.FDIV))
     remove_unused(function)
 
 

@@ -89,7 +89,7 @@ def unnest_clamps(module: Module, function: Function) -> None:
     """
 
     def rule(builder: Builder, old: Instruction) -> Value:
-        test = _tested(old) if old.op is Op.SELECT else None
+        test = _tested(old)
         for inner in filter(None, map(_step, old.choices if test else ())):
             assert test
             limit = number_of(test.right) or 0
@@ -99,28 +99,22 @@ def unnest_clamps(module: Module, function: Function) -> None:
                 return inner.emit(builder, builder.emit(old.copy(operands)))
         return builder.emit(old)
 
-    rewrite(module, function, rule)
+    rewrite(module, function, rule, only=function.find(Op.SELECT))
 
 
 def clamp_as_integers(module: Module, function: Function) -> bool:
     """Returns whether it changed anything."""
     ranges, users = Ranges(function), function.users()
     groups = [pixel.channels for pixel in find_pixels(function, ranges)]
-    groups += [[i.source] * _LEAST_CHANNELS for i in function.instructions() if makes_whole_bytes(i, users)]
+    groups += [[i.source] * _LEAST_CHANNELS for i in function.find(Op.TRUNC) if makes_whole_bytes(i, users)]
     chosen: dict[Value, _Route] = {}
     for channels in groups:
         routes = [(channel, route) for channel in channels if (route := _route(channel, ranges))]
         if len(routes) >= _LEAST_CHANNELS:
             chosen.update(routes)
 
-    def rule(builder: Builder, old: Instruction) -> Value | None:
-        if old in chosen:
-            return chosen[old].emit(builder)
-        builder.block.instructions.append(old)
-        return None
-
     if chosen:
-        rewrite(module, function, rule, Numbering)
+        rewrite(module, function, lambda builder, old: chosen[old].emit(builder), Numbering, only=chosen)
         remove_unused(function)
     return bool(chosen)
 

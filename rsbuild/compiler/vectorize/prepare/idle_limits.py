@@ -26,12 +26,13 @@ _NEARLY_ONE = 0.99
 
 def drop_idle_limits(function: Function) -> None:
     ranges = Ranges()  # it stays right throughout, since no value changes
-    for cast in function.instructions():
+    for cast in function.find(Op.CALL, Op.FPTOSI):
         if cast.intrinsic in SATURATING and _cannot_saturate(cast, ranges):
             cast.op, cast.operands = Op.FPTOSI, cast.arguments
         if cast.op is Op.FPTOSI:
             cast.operands = [_before_truncation(cast.source, ranges)]
-    function.substitute({i: operand for i in function.instructions() if (operand := _unchanged(i, ranges))})
+    limits = function.find(Op.CALL, Op.SELECT, Op.AND)
+    function.substitute({i: operand for i in limits if (operand := _unchanged(i, ranges))})
     remove_unused(function)
 
 

@@ -10,7 +10,7 @@ estimate only costs speed.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable
+from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.conversions import SATURATING
@@ -20,9 +20,11 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Argument, Constant, Int, Value, number_of
 
+Users = Mapping[Value, Sequence[Instruction]]
+
 _LANE_BITS = 32
 _PACKABLE_COUNTS = (2, 4)  # channels; three would straddle registers
-_UNFORESEEABLE = (Op.LOAD, Op.XOR, Op.FPTOSI, *SATURATING)  # what is computed from these has no shape to spoil
+_UNFORESEEABLE = (Op.LOAD, Op.XOR, Op.FPTOSI)  # what is computed from these has no shape to spoil
 
 # Estimates of the instructions for each register of lanes. First, what splitting costs for each channel:
 _INTERLEAVING = 2  # shuffles to part it from the others on loading, or to join them on storing
@@ -60,12 +62,13 @@ def webs(instructions: Iterable[Instruction], member: Callable[[Value], bool]) -
             value = parents[value]
         return value
 
-    touching = []
-    for instruction in instructions:
-        operands = [v for v in instruction.operands if isinstance(v, Instruction) and member(v)]
-        if operands or member(instruction):
-            touching.append(instruction)
-            for operand in operands:
+    everything = list(instructions)
+    values = {operand for instruction in everything for operand in instruction.operands}.union(everything)
+    members = {value for value in values if isinstance(value, Instruction) and member(value)}
+    touching = [i for i in everything if i in members or not members.isdisjoint(i.operands)]
+    for instruction in touching:
+        for operand in instruction.operands:
+            if operand in members:
                 parents[root(operand)] = root(instruction)
     groups: dict[Value, list[Instruction]] = {}
     for instruction in touching:
@@ -75,31 +78,33 @@ def webs(instructions: Iterable[Instruction], member: Callable[[Value], bool]) -
 
 def dependents(function: Function, x: Argument) -> set[Value]:
     """The values computed from x or from local arrays: a first estimate of those that differ between cells."""
-    users = function.users()
-    pending: list[Value] = [x, *(i for i in function.instructions() if i.op is Op.ALLOCA)]
-    found = set(pending)
-    headers = {loop.header for loop in Flow(function).loops}
-    joins = [phi for block in function.blocks if block not in headers for phi in block.phis]
-    while pending:
-        value = pending.pop()
-        affected = users[value]
-        if isinstance(value, Instruction) and value.op in (Op.BR, Op.SWITCH):
-            affected, joins = joins, []  # cells part ways here, so any join may choose differently for each
-        fresh = [instruction for instruction in affected if instruction not in found]
-        found.update(fresh)
-        pending += fresh
+    return _dependents(function, x, function.users())
+
+
+def _dependents(function: Function, x: Argument, users: Users) -> set[Value]:
+    found = _reached([x, *function.find(Op.ALLOCA)], users)
+    if any(block.terminator in found for block in function.blocks if block.successors):
+        # Cells part ways, so any join may choose differently for each.
+        headers = {loop.header for loop in Flow(function).loops}
+        found |= _reached([phi for block in function.blocks if block not in headers for phi in block.phis], users)
     return found
 
 
 def cell_data(function: Function) -> set[Value]:
     """The values that differ between cells in no regular way."""
-    users, varying = function.users(), dependents(function, function.arguments[0])
-    pending: list[Value] = [i for i in function.instructions() if i.operation in _UNFORESEEABLE and i in varying]
-    found = set(pending)
-    while pending:
-        fresh = set(users[pending.pop()]) - found
-        found |= fresh
-        pending += fresh
+    users = function.users()
+    varying = _dependents(function, function.arguments[0], users)
+    conversions = [call for call in function.find(Op.CALL) if call.intrinsic in SATURATING]
+    return _reached(varying.intersection([*function.find(*_UNFORESEEABLE), *conversions]), users)
+
+
+def _reached(starts: Iterable[Value], users: Users) -> set[Value]:
+    """These values, and all that is computed from them."""
+    found, pending = set[Value](), list(starts)
+    for value in pending:  # which grows
+        if value not in found:
+            found.add(value)
+            pending += users[value]
     return found
 
 

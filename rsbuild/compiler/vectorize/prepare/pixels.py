@@ -96,7 +96,7 @@ def pixel_of(value: Instruction, ranges: Ranges) -> Pixel | None:
 
 
 def find_pixels(function: Function, ranges: Ranges) -> list[Pixel]:
-    return [pixel for instruction in function.instructions() if (pixel := pixel_of(instruction, ranges))]
+    return [pixel for instruction in function.find(Op.OR) if (pixel := pixel_of(instruction, ranges))]
 
 
 def _unshifted(term: Value, ranges: Ranges) -> tuple[Value, int]:

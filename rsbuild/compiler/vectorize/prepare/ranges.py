@@ -14,15 +14,15 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
+from rsbuild.compiler.ir.memo import remembered
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import HALF, Type
-from rsbuild.compiler.ir.values import Aggregate, Constant, Value, number_of
+from rsbuild.compiler.ir.values import Aggregate, Value, number_of
 
 EXACT_IN_FLOAT = 2**24  # a float holds every whole number up to this
 _DEPTH = 24  # instructions that are looked through
@@ -31,18 +31,21 @@ _LARGEST_OPERAND = 1e30  # arithmetic on anything larger could meet infinity, an
 _LARGEST_HALF = 6e4  # a larger result could overflow
 _SMALLEST_FLOAT = 1e-4  # a smaller one could be subnormal in a half, and be flushed to zero
 
-_CASTS = (Op.ZEXT, Op.SEXT, Op.TRUNC, Op.SITOFP, Op.UITOFP, Op.FPTOSI, Op.FPEXT, Op.FPTRUNC)
-_CHOICES = (Op.PHI, Op.SELECT, Op.SHUFFLEVECTOR, Op.INSERTELEMENT, Op.EXTRACTELEMENT, Op.FREEZE)
-_UNARY = (Op.FNEG, Intrinsic.ABS, Intrinsic.FABS, Intrinsic.SQRT, Intrinsic.FLOOR)
+_CASTS = {Op.ZEXT, Op.SEXT, Op.TRUNC, Op.SITOFP, Op.UITOFP, Op.FPTOSI, Op.FPEXT, Op.FPTRUNC}
+_CHOICES = {Op.PHI, Op.SELECT, Op.SHUFFLEVECTOR, Op.INSERTELEMENT, Op.EXTRACTELEMENT, Op.FREEZE}
+_UNARY = {Op.FNEG, Intrinsic.ABS, Intrinsic.FABS, Intrinsic.SQRT, Intrinsic.FLOOR}
+_CALL_OR_SELECT = {Op.CALL, Op.SELECT}
+_EXTREMES: dict[Operation, Literal["min", "max"]] = {
+    Intrinsic.SMIN: "min", Intrinsic.MINNUM: "min", Intrinsic.SMAX: "max", Intrinsic.MAXNUM: "max",
+}  # fmt: skip
 _AS_EXACT: dict[Operation, Op] = {Op.FADD: Op.ADD, Op.FSUB: Op.SUB, Op.FMUL: Op.MUL}
 _SHIFTS = (Op.SHL, Op.LSHR, Op.ASHR)
 _DIVISIONS = (Op.FDIV, Op.SDIV, Op.UDIV, Op.SREM, Op.UREM)
 _ON_BITS = (Op.AND, Op.OR, Op.XOR, Intrinsic.UMIN, Intrinsic.UMAX, Intrinsic.USUB_SAT)
-_ARITHMETIC = (*_AS_EXACT, *_AS_EXACT.values(), Intrinsic.FMA, *_SHIFTS, *_DIVISIONS, *_ON_BITS)
+_ARITHMETIC = {*_AS_EXACT, *_AS_EXACT.values(), Intrinsic.FMA, *_SHIFTS, *_DIVISIONS, *_ON_BITS}
 
 
-@dataclass(frozen=True)
-class Range:
+class Range(NamedTuple):
     """Of an integer read as signed, or of a float that is never NaN; in every channel of a short vector."""
 
     low: float
@@ -53,7 +56,7 @@ class Range:
 
     @property
     def is_finite(self) -> bool:
-        return self.within(-_LARGEST_OPERAND, _LARGEST_OPERAND)
+        return self.low >= -_LARGEST_OPERAND and self.high <= _LARGEST_OPERAND
 
 
 class Extreme(NamedTuple):
@@ -66,12 +69,10 @@ class Extreme(NamedTuple):
 
 def extreme(value: Value) -> Extreme | None:
     """Reads each form in which a minimum or maximum is written."""
-    if not isinstance(value, Instruction):
+    if not isinstance(value, Instruction) or value.op not in _CALL_OR_SELECT:
         return None
-    if value.intrinsic in (Intrinsic.SMIN, Intrinsic.MINNUM):
-        return Extreme("min", value.left, value.right)
-    if value.intrinsic in (Intrinsic.SMAX, Intrinsic.MAXNUM):
-        return Extreme("max", value.left, value.right)
+    if kind := _EXTREMES.get(value.operation):
+        return Extreme(kind, value.left, value.right)
     test = value.condition if value.op is Op.SELECT else None
     if isinstance(test, Instruction) and test.op is Op.FCMP and test.operands == [value.if_true, value.if_false]:
         if test.predicate is Predicate.OLT:
@@ -119,29 +120,33 @@ class Ranges:
         return bool(known and known.within(low, high))
 
     def _find(self, value: Value, depth: int) -> Range | None:
-        if isinstance(value, Aggregate) and value.type.is_vector and not value.is_splat:
-            return self._of_any(value.elements, depth)
-        if isinstance(value, Constant):
-            number = number_of(value)
-            return None if number is None or math.isnan(number) else Range(number, number)
-        if not isinstance(value, Instruction) or value.type.is_pointer:
+        if not isinstance(value, Instruction):
+            return self._of_constant(value, depth)
+        if value.type.is_pointer:
             return None
         if not depth:
             self._gave_up = True
             return None
-        if found := extreme(value):
-            return self._of_extreme(found, depth - 1)
-        if value.op in _CHOICES:
-            return self._of_any(_sources(value), depth - 1)
-        if value.operation in _UNARY:
-            source = self._of(value.source, depth - 1)
-            return source and _rounded(_unary(value.operation, source), value.type)
-        if value.intrinsic is Intrinsic.FPTOSI_SAT:
-            return _saturated(self._of(value.source, depth - 1), value.type)
-        if value.op in _CASTS:
-            source = self._of(value.source, depth - 1)
+        operation, depth = value.operation, depth - 1
+        if operation in _ARITHMETIC:
+            return self._of_arithmetic(value, operation, depth)
+        if operation in _CASTS:
+            source = self._of(value.source, depth)
             return source and _cast(value, source)
-        return self._of_arithmetic(value, depth - 1) if value.operation in _ARITHMETIC else None
+        if found := extreme(value):
+            return self._of_extreme(found, depth)
+        if operation in _CHOICES:
+            return self._of_any(_sources(value), depth)
+        if operation in _UNARY:
+            source = self._of(value.source, depth)
+            return source and _rounded(_unary(operation, source), value.type)
+        return _saturated(self._of(value.source, depth), value.type) if operation is Intrinsic.FPTOSI_SAT else None
+
+    def _of_constant(self, value: Value, depth: int) -> Range | None:
+        if isinstance(value, Aggregate) and value.type.is_vector and not value.is_splat:
+            return self._of_any(value.elements, depth)
+        number = number_of(value)
+        return None if number is None or math.isnan(number) else Range(number, number)
 
     def _of_extreme(self, found: Extreme, depth: int) -> Range | None:
         value = self._of(found.value, depth) or Range(-math.inf, math.inf)  # a NaN gives way to the limit
@@ -154,18 +159,19 @@ class Ranges:
             return None
         return Range(min(each.low for each in known), max(each.high for each in known))
 
-    def _of_arithmetic(self, value: Instruction, depth: int) -> Range | None:
-        a = self._of(value.left, depth)
-        b = a and self._of(value.right, depth)
+    def _of_arithmetic(self, value: Instruction, operation: Operation, depth: int) -> Range | None:
+        left, right = value.operands[:2]
+        a = self._of(left, depth)
+        b = a and self._of(right, depth)
         if not a or not b or not a.is_finite or not b.is_finite:
             return None
-        if value.intrinsic is Intrinsic.FMA:
+        if operation is Intrinsic.FMA:
             addend = self._of(value.arguments[2], depth)
             return _rounded(addend and _sum(_product(a, b), addend), value.type)
-        if value.op is Op.ADD and (blend := self._of_blend(value, depth)):
+        if operation is Op.ADD and (blend := self._of_blend(value, depth)):
             return blend
-        operation = _AS_EXACT.get(value.operation, value.operation)
-        if operation is Op.MUL and value.left is value.right:
+        operation = _AS_EXACT.get(operation, operation)
+        if operation is Op.MUL and left is right:
             a = b = _size(a)
         return _rounded(_exact(operation, a, b, value.type.scalar.bits), value.type)
 
@@ -203,6 +209,7 @@ def _sources(choice: Instruction) -> list[Value]:
     return [vector for vector in vectors if vector.ref != "poison"]
 
 
+@remembered
 def _any_of(type: Type) -> Range | None:
     """All the values of a type. A float's include NaN."""
     if not type.is_int:
@@ -244,7 +251,7 @@ def _sum(a: Range, b: Range) -> Range:
 
 
 def _product(a: Range, b: Range) -> Range:
-    corners = [p * q for p in (a.low, a.high) for q in (b.low, b.high)]
+    corners = a.low * b.low, a.low * b.high, a.high * b.low, a.high * b.high
     return Range(min(corners), max(corners))
 
 

@@ -49,14 +49,13 @@ def saturate_short_vectors(module: Module, target: Target) -> None:
     """For the code that was not widened. No optimiser may follow."""
 
     def rule(users: Users, builder: Builder, old: Instruction) -> Value:
-        is_candidate = old.type.is_vector and old.intrinsic in SATURATING
-        better = saturate(builder, target, old, old.source, users) if is_candidate else None
-        return better or builder.emit(old)
+        return saturate(builder, target, old, old.source, users) or builder.emit(old)
 
     conversions = [f for f in module.functions.values() if intrinsic_named(f.name) in SATURATING and f.result.is_vector]
     for function in module.definitions():
         if any(function.may_mention(conversion.symbol.ref) for conversion in conversions):
-            rewrite(module, function, partial(rule, function.users()))
+            calls = [call for call in function.find(Op.CALL) if call.type.is_vector and call.intrinsic in SATURATING]
+            rewrite(module, function, partial(rule, function.users() if calls else {}), only=calls)
 
 
 def saturate(builder: Builder, target: Target, old: Instruction, floats: Value, users: Users) -> Value | None:

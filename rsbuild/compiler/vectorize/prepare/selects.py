@@ -30,7 +30,7 @@ _MOST_STEPS = 4  # between a compared number and the select
 
 
 def simplify_selects(module: Module, function: Function) -> None:
-    selects = {instruction for instruction in function.instructions() if instruction.op is Op.SELECT}
+    selects = set(function.find(Op.SELECT))
     selects &= cell_data(function) if selects else set()  # the others may choose addresses, whose forms bets know
     if not selects:
         return
