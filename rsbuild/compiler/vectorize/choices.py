@@ -128,7 +128,7 @@ def add_masked_row(row: Row, plan: Plan, target: Target) -> Function | None:
 def add_mode_row(row: Row, plan: Plan, target: Target) -> Function:
     """Builds the row for a flag's second mode, to which the wide row hands on what it cannot do."""
     return plan.facts.module.add(
-        RowBuilder(f"{row.name}.otherwise", _scalar_row(row), plan, target).build(may_repeat=True)
+        RowBuilder(f"{row.name}.otherwise", _scalar_row(row), plan, target).build(is_long=True)
     )
 
 
@@ -136,9 +136,7 @@ def add_wide_row(row: Row, fallback: Function | None, plan: Plan, target: Target
     """Builds the wide row under the scalar row's name, and renames that."""
     facts, scalar = plan.facts, _scalar_row(row)
     builder = RowBuilder(row.loop.name, fallback or scalar, plan, target)
-    wide = builder.build(
-        facts.width if fallback and not facts.mode else 1, may_repeat=row.order is not Order.INDEPENDENT
-    )
+    wide = builder.build(facts.width if fallback and not facts.mode else 1, is_long=row.order is not Order.INDEPENDENT)
     row.loop.name = scalar.name
     row.loop.attributes = row.loop.attributes.without(MAIN_ROW)
     facts.module.add(row.loop)

@@ -63,6 +63,8 @@ def renderscript_count(case, folder):
         return counted(script, lambda: script.reduce("k", cells), CELLS)
     out = cells if case.get("in_place") else None if result == "void" else row(result, rows)
     count = case.get("cells", CELLS)  # a short launch shows what is spent once for each row
+    if case.get("repeated"):  # which leaves out what is stored for later launches
+        script.foreach("k", cells, out=out)
     return counted(script, lambda: script.foreach("k", cells, out=out, x=(0, count // (rows or 1))), count)
 
 

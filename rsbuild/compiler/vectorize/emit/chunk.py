@@ -12,6 +12,8 @@ instead, the analysis has made sure that nothing after the first of them needs a
 
 from __future__ import annotations
 
+from functools import partial
+
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
@@ -22,6 +24,7 @@ from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.arithmetic import widen_arithmetic
 from rsbuild.compiler.vectorize.emit.bet_checks import BetChecks
+from rsbuild.compiler.vectorize.emit.bounds import Bounds
 from rsbuild.compiler.vectorize.emit.by_lane import run_by_lane
 from rsbuild.compiler.vectorize.emit.control_flow import ControlFlow
 from rsbuild.compiler.vectorize.emit.counting import BinCounter
@@ -29,6 +32,7 @@ from rsbuild.compiler.vectorize.emit.curves import Curves
 from rsbuild.compiler.vectorize.emit.deferred_stores import DeferredStores
 from rsbuild.compiler.vectorize.emit.guards import Guards
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
+from rsbuild.compiler.vectorize.emit.lines import Lines
 from rsbuild.compiler.vectorize.emit.loads import Loads
 from rsbuild.compiler.vectorize.emit.overlap_checks import OverlapChecks
 from rsbuild.compiler.vectorize.emit.scalars import emit_scalar
@@ -38,17 +42,17 @@ from rsbuild.compiler.vectorize.emit.stores import Stores
 from rsbuild.compiler.vectorize.emit.windows import find_windows
 from rsbuild.compiler.vectorize.prepare.accesses import CLEARED
 from rsbuild.compiler.vectorize.prepare.histograms import Histogram
-from rsbuild.model.target import Target
 
 
 class Chunk:
     def __init__(
-        self, lanes: Lanes, plan: Plan, guards: Guards, spans: Spans, overlaps: OverlapChecks, target: Target
+        self, lanes: Lanes, plan: Plan, guards: Guards, spans: Spans, overlaps: OverlapChecks, bounds: Bounds | None
     ) -> None:
+        target, self._bounds = lanes.target, bounds
         self._lanes, self._plan, self._shapes, self._target = lanes, plan, plan.shapes, target
         self._guards, self._overlaps, self._bets = guards, overlaps, BetChecks(lanes, plan, guards)
         self._flow = ControlFlow(lanes, plan, self._emit_block)
-        self._curves = Curves(lanes, plan)
+        self._curves, self._lines = Curves(lanes, plan), Lines(lanes, plan)
         self._loads = Loads(lanes, plan, spans, target)
         self._stores = Stores(lanes, plan, target)
         self._deferred = DeferredStores(lanes, plan, self._stores)
@@ -63,7 +67,11 @@ class Chunk:
                 self._lanes.scalars[instruction] = emit_scalar(self._lanes, self._plan, instruction)
         self._overlaps.check_ahead()
         self._guards.require_finite(self._plan.facts.finite)
+        blocks = self._lanes.row.function.blocks
+        after_row, count = blocks.index(self._lanes.row.block) + 1, len(blocks)
         self._curves.make_tables(self._plan.facts.function)
+        self._lines.fit()
+        blocks[after_row:] = blocks[count:] + blocks[after_row:count]  # so that each value still precedes its uses
 
     def emit_body(self, tables: dict[Histogram, Value]) -> None:
         """`tables` has the private table in which each histogram is counted."""
@@ -125,9 +133,15 @@ class Chunk:
             return None
         if old in self._windows and mask is None and not self._shapes.is_masked(self._plan.structure.block_of[old]):
             return self._windows[old].next()
+        if old in self._lines.steps:
+            return self._lines.emit(old, partial(self._widen, mask=mask))
         if is_pure(old):
-            return widen_arithmetic(self._lanes, self._plan, self._target, old, mask)
+            return self._widen(old, mask)
         return self._curves.look_up(old) if old in self._curves.tables else run_by_lane(self._lanes, old, mask)
+
+    def _widen(self, old: Instruction, mask: Mask) -> Value:
+        simpler = self._bounds and self._bounds.simplified(old)
+        return simpler or widen_arithmetic(self._lanes, self._plan, self._target, old, mask)
 
     def _require_no_call_out(self, expect: Instruction, mask: Mask) -> None:
         lanes, plan, stays = self._lanes, self._plan, expect.condition

@@ -47,8 +47,6 @@ class Curves:
 
     def make_tables(self, cell: Function) -> None:
         lanes, shapes, made = self._lanes, self._lanes.shapes, dict[tuple[object, ...], Value]()
-        blocks = lanes.row.function.blocks
-        after_row, count = blocks.index(lanes.row.block) + 1, len(blocks)
         for call in cell.instructions():
             curve = curve_called(lanes.row.module, call)
             if curve and not shapes.of(call) and all(shapes.stage(v) is Stage.ROW for v in call.arguments[1:]):
@@ -56,7 +54,6 @@ class Curves:
                 if (key := (curve, *settings)) not in made:
                     made[key] = self._make_table(curve, settings, is_shared=is_same_in_all_rows(call.arguments[1:]))
                 self.tables[call] = made[key]
-        blocks[after_row:] = blocks[count:] + blocks[after_row:count]  # so that each value still precedes its uses
 
     def look_up(self, call: Instruction) -> Value:
         lanes, body = self._lanes, self._lanes.body

@@ -118,8 +118,8 @@ def _interleave_shorts(packer: _Packer, sources: list[Value]) -> Value:
     channels = [[body.shuffle(part, by_turns) for part in packer.registers(packer.shorts(s))] for s in sources]
     pixels: list[Value] = []
     for red, green, blue, alpha in zip(*channels, strict=True):
-        red_green, blue_alpha = _interleave(body, packer.pack(red, blue), packer.pack(green, alpha))
-        pixels += _interleave(body, red_green, blue_alpha)
+        red_green, blue_alpha = interleave(body, packer.pack(red, blue), packer.pack(green, alpha))
+        pixels += interleave(body, red_green, blue_alpha)
     return body.shuffle(concatenate(body, pixels), range(lanes.width))
 
 
@@ -130,7 +130,7 @@ def _unextended(channel: Value) -> Value:
     return channel
 
 
-def _interleave(builder: Builder, low: Value, high: Value) -> list[Value]:
+def interleave(builder: Builder, low: Value, high: Value) -> list[Value]:
     """Joins lanes in pairs, each as a lane of twice the size: first those of each block's first half, then the rest."""
     count, bits = low.type.count, low.type.element.bits
     block, joined = BLOCK_BITS // bits, types.vector(types.integer(2 * bits), count // 2)

@@ -34,6 +34,7 @@ from rsbuild.compiler.passes.rows import MAIN_ROW
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.analysis.width import WAITS
+from rsbuild.compiler.vectorize.emit.bounds import Bounds
 from rsbuild.compiler.vectorize.emit.chunk import Chunk
 from rsbuild.compiler.vectorize.emit.constants import pool_constants
 from rsbuild.compiler.vectorize.emit.guards import LARGEST_X, Guards
@@ -75,8 +76,11 @@ class RowBuilder:
         self._until = StackVariable(self._builder, I32, mask_type)  # where the fallback is to stop
         self._replay_step = StackVariable(self._builder, I32, mask_type)  # see `_choose_replay`
 
-    def build(self, shortest_replay: int = 1, *, may_repeat: bool = False) -> Function:
-        """`shortest_replay` is a power of two: the number of cells that suits the fallback. See `Tail` for repeats."""
+    def build(self, shortest_replay: int = 1, *, is_long: bool = False) -> Function:
+        """`shortest_replay` is a power of two: the number of cells that suits the fallback.
+
+        A row `is_long` unless it is a work-group's, or only does what another leaves. It then repays more set-up.
+        """
         builder = self._builder
         attempt, fall_back, done = Block("attempt"), Block("fall_back"), Block("done")
         self._position.set(self._start)
@@ -87,8 +91,7 @@ class RowBuilder:
         self._until.set(self._stop)
         last = builder.op(Op.SUB, self._stop, self._plan.width)  # the last x at which a chunk can start
         builder.branch(self._is_worth_starting(last), self._lanes.row.block, fall_back)
-        may_repeat = may_repeat and can_repeat_cells(self._plan, self._target)
-        self._run_chunks(last, shortest_replay, fall_back, may_repeat=may_repeat)
+        self._run_chunks(last, shortest_replay, fall_back, is_long=is_long)
 
         builder.enter(fall_back)
         position, until = self._position.get(), self._until.get()
@@ -128,7 +131,7 @@ class RowBuilder:
         parameters: dict[Value, Value] = dict(zip(facts.function.arguments[1:], self._shared, strict=True))
         return builder.op(Op.AND, can_start, facts.mode.test(builder, parameters))
 
-    def _run_chunks(self, last: Value, shortest_replay: int, fall_back: Block, *, may_repeat: bool) -> None:
+    def _run_chunks(self, last: Value, shortest_replay: int, fall_back: Block, *, is_long: bool) -> None:
         builder, lanes, plan = self._builder, self._lanes, self._plan
         top_of_chunk, top_of_body = lanes.builders[Stage.CHUNK].block, lanes.body.block
         for stage in lanes.builders.values():
@@ -137,8 +140,9 @@ class RowBuilder:
         lanes.scalars.update(zip(plan.facts.function.arguments, [x, *self._shared], strict=True))
 
         guards, spans = Guards(lanes, x), Spans(lanes, plan, self._start, self._stop)
-        tail = Tail(lanes, builder, self._position, last) if may_repeat else None
-        chunk = Chunk(lanes, plan, guards, spans, OverlapChecks(lanes, plan, guards, spans, tail), self._target)
+        tail = Tail(lanes, builder, self._position, last) if is_long and can_repeat_cells(plan, self._target) else None
+        bounds = Bounds(lanes, plan, guards, self._stop) if is_long else None
+        chunk = Chunk(lanes, plan, guards, spans, OverlapChecks(lanes, plan, guards, spans, tail), bounds)
         chunk.emit_early_stages()
         running = RunningTotals(lanes, plan.facts.totals)
         tables = {histogram: histogram.open(lanes.row) for histogram in plan.histograms}

@@ -1,0 +1,50 @@
+"""What a row works out from the script's settings never changes a cell, however wild those are."""
+
+import numpy as np
+import pytest
+
+from tests.support.scripts import load
+
+SOURCE = """
+float gain, lift;
+float4 gains;
+uchar4 RS_KERNEL split(uchar4 in) {
+    in.rgb = convert_uchar3(clamp(convert_float3(in.rgb) * gain + lift, 0.f, 255.f));
+    return in;
+}
+uchar4 RS_KERNEL packed(uchar4 in) { return convert_uchar4(clamp(lift - convert_float4(in) / gains, 0.f, 255.f)); }
+uchar RS_KERNEL grey(uchar in) { return clamp((int)((in - 128) * gain + lift), 0, 255); }
+int RS_KERNEL mixed(uchar4 in) { return fmax(in.r * gain, in.g * lift) - in.b; }
+"""
+WILD = np.float32([0, -1, 1, 99.5, 101, 8.4e6, 8.5e6, -9e6, 3e38, np.inf, np.nan])
+
+
+def settings():
+    """Sliders' decimal steps often make a product that is very nearly whole, which no formula may fit."""
+    random = np.random.default_rng(1)
+    yield from ((gain, lift) for gain in WILD for lift in WILD[::5])
+    yield from np.float32([(tenths / 10, tenths % 7 * 12.8) for tenths in range(-12, 40)])
+    yield from np.float32(random.uniform((-3, -100), (3, 300), (40, 2)))
+
+
+def to_byte(reals):
+    return np.clip(np.nan_to_num(reals), 0, 255).astype(np.uint8)
+
+
+@pytest.mark.parametrize("target", ["x86_64", "host"])
+def test_any_gain_and_lift(target, tmp_path):
+    script = load(tmp_path, SOURCE, target, threads=1)
+    random = np.random.default_rng(2)
+    pixels = np.stack([random.permutation(256) for _ in range(4)], axis=1).astype(np.uint8)
+    reals, greys = pixels.astype(np.float32), pixels[:, 0].copy()
+    for gain, lift in settings():
+        with np.errstate(all="ignore"):
+            gains = np.float32([gain, 1.25, -gain, 0.3])
+            split = np.column_stack([to_byte(reals[:, :3] * gain + lift), pixels[:, 3]])
+            packed, grey = to_byte(lift - reals / gains), to_byte((reals[:, 0] - 128) * gain + lift)
+            mixed = np.nan_to_num(np.fmax(reals[:, 0] * gain, reals[:, 1] * lift) - reals[:, 2]).astype(float)
+        script.vars.update(gain=gain, lift=lift, gains=gains)
+        np.testing.assert_array_equal(script.foreach("split", pixels), split)
+        np.testing.assert_array_equal(script.foreach("packed", pixels), packed)
+        np.testing.assert_array_equal(script.foreach("grey", greys), grey)
+        np.testing.assert_array_equal(script.foreach("mixed", pixels), mixed.clip(-(2**31), 2**31 - 1).astype(np.int32))

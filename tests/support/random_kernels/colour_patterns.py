@@ -1,0 +1,75 @@
+"""The patterns in random kernels that turn one pixel into another, in floats that depend on the script's settings."""
+
+from tests.support.random_kernels.registry import pattern
+
+GAINS = (
+    "scale",
+    "scale",
+    "1.1f",
+    "(scale * 0.37f)",
+    "(scale - 1.3f)",
+    "(knob * 0.1f)",
+    "(1.0f / knob)",
+    "(scale * 3e7f)",
+)
+LIFTS = ("0.5f", "scale", "(float)knob", "127.0f", "(edge * 0.3f)")
+OWN_PIXEL = "rsGetElementAt_uchar4(pixels, x, y)"
+
+
+def _with_pixel(writer, statements):
+    """The statements make the pixel `q` from the pixel `s`."""
+    use = "p = q; a ^= (int)(q.x | q.y << 8 | q.z << 16 | (uint)q.w << 24);"
+    if writer.output == "uchar4" and writer.chance(0.7):
+        use = {"kernel": "return q;", "pointers": "*out = q; return;"}.get(writer.style, use)
+    return f"{{ uchar4 s = {OWN_PIXEL}, q; {statements} {use} }}"
+
+
+def _line(writer, value):
+    for _ in range(writer.random.randint(1, 3)):
+        gain, lift = writer.pick(GAINS), writer.pick(LIFTS)
+        forms = (f"{value} * {gain}", f"{value} * {gain} + {lift}", f"{lift} - {value}", f"({value} - {lift}) / {gain}")
+        value = f"({writer.pick(forms)})"
+    return value
+
+
+def _to_byte(writer, real):
+    forms = (f"(uchar)clamp({real}, 0.0f, 255.0f)", f"(uchar)clamp(to_int({real}), 0, 255)", f"to_uchar({real})")
+    return writer.pick(forms)
+
+
+@pattern
+def straight_lines(writer):
+    if writer.chance(0.3):
+        return _with_pixel(writer, f"q = convert_uchar4(clamp({_line(writer, 'convert_float4(s)')}, 0.0f, 255.0f));")
+    shared = _to_byte(writer, _line(writer, "(float)s.%s"))
+    channels = [writer.pick((shared, shared, _to_byte(writer, _line(writer, "(float)s.%s")))) % c for c in "xyz"]
+    alpha = writer.pick(("255", "s.w", "s.w", "(uchar)knob", "s.x", shared % "w"))
+    return _with_pixel(writer, f"q = (uchar4){{{', '.join(channels)}, {alpha}}};")
+
+
+def _mixture(writer, depth):
+    """A float whose size follows from the settings, and which may be too large for an int."""
+    if depth <= 0:
+        return writer.pick((*[f"(float)s.{channel}" for channel in "xyzw"], "(float)x", writer.pick(GAINS)))
+    left, right, gain = _mixture(writer, depth - 1), _mixture(writer, depth - 1), writer.pick(GAINS)
+    return writer.pick(
+        (
+            f"({left} * {gain} {writer.pick('+-')} {right})",
+            f"({left} {writer.pick('+-*')} {right})",
+            f"({left} / {writer.pick((gain, '3.0f', '(s.y + 0.5f)'))})",
+            f"({left} < {writer.pick(LIFTS)} ? {left} : {right})",
+            f"(knob != 0 ? {left} / knob : {right})",
+            f"{writer.pick(('floor', 'fabs', '-'))}({left})",
+            f"sqrt({left} * {left} + s.z)",
+            f"min({left}, scale)",
+            f"(float)((double){left} * scale)",
+        )
+    )
+
+
+@pattern
+def bounded_floats(writer):
+    channels = ", ".join(_to_byte(writer, _mixture(writer, 2)) for _ in range(3))
+    whole = f"{writer.pick(('to_int', 'to_int', 'to_uint'))}({_mixture(writer, 2)})"
+    extreme = f"{writer.pick(('fmin', 'fmax'))}(s.x * scale, s.y * {writer.pick(GAINS[:5])})"
+    return _with_pixel(writer, f"q = (uchar4){{{channels}, {_to_byte(writer, extreme)}}}; b ^= {whole};")
