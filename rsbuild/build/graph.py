@@ -42,7 +42,22 @@ class Subject:
 
     @property
     def has_source(self) -> bool:
-        return self.source != Path()
+        return bool(self.source.parts)
+
+    @cached_property
+    def names(self) -> dict[str, object]:
+        """What the path of an output may have in braces."""
+        flavor = self.config.flavor
+        library = flavor.library_name(self.script)
+        return {
+            "script": self.script,
+            "bits": self.bits,
+            "target": self.config.target.name,
+            "flavor": flavor.name,
+            "library": library,
+            "library_stem": library.removesuffix(".so"),
+            "runtime_stem": flavor.runtime_library.removesuffix(".so"),
+        }
 
 
 @dataclass(frozen=True)
@@ -50,7 +65,7 @@ class Output:
     """`path` starts at the output folder. Subjects for which it is the same share one run of the step."""
 
     role: str
-    path: str  # with any of {script}, {bits}, {target}, {flavor}, {library}, {library_stem} and {runtime_stem}
+    path: str  # with any of `Subject.names` in braces
     beside: str = ""  # its name if the user names the step's first file, with that file's {name} or {stem}
     among_users_files: bool = False  # users keep files of their own in its folder
     is_library: bool = False  # it has passed the check, and may be shipped

@@ -26,20 +26,11 @@ class Task:
         self.step, self.subject, self._tools = step, subject, tools
         self.paths = {output.role: output_path(output, subject) for output in step.outputs}
         self._scanned: dict[str, Path] | None = None
-        config = subject.config
-        offered = {
-            "target": config.target,
-            "flavor": config.flavor,
-            "options": config.options,
-            "source_options": subject.context.options,
-            "from_source": is_source(subject.source),
-            "file_stem": subject.source.stem,  # with the author's capitals
-            "bits": subject.bits,
-            "yields_prefix": subject.yields_prefix,
-            "file_name": self.paths[step.outputs[0].role].rpartition("/")[2],  # of its first output
-            **arguments,
+        self.settings = {
+            name: arguments[name] if name in arguments else _SETTINGS[name](self)
+            for name in step.settings
+            if name != "provenance"
         }
-        self.settings = {name: offered[name] for name in step.settings if name != "provenance"}
         self.plain_settings = {name: value for name, value in self.settings.items() if name not in _HASHED_SETTINGS}
 
     @property
@@ -56,7 +47,7 @@ class Task:
         """All that shapes the outputs apart from the inputs, by the names that manifests and SCons show."""
         if "provenance" in self.step.settings:
             return provenance(self.step, self.subject, self._tools, digest)
-        return _dependencies(self.step, self.subject, self._tools, digest, self.scanned)
+        return _dependencies((self.step,), self.subject, self._tools, digest, self.scanned)
 
     def key(self, inputs: Mapping[str, Path], digest: Digest) -> str:
         """It holds no folder, so it is the same in every checkout, with SCons or without."""
@@ -72,6 +63,20 @@ class Task:
         return call_in_worker(step.name, place, step.function, files, self.settings | extra, step.suspicion)
 
 
+# The settings that a step's function may name, besides `provenance` and those that its task is given.
+_SETTINGS: dict[str, Callable[[Task], object]] = {
+    "target": lambda task: task.subject.config.target,
+    "flavor": lambda task: task.subject.config.flavor,
+    "options": lambda task: task.subject.config.options,
+    "source_options": lambda task: task.subject.context.options,
+    "from_source": lambda task: is_source(task.subject.source),
+    "file_stem": lambda task: task.subject.source.stem,  # with the author's capitals
+    "bits": lambda task: task.subject.bits,
+    "yields_prefix": lambda task: task.subject.yields_prefix,
+    "file_name": lambda task: task.paths[task.step.outputs[0].role].rpartition("/")[2],  # of its first output
+}
+
+
 def warnings_in(contents: Contents) -> list[str]:
     return [text for text in contents.get(WARNINGS, b"").decode(errors="surrogateescape").split("\0") if text]
 
@@ -84,10 +89,9 @@ def provenance(step: Step, subject: Subject, tools: Tools, digest: Digest) -> Ta
             table[name if table.get(name, value) == value else f"{name} of {member.script}"] = value
     if file := subject.config.target.file:
         table[f"target file {file.name}"] = digest(file)
-    for each in _lineage(step):
-        if each.applies(subject):
-            table |= _dependencies(each, subject, tools, digest, _scanned(each, subject))
-    return table
+    steps = tuple(each for each in _lineage(step) if each.applies(subject))
+    scanned = {role: path for each in steps for role, path in _scanned(each, subject).items()}
+    return table | _dependencies(steps, subject, tools, digest, scanned)
 
 
 @cache
@@ -95,10 +99,12 @@ def _lineage(step: Step) -> list[Step]:
     return [*GRAPH.ancestors(step), step]
 
 
-def _dependencies(step: Step, subject: Subject, tools: Tools, digest: Digest, scanned: dict[str, Path]) -> Table:
+def _dependencies(
+    steps: tuple[Step, ...], subject: Subject, tools: Tools, digest: Digest, scanned: dict[str, Path]
+) -> Table:
     """A scanned file goes by its role if that ends in its name, and otherwise by its folder and name."""
     files = {role if role.endswith(path.name) else short_name(path): digest(path) for role, path in scanned.items()}
-    return _code_tools_and_settings(step, subject.config, subject.context.options, tools) | files
+    return _code_tools_and_settings(steps, subject.config, subject.context.options, tools) | files
 
 
 # The settings that are objects, each with its name and its text in a fingerprint.
@@ -111,10 +117,15 @@ _HASHED_SETTINGS: dict[str, Callable[[Configuration, SourceOptions], tuple[str, 
 
 
 @cache
-def _code_tools_and_settings(step: Step, config: Configuration, options: SourceOptions, tools: Tools) -> Table:
-    table = own_code() | tools.fingerprint(step.tools, config.target)
-    described = (describe(config, options) for name, describe in _HASHED_SETTINGS.items() if name in step.settings)
-    return table | {name: sha1(text) for name, text in described}
+def _code_tools_and_settings(
+    steps: tuple[Step, ...], config: Configuration, options: SourceOptions, tools: Tools
+) -> Table:
+    table = dict(own_code())
+    for step in steps:
+        table |= tools.fingerprint(step.tools, config.target)
+        described = (describe(config, options) for name, describe in _HASHED_SETTINGS.items() if name in step.settings)
+        table |= {name: sha1(text) for name, text in described}
+    return table
 
 
 def _scanned(step: Step, subject: Subject) -> dict[str, Path]:
@@ -122,17 +133,7 @@ def _scanned(step: Step, subject: Subject) -> dict[str, Path]:
 
 
 def output_path(output: Output, subject: Subject) -> str:
-    target, flavor = subject.config.target, subject.config.flavor
-    library = flavor.library_name(subject.script)
-    return output.path.format(
-        script=subject.script,
-        bits=subject.bits,
-        target=target.name,
-        flavor=flavor.name,
-        library=library,
-        library_stem=library.removesuffix(".so"),
-        runtime_stem=flavor.runtime_library.removesuffix(".so"),
-    )
+    return output.path.format_map(subject.names)
 
 
 def names_beside(step: Step, first: str) -> dict[str, str]:

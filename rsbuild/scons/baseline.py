@@ -4,75 +4,71 @@ from __future__ import annotations
 
 import itertools
 import json
+from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
-
-from SCons.Environment import Environment
-from SCons.Node.FS import File
 
 from rsbuild.build.fingerprint import UNREADABLE, Table, sha1
 from rsbuild.build.graph import Contents
 from rsbuild.build.inputs import Inputs, call_in_worker
 from rsbuild.model.configuration import manifest_path
 from rsbuild.model.flavor import FLAVORS
+from rsbuild.scons.files import BuildFile, Library
 from rsbuild.scons.jobs import Job, declare
-from rsbuild.scons.reading import first_sha1, path_of, read_unchanged
 from rsbuild.scons.settings import Settings
 
 UPDATE_ALIAS = "update-baseline"
 
+_known: defaultdict[BuildFile, set[str]] = defaultdict(set)  # the libraries of each baseline, which calls may share
+
 
 def declare_baseline(
-    settings: Settings, baseline: File, libraries: Sequence[File], *, update: bool, complete: bool = True
-) -> list[File]:
+    settings: Settings, baseline: BuildFile, libraries: Sequence[Library], *, update: bool, complete: bool = True
+) -> list[BuildFile]:
     """The baseline is the user's file and no target, so `scons -c` keeps it. What is built is a stamp.
 
     With `complete`, a script that the baseline lists and the build lacks is a difference too.
     """
-    env, stamp = settings.env, settings.file("steps", f"{baseline.name}.passed")
-    libraries = [library for library in libraries if not hasattr(library.attributes, "is_internal")]
-    manifests = [library.dir.File(f"./{manifest_path(Path(library.name)).name}") for library in libraries]
-    known: set[str] = vars(baseline.attributes).setdefault("libraries", set())  # several calls may share the file
+    stamp = settings.file("steps", f"{baseline.name}.passed")
+    libraries = [library for library in libraries if not library.is_internal]
+    manifests = [library.file.sibling(manifest_path(Path(library.name)).name) for library in libraries]
+    known = _known[baseline]
     for library in libraries:
-        scripts = [lineage.subject.script for lineage in library.attributes.lineages]
+        scripts = [lineage.subject.script for lineage in library.scripts]
         known.update([library.name], (flavor.library_name(name) for name in scripts for flavor in FLAVORS.values()))
 
     def work() -> Contents:
-        files = {f"library {number}": read_unchanged(path_of(node)) for number, node in enumerate(libraries)}
-        files |= {f"manifest {number}": read_unchanged(path_of(node)) for number, node in enumerate(manifests)}
-        if not update and first_sha1(path_of(baseline)) != UNREADABLE:
-            files["baseline"] = read_unchanged(path_of(baseline))
+        files = {f"library {number}": library.file.read() for number, library in enumerate(libraries)}
+        files |= {f"manifest {number}": file.read() for number, file in enumerate(manifests)}
+        if not update and baseline.sha1() != UNREADABLE:
+            files["baseline"] = baseline.read()
         scope = known if complete else None
-        arguments = {"path": path_of(baseline), "count": len(libraries), "known": scope, "update": update}
-        call_in_worker("baseline", path_of(baseline), _apply, files, arguments)
+        arguments = {"path": baseline.path, "count": len(libraries), "known": scope, "update": update}
+        call_in_worker("baseline", baseline.path, _apply, files, arguments)
         return {"stamp": b""}
 
     def dependencies() -> Table:
         scope = sha1(json.dumps([update, complete, sorted(known)]))
-        content = {} if update else {baseline.name: first_sha1(path_of(baseline))}
+        content = {} if update else {baseline.name: baseline.sha1()}
         return content | {"baseline's scope": scope}
 
-    nodes = declare(settings, Job("baseline", {"stamp": stamp}, [*libraries, *manifests], work, dependencies))
-    if update:
-        env.AlwaysBuild(stamp)
-    env.Alias(UPDATE_ALIAS, stamp)
-    guard(env, libraries, gate=stamp)
-    return nodes
+    job = Job("baseline", {"stamp": stamp}, [*(library.file for library in libraries), *manifests], work, dependencies)
+    job.always_runs = update
+    declare(settings, job)
+    settings.env.Alias(UPDATE_ALIAS, stamp.node)
+    guard(libraries, gate=stamp)
+    return [stamp]
 
 
-def guard(
-    env: Environment, libraries: Sequence[File], *, gate: File | None = None, follower: File | None = None
-) -> None:
+def guard(libraries: Sequence[Library], *, gate: BuildFile | None = None, follower: BuildFile | None = None) -> None:
     """Makes whatever ships these libraries wait for their baselines. Either may be declared first."""
-    pairs: set[tuple[File, File]] = set()
+    pairs: set[tuple[BuildFile, BuildFile]] = set()
     for library in libraries:
-        gates = vars(library.attributes).setdefault("gates", [])
-        followers = vars(library.attributes).setdefault("followers", [])
-        gates += [gate] if gate else []
-        followers += [follower] if follower else []
-        pairs.update(itertools.product(followers, gates))
+        library.gates += [gate] if gate else []
+        library.followers += [follower] if follower else []
+        pairs.update(itertools.product(library.followers, library.gates))
     for waiting, awaited in pairs:
-        env.Requires(waiting, awaited)
+        waiting.wait_for(awaited)
 
 
 def _apply(files: Inputs, path: Path, count: int, known: set[str] | None, update: bool) -> None:

@@ -6,12 +6,10 @@ import contextlib
 import json
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 
 from SCons.Errors import UserError
-from SCons.Node.FS import File
 
 from rsbuild.build.driver import Driver
 from rsbuild.build.fingerprint import Table, sha1
@@ -23,51 +21,38 @@ from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import script_name
 from rsbuild.frontend.includes import find_headers
 from rsbuild.model.manifest import dump_versioned, read_versioned
+from rsbuild.scons.files import BuildFile, Library, Lineage, file_of
 from rsbuild.scons.jobs import Job, declare, tell_once
-from rsbuild.scons.reading import first_sha1, forget, path_of, read_unchanged
+from rsbuild.scons.reading import first_sha1, forget, read_unchanged
 from rsbuild.scons.settings import Settings
 from rsbuild.wording import placed_warning
 
 
-@dataclass(frozen=True)
-class Lineage:
-    """What every file that is made from one bitcode carries along, in `attributes.lineage`."""
-
-    subject: Subject
-    source: File
-    record: File
-
-    def versions(self) -> dict[int, File]:
-        """The script's bitcode for each word size that this build knows of."""
-        others = getattr(self.source.attributes, "versions", {})
-        known = {bits: file for bits, file in others.items() if not file.has_builder()}
-        return known | {self.subject.bits: self.source}
-
-
-def revision_of(script: File) -> str:
+def revision_of(script: BuildFile) -> str:
     """A hash that changes with the script. For source it covers the headers and options too."""
-    compiled = getattr(script.attributes, "compiled", None)
-    return str(compiled.attributes.job.key()) if compiled else first_sha1(path_of(script))
+    return script.compiled.job.key() if script.compiled and script.compiled.job else script.sha1()
 
 
 class TaskJob(Job):
     is_shared = True
 
-    def __init__(self, task: Task, inputs: Mapping[str, File], targets: dict[str, File], source: File | None) -> None:
+    def __init__(
+        self, task: Task, inputs: Mapping[str, BuildFile], targets: dict[str, BuildFile], source: BuildFile | None
+    ) -> None:
         super().__init__(task.step.name, targets, list(inputs.values()), self._run, self._dependencies)
         self.task, self._inputs = task, inputs
-        sources = [
-            source,
-            *(node.attributes.lineage.source for node in self.sources if hasattr(node.attributes, "lineage")),
-        ]
-        generated = [node for node in sources if node and node.has_builder()]
-        self._generated = {path for node in generated for path in (path_of(node), Path(node.get_abspath()))}
-        self.message_variable = task.step.message_variable or self.message_variable
+        scripts = {source, *(file.lineage.source for file in self.sources if file.lineage)}
+        generated = [file for file in scripts if file and file.is_generated]
+        self._generated = {path for file in generated for path in (file.path, Path(file.absolute))}
+
+    @property
+    def message_variable(self) -> str:
+        return self.task.step.message_variable or super().message_variable
 
     def key(self) -> str:
         return self.task.key(self._input_paths, first_sha1)
 
-    def generated_inputs(self) -> list[File]:
+    def generated_inputs(self) -> list[BuildFile]:
         """SCons scans again after it has built one, so a generated header may include another."""
         if "compiled" not in self.targets:
             return []
@@ -75,10 +60,9 @@ class TaskJob(Job):
 
         def exists(path: Path) -> bool:
             with contextlib.suppress(UserError, TypeError):  # SCons knows no such file
-                if (
-                    node := self.targets["compiled"].fs.File(str(path.absolute()), create=False)
-                ).has_explicit_builder():
-                    found.append(node)
+                node = self.env.fs.File(str(path.absolute()), create=False)
+                if node.has_explicit_builder():
+                    found.append(file_of(node))
                     forget(path)
                     self.task.scan_again()
                     return True
@@ -88,7 +72,6 @@ class TaskJob(Job):
         return found
 
     def forget(self) -> None:
-        super().forget()
         self.task.scan_again()
 
     def does_the_same_as(self, other: Job) -> bool:
@@ -102,9 +85,9 @@ class TaskJob(Job):
     def _run(self) -> Contents:
         return self.task.run(self._input_paths, read_unchanged, first_sha1)
 
-    @cached_property
+    @property
     def _input_paths(self) -> dict[str, Path]:
-        return {role: path_of(node) for role, node in self._inputs.items()}
+        return {role: file.path for role, file in self._inputs.items()}
 
     def _dependencies(self) -> Table:
         """A generated script does not exist yet when scanners run. The job's key, which comes later, covers it."""
@@ -115,76 +98,76 @@ class TaskJob(Job):
         return {name: digest for name, digest in table.items() if not name.startswith("header ")}
 
 
-class SconsDriver(Driver[File]):
+class SconsDriver(Driver[BuildFile]):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings.folder.tools)
         self._settings = settings
+        self._top = Path(settings.env.fs.Top.get_abspath())
 
     def perform(
-        self, task: Task, inputs: Mapping[str, File], source: File | None, named: File | None = None
-    ) -> dict[str, File]:
+        self, task: Task, inputs: Mapping[str, BuildFile], source: BuildFile | None, named: BuildFile | None = None
+    ) -> dict[str, BuildFile]:
         """`named` replaces the usual path of the task's first file."""
         step, subject = task.step, task.subject
         if named:
-            named.attributes.told_to_write = True
-            others = {role: _sibling(named, name) for role, name in names_beside(step, named.name).items()}
+            named.is_named_by_user = True
+            others = {role: named.sibling(name) for role, name in names_beside(step, named.name).items()}
             targets = {step.outputs[0].role: named, **others}
         else:
             targets = {role: self._settings.file(path) for role, path in task.paths.items()}
         declare(self._settings, TaskJob(task, inputs, targets, source))
         if source and source in inputs.values():
-            self._settings.folder.declare_script(subject.script, self._absolute(subject.source))
+            self._settings.folder.declare_script(subject.script, self._top / subject.source)
         if source and (compiled := targets.get("compiled")):
-            source.attributes.compiled, compiled.attributes.origin = compiled, (subject, source)
+            source.compiled, compiled.origin = compiled, (subject, source)
         record = inputs.get("record") or targets.get("record")
+        lineage = Lineage(subject, source, record) if source and record else None
         for output in step.outputs:
-            attributes = targets[output.role].attributes
-            attributes.among_users_files = output.among_users_files
+            file = targets[output.role]
+            file.among_users_files, file.lineage = output.among_users_files, lineage
             if source and step.inputs:  # else the file serves every script
-                attributes.script = subject.script
-            if source and record:
-                attributes.lineage = Lineage(subject, source, record)
-            if output.is_library:
-                self._finish_library(targets[output.role], subject, inputs)
+                file.script = subject.script
+            if output.is_library and not file.library:
+                records = (record for role, record in inputs.items() if role.startswith("record"))
+                file.library = Library(file, subject.config, [record.lineage for record in records if record.lineage])
+                self._note_origin(file, subject)
         return targets
 
-    def _finish_library(self, library: File, subject: Subject, inputs: Mapping[str, File]) -> None:
-        records = (node for role, node in inputs.items() if role.startswith("record"))
-        library.attributes.lineages = [record.attributes.lineage for record in records]  # of the scripts in it
-        library.attributes.configuration = subject.config
-        library.attributes.shared = True  # so that Program and SharedLibrary take it as a source
-        self._note_origin(library, subject)
+    def library(self, role: str, subject: Subject, source: BuildFile | None) -> Library:
+        library = self.file(role, subject, source).library
+        assert library
+        return library
 
-    def bundle(self, name: str, members: Sequence[tuple[Subject, File]]) -> File:
+    def bundle(self, name: str, members: Sequence[tuple[Subject, BuildFile]]) -> Library:
         """One library of these scripts, which are for one target."""
-        subjects = tuple(replace(member, source=self._absolute(member.source)) for member, _ in members)
+        subjects = tuple(replace(member, source=self._top / member.source) for member, _ in members)
         subject = Subject.of_no_script(subjects[0].config, name, subjects)
         inputs = {"sysroot": self.file("sysroot", subject, None)}
         for number, (member, source) in enumerate(members):
             inputs |= {f"{role} {number}": self.file(role, member, source) for role in ("code", "record")}
-        return self.perform(Task(GRAPH.writer("bundle"), subject, self.tools), inputs, None)["bundle"]
+        library = self.perform(Task(GRAPH.writer("bundle"), subject, self.tools), inputs, None)["bundle"].library
+        assert library
+        return library
 
-    def comparison(self, subject: Subject, files: Mapping[int, File]) -> list[File]:
+    def comparison(self, subject: Subject, files: Mapping[int, BuildFile]) -> list[BuildFile]:
         """What is built only if the script's bitcode for both word sizes agrees, where that is two files."""
         if len(set(files.values())) < 2:
             return []
-        narrow, wide = (replace(subject, source=path_of(files[bits]), bits=bits) for bits in (32, 64))
+        narrow, wide = (replace(subject, source=files[bits].path, bits=bits) for bits in (32, 64))
         records = {
             "record": self.file("record", narrow, files[32]),
             "64-bit record": self.file("record", wide, files[64]),
         }
         return list(self.perform(Task(GRAPH.writer("slots"), narrow, self.tools), records, files[32]).values())
 
-    def single_step(self, step: Step, sources: Sequence[File], named: File | None) -> list[File]:
+    def single_step(self, step: Step, sources: Sequence[BuildFile], named: BuildFile | None) -> list[BuildFile]:
         """A call such as RsCompile. Its sources are what the step before returned, or files from elsewhere."""
         config = self._settings.only_configuration()
         if step.inputs[0] in (SOURCE, "compiled"):
             source, context = sources[0], self._settings.context
-            subject = Subject(
-                script_name(Path(source.name)), path_of(source), config.target.bits, config, False, context
-            )
+            subject = Subject(script_name(Path(source.name)), source.path, config.target.bits, config, False, context)
             given = {}
-            if made_from := getattr(source.attributes, "origin", None):  # RsSource returned it
+            if made_from := source.origin:  # RsSource returned it
                 given = {"compiled": source}
                 subject, source = replace(made_from[0], bits=config.target.bits, config=config), made_from[1]
             if not step.applies(subject):
@@ -196,7 +179,7 @@ class SconsDriver(Driver[File]):
                 size = f"{subject.bits}-bit"
                 message = f"this is {size} code, and {config.target.name} is not a {size} target"
                 raise InputError(message, "give every step the same RS_TARGET", str(sources[0]))
-            main = next((node for node in sources if node is not lineage.record), lineage.record)
+            main = next((file for file in sources if file is not lineage.record), lineage.record)
             given = {step.inputs[0]: main, "record": lineage.record}
         if step.admit and not named:
             step.admit(subject)
@@ -204,35 +187,36 @@ class SconsDriver(Driver[File]):
         task = Task(step, subject, self.tools, **({"file_name": named.name} if named else {}))
         return list(self.perform(task, inputs, source, named).values())
 
-    def _absolute(self, path: Path) -> Path:
-        return Path(self._settings.env.fs.Top.get_abspath(), path)
-
-    def _note_origin(self, library: File, subject: Subject) -> None:
-        """Records where the library's dependencies are, for `rsbuild info`. Earlier builds' entries stay."""
-        env, origins = self._settings.env, _sibling(library, ORIGINS)
-        if not origins.has_builder():
-            entries: dict[str, object] = {}
-            origins.attributes.entries, origins.attributes.outlives_failure = entries, True
-
-            def work() -> Contents:
-                earlier = {}
-                with contextlib.suppress(InputError, KeyError):
-                    earlier = read_versioned(path_of(origins))["libraries"]
-                return {"origins": dump_versioned({"libraries": earlier | entries})}
-
-            job = Job("origins", {"origins": origins}, [], work, lambda: {"origins": sha1(json.dumps(entries))})
-            declare(self._settings, job)
-            env.Clean(origins, env.fs.File(str(self.tools.memo)))
-        origins.attributes.entries[library.name] = origin(self._absolute(subject.source), subject, self.tools.memo)
-        env.Requires(library, origins)
+    def _note_origin(self, library: BuildFile, subject: Subject) -> None:
+        file = library.sibling(ORIGINS)
+        if not file.job:
+            declare(self._settings, _Origins(file))
+            self._settings.env.Clean(file.node, self._settings.env.fs.File(str(self.tools.memo)))
+        assert isinstance(file.job, _Origins)
+        file.job.entries[library.name] = origin(self._top / subject.source, subject, self.tools.memo)
+        library.wait_for(file)
 
 
-def _lineage_of(sources: Sequence[File]) -> Lineage:
+class _Origins(Job):
+    """Records where the dependencies of a folder's libraries are, for `rsbuild info`. Earlier builds' entries stay."""
+
+    def __init__(self, file: BuildFile) -> None:
+        super().__init__("origins", {"origins": file}, [], self._merge, self._fingerprint)
+        self.entries: dict[str, object] = {}
+        file.outlives_failure = True
+
+    def _fingerprint(self) -> Table:
+        return {"origins": sha1(json.dumps(self.entries))}
+
+    def _merge(self) -> Contents:
+        earlier = {}
+        with contextlib.suppress(InputError, KeyError):
+            earlier = read_versioned(self.first_target.path)["libraries"]
+        return {"origins": dump_versioned({"libraries": earlier | self.entries})}
+
+
+def _lineage_of(sources: Sequence[BuildFile]) -> Lineage:
     for source in sources:
-        if isinstance(lineage := getattr(source.attributes, "lineage", None), Lineage):
-            return lineage
+        if source.lineage:
+            return source.lineage
     raise InputError("this step needs the script's info", "add what RsInfo returned to the sources", str(sources[0]))
-
-
-def _sibling(node: File, name: str) -> File:
-    return node.dir.File(f"./{name}")

@@ -8,13 +8,13 @@ from pathlib import Path
 
 from SCons.CacheDir import CacheDir
 from SCons.Environment import Environment
-from SCons.Node.FS import File
 from SCons.Script import GetOption
 
 from rsbuild.build.cache import Cache
 from rsbuild.build.graph import Contents
 from rsbuild.errors import Error
 from rsbuild.files import write_whole
+from rsbuild.scons.files import BuildFile
 
 _CONFIG = {"prefix_len": 2}  # the length of the subfolders' names
 
@@ -47,17 +47,17 @@ class SharedResults:
         self.is_enabled = bool(self._folder.is_enabled())
         self.is_writable = self.is_enabled and not (self._folder.is_readonly() or GetOption("no_exec"))
 
-    def get(self, key: str, targets: dict[str, File]) -> Contents:
+    def get(self, key: str, targets: dict[str, BuildFile]) -> Contents:
         """Empty if the cache does not have them."""
         contents = Cache(Path(self._folder.path)).get(key) or {}
         self._folder.requests += len(targets)
         self._folder.hits += len(targets) if contents else 0
         outcome = "retrieving from %s" if contents else "%s not in cache"
-        for node in targets.values():
-            self._folder.CacheDebug(f"CacheRetrieve(%s):  {outcome}\n", node, key)
+        for file in targets.values():
+            self._folder.CacheDebug(f"CacheRetrieve(%s):  {outcome}\n", file.node, key)
         return contents
 
-    def put(self, key: str, targets: dict[str, File], contents: Contents) -> None:
-        for node in targets.values():
-            self._folder.CacheDebug("CachePush(%s):  pushing to %s\n", node, key)
+    def put(self, key: str, targets: dict[str, BuildFile], contents: Contents) -> None:
+        for file in targets.values():
+            self._folder.CacheDebug("CachePush(%s):  pushing to %s\n", file.node, key)
         Cache(Path(self._folder.path)).put(key, contents)

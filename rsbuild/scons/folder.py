@@ -11,7 +11,7 @@ from functools import cache
 from pathlib import Path
 
 import filelock
-from SCons.Node.FS import Dir, File
+from SCons.Node.FS import Dir
 from SCons.Script import GetOption
 
 from rsbuild.build.fingerprint import Tools, changed_tool, file_sha1, sha1
@@ -19,9 +19,10 @@ from rsbuild.errors import Error, InputError
 from rsbuild.files import write_output, write_whole
 from rsbuild.frontend.discovery import STEPS_MARKER
 from rsbuild.frontend.kinds import is_source
+from rsbuild.scons.files import BuildFile
 from rsbuild.scons.ledger import Ledger
 from rsbuild.scons.migration import adopt_jni_libs, adopt_outputs, was_built_by_scons
-from rsbuild.scons.reading import first_sha1, remember
+from rsbuild.scons.reading import remember
 from rsbuild.toolchain import pool
 from rsbuild.wording import from_here
 
@@ -37,7 +38,7 @@ class OutputFolder:
         self.tools = Tools(self.ledger.steps / STEPS_MARKER, read_only=self._dry_run or self._cleaning)
         self._sources: dict[str, set[Path]] = {}  # of each script of this build
         self._unnoted: set[str] = set()
-        self._declared: list[File] = []
+        self._declared: list[BuildFile] = []
         self.is_writable = not self._dry_run and (not self._cleaning or self.ledger.steps.is_dir())
         self._is_open = self._expects_work = False
 
@@ -58,9 +59,9 @@ class OutputFolder:
         except OSError:
             return True
 
-    def declare(self, nodes: list[File]) -> None:
+    def declare(self, files: list[BuildFile]) -> None:
         if self._cleaning:
-            self._declared += nodes
+            self._declared += files
 
     def settle(self) -> None:
         """Call it after declaring steps. It takes the folder, and deletes what is left of removed scripts."""
@@ -73,33 +74,32 @@ class OutputFolder:
             self._unnoted.clear()
             for path in self.ledger.orphans(self._sources):
                 self.remove(path)
-        for node in self._declared:
-            node.set_noclean(node.islink() or not self.owns(node))
+        for file in self._declared:
+            file.node.set_noclean(file.node.islink() or not self.owns(file))
         self._declared.clear()
 
-    def adopt_jni_libs(self, folder: Dir, listing: File) -> None:
+    def adopt_jni_libs(self, folder: Dir, listing: BuildFile) -> None:
         if self.is_writable:
-            adopt_jni_libs(self.ledger, folder, Path(listing.get_abspath()), scripts={})
+            adopt_jni_libs(self.ledger, folder, Path(listing.absolute), scripts={})
 
-    def owns(self, node: File) -> bool:
-        told = getattr(node.attributes, "told_to_write", False)
-        return told or self.ledger.owns(Path(node.get_abspath())) or was_built_by_scons(node)
+    def owns(self, file: BuildFile) -> bool:
+        return file.is_named_by_user or self.ledger.owns(Path(file.absolute)) or was_built_by_scons(file.node)
 
-    def is_current(self, node: File, key: str) -> bool:
-        """Whether the file is what a job with this key wrote."""
-        entry = self.ledger.entry(node.get_abspath())
-        return entry is not None and entry.key == key and entry.sha1s[0] == first_sha1(node.get_abspath())
+    def key_of(self, file: BuildFile) -> str:
+        """The key of the job that wrote the file. It is empty unless the file is still as that job wrote it."""
+        entry = self.ledger.entry(file.absolute)
+        return entry.key if entry and entry.sha1s[0] == file.sha1() else ""
 
-    def write(self, node: File, content: bytes, key: str) -> None:
-        path, digest = Path(node.get_abspath()), sha1(content)
-        if os.path.lexists(path) and not self.owns(node) and not (path.is_file() and file_sha1(path) == digest):
-            self._make_way(node)
-        script = getattr(node.attributes, "script", "")
-        revision = getattr(node.attributes, "revision", None)
-        self.ledger.record(path, digest, key, script, revision() if revision else None)
-        write = write_output if path.is_symlink() else write_whole
-        write(Path(node.get_internal_path()), content)
-        remember(path, digest)
+    def write(self, file: BuildFile, content: bytes, key: str) -> None:
+        digest, write = sha1(content), write_whole
+        if os.path.lexists(file.absolute):
+            path = Path(file.absolute)
+            if not self.owns(file) and not (path.is_file() and file_sha1(path) == digest):
+                self._make_way(file)
+            write = write_output if path.is_symlink() else write_whole
+        self.ledger.record(file.absolute, digest, key, file.script, file.revision() if file.revision else None)
+        write(file.path, content)
+        remember(file.absolute, digest)
 
     def write_unlisted(self, name: str, content: bytes) -> None:
         """Writes a file that SCons has no node for, unless it is right already, so that javac and Gradle skip it."""
@@ -117,15 +117,15 @@ class OutputFolder:
         if self.ledger.remove(path) and not GetOption("silent"):
             print(f"Removed {from_here(path)}\n", end="")
 
-    def _make_way(self, node: File) -> None:
+    def _make_way(self, file: BuildFile) -> None:
         """An output that was edited or damaged is set aside. Where users keep files too, they must decide."""
-        path = Path(node.get_abspath())
-        if not self.ledger.entry(path) or getattr(node.attributes, "among_users_files", False):
+        path = Path(file.absolute)
+        if not self.ledger.entry(path) or file.among_users_files:
             note = "move it away, rename the script, or build into another folder"
-            raise InputError("rsbuild did not write this file, and will not replace it", note, node.get_internal_path())
+            raise InputError("rsbuild did not write this file, and will not replace it", note, file.path)
         names = (path.with_name(f"{path.name}.edited-{number}") for number in itertools.count(1))
         kept = path.rename(next(name for name in names if not os.path.lexists(name)))
-        sys.stderr.write(f"{node}: warning: this file has changed since rsbuild wrote it, and is kept as {kept.name}\n")
+        sys.stderr.write(f"{file}: warning: this file has changed since rsbuild wrote it, and is kept as {kept.name}\n")
 
     def _open(self) -> None:
         if not self.is_writable:

@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from SCons.Node.FS import Dir, File
+from SCons.Node.FS import Dir
 
 from rsbuild.build.fingerprint import Table, file_sha1, own_code, sha1
 from rsbuild.build.graph import Contents
@@ -17,25 +17,25 @@ from rsbuild.errors import InputError
 from rsbuild.model.configuration import is_installable
 from rsbuild.model.manifest import dump_versioned
 from rsbuild.scons.baseline import guard
-from rsbuild.scons.builders import Lineage, revision_of
+from rsbuild.scons.builders import revision_of
+from rsbuild.scons.files import BuildFile, Library, Lineage, file_in
 from rsbuild.scons.jobs import Job, declare, tell_once
 from rsbuild.scons.ledger import Ledger
 from rsbuild.scons.migration import listing_name
-from rsbuild.scons.reading import path_of, read_unchanged
 from rsbuild.scons.settings import Settings
 
 
-def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[File]) -> list[File]:
+def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[Library]) -> list[BuildFile]:
     """First a job removes the copies that are outdated, so that a build that stops halfway leaves no mixture."""
     env, ledger = settings.env, settings.folder.ledger
     plan, problems = plan_by_abi(libraries)
     listing = settings.file("steps", listing_name(settings.out.rel_path(folder)))
-    scripts = [script for library in plan.values() for script in library.attributes.lineages]
-    generated = list(dict.fromkeys(script.source for script in scripts if script.source.has_builder()))
+    scripts = [script for library in plan.values() for script in library.scripts]
+    generated = list(dict.fromkeys(script.source for script in scripts if script.source.is_generated))
 
     def dependencies() -> Table:
         files = dict.fromkeys(file for script in scripts for file in script.versions().values())
-        revisions = [revision_of(file) for file in files if not file.has_builder()]
+        revisions = [revision_of(file) for file in files if not file.is_generated]
         return {"jniLibs": sha1(json.dumps([*plan, *problems, *revisions]))} | own_code()
 
     def prepare() -> Contents:
@@ -47,64 +47,58 @@ def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[File])
     declare(settings, Job("ledger", {"listing": listing}, generated, prepare, dependencies))
     copies = []
     for entry, library in plan.items():
-        copy, own = folder.File(f"./{entry}"), library.attributes.lineages
-        copy.attributes.script = getattr(library.attributes, "script", "")
-        copy.attributes.among_users_files = True
-        copy.attributes.revision = partial(_revision, ledger, library)
-        job = Job("copy", {"copy": copy}, [library], partial(_copy, library), partial(_revision_table, own))
+        copy, own = file_in(folder, entry), library.scripts
+        copy.script = library.file.script
+        copy.among_users_files = True
+        copy.revision = partial(_revision, ledger, library)
+        job = Job("copy", {"copy": copy}, [library.file], partial(_copy, library), partial(_revision_table, own))
         copies += declare(settings, job)
-        env.Requires(copy, comparisons_of(library))
-    env.Requires(copies, listing)
-    guard(env, libraries, follower=listing)
+        copy.wait_for(*library.proofs(), listing)
+    guard(libraries, follower=listing)
     settings.folder.settle()
     settings.folder.adopt_jni_libs(folder, listing)
     if env.GetOption("clean"):  # those of other ABIs go too
         ours = [path for found in _copies(ledger, folder).values() for path in found if ledger.owns(path)]
         ours = [path for path in ours if not path.is_symlink()]
-        env.Clean(listing, [folder.File(str(path)) for path in ours])
+        env.Clean(listing.node, [folder.File(str(path)) for path in ours])
     return [listing, *copies]
 
 
-def comparisons_of(library: File) -> list[File]:
-    """What proves that its scripts have the same slots in both word sizes."""
-    return [node for declared in getattr(library.attributes, "comparisons", ()) for node in declared()]
-
-
-def plan_by_abi(libraries: Sequence[File]) -> tuple[dict[str, File], list[str]]:
+def plan_by_abi(libraries: Sequence[Library]) -> tuple[dict[str, Library], list[str]]:
     """The library for each ABI/NAME, and what stands against filling a folder with them."""
-    plan: dict[str, File] = {}
+    plan: dict[str, Library] = {}
     problems = []
     for library in libraries:
-        target = library.attributes.configuration.target
+        target = library.configuration.target
         first = plan.setdefault(f"{target.abi}/{library.name}", library) if target.abi else library
         if first is not library:
-            other = first.attributes.configuration.target.name
+            other = first.configuration.target.name
             problems.append(f"{other} and {target.name} would both fill {target.abi}")
     if not plan:
         problems.append("none of the targets is one of Android's")
     return plan, problems
 
 
-def _copy(library: File) -> Contents:
+def _copy(library: Library) -> Contents:
     if not is_installable(library.name):
         tell_once(
             f"{library.name}: warning: Android's installer will not extract a library with this name\n"
             "  note: rename the script, using only ASCII letters, digits and `+,-.=_`"
         )
-    return {"copy": read_unchanged(path_of(library)).content}
+    return {"copy": library.file.read().content}
 
 
 def _revision_table(scripts: Sequence[Lineage]) -> Table:
     """A copy's entry in the ledger must name the present source, even if the library came out the same."""
-    return {script.source.name: revision_of(script.source) for script in scripts if not script.source.has_builder()}
+    return {script.source.name: revision_of(script.source) for script in scripts if not script.source.is_generated}
 
 
-def _revision(ledger: Ledger, library: File) -> dict[str, Any]:
+def _revision(ledger: Ledger, library: Library) -> dict[str, Any]:
     scripts = {
-        script.subject.script: [ledger.relative(path_of(script.source).absolute()), revision_of(script.source)]
-        for script in library.attributes.lineages
+        script.subject.script: [ledger.relative(script.source.path.absolute()), revision_of(script.source)]
+        for script in library.scripts
     }
-    return {"scripts": scripts, "bits": library.attributes.configuration.target.bits, "code": own_code()}
+    return {"scripts": scripts, "bits": library.configuration.target.bits, "code": own_code()}
 
 
 def _is_current(ledger: Ledger, revision: dict[str, Any] | None, scripts: Sequence[Lineage]) -> bool:
@@ -129,10 +123,10 @@ def _copies(ledger: Ledger, folder: Dir) -> dict[str, dict[Path, dict[str, Any] 
     return found
 
 
-def _remove_outdated(settings: Settings, folder: Dir, plan: dict[str, File]) -> None:
+def _remove_outdated(settings: Settings, folder: Dir, plan: dict[str, Library]) -> None:
     """An ABI that this build leaves out goes as a whole: an app that has it must have all of its libraries."""
     ledger = settings.folder.ledger
-    scripts: dict[str, list[Lineage]] = {library.name: library.attributes.lineages for library in plan.values()}
+    scripts: dict[str, list[Lineage]] = {library.name: library.scripts for library in plan.values()}
     built_abis = {entry.partition("/")[0] for entry in plan}
     for abi, copies in _copies(ledger, folder).items():
         wanted = {path: revision for path, revision in copies.items() if path.name in scripts}

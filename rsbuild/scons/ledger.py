@@ -13,7 +13,7 @@ import threading
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from rsbuild.build.fingerprint import file_sha1
 from rsbuild.errors import InputError
@@ -39,6 +39,7 @@ class Ledger:
         self._sources: dict[str, list[str]] = {}  # by script
         self._lock = threading.Lock()
         self._changed = False
+        self._appender: BinaryIO | None = None
 
     def read(self) -> None:
         with contextlib.suppress(FileNotFoundError):
@@ -60,7 +61,7 @@ class Ledger:
         return entry is not None and path.is_file() and file_sha1(path) in entry.sha1s
 
     def record(
-        self, path: Path, digest: str, key: str = "", script: str = "", revision: dict[str, Any] | None = None
+        self, path: str | Path, digest: str, key: str = "", script: str = "", revision: dict[str, Any] | None = None
     ) -> None:
         earlier = self.entry(path)
         sha1s = [digest]
@@ -96,10 +97,12 @@ class Ledger:
         self._changed = True
 
     def tidy(self, *, cleaned: bool) -> None:
-        """Rewrites the journal without the lines that are outdated."""
+        """Closes the journal, and rewrites it without the lines that are outdated."""
+        if self._appender:
+            self._appender.close()
         if not (self._changed or cleaned):
             return
-        files = {name: entry for name, entry in self._files.items() if self.absolute(name).exists()}
+        files = {name: entry for name, entry in self._files.items() if os.path.exists(self._located(name))}  # noqa: PTH110
         scripts = {entry.script for entry in files.values()}
         lines = [{"file": name, **vars(entry)} for name, entry in sorted(files.items())]
         lines += [{"script": name, "sources": paths} for name, paths in self._sources.items() if name in scripts]
@@ -117,7 +120,10 @@ class Ledger:
             return str(path)
 
     def absolute(self, name: str) -> Path:
-        return Path(os.path.normpath(self.out / name))
+        return Path(self._located(name))
+
+    def _located(self, name: str) -> str:
+        return os.path.normpath(os.path.join(self._prefix, name))  # noqa: PTH118 - pathlib is slow, and there are many
 
     def _apply(self, line: dict[str, Any]) -> None:
         if "sources" in line:
@@ -127,8 +133,11 @@ class Ledger:
 
     def _append(self, line: dict[str, Any]) -> None:
         try:
-            with self._lock, self.journal.open("a", encoding="utf-8") as journal:
-                journal.write(f"\n{json.dumps(line)}")  # the last line may have been cut short
+            with self._lock:
+                self._appender = self._appender or self.journal.open("ab", buffering=0)
+                text = f"\n{json.dumps(line)}".encode()  # the last line may have been cut short
+                while text:
+                    text = text[self._appender.write(text) :]
                 self._apply(line)
                 self._changed = True
         except OSError as error:

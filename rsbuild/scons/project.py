@@ -9,7 +9,6 @@ from pathlib import Path
 
 import SCons.Script
 from SCons.Environment import Environment
-from SCons.Node.FS import File
 
 from rsbuild.errors import Error, InputError, from_system
 from rsbuild.model.flavor import JAVA
@@ -17,11 +16,12 @@ from rsbuild.scons import records
 from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
 from rsbuild.scons.cache import LocklessCacheDir
 from rsbuild.scons.command_line import absolute, check_request, configure, help_text, read_variables
+from rsbuild.scons.files import BuildFile, Library, file_of
+from rsbuild.scons.goals import set_goals
 from rsbuild.scons.java import declare_aar, declare_java
 from rsbuild.scons.jnilibs import declare_jni_libs
 from rsbuild.scons.libraries import declare_libraries
 from rsbuild.scons.settings import Settings
-from rsbuild.scons.settled import Settled
 from rsbuild.toolchain.target_files import BUNDLED
 
 EXAMPLES = BUNDLED.with_name("examples") / "scripts"
@@ -65,9 +65,7 @@ def _declare(variables: dict[str, str]) -> None:
     goals = _goals(settings, libraries, _gates(settings, libraries, variables["baseline"], complete=is_folder))
 
     settings.folder.settle()
-    settled = Settled()
-    for name, nodes in goals.items():  # SCons' time is quadratic in its default targets, so it is given aliases
-        env.Default(env.Alias(name, settled.without(nodes)))
+    set_goals(env, goals)
     if variables["cache"] and not env.GetOption("clean"):
         env.CacheDir(absolute(variables["cache"]).replace("$", "$$"), LocklessCacheDir)
 
@@ -85,22 +83,22 @@ def _src(settings: Settings, variables: dict[str, str]) -> Path | None:
     return EXAMPLES
 
 
-def _gates(settings: Settings, libraries: list[File], baseline: str, *, complete: bool) -> list[File]:
+def _gates(settings: Settings, libraries: list[Library], baseline: str, *, complete: bool) -> list[BuildFile]:
     """The check of the libraries against `baseline=`, if that is given."""
     update = UPDATE_ALIAS in SCons.Script.COMMAND_LINE_TARGETS
     if baseline:
-        file = settings.env.fs.File(absolute(baseline))
+        file = file_of(settings.env.fs.File(absolute(baseline)))
         return declare_baseline(settings, file, libraries, update=update, complete=complete)
     if update:
         raise InputError(f"{UPDATE_ALIAS} needs a file to write", "add baseline=FILE")
     return []
 
 
-def _goals(settings: Settings, libraries: list[File], gates: list[File]) -> dict[str, list[File]]:
+def _goals(settings: Settings, libraries: list[Library], gates: list[BuildFile]) -> dict[str, list[BuildFile]]:
     """By alias. All are defaults, so that `scons -c` cleans them, and a plain build therefore gets only the first."""
     requested, cleaning = SCons.Script.COMMAND_LINE_TARGETS, settings.env.GetOption("clean")
     is_java = settings.configurations[0].flavor is JAVA
-    built = [*libraries, *declare_java(settings, libraries)] if is_java else libraries
+    built = [*(library.file for library in libraries), *(declare_java(settings, libraries) if is_java else ())]
     goals = {"libraries": [*built, *gates]}
     if requested or cleaning:
         goals["jniLibs"] = [*built, *declare_jni_libs(settings, settings.out.Dir("jniLibs"), libraries)]

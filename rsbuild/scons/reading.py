@@ -6,24 +6,13 @@ import os
 from functools import cache
 from pathlib import Path
 
-from SCons.Node.FS import File, get_default_fs
+from SCons.Node.FS import get_default_fs
 
 from rsbuild.build.fingerprint import file_sha1, sha1
 from rsbuild.build.inputs import Input, read_input
 from rsbuild.errors import InputError
 
 _sha1s: dict[str, str] = {}  # by absolute path
-
-
-def path_of(node: File) -> Path:
-    """Where the node's content is: from the top folder, which is the current one while jobs run."""
-    return _path((node if node.has_builder() else node.srcnode().rfile()).get_internal_path())
-
-
-@cache
-def _path(text: str) -> Path:
-    """Each file is asked about many times, and pathlib is slow to parse."""
-    return Path(text)
 
 
 def first_sha1(path: str | Path) -> str:
@@ -38,11 +27,12 @@ def read_unchanged(path: Path) -> Input:
     return file
 
 
-def remember(path: Path, digest: str) -> None:
+def remember(path: str | Path, digest: str) -> None:
     """This build has written the file."""
     _sha1s[_absolute(path)] = digest
 
 
+@cache
 def _absolute(path: str | Path) -> str:
     return os.path.join(_top(), path)  # noqa: PTH118 - pathlib would take a tenth of a build with nothing to do
 

@@ -17,12 +17,15 @@ from rsbuild.errors import Error, InputError, from_system
 from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
 from rsbuild.scons.builders import SconsDriver
 from rsbuild.scons.cache import LocklessCacheDir
+from rsbuild.scons.files import BuildFile, Library, file_of
 from rsbuild.scons.java import declare_aar, declare_java
 from rsbuild.scons.jnilibs import declare_jni_libs
+from rsbuild.scons.jobs import take_news
 from rsbuild.scons.libraries import declare_libraries
+from rsbuild.scons.nodes import tell_scons
 from rsbuild.scons.settings import DEFAULTS, Settings
 
-Declaration = Callable[[Settings, Any, list[Node]], list[File]]
+Declaration = Callable[[Settings, Any, list[Node]], list[BuildFile]]
 
 
 def generate(env: Environment) -> None:
@@ -52,9 +55,10 @@ def _method(declaration: Declaration) -> Callable[..., NodeList]:
             settings, sources = Settings(env.Override(overrides)), env.arg2nodes(source, env.fs.Entry)
             if not sources and not (declaration is _library and settings.intrinsics and settings.env["RS_INTRINSICS"]):
                 raise InputError("there are no sources")
-            nodes = declaration(settings, target, sources)
+            files = declaration(settings, target, sources)
+            tell_scons(take_news())
             settings.folder.settle()
-            return NodeList(nodes)
+            return NodeList([file.node for file in files])
         except (Error, OSError) as error:
             raise UserError(str(from_system(error) if isinstance(error, OSError) else error)) from None
 
@@ -62,42 +66,43 @@ def _method(declaration: Declaration) -> Callable[..., NodeList]:
 
 
 def _single_step(step: Step) -> Declaration:
-    def declaration(settings: Settings, target: Any, sources: list[Node]) -> list[File]:
-        named = settings.env.arg2nodes(target, settings.env.fs.File)[0] if target else None
-        return SconsDriver(settings).single_step(step, [settings.env.fs.File(source) for source in sources], named)
+    def declaration(settings: Settings, target: Any, sources: list[Node]) -> list[BuildFile]:
+        named = file_of(settings.env.arg2nodes(target, settings.env.fs.File)[0]) if target else None
+        files = [file_of(settings.env.fs.File(source)) for source in sources]
+        return SconsDriver(settings).single_step(step, files, named)
 
     return declaration
 
 
-def _library(settings: Settings, target: Any, sources: list[Node]) -> list[File]:
+def _library(settings: Settings, target: Any, sources: list[Node]) -> list[BuildFile]:
     if target:
         raise InputError("RsLibrary takes only sources: a library is named after its script", "RS_OUT sets the folder")
-    return declare_libraries(settings, sources)
+    return [library.file for library in declare_libraries(settings, sources)]
 
 
-def _jni_libs(settings: Settings, target: Any, libraries: list[Node]) -> list[File]:
+def _jni_libs(settings: Settings, target: Any, libraries: list[Node]) -> list[BuildFile]:
     folder = settings.env.Dir(target) if target else settings.out.Dir("jniLibs")
     return declare_jni_libs(settings, folder, _checked(libraries))
 
 
-def _java(settings: Settings, target: Any, libraries: list[Node]) -> list[File]:
+def _java(settings: Settings, target: Any, libraries: list[Node]) -> list[BuildFile]:
     if target:
         raise InputError("RsJava takes only libraries", "it fills the folders java and desktop under RS_OUT")
     return declare_java(settings, _checked(libraries))
 
 
-def _aar(settings: Settings, target: Any, libraries: list[Node]) -> list[File]:
-    return declare_aar(settings, _checked(libraries), settings.env.File(target) if target else None)
+def _aar(settings: Settings, target: Any, libraries: list[Node]) -> list[BuildFile]:
+    return declare_aar(settings, _checked(libraries), file_of(settings.env.File(target)) if target else None)
 
 
-def _baseline(settings: Settings, target: Any, libraries: list[Node]) -> list[File]:
+def _baseline(settings: Settings, target: Any, libraries: list[Node]) -> list[BuildFile]:
     if not target:
         raise InputError("RsBaseline needs the baseline's path first, and then the libraries")
     update = UPDATE_ALIAS in SCons.Script.COMMAND_LINE_TARGETS
-    return declare_baseline(settings, settings.env.File(target), _checked(libraries), update=update)
+    return declare_baseline(settings, file_of(settings.env.File(target)), _checked(libraries), update=update)
 
 
-def _checked(libraries: list[Node]) -> list[File]:
-    if found := [node for node in libraries if hasattr(node.attributes, "configuration")]:
+def _checked(libraries: list[Node]) -> list[Library]:
+    if found := [library for node in libraries if isinstance(node, File) and (library := file_of(node).library)]:
         return found
     raise InputError("this is not a library that RsLibrary or RsCheck returned", place=str(libraries[0]))

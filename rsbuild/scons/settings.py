@@ -10,7 +10,7 @@ from typing import Any
 
 from SCons.Environment import Environment
 from SCons.Node import Node
-from SCons.Node.FS import Dir, File
+from SCons.Node.FS import Dir
 from SCons.Util import flatten
 
 from rsbuild.bindings.c.names import hides_a_system_library
@@ -21,6 +21,7 @@ from rsbuild.model.flavor import Flavor, find_flavor
 from rsbuild.model.options import Options
 from rsbuild.model.source_options import SourceOptions
 from rsbuild.model.target import Target
+from rsbuild.scons.files import BuildFile, file_in
 from rsbuild.scons.folder import output_folder
 from rsbuild.toolchain.target_files import find_targets, target_file
 
@@ -65,9 +66,9 @@ class Settings:
             raise InputError("a single step builds for one target", 'name one, as in RS_TARGET="arm64"')
         return self.configurations[0]
 
-    def file(self, *parts: str) -> File:
-        """A file under RS_OUT. In these names `$` and `#` are plain letters."""
-        return self.out.File("/".join((".", *parts)))
+    def file(self, *parts: str) -> BuildFile:
+        """A file under RS_OUT."""
+        return file_in(self.out, "/".join(parts))
 
 
 def _targets(env: Environment) -> list[Target]:

@@ -8,16 +8,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from SCons.Node.FS import File
-
 from rsbuild.build.fingerprint import sha1
-from rsbuild.build.graph import Contents, Subject
+from rsbuild.build.graph import Contents
 from rsbuild.errors import InputError
 from rsbuild.frontend.includes import find_headers
 from rsbuild.frontend.kinds import is_source, source_bytes
-from rsbuild.scons.builders import Lineage
+from rsbuild.scons.files import Library, Lineage
 from rsbuild.scons.jobs import Job, declare
-from rsbuild.scons.reading import path_of, read_unchanged
 from rsbuild.scons.settings import Settings
 
 if TYPE_CHECKING:
@@ -26,24 +23,26 @@ if TYPE_CHECKING:
 _STRUCT_NAME = re.compile(rb"\bstruct\s+(?:__attribute__\s*\(\(.*?\)\)\s*)?(\w+)\s*\{|\}\s*(\w+)\s*;")
 
 
-def guard_structs(settings: Settings, libraries: Sequence[File]) -> None:
+def guard_structs(settings: Settings, libraries: Sequence[Library]) -> None:
     """Only scripts whose text defines the same name wait for each other, so under -k one error stops few others."""
-    by_script: defaultdict[str, list[File]] = defaultdict(list)
+    by_script: defaultdict[str, list[Library]] = defaultdict(list)
     for library in libraries:
-        for lineage in library.attributes.lineages:
-            subject: Subject = lineage.subject
+        for lineage in library.scripts:
+            subject = lineage.subject
             if is_source(subject.source) and not subject.config.flavor.embeds_runtime:
                 by_script[subject.script].append(library)
     definers: defaultdict[str, list[str]] = defaultdict(list)
     for script, own in by_script.items():
-        for name in {name for name, _ in _definitions(own[0].attributes.lineage)}:
+        for name in {name for name, _ in _definitions(own[0].scripts[0])}:
             definers[name].append(script)
     for group in sorted({tuple(scripts) for scripts in definers.values() if len(scripts) > 1}):
-        lineages = [by_script[script][0].attributes.lineage for script in group]
+        lineages = [by_script[script][0].scripts[0] for script in group]
         records = [lineage.record for lineage in lineages]
         stamp = settings.file("steps", "structs", f"{sha1(' '.join(map(str, records)))[:12]}.passed")
         declare(settings, Job("structs", {"stamp": stamp}, records, lambda lineages=lineages: _compare(lineages)))  # type: ignore[misc]
-        settings.env.Requires([library for script in group for library in by_script[script]], stamp)
+        for script in group:
+            for library in by_script[script]:
+                library.file.wait_for(stamp)
 
 
 def _compare(lineages: list[Lineage]) -> Contents:
@@ -51,7 +50,7 @@ def _compare(lineages: list[Lineage]) -> Contents:
 
     first_seen: dict[tuple[str, str], tuple[DataType, Lineage]] = {}
     for lineage in lineages:
-        info = load_info(read_unchanged(path_of(lineage.record)).content.decode())
+        info = load_info(lineage.record.read().content.decode())
         package = dict(info.pragmas).get("java_package_name", "")
         for struct in info.structs:
             first, owner = first_seen.setdefault((package, struct.name), (struct, lineage))
@@ -70,7 +69,7 @@ def _place(lineage: Lineage, name: str) -> str:
 
 def _definitions(lineage: Lineage) -> Iterator[tuple[str, str]]:
     """Each name that looks like a struct's tag or typedef, with its FILE:LINE:COLUMN."""
-    subject, source = lineage.subject, Path(lineage.source.srcnode().get_abspath())
+    subject, source = lineage.subject, Path(lineage.source.node.srcnode().get_abspath())
     headers = find_headers(source, subject.context.include, subject.context.options.defines)
     for path in (source, *headers.values()):
         text = source_bytes(path)
