@@ -17,6 +17,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
+from functools import cache
 from importlib import import_module
 from itertools import zip_longest
 from typing import Any, NamedTuple, TypeVar
@@ -77,6 +78,7 @@ def builtin(
     return register
 
 
+@cache  # scripts call the same few
 def find(prototype: Prototype, language: str) -> Match | None:
     readings = list(_readings(prototype.name))
     for family in FAMILIES[language]:

@@ -41,7 +41,7 @@ class Builder:
     # Arithmetic
 
     def op(self, op: Op, left: Value, right: Value | float, *flags: str) -> Value:
-        return self.emit(Instruction(op, left.type, [left, _like(left, right)], flags=flags))
+        return self.emit(Instruction(op, left.type, [left, _like(left, right)], flags))
 
     def unary(self, op: Op, value: Value) -> Value:
         return self.emit(Instruction(op, value.type, [value]))
@@ -80,10 +80,11 @@ class Builder:
         return self.emit(Instruction(Op.INSERTELEMENT, vector.type, [vector, value, _index(index)]))
 
     def shuffle(self, first: Value, indices: Sequence[int], second: Value | None = None) -> Value:
-        if len(indices) == first.type.count and all(index in (n, POISON_LANE) for n, index in enumerate(indices)):
+        indices = tuple(indices)
+        if len(indices) == first.type.count and _keeps_lanes(indices):
             return first
         type = types.vector(first.type.element, len(indices))
-        return self.emit(Instruction(Op.SHUFFLEVECTOR, type, [first, second or undef(first.type)], indices=(*indices,)))
+        return self.emit(Instruction(Op.SHUFFLEVECTOR, type, [first, second or undef(first.type)], indices=indices))
 
     def splat(self, value: Value, lanes: int) -> Value:
         if isinstance(value, Constant):
@@ -141,13 +142,12 @@ class Builder:
 
     def call(self, function: Function, arguments: Sequence[Value]) -> Value:
         """Calls with the convention and the ways of passing that `function` declares."""
-        flags = tuple(word for word in function.qualifiers if word in CONVENTIONS + EXTENSIONS)
-        call = Instruction(Op.CALL, function.result, [*arguments, function.symbol], flags=flags)
-        call.argument_attributes = {
-            n: passing
-            for n, parameter in enumerate(function.arguments)
-            if parameter.attributes and (passing := parameter.attributes.only(*_PASSING))
-        }
+        call = Instruction(Op.CALL, function.result, [*arguments, function.symbol])
+        if function.qualifiers:
+            call.flags = tuple(word for word in function.qualifiers if word in CONVENTIONS + EXTENSIONS)
+        for position, parameter in enumerate(function.arguments):
+            if parameter.attributes.text and (passing := parameter.attributes.only(*_PASSING)):
+                call.argument_attributes = {**call.argument_attributes, position: passing}
         return self.emit(call)
 
     def intrinsic(
@@ -155,7 +155,8 @@ class Builder:
     ) -> Value:
         """Calls `llvm.NAME`, overloaded on the result type unless told otherwise."""
         full = _overloaded(name, result) if overloads is None else _overloaded(name, *overloads)
-        return self.call(self.module.declare(full, result, [a.type for a in arguments]), arguments)
+        function = self.module.functions.get(full) or self.module.declare(full, result, [a.type for a in arguments])
+        return self.call(function, arguments)
 
     # Control flow
 
@@ -212,6 +213,11 @@ class Builder:
 @remembered
 def _overloaded(name: Intrinsic | str, *overloads: Type) -> str:
     return ".".join(["llvm", str(name), *(type.suffix for type in overloads)])
+
+
+@remembered
+def _keeps_lanes(indices: tuple[int, ...]) -> bool:
+    return all(index in (lane, POISON_LANE) for lane, index in enumerate(indices))
 
 
 def _like(model: Value, operand: Value | float) -> Value:

@@ -29,7 +29,7 @@ def escaped(module: Module) -> set[Value]:
     found: set[Value] = set()
     while escaping:
         value = escaping.pop()
-        if isinstance(value, Aggregate | Expression):
+        if isinstance(value, (Aggregate, Expression)):
             escaping += value.elements if isinstance(value, Aggregate) else value.operands
         elif value.type.is_pointer:
             found.update(origins(value))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.layout import Layout
@@ -12,8 +12,7 @@ from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Expression, Symbol, Value
 
 
-@dataclass(frozen=True)
-class Position:
+class Position(NamedTuple):
     """An address as its base, plus a number of bytes, plus each index times its scale."""
 
     base: Value
@@ -23,7 +22,7 @@ class Position:
 
 def position(address: Value, layout: Layout) -> Position:
     offset, terms = 0, []
-    while isinstance(address, Instruction | Expression) and address.op in (Op.GETELEMENTPTR, Op.BITCAST):
+    while isinstance(address, (Instruction, Expression)) and address.op in (Op.GETELEMENTPTR, Op.BITCAST):
         if address.op is Op.BITCAST:
             address = address.source
             continue

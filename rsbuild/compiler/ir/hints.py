@@ -16,7 +16,9 @@ _PROMISES_OF_CONSTANT = re.compile(r" getelementptr(?: (?:inbounds|nusw|nuw))+ \
 
 
 def without_hints(body: str) -> str:
-    pieces = _LINES.sub("", body).split('"')
+    if "#dbg_" in body or ".scope.decl(" in body:
+        body = _LINES.sub("", body)
+    pieces = body.split('"')
     pieces[::2] = map(_without_marks, pieces[::2])  # the others are names, in quotes
     return '"'.join(pieces)
 

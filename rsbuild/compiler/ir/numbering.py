@@ -84,7 +84,10 @@ class Numbering(Builder):
         if op in _FOLDABLE and (folded := self._fold(i)):
             return folded
         key = (op, i.type, i.predicate, i.indices, i.element, i.flags, *i.operands)
-        return self._known.get(key) or self._known.setdefault(key, super().emit(i))
+        if known := self._known.get(key):
+            return known
+        self._known[key] = i
+        return super().emit(i)
 
     def _fold(self, instruction: Instruction) -> Value | None:
         """A simpler value that is the same, if there is one."""

@@ -160,7 +160,7 @@ def _read_function(module: Module, line: str, body: str) -> Function:
         if ref:
             argument.name, argument.ref = local_name(ref), ref
     if body:
-        function.unread = Unread(body, lambda: BodyReader(module, function).read(body))
+        function.unread = Unread(body, lambda: BodyReader(module, function.arguments).read(body))
     return function
 
 

@@ -7,24 +7,27 @@ each such form is parsed once, and then copied.
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
 from functools import reduce
 from typing import NamedTuple
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.attributes import Attributes
-from rsbuild.compiler.ir.code import POISON_LANE, Block, Function, Instruction
+from rsbuild.compiler.ir.code import POISON_LANE, Block, Instruction
 from rsbuild.compiler.ir.constants import ConstantTokens
 from rsbuild.compiler.ir.memo import remembered
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
 from rsbuild.compiler.ir.tokens import END, unsupported
 from rsbuild.compiler.ir.types import I1, VOID, Type
-from rsbuild.compiler.ir.values import Constant, Int, Value, unspell
+from rsbuild.compiler.ir.values import Argument, Constant, Int, Value, unspell
 
 _OPS = {op.text: op for op in Op}
 _UPDATES = {update.text: update for update in Update}
 _PREDICATES = {(Op.FCMP if p.is_float else Op.ICMP, p.text): p for p in Predicate}
-_NAME = re.compile(r"(%[-\w.$]+|[!#]\d+)", re.ASCII)  # of a value, block, struct, metadata node or attribute group
+# That of a value, a block, a metadata node or an attribute group. A struct's stays in the form, if it can be told.
+_NAME = re.compile(r"([%!#](?:\d+(?![-\w.$])|(?<=%)(?!struct\.|union\.)[-\w.$]+))", re.ASCII)
+_NO_MODULE = Module()
 _HOLE = "\0"  # stands for a name in the text of a form
 _LABEL = re.compile(r'\n("[^"]*"|[^\s:]+):.*')
 _INSIDE_SWITCH = re.compile(r"\n  (?=  [^#]|\])")  # LLVM gives each case a line, and the closing bracket another
@@ -35,7 +38,7 @@ class _Form(NamedTuple):
 
     instruction: Instruction
     operands: list[tuple[int, int]]  # for each that is no constant: its own position, and that of its name
-    blocks: list[int]
+    blocks: list[tuple[int, int]]
     metadata: list[tuple[str, int]]
     group: int | None  # the attributes of a call, whose number means something else in each module
     has_result: bool
@@ -49,26 +52,26 @@ def local_name(token: str) -> str:
 
 @remembered
 def _form(text: str) -> _Form | None:
-    """Nothing for a line with a string or a debug record, whose form is not its meaning."""
-    if '"' in text or "#" in text:
+    """Nothing for a line whose form is not its meaning, such as one with a string or a debug record."""
+    if '"' in text or "#" in text or ("%" in text and "extractvalue" in text):
         return None
     # The names are numbered in order, so that each tells its position. What is never looked into can be spelt so too.
     numbered, *pieces = text.split(_HOLE)
     for position, piece in enumerate(pieces):
         numbered += f"%{position}{piece}"
-    return BodyReader(Module(), Function("", VOID, [])).read_form(numbered)
+    return BodyReader(_NO_MODULE, []).read_form(numbered)
 
 
 class BodyReader:
-    def __init__(self, module: Module, function: Function) -> None:
+    def __init__(self, module: Module, arguments: Sequence[Argument]) -> None:
         self._module = module
         self._structs = {struct.text for struct in module.structs}
-        self._values: dict[str, Value] = {a.ref: a for a in function.arguments}
+        self._values: dict[str, Value] = {a.ref: a for a in arguments}
         self._blocks: dict[str, Block] = {}
         self._stand_ins: dict[Value, str] = {}  # for values that are used before their line
         self._gaps: list[tuple[Instruction, int, str]] = []  # where each such value belongs, and its name
         # An entry block without a label takes the number after those of the unnamed arguments.
-        self._entry = str(sum(not a.name for a in function.arguments))
+        self._entry = str(sum(not a.name for a in arguments))
 
     def read(self, body: str) -> list[Block]:
         unlabelled, *parts = _LABEL.split(_INSIDE_SWITCH.sub(" ", body) if "[\n" in body else body)
@@ -81,14 +84,17 @@ class BodyReader:
             instruction.operands[position] = self._values[name]
         return blocks
 
-    def read_form(self, text: str) -> _Form:
+    def read_form(self, text: str) -> _Form | None:
         instruction = self._statement(text)
+        names = [*self._values, *self._blocks, *self._stand_ins.values()]
+        if not all(name[1:].isdigit() for name in names):  # a value or block is named like a struct
+            return None
         positions = {block: int(token[1:]) for token, block in self._blocks.items()}
         attributes = instruction.function_attributes.text
         return _Form(
             instruction,
             [(position, int(name[1:])) for _, position, name in self._gaps],
-            [positions[block] for block in instruction.blocks],
+            [(position, positions[block]) for position, block in enumerate(instruction.blocks)],
             [(key, int(ref[1:])) for key, ref in instruction.metadata.items()],
             int(attributes[1:]) if attributes.startswith("%") else None,
             has_result=bool(self._values),
@@ -100,29 +106,32 @@ class BodyReader:
         names_structs = not self._structs.isdisjoint(names)
         instructions, start = [], 0  # of a line's names
         for line, shape in zip(text.split("\n"), shapes, strict=True):
-            own = names[start : (start := start + shape.count(_HOLE))]
-            form = None if names_structs and not self._structs.isdisjoint(own) else _form(shape)
-            instructions.append(self._filled(form, own) if form else self._statement(line))
+            end = start + shape.count(_HOLE)
+            form = None if names_structs and not self._structs.isdisjoint(names[start:end]) else _form(shape)
+            instructions.append(self._filled(form, names, start) if form else self._statement(line))
+            start = end
         return instructions
 
-    def _filled(self, form: _Form, names: list[str]) -> Instruction:
+    def _filled(self, form: _Form, names: list[str], start: int) -> Instruction:
         model, operands, blocks, metadata, group, has_result = form
         new, values = model.copy(model.operands), self._values
         for position, place in operands:
-            if value := values.get(names[place]):
-                new.operands[position] = value
+            name = names[start + place]
+            if name in values:
+                new.operands[position] = values[name]
             else:
-                self._gaps.append((new, position, names[place]))
-        if blocks:
-            new.blocks = [self._block(names[place]) for place in blocks]
-        if metadata:
-            new.metadata = {key: names[place] for key, place in metadata}
+                self._gaps.append((new, position, name))
+        for position, place in blocks:
+            new.blocks[position] = self._block(names[start + place])
+        for key, place in metadata:
+            new.metadata = {**new.metadata, key: names[start + place]}
         if group is not None:
-            new.function_attributes = Attributes(*self._module.spelt_out(names[group]))
+            new.function_attributes = Attributes(*self._module.spelt_out(names[start + group]))
         if has_result:
-            new.ref = ref = names[0]
-            new.name = "" if ref[1].isdigit() else ref[1:]
-            values[ref] = new
+            new.ref = name = names[start]
+            values[name] = new
+            if not name[1].isdigit():
+                new.name = name[1:]
         return new
 
     def _block(self, token: str) -> Block:

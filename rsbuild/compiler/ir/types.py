@@ -54,7 +54,7 @@ class Type:
 
     def with_scalar(self, scalar: Type) -> Type:
         """The same number of lanes of another type."""
-        return vector(scalar, self.count) if self.kind == "vector" else scalar
+        return vector(scalar, self.count) if self.is_vector else scalar
 
 
 @cache

@@ -6,7 +6,7 @@ import math
 import re
 import struct
 from collections.abc import Sequence
-from typing import Self, cast
+from typing import Any, Self
 from weakref import WeakValueDictionary
 
 from rsbuild.compiler.ir import types
@@ -18,6 +18,7 @@ from rsbuild.compiler.ir.types import Type
 
 _PLAIN_NAME = re.compile(r"[-a-zA-Z$._][-a-zA-Z$._0-9]*|\d+")
 _ESCAPE = re.compile(rb"\\([0-9A-Fa-f]{2}|\\)")
+_BRACKETS = {"vector": "<%s>", "array": "[%s]"}
 _ESCAPES = {byte: f"\\{byte:02X}" for byte in range(256) if not 32 <= byte < 127 or byte in b'"\\'}
 
 
@@ -36,6 +37,7 @@ def spell(name: str) -> str:
     return name if _PLAIN_NAME.fullmatch(name) else quote(name.encode(errors="surrogateescape"))
 
 
+@remembered
 def unspell(text: str) -> str:
     return unquote(text).decode(errors="surrogateescape") if '"' in text or "\\" in text else text
 
@@ -58,7 +60,7 @@ class Argument(Value):
         self.type, self.name, self.ref, self.attributes = type, name, f"%{name}", attributes
 
 
-_IN_USE: WeakValueDictionary[tuple[object, Type, str], Constant] = WeakValueDictionary()
+_IN_USE: WeakValueDictionary[tuple[object, Type, str], Any] = WeakValueDictionary()
 
 
 class Constant(Value):
@@ -74,11 +76,11 @@ class Constant(Value):
 
     @classmethod
     def _spelt(cls, type: Type, ref: str) -> Self:
-        found = _IN_USE.get((cls, type, ref))
+        found: Self | None = _IN_USE.get((cls, type, ref))
         if found is None:
             found = _IN_USE[cls, type, ref] = object.__new__(cls)
             found.type, found.ref = type, ref
-        return cast(Self, found)
+        return found
 
     @property
     def is_undefined(self) -> bool:
@@ -131,11 +133,9 @@ class Aggregate(Constant):
     def __new__(cls, type: Type, elements: Sequence[Constant], packed: bool = False) -> Self:
         packed = packed or type.packed
         is_splat = type.is_vector and len(set(elements)) == 1
-        if is_splat:
-            self = cls._spelt(type, f"splat ({elements[0]!r})")
-        else:
-            shape = {"vector": "<%s>", "array": "[%s]"}.get(type.kind, "<{ %s }>" if packed else "{ %s }")
-            self = cls._spelt(type, shape % ", ".join(map(repr, elements)))
+        listed = ", ".join([f"{each.type.text} {each.ref}" for each in (elements[:1] if is_splat else elements)])
+        shape = "splat (%s)" if is_splat else _BRACKETS.get(type.kind, "<{ %s }>" if packed else "{ %s }")
+        self = cls._spelt(type, shape % listed)
         self.elements, self.is_splat, self.packed = tuple(elements), is_splat, packed
         return self
 
@@ -201,7 +201,13 @@ def constant(type: Type, number: float) -> Constant:
     """`number`, rounded to `type`, in every lane."""
     if type.is_vector:
         return splat(constant(type.element, number), type.count)
-    return Constant(type, _float_literal(type, number)) if type.is_float else Int(type, int(number))
+    return _float(type, number, math.copysign(1, number)) if type.is_float else Int(type, int(number))
+
+
+@remembered
+def _float(type: Type, number: float, _sign: float) -> Constant:
+    """The sign keeps the two zeros apart, which are equal as keys."""
+    return Constant(type, _float_literal(type, number))
 
 
 @remembered

@@ -57,7 +57,7 @@ class Purpose:
     def of(cls, value: Value) -> Purpose:
         """Any value but a parameter has `Role.OTHER`."""
         if not isinstance(value, Argument) or _ROLE not in value.attributes:
-            return cls()
+            return _UNKNOWN
         return cls(Role(value.attributes.value(_ROLE)), int(value.attributes.value(_CELL_SIZE) or 0))
 
     def parameter(self, type: Type, name: str) -> Argument:
@@ -68,6 +68,9 @@ class Purpose:
         if self.cell_size:
             attributes = attributes.with_text(_CELL_SIZE, str(self.cell_size))
         return Argument(type, name, attributes)
+
+
+_UNKNOWN = Purpose()
 
 
 class Order(enum.Enum):

@@ -31,10 +31,11 @@ class Trace:
                 earlier.unlink(missing_ok=True)
 
     def __call__(self, one_pass: Callable[P, T], /, *args: P.args, **kwargs: P.kwargs) -> T:
+        if not self._folder:
+            return one_pass(*args, **kwargs)
         start = time.process_time()
         result = one_pass(*args, **kwargs)
-        if self._folder:
-            self._record(self._folder, one_pass.__name__.strip("_"), time.process_time() - start, result)
+        self._record(self._folder, one_pass.__name__.strip("_"), time.process_time() - start, result)
         return result
 
     def _record(self, folder: Path, name: str, seconds: float, result: object) -> None:

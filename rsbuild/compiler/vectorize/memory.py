@@ -87,7 +87,7 @@ class Access:
 def constant_offset(address: Value) -> tuple[Value, int]:
     """Splits the constant steps off the end of an address."""
     offset = 0
-    while isinstance(address, Instruction | Expression) and address.op is Op.GETELEMENTPTR:
+    while isinstance(address, (Instruction, Expression)) and address.op is Op.GETELEMENTPTR:
         base, step, *further = address.operands
         if not isinstance(step, Int) or further or address.element is not I8:
             break

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.intrinsics import Intrinsic
+from rsbuild.compiler.ir.memo import remembered
 from rsbuild.compiler.ir.values import Value, constant
 from rsbuild.model.target import Target
 
@@ -135,4 +136,9 @@ def is_sse(target: Target) -> bool:
 
 
 def native_of(target: Target) -> Native | None:
-    return next((family for family in _FAMILIES if target.triple.startswith(family.triples)), None)
+    return _family_of(target.triple)
+
+
+@remembered
+def _family_of(triple: str) -> Native | None:
+    return next((family for family in _FAMILIES if triple.startswith(family.triples)), None)

@@ -91,3 +91,23 @@ def test_a_dominator_is_a_node_that_cannot_be_avoided(edges):
     for avoided in tree.order[1:]:
         reachable = reverse_postorder(0, lambda node, avoided=avoided: [s for s in edges[node] if s != avoided])
         assert [n for n in tree.order if tree.dominates(avoided, n)] == [n for n in tree.order if n not in reachable]
+
+
+def test_a_value_may_share_its_name_with_a_struct():
+    text = through_llvm("""
+        %struct.a = type { i32, float }
+        %0 = type { i8, i16 }
+        define float @f(ptr %struct.a, ptr %0) {
+        struct.b:
+          %struct.c = getelementptr %0, ptr %0, i32 1
+          %1 = load %struct.a, ptr %struct.a
+          %2 = extractvalue %struct.a %1, 1
+          br label %union.d
+        union.d:
+          store float %2, ptr %struct.c
+          ret float %2
+        }
+    """)
+    module = parse(text)
+    assert [i.type for i in module.functions["f"].instructions()][1:3] == [types.named("%struct.a"), types.FLOAT]
+    assert through_llvm(to_text(module)) == text

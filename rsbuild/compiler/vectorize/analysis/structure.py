@@ -60,7 +60,7 @@ class Structure:
         self.position = {block: n for n, block in enumerate(self.order)}
         self._region_ends = self._find_region_ends()
         self.block_of = {instruction: block for block in self.order for instruction in block.instructions}
-        if not all(map(self._reads_loops_through_phis, self.block_of)):
+        if self.loops and not all(map(self._reads_loops_through_phis, self.block_of)):
             raise Obstacle("a path through one of its loops either ends the loop or calls out of the script")
 
         # The blocks that every lane reaches if it reaches their parent. They need no mask of their own.

@@ -46,7 +46,7 @@ def scalarize(module: Module, cell: Function) -> Function:
 def retyped(builder: Numbering, old: Instruction, operands: Sequence[Value], type: Type) -> Value:
     """The same lane-by-lane operation on another number of lanes."""
     if not old.intrinsic:
-        return builder.emit(Instruction(old.op, type, operands, predicate=old.predicate, element=old.element))
+        return builder.emit(Instruction(old.op, type, operands, (), old.predicate, old.element))
     if old.intrinsic is Intrinsic.IS_FPCLASS:
         overloads = [operands[0].type]
     else:
