@@ -8,8 +8,9 @@ from tests.support.c_model.native import SLOPPINESS
 from tests.support.hosts import needs_linux
 from tests.support.places import VECTOR_TARGETS
 from tests.support.random_kernels import differential, judging
-from tests.support.random_kernels.generator import Kernel, random_kernel
+from tests.support.random_kernels.generator import random_kernel
 from tests.support.random_kernels.judging import Setting, Trial
+from tests.support.random_kernels.kernel import Kernel
 from tests.support.random_kernels.shrinking import shrink
 
 pytestmark = needs_linux  # where the model is built

@@ -11,7 +11,8 @@ VECTORS = {f"{scalar}{lanes}": (scalar, lanes) for scalar in FORMATS for lanes i
 STRUCTS = {  # none has padding, and Large is returned through a pointer
     "Small": {"i": "int", "s": "short", "u": "uchar", "w": "uchar"},
     "Large": {"d": "double", "f": "float", "i": "int", "s": "short", "u": "uchar", "w": "uchar", "j": "int"},
-    "Totals": {"sum": "int", "least": "int", "bits": "uint", "last": "int"},
+    "Totals": {"sum": "int", "least": "int", "bits": "uint", "last": "int"}
+    | {"weight": "float", "lowest": "float", "right": "int", "bottom": "int", "count": "int64_t"},
 }
 
 

@@ -154,6 +154,13 @@ static void rsSetObject(rs_allocation *to, rs_allocation from) { *to = from; }
 static void rsClearObject(rs_allocation *handle) { handle->data = 0; }
 static bool rsIsObject(rs_allocation handle) { return handle.data; }
 
+/* Where the chroma of the one YUV allocation lies, in bytes. */
+struct { uint u, v, pitch, step; } chroma;
+#define CHROMA(from, plane, x, y) ((uchar *)from.data)[chroma.plane + y / 2 * chroma.pitch + x / 2 * chroma.step]
+static uchar rsGetElementAtYuv_uchar_U(rs_allocation from, uint x, uint y) { return CHROMA(from, u, x, y); }
+static uchar rsGetElementAtYuv_uchar_V(rs_allocation from, uint x, uint y) { return CHROMA(from, v, x, y); }
+#define rsGetElementAtYuv_uchar_Y rsGetElementAt_uchar
+
 /* The rest */
 
 #define ATOMIC(name, value)                                                                                           \

@@ -10,8 +10,9 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from tests.support.random_kernels.generator import WIDTH, random_kernel
+from tests.support.random_kernels.generator import random_kernel
 from tests.support.random_kernels.judging import Setting, Trial, runs_natively
+from tests.support.random_kernels.kernel import WIDTH
 from tests.support.random_kernels.shrinking import shrink
 
 ROTATION = (

@@ -5,101 +5,23 @@
 """
 
 import random
-import re
-from dataclasses import dataclass
-from functools import cached_property
 
-from tests.support.c_model.datatypes import REALS, STRUCTS, members
+from tests.support.c_model.datatypes import REALS, members
 from tests.support.random_kernels.app_patterns import AppPatterns
 from tests.support.random_kernels.choice_patterns import ChoicePatterns
+from tests.support.random_kernels.endings import Endings
+from tests.support.random_kernels.kernel import Kernel
 from tests.support.random_kernels.pixel_patterns import PixelPatterns
-from tests.support.random_kernels.registry import DECLARATIONS, PATTERNS, import_patterns
+from tests.support.random_kernels.registry import PATTERNS
 from tests.support.random_kernels.sloppy_patterns import SloppyPatterns
 
-import_patterns()
-
-WIDTH, HEIGHT = 275, 2  # the least of every allocation that a kernel can reach
 APP_SHARE = 0.2  # of the kernels, which have only the statements of `AppPatterns`
-LONE_SHARE = 0.2  # of the kernels, which have only one or two registered patterns
+LONE_SHARE = 0.3  # of the kernels, which have only one or two registered patterns
 CELLS = ("uchar", "uchar4", "uchar4", "int", "ushort", "float", "float4", "short2", "uchar3", "float3")
 RARE_CELLS = ("half", "double", "int64_t", "uchar2", "int2", "float2", "double2", "short4", "Small", "Large")
 
-_HEADER = f"""
-rs_allocation pixels;
-rs_allocation bytes;
-rs_allocation reals;
-rs_allocation extra;
-rs_allocation output;
-int *bound;
-int *counts;
-int table[64];
-int knob;
-int width;
-int height;
-float scale;
-int counter;
-int peak;
-int edge;
-int nothing;
-static const int taps[4] = {{1, 3, 3, 1}};
-static const uchar steps[16] = {{3, 1, 4, 1, 5, 9, 2, 6, 5, 3, 5, 8, 9, 7, 9, 3}};
-static float tame(float v) {{ return v > -1e4f ? (v < 1e4f ? v : 1e4f) : -1e4f; }}
-static int divide(int a, int b) {{ return b == 0 || b == -1 ? a : a / b; }}
-{"".join(DECLARATIONS)}"""
-_TYPEDEFS = "".join(
-    f"typedef struct {name} {{ {' '.join(f'{type} {field};' for field, type in fields.items())} }} {name};\n"
-    for name, fields in STRUCTS.items()
-)
-_WORDS_OF_HELPERS = set(re.findall(r"\w+", "".join(DECLARATIONS)))
-_COMBINER = """static void %s_combine(Totals *t, const Totals *u) {
-    t->sum += u->sum; t->least = min(t->least, u->least); t->bits ^= u->bits; t->last += u->last;
-}
-"""
 
-
-def script_header(width):
-    """Every allocation is W wide. It has `height` rows, and at least H. The variable `width` is at most W."""
-    return f"enum {{ W = {width}, H = {HEIGHT} }};\n{_TYPEDEFS}{_HEADER}"
-
-
-@dataclass(frozen=True)
-class Kernel:
-    seed: int
-    style: str  # "kernel", "pointers" or "reduction"
-    inputs: dict[str, str]  # their types, by name
-    output: str
-    body: str
-    coordinates: tuple[str, ...] = ("x", "y")
-    allows_threads: bool = False  # whether its answer is the same for cells in any order
-    can_be_split: bool = False  # whether a reduction's answer is the same for any number of accumulators
-    is_approximate: bool = False  # whether the last bits of a builtin's result may show
-
-    @cached_property
-    def words(self):
-        """Among them is every variable that it may use."""
-        return set(re.findall(r"\w+", self.body)) | _WORDS_OF_HELPERS
-
-    @property
-    def parameters(self):
-        place = "".join(f", uint {name}" for name in self.coordinates)
-        if self.style == "pointers":
-            return f"const {self.inputs['(*in)']} *in, {self.output} *out{place}"
-        cells = ", ".join(f"{type} {name}" for name, type in self.inputs.items())
-        return "Totals *t, " * (self.style == "reduction") + cells + place
-
-    def function(self, name):
-        """As plain C."""
-        return f"{self.output if self.style == 'kernel' else 'void'} {name}({self.parameters}) {self.body}"
-
-    def source(self, name):
-        """As a part of a script."""
-        if self.style == "reduction":
-            pragma = f"#pragma rs reduce({name}) accumulator({name}_add) combiner({name}_combine)"
-            return f"\n{pragma}\nstatic {self.function(f'{name}_add')}{_COMBINER % name}"
-        return self.function(f"RS_KERNEL {name}" if self.style == "kernel" else name)
-
-
-class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
+class _Writer(AppPatterns, ChoicePatterns, Endings, PixelPatterns, SloppyPatterns):
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.pick, self.chance = self.random.choice, lambda p: self.random.random() < p
@@ -118,6 +40,11 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
         self.by_channels = self.style == "pointers" and self.has_pixels and self.chance(0.5)
         if self.by_channels:
             self.input = self.output = "uchar4"
+        self.is_lone = self.chance(LONE_SHARE)
+        self.shows_one_variable = self.is_lone and self.style == "kernel" and self.chance(0.8)
+        if self.shows_one_variable:
+            self.input = self.pick(("uchar4", "uchar4", "uchar4", "uchar", "int", "float", "float4"))
+            self.output, self.has_rare_types, self.tallies = self.input, False, False
         self.inputs = {"(*in)" if self.style == "pointers" else "in": self.input}
         if self.style != "pointers" and self.chance(0.25):
             self.inputs["other"] = self.pick((second, self.output))
@@ -178,7 +105,7 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
         )
 
     def own_output(self, place):
-        if self.style == "reduction":
+        if self.style == "reduction" or self.shows_one_variable:
             return "b"
         typed = self.output in CELLS and self.chance(0.7)
         getter = f"rsGetElementAt_{self.output}" if typed else f"*(const {self.output} *)rsGetElementAt"
@@ -368,53 +295,21 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
         cases = (f"case {n}: {self.statement(depth - 1)} {self.pick(('break;', 'break;', ''))}" for n in range(3))
         return f"switch ({self.integer(1)} & 3) {{ {' '.join(cases)} default: c++; }}"
 
-    def result(self):
-        type = self.output
-        if self.has_pixels and type in ("uchar", "uchar4") and self.chance(0.6):
-            return self.pixel_result()
-        scalars = [*members(type).values()] or [type]
-        if len(scalars) > 2 and scalars[0] in ("uchar", "float") and self.chance(0.5):
-            value = "v + f" if scalars[0] == "float" else self.pick(("p", "convert_uchar4(clamp(v, 0.0f, 255.0f))"))
-            return f"({value}).{'xyzw'[: len(scalars)]}"
-        reals, integers = ("f + (a & 255)", "v.y", "b % 999", "v.z"), ("a + b + c", "b + (int)f", "c", "p.x")
-        wrap = "clamp((int)(%s), 0, 255)" if scalars[0] == "uchar" and self.chance(0.5) else "(int)(%s)"
-        numbers = (reals[n % 4] if scalar in REALS else wrap % integers[n % 4] for n, scalar in enumerate(scalars))
-        return f"({type}){{{', '.join(numbers)}}}"
-
-    def finish(self, early=False):
-        if self.style == "reduction":
-            least = f"if (b & 2) t->least = min(t->least, (int){self.pick('xyy')});"
-            steps = ("t->sum += a + b;", self.pick((least, "if (c < t->least) t->least = c;")), "t->bits ^= (int)f;")
-            ordered = ["t->last = t->last * 3 + a;"] * self.chance(0.15)
-            self.can_be_split &= not ordered
-            return " ".join([*self.random.sample(steps, self.random.randint(1, 3)), *ordered, "return;"])
-        if self.style == "kernel":
-            return f"return {self.result()};"
-        if self.by_channels and not early:
-            return self.channel_by_channel()
-        if early and self.chance(0.4):
-            return "return;"
-        if (parts := [*members(self.output)]) and self.chance(0.5):
-            places = [
-                f"out->{part}" if self.output in STRUCTS else f"(({self.output[:-1]} *)out)[{parts.index(part)}]"
-                for part in self.random.sample(parts, self.random.randint(1, len(parts)))
-            ]
-            return " ".join(f"{place} = ({self.integer(1)} + a) & 127;" for place in places) + " return;"
-        return f"*out = {self.result()}; return;"
-
     def kernel(self, seed):
         statements = [self.statement(self.pick((2, 2, 2, 3))) for _ in range(self.random.randint(1, 4))]
         if self.chance(APP_SHARE):  # by themselves, as among much else they would often stay scalar
             self.writes, self.tallies = self.chance(0.7), False
             statements = [self.app_statement() for _ in range(self.random.randint(1, 3))]
         statements.insert(self.random.randint(0, len(statements)), self.sloppy_statement())
-        if self.chance(LONE_SHARE):
+        if self.is_lone:
+            self.writes &= self.chance(0.3)
             statements = [self.registered_statement() for _ in range(self.pick((1, 1, 2)))]
         coordinates = self.pick([("x", "y")] * 7 + [(), (), ("x", "y", "z")])
+        mixes = not self.shows_one_variable and self.chance(0.6)
         body = [
             "" if coordinates else self.stand_in_place(),
             f"int a = {self.integer_cell()}, b = x * 3, c = y{' + z * 7' * ('z' in coordinates)};",
-            f"float f = tame({self.cell()}); float4 v = scale; uchar4 p = (uchar)a;",
+            f"float f = tame({self.cell()}); {self.first_vectors()}",
             "int local[8] = {1, 2, a, 4, b, 6, 7, 8};" * self.has_array,
             "int64_t wide = a; double exact = f; half brief = 1; _Bool flag = a & 1;",
             "float2 pair = v.xy; int2 both = b;",
@@ -424,14 +319,23 @@ class _Writer(AppPatterns, ChoicePatterns, PixelPatterns, SloppyPatterns):
             f"a ^= {self.own_output(f'max((int)x - {self.pick((0, 1, 1, 3))}, 0), y')};" * self.chance(0.12),
             "a += (wide >> 9) + (int)(exact + brief + pair.x - pair.y) + flag + (both.x ^ both.y);"
             * self.has_rare_types,
-            "a += (int)(f + v.x + v.y - v.z * v.w) + p.y + p.z * p.w + b - c;" * self.chance(0.6),
-            self.finish(),
+            "a += (int)(f + v.x + v.y - v.z * v.w) + p.y + p.z * p.w + b - c;" * mixes,
+            "a ^= bits_of(f) + bits_of(v.y);" * (mixes and self.chance(0.2)),
+            self.variable_as_result(statements) if self.shows_one_variable else self.finish(),
         ]
         output = "Totals" if self.style == "reduction" else self.output
         text = "\n    ".join(["{", *filter(None, body)]) + "\n}\n"
         allows_threads = not self.writes and "(output," not in text
         facts = (coordinates, allows_threads, self.can_be_split, self.is_approximate)
         return Kernel(seed, self.style, self.inputs, output, text, *facts)
+
+    def first_vectors(self):
+        name, type = next(iter(self.inputs.items()))
+        if type == "uchar4" and self.chance(0.7):
+            return f"uchar4 p = {name}; float4 v = convert_float4(p);"
+        if type == "float4" and self.chance(0.7):
+            return f"float4 v = clamp({name}, -300.0f, 300.0f); uchar4 p = (uchar)a;"
+        return "float4 v = scale; uchar4 p = (uchar)a;"
 
     def stand_in_place(self):
         """For a kernel that is not told its place, so that its rows may be joined."""

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import rsbuild
 from rsbuild.toolchain.target_files import find_target
-from tests.support.random_kernels.generator import WIDTH, script_header
+from tests.support.random_kernels.kernel import WIDTH, script_header
 from tests.support.random_kernels.launches import Kind, Launch
 from tests.support.random_kernels.runners import ModelRunner, ScriptRunner, difference
 from tests.support.scripts import write_bitcode, write_script

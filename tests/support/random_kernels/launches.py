@@ -7,7 +7,7 @@ import numpy as np
 
 from rsbuild.api.machines.fences import fenced_zeros
 from tests.support.c_model.datatypes import FORMATS, REALS, STRUCTS, members
-from tests.support.random_kernels.generator import HEIGHT
+from tests.support.random_kernels.kernel import HEIGHT
 
 EDGES = (0, 0, -1, -1, 1, 31, 32, 33, 64, 255, 65536, 2**30, 2**31 - 1, 2**31 - 2, -(2**31), -(2**31), 1 - 2**31)
 REAL_EDGES = (0.0, -1.0, np.nan, np.inf, -np.inf, 2.0**31, -(2.0**31), 2.0**31 - 128, 2.0**32, 2.0**63, 1e30, -3e9)
@@ -62,7 +62,7 @@ class Launch:
         self.rows = int(self.random.integers(*kind.rows, endpoint=True))
         self.padded = kind.is_tall and self.chance(0.4)
         self.buffers = {}  # all the memory of the launch, by the name of its first use
-        self.variables = {name: self.value_for(name) for name in ("table", "knob", "edge", "scale")}
+        self.variables = {name: self.value_for(name) for name in ("table", "knob", "edge", "scale", "unit")}
         self.variables |= {"counter": np.int32(0), "peak": np.int32(0), "nothing": np.int32(0)}
         self.variables |= {"width": np.int32(self.pick(width, width, NARROW)), "height": np.int32(self.rows)}
         self.choose_cells(self.make_pictures())
@@ -87,6 +87,8 @@ class Launch:
                 return np.int32(self.random.integers(-1, 6))
             case "edge":
                 return np.int32(self.pick(*EDGES))
+            case "unit":
+                return np.float32(self.pick(0.5, 1, 2, np.inf))
             case "scale":
                 return np.float32(self.random.uniform(-2, 2))
 
@@ -139,7 +141,20 @@ class Launch:
             self.arrays["counts"] = self.arrays["bound"].reshape(-1)
         elif "counts" in kernel.words:
             self.arrays["counts"] = self.buffer("counts", np.zeros(max(_BINS, self.width), "i4"))
+        if "frame" in kernel.words:
+            self.make_frame()
         return [*inputs, views[0]]
+
+    def make_frame(self):
+        """Also sets `chroma`: where U and V start, and the bytes from one row of them and one sample to the next."""
+        width, height = self.width + self.width % 2, self.rows + self.rows % 2
+        luma, self.yuv = width * height, self.pick("nv21", "nv12", "i420")
+        self.arrays["frame"] = self.buffer("frame", self.cells("uchar", luma * 3 // 2)).reshape(-1, width)
+        self.chroma = {
+            "nv21": (luma + 1, luma, width, 2),
+            "nv12": (luma, luma + 1, width, 2),
+            "i420": (luma, luma * 5 // 4, width // 2, 1),
+        }[self.yuv]
 
     def choose_cells(self, pictures):
         """Sets `shape`, a range for each of its axes, and the buffers that have that shape."""

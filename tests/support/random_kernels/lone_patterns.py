@@ -1,13 +1,118 @@
-"""Patterns that other statements would hide, as their mechanisms apply only to simple kernels."""
+"""Patterns whose mechanisms apply only to simple kernels, so that other statements would hide them."""
 
-from tests.support.random_kernels.registry import pattern
+from tests.support.random_kernels.registry import declare, pattern
+
+declare("""
+typedef short short8 __attribute__((ext_vector_type(8)));
+typedef int int8 __attribute__((ext_vector_type(8)));
+""")
 
 
-@pattern
+@pattern(weight=8)
 def on_pixels(writer):
     return writer.pixel_statement()
 
 
-@pattern
+@pattern(weight=4)
 def with_choices(writer):
     return writer.choice_statement()
+
+
+@pattern
+def yuv_pixel(writer):
+    place = f"{writer.pick(('x', 'x', 'x', writer.column(0)))}, y"
+    luma, u, v = (f"rsGetElementAtYuv_uchar_{plane}(frame, {place})" for plane in "YUV")
+    channels = ("l + v * 409", "l - u * 100 - v * 208", "l + u * 516")
+    pixel = ", ".join(f"clamp({channel} >> 8, 0, 255)" for channel in channels)
+    return f"int l = ({luma} - 16) * 298 + 128, u = {u} - 128, v = {v} - 128; p = (uchar4){{{pixel}, 255}};"
+
+
+@pattern
+def byte_pairs(writer):
+    """Two bytes that serve two cells, at a place that needs no clamp."""
+    start = f"((uchar *)bound)[y * W + knob + 1 + {writer.pick(('(x & ~1)', 'x / 2 * 2'))} + %d]"
+    first, second = (f"({start % n} - 128) * {writer.pick((6537, -1605, 1, 32767, -32768))}" for n in range(2))
+    return f"a += {first} + {second};"
+
+
+@pattern
+def products_of_shorts(writer):
+    weights = (1000, -3000, 32767, -32768, 32768, 7)
+    across, down = writer.pick((("p.x + 2 * p.y - p.z", "p.z - 2 * p.w + p.y"), ("(short)a", "(short)(a * b)")))
+    weighed = f"across * {writer.pick(weights)} + down * {writer.pick(weights)}"
+    return f"int across = {across}, down = {down}; c = (across * across + down * down) ^ ({weighed});"
+
+
+@pattern
+def rounded_products(writer):
+    """On vectors that the script declares. A factor may be -32768."""
+    left = "(short8){a, b, c, a * 255, a << 15, -a, b * b, edge}"
+    right = writer.pick(("left.s76543210", "left", "left >> 1", "(short8)(short)edge", "(short8)-32768", "left & 127"))
+    shift = writer.pick((15, 15, 14, 8))
+    wide = "__builtin_convertvector(left, int8) * __builtin_convertvector(right, int8)"
+    product = f"__builtin_convertvector({wide} + {1 << shift - 1} >> {shift}, short8)"
+    return f"short8 left = {left}, right = {right}, r = {product}; c = r.s0 + r.s1 * r.s2 + r.s3 ^ r.s4 + r.s7;"
+
+
+@pattern(weight=2)
+def curve_of_channels(writer):
+    """A costly function of a byte and of variables, which a later launch may find changed."""
+    level = writer.pick(("n", "n", "((uchar *)table)[n]", "table[n >> 2] & 255", "(n + y & 255)", "(n * knob & 255)"))
+    factor = writer.pick(("fabs(scale)", "(knob + 2)", "(table[0] & 7)", "(table[63] & 7)", "(bound[1] & 7)"))
+    curve = f"sqrt(sqrt(({level}) * (float){factor}) / (n + 3.0f)) * 900.0f / (sqrt(n + 1.0f) + 2.0f)"
+    if writer.chance(0.3):
+        return f"int n = p.x; f = {curve};"
+    names = writer.pick(("x", "xyz", "xyzw"))
+    return " ".join(f"{{ int n = p.{name}; p.{name} = clamp({curve}, 0.0f, 255.0f); }}" for name in names)
+
+
+@pattern
+def chosen_pixel(writer):
+    """One path keeps the pixel whole, and the other makes it channel by channel."""
+    mixed = " + ".join(
+        f"v.{order} * {writer.pick(('scale', '0.3f', 'v.y / 256'))}" for order in ("xyzw", "yzxw", "zxyw")
+    )
+    made = f"p = convert_uchar4(clamp({mixed}, 0.0f, 255.0f));"
+    return f"if ({writer.pick(('p.y > p.x + p.z', writer.data_test()))}) p.w = 255; else {{ {made} p.w = 255; }}"
+
+
+@pattern
+def saturated_pixel(writer):
+    high = writer.pick(("255.0f", "255.0f", "255.5f", "254.0f"))
+    factor = writer.pick(("scale", "(float)edge", "(1.0f / knob)", writer.wild_real(0)))
+    return writer.one_of(
+        lambda: f"p = convert_uchar4(clamp(v * (float){factor}, 0.0f, {high}));",
+        lambda: f"float r = f * (float){factor}; p = r > {high} ? 255 : to_uchar(r);",
+        lambda: f"c = to_int(floor(f * (float){factor}));",
+    )
+
+
+@pattern
+def blended_pixel(writer):
+    rounding = writer.pick((0, 127, 128))
+    channels = (f"(p.{name} * t + q.{name} * (255 - t) + {rounding}) / 255" for name in "xyz")
+    return f"uchar4 q = {writer.tap()}; int t = q.w; p = (uchar4){{{', '.join(channels)}, 255}};"
+
+
+@pattern(weight=2)
+def own_row(writer):
+    """A loop along a row that belongs to the cell. Rows may overlap, and the last one may end with the buffer."""
+    pitch = writer.pick(("(knob & 1)", "((knob & 1) + 1)", "(width / W)"))
+    rounds = writer.pick(("(edge & 63)", "knob * 4 + 9", f"{pitch}"))
+    array, room = writer.pick((("bound", 1), ("((short *)bound)", 2), ("((uchar *)bound)", 4)))
+    length = f"min((int)({rounds}), W * height * {room} - (W - 1) * {pitch})"
+    step = writer.pick(("a += e * n;", "a = a * 3 + e;", "f = f * 0.5f + (e & 255);"))
+    start = writer.pick(("(int)x", "x"))
+    return f"for (int n = 0, end = {length}; n < end; n++) {{ int e = {array}[{start} * {pitch} + n]; {step} }}"
+
+
+@pattern
+def masked_column(writer):
+    mask = writer.pick(("(edge & 255)", "((16 << (knob & 3)) - 1)", "(width - 1 & 255)"))
+    return f"a = a * a + rsGetElementAt_int(extra, (x + {writer.pick('017')}) & {mask}, y);"
+
+
+@pattern
+def small_table(writer):
+    table, last = writer.pick((("steps", 15), ("taps", 3), ("((uchar *)table)", 63), ("((short *)table)", 7)))
+    return f"a *= {table}[{writer.pick(('a', 'p.y', 'a >> 4'))} & {last}];"

@@ -15,14 +15,18 @@ A builtin that is new to the random kernels needs a line in `c_model/library.h`.
 """
 
 import importlib
+from functools import partial
 from pathlib import Path
 
 PATTERNS = []
 DECLARATIONS = []
 
 
-def pattern(function):
-    PATTERNS.append(function)
+def pattern(function=None, *, weight=1):
+    """`@pattern(weight=3)` makes it three times as common."""
+    if function is None:
+        return partial(pattern, weight=weight)
+    PATTERNS.extend([function] * weight)
     return function
 
 

@@ -4,9 +4,10 @@ import numpy as np
 
 from rsbuild import Allocation
 from tests.support.c_model.native import Program
-from tests.support.random_kernels.generator import script_header
+from tests.support.random_kernels.kernel import script_header
 from tests.support.random_kernels.launches import POINTERS
 
+_TOTALS = 10  # words
 _VISITS = """
 rs_allocation launched_0, launched_1, launched_out; /* with the rows of all planes */
 struct { uint begin, end; } along[3];
@@ -43,12 +44,14 @@ class ModelRunner:
             (program.set_pointer if key in POINTERS else program.set_allocation)(key, array)
         for key, array in [*enumerate(launch.inputs), ("out", launch.out)]:
             program.set_allocation(f"launched_{key}", array.reshape(-1, *array.shape[len(launch.shape) - 1 :]))
+        if "frame" in launch.arrays:
+            program.set("chroma", np.array(launch.chroma, "u4"))
         program.set("along", np.array([(0, 1)] * missing + launch.ranges, "u4"))
         program.set("plane_height", np.uint32((1, *launch.shape)[-2]))
-        program.set("totals", np.zeros(4, "i4"))
+        program.set("totals", np.zeros(_TOTALS, "i4"))
         self.met, self.met_subnormal = program.call(f"visit_{name}")
         variables = {key: program.variable(key, "i4", launch.variables[key].shape).copy() for key in launch.changing}
-        return launch.contents() | variables | {"totals": program.variable("totals", "i4", 4).copy()}
+        return launch.contents() | variables | {"totals": program.variable("totals", "i4", _TOTALS).copy()}
 
 
 class ScriptRunner:
@@ -58,14 +61,15 @@ class ScriptRunner:
         self.script, self.held, self.threads = script, {}, None
 
     def run(self, name, launch):
-        script, dimensions, totals = self.script, len(launch.shape), np.zeros(4, "i4")
+        script, dimensions, totals = self.script, len(launch.shape), np.zeros(_TOTALS, "i4")
         launch.reset()
         for key, value in launch.variables.items():
             if not np.array_equal(self.held.get(key), value):
                 script.vars[key] = self.held[key] = value
         for key, array in launch.arrays.items():
             if self.held.get(key) is not array:
-                script.vars[key], self.held[key] = array if key in POINTERS else Allocation(array, 2), array
+                yuv = launch.yuv if key == "frame" else ""
+                script.vars[key], self.held[key] = array if key in POINTERS else Allocation(array, 2, yuv=yuv), array
         if self.threads != launch.kind.threads:
             script.use_threads(launch.kind.threads)
             self.threads = launch.kind.threads
