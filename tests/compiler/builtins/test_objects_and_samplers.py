@@ -153,6 +153,41 @@ def test_sampling_filters_and_wraps(script):
                 assert_allclose(script.foreach(kernel, PLACES), expected, atol=1e-5)
 
 
+def blended(image, at):
+    """Between clamped RGBA pixels, with each step rounded to a float."""
+    position = at * np.float32(image.shape[1::-1]) - np.float32(0.5)
+    (x, y), (right, down) = np.floor(position).astype(int), position - np.floor(position)
+    taps = product(((y, 1 - down), (y + 1, down)), ((x, 1 - right), (x + 1, right)))
+    pixels = np.pad(image, [(32, 32), (32, 32), (0, 0)], "edge").astype(np.float32)
+    return sum(pixels[row + 32, column + 32] * u * v for (row, v), (column, u) in taps) * np.float32(0.003921569)
+
+
+@pytest.mark.parametrize(("target", "relaxed"), [*product(["host", "arm64"], [False, True]), ("armv7-neon", True)])
+def test_sampling_clamped_pixels_at_every_edge(tmp_path, target, relaxed):
+    source = """
+        rs_allocation source, texture;
+        rs_sampler sampler;
+        void upload(uint w, uint h) {
+            rs_type type = rsCreateType(rsCreatePixelElement(RS_TYPE_UNSIGNED_8, RS_KIND_PIXEL_RGBA), w, h);
+            texture = rsCreateAllocation(type, RS_ALLOCATION_USAGE_SCRIPT | RS_ALLOCATION_USAGE_GRAPHICS_TEXTURE);
+            for (uint n = 0; n < w * h; n++)
+                rsSetElementAt_uchar4(texture, rsGetElementAt_uchar4(source, n % w, n / w), n % w, n / w);
+        }
+        float4 RS_KERNEL along(float4 at) { return rsSample(texture, sampler, at.x); }
+        float4 RS_KERNEL across(float4 at) { return rsSample(texture, sampler, at.xy); }
+    """
+    script = load(tmp_path, source, target, relaxed=relaxed)
+    script.vars.update(source=TEXELS, sampler=Sampler("linear", "linear", "clamp", "clamp"))
+    places = np.concatenate([PLACES, PLACES / 4 + 0.4, [(np.nan, 0.5, 0, 0), (0.5, np.nan, 0, 0)]], dtype=np.float32)
+    for width, height in [(8, 4), (2, 2), (1, 3), (3, 1)]:
+        script.invoke("upload", width, height)
+        image, got = TEXELS[:height, :width], script.foreach("across", places)
+        assert_allclose(got[:-2], [blended(image, at[:2]) for at in places[:-2]], rtol=0, atol=2e-6 * relaxed)
+        assert np.isnan(got[-2:]).all()
+        expected = [sampled(image[:1], at[:2], True, ("clamp", "clamp")) for at in places[:-2]]
+        assert_allclose(script.foreach("along", places)[:-2], expected, atol=1e-5)
+
+
 def test_sampling_each_pixel_format(script):
     first, second, third, _ = TEXELS.transpose(2, 0, 1).astype(int)
     red, green, blue = second >> 3, (first | second << 8) >> 5 & 63, first & 31

@@ -1,7 +1,7 @@
 """rsSample: filtered reads of 8-bit and 565 textures.
 
-Every branch and loop here depends on the sampler and the texture alone, so all the cells of a launch take the same
-path. Coordinates stay floats until they are clamped, as vector units cannot divide integers.
+All but one short branch depend on the sampler and the texture alone, so the cells of a launch take the same path.
+Coordinates stay floats until they are clamped, as vector units cannot divide integers.
 """
 
 from __future__ import annotations
@@ -13,16 +13,19 @@ from operator import add, mul, or_
 from rsbuild.compiler.builtins.catalog import builtin
 from rsbuild.compiler.builtins.expr import Expr, choose, vector, where
 from rsbuild.compiler.builtins.families.allocation import cell, layout_of
-from rsbuild.compiler.builtins.families.common import clamp, minimum
+from rsbuild.compiler.builtins.families.common import clamp, maximum, minimum
 from rsbuild.compiler.builtins.families.conversion import LEVEL
 from rsbuild.compiler.builtins.families.objects import element_of
 from rsbuild.compiler.builtins.families.rounding import floor, round_half_away
-from rsbuild.compiler.builtins.memory import Address, temporary
+from rsbuild.compiler.builtins.floats import at_most, is_full, mad
+from rsbuild.compiler.builtins.memory import Address, ir_type, temporary
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.model.abi import ObjectLayout
 from rsbuild.model.abi.numbers import AllocationUsage, DataKind, ElementType, SamplerValue
 from rsbuild.model.mangling import MangledType
 
-_PIXEL, _PIXEL_SIZE = MangledType("uchar", 4), 4
+_PIXEL, _WORD, _PIXEL_SIZE = MangledType("uchar", 4), MangledType("uint"), 4
+_LARGEST_EXACT = 2**24  # of the sizes that a float holds
 
 
 class _Texture:
@@ -39,20 +42,22 @@ class _Texture:
         )
 
     def filtered(self, at: Expr, level: Expr, linear: Expr) -> Expr:
-        """The nearest texel, or the weighted sum of the two or four around `at`."""
+        """The nearest texel, or the weighted sum of the two or four around `at`. Zero if this is no texture."""
         image, builder = self._allocation + level * self._layout.level_size, at.body.builder
         sizes = vector(image.field(offset).bits for offset in (self._layout.dim_x, self._layout.dim_y)[: at.lanes])
         extent = sizes.to("float")
         position = at * extent - where(linear, at[0].like(0.5), 0)
-        corner = floor(position)
-        beyond = where(linear, position - corner, 0)
-        is_usual = linear & self._kind.equals(DataKind.RGBA) & self._size.equals(_PIXEL_SIZE) & self._clamps(at.lanes)
-        usual = partial(_blend_pixels, image, corner, beyond, extent)
+        has_pixels = self.usable & self._kind.equals(DataKind.RGBA) & self._size.equals(_PIXEL_SIZE)
+        has_odd_size = ((sizes < 2) | (sizes > _LARGEST_EXACT)).any()
+        is_usual = linear & has_pixels & self._clamps(at.lanes) & ~has_odd_size
+        usual = partial(_blend_exactly if is_full(at) else _blend_quickly, image, position, extent)
         total = temporary(choose(is_usual, usual, at.body.number("float", 0, 4), likely=True))
-        taps = where(is_usual, 0, where(linear, level.like(1 << at.lanes), 1))
+        taps = where(is_usual | ~self.usable, 0, where(linear, level.like(1 << at.lanes), 1))
         with builder.loop(level.like(0).value, taps.value) as index:
+            corner = floor(position)
+            beyond = where(linear, position - corner, 0)
             steps = vector((level.wrap(index) >> axis) & 1 for axis in range(at.lanes))
-            places = map(_wrapped, corner + steps.bits.to("float"), extent, self._wraps)
+            places = map(_wrapped, corner + steps.bits.to("float"), sizes, self._wraps)
             texel = self._texel(cell(image, self._size, *places))
             for weight in where(steps.equals(0), 1 - beyond, beyond):
                 texel *= weight
@@ -75,18 +80,50 @@ class _Texture:
         return vector([*colour, where(has_alpha, alpha, 255)]).to("float")
 
 
-def _blend_pixels(image: Address, corner: Expr, beyond: Expr, extent: Expr) -> Expr:
-    """What the loop in `filtered` computes for RGBA pixels and clamped edges, with whole pixels and no branch."""
-    sides = [
-        [(_clamped(start, size), 1 - share), (_clamped(start + 1, size), share)]
-        for start, share, size in zip(corner, beyond, extent, strict=True)
-    ]
-    terms = []
-    for tap in product(*reversed(sides)):  # so that x changes fastest
-        places, weights = zip(*reversed(tap), strict=True)
-        pixel = cell(image, _PIXEL_SIZE, *places).to(_PIXEL).load()
-        terms.append(reduce(mul, weights, pixel.to("float")))
-    return reduce(add, terms)
+def _square(image: Address, start: Expr) -> Expr:
+    """The two or four pixels from a place on, each as one word. They lie side by side, so one load serves each two."""
+    first = cell(image, _PIXEL_SIZE, *start)
+    rows = [first] if start.lanes == 1 else [first, first + image.field(layout_of(image).stride)]
+    return vector((row + offset).to(_WORD).load() for row in rows for offset in (0, _PIXEL_SIZE))
+
+
+def _channels(word: Expr) -> Expr:
+    return word.wrap(word.body.builder.cast(Op.BITCAST, word.value, ir_type(_PIXEL))).to("float")
+
+
+def _weights(beyond: Expr) -> list[tuple[Expr, ...]]:
+    """For each pixel of a square, its share along x and then along y."""
+    return [shares[::-1] for shares in product(*reversed([(1 - share, share) for share in beyond]))]
+
+
+def _blend_exactly(image: Address, position: Expr, extent: Expr) -> Expr:
+    """What the loop in `filtered` computes for RGBA pixels and clamped edges, to the bit."""
+    corner = floor(position)
+    start = clamp(corner, 0, extent - 2)
+    inside = _square(image, start.to("int"))
+
+    def at_edge() -> Expr:
+        """Before the first pixel both taps are the first, and from the last on both are the last."""
+        words = list(inside)
+        for axis, (wanted, taken) in enumerate(zip(corner, start, strict=True)):
+            other = [words[n ^ 1 << axis] for n in range(len(words))]
+            is_lost = wanted > taken, wanted < taken
+            words = [where(is_lost[n >> axis & 1], other[n], word) for n, word in enumerate(words)]
+        return vector(words)
+
+    words = choose(corner.differs(start).any(), at_edge, inside, likely=False)
+    terms = zip(words, _weights(position - corner), strict=True)
+    return reduce(add, (reduce(mul, shares, _channels(word)) for word, shares in terms))
+
+
+def _blend_quickly(image: Address, position: Expr, extent: Expr) -> Expr:
+    """The same but for rounding. Past an edge, one pixel of the square gets all the weight."""
+    within = where(position < 0, 0, position)
+    start = minimum(within, extent - 2).to("int")  # even of NaN
+    beyond = at_most(within - start.to("float"), 1)
+    terms = zip(_square(image, start), _weights(beyond), strict=True)
+    (first, weight), *others = ((_channels(word), reduce(mul, shares)) for word, shares in terms)
+    return reduce(lambda total, term: mad(*term, total), others, first * weight)
 
 
 def _from_565(pixel: Expr) -> Expr:
@@ -94,20 +131,17 @@ def _from_565(pixel: Expr) -> Expr:
     return vector(value << 8 - bits | value >> 2 * bits - 8 for value, bits in fields)
 
 
-def _wrapped(index: Expr, size: Expr, mode: Expr) -> Expr:
-    mirrored = mode.equals(SamplerValue.MIRRORED_REPEAT)
+def _wrapped(index: Expr, count: Expr, mode: Expr) -> Expr:
+    size, mirrored = count.to("float"), mode.equals(SamplerValue.MIRRORED_REPEAT)
     period = where(mirrored, size * 2, size)
     repeated = index - floor((index + 0.5) / period) * period
     repeated = where(repeated < size, repeated, period - 1 - repeated)
-    return _clamped(where(_repeats(mode), repeated, index), size)
+    # A large count is rounded as a float, so it is the integer that is kept inside.
+    return minimum(clamp(where(_repeats(mode), repeated, index), 0, size).to("int"), maximum(count - 1, 0))
 
 
 def _repeats(mode: Expr) -> Expr:
     return mode.equals(SamplerValue.MIRRORED_REPEAT) | mode.equals(SamplerValue.WRAP)
-
-
-def _clamped(index: Expr, size: Expr) -> Expr:
-    return clamp(index, 0, where(size > 1, size - 1, 0)).to("int")
 
 
 def _across_levels(texture: _Texture, allocation: Address, sampler: Address, at: Expr, detail: Expr) -> Expr:
@@ -132,11 +166,8 @@ def _across_levels(texture: _Texture, allocation: Address, sampler: Address, at:
 def sample(allocation: Address, sampler: Address, at: Expr, detail: Expr | None = None) -> Expr:
     """Zero for an allocation that is not a texture."""
     texture, body = _Texture(allocation, sampler), at.body
-
-    def levels() -> Expr:
-        if detail is not None:
-            return _across_levels(texture, allocation, sampler, at, detail)
-        linear = sampler.field(ObjectLayout(body.target).magnification).differs(SamplerValue.NEAREST)
-        return texture.filtered(at, body.number("int", 0), linear)
-
-    return choose(texture.usable, levels, body.number("float", 0, 4)) * LEVEL
+    if detail is not None:
+        levels = partial(_across_levels, texture, allocation, sampler, at, detail)
+        return choose(texture.usable, levels, body.number("float", 0, 4)) * LEVEL
+    linear = sampler.field(ObjectLayout(body.target).magnification).differs(SamplerValue.NEAREST)
+    return texture.filtered(at, body.number("int", 0), linear) * LEVEL
