@@ -123,7 +123,7 @@ def _blend_quickly(image: Address, position: Expr, extent: Expr) -> Expr:
     beyond = at_most(within - start.to("float"), 1)
     terms = zip(_square(image, start), _weights(beyond), strict=True)
     (first, weight), *others = ((_channels(word), reduce(mul, shares)) for word, shares in terms)
-    return reduce(lambda total, term: mad(*term, total), others, first * weight)
+    return reduce(lambda total, term: mad(term[0], term[1], total), others, first * weight)
 
 
 def _from_565(pixel: Expr) -> Expr:

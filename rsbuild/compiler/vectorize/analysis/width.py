@@ -20,6 +20,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I8, I16, Type
 from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.analysis.cost import is_slow
+from rsbuild.compiler.vectorize.branching import rare_blocks
 from rsbuild.compiler.vectorize.memory import CellMemory, sources
 from rsbuild.compiler.vectorize.native import BLOCK_BITS
 from rsbuild.compiler.vectorize.prepare.packing import dependents
@@ -53,9 +54,11 @@ def choose_width(
     cell: Function, memory: CellMemory, target: Target, *, has_totals: bool, is_merged: bool
 ) -> tuple[int, Type]:
     """The number of cells in a chunk, and the lane type in which masks are kept."""
-    data = _data_instructions(cell)
+    flow = Flow(cell)
+    rare = {instruction for block in rare_blocks(memory.module, flow) for instruction in block.instructions}
+    data = [instruction for instruction in _data_instructions(cell) if instruction not in rare]
     usual_bits = _usual_bits(data, memory.layout)
-    in_loops = {instruction for block in Flow(cell).loop_of for instruction in block.instructions}
+    in_loops = {instruction for block in flow.loop_of for instruction in block.instructions} - rare
     waits = target.memory_operands and usual_bits >= _WORD and not (in_loops or has_totals) and _mostly_waits(data)
     if waits and (target.vector_bits > BLOCK_BITS or _longest_chain(data) > _LONG_CHAIN):  # or else spills cost more
         cell.attributes = cell.attributes.with_text(WAITS, "true")
@@ -162,9 +165,14 @@ def _longest_chain(data: list[Instruction]) -> int:
     """In cycles."""
     ready: dict[Value, int] = {}  # the cycle at which each result is known
     for instruction in data:
-        cycles = _SLOW_CYCLES if is_slow(instruction) else _FLOAT_CYCLES if instruction.operation in _ROUNDS else 1
-        ready[instruction] = max((ready.get(operand, 0) for operand in instruction.operands), default=0) + cycles
+        start = max((ready.get(operand, 0) for operand in instruction.operands), default=0)
+        ready[instruction] = start + cycles_of(instruction)
     return max(ready.values(), default=0)
+
+
+def cycles_of(instruction: Instruction) -> int:
+    """Before its result can be used."""
+    return _SLOW_CYCLES if is_slow(instruction) else _FLOAT_CYCLES if instruction.operation in _ROUNDS else 1
 
 
 def _waits_for_sums(cell: Function, data: list[Instruction]) -> bool:

@@ -20,7 +20,7 @@ from __future__ import annotations
 
 from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Block, Function
+from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
@@ -45,6 +45,7 @@ from rsbuild.compiler.vectorize.emit.short_factors import hide_short_factors
 from rsbuild.compiler.vectorize.emit.spans import Spans
 from rsbuild.compiler.vectorize.emit.split_masks import split_masks
 from rsbuild.compiler.vectorize.emit.stack_variable import StackVariable
+from rsbuild.compiler.vectorize.emit.stages import run_in_stages
 from rsbuild.compiler.vectorize.emit.tails import Tail, can_repeat_cells
 from rsbuild.compiler.vectorize.emit.taps import share_taps
 from rsbuild.compiler.vectorize.emit.totals import RunningTotals
@@ -91,7 +92,7 @@ class RowBuilder:
         self._until.set(self._stop)
         last = builder.op(Op.SUB, self._stop, self._plan.width)  # the last x at which a chunk can start
         builder.branch(self._is_worth_starting(last), self._lanes.row.block, fall_back)
-        self._run_chunks(last, shortest_replay, fall_back, is_long=is_long)
+        x, latch = self._run_chunks(last, shortest_replay, fall_back, is_long=is_long)
 
         builder.enter(fall_back)
         position, until = self._position.get(), self._until.get()
@@ -109,6 +110,8 @@ class RowBuilder:
         split_masks(self._plan.facts.module, self._function, self._target)
         if "short-factors" in self._target.idioms:
             hide_short_factors(self._function, self._lanes.row.block)
+        if is_long and run_in_stages(self._plan, self._function, x, latch, last):  # whose chains are short
+            self._function.attributes = self._function.attributes.without(WAITS)
         if "constant-pool" in self._target.idioms:
             pool_constants(self._plan.facts.module, self._function, self._lanes.row.block)
         return self._function
@@ -131,7 +134,10 @@ class RowBuilder:
         parameters: dict[Value, Value] = dict(zip(facts.function.arguments[1:], self._shared, strict=True))
         return builder.op(Op.AND, can_start, facts.mode.test(builder, parameters))
 
-    def _run_chunks(self, last: Value, shortest_replay: int, fall_back: Block, *, is_long: bool) -> None:
+    def _run_chunks(
+        self, last: Value, shortest_replay: int, fall_back: Block, *, is_long: bool
+    ) -> tuple[Instruction, Block]:
+        """Returns the load of each chunk's x, and the block that ends a chunk."""
         builder, lanes, plan = self._builder, self._lanes, self._plan
         top_of_chunk, top_of_body = lanes.builders[Stage.CHUNK].block, lanes.body.block
         for stage in lanes.builders.values():
@@ -154,7 +160,7 @@ class RowBuilder:
         guards.end_chunk_stage(top_of_body)
 
         ended, finish = Block("ended"), Block("finish")
-        builder.block = lanes.body.block
+        builder.block = latch = lanes.body.block
         running.keep(builder)
         self._position.set(builder.op(Op.ADD, x, plan.width, "nuw", "nsw"))
         self._replay_step.set(i32(shortest_replay))
@@ -177,6 +183,8 @@ class RowBuilder:
         for histogram, table in tables.items():
             histogram.close(builder, table, lanes.scalar(histogram.pointer))
         builder.jump(fall_back)
+        assert isinstance(x, Instruction)
+        return x, latch
 
     def _choose_replay(self, x: Value) -> None:
         """Sends the fallback as far as the next multiple of a step, which doubles with each failure in a row.
