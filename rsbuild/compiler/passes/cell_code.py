@@ -23,7 +23,7 @@ _VISIBILITIES = ("hidden", "protected")  # which an internal function may not ha
 
 
 def calls_in(functions: Iterable[Function]) -> Iterator[Instruction]:
-    return (i for function in functions for i in function.instructions() if i.op is Op.CALL)
+    return (call for function in functions for call in function.find(Op.CALL))
 
 
 def definitions_called_by(module: Module, caller: Function) -> list[Function]:

@@ -51,9 +51,12 @@ class Storage(enum.Enum):
     SCRATCH = enum.auto()  # a work-group's memory, which no other thread uses, and which has margins at both ends
     LOOSE = enum.auto()  # behind any other pointer
 
+    __hash__ = object.__hash__  # Enum's own is written in Python
+
 
 _ARGUMENTS = {Role.CELLS: Storage.CELLS, Role.ACCUMULATOR: Storage.ACCUMULATOR, Role.SCRATCH: Storage.SCRATCH}
 _BUFFERS = {Storage.CELLS, Storage.ALLOCATION, Storage.SCRATCH, Storage.LOOSE}
+_ACCESSES = [op for op in Op if op.is_access]
 _DEEPEST_TERM = 10  # instructions between a sum and its terms
 _LONGEST_SHIFT = 64  # a shift by more has no defined result, and must not make a huge number here
 
@@ -71,14 +74,14 @@ class Access:
     def writes(self) -> bool:
         return self.instruction.op is not Op.LOAD
 
-    @property
+    @cached_property
     def origin(self) -> Value | None:
         """The address's origin, if it has only one."""
         return next(iter(self.places)) if len(self.places) == 1 else None
 
     def within(self, *places: Storage) -> bool:
         """Whether the access is sure to be to one of these kinds of storage."""
-        return all(place in places for place in self.places.values())
+        return set(places).issuperset(self.places.values())
 
     def shares_origin(self, other: Access) -> bool:
         return not self.places.keys().isdisjoint(other.places)
@@ -168,7 +171,7 @@ class CellMemory:
         self.module, self.layout, self.allocation = module, Layout(module), AllocationLayout(target)
         self.target, self._tags = target, Tags(module)
         self.accesses: dict[Instruction, Access] = {}
-        for instruction in cell.instructions():
+        for instruction in cell.find(*_ACCESSES, Op.CALL, Op.PTRTOINT):
             if instruction.op.is_access:
                 self.accesses[instruction] = self._access(instruction)
             elif instruction.op is Op.CALL and not is_pure(instruction):

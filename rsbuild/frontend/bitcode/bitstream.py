@@ -51,15 +51,18 @@ class _Cursor:
         self.at += width
         if self.at > self.end:
             raise damaged("it ends in the middle of a block")
-        byte, bit = divmod(at, 8)
+        byte = at >> 3
         window = int.from_bytes(self.data[byte : byte + _WIDEST_FIELD_BYTES], "little")
-        return (window >> bit) & ((1 << width) - 1)
+        return (window >> (at & 7)) & ((1 << width) - 1)
 
     def vbr(self, width: int) -> int:
         """A number in chunks of `width` bits, lowest first. The top bit of a chunk says that another follows."""
         more = 1 << (width - 1)
-        value = 0
-        for shift in range(0, 70, width - 1):
+        value = self.fixed(width)
+        if value < more:
+            return value
+        value -= more
+        for shift in range(width - 1, 70, width - 1):
             chunk = self.fixed(width)
             value |= (chunk & (more - 1)) << shift
             if chunk < more:

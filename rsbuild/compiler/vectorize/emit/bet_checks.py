@@ -35,8 +35,8 @@ class BetChecks:
         not possible after a store. The bets `on_result` speak of the instruction itself, and so must follow it.
         """
         plan = self._plan
-        can_wait = not plan.structure.is_unconditional(instruction) and instruction not in plan.committed
         for bet in self._shapes.bets(instruction):
+            can_wait = not plan.structure.is_unconditional(instruction) and instruction not in plan.committed
             if (instruction in _subjects(bet)) != on_result:
                 continue
             stage = max(map(self._shapes.stage, _subjects(bet)))

@@ -27,12 +27,12 @@ from rsbuild.compiler.vectorize.memory import CellMemory, constant_offset
 def find_invariants(cell: Function, memory: CellMemory) -> set[Value]:
     """The parameters but x, and the instructions whose results follow from those and from unchanging memory."""
     found: set[Value] = set(cell.arguments[1:])
+    varying: set[Value] = {cell.arguments[0], *cell.instructions()}  # as far as is known
     for block in Flow(cell).order:
         for instruction in block.instructions:
-            if _is_repeatable(instruction, memory):
-                computed = (v for v in instruction.operands if isinstance(v, Instruction) or v is cell.arguments[0])
-                if found.issuperset(computed):
-                    found.add(instruction)
+            if varying.isdisjoint(instruction.operands) and _is_repeatable(instruction, memory):
+                varying.remove(instruction)
+                found.add(instruction)
     return found
 
 
@@ -47,7 +47,7 @@ def reads_global(instruction: Instruction, memory: CellMemory) -> bool:
 def share_invariants(cell: Function, memory: CellMemory) -> bool:
     """Returns whether the cell changed."""
     copies: defaultdict[tuple[object, ...], list[Instruction]] = defaultdict(list)
-    for instruction in cell.instructions():
+    for instruction in cell.find(Op.LOAD):
         if reads_global(instruction, memory):
             copies[*constant_offset(instruction.address), instruction.type].append(instruction)
     repeated = [loads for loads in copies.values() if len(loads) > 1]

@@ -41,7 +41,8 @@ _MODERATE = 2.0**40
 
 
 def choose_before_dividing(module: Module, function: Function) -> None:
-    if sum(any(instruction.op is Op.FDIV for instruction in block.instructions) for block in function.blocks) < 2:
+    divisions = set(function.find(Op.FDIV))
+    if sum(not divisions.isdisjoint(block.instructions) for block in function.blocks) < 2:
         return
     flow, users, data = Flow(function), function.users(), cell_data(function)
     headers, replacements = {loop.header for loop in flow.loops}, dict[Value, Value]()

@@ -34,11 +34,12 @@ def simplify_selects(module: Module, function: Function) -> None:
     selects &= cell_data(function) if selects else set()  # the others may choose addresses, whose forms bets know
     if not selects:
         return
-    uses = Counter(operand for instruction in function.instructions() for operand in instruction.operands)
+    uses = Counter([operand for instruction in function.instructions() for operand in instruction.operands])
     latest: dict[Value, Value] = {}
 
     def rule(builder: Builder, old: Instruction) -> Value:
-        old.operands = [latest.get(operand, operand) for operand in old.operands]
+        if not latest.keys().isdisjoint(old.operands):
+            old.operands = [latest.get(operand, operand) for operand in old.operands]
         if old not in selects or old.condition.type.is_vector:
             return builder.emit(old)
         latest[old] = new = _simplest(builder, uses, *old.operands)

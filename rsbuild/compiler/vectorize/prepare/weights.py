@@ -26,10 +26,7 @@ _LEAST_SAVING = 2  # multiplications
 
 
 def group_weights(module: Module, function: Function) -> None:
-    if (
-        sum(i.op in (Op.MUL, Op.SHL) and isinstance(i.right, Constant) for i in function.instructions())
-        <= _LEAST_SAVING
-    ):
+    if sum(isinstance(product.right, Constant) for product in function.find(Op.MUL, Op.SHL)) <= _LEAST_SAVING:
         return
     users, data = function.users(), cell_data(function)
     chosen: dict[Instruction, dict[int, list[tuple[Value, int]]]] = {}

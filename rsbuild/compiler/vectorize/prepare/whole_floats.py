@@ -63,6 +63,8 @@ class _Whole:
 
 
 def sum_in_integers(module: Module, function: Function) -> None:
+    if len(function.find(*_CONVERSIONS)) < _LEAST_SAVING:
+        return
     wholes = _find_wholes(function)
     users, chosen = function.users(), set[Value]()
     for web in webs(wholes, wholes.__contains__):
