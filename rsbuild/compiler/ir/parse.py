@@ -27,7 +27,8 @@ _LINKAGES = frozenset({
 # Each of these starts at the end of the line before.
 _NODE = re.compile(r"\n(!\d+) = (.*)")
 _ENTITY = re.compile(r"\n((?!;|!\d+ |source_filename).+)")
-_HEADER = re.compile(r'([^@]*)@("[^"]*"|[^(]*)(.*)')  # what precedes a function's name, the name, and what follows it
+# What precedes a function's name, the name, and what follows it.
+_HEADER = re.compile(r'([^@"]*(?:"[^"]*"[^@"]*)*)@("[^"]*"|[^(]*)(.*)')
 
 
 class _Header(NamedTuple):

@@ -93,6 +93,12 @@ def test_a_dominator_is_a_node_that_cannot_be_avoided(edges):
         assert [n for n in tree.order if tree.dominates(avoided, n)] == [n for n in tree.order if n not in reachable]
 
 
+def test_a_header_may_have_at_signs_in_its_strings():
+    text = through_llvm('%"a@b" = type { i8 }\ndeclare "c@d" %"a@b" @"e@(f"(i8 "g@h")')
+    assert list(parse(text).functions) == ["e@(f"]
+    assert through_llvm(to_text(parse(text))) == text
+
+
 def test_a_value_may_share_its_name_with_a_struct():
     text = through_llvm("""
         %struct.a = type { i32, float }
