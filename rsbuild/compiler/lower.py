@@ -75,6 +75,7 @@ from rsbuild.compiler.vectorize.prepare.choose_pixels import join_before_choosin
 from rsbuild.compiler.vectorize.prepare.clamps import clamp_as_integers, unnest_clamps
 from rsbuild.compiler.vectorize.prepare.counts import count_in_words
 from rsbuild.compiler.vectorize.prepare.early_casts import cast_before_joining
+from rsbuild.compiler.vectorize.prepare.exit_blocks import separate_exits
 from rsbuild.compiler.vectorize.prepare.fields import join_fields
 from rsbuild.compiler.vectorize.prepare.histograms import separate_histograms
 from rsbuild.compiler.vectorize.prepare.idle_limits import drop_idle_limits
@@ -83,6 +84,7 @@ from rsbuild.compiler.vectorize.prepare.late_unpacking import unpack_after_choos
 from rsbuild.compiler.vectorize.prepare.long_cells import bound_arrays, take_input_for_x
 from rsbuild.compiler.vectorize.prepare.modes import enter_mode, find_flags
 from rsbuild.compiler.vectorize.prepare.narrow import narrow
+from rsbuild.compiler.vectorize.prepare.payloads import sort_tags
 from rsbuild.compiler.vectorize.prepare.pointer_choices import split_pointer_choices
 from rsbuild.compiler.vectorize.prepare.private import spread_locals
 from rsbuild.compiler.vectorize.prepare.promote import promote
@@ -94,8 +96,12 @@ from rsbuild.compiler.vectorize.prepare.reserved import CannotReserve
 from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
 from rsbuild.compiler.vectorize.prepare.selects import simplify_selects
+from rsbuild.compiler.vectorize.prepare.short_sums import sum_in_shorts
 from rsbuild.compiler.vectorize.prepare.tabulate import tabulate
+from rsbuild.compiler.vectorize.prepare.tallies import shrink_totals
+from rsbuild.compiler.vectorize.prepare.thresholds import limit_thresholds
 from rsbuild.compiler.vectorize.prepare.unroll import unroll_walks
+from rsbuild.compiler.vectorize.prepare.unseen_signs import take_absolute_values
 from rsbuild.compiler.vectorize.prepare.weights import group_weights
 from rsbuild.compiler.vectorize.prepare.whole_floats import sum_in_integers
 from rsbuild.compiler.vectorize.prepare.word_casts import restore_word_casts
@@ -348,7 +354,12 @@ def _cheapen(run: Trace, module: Module, function: Function, target: Target, *, 
     run(divide_by_fusing, module, function, target)
     if "saturating-pack" in target.idioms and run(clamp_as_integers, module, function):
         run(drop_idle_limits, function)
-    run(narrow, module, function, target)  # last, as the others read arithmetic in 32 bits
+    run(take_absolute_values, module, function)
+    run(separate_exits, function)
+    run(sum_in_shorts, module, function)
+    run(limit_thresholds, module, function)
+    run(narrow, module, function, target)  # late, as the passes above read arithmetic in 32 bits
+    run(sort_tags, module, function)
 
 
 def _prepare(
@@ -374,6 +385,7 @@ def _prepare(
     totals = run(separate_totals, function, memory, reserving=reserving, is_work_item=is_work_item)
     if totals:
         totals = run(count_in_words, function, totals)
+        totals = run(shrink_totals, module, function, totals)
         memory = CellMemory(module, function, target)
     finite = run(mask_amounts, function, memory, totals)
     histograms = run(separate_histograms, function, memory) if reserving and not is_work_item else []

@@ -209,6 +209,19 @@ class Builder:
         self.branch(self.compare(Predicate.NE, following, stop), body, after)
         self.enter(after)
 
+    @contextmanager
+    def each_bit(self, bits: Value) -> Iterator[Value]:
+        """Yields the position of each bit that is set, lowest first."""
+        before, again, after = self.block, Block("bit"), Block()
+        self.branch(self.compare(Predicate.NE, bits, 0), again, after)
+        self.enter(again)
+        waiting = self.phi((bits, before))
+        yield self.intrinsic(Intrinsic.CTTZ, bits.type, [waiting, Int(I1, 1)])
+        waiting.operands.append(rest := self.op(Op.AND, waiting, self.op(Op.SUB, waiting, 1)))  # clears the lowest
+        waiting.blocks.append(self.block)
+        self.branch(self.compare(Predicate.NE, rest, 0), again, after)
+        self.enter(after)
+
 
 @remembered
 def _overloaded(name: Intrinsic | str, *overloads: Type) -> str:

@@ -38,6 +38,7 @@ _TINY, _SHORT, _LONG = 50, 100, 150  # instructions that work on data
 _LIVE_VALUES = 4  # the registers must hold at least this many values at once
 _REGISTERS_FOR_PIXELS = 8
 _REGISTERS_FOR_SUMS, _SHORT_ROUND = 4, 4  # for a loop with at most this many instructions that work on data
+_LOOPS_OF_A_WALK = 2  # the unrolled one, and that for the rounds left over
 _PIXEL_OF_SHORTS = types.vector(I16, 4)
 _MANY_REGISTERS = 32
 _REGISTERS_WHILE_WAITING = 4
@@ -77,12 +78,20 @@ def choose_width(
     width = min(max(target.vector_bits * registers // usual_bits, _NARROWEST), widest)
     if sum(i.type is I16 for i in data) >= _SHORT_SHARE * len(data):  # or their registers would be half empty
         width = max(width, min(target.vector_bits // I16.bits, widest))
-    if len(data) <= _SHORT and any(_is_shuffled_lookup(i, memory, target) for i in data):
-        width = max(width, BEST_WIDTH)
-    if is_merged and usual_bits <= _LARGEST_NUMBER and _waits_for_sums(cell, data):
+    if len(data) <= _SHORT and (lookups := [i for i in data if _is_shuffled_lookup(i, memory, target)]):
+        tables = {lookup.callee or memory.accesses[lookup].origin for lookup in lookups}
+        reloads_tables = len(tables) > 1 and shuffles_any_byte_table(target)
+        width = max(width, _WIDEST if reloads_tables else BEST_WIDTH)  # so that each load of one serves more cells
+    may_run_in_order = target.vector_registers >= _MANY_REGISTERS and not target.memory_operands
+    is_idle = (is_merged and _waits_for_sums(cell, data)) or (may_run_in_order and _has_one_sum(in_loops, data))
+    if is_idle and usual_bits <= _LARGEST_NUMBER:
         width = max(width, min(target.vector_bits * _REGISTERS_FOR_SUMS // usual_bits, _WIDEST))
     if width < _WIDEST_FOR_WORDS and not in_loops and _has_spare_registers(data, memory.layout, 2 * width, target):
         width *= 2
+    if has_totals and not target.memory_operands:
+        width = _width_for_totals(cell, memory.layout, width, target)
+    if cell.find(Op.COUNT_BIN):  # which is done lane by lane, so that more lanes only crowd the registers
+        width = min(width, _WIDEST_FOR_WORDS)
     return width, types.integer(min(usual_bits, _WORD))
 
 
@@ -138,6 +147,13 @@ def _is_shuffled_lookup(instruction: Instruction, memory: CellMemory, target: Ta
     return instruction.type is I8 and bool(curve_called(memory.module, instruction)) and shuffles_any_byte_table(target)
 
 
+def _width_for_totals(cell: Function, layout: Layout, width: int, target: Target) -> int:
+    """Totals stay alive all through the row, so they may have no more than half the registers."""
+    bits = sum(layout.bits(i.element) for i in cell.blocks[0].instructions if i.op is Op.ALLOCA)
+    is_crowded = 2 * width * bits > target.vector_registers * target.vector_bits
+    return width // 2 if is_crowded and width > target.vector_bits // I16.bits else width
+
+
 def _has_spare_registers(data: list[Instruction], layout: Layout, width: int, target: Target) -> bool:
     """Whether this width fits. A core that runs in order has only other lanes to work on while it waits."""
     if target.vector_registers < _MANY_REGISTERS or target.memory_operands:
@@ -181,6 +197,14 @@ def _waits_for_sums(cell: Function, data: list[Instruction]) -> bool:
     rounds = [sum(i in floats for block in loop.blocks for i in block.instructions) for loop in Flow(cell).loops]
     is_light = len(data) <= _TINY and not _has_lookups(data)
     return is_light and bool(rounds) and all(1 < count <= _SHORT_ROUND for count in rounds)
+
+
+def _has_one_sum(in_loops: set[Instruction], data: list[Instruction]) -> bool:
+    """Whether the cell's loops only load numbers and add their products to a sum, each waiting for the one before."""
+    work = [i for i in data if i in in_loops and i.op not in (Op.LOAD, Op.PHI)]
+    sums = {i.arguments[-1] for i in work if i.intrinsic is Intrinsic.FMA}
+    is_one_chain = sum(isinstance(start, Instruction) and start.op is Op.PHI for start in sums) <= _LOOPS_OF_A_WALK
+    return bool(work) and len(sums) == len(work) <= _TINY and is_one_chain and not _has_lookups(data)
 
 
 def _iterates(work: list[Instruction]) -> bool:

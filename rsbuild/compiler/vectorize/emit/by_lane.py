@@ -14,8 +14,8 @@ from contextlib import contextmanager
 from typing import TypeAlias
 
 from rsbuild.compiler.ir import types
-from rsbuild.compiler.ir.code import Block, Instruction
-from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I8, I16, I32, I64, VOID, Type
 from rsbuild.compiler.ir.values import (
     Value,
@@ -66,17 +66,8 @@ def each_active_lane(lanes: Lanes, mask: Mask) -> Iterator[Value]:
             yield lane
         return
     bits = lanes.bits(mask)
-    before, again, after = body.block, Block("lane"), Block()
-    body.branch(body.compare(Predicate.NE, bits, 0), again, after)
-    body.enter(again)
-    with body.scope():
-        waiting = body.phi((bits, before))
-        yield lanes.first_active(waiting)
-        rest = body.op(Op.AND, waiting, body.op(Op.SUB, waiting, 1))  # clears the lowest bit
-        waiting.operands.append(rest)
-        waiting.blocks.append(body.block)
-        body.branch(body.compare(Predicate.NE, rest, 0), again, after)
-    body.enter(after)
+    with body.scope(), body.each_bit(bits) as lane:
+        yield lane
 
 
 def reader(lanes: Lanes, value: Value) -> Reader:
@@ -121,7 +112,7 @@ def picker(lanes: Lanes, vector: Value) -> Callable[[int], Value]:
     body, type = lanes.body, vector.type
     fills_words = type.element in (I8, I16, I32) and type.count * type.element.bits >= I64.bits
     if fills_words and moves_words(lanes.target):
-        return _picker_by_words(lanes, vector)
+        return picker_by_words(lanes, vector)
     stored = body.cast(Op.ZEXT, vector, addressable(vector.type))
     slot, element = body.local(stored.type, _VECTOR_ALIGNMENT), stored.type.element
     size = lanes.layout.stored_size(element)
@@ -145,7 +136,7 @@ def input_picker(lanes: Lanes, plan: Plan, index: Value) -> Callable[[int], Valu
     return lambda lane: body.resize(body.load(I8, body.offset(first, stream.shape[lane]), align=1), index.type)
 
 
-def _picker_by_words(lanes: Lanes, vector: Value) -> Callable[[int], Value]:
+def picker_by_words(lanes: Lanes, vector: Value) -> Callable[[int], Value]:
     """Moves 64 bits at a time out of the vector, and shifts the lanes out of those.
 
     The fence hides what is known of the lanes' bits. Given that both halves of a word are small, LLVM 22 uses the whole

@@ -26,7 +26,7 @@ from typing import NamedTuple
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.graph import Loop
 from rsbuild.compiler.ir.opcodes import Op, Predicate
-from rsbuild.compiler.ir.types import I1
+from rsbuild.compiler.ir.types import I1, VOID
 from rsbuild.compiler.ir.values import (
     FALSE,
     TRUE,
@@ -118,6 +118,8 @@ class ControlFlow:
             self._body.branch(everyone, full, mixed, likely=True)
             for start, lanes_there in ((full, None), (mixed, arrived)):
                 self._body.enter(start)
+                if start is mixed:  # or LLVM would share the two copies' work, and keep the old sums for this one
+                    self._body.intrinsic("sideeffect", VOID, [], overloads=[])
                 with self._body.scope():
                     self._region(block, lanes_there)
                     self._body.jump(after)
@@ -156,16 +158,20 @@ class ControlFlow:
         top, after = Block("loop"), Block()
         body.jump(top)
         body.enter(top)
+        # To test a mask is slow on ARM, so there a short loop of arithmetic does that after every second round.
+        tests_less = exits and not lanes.target.masks_by_sign and self._skipping.can_go_round_empty(loop)
         with body.scope():
-            this_round = mask
-            goes_on.set(FALSE)
-            if exits:
-                exits.begin_round(this_round := again.get())
-                again.set(zero(again.type))
-            self._region(loop.header, this_round, loop_is_open=True)
-            if exits:
-                body.branch(goes_on.get(), test := Block(), after)
-                body.enter(test)
+            for _ in range(2 if tests_less else 1):
+                this_round = mask
+                self._reached -= loop.blocks.keys() - {loop.header}
+                goes_on.set(FALSE)
+                if exits:
+                    exits.begin_round(this_round := again.get())
+                    again.set(zero(again.type))
+                self._region(loop.header, this_round, loop_is_open=True)
+                if exits:
+                    body.branch(goes_on.get(), test := Block(), after)
+                    body.enter(test)
             body.branch(lanes.any(again.get()) if exits else goes_on.get(), top, after)
         body.enter(after)
         if exits:

@@ -11,13 +11,13 @@ may name the same bin. Inactive lanes count in a spare bin that nobody reads, wh
 from __future__ import annotations
 
 from rsbuild.compiler.ir.opcodes import Op, Predicate
-from rsbuild.compiler.ir.types import I32
+from rsbuild.compiler.ir.types import I32, I64
 from rsbuild.compiler.ir.values import (
     Constant,
     Value,
     constant,
 )
-from rsbuild.compiler.vectorize.emit.by_lane import element_address, picker
+from rsbuild.compiler.vectorize.emit.by_lane import element_address, picker, picker_by_words
 from rsbuild.compiler.vectorize.emit.guards import Guards
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.prepare.histograms import BINS, COPIES, COPY_SIZE, Histogram
@@ -47,9 +47,17 @@ class BinCounter:
         self._amounts.set(lanes.vector(self._amount))
 
     def finish(self, table: Value) -> None:
+        """The copies of the table lie apart, so a lane's bin can be read before that of the lane before is written."""
         lanes, body = self._lanes, self._lanes.body
-        bin_of = picker(lanes, self._bins.get())
-        for lane in range(lanes.width):
-            address = element_address(lanes, body.offset(table, lane % COPIES * COPY_SIZE), bin_of(lane), I32)
-            amount = self._amount if isinstance(self._amount, Constant) else body.extract(self._amounts.get(), lane)
-            body.store(body.op(Op.ADD, body.load(I32, address), amount), address)
+        has_long_registers = lanes.target.bits == I64.bits
+        bin_of = (picker_by_words if has_long_registers else picker)(lanes, self._bins.get())
+        for first in range(0, lanes.width, COPIES):
+            copies = {first + copy: body.offset(table, copy * COPY_SIZE) for copy in range(COPIES)}
+            addresses = {lane: element_address(lanes, copy, bin_of(lane), I32) for lane, copy in copies.items()}
+            counts = {lane: body.load(I32, address) for lane, address in addresses.items()}
+            for lane, address in addresses.items():
+                body.store(body.op(Op.ADD, counts[lane], self._amount_in(lane)), address)
+
+    def _amount_in(self, lane: int) -> Value:
+        is_fixed = isinstance(self._amount, Constant)
+        return self._amount if is_fixed else self._lanes.body.extract(self._amounts.get(), lane)

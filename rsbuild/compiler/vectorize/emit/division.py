@@ -5,6 +5,7 @@
     small / count          ->    (small + 0.5) * (1.0 / count)      after a test that the lanes are small
     v / count              ->    the high half of v * m, shifted    with m worked out once for all lanes
     byte * 255 / other     ->    a division of floats               a small number by anything
+    v / count              ->    one doubling multiplication        on NEON, after a test of the sizes
     v / other              ->    a division of doubles
 
 Each is exact, for the reason in its docstring or in `reciprocals.py`.
@@ -22,24 +23,24 @@ from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import can_trap
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I16, I32, I64, Type
-from rsbuild.compiler.ir.values import FALSE, Constant, Value, constant, number_of
+from rsbuild.compiler.ir.values import FALSE, Constant, Int, Value, constant, i32, number_of
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.gathers import first_that_holds
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.vectors import concatenate, is_power_of_two, pieces
+from rsbuild.compiler.vectorize.native import native_of
 from rsbuild.compiler.vectorize.prepare.ranges import EXACT_IN_FLOAT
 from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal
 from rsbuild.model.target import Target
 
-_LANES_TO_REPAY_RECIPROCAL = 8  # if it is worked out for each chunk, which takes one scalar division
-_SMALL_DIVIDEND = 1 << 21
+_SMALL_DIVIDEND, _DOUBLING_LIMIT = 1 << 21, 1 << 30
 _SIGNED, _REMAINDERS = (Op.SDIV, Op.SREM), (Op.SREM, Op.UREM)
 
 
 def divide(lanes: Lanes, target: Target, old: Instruction, mask: Mask) -> Value:
     body, dividend = lanes.body, lanes.vector(old.left)
     if can_trap(old):
-        ways = _by_uniform_divisor, _by_row_divisor, _through_reals
+        ways = _by_doubled_high_half, _by_uniform_divisor, _by_row_divisor, _through_reals
         quotient = next(filter(None, (way(lanes, target, old) for way in ways)), None)
     else:
         quotient = _small_by_constant(lanes, old)
@@ -75,6 +76,50 @@ def _small_by_constant(lanes: Lanes, old: Instruction) -> Value | None:
     low_bits = found.product_bits - scalar.bits
     high = body.resize(body.op(Op.LSHR, product, low_bits), scalar)
     return body.op(Op.LSHR, body.unary(Op.FREEZE, high) if low_bits else high, found.shift - low_bits)
+
+
+def _by_doubled_high_half(lanes: Lanes, target: Target, old: Instruction) -> Value | None:
+    """On NEON, one multiplication and one shift divide n by d, if n is under 2**30 in size and d is from 2 to 2**30.
+
+    With 2**s the least power of two from d up, the factor is 2**(30 + s) / d + 1, rounded down, which is below 2**31.
+    That moves n / d away from zero, but by less than 1 / d. The product rounds down, so a negative n adds its sign bit.
+    """
+    native, stage, signed = native_of(target), lanes.shapes.stage(old.right), old.op in _SIGNED
+    if not native or not native.neon or "narrow-division" not in target.idioms or old.type.scalar is not I32:
+        return None
+    can_prepare = stage is Stage.ROW or target.bits == I64.bits  # a long division is a slow call on a 32-bit target
+    if not lanes.shapes.is_uniform(old.right) or not can_prepare or not is_power_of_two(old.type.lanes):
+        return None
+    body, early, name = lanes.body, lanes.builders[stage], native.neon.doubled_high_half
+    divisor = lanes.scalar(old.right)
+    first = early.unary(Op.FREEZE, early.extract(divisor, 0) if divisor.type.is_vector else divisor)
+    suits = early.compare(Predicate.ULE, early.op(Op.SUB, first, 2), _DOUBLING_LIMIT - 2)
+    for channel in range(1, divisor.type.lanes):
+        same = early.compare(Predicate.EQ, early.unary(Op.FREEZE, early.extract(divisor, channel)), first)
+        suits = early.op(Op.AND, suits, same)
+    safe = early.select(suits, first, 2)
+    bits = early.op(Op.SUB, i32(I32.bits), early.intrinsic(Intrinsic.CTLZ, I32, [early.op(Op.SUB, safe, 1), FALSE]))
+    scale = early.op(Op.SHL, Int(I64, _DOUBLING_LIMIT), early.resize(bits, I64))
+    factor = early.op(Op.ADD, early.resize(early.op(Op.UDIV, scale, early.resize(safe, I64)), I32), 1)
+    count = target.vector_bits // I32.bits
+    factors, shifts = early.splat(factor, count), early.splat(early.op(Op.SUB, bits, 1), count)
+
+    dividends = list(pieces(body, body.unary(Op.FREEZE, lanes.vector(old.left)), count))
+    least = 1 - _DOUBLING_LIMIT // 2 if signed and not lanes.ranges.fits(old.left, 0, 2**I32.bits) else 0
+    if not lanes.ranges.fits(old.left, least, _DOUBLING_LIMIT - 1):
+        seen = reduce(partial(body.op, Op.OR), (body.op(Op.SUB, dividend, least) for dividend in dividends))
+        suits = body.op(Op.AND, suits, lanes.all(body.compare(Predicate.ULT, seen, _DOUBLING_LIMIT)))
+
+    def quotient(dividend: Value) -> Value:
+        floor = body.op(Op.ASHR, body.intrinsic(name, dividend.type, [dividend, factors]), shifts)
+        return body.op(Op.ADD, floor, body.op(Op.LSHR, dividend, I32.bits - 1)) if least else floor
+
+    def otherwise() -> Value | None:
+        return _by_row_divisor(lanes, target, old) if stage is Stage.ROW else _through_reals(lanes, target, old)
+
+    return first_that_holds(
+        lanes, old.type, [(suits, lambda: concatenate(body, [*map(quotient, dividends)]))], otherwise
+    )
 
 
 def _by_uniform_divisor(lanes: Lanes, target: Target, old: Instruction) -> Value | None:
@@ -116,8 +161,6 @@ def _by_row_divisor(lanes: Lanes, target: Target, old: Instruction) -> Value | N
     """
     stage = lanes.shapes.stage(old.right)
     if old.type.scalar is not I32 or not lanes.shapes.is_uniform(old.right):
-        return None
-    if stage is not Stage.ROW and old.type.lanes * lanes.width < _LANES_TO_REPAY_RECIPROCAL:
         return None
     row, body, signed = lanes.builders[stage], lanes.body, old.op in _SIGNED
     dividend, divisor = lanes.vector(old.left), row.unary(Op.FREEZE, lanes.scalar(old.right))

@@ -17,7 +17,7 @@ from typing import TypeAlias
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Block, Function
+from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import Numbering
 from rsbuild.compiler.ir.opcodes import Op
@@ -45,6 +45,10 @@ from rsbuild.model.target import Target
 Mask: TypeAlias = Value | None  # None: every lane is active
 
 _PIXEL_BITS = (16, 32)  # short vectors of these sizes can be handled as one integer
+
+
+def _is_joined(words: Value) -> bool:
+    return isinstance(words, Instruction) and words.op is Op.SHUFFLEVECTOR and words.type.element is I32
 
 
 class Lanes:
@@ -142,7 +146,11 @@ class Lanes:
     def channel(self, packed: Value, index: int) -> Value:
         """The opposite: one channel of each lane."""
         body, count = self.body, packed.type.count // self.width
-        if count == 4 and self.moves_in_pairs(packed.type):
+        # NEON parts the channels as it loads them, but for lanes that were loaded one by one it is no better than SSE.
+        by_pairs = self.moves_in_pairs(packed.type) or (
+            _is_joined(packed) and "structured-access" in self.target.idioms
+        )
+        if count == 4 and by_pairs:
             halves = self.fenced(body.shuffle(packed, range(index % 2, packed.type.count, 2)))
             return body.shuffle(halves, range(index // 2, halves.type.count, 2))
         return body.shuffle(packed, range(index, packed.type.count, count))

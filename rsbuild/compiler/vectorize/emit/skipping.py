@@ -10,6 +10,7 @@ the region has no such instruction, or if some lane is sure to enter.
 from __future__ import annotations
 
 from rsbuild.compiler.ir.code import Block, Instruction
+from rsbuild.compiler.ir.graph import Loop
 from rsbuild.compiler.ir.numbering import can_trap, is_pure
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I32, I64
@@ -18,7 +19,7 @@ from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.branching import WORTH_SKIPPING
 from rsbuild.compiler.vectorize.memory import Storage, constant_offset
 
-_LONGEST_COPIED = 100  # instructions
+_LONGEST_COPIED, _SHORT_ROUND = 100, 24  # instructions
 _FARTHEST_LANE = 2**16  # from lane 0, so that no difference between two offsets wraps
 
 
@@ -38,6 +39,13 @@ class Skipping:
         """Whether nothing in a block's region needs to know which lanes are active."""
         has_loop = any(part in self._structure.loops for part in self._structure.region(block))
         return not has_loop and all(map(self._is_arithmetic, self._work(block)))
+
+    def can_go_round_empty(self, loop: Loop) -> bool:
+        """Whether a round of a loop with no lane active does no harm, and takes little time."""
+        work = [instruction for block in loop.blocks for instruction in block.instructions[:-1]]
+        is_innermost = all(self._structure.flow.loop_of[block] is loop for block in loop.blocks)
+        in_body = (i for i in work if self._shapes.stage(i) is Stage.BODY or self._shapes.bets(i))
+        return is_innermost and len(work) <= _SHORT_ROUND and all(map(self._is_arithmetic, in_body))
 
     def is_never_empty(self, block: Block) -> bool:
         """Whether some lane enters a block, given that all lanes reach the branch before it.

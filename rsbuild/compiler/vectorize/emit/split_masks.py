@@ -33,6 +33,7 @@ from rsbuild.compiler.ir.values import (
     Int,
     Value,
     number_of,
+    zero,
 )
 from rsbuild.compiler.vectorize.emit.vectors import addressable, concatenate, is_mask, is_power_of_two, pieces
 from rsbuild.compiler.vectorize.prepare.packing import webs
@@ -67,6 +68,11 @@ def _masking_op(value: Value) -> Op | None:
     return Op.OR if number == -1 and value.type.is_int else None
 
 
+def _opposite(piece: Value) -> Value | None:
+    is_negation = isinstance(piece, Instruction) and piece.op is Op.XOR and number_of(piece.right) == -1
+    return piece.left if isinstance(piece, Instruction) and is_negation else None
+
+
 class _Splitter:
     _builder: Builder  # of the block that is being rewritten
 
@@ -83,9 +89,8 @@ class _Splitter:
         if old not in self._lane_types:
             builder.block.instructions.append(old)  # as it is, even if the builder knows its value
             return None
-        self._builder, lane_type = builder, self._lane_types[old]
-        is_narrower = old.op is Op.ICMP and 1 < old.left.type.element.bits < lane_type.bits
-        if old.op in _ELEMENTWISE and not is_narrower:  # narrow lanes are best compared in full registers
+        self._builder, lane_type = builder, self._narrower_lanes(old) or self._lane_types[old]
+        if old.op in _ELEMENTWISE:
             columns = [self._cut(v, lane_type) if v.type.is_vector else repeat(v) for v in old.operands]
             results = [self._piece(old, operands, lane_type) for operands in zip(*columns, strict=False)]
         elif old.intrinsic in _TESTS:
@@ -97,14 +102,25 @@ class _Splitter:
         self._pieces[old] = results
         return None
 
+    def _narrower_lanes(self, old: Instruction) -> Type | None:
+        """A comparison of shorts or bytes gives lanes of that size, which are only extended to meet wider ones."""
+        vectors = [value for value in (old, *old.operands) if value.type.is_vector and not isinstance(value, Constant)]
+        known = [value for value in vectors if not is_mask(value.type) or value in self._pieces]
+        sizes = {self._pieces.get(value, [value])[0].type.element for value in known}
+        is_whole = len(known) + is_mask(old.type) == len(vectors) and is_power_of_two(vectors[0].type.count)
+        if not is_whole or not sizes or not sizes <= {I8, I16}:
+            return None
+        return max(sizes, key=lambda type: type.bits)
+
     def _cut(self, value: Value, lane_type: Type) -> list[Value]:
         """Cuts a vector into pieces with as many lanes as a register of the mask has. A mask's pieces are integers."""
-        if value in self._pieces:
+        if value in self._pieces and self._pieces[value][0].type.element is lane_type:
             return self._pieces[value]
         builder, count = self._builder, value.type.count
         lanes = min(count, self._target.vector_bits // lane_type.bits) if is_power_of_two(count) else count
         if not isinstance(value, Constant):
-            whole = builder.resize(value, lane_type, signed=True) if is_mask(value.type) else value
+            whole = concatenate(builder, self._pieces.get(value, [value]))
+            whole = builder.resize(whole, lane_type, signed=True) if is_mask(value.type) else whole
             return list(pieces(builder, whole, lanes))
         elements = [value.lane(n) for n in range(count)]
         if is_mask(value.type):
@@ -128,6 +144,10 @@ class _Splitter:
     def _test(self, intrinsic: Intrinsic, parts: Sequence[Value]) -> Value:
         """Emits `any` or `all`: joins the pieces into one, and then looks at its signs or at all its bits."""
         builder, join = self._builder, partial(self._builder.op, _TESTS[intrinsic])
+        opposites = [opposite for part in parts if (opposite := _opposite(part))]
+        if len(opposites) == len(parts):  # some lane is false unless all are true
+            (other,) = _TESTS.keys() - {intrinsic}
+            return builder.op(Op.XOR, self._test(other, opposites), 1)
         joined = reduce(join, parts)
         if self._target.masks_by_sign:
             booleans = self._booleans(joined)
@@ -149,6 +169,9 @@ class _Splitter:
         is_from_as_mask = old.op is Op.TRUNC and bool(old.flags)
         if old.op is Op.SEXT or is_from_as_mask:  # both sides are 0 or -1 already, so at most their size differs
             return builder.resize(first, lane_type if is_mask(old.type) else old.type.element, signed=True)
+        if old.op is Op.ZEXT and not self._target.masks_by_sign:  # LLVM would compare again
+            negated = builder.resize(first, old.type.element, signed=True)
+            return builder.op(Op.SUB, zero(negated.type), negated)
         if old.op in _LOGIC:
             new = builder.emit(old.copy(operands, first.type))
             if old.op is Op.FREEZE and self._compared_in.get(first) is builder.block:
@@ -184,8 +207,8 @@ class _Splitter:
         builder = self._builder
         if not mask.type.is_vector:
             return builder.select(mask, yes, no)
-        if isinstance(mask, Instruction) and mask.op is Op.XOR and number_of(mask.right) == -1:
-            mask, yes, no = mask.left, no, yes
+        if opposite := _opposite(mask):
+            mask, yes, no = opposite, no, yes
         is_traceable = self._compared_in.get(mask) is builder.block
         if is_traceable and isinstance(mask, Instruction) and mask.op is Op.SEXT:  # LLVM may see a minimum in it
             return builder.select(mask.source, yes, no)

@@ -24,7 +24,8 @@ class RunningTotals:
         self._lanes, self._totals = lanes, totals
         self._kept: dict[Instruction, tuple[Value, Type]] = {}  # by the cell's variable: that of the completed chunks
         for total in totals:
-            self._start(total.slot, total.identity)
+            if total.slot not in self._kept:
+                self._start(total.slot, total.in_lanes.identity)
             if total.stamp:
                 self._start(total.stamp, i32(0))
 
@@ -46,7 +47,10 @@ class RunningTotals:
             if total.stamp:
                 self._store_latest(builder, vector, self._read(builder, total.stamp), total, origin)
             else:
-                total.deposit(builder, _fold(builder, vector, total.type, partial(total.combine, builder)), origin)
+                value = _fold(builder, vector, total.type, partial(total.in_lanes.combine, builder))
+                if total.counted:
+                    value = total.of_count(builder, value, self._lanes.scalar(total.counted))
+                total.deposit(builder, value, origin)
 
     def _read(self, builder: Builder, slot: Instruction) -> Value:
         kept, type = self._kept[slot]

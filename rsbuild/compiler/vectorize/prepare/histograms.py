@@ -28,7 +28,7 @@ SHORTEST_ROW = 256  # cells; a shorter row does not repay clearing and reading t
 _BIN_SHIFT = 2  # from a bin's number to its offset in bytes
 _BIN_SIZE = 1 << _BIN_SHIFT
 _VECTOR_ALIGNMENT = 16
-_BINS_AT_ONCE = 16
+_BINS_AT_ONCE = 32
 # Neighbouring cells often share a bin, and each addition would wait for the last. So lanes use copies by turns.
 COPIES = 2
 COPY_SIZE = BINS * _BIN_SIZE + _VECTOR_ALIGNMENT  # with the spare bin
@@ -60,35 +60,24 @@ class Histogram:
         return table
 
     def close(self, builder: Builder, table: Value, pointer: Value) -> None:
-        """Adds the table to the real bins. The used ones are listed first, as a branch for each is hard to predict."""
-        _add_copies(builder, table)
-        offsets, count = _list_used_bins(builder, table)
-        with builder.loop(i32(0), builder.load(I32, count)) as index:
-            offset = builder.load(I32, builder.offset(offsets, builder.op(Op.SHL, index, _BIN_SHIFT)))
-            bin = builder.offset(builder.offset(pointer, self.offset), offset)
-            builder.emit(self.access.instruction.copy([bin, builder.load(I32, builder.offset(table, offset))]))
+        """Adds the table to the real bins. Bits say which are used, as a branch for each is hard to predict."""
+        bins = builder.offset(pointer, self.offset)
+        with builder.loop(i32(0), BINS // _BINS_AT_ONCE) as group:
+            start = builder.op(Op.MUL, group, _BINS_AT_ONCE * _BIN_SIZE)
+            counts = _add_copies(builder, builder.offset(table, start))
+            used = builder.cast(Op.BITCAST, builder.compare(Predicate.NE, counts, 0), types.integer(_BINS_AT_ONCE))
+            with builder.each_bit(used) as position:
+                offset = builder.op(Op.ADD, start, builder.op(Op.SHL, position, _BIN_SHIFT))
+                count = builder.load(I32, builder.offset(table, offset))
+                builder.emit(self.access.instruction.copy([builder.offset(bins, offset), count]))
 
 
-def _add_copies(builder: Builder, table: Value) -> None:
-    """Leaves the sum of all the copies in the first."""
+def _add_copies(builder: Builder, first: Value) -> Value:
+    """Returns the sums of all the copies of some bins, and leaves those in the first copy."""
     type = types.vector(I32, _BINS_AT_ONCE)
-    with builder.loop(i32(0), BINS // _BINS_AT_ONCE) as index:
-        first = builder.offset(table, builder.op(Op.MUL, index, _BINS_AT_ONCE * _BIN_SIZE))
-        copies = (builder.load(type, builder.offset(first, n * COPY_SIZE), _VECTOR_ALIGNMENT) for n in range(COPIES))
-        builder.store(reduce(partial(builder.op, Op.ADD), copies), first, _VECTOR_ALIGNMENT)
-
-
-def _list_used_bins(builder: Builder, table: Value) -> tuple[Value, Value]:
-    """Returns two local variables: the bins' offsets, and how many there are."""
-    offsets, count = builder.local(types.array(I32, BINS)), builder.local(I32)
-    builder.store(i32(0), count)
-    with builder.loop(i32(0), BINS) as index:
-        # Each offset is written after the list's end, and the list only grows over it if the bin was used.
-        offset, listed = builder.op(Op.SHL, index, _BIN_SHIFT), builder.load(I32, count)
-        builder.store(offset, builder.offset(offsets, builder.op(Op.SHL, listed, _BIN_SHIFT)))
-        is_used = builder.compare(Predicate.NE, builder.load(I32, builder.offset(table, offset)), 0)
-        builder.store(builder.op(Op.ADD, listed, builder.resize(is_used, I32)), count)
-    return offsets, count
+    copies = (builder.load(type, builder.offset(first, n * COPY_SIZE), _VECTOR_ALIGNMENT) for n in range(COPIES))
+    builder.store(sums := reduce(partial(builder.op, Op.ADD), copies), first, _VECTOR_ALIGNMENT)
+    return sums
 
 
 def separate_histograms(cell: Function, memory: CellMemory) -> list[Histogram]:

@@ -23,7 +23,7 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import Numbering, remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import inserting, rewrite
-from rsbuild.compiler.ir.types import I8, I16, I32, I64
+from rsbuild.compiler.ir.types import I1, I8, I16, I32, I64
 from rsbuild.compiler.ir.values import FALSE, Aggregate, Constant, Int, Value, number_of
 from rsbuild.compiler.vectorize.prepare.packing import cell_data, webs
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, BitField, field_of, find_pixels
@@ -156,7 +156,7 @@ def _narrow_form(instruction: Instruction, ranges: Ranges) -> Operation | None:
     if instruction.type.scalar is not I32 or not any(ranges.fits(instruction, *way) for way in (_SIGNED, _UNSIGNED)):
         return None
     if operation in (Op.ZEXT, Op.SEXT):
-        return operation if instruction.source.type.scalar in (I8, I16) else None
+        return operation if instruction.source.type.scalar in (I1, I8, I16) else None
     if _half_field(instruction):
         return operation
     if instruction.op.is_division:
@@ -265,6 +265,9 @@ class _Narrower:
 
     def _cut(self, builder: Builder, field: BitField) -> Value:
         half, start = divmod(field.start, I16.bits)
+        if half and field.word in self._narrow and self._ranges.fits(field.word, *_SIGNED):  # copies of its sign
+            signs = builder.op(Op.ASHR, self._narrow[field.word], I16.bits - 1)
+            return builder.op(Op.AND, signs, 2**field.bits - 1)
         word = builder.op(Op.LSHR, field.word, I16.bits) if half else field.word
         shifted = builder.op(Op.LSHR, self._low_half(builder, word), start)
         return builder.op(Op.AND, shifted, 2**field.bits - 1) if start + field.bits < I16.bits else shifted

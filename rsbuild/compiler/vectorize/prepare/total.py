@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
@@ -32,7 +32,19 @@ class Total:
     slot: Instruction  # the local variable that stands in for it
     stamp: Instruction | None  # if it is overwritten, a local variable with x + 1 of the cell that last did so
     reserved: Reserved | None  # if the code does not show that nothing else touches it
-    stored_type: Type | None = None  # of the field, if the lanes keep a count in fewer bits
+    stored_type: Type | None = None  # of the field, if the lanes keep it in fewer bits
+    counted: Value | None = None  # the amount of every cell, if the lanes only count the cells
+
+    @property
+    def in_lanes(self) -> Total:
+        """The total that the lanes really keep."""
+        return replace(self, kind=Op.ADD) if self.counted else self
+
+    def of_count(self, builder: Builder, count: Value, amount: Value) -> Value:
+        """The total of so many equal amounts."""
+        if self.kind is Op.ADD:
+            return builder.op(Op.MUL, count, amount)
+        return builder.select(builder.compare(Predicate.NE, count, 0), amount, self.identity)
 
     @property
     def identity(self) -> Constant:
@@ -65,6 +77,10 @@ class Total:
         return builder.compare(Predicate.NE, builder.cast(Op.BITCAST, a, bits), builder.cast(Op.BITCAST, b, bits))
 
     def _add(self, builder: Builder, value: Value, address: Value) -> None:
+        if self.stored_type and self.kind is not Op.ADD:
+            is_unchanged = builder.compare(Predicate.EQ, value, self.identity)
+            nothing = replace(self, type=self.stored_type).identity
+            value = builder.select(is_unchanged, nothing, builder.resize(value, self.stored_type, signed=True))
         value = builder.resize(value, self.stored_type) if self.stored_type else value
         if self.atomic:
             update = next(update for update, kind in ATOMIC_KINDS.items() if kind is self.kind)

@@ -1,0 +1,69 @@
+"""Uses one instruction for an absolute value that is written as a choice, where nobody can see the difference.
+
+    before                                  after
+    z = (v < 0 ? -v : v) + c;               z = fabs(v) + c;
+    if (z > 4) ...                          if (z > 4) ...
+
+The two differ only in the sign of a zero or of a NaN. Call two floats *alike* if they are equal or are both NaN. Sums,
+products and choices of floats that are alike are alike, and a comparison or a conversion to an integer gives the same
+for both. So the sign is unseen if all that the value flows into is of those kinds. A store or a divisor would show it.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.conversions import SATURATING
+from rsbuild.compiler.ir.intrinsics import Intrinsic
+from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.rewrite import rewrite
+from rsbuild.compiler.ir.values import Value, number_of
+
+_BLIND = (Op.FCMP, Op.FPTOSI, Op.FPTOUI, *SATURATING)
+_KEEP_ALIKE = (
+    Op.FADD, Op.FSUB, Op.FMUL, Op.FNEG, Op.FPEXT, Op.FPTRUNC, Op.PHI, Op.SELECT, Op.FREEZE, Op.INSERTELEMENT,
+    Op.EXTRACTELEMENT, Op.SHUFFLEVECTOR, Intrinsic.FMA, Intrinsic.FABS, Intrinsic.SQRT, Intrinsic.FLOOR,
+)  # fmt: skip
+_BELOW = (Predicate.OLT, Predicate.OLE, Predicate.ULT, Predicate.ULE)
+_ABOVE = (Predicate.OGT, Predicate.OGE, Predicate.UGT, Predicate.UGE)
+
+
+def take_absolute_values(module: Module, function: Function) -> None:
+    found = {instruction for instruction in function.find(Op.SELECT) if _is_absolute_value(instruction)}
+    if not found:
+        return
+    users = function.users()
+
+    def rule(builder: Builder, old: Instruction) -> Value:
+        assert isinstance(old.condition, Instruction)
+        return builder.intrinsic(Intrinsic.FABS, old.type, [old.condition.left])
+
+    rewrite(module, function, rule, only=[select for select in found if is_sign_unseen(select, users)])
+
+
+def is_sign_unseen(value: Value, users: Mapping[Value, Sequence[Instruction]]) -> bool:
+    """Whether the cell does the same if this value is replaced by one that is alike."""
+    seen, pending = {value}, [value]
+    while pending:
+        for user in users[source := pending.pop()]:
+            is_dividend = user.op is Op.FDIV and user.right is not source
+            if user.operation in _KEEP_ALIKE or is_dividend:
+                pending += [] if user in seen else [user]
+                seen.add(user)
+            elif user.operation not in _BLIND:
+                return False
+    return True
+
+
+def _is_absolute_value(select: Instruction) -> bool:
+    test = select.condition
+    if not isinstance(test, Instruction) or test.op is not Op.FCMP or number_of(test.right) != 0:
+        return False
+    if test.predicate not in (*_BELOW, *_ABOVE):
+        return False
+    negated, kept = select.choices if test.predicate in _BELOW else select.choices[::-1]
+    is_negation = isinstance(negated, Instruction) and negated.op is Op.FNEG and negated.source is kept
+    return is_negation and kept is test.left
