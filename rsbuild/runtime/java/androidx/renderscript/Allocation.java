@@ -5,7 +5,6 @@ import static androidx.renderscript.ArrayCopy.Direction.TO_ARRAY;
 
 import android.content.res.Resources;
 import android.graphics.Bitmap;
-import android.graphics.BitmapFactory;
 import android.view.Surface;
 import java.nio.ByteBuffer;
 import java.nio.charset.StandardCharsets;
@@ -28,7 +27,6 @@ public class Allocation extends BaseObj {
 
     private static final int EVERY_USAGE = 0xff;
     private static final int TEXTURE_FOR_SCRIPTS = USAGE_SCRIPT | USAGE_GRAPHICS_TEXTURE;
-    private static final int FACES = Type.CubemapFace.COUNT;
 
     /** Whether an allocation made from a bitmap has levels of detail. Only MIPMAP_FULL gives it any. */
     public enum MipmapControl { MIPMAP_NONE, MIPMAP_FULL, MIPMAP_ON_SYNC_TO_TEXTURE }
@@ -74,7 +72,7 @@ public class Allocation extends BaseObj {
         return new Allocation(Native.newAllocation(type.id(), mipmaps.ordinal(), usage), rs, type, usage, null);
     }
 
-    private static void checkUsage(int usage) {
+    static void checkUsage(int usage) {
         if ((usage & ~EVERY_USAGE) != 0) throw new RSIllegalArgumentException("There is no usage " + usage + ".");
         if ((usage & USAGE_IO_INPUT) != 0 && (usage & ~(USAGE_IO_INPUT | TEXTURE_FOR_SCRIPTS)) != 0) {
             throw new RSIllegalArgumentException("Input from a Surface serves only scripts and textures.");
@@ -107,17 +105,7 @@ public class Allocation extends BaseObj {
 
     /** With USAGE_SHARED and MIPMAP_NONE, the pixels of an ARGB_8888 bitmap are shared. Otherwise they are copied. */
     public static Allocation createFromBitmap(RenderScript rs, Bitmap bitmap, MipmapControl mipmaps, int usage) {
-        checkUsage(usage);
-        Bitmap source = Pixels.readable(bitmap);
-        Type type = picture(rs, source, source.getWidth(), mipmaps).create();
-        boolean canShare = mipmaps == MipmapControl.MIPMAP_NONE && bitmap.getConfig() == Bitmap.Config.ARGB_8888;
-        if (canShare && (usage & USAGE_SHARED) != 0) {
-            return new Allocation(Pixels.allocationOver(bitmap, type, usage), rs, type, usage, bitmap);
-        }
-        Allocation allocation = createTyped(rs, type, mipmaps, usage);
-        allocation.copyFrom(source);
-        allocation.generateMipmaps();
-        return allocation;
+        return BitmapAllocations.ofBitmap(rs, bitmap, mipmaps, usage);
     }
 
     /** Shares the pixels of an ARGB_8888 bitmap, which must not be recycled while the allocation is in use. */
@@ -125,23 +113,9 @@ public class Allocation extends BaseObj {
         return createFromBitmap(rs, bitmap, MipmapControl.MIPMAP_NONE, USAGE_SHARED | TEXTURE_FOR_SCRIPTS);
     }
 
-    private static Type.Builder picture(RenderScript rs, Bitmap bitmap, int width, MipmapControl mipmaps) {
-        Type.Builder builder = new Type.Builder(rs, Pixels.elementOf(rs, bitmap));
-        return builder.setX(width).setY(bitmap.getHeight()).setMipmaps(mipmaps == MipmapControl.MIPMAP_FULL);
-    }
-
     public static Allocation createFromBitmapResource(
             RenderScript rs, Resources resources, int id, MipmapControl mipmaps, int usage) {
-        if ((usage & (USAGE_SHARED | USAGE_IO_INPUT | USAGE_IO_OUTPUT)) != 0) {
-            throw new RSIllegalArgumentException("A resource can be neither shared nor used with a Surface.");
-        }
-        Bitmap bitmap = BitmapFactory.decodeResource(resources, id);
-        if (bitmap == null) throw new RSIllegalArgumentException("Resource " + id + " is not a bitmap.");
-        try {
-            return createFromBitmap(rs, bitmap, mipmaps, usage);
-        } finally {
-            bitmap.recycle();
-        }
+        return BitmapAllocations.ofResource(rs, resources, id, mipmaps, usage);
     }
 
     public static Allocation createFromBitmapResource(RenderScript rs, Resources resources, int id) {
@@ -150,8 +124,7 @@ public class Allocation extends BaseObj {
 
     /** The bitmap holds the six faces side by side. */
     public static Allocation createCubemapFromBitmap(RenderScript rs, Bitmap strip, MipmapControl mipmaps, int usage) {
-        Bitmap source = Pixels.readable(strip);
-        return createCubemap(rs, new Bitmap[] {source, source, source, source, source, source}, FACES, mipmaps, usage);
+        return BitmapAllocations.ofStrip(rs, strip, mipmaps, usage);
     }
 
     public static Allocation createCubemapFromBitmap(RenderScript rs, Bitmap strip) {
@@ -161,31 +134,13 @@ public class Allocation extends BaseObj {
     public static Allocation createCubemapFromCubeFaces(RenderScript rs, Bitmap positiveX, Bitmap negativeX,
             Bitmap positiveY, Bitmap negativeY, Bitmap positiveZ, Bitmap negativeZ, MipmapControl mipmaps, int usage) {
         Bitmap[] faces = {positiveX, negativeX, positiveY, negativeY, positiveZ, negativeZ};
-        for (int face = 0; face < FACES; face++) faces[face] = Pixels.readable(faces[face]);
-        return createCubemap(rs, faces, 1, mipmaps, usage);
+        return BitmapAllocations.ofFaces(rs, faces, mipmaps, usage);
     }
 
     public static Allocation createCubemapFromCubeFaces(RenderScript rs, Bitmap positiveX, Bitmap negativeX,
             Bitmap positiveY, Bitmap negativeY, Bitmap positiveZ, Bitmap negativeZ) {
         return createCubemapFromCubeFaces(rs, positiveX, negativeX, positiveY, negativeY, positiveZ, negativeZ,
                 MipmapControl.MIPMAP_NONE, USAGE_GRAPHICS_TEXTURE);
-    }
-
-    private static Allocation createCubemap(
-            RenderScript rs, Bitmap[] faces, int facesPerBitmap, MipmapControl mipmaps, int usage) {
-        int side = faces[0].getHeight();
-        for (Bitmap bitmap : faces) {
-            boolean fits = bitmap.getHeight() == side && bitmap.getWidth() == side * facesPerBitmap;
-            if (!fits || Integer.bitCount(side) != 1) {
-                throw new RSIllegalArgumentException("A cube's faces are equal squares, whose side is a power of two.");
-            }
-        }
-        Allocation cube = createTyped(rs, picture(rs, faces[0], side, mipmaps).setFaces(true).create(), mipmaps, usage);
-        for (int face = 0; face < FACES; face++) {
-            Pixels.copyIn(cube, cube.extent.onFace(face), faces[face], face % facesPerBitmap * side);
-        }
-        cube.generateMipmaps();
-        return cube;
     }
 
     // Shape
