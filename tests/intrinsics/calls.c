@@ -69,7 +69,11 @@ static void mistakes(void) {
     assert(rsbuild_yuv_to_rgb(script, &few, &out, NULL) == RSBUILD_ERROR_DIMENSIONS);
     assert(rsbuild_lut(script, &in, &out, NULL, NULL) == RSBUILD_ERROR_NULL);
     assert(rsbuild_lut3d(script, &in, &out, NULL, NULL) == RSBUILD_ERROR_NULL);
-    assert(rsbuild_histogram(script, &in, counts, 3, NULL) == RSBUILD_ERROR_CELL_SIZE);
+    const uint32_t wrong_lanes[] = {0, 3, 5};
+    for (int i = 0; i < 3; i++) {
+        assert(rsbuild_histogram(script, &in, counts, wrong_lanes[i], NULL) == RSBUILD_ERROR_CELL_SIZE);
+        assert(strstr(rsbuild_intrinsics_last_error(script), "lanes must be 1, 2 or 4"));
+    }
     assert(!memcmp(result, pixels, SIZE));
 }
 

@@ -75,6 +75,8 @@ OUTLINE void countTile(const Tile *tile) {
 OUTLINE void countPicture(Histogram *h, const Range *range) {
     Picture *out = &job.output;
     REQUIRE(isBytes(&job.input), WRONG_ELEMENT, "a histogram needs cells of 1 to 4 bytes");
+    REQUIRE(out->type != RS_TYPE_NONE, WRONG_ELEMENT,
+            "the counts need an element of 32-bit integers; for rsbuild_histogram, lanes must be 1, 2 or 4");
     REQUIRE(out->type == RS_TYPE_SIGNED_32 || out->type == RS_TYPE_UNSIGNED_32, WRONG_ELEMENT,
             "the counts must be 32-bit integers, with 1 to 4 lanes");
     REQUIRE(out->width == VALUES && out->height * out->depth == 1, WRONG_SIZE,
