@@ -130,6 +130,7 @@ METHODS = tuple(
         ("void reduce(int script, int slot, int[] ins, int out, int[] range)",),
         # Messages
         ("void sendMessage(int channel, int id, int[] words)",),
+        ("boolean hasMessage()",),
         ("int[] takeMessage()", "Waits for the next one: {channel, id, length in bytes, words...}."),
     )
 )

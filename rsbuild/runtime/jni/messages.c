@@ -41,6 +41,13 @@ NATIVE(void, sendMessage, int32_t channel, int32_t id, jobject words) {
     end(env);
 }
 
+NATIVE(jboolean, hasMessage) {
+    pthread_mutex_lock(&queue.mutex);
+    bool has_one = queue.first;
+    pthread_mutex_unlock(&queue.mutex);
+    return has_one;
+}
+
 NATIVE(jobject, takeMessage) {
     pthread_mutex_lock(&queue.mutex);
     while (!queue.first) pthread_cond_wait(&queue.arrived, &queue.mutex);

@@ -259,6 +259,27 @@ public class Main {
 
     // Messages
 
+    /** A JVM that exits waits for threads in native code. The hook prints the outcome anew if it fails. */
+    static void messagesArriveDuringExitWithNoThreadWaitingInNativeCode() {
+        Runtime.getRuntime().addShutdownHook(new Thread(() -> {
+            try {
+                Thread deliverer = Thread.getAllStackTraces().keySet().stream()
+                        .filter(thread -> thread.getName().equals("RenderScript messages")).findAny().get();
+                for (int tries = 0; deliverer.getState() != Thread.State.TIMED_WAITING; tries++) {
+                    same(tries < 2000, true);
+                    Thread.sleep(10);
+                }
+                RenderScript late = RenderScript.create(null);
+                Inbox inbox = new Inbox();
+                late.setMessageHandler(inbox);
+                new ScriptC_steps(late).invoke_announce(3, 1);
+                inbox.expect(3, 4, 0);
+            } catch (Throwable failure) {
+                System.out.println("messagesArriveDuringExitWithNoThreadWaitingInNativeCode " + failure);
+            }
+        }));
+    }
+
     static void messagesArriveInOrderAtTheirOwnContext() throws Exception {
         RenderScript other = RenderScript.createMultiContext(null, RenderScript.ContextType.NORMAL, 0, 24);
         Inbox ours = new Inbox(), theirs = new Inbox();

@@ -4,7 +4,9 @@ import android.util.Log;
 import java.util.Arrays;
 import java.util.Queue;
 import java.util.concurrent.ConcurrentLinkedQueue;
+import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicInteger;
+import java.util.concurrent.locks.LockSupport;
 
 /**
  * Carries messages to each context's handler, one at a time and in order.
@@ -19,18 +21,23 @@ final class Messages {
     private static final int LEAST_WORDS = 16;
     /** The tag of a message that only marks a place in the queue. */
     private static final int MARK = 0;
+    /** The tag of a message that only ends a wait. No context has it. */
+    private static final int NOBODY = -1;
+    private static final int POLL_MILLISECONDS = 20;
 
     private static final AtomicInteger LAST_TAG = new AtomicInteger();
     private static final WeakTable<RenderScript> CONTEXTS = new WeakTable<>();
     /** One context for each mark that is on its way. */
     private static final Queue<RenderScript> HELD = new ConcurrentLinkedQueue<>();
 
+    private static volatile boolean exiting;
+
     static {
         Threads.startDaemon("RenderScript messages", new Runnable() {
             @Override
             public void run() {
                 while (true) {
-                    int[] message = Native.takeMessage();
+                    int[] message = next();
                     if (message[TAG] == MARK) {
                         HELD.remove();
                     } else {
@@ -38,6 +45,13 @@ final class Messages {
                         deliver(message[TAG], message[ID], message[LENGTH], words);
                     }
                 }
+            }
+        });
+        Threads.atExit("RenderScript exit", new Runnable() {
+            @Override
+            public void run() {
+                exiting = true;
+                Native.sendMessage(NOBODY, 0, new int[0]);
             }
         });
     }
@@ -60,6 +74,17 @@ final class Messages {
     static void holdUntilDelivered(RenderScript context) {
         HELD.add(context);
         Native.sendMessage(MARK, 0, new int[0]);
+    }
+
+    /**
+     * A JVM that exits waits 0.3 s for a thread that is in native code. So from then on this one waits in Java, where
+     * it still serves the app's own shutdown hooks.
+     */
+    private static int[] next() {
+        while (exiting && !Native.hasMessage()) {
+            LockSupport.parkNanos(TimeUnit.MILLISECONDS.toNanos(POLL_MILLISECONDS));
+        }
+        return Native.takeMessage();
     }
 
     private static void deliver(int tag, int id, int length, int[] words) {

@@ -1,6 +1,6 @@
 package androidx.renderscript;
 
-/** Makes the library's own threads. They are daemons, so they never keep a JVM from exiting. */
+/** Makes the library's own threads. None of them keeps a JVM from exiting. */
 final class Threads {
     private Threads() {}
 
@@ -8,5 +8,14 @@ final class Threads {
         Thread thread = new Thread(work, name);
         thread.setDaemon(true);
         thread.start();
+    }
+
+    /** Android ends a process without running this. */
+    static void atExit(String name, Runnable work) {
+        try {
+            Runtime.getRuntime().addShutdownHook(new Thread(work, name));
+        } catch (IllegalStateException alreadyExiting) {
+            work.run();
+        }
     }
 }
