@@ -130,9 +130,12 @@ class Launch:
             else self.picture(f"input {number}", type)
             for number, type in enumerate(kernel.inputs.values(), 1)
         ]
+        sharable = [inputs[0], *views]
+        if "column_index" in kernel.words:
+            inputs[0], sharable = self.column_indices(), views
         pictures = {"output": views[0]}
         for name, type in self.used(GRIDS).items():
-            twins = [known for known in (inputs[0], *views, *pictures.values()) if known.type == type]
+            twins = [known for known in (*sharable, *pictures.values()) if known.type == type]
             twins = [twin for twin in twins if name != "bound" or twin.pitch == self.width]
             is_twin = twins and self.kind.threads == 1 and self.chance(0.15)
             pictures[name] = self.pick(*twins) if is_twin else self.picture(name, type)
@@ -144,6 +147,14 @@ class Launch:
         if "frame" in kernel.words:
             self.make_frame()
         return [*inputs, views[0]]
+
+    def column_indices(self):
+        """A picture whose cells hold their x, but for a few that name another column."""
+        picture = self.picture("indices", "int")
+        picture.buffer[:] = np.arange(len(picture.buffer)) % picture.pitch % self.width
+        strays = self.random.integers(len(picture.buffer), size=self.pick(0, 1, 9))
+        picture.buffer[strays] = self.random.integers(self.width, size=len(strays))
+        return picture
 
     def make_frame(self):
         """Also sets `chroma`: where U and V start, and the bytes from one row of them and one sample to the next."""

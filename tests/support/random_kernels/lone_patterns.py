@@ -72,8 +72,9 @@ def chosen_pixel(writer):
     mixed = " + ".join(
         f"v.{order} * {writer.pick(('scale', '0.3f', 'v.y / 256'))}" for order in ("xyzw", "yzxw", "zxyw")
     )
-    made = f"p = convert_uchar4(clamp({mixed}, 0.0f, 255.0f));"
-    return f"if ({writer.pick(('p.y > p.x + p.z', writer.data_test()))}) p.w = 255; else {{ {made} p.w = 255; }}"
+    channels = ", ".join(f"(uchar)clamp(lit.{name}, 0.0f, 255.0f)" for name in "xyz")
+    made = f"float4 lit = {mixed}; p = (uchar4){{{channels}, 255}};"
+    return f"if ({writer.pick(('p.y > p.x + p.z', writer.data_test()))}) p.w = 255; else {{ {made} }}"
 
 
 @pattern
@@ -83,14 +84,46 @@ def saturated_pixel(writer):
     return writer.one_of(
         lambda: f"p = convert_uchar4(clamp(v * (float){factor}, 0.0f, {high}));",
         lambda: f"float r = f * (float){factor}; p = r > {high} ? 255 : to_uchar(r);",
-        lambda: f"c = to_int(floor(f * (float){factor}));",
     )
+
+
+@pattern
+def wild_product(writer):
+    """It may be infinite or NaN."""
+    product = f"float r = f * {writer.pick(('scale', '(float)edge', '(1.0f / knob)'))};"
+    limited = f"r = r {writer.pick(('>', '>=', '<', '<='))} 25.0f ? 25.0f : r; c = to_int(r * 8.0f);"
+    return f"{product} {writer.pick(('c = to_int(floor(r));', limited))}"
+
+
+@pattern
+def sliding_pixels(writer):
+    tap = f"convert_float4(rsGetElementAt_uchar4(pixels, min((int)x + n, W - 1), y)){writer.pick(('', ' * 0.3f'))}"
+    rounds = writer.pick(("knob + 3", "(edge & 63)", "knob + 66"))
+    return f"v = 0.0f; for (int n = 0; n < {rounds}; n++) v += {tap} * (scale + n); v = clamp(v, -1e4f, 1e4f);"
+
+
+@pattern(weight=2)
+def indexed_column(writer):
+    """A loop down the column that the input names. `launches` fills the input to suit a `column_index`."""
+    if writer.inputs.get("in") != "int":
+        return writer.app_statement()
+    writer.writes, cell = True, "bound[n * W + column_index]"
+    return f"int column_index = in; for (int n = 0; n < height; n++) {{ b += {cell} ^ n; {cell} = b; }}"
+
+
+@pattern
+def curve_of_round(writer):
+    """A costly function of a byte, and of a number that changes as a loop goes round."""
+    curve = "sqrt(sqrt(p.x * gain) / (p.x + 3.0f)) / (sqrt(p.x + gain) + 2.0f)"
+    return f"for (int n = 0; n <= knob; n++) {{ float gain = fabs(scale) + n / 2; f = f * 0.5f + {curve}; }}"
 
 
 @pattern
 def blended_pixel(writer):
     rounding = writer.pick((0, 127, 128))
     channels = (f"(p.{name} * t + q.{name} * (255 - t) + {rounding}) / 255" for name in "xyz")
+    if writer.chance(0.3):
+        return f"p = convert_uchar4(convert_uint4(p) * convert_uint4({writer.tap()}) / 255);"
     return f"uchar4 q = {writer.tap()}; int t = q.w; p = (uchar4){{{', '.join(channels)}, 255}};"
 
 
@@ -101,7 +134,9 @@ def own_row(writer):
     rounds = writer.pick(("(edge & 63)", "knob * 4 + 9", f"{pitch}"))
     array, room = writer.pick((("bound", 1), ("((short *)bound)", 2), ("((uchar *)bound)", 4)))
     length = f"min((int)({rounds}), W * height * {room} - (W - 1) * {pitch})"
-    step = writer.pick(("a += e * n;", "a = a * 3 + e;", "f = f * 0.5f + (e & 255);"))
+    step = writer.pick(
+        ("a += e * n;", "a = a * 3 + e;", "f = f * 0.5f + (e & 255);", *["bound[y * W + x] += e;"] * writer.writes)
+    )
     start = writer.pick(("(int)x", "x"))
     return f"for (int n = 0, end = {length}; n < end; n++) {{ int e = {array}[{start} * {pitch} + n]; {step} }}"
 
