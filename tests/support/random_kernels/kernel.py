@@ -26,6 +26,8 @@ int width;
 int height;
 float scale;
 float unit;
+float gain;
+float lift;
 int counter;
 int peak;
 int edge;

@@ -16,7 +16,7 @@ POINTERS = ("bound", "counts")
 _CHANGING = ("table", "counter", "peak")  # the script's own variables that a kernel may write
 NARROW = 40  # the least value of the variable `width`
 _BINS = 320
-_LEAD = 17  # cells, by which a buffer may be ahead of one that it overlaps
+_LEAD = 40  # cells, by which a buffer may be ahead of one that it overlaps
 _ONE_ACCUMULATOR = 2047  # the most cells that a reduction does not split
 _FRESH_CELLS = 2003  # after which a buffer's contents repeat; a prime, so that rows still differ
 _SMOOTH_RUN = 24  # cells
@@ -62,7 +62,9 @@ class Launch:
         self.rows = int(self.random.integers(*kind.rows, endpoint=True))
         self.padded = kind.is_tall and self.chance(0.4)
         self.buffers = {}  # all the memory of the launch, by the name of its first use
-        self.variables = {name: self.value_for(name) for name in ("table", "knob", "edge", "scale", "unit")}
+        self.variables = {
+            name: self.value_for(name) for name in ("table", "knob", "edge", "scale", "unit", "gain", "lift")
+        }
         self.variables |= {"counter": np.int32(0), "peak": np.int32(0), "nothing": np.int32(0)}
         self.variables |= {"width": np.int32(self.pick(width, width, NARROW)), "height": np.int32(self.rows)}
         self.choose_cells(self.make_pictures())
@@ -89,6 +91,10 @@ class Launch:
                 return np.int32(self.pick(*EDGES))
             case "unit":
                 return np.float32(self.pick(0.5, 1, 2, np.inf))
+            case "gain" | "lift":  # as often awkward as not, since a row may check them
+                usual = self.random.uniform(-3, 3) * self.pick(1, 1, 30)
+                awkward = self.pick(*REAL_EDGES, -0.0, 1.0, 2.0**31 / 255, 2.0**23, 1e-30, 3e38)
+                return np.float32(self.pick(usual, usual, round(usual, 1), awkward, awkward))
             case "scale":
                 return np.float32(self.random.uniform(-2, 2))
 
@@ -122,7 +128,7 @@ class Launch:
         """Sets `arrays`, which the script's variables name, and returns the inputs and then the output."""
         kernel, shifts = self.kernel, self.kind.shifts
         out = self.picture("output", "int" if kernel.style == "reduction" else kernel.output, (_LEAD + 1) * shifts)
-        lags = [0, *self.random.choice([-1, 0, 1, 1, 2, 3, 7, _LEAD], 2)]  # the output is usually ahead
+        lags = [0, *self.random.choice([-1, 0, 1, 1, 2, 3, 7, 17, _LEAD], 2)]  # the output is usually ahead
         views = [Picture(out.type, out.buffer, _LEAD - lag, out.pitch) for lag in lags] if shifts else [out]
         inputs = [
             self.pick(*views)
@@ -195,7 +201,9 @@ class Launch:
     def change_one_thing(self):
         """What was worked out in the last launch is now stale, though every buffer is where it was."""
         present = self.variables | self.buffers
-        name = self.pick("scale", *[name for name in ("table", "knob", "edge", *GRIDS) if name in present])
+        name = self.pick(
+            "scale", *[name for name in ("table", "knob", "edge", "gain", "lift", *GRIDS) if name in present]
+        )
         if name in GRIDS:
             self.initial[name] = self.cells(GRIDS[name], len(self.initial[name]))
         elif name == "table":
