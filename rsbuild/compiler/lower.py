@@ -48,6 +48,7 @@ from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.structure import Structure
 from rsbuild.compiler.vectorize.analysis.width import WAITS, choose_width
 from rsbuild.compiler.vectorize.choices import (
+    add_general_row,
     add_masked_row,
     add_mode_row,
     add_wide_row,
@@ -66,6 +67,7 @@ from rsbuild.compiler.vectorize.join_rows import allow_joined_rows
 from rsbuild.compiler.vectorize.memory import CellMemory
 from rsbuild.compiler.vectorize.native import BLOCK_BITS
 from rsbuild.compiler.vectorize.obstacle import Obstacle
+from rsbuild.compiler.vectorize.prepare.accumulators import loosen_fields
 from rsbuild.compiler.vectorize.prepare.amounts import mask_amounts
 from rsbuild.compiler.vectorize.prepare.branches import select_for_branches
 from rsbuild.compiler.vectorize.prepare.byte_functions import simplify_byte_functions
@@ -93,19 +95,23 @@ from rsbuild.compiler.vectorize.prepare.records import expect_no_records
 from rsbuild.compiler.vectorize.prepare.reductions import separate_totals
 from rsbuild.compiler.vectorize.prepare.reloads import drop_reloads
 from rsbuild.compiler.vectorize.prepare.reserved import CannotReserve
+from rsbuild.compiler.vectorize.prepare.row_starts import share_row_starts
 from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
 from rsbuild.compiler.vectorize.prepare.selects import simplify_selects
 from rsbuild.compiler.vectorize.prepare.short_sums import sum_in_shorts
+from rsbuild.compiler.vectorize.prepare.small_weights import bet_on_small_weights, has_weighted_taps
 from rsbuild.compiler.vectorize.prepare.tabulate import tabulate
 from rsbuild.compiler.vectorize.prepare.tallies import shrink_totals
 from rsbuild.compiler.vectorize.prepare.thresholds import limit_thresholds
+from rsbuild.compiler.vectorize.prepare.triples import pad_triples
 from rsbuild.compiler.vectorize.prepare.unroll import unroll_walks
 from rsbuild.compiler.vectorize.prepare.unseen_signs import take_absolute_values
 from rsbuild.compiler.vectorize.prepare.weights import group_weights
 from rsbuild.compiler.vectorize.prepare.whole_floats import sum_in_integers
 from rsbuild.compiler.vectorize.prepare.word_casts import restore_word_casts
 from rsbuild.compiler.vectorize.report import RowVerdict, left_scalar, obstructed, remarks, widened, with_inner_loops
+from rsbuild.compiler.vectorize.tile_rows import allow_tiles
 from rsbuild.compiler.workgroup.address_spaces import erase_address_spaces, local_variables
 from rsbuild.compiler.workgroup.axes import runs_better_along_y
 from rsbuild.compiler.workgroup.barriers import isolate_barriers, mark_barriers
@@ -286,13 +292,17 @@ def _widen(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:
     run(bound_arrays, module, row.cell)
     run(guess_copy_lengths, module, row.cell)
     call_outs = run(cut_call_outs, module, row.cell)
-    run(cast_before_joining, module, row.cell)  # these three bear on which short vectors are split
+    run(cast_before_joining, module, row.cell)  # these four bear on which short vectors are split
+    run(pad_triples, module, row.cell)
     run(sum_in_integers, module, row.cell)
     run(group_weights, module, row.cell)
     plan, *otherwise = _plan_modes(run, module, row, target)
+    run(allow_tiles, module, row, [plan, *otherwise])
     fallback = run(add_mode_row, row, otherwise[0], target) if otherwise else run(add_masked_row, row, plan, target)
-    wide = run(add_wide_row, row, fallback, plan, target)
-    for function in filter(None, (fallback, wide)):
+    quicker = None if otherwise else _plan_small_weights(run, module, row, plan, target)
+    general = run(add_general_row, row, fallback, plan, target) if quicker else None
+    wide = run(add_wide_row, row, general or fallback, quicker or plan, target)
+    for function in filter(None, (fallback, general, wide)):
         adopt_lines(module, function)
     return widened(row.name, plan, call_outs)
 
@@ -324,6 +334,14 @@ def _plan(run: Trace, module: Module, row: Row, target: Target, mode: tuple[int,
         return run(choose_plan, _prepare(run, module, row, target, mode, reserving=True), row.order, target)
     except CannotReserve:  # start again, and leave the updates behind pointers as they are
         return run(choose_plan, _prepare(run, module, row, target, mode, reserving=False), row.order, target)
+
+
+def _plan_small_weights(run: Trace, module: Module, row: Row, general: Plan, target: Target) -> Plan | None:
+    if run(has_weighted_taps, general.facts.function, general.memory):
+        with suppress(Obstacle, CannotReserve):
+            facts = _prepare(run, module, row, target, None, reserving=True, small_weights=True)
+            return run(choose_plan, facts, row.order, target)
+    return None
 
 
 def _plain_copy(run: Trace, module: Module, row: Row) -> Function:
@@ -363,7 +381,14 @@ def _cheapen(run: Trace, module: Module, function: Function, target: Target, *, 
 
 
 def _prepare(
-    run: Trace, module: Module, row: Row, target: Target, wanted: tuple[int, bool] | None, *, reserving: bool
+    run: Trace,
+    module: Module,
+    row: Row,
+    target: Target,
+    wanted: tuple[int, bool] | None,
+    *,
+    reserving: bool,
+    small_weights: bool = False,
 ) -> CellFacts:
     """Rewrites a copy of the cell. `memory` is read afresh after each pass that changes its accesses."""
     function = _plain_copy(run, module, row)
@@ -372,15 +397,22 @@ def _prepare(
         position, setting = wanted  # each copy of a cell has the same flags, in the same order
         mode = run(enter_mode, function, find_flags(function, CellMemory(module, function, target))[position], setting)
     _cheapen(run, module, function, target, has_long_rows=row.order is not Order.INDEPENDENT)
+    if small_weights:
+        run(bet_on_small_weights, function, CellMemory(module, function, target))
     if target.vector_bits == BLOCK_BITS:  # wider rows are better served by `emit/read_ahead.py`
         run(unroll_walks, module, function)
     memory = CellMemory(module, function, target)
     if run(share_invariants, function, memory):
         memory = CellMemory(module, function, target)
+    if run(share_row_starts, function, memory):
+        memory = CellMemory(module, function, target)
     if run(join_fields, function, memory):
         memory = CellMemory(module, function, target)
     is_work_item = row.order is Order.INDEPENDENT  # whose rows are too short for a private histogram
     if not is_work_item and run(expect_no_records, function, memory):
+        memory = CellMemory(module, function, target)
+    headrooms = run(loosen_fields, function, memory) if row.order is Order.REDUCTION else None
+    if headrooms is not None:
         memory = CellMemory(module, function, target)
     totals = run(separate_totals, function, memory, reserving=reserving, is_work_item=is_work_item)
     if totals:
@@ -395,7 +427,9 @@ def _prepare(
     width, mask_type = run(choose_width, function, memory, target, has_totals=bool(totals), is_merged=is_merged)
     lane_steps = run(spread_locals, function, memory, width)  # before the structure is read, as it adds instructions
     structure = Structure(module, function)
-    return CellFacts(function, structure, memory, width, lane_steps, totals, histograms, mask_type, mode, finite)
+    return CellFacts(
+        function, structure, memory, width, lane_steps, totals, histograms, mask_type, mode, finite, headrooms or ()
+    )
 
 
 def _generate_code(module: Module, target: Target) -> bytes:

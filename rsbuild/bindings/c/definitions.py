@@ -71,6 +71,7 @@ def runtime_types(target: Target) -> str:
     public = [struct for struct in vars(descriptions).values() if isinstance(struct, Struct)]
     lines = [f"#define {name} {value}" for name, value in constants.items()]
     lines.append(_enum({kind.name: kind for kind in Kind}, "kind "))
+    lines.append(_enum({answer.name: answer for answer in numbers.RowAnswer}))
     for struct in private:
         comment = f"/* {struct.note} */\n" if struct.note else ""
         lines.append(f"{comment}struct {struct.name} {{\n{_body(struct, struct.arrangement(bits).gaps)}}};")

@@ -157,9 +157,10 @@ class _Expansion:
             special[Argument(PTR, "context")] = self._info
         if Signature.X in signature:
             special[Argument(I32, "x")] = None
-        for name, bit, offset in (("y", Signature.Y, _WORD), ("z", Signature.Z, 2 * _WORD)):
-            if bit in signature:
-                special[Argument(I32, name)] = self._read(I32, self._launch.current + offset)
+        if Signature.Y in signature:
+            special[Purpose(Role.Y).parameter(I32, "y")] = self._read(I32, self._launch.current + _WORD)
+        if Signature.Z in signature:
+            special[Argument(I32, "z")] = self._read(I32, self._launch.current + 2 * _WORD)
         return special
 
     def _advance(self, builder: Builder, address: Value, count: Value, step: Value) -> Value:

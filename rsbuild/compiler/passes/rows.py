@@ -42,6 +42,7 @@ class Role(enum.Enum):
     OTHER = "other"  # anything of which widening knows nothing
     CELLS = "cells"  # the address at which cell 0 of an input or output would be
     STEP = "step"  # the size of an input's or output's cells, where only the runtime knows it
+    Y = "y"  # the number of the row
     ACCUMULATOR = "accumulator"  # the address of a reduction's running result
     SCRATCH = "scratch"  # an address in a work-group's memory
 

@@ -39,6 +39,7 @@ _LEAST_MODE_GAIN = 1.1  # over the row that serves both settings of a flag
 _LARGEST_CELL = 5000  # instructions; this bounds the time that a build takes
 _LARGEST_MASKED_CELL = 1000  # that is worth a third copy
 _FEWEST_LANES = 4
+_MASKED = ".masked"  # ends the name of a masked row
 _ONLY_MOVE_BITS = (Op.LOAD, Op.STORE, Op.PHI, Op.SELECT, Op.BITCAST)  # these never flush a float
 
 
@@ -120,7 +121,7 @@ def add_masked_row(row: Row, plan: Plan, target: Target) -> Function | None:
         for masked in make_plans(careful, row.order):
             if estimate_gain(masked, target) >= _LEAST_MASKED_GAIN:
                 hold_back_updates(masked)
-                builder = RowBuilder(f"{row.name}.masked", _scalar_row(row), masked, target)
+                builder = RowBuilder(row.name + _MASKED, _scalar_row(row), masked, target)
                 return facts.module.add(builder.build())
     return None
 
@@ -132,15 +133,28 @@ def add_mode_row(row: Row, plan: Plan, target: Target) -> Function:
     )
 
 
+def add_general_row(row: Row, masked: Function | None, plan: Plan, target: Target) -> Function:
+    """Builds the row that stands behind a wide row which bets on the values of globals."""
+    builder = RowBuilder(f"{row.name}.general", masked or _scalar_row(row), plan, target)
+    return plan.facts.module.add(
+        builder.build(_shortest_replay(plan, masked), is_long=row.order is not Order.INDEPENDENT)
+    )
+
+
 def add_wide_row(row: Row, fallback: Function | None, plan: Plan, target: Target) -> Function:
     """Builds the wide row under the scalar row's name, and renames that."""
     facts, scalar = plan.facts, _scalar_row(row)
     builder = RowBuilder(row.loop.name, fallback or scalar, plan, target)
-    wide = builder.build(facts.width if fallback and not facts.mode else 1, is_long=row.order is not Order.INDEPENDENT)
+    wide = builder.build(_shortest_replay(plan, fallback), is_long=row.order is not Order.INDEPENDENT)
     row.loop.name = scalar.name
     row.loop.attributes = row.loop.attributes.without(MAIN_ROW)
     facts.module.add(row.loop)
     return facts.module.add(wide)
+
+
+def _shortest_replay(plan: Plan, fallback: Function | None) -> int:
+    """A masked row wants whole chunks."""
+    return plan.width if fallback and fallback.name.endswith(_MASKED) else 1
 
 
 def _scalar_row(row: Row) -> Function:

@@ -2,7 +2,7 @@
 
 That saves what each row spends on checks, on its last few cells and on adding up its totals and histograms. It changes
 nothing if the rows lie end to end, which the runtime checks, and if a cell cannot tell where it is. `NAME.expand` says
-so by returning 1. Android's runtimes ignore the result.
+so by returning `MAY_JOIN`. Android's runtimes ignore the result.
 """
 
 from __future__ import annotations
@@ -14,6 +14,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Value, i32
 from rsbuild.compiler.passes.rows import Purpose, Role, find_rows
 from rsbuild.compiler.vectorize.memory import constant_factor
+from rsbuild.model.abi.numbers import RowAnswer
 
 
 def allow_joined_rows(module: Module) -> None:
@@ -22,7 +23,7 @@ def allow_joined_rows(module: Module) -> None:
         if expand and _ignores_its_place(row.cell, Layout(module)):
             for block in expand.blocks:
                 if block.terminator.op is Op.RET:
-                    block.terminator.operands = [i32(1)]
+                    block.terminator.operands = [i32(RowAnswer.MAY_JOIN)]
 
 
 def _ignores_its_place(cell: Function, layout: Layout) -> bool:

@@ -1,4 +1,4 @@
-"""Enumerations. All but `Status`, `Kind` and two of the YUV formats are RenderScript's."""
+"""Enumerations. All but `Status`, `Kind`, `RowAnswer` and two of the YUV formats are RenderScript's."""
 
 from __future__ import annotations
 
@@ -131,6 +131,14 @@ class Status(enum.IntEnum):
     MEMORY = 10
     BUSY = 11
     SCRIPT = 12
+
+
+class RowAnswer(enum.IntEnum):
+    """What `NAME.expand` tells our own runtime about the rows that are still to come."""
+
+    ONE_BY_ONE = 0
+    MAY_JOIN = 1
+    MAY_TILE = 2
 
 
 class Kind(enum.IntEnum):

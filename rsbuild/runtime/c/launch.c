@@ -2,6 +2,9 @@
 
 enum {
     PIECE = 64,                /* cells; a multiple of every vector width */
+    TILE_ROWS = 16,            /* with more, the processor no longer fetches ahead along the rows of the output */
+    SMALLEST_TILED = 8,        /* rows, and SMALLEST_TILED_ROW cells in each, below which tiles gain nothing */
+    SMALLEST_TILED_ROW = 192,
     SLICE = 1024,              /* the fewest cells that get an accumulator of their own */
     ACCUMULATOR_ROOM = 1 << 20 /* bytes, beyond which a reduction makes do with fewer slices */
 };
@@ -11,7 +14,8 @@ struct launch {
     struct context context; /* with the addresses of cell (0, 0, 0) */
     size_t strides[MAX_INPUTS + 1];
     uint32_t begin[3], end[3], tasks;
-    bool answers_on_joining; /* if not, what NAME.expand returns is whatever was left in a register */
+    bool answers;         /* if not, what NAME.expand returns is whatever was left in a register */
+    bool has_loose_cells; /* which may be smaller than the kernel takes them to be */
     const struct reduction *reduction;
     char *accumulators;
     uint32_t slices;
@@ -53,6 +57,7 @@ static rsbuild_status plan(struct launch *launch, const struct kernel *kernel, c
                            const rsbuild_range *range, bool from_script) {
     *launch = (struct launch){.kernel = kernel, .context.input_count = (uint32_t)kernel->input_count};
     struct context *context = &launch->context;
+    launch->has_loose_cells = kernel->old_style && from_script;
     if (!kernel->expand) return fail(RSBUILD_ERROR_VALUE, "the script has no such kernel");
     if (check_needs(kernel->needs)) return RSBUILD_ERROR_NULL;
     if (check_frames(kernel->expand)) return RSBUILD_ERROR_VALUE;
@@ -80,8 +85,8 @@ static rsbuild_status plan(struct launch *launch, const struct kernel *kernel, c
     return choose_cells(launch, range);
 }
 
-/* Returns whether the kernel lets rows be joined. */
-static bool visit_row(const struct launch *launch, struct context *context, uint32_t x, uint32_t end,
+/* Returns the kernel's answer, such as MAY_JOIN. */
+static int visit_row(const struct launch *launch, struct context *context, uint32_t x, uint32_t end,
                       void *accumulator) {
     const struct context *origin = &launch->context;
     size_t row = (size_t)context->current.z * origin->size.y + context->current.y;
@@ -104,6 +109,36 @@ static bool rows_touch(const struct launch *launch) {
     return launch->strides[MAX_INPUTS] == width * origin->output_sizes[0] && (origin->inputs[0] || origin->outputs[0]);
 }
 
+static size_t length_of(const struct context *context, size_t stride, size_t cell_size) {
+    return ((size_t)context->size.y * MAX(context->size.z, 1) - 1) * stride + context->size.x * cell_size;
+}
+
+/* Asks a kernel that has answered MAY_TILE; see tile_rows.py. Returns 0 if the order of the rows could show. */
+static uint32_t tile_width(const struct launch *launch) {
+    const struct context *origin = &launch->context;
+    uintptr_t out = (uintptr_t)origin->outputs[0];
+    size_t stride = launch->strides[MAX_INPUTS], length = out ? length_of(origin, stride, origin->output_sizes[0]) : 0;
+    for (uint32_t i = 0; i < origin->input_count; i++) {
+        uintptr_t in = (uintptr_t)origin->inputs[i];
+        bool is_same = in == out && launch->strides[i] == stride && origin->input_sizes[i] == origin->output_sizes[0];
+        bool meets = in < out + length && out < in + length_of(origin, launch->strides[i], origin->input_sizes[i]);
+        if (meets && !is_same) return 0;
+    }
+    uint32_t (*ask)(const void *, uint32_t, uint32_t, uint32_t) = (void *)launch->kernel->expand;
+    return ask(origin, launch->end[0], launch->end[0], (uint32_t)length);
+}
+
+/* Visits `rows` rows from the current one on, a piece of each at a time. */
+static void visit_tiles(const struct launch *launch, struct context *context, uint32_t rows, uint32_t width) {
+    uint32_t top = context->current.y;
+    for (uint32_t x = launch->begin[0], end; x < launch->end[0]; x = end) {
+        end = launch->end[0] - x < width + width / 2 ? launch->end[0] : x + width;
+        for (context->current.y = top; context->current.y < top + rows; context->current.y++)
+            visit_row(launch, context, x, end, NULL);
+    }
+    context->current.y = top;
+}
+
 static void visit(const struct launch *launch, uint32_t first, uint32_t end, void *accumulator) {
     struct context context = launch->context;
     uint32_t left = launch->begin[0], right = launch->end[0], rows = launch->end[1] - launch->begin[1];
@@ -111,10 +146,15 @@ static void visit(const struct launch *launch, uint32_t first, uint32_t end, voi
         return (void)visit_row(launch, &context, left + first * PIECE, MIN(left + end * PIECE, right), accumulator);
     context.current.y = launch->begin[1] + first % rows;
     context.current.z = launch->begin[2] + first / rows;
-    bool can_join = launch->answers_on_joining && rows_touch(launch), joining = false;
+    bool can_join = launch->answers && rows_touch(launch);
+    bool can_tile = launch->answers && !launch->has_loose_cells && right - left >= SMALLEST_TILED_ROW;
+    int answer = ONE_BY_ONE;
     for (uint32_t task = first, count; task < end; task += count) {
-        count = joining ? MIN(end - task, launch->end[1] - context.current.y) : 1;
-        joining = visit_row(launch, &context, left, left + count * (right - left), accumulator) && can_join;
+        uint32_t ahead = MIN(end - task, launch->end[1] - context.current.y);
+        uint32_t width = can_tile && answer == MAY_TILE && ahead >= SMALLEST_TILED ? tile_width(launch) : 0;
+        count = width ? MIN(ahead, TILE_ROWS) : can_join && answer == MAY_JOIN ? ahead : 1;
+        if (width) visit_tiles(launch, &context, count, width);
+        else answer = visit_row(launch, &context, left, left + count * (right - left), accumulator);
         if ((context.current.y += count) == launch->end[1]) {
             context.current.y = launch->begin[1];
             context.current.z++;
@@ -137,7 +177,7 @@ static void for_each(struct instance *instance, struct request request, bool fro
         if (!(aligned = aligned_block(request.user_data_size))) return (void)out_of_memory();
         request.user_data = memcpy(aligned, request.user_data, request.user_data_size);
     }
-    launch.answers_on_joining = instance->script->answers_on_joining;
+    launch.answers = instance->script->answers_on_joining;
     launch.context.user_data = request.user_data;
     launch.context.user_data_size = (uint32_t)request.user_data_size;
     run_tasks(map_tasks, &launch, launch.tasks, &instance->slow[request.slot]);
@@ -183,7 +223,7 @@ static void reduce(uint32_t slot, const rsbuild_buffer *const *buffers, void *re
     size_t slices = MIN(MIN(worthwhile, affordable), MIN(launch.tasks, MAX_THREADS));
     launch.slices = (uint32_t)MAX(slices, 1);
     launch.reduction = reduction;
-    launch.answers_on_joining = script->answers_on_joining;
+    launch.answers = script->answers_on_joining;
     if (!(launch.accumulators = aligned_block(launch.slices * spacing + size))) return (void)out_of_memory();
 
     run_tasks(accumulate_slices, &launch, launch.slices, &library.current->slow[script->kernel_count + slot]);

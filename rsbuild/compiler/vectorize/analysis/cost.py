@@ -49,6 +49,7 @@ _GATHER_PENALTY = 1.3  # a factor on that for loads, whose addresses must be wor
 _SPACED_LOAD = 2  # a step to the next address, and a load into its lane; or an index, and a whole short vector
 _SERIAL_ADDRESS = 1.25  # fetching the address of a serial access
 _MASKED_SCATTER = 7  # a round of the loop over the active lanes
+_NEW_KEYS = 0.6  # the share of the lanes that do not repeat their neighbours' work
 _COUNT = 4  # adding to a bin of the row's own table
 
 # Its cost for each register.
@@ -158,6 +159,8 @@ class _VectorPricing:
         access = self._memory.accesses.get(instruction)
         if self._shapes.of(instruction):  # only lane 0 is computed
             return _scalar_cost(instruction) + _BET * len(self._shapes.bets(instruction))
+        if instruction in self._plan.repeats:
+            return self._width * _NEW_KEYS
         if instruction.op is Op.COUNT_BIN:
             return _COUNT * self._width
         if curve_called(self._memory.module, instruction):  # it is looked up

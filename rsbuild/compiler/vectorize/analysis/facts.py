@@ -12,6 +12,7 @@ from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Argument, Value
 from rsbuild.compiler.vectorize.analysis.structure import Structure
 from rsbuild.compiler.vectorize.memory import CellMemory
+from rsbuild.compiler.vectorize.prepare.accumulators import Headroom
 from rsbuild.compiler.vectorize.prepare.histograms import Histogram
 from rsbuild.compiler.vectorize.prepare.modes import Mode
 from rsbuild.compiler.vectorize.prepare.total import Total
@@ -31,6 +32,7 @@ class CellFacts:
     mask_type: Type  # of the lanes in which masks are kept
     mode: Mode | None  # the one that the cell has been rewritten for
     finite: Sequence[Value]  # the floats that it has been rewritten to rely on being finite
+    headrooms: Sequence[Headroom]  # the sums that it has been rewritten to rely on being small
     speculative: bool = True  # whether the row may bet that a chunk is clear of the picture's edges
     has_standby: bool = True  # whether another vector row can be built for the chunks that this one loses
 

@@ -14,6 +14,7 @@ from rsbuild.compiler.vectorize.analysis.addresses import Stream
 from rsbuild.compiler.vectorize.analysis.columns import Column
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.neighbours import Neighbours, find_neighbours
+from rsbuild.compiler.vectorize.analysis.repeats import Repeated, find_repeats
 from rsbuild.compiler.vectorize.analysis.shapes import Shapes, Stage
 from rsbuild.compiler.vectorize.analysis.structure import Structure
 from rsbuild.compiler.vectorize.analysis.walks import Walk, find_walks
@@ -100,6 +101,18 @@ class Plan:
             return {}
         unrolled = {access.origin for access in self.neighbours}  # which leaves only a few rounds to the loop itself
         return {access: walk for access, walk in find_walks(self.shapes).items() if access.origin not in unrolled}
+
+    @cached_property
+    def repeats(self) -> dict[Instruction, Repeated]:
+        """The work on pixels that is done once for each run of cells with the same coordinates."""
+        return find_repeats(self.shapes, self._is_still) if self.writing is Writing.DEFERRED else {}
+
+    def _is_still(self, read: Access) -> bool:
+        """Whether every write is checked against the whole of the object that is read, if it could reach that."""
+        whole = self.whole(read)
+        checked = {check.first for check in self.checks if check.second == whole}
+        near = [write for write in self.memory.writes if self.memory.may_overlap(read, write)]
+        return bool(whole) and not read.instruction.flags and all(self.streams.get(w) in checked for w in near)
 
     def whole(self, access: Access) -> Whole | None:
         """The object that an access stays within, if its bounds are known before the loop."""

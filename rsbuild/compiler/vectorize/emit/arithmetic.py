@@ -23,6 +23,7 @@ from rsbuild.compiler.vectorize.emit.conversions import convert_and_test
 from rsbuild.compiler.vectorize.emit.division import divide
 from rsbuild.compiler.vectorize.emit.idioms import IDIOMS
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
+from rsbuild.compiler.vectorize.prepare.packing import splat_source
 from rsbuild.compiler.vectorize.prepare.saturate import saturate
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs, retyped
 from rsbuild.model.target import Target
@@ -33,6 +34,7 @@ TAKES_A_FLAG = (
     Intrinsic.CTTZ,
     Intrinsic.IS_FPCLASS,
 )  # their last argument is a constant, not a lane's value
+_SHIFTS_BY_COUNT = (Op.SHL, Op.LSHR, Op.ASHR)
 _ON_CHANNELS = {
     Op.EXTRACTELEMENT: extract_channel,
     Op.INSERTELEMENT: insert_channel,
@@ -55,6 +57,8 @@ def widen_arithmetic(lanes: Lanes, plan: Plan, target: Target, old: Instruction,
         return retyped(body, old, [lanes.vector(value), FALSE if flag.type is I1 else flag], type)
 
     operands = [lanes.vector(operand) for operand in inputs(old)]
+    if old.op in _SHIFTS_BY_COUNT and (count := splat_source(old.right)) and lanes.shapes.is_uniform(count):
+        operands[1] = body.splat(lanes.scalar(count), type.count)  # so that LLVM sees one count for all lanes
     if old.intrinsic in SATURATING:
         better = convert_and_test(lanes, old, operands[0]) or saturate(body, target, old, operands[0], plan.users)
         return better or retyped(body, old, operands, type)

@@ -12,8 +12,10 @@ vector only stays packed if its channels are picked by constants.
 
 from __future__ import annotations
 
+from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.opcodes import Op
+from rsbuild.compiler.ir.types import I8, I32
 from rsbuild.compiler.ir.values import (
     Constant,
     Int,
@@ -22,6 +24,7 @@ from rsbuild.compiler.ir.values import (
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.prepare.packing import splat_source
 
+_FOUR_BYTES = types.vector(I8, 4)
 _ANY = -1  # as an index of a shuffle
 
 
@@ -40,6 +43,11 @@ def insert_channel(lanes: Lanes, old: Instruction) -> Value:
     if isinstance(rest, Constant) or len(inserted) == count:
         return lanes.interleave([inserted.get(n) or _channel(lanes, rest, n) for n in range(count)])
 
+    if old.type is _FOUR_BYTES and isinstance(old.inserted, Int):  # as in `out.a = 255`; LLVM would blend bytes
+        body, shift = lanes.body, _index(old) * I8.bits
+        words = body.cast(Op.BITCAST, body.unary(Op.FREEZE, lanes.vector(old.source)), lanes.wide(I32))
+        kept = words if old.inserted.value == -1 else body.op(Op.AND, words, ~(0xFF << shift))
+        return body.cast(Op.BITCAST, body.op(Op.OR, kept, old.inserted.unsigned << shift), lanes.wide(_FOUR_BYTES))
     in_every_channel = lanes.stretch(lanes.vector(old.inserted), count)
     total = count * lanes.width
     indices = [total + n if n % count == _index(old) else n for n in range(total)]

@@ -35,6 +35,7 @@ from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.lines import Lines
 from rsbuild.compiler.vectorize.emit.loads import Loads
 from rsbuild.compiler.vectorize.emit.overlap_checks import OverlapChecks
+from rsbuild.compiler.vectorize.emit.repeats import Repeats
 from rsbuild.compiler.vectorize.emit.scalars import emit_scalar
 from rsbuild.compiler.vectorize.emit.serial import SerialInstructions
 from rsbuild.compiler.vectorize.emit.spans import Spans
@@ -57,6 +58,7 @@ class Chunk:
         self._stores = Stores(lanes, plan, target)
         self._deferred = DeferredStores(lanes, plan, self._stores)
         self._windows = find_windows(lanes, plan)
+        self._repeats = {part: Repeats(lanes, part) for part in dict.fromkeys(plan.repeats.values())}
         self._serial = SerialInstructions(lanes, plan)
         self._counters = {histogram.instruction: BinCounter(lanes, guards, histogram) for histogram in plan.histograms}
 
@@ -124,6 +126,8 @@ class Chunk:
             lanes.vectors[old] = result
 
     def _emit_varying(self, old: Instruction, mask: Mask) -> Value | None:
+        if part := self._plan.repeats.get(old):
+            return self._repeats[part].result(old)
         access = self._plan.memory.accesses.get(old)
         if access and old.op is Op.LOAD:
             return self._loads.load(access, mask)

@@ -20,6 +20,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I8, I16, I32, Type
 from rsbuild.compiler.ir.values import Aggregate, Int, Value, constant
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
+from rsbuild.compiler.vectorize.emit.tap_pairs import weigh_two_taps
 from rsbuild.compiler.vectorize.emit.vectors import concatenate, pieces
 from rsbuild.compiler.vectorize.native import native_of
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, CHANNELS, applied
@@ -31,6 +32,8 @@ _DEPTH = 32  # additions that are looked through
 
 
 def add_products_in_pairs(lanes: Lanes, old: Instruction) -> Value | None:
+    if weighed := weigh_two_taps(lanes, old):
+        return weighed
     if old.op not in _SUMS or old.type not in (I16, I32) or _is_part_of_sum(lanes, old):
         return None
     native = native_of(lanes.target)

@@ -31,6 +31,7 @@ from rsbuild.compiler.ir.values import (
     i32,
 )
 from rsbuild.compiler.passes.rows import MAIN_ROW
+from rsbuild.compiler.vectorize.analysis.bets import Risk
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.analysis.width import WAITS
@@ -85,7 +86,7 @@ class RowBuilder:
         builder = self._builder
         attempt, fall_back, done = Block("attempt"), Block("fall_back"), Block("done")
         self._position.set(self._start)
-        self._replay_step.set(i32(shortest_replay))
+        self._replay_step.set(i32(1 if self._may_wrap_at_start() else shortest_replay))
         builder.jump(attempt)
 
         builder.enter(attempt)
@@ -115,6 +116,10 @@ class RowBuilder:
         if "constant-pool" in self._target.idioms:
             pool_constants(self._plan.facts.module, self._function, self._lanes.row.block)
         return self._function
+
+    def _may_wrap_at_start(self) -> bool:
+        """As `(x - 1) & mask` does, for one cell, which the scalar row does sooner than another row does a chunk."""
+        return {shaped.risk for shaped in self._plan.shapes.shaped.values()} - {None} == {Risk.TILE}
 
     def _is_worth_starting(self, last: Value) -> Value:
         """Whether enough cells are left: one chunk, or more if a table has to be repaid."""
@@ -150,6 +155,9 @@ class RowBuilder:
         bounds = Bounds(lanes, plan, guards, self._stop) if is_long else None
         chunk = Chunk(lanes, plan, guards, spans, OverlapChecks(lanes, plan, guards, spans, tail), bounds)
         chunk.emit_early_stages()
+        for headroom in plan.facts.headrooms:  # the accumulator is the last argument
+            cells = lanes.row.op(Op.SUB, self._stop, lanes.row.load(I32, self._position.slot))
+            guards.require(headroom.test(lanes.row, self._shared[-1], cells), Stage.ROW)
         running = RunningTotals(lanes, plan.facts.totals)
         tables = {histogram: histogram.open(lanes.row) for histogram in plan.histograms}
         chunk.emit_body(tables)

@@ -43,7 +43,7 @@ def emit_scalar(lanes: Lanes, plan: Plan, old: Instruction) -> Value:
     new = old.copy([lanes.scalar(operand) for operand in operands])
     if stage is Stage.ROW and plan.memory.is_header(old) and not plan.structure.is_certain(old):
         handle, offset = constant_offset(old.address)
-        header = _or_blank(builder, lanes.scalar(handle), plan.memory.allocation.size)
+        header = or_blank(builder, lanes.scalar(handle), plan.memory.allocation.size)
         new.address = builder.offset(header, offset)
     if shaped and (moved := _with_constant_last(builder, new, is_index=not shaped.bets)):
         return moved
@@ -72,7 +72,7 @@ def _with_constant_last(builder: Builder, new: Instruction, *, is_index: bool) -
     return None
 
 
-def _or_blank(builder: Builder, handle: Value, size: int) -> Value:
+def or_blank(builder: Builder, handle: Value, size: int) -> Value:
     """Replaces a null handle with one whose fields all read as zero."""
     type = types.array(I8, size)
     blank = Global(_BLANK, type, zero(type), "private", constant=True, align=_BLANK_ALIGNMENT)

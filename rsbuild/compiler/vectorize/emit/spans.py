@@ -27,7 +27,7 @@ from rsbuild.compiler.vectorize.analysis.addresses import Stream
 from rsbuild.compiler.vectorize.analysis.plan import Footprint, Plan, Whole
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
-from rsbuild.compiler.vectorize.memory import constant_offset
+from rsbuild.compiler.vectorize.memory import CellMemory, constant_offset
 from rsbuild.compiler.vectorize.prepare.reserved import Reserved
 
 _INT_SIZE = 4  # of a field of an allocation's header
@@ -59,10 +59,25 @@ def are_disjoint(builder: Builder, a: Span, b: Span) -> Value:
     return builder.compare(Predicate.UGE, distance, builder.op(Op.ADD, a.length, to_last_byte))
 
 
+def span_of_allocation(builder: Builder, memory: CellMemory, handle: Value, data: Value) -> Span:
+    header, index = memory.allocation, memory.layout.index
+
+    def field(offset: int) -> Value:
+        return builder.load(I32, builder.offset(handle, offset), align=_INT_SIZE)
+
+    # A dimension that is not used is 0.
+    height, depth = (builder.apply(Intrinsic.UMAX, field(at), i32(1)) for at in (header.dim_y, header.dim_z))
+    full_rows = builder.op(Op.SUB, builder.op(Op.MUL, height, depth), 1)
+    before_last_row = builder.op(Op.MUL, full_rows, field(header.stride))
+    last_row = builder.op(Op.MUL, field(header.dim_x), field(header.cell_size))  # which has no padding after it
+    length = builder.op(Op.ADD, before_last_row, last_row)
+    return Span(builder.cast(Op.PTRTOINT, data, index), builder.resize(length, index))
+
+
 class Spans:
     def __init__(self, lanes: Lanes, plan: Plan, start: Value, stop: Value) -> None:
         """The row runs from x = `start` up to `stop`."""
-        self._lanes, self._memory, self._header = lanes, plan.memory, plan.memory.allocation
+        self._lanes, self._memory = lanes, plan.memory
         self._start, self._stop = start, stop
         self._objects: dict[Value, Span] = {}
 
@@ -111,22 +126,7 @@ class Spans:
             if isinstance(origin, Symbol):
                 self._objects[origin] = self.around(self._lanes.row, data, 0, self._memory.global_size(origin))
             else:
-                self._objects[origin] = self._of_allocation(data)
+                assert isinstance(data, Instruction)  # the load of the data pointer from the allocation's header
+                handle, _ = constant_offset(data.address)
+                self._objects[origin] = span_of_allocation(self._lanes.row, self._memory, handle, data)
         return self._objects[origin]
-
-    def _of_allocation(self, data: Value) -> Span:
-        """`data` is the load of an allocation's data pointer. The same header has its dimensions."""
-        lanes, row, header = self._lanes, self._lanes.row, self._header
-        assert isinstance(data, Instruction)
-        handle, _ = constant_offset(data.address)
-
-        def field(offset: int) -> Value:
-            return row.load(I32, row.offset(handle, offset), align=_INT_SIZE)
-
-        # A dimension that is not used is 0.
-        height, depth = (row.intrinsic(Intrinsic.UMAX, I32, [field(at), i32(1)]) for at in (header.dim_y, header.dim_z))
-        full_rows = row.op(Op.SUB, row.op(Op.MUL, height, depth), 1)
-        before_last_row = row.op(Op.MUL, full_rows, field(header.stride))
-        last_row = row.op(Op.MUL, field(header.dim_x), field(header.cell_size))  # which has no padding after it
-        length = row.op(Op.ADD, before_last_row, last_row)
-        return Span(as_integer(lanes, row, data), row.resize(length, lanes.index_type))

@@ -119,7 +119,7 @@ def _drop_idle_stores(cell: Function, memory: CellMemory) -> None:
         store = write.instruction
         if store.op is not Op.STORE or not write.within(Storage.GLOBAL, Storage.ACCUMULATOR):
             return False
-        return all(_is_load_from(value, store.address) for value in _choices(store.stored_value))
+        return all(_is_load_from(value, store.address) for value in choices_of(store.stored_value))
 
     idle = set(filter(is_idle, memory.writes))
     others = [write for write in memory.writes if write not in idle]
@@ -128,7 +128,7 @@ def _drop_idle_stores(cell: Function, memory: CellMemory) -> None:
     remove_unused(cell)
 
 
-def _choices(value: Value) -> set[Value]:
+def choices_of(value: Value) -> set[Value]:
     """The values of which phis and selects make this one."""
     seen, pending = {value}, [value]
     while pending:
