@@ -24,15 +24,15 @@ struct line {
         (line)->length += MIN(wanted, room - 1); \
     } while (0)
 
-static void append(struct line *line, const char *text) { APPEND(line, "%s", text); }
+ONE_COPY void append(struct line *line, const char *text) { APPEND(line, "%s", text); }
 
-static void begin_line(struct line *line, const char *label, const char *opening) {
+ONE_COPY void begin_line(struct line *line, const char *label, const char *opening) {
     line->length = 0;
     append(line, label ? label : "(null)");
     append(line, opening);
 }
 
-static void end_line(struct line *line, const char *closing) {
+ONE_COPY void end_line(struct line *line, const char *closing) {
     append(line, closing);
     enum { ANDROID_LOG_DEBUG = 3 };
     __android_log_print(ANDROID_LOG_DEBUG, "RenderScript", "%s", line->text);
@@ -44,7 +44,7 @@ static unsigned long long lane_bits(const void *lanes, size_t index, size_t size
     return bits;
 }
 
-static void append_hex(struct line *line, const void *lanes, size_t count, size_t size) {
+ONE_COPY void append_hex(struct line *line, const void *lanes, size_t count, size_t size) {
     for (size_t i = 0; i < count; i++) APPEND(line, i ? " 0x%llx" : "0x%llx", lane_bits(lanes, i, size));
 }
 
@@ -60,7 +60,7 @@ static void append_reals(struct line *line, const void *lanes, size_t count, siz
     }
 }
 
-static void debug_integers(const char *label, const void *lanes, size_t count, size_t size, bool is_signed) {
+ONE_COPY void debug_integers(const char *label, const void *lanes, size_t count, size_t size, bool is_signed) {
     struct line line;
     begin_line(&line, label, count > 1 ? " {" : " ");
     for (size_t i = 0; i < count; i++) {
@@ -73,7 +73,7 @@ static void debug_integers(const char *label, const void *lanes, size_t count, s
     end_line(&line, "");
 }
 
-static void debug_reals(const char *label, const void *lanes, size_t count, size_t size) {
+ONE_COPY void debug_reals(const char *label, const void *lanes, size_t count, size_t size) {
     struct line line;
     begin_line(&line, label, count > 1 ? " {" : " ");
     append_reals(&line, lanes, count, size, ", ");
@@ -81,7 +81,7 @@ static void debug_reals(const char *label, const void *lanes, size_t count, size
     end_line(&line, count > 1 ? "}" : "");
 }
 
-static void debug_halves(const char *label, const void *values, const void *bits, size_t count) {
+ONE_COPY void debug_halves(const char *label, const void *values, const void *bits, size_t count) {
     struct line line;
     begin_line(&line, label, " {");
     append_reals(&line, values, count, sizeof(float), " ");
@@ -90,7 +90,7 @@ static void debug_halves(const char *label, const void *values, const void *bits
     end_line(&line, "}");
 }
 
-static void debug_matrix(const char *label, const float *matrix, size_t order) {
+ONE_COPY void debug_matrix(const char *label, const float *matrix, size_t order) {
     for (size_t y = 0; y < order; y++) {
         float row[4];
         struct line line;

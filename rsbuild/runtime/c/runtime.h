@@ -7,6 +7,9 @@
 #define EXPORT(result, mangled, ...) result mangled(__VA_ARGS__)
 #define ALIAS(mangled, original) extern __typeof__(original) mangled __attribute__((alias(#original)));
 
+/* For a helper with many callers. Copies of it would gain them nothing, and every app would compile and ship those. */
+#define ONE_COPY static __attribute__((noinline))
+
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
 #define STORE(place, value) __atomic_store_n(&(place), value, __ATOMIC_RELAXED)
 #define ACQUIRE(place) __atomic_load_n(&(place), __ATOMIC_ACQUIRE)
@@ -134,7 +137,7 @@ static struct {
 } library RUNTIME_STATE;
 
 /* Records why the call in progress fails, unless it has a reason already. */
-static bool fail_first(rsbuild_status status, const char *problem) {
+ONE_COPY bool fail_first(rsbuild_status status, const char *problem) {
     bool is_first = SWAP_IF(library.current->status, RSBUILD_OK, status);
     if (is_first) STORE(library.current->problem, problem);
     return is_first;
@@ -151,7 +154,7 @@ static void count_bytes(ptrdiff_t change) { __atomic_add_fetch(&library.live_byt
 static rsbuild_status out_of_memory(void) { return fail(RSBUILD_ERROR_MEMORY, "out of memory"); }
 
 /* Zeroed, and aligned for any type of a script's. */
-static void *aligned_block(size_t size) {
+ONE_COPY void *aligned_block(size_t size) {
     void *block;
     return posix_memalign(&block, CACHE_LINE, MAX(size, 1)) ? NULL : memset(block, 0, size);
 }

@@ -43,8 +43,8 @@ EXPORT(void, _Z17rsForEachInternaliP14rs_script_calliiP13rs_allocation, uint32_t
 }
 
 /* Gives an instance's root those of `in` and `out` that it takes. */
-static void launch_root(struct instance *instance, const rsbuild_buffer *in, const rsbuild_buffer *out,
-                        struct request request) {
+ONE_COPY void launch_root(struct instance *instance, const rsbuild_buffer *in, const rsbuild_buffer *out,
+                          struct request request) {
     const struct script *script = instance->script;
     bool takes_input = script->kernel_count && script->kernels[0].input_count;
     const rsbuild_buffer *buffers[MAX_INPUTS + 1] = {takes_input ? in : out, takes_input ? out : NULL};

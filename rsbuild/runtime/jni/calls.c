@@ -11,7 +11,7 @@ static struct instance application;
 static const struct extension JAVA;
 static const char LOST[] = "an allocation's bitmap has been recycled, or an adapter's allocation has been resized";
 
-static void begin(void) {
+ONE_COPY void begin(void) {
     lock();
     library.java = &JAVA;
     if (!library.owner) { /* so the pool outlasts each script */
@@ -23,7 +23,7 @@ static void begin(void) {
 }
 
 /* Returns the script, with its variables in place, or NULL after a failure. */
-static struct instance *begin_for(uint32_t id) {
+ONE_COPY struct instance *begin_for(uint32_t id) {
     begin();
     struct instance *instance = object_of(id, SCRIPT);
     if (instance) {
@@ -68,7 +68,7 @@ static void end(JNIEnv *env) {
 }
 
 /* Ends a call that has made an object, or has failed to. */
-static int32_t end_with_id(JNIEnv *env, void *object) {
+ONE_COPY int32_t end_with_id(JNIEnv *env, void *object) {
     uint32_t id = new_id(object);
     end(env);
     return (int32_t)id;
@@ -92,7 +92,7 @@ static void unpin(JNIEnv *env, jobject array, char *items, bool changed) {
     ReleasePrimitiveArrayCritical(env, array, items, changed ? 0 : JNI_ABORT);
 }
 
-static bool copy_from_array(JNIEnv *env, void *to, jobject array, size_t item_size, size_t size) {
+ONE_COPY bool copy_from_array(JNIEnv *env, void *to, jobject array, size_t item_size, size_t size) {
     char *items = size ? pin(env, array, item_size, size) : NULL;
     if (items) {
         memcpy(to, items, size);
@@ -110,7 +110,7 @@ static void copy_to_array(JNIEnv *env, jobject array, size_t item_size, const vo
 }
 
 /* A block to free, with the first `size` bytes of an array, and zeros up to `least`. NULL after a failure. */
-static char *block_from_bytes(JNIEnv *env, jobject array, uint32_t size, size_t least) {
+ONE_COPY char *block_from_bytes(JNIEnv *env, jobject array, uint32_t size, size_t least) {
     if (size > length_of(env, array)) return fail(RSBUILD_ERROR_DIMENSIONS, "an array is too short"), NULL;
     char *block = aligned_block(MAX(size, least));
     if (!block) return out_of_memory(), NULL;

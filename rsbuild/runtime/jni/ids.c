@@ -80,19 +80,19 @@ static void *optional_object(uint32_t id, size_t kind) {
     return entry->object;
 }
 
-static void *object_of(uint32_t id, size_t kind) {
+ONE_COPY void *object_of(uint32_t id, size_t kind) {
     return id ? optional_object(id, kind) : (fail(RSBUILD_ERROR_NULL, "an object is null"), NULL);
 }
 
 /* Before a call writes to an allocation's cells. */
-static void will_write(uint32_t id) {
+ONE_COPY void will_write(uint32_t id) {
     const struct id_entry *entry = *link_to(id);
     if (entry && place_of_window(entry->object)) written_window = (struct allocation *)entry->object;
 }
 
 /* These two convert a handle in packed bytes, and count no references. */
 
-static void id_to_object(char *place, size_t kind) {
+ONE_COPY void id_to_object(char *place, size_t kind) {
     uint32_t id;
     memcpy(&id, place, sizeof id);
     memcpy(place, &(handle){.object = unless_window(optional_object(id, kind))}, sizeof(handle));

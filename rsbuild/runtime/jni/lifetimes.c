@@ -24,7 +24,7 @@ static void secure(JNIEnv *env, struct allocation *allocation) {
 }
 
 /* For an allocation that the call is sure to use. Returns its argument, or NULL after a failure. */
-static struct allocation *usable(JNIEnv *env, struct allocation *allocation) {
+ONE_COPY struct allocation *usable(JNIEnv *env, struct allocation *allocation) {
     if (allocation) secure(env, allocation);
     if (allocation && allocation->is_lost) fail(RSBUILD_ERROR_VALUE, LOST);
     return failed() ? NULL : allocation;

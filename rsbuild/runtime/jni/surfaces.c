@@ -5,7 +5,8 @@ enum { PIXEL_SIZE = 4 };
 /* ---- Planes ---- */
 
 /* A camera's buffer ends with its last sample, and not with a whole row. */
-static rsbuild_plane plane_in(JNIEnv *env, jobject buffer, const struct level *level, uint32_t stride, uint32_t step) {
+ONE_COPY rsbuild_plane plane_in(JNIEnv *env, jobject buffer, const struct level *level, uint32_t stride,
+                                uint32_t step) {
     rsbuild_plane plane = {buffer ? GetDirectBufferAddress(env, buffer) : NULL, stride, step};
     uint64_t row = (uint64_t)(level->width - 1) * step + 1;
     if (!plane.data)
