@@ -20,7 +20,13 @@ from pathlib import Path
 
 ROOT = Path(__file__).parents[1]
 SWITCHES = Path(__file__).with_name("switches.toml")
-TEST_FILES = ("test_accumulators.py", "test_tiled_rows.py", "test_optimisations.py", "test_instructions.py", "test_wide_registers.py")
+TEST_FILES = (
+    "test_accumulators.py",
+    "test_tiled_rows.py",
+    "test_optimisations.py",
+    "test_instructions.py",
+    "test_wide_registers.py",
+)
 
 
 def switched_off(package: Path, name: str, code: str) -> tuple[Path, str]:
