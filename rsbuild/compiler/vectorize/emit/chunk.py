@@ -35,7 +35,7 @@ from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.lines import Lines
 from rsbuild.compiler.vectorize.emit.loads import Loads
 from rsbuild.compiler.vectorize.emit.overlap_checks import OverlapChecks
-from rsbuild.compiler.vectorize.emit.repeats import Repeats
+from rsbuild.compiler.vectorize.emit.repeats import RepeatTable
 from rsbuild.compiler.vectorize.emit.scalars import emit_scalar
 from rsbuild.compiler.vectorize.emit.serial import SerialInstructions
 from rsbuild.compiler.vectorize.emit.spans import Spans
@@ -58,7 +58,7 @@ class Chunk:
         self._stores = Stores(lanes, plan, target)
         self._deferred = DeferredStores(lanes, plan, self._stores)
         self._windows = find_windows(lanes, plan)
-        self._repeats = {part: Repeats(lanes, part) for part in dict.fromkeys(plan.repeats.values())}
+        self._repeats = {part: RepeatTable(lanes, part) for part in dict.fromkeys(plan.repeats.values())}
         self._serial = SerialInstructions(lanes, plan)
         self._counters = {histogram.instruction: BinCounter(lanes, guards, histogram) for histogram in plan.histograms}
 

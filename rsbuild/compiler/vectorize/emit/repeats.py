@@ -26,7 +26,7 @@ from rsbuild.compiler.vectorize.emit.vectors import concatenate
 _COLOUR_SIZE = 16  # bytes
 
 
-class Repeats:
+class RepeatTable:
     def __init__(self, lanes: Lanes, part: Repeated) -> None:
         self._lanes, self._part = lanes, part
         self._entry_size = _COLOUR_SIZE << (len(part.results) - 1).bit_length()
