@@ -82,8 +82,10 @@ from rsbuild.compiler.vectorize.prepare.fields import join_fields
 from rsbuild.compiler.vectorize.prepare.histograms import separate_histograms
 from rsbuild.compiler.vectorize.prepare.idle_limits import drop_idle_limits
 from rsbuild.compiler.vectorize.prepare.invariants import share_invariants
+from rsbuild.compiler.vectorize.prepare.late_clamps import clamp_pixels_late
 from rsbuild.compiler.vectorize.prepare.late_unpacking import unpack_after_choosing
 from rsbuild.compiler.vectorize.prepare.long_cells import bound_arrays, take_input_for_x
+from rsbuild.compiler.vectorize.prepare.long_conversions import shorten_conversions
 from rsbuild.compiler.vectorize.prepare.modes import enter_mode, find_flags
 from rsbuild.compiler.vectorize.prepare.narrow import narrow
 from rsbuild.compiler.vectorize.prepare.payloads import sort_tags
@@ -358,6 +360,7 @@ def _plain_copy(run: Trace, module: Module, row: Row) -> Function:
 def _cheapen(run: Trace, module: Module, function: Function, target: Target, *, has_long_rows: bool) -> None:
     """Makes a plain copy's arithmetic as cheap as the ranges of its values allow."""
     run(promote, module, function)
+    run(shorten_conversions, module, function, target)
     run(unnest_clamps, module, function)
     run(drop_idle_limits, function)
     run(drop_reloads, module, function, target)
@@ -372,6 +375,8 @@ def _cheapen(run: Trace, module: Module, function: Function, target: Target, *, 
     run(divide_by_fusing, module, function, target)
     if "saturating-pack" in target.idioms and run(clamp_as_integers, module, function):
         run(drop_idle_limits, function)
+        if has_long_rows:
+            run(clamp_pixels_late, module, function)
     run(take_absolute_values, module, function)
     run(separate_exits, function)
     run(sum_in_shorts, module, function)

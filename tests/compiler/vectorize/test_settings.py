@@ -14,7 +14,12 @@ uchar4 RS_KERNEL split(uchar4 in) {
 }
 uchar4 RS_KERNEL packed(uchar4 in) { return convert_uchar4(clamp(lift - convert_float4(in) / gains, 0.f, 255.f)); }
 uchar RS_KERNEL grey(uchar in) { return clamp((int)((in - 128) * gain + lift), 0, 255); }
-int RS_KERNEL mixed(uchar4 in) { return fmax(in.r * gain, in.g * lift) - in.b; }
+int RS_KERNEL mixed(uchar4 in) { return in.a < 9 ? 0.f : fmax(in.r * gain, in.g * lift) - in.b; }
+uchar4 RS_KERNEL levels(uchar4 in) {
+    float3 v = clamp(convert_float3(in.rgb) * lift - convert_float3(in.gbr), 0.f, 200.f);
+    in.rgb = convert_uchar3(clamp((v - 99.f) * gain, 0.f, 255.f));
+    return in;
+}
 """
 WILD = np.float32([0, -1, 1, 99.5, 101, 8.4e6, 8.5e6, -9e6, 3e38, np.inf, np.nan])
 
@@ -43,8 +48,12 @@ def test_any_gain_and_lift(target, tmp_path):
             split = np.column_stack([to_byte(reals[:, :3] * gain + lift), pixels[:, 3]])
             packed, grey = to_byte(lift - reals / gains), to_byte((reals[:, 0] - 128) * gain + lift)
             mixed = np.nan_to_num(np.fmax(reals[:, 0] * gain, reals[:, 1] * lift) - reals[:, 2]).astype(float)
+            mixed[pixels[:, 3] < 9] = 0
+            clamped = np.clip(np.nan_to_num(reals[:, :3] * lift - reals[:, [1, 2, 0]]), 0, 200)
+            levels = np.column_stack([to_byte((clamped - 99) * gain), pixels[:, 3]])
         script.vars.update(gain=gain, lift=lift, gains=gains)
         np.testing.assert_array_equal(script.foreach("split", pixels), split)
         np.testing.assert_array_equal(script.foreach("packed", pixels), packed)
+        np.testing.assert_array_equal(script.foreach("levels", pixels), levels)
         np.testing.assert_array_equal(script.foreach("grey", greys), grey)
         np.testing.assert_array_equal(script.foreach("mixed", pixels), mixed.clip(-(2**31), 2**31 - 1).astype(np.int32))

@@ -57,7 +57,7 @@ def _mixture(writer, depth):
             f"({left} * {gain} {writer.pick('+-')} {right})",
             f"({left} {writer.pick('+-*')} {right})",
             f"({left} / {writer.pick((gain, '3.0f', '(s.y + 0.5f)'))})",
-            f"({left} < {writer.pick(LIFTS)} ? {left} : {right})",
+            f"({left} < {writer.pick(LIFTS)} ? {writer.pick((left, '0.0f', '-0.0f'))} : {right})",
             f"(knob != 0 ? {left} / knob : {right})",
             f"{writer.pick(('floor', 'fabs', '-'))}({left})",
             f"sqrt({left} * {left} + s.z)",
@@ -73,3 +73,41 @@ def bounded_floats(writer):
     whole = f"{writer.pick(('to_int', 'to_int', 'to_uint'))}({_mixture(writer, 2)})"
     extreme = f"{writer.pick(('fmin', 'fmax'))}(s.x * scale, s.y * {writer.pick(GAINS[:5])})"
     return _with_pixel(writer, f"q = (uchar4){{{channels}, {_to_byte(writer, extreme)}}}; b ^= {whole};")
+
+
+@pattern
+def levels(writer):
+    """A mixture is clamped, and then has a gain and a lift."""
+    low, high = writer.pick(((0, 255), (0, 255), (16, 235), (-40, 1), (0, 1)))
+    form = writer.pick((f"clamp(%s, {low}.0f, {high}.0f)", f"max(min(%s, {high}.0f), {low}.0f)"))
+    steps = _line(writer, "%s") if writer.chance(0.3) else f"((%s - {writer.pick(LIFTS)}) * {writer.pick(GAINS)})"
+    mixtures = [f"(s.{a} * scale + s.{b} * {writer.pick(GAINS)})" for a, b in ("xy", "yz", "zx")]
+    channels = [f"(uchar)clamp({steps % (form % mixture)}, 0.0f, 255.0f)" for mixture in (*mixtures, "(float)s.w")]
+    return _with_pixel(writer, f"q = (uchar4){{{', '.join(channels[:3])}, {writer.pick(('255', channels[3]))}}};")
+
+
+@pattern
+def grey_pixel(writer):
+    grey = _to_byte(writer, _mixture(writer, 1))
+    scaled = "q = convert_uchar4(convert_uint4(s) * (uint)(uchar)edge >> 8);"
+    set_one = f"{scaled} q.{writer.pick('xyzw')} = {writer.pick(('255', 'knob', 'y'))};"
+    return _with_pixel(writer, writer.pick((f"q = {grey}; q.w = {writer.pick(('255', 's.w', 's.x'))};", set_one)))
+
+
+@pattern
+def sectors(writer):
+    """A hue's sector says which of a few levels goes to each channel."""
+    real, whole = writer.pick(("float", "double")), writer.pick(("int", "int64_t"))
+    hue = writer.pick(("s.x / 40.0f", "(s.x - 99) * scale", "s.x / (s.y - 7.0f)", "(s.x - 128) * 1e17f"))
+    levels = ("(float)(1 - part)", "(float)(part * s.y)", "(float)s.z", "(float)(s.w * 0.7f)")
+    choices = ("{ " + " ".join(f"{c} = {writer.pick(levels)};" for c in ("r", "g", "k")) + " }" for _ in range(9))
+    cases = " ".join(
+        f"case {n}: {next(choices)} break;" for n in range(writer.pick((-1, 0, 0)), writer.pick((3, 5, 6)))
+    )
+    tested = writer.pick(("i", "i", "i % 6", "i / 3"))
+    return _with_pixel(
+        writer,
+        f"{real} h = {hue}; {whole} i = to_{whole}(h); {real} part = h - i; float r, g, k;"
+        f" switch ({tested}) {{ {cases} default: {next(choices)} }} if (s.y < {writer.pick((0, 30))}) r = g = k = s.z;"
+        f" q = (uchar4){{{', '.join(f'(uchar)clamp({c} * 1.5f, 0.0f, 255.0f)' for c in 'rgk')}, s.w}};",
+    )

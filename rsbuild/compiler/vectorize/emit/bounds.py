@@ -107,7 +107,7 @@ class Bounds:
         known = self._lanes.ranges.of(value)
         fixed = None
         if known and known.is_finite:
-            size = max(-known.low, known.high) * _ROUNDED_UP
+            size = max(abs(known.low), abs(known.high)) * _ROUNDED_UP  # and never -0.0
             fixed = _Bound(constant(scalar, size), size, known.low >= 0)
         if isinstance(value, Constant) or (fixed and fixed.usual < _USUAL_X):
             return fixed

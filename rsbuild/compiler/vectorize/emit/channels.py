@@ -12,10 +12,9 @@ vector only stays packed if its channels are picked by constants.
 
 from __future__ import annotations
 
-from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.types import I8, I32
+from rsbuild.compiler.ir.types import I32
 from rsbuild.compiler.ir.values import (
     Constant,
     Int,
@@ -24,7 +23,6 @@ from rsbuild.compiler.ir.values import (
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.prepare.packing import splat_source
 
-_FOUR_BYTES = types.vector(I8, 4)
 _ANY = -1  # as an index of a shuffle
 
 
@@ -43,15 +41,27 @@ def insert_channel(lanes: Lanes, old: Instruction) -> Value:
     if isinstance(rest, Constant) or len(inserted) == count:
         return lanes.interleave([inserted.get(n) or _channel(lanes, rest, n) for n in range(count)])
 
-    if old.type is _FOUR_BYTES and isinstance(old.inserted, Int):  # as in `out.a = 255`; LLVM would blend bytes
-        body, shift = lanes.body, _index(old) * I8.bits
-        words = body.cast(Op.BITCAST, body.unary(Op.FREEZE, lanes.vector(old.source)), lanes.wide(I32))
-        kept = words if old.inserted.value == -1 else body.op(Op.AND, words, ~(0xFF << shift))
-        return body.cast(Op.BITCAST, body.op(Op.OR, kept, old.inserted.unsigned << shift), lanes.wide(_FOUR_BYTES))
+    if _suits_masks(lanes, old):
+        return _insert_into_pixel(lanes, old)
     in_every_channel = lanes.stretch(lanes.vector(old.inserted), count)
     total = count * lanes.width
     indices = [total + n if n % count == _index(old) else n for n in range(total)]
     return lanes.body.shuffle(lanes.vector(old.source), indices, in_every_channel)
+
+
+def _suits_masks(lanes: Lanes, old: Instruction) -> bool:
+    return lanes.layout.bits(old.type) == I32.bits and old.type.is_int and lanes.shapes.is_uniform(old.inserted)
+
+
+def _insert_into_pixel(lanes: Lanes, old: Instruction) -> Value:
+    """As in `out.a = 255`. An `and` and an `or` leave the shuffle units free, and other channels may be poison."""
+    body, bits, early = lanes.body, old.inserted.type.bits, lanes.builders[lanes.shapes.stage(old.inserted)]
+    shift, channel = bits * _index(old), early.resize(lanes.scalar(old.inserted), I32)
+    channel = channel if isinstance(channel, Int) else early.unary(Op.FREEZE, channel)
+    pixels = body.cast(Op.BITCAST, body.unary(Op.FREEZE, lanes.vector(old.source)), lanes.wide(I32))
+    others = body.op(Op.AND, pixels, ~((2**bits - 1) << shift))
+    joined = body.op(Op.OR, others, lanes.repeat(early.op(Op.SHL, channel, shift), early))
+    return body.cast(Op.BITCAST, joined, lanes.wide(old.type))
 
 
 def shuffle_channels(lanes: Lanes, old: Instruction) -> Value:

@@ -2,6 +2,8 @@
 
     y = ((x * scale + start) * factor >> 16) - drop             and then saturated to a byte
 
+The start is a product of two bytes, so that one instruction which multiplies and adds in pairs does the inner bracket.
+
 This is `(x * A + B) >> 16`, where A is `scale * factor` and B is `start * factor - (drop << 16)`. The function tries a
 few values of A near the line's slope. For each, every byte bounds B from both sides, and a search through the starts
 finds a B between the bounds. It then tries the formula on all 256 bytes, so nothing else here has to be exact.
@@ -31,21 +33,23 @@ TERM_SIZE = 2 * CHANNELS  # bytes: a short for each channel
 _NAME = "rsbuild.fit_line"
 _FRACTION = I16.bits
 _ONE = 1 << _FRACTION
-_STEEPEST = 100  # so that no sum here overflows
+_STEEPEST = 60  # so that the scale fits a signed byte, and leaves room for a start
 _SCALES = 4  # that are tried, each with the factor below the slope and the one above
-_STARTS = 8192
+_STARTS = 64 << I8.bits  # pairs of bytes
 _UNBOUNDED = 2**29
 
 
 class Formula(NamedTuple):
-    scale: Expr
-    start: Expr
+    """Its terms are unsigned shorts."""
+
+    partner: Expr  # the byte that stands beside x
+    weights: Expr  # of x and of its partner, as two signed bytes
     factor: Expr
     drop: Expr
 
-    def at(self, x: Expr) -> Expr:
-        """Before saturation. All are unsigned shorts, but the result is signed."""
-        product = (x * self.scale + self.start).to("uint") * self.factor.to("uint")
+    def finish(self, weighed: Expr) -> Expr:
+        """Goes on from the inner bracket, as far as the signed short that is to be saturated."""
+        product = weighed.to("uint") * self.factor.to("uint")
         return ((product >> _FRACTION).to("ushort") - self.drop).bits
 
 
@@ -70,10 +74,13 @@ class _Fitter:
             scale = steepness.to("int") + 1 + (attempt >> 1)
             factor = (steepness * _ONE / scale.to("float")).to("int") + (attempt & 1)
             low, high = self._bounds(scale * factor, flip)
-            with self._builder.when((low < high).value), self._each(_STARTS) as start:
+            with self._builder.when((low < high).value), self._each(_STARTS) as pair:
+                partner, weight = pair & BYTE_MAX, pair >> I8.bits
+                start = partner * weight - flip * scale  # at the end from which the line is read
                 above = start * factor - low
-                with self._builder.when(((above & (_ONE - 1)) < high - low).value):
-                    terms = where(falls, -scale, scale), start + flip * scale, factor, above >> _FRACTION
+                with self._builder.when((((above & (_ONE - 1)) < high - low) & (start >= 0)).value):
+                    weights = where(falls, -scale, scale) & BYTE_MAX | weight << I8.bits
+                    terms = partner, weights, factor, above >> _FRACTION
                     self._builder.ret(self._keep(Formula(*(term.to("ushort") for term in terms))))
                     self._builder.enter(Block())
         self._builder.ret(FALSE)
@@ -96,8 +103,10 @@ class _Fitter:
         for position, term in enumerate(formula):
             builder.store(term.value, builder.offset(self._terms, position * TERM_SIZE))
         is_right.set(TRUE)
+        scale, weight = (half.to("char").to("int") for half in (formula.weights, formula.weights >> I8.bits))
         with self._each(BYTE_MAX + 1) as x:
-            y = clamp(formula.at(x.to("ushort")).to("int"), 0, BYTE_MAX)
+            weighed = clamp(x * scale + formula.partner.to("int") * weight, -_ONE // 2, _ONE // 2 - 1).to("ushort")
+            y = clamp(formula.finish(weighed).to("int"), 0, BYTE_MAX)
             is_right.set((y.equals(self._entry(x)) & Expr(self._body, is_right.get())).value)
         return is_right.get()
 

@@ -20,7 +20,7 @@ from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import FLOAT, I1, I8, I16, I32, PTR, VOID
-from rsbuild.compiler.ir.values import TRUE, Argument, Value, constant, i32, zero
+from rsbuild.compiler.ir.values import TRUE, Argument, Value, constant, i32
 from rsbuild.compiler.vectorize.analysis.lines import Line, Slope, find_lines
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.emit.gathers import first_that_holds
@@ -40,7 +40,7 @@ _EVERY_BYTE = 0x01010101
 class Lines:
     def __init__(self, lanes: Lanes, plan: Plan) -> None:
         self._lanes = lanes
-        found = find_lines(plan, lanes.ranges) if self._can_pack() else {}
+        found = find_lines(plan, lanes.ranges) if self._has_pair_products() else {}
         self._lines = {end: line for end, line in found.items() if self._register_bits(end) >= BLOCK_BITS}
         self.steps = {step for line in self._lines.values() for step in line.private}  # which `emit` deals with
         self._fitted: dict[Instruction, tuple[Value, list[Value]]] = {}
@@ -62,10 +62,12 @@ class Lines:
 
         return first_that_holds(lanes, step.type, [(fits, partial(self._by_formula, line, terms))], as_written)
 
-    def _can_pack(self) -> bool:
-        """In the way that undoes `interleave`. NEON cannot, but there the floats are about as quick."""
+    def _has_pair_products(self) -> bool:
+        """NEON has none, but there the floats are about as quick."""
         native = native_of(target := self._lanes.target)
-        return bool(native and native.packs_two_registers and "saturating-pack" in target.idioms)
+        return bool(
+            native and native.pair_products and native.shuffle.is_in(target) and "pair-products" in target.idioms
+        )
 
     def _register_bits(self, value: Value) -> int:
         lanes, native = self._lanes, native_of(self._lanes.target)
@@ -94,10 +96,14 @@ class Lines:
         wrap = partial(Expr, Body(body, lanes.target, Precision.FULL))
         formula, cells = Formula(*map(wrap, terms)), lanes.vector(line.source)
         octets = body.cast(Op.BITCAST, cells, types.vector(I8, lanes.layout.stored_size(cells.type)))
+        shorts, bits = formula.weights.type, self._register_bits(line.source)
+        weights = body.cast(Op.BITCAST, formula.weights.value, types.vector(I8, 2 * shorts.count))
+        partners = concatenate(lanes.row, [lanes.row.resize(formula.partner.value, I8)] * 2)
         results = []
-        for register in pieces(body, octets, 2 * terms[0].type.count):
-            halves = interleave(body, register, zero(register.type))
-            results.append(native.pack(body, *(formula.at(wrap(half)).value for half in halves)))
+        for register in pieces(body, octets, weights.type.count):
+            halves = (body.cast(Op.BITCAST, half, weights.type) for half in interleave(body, register, partners))
+            weighed = (body.intrinsic(native.pair_products[bits, I8.bits], shorts, [h, weights], []) for h in halves)
+            results.append(native.pack(body, *(formula.finish(wrap(half)).value for half in weighed)))
         return body.cast(Op.BITCAST, concatenate(body, results), cells.type)
 
 

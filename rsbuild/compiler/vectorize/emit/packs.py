@@ -19,7 +19,7 @@ from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I8, I16, I32
-from rsbuild.compiler.ir.values import Int, Value, constant
+from rsbuild.compiler.ir.values import Int, Value, constant, zero
 from rsbuild.compiler.vectorize.emit.in_bytes import in_bytes
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.emit.planes import FEWEST_LANES, join_planes, plane_of
@@ -67,12 +67,27 @@ def _join_channels(packer: _Packer, old: Instruction) -> Value | None:
     sources = [unclamped(channel) or channel for channel in map(_unextended, pixel.channels)]
     if packer.native.neon:
         return _join_on_neon(packer, packer.native.neon, old, pixel.channels)
+    if _is_grey(*sources[:-1]):
+        return _join_grey(lanes, pixel.channels[0], pixel.channels[-1])
     if sum(source is not channel for source, channel in zip(sources, pixel.channels, strict=True)) < _LEAST_SAVED:
         return None
     if lanes.width * I16.bits >= BLOCK_BITS and any(source.type in _LIMITS for source in sources):
         return _interleave_shorts(packer, sources)
     register_bits = min(packer.native.widest(lanes.target), lanes.width * I32.bits)
     return _pack_ints(packer._replace(register_bits=register_bits), sources)
+
+
+def _is_grey(red: Value, green: Value, blue: Value) -> bool:
+    return red is green is blue and red.type is I32 and not isinstance(red, Int)
+
+
+def _join_grey(lanes: Lanes, grey: Value, alpha: Value) -> Value:
+    """One shuffle repeats a byte three times, and takes the fourth from zeros."""
+    body, count = lanes.body, CHANNELS * lanes.width
+    octets = body.cast(Op.BITCAST, lanes.vector(grey), types.vector(I8, count))
+    indices = [count if n % CHANNELS == CHANNELS - 1 else n - n % CHANNELS for n in range(count)]
+    colours = body.cast(Op.BITCAST, body.shuffle(octets, indices, zero(octets.type)), lanes.wide(I32))
+    return body.op(Op.OR, colours, body.op(Op.SHL, lanes.vector(alpha), I32.bits - I8.bits))
 
 
 def _join_on_neon(packer: _Packer, neon: Neon, pixel: Instruction, channels: list[Value]) -> Value | None:

@@ -53,7 +53,7 @@ class _Merger:
         self._module, self._function, self._flow, self._data = module, function, flow, data
         self._sources = {block: set(sources) for block, sources in flow.predecessors.items()}
         self.gone: set[Block] = set()
-        self.chosen: dict[Value, Value] = {}  # what stands for each phi that has gone
+        self.chosen: dict[Value, Value] = {}  # what stands for each phi, or repeated instruction, that has gone
 
     def merge(self, block: Block) -> None:
         """Does nothing unless all ways out of the block meet again at once, or after an arm."""
@@ -62,8 +62,10 @@ class _Merger:
         join, *others = {way.successors[0] if way in arms else way for way in branch.blocks}
         if others or not self._is_in_same_round(join, block) or any(phi.type.is_pointer for phi in join.phis):
             return
-        block.instructions[-1:] = [instruction for arm in arms for instruction in arm.instructions[:-1]]
+        block.instructions.pop()
         builder, merged = Numbering(self._module, self._function, block), {block, *arms}
+        for arm in arms:
+            self._move_arm(builder, arm)
         builder.stand_for(branch)
         for phi in join.phis:
             by_source = {source: self._latest(value) for value, source in phi.incoming}
@@ -77,6 +79,13 @@ class _Merger:
         self._sources[join] = self._sources[join] - merged | {block}
         if len(self._sources[join]) == 1:
             self._append(block, join)
+
+    def _move_arm(self, builder: Numbering, arm: Block) -> None:
+        """What an earlier arm has computed is not computed again, so the two may share a select."""
+        for old in arm.instructions[:-1]:
+            old.operands = [*map(self._latest, old.operands)]
+            if (first := builder.emit(old)) is not old:
+                self.chosen[old] = first
 
     def _latest(self, value: Value) -> Value:
         while value in self.chosen:

@@ -18,6 +18,7 @@ from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import remove_unused
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.values import Value, number_of
+from rsbuild.compiler.vectorize.prepare.pixels import applied
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges, extreme
 
 _LARGEST_CAP = 2**16  # that is worth a look: caps are the tops of bytes and shorts
@@ -59,11 +60,32 @@ def _unchanged(instruction: Instruction, ranges: Ranges) -> Value | None:
         value, limit = ranges.of(found.value), ranges.of(found.limit)
         if not value or not limit:
             return None
-        # Strictly, since a tie could be between the two zeros.
-        is_clear = value.high < limit.low if found.kind == "min" else value.low > limit.high
-        return found.value if is_clear else None
+        gap = limit.low - value.high if found.kind == "min" else value.low - limit.high
+        # A tie could be between the two zeros.
+        may_tie = limit.low > 0 or limit.high < 0 or all(map(_is_never_minus_zero, (found.value, found.limit)))
+        return found.value if gap > 0 or (gap == 0 and may_tie) else None
+    if instruction.op is Op.ASHR:
+        return _before_sign_extension(instruction, ranges)
     if instruction.op is not Op.AND:
         return None
     mask = int(number_of(instruction.right) or 0)
     keeps_low_bits = mask > 0 and (mask + 1).bit_count() == 1
     return instruction.left if keeps_low_bits and ranges.fits(instruction.left, 0, mask) else None
+
+
+def _before_sign_extension(shift: Instruction, ranges: Ranges) -> Value | None:
+    """The v of `v << 16 >> 16`, if it is a short already."""
+    down, up = applied(shift, Op.ASHR), applied(shift.left, Op.SHL)
+    if not down or not up or down[1] != up[1]:
+        return None
+    half = 2 ** (shift.type.scalar.bits - up[1] - 1)
+    return up[0] if ranges.fits(up[0], -half, half - 1) else None
+
+
+def _is_never_minus_zero(value: Value) -> bool:
+    """Of a number that is never negative either."""
+    if isinstance(value, Instruction) and value.op is Op.FMUL:
+        return (number_of(value.right) or 0) > 0 and _is_never_minus_zero(value.left)
+    if isinstance(value, Instruction):
+        return value.op in (Op.SITOFP, Op.UITOFP)
+    return (number := number_of(value)) is not None and math.copysign(1, number) > 0

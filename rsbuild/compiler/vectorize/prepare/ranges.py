@@ -1,18 +1,19 @@
 """Bounds on values, as far as the way they are computed shows them.
 
     %g = and i32 (%pixel >> 8), 255         0 to 255
-    %f = sitofp i32 %g to float             0 to a little over 255
-    %h = fmul float %f, 0.5                 0 to a little over 127.5
+    %f = sitofp i32 %g to float             0 to 255
+    %h = fdiv float %f, 2.0                 0 to a little over 127.5
 
 Bounds follow from operands alone, never from the branch that a value lies under, so they also hold in inactive lanes.
 They are worked out in exact arithmetic. An integer whose exact bounds leave its type may have wrapped, and so can be
-anything; a float's are moved outwards by more than its rounding error.
+anything; a float's are rounded as it is, or else moved outwards by more than its rounding error.
 """
 
 from __future__ import annotations
 
 import itertools
 import math
+from array import array
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Literal, NamedTuple
@@ -21,10 +22,11 @@ from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
 from rsbuild.compiler.ir.memo import remembered
 from rsbuild.compiler.ir.opcodes import Op, Predicate
-from rsbuild.compiler.ir.types import HALF, Type
+from rsbuild.compiler.ir.types import FLOAT, HALF, Type
 from rsbuild.compiler.ir.values import Aggregate, Value, number_of
 
 EXACT_IN_FLOAT = 2**24  # a float holds every whole number up to this
+_NOTED = "rsbuild-range"  # the attribute of a call that has its bounds
 _DEPTH = 24  # instructions that are looked through
 _ROUNDING = {16: 2**-9, 32: 2**-21, 64: 2**-21}  # by bits: more than the relative error of one operation
 _LARGEST_OPERAND = 1e30  # arithmetic on anything larger could meet infinity, and give NaN
@@ -80,6 +82,18 @@ def extreme(value: Value) -> Extreme | None:
         if test.predicate is Predicate.OGT:
             return Extreme("max", test.left, test.right)
     return None
+
+
+def note_range(call: Value, known: Range | None) -> Value:
+    """Has a call keep the bounds of the instructions that it replaces."""
+    if known and isinstance(call, Instruction):
+        call.function_attributes = call.function_attributes.with_text(_NOTED, f"{known.low} {known.high}")
+    return call
+
+
+def _noted_range(call: Instruction) -> Range | None:
+    ends = call.function_attributes.value(_NOTED).split()
+    return Range(*map(int if call.type.is_int else float, ends)) if ends else None
 
 
 class Ranges:
@@ -140,7 +154,9 @@ class Ranges:
         if operation in _UNARY:
             source = self._of(value.source, depth)
             return source and _rounded(_unary(operation, source), value.type)
-        return _saturated(self._of(value.source, depth), value.type) if operation is Intrinsic.FPTOSI_SAT else None
+        if operation is Intrinsic.FPTOSI_SAT:
+            return _saturated(self._of(value.source, depth), value.type)
+        return _noted_range(value) if value.op is Op.CALL else None
 
     def _of_constant(self, value: Value, depth: int) -> Range | None:
         if isinstance(value, Aggregate) and value.type.is_vector and not value.is_splat:
@@ -173,7 +189,8 @@ class Ranges:
         operation = _AS_EXACT.get(operation, operation)
         if operation is Op.MUL and left is right:
             a = b = _size(a)
-        return _rounded(_exact(operation, a, b, value.type.scalar.bits), value.type)
+        exact = _exact(operation, a, b, value.type.scalar.bits)
+        return _rounded(exact, value.type) if operation is Op.FDIV else _rounded_once(exact, value.type)
 
     def _of_blend(self, total: Instruction, depth: int) -> Range | None:
         """`a * t + b * (c - t)` lies between the least and the greatest of a * c and b * c, if t is from 0 to c."""
@@ -231,7 +248,9 @@ def _cast(cast: Instruction, source: Range) -> Range | None:
         source = Range(0, 2**cast.source.type.scalar.bits - 1)
     if cast.op is Op.FPTOSI and source.is_finite:
         return Range(math.trunc(source.low), math.trunc(source.high))
-    return _rounded(source, cast.type)
+    return (
+        _rounded_once(source, cast.type) if abs(source.low) + abs(source.high) < 2**53 else _rounded(source, cast.type)
+    )
 
 
 def _rounded(exact: Range | None, type: Type) -> Range | None:
@@ -244,6 +263,16 @@ def _rounded(exact: Range | None, type: Type) -> Range | None:
     error = _ROUNDING[type.scalar.bits]
     low, high = exact.low - abs(exact.low) * error, exact.high + abs(exact.high) * error
     return Range(0 if 0 < low < _SMALLEST_FLOAT else low, 0 if -_SMALLEST_FLOAT < high < 0 else high)
+
+
+def _rounded_once(exact: Range | None, type: Type) -> Range | None:
+    """For a sum, a product or a conversion, where rounding to a double first does not change the float."""
+    loose = _rounded(exact, type)
+    if not exact or not loose or type.scalar is not FLOAT:
+        return loose
+    nearest = array("f", (exact.low, exact.high))
+    low, high = (tight if abs(tight) >= _SMALLEST_FLOAT else end for tight, end in zip(nearest, loose, strict=True))
+    return Range(low, high)
 
 
 def _sum(a: Range, b: Range) -> Range:

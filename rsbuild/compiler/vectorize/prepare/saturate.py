@@ -39,6 +39,7 @@ _LARGEST_FLOAT_INT = 2**31 - 128  # the largest float that an int holds
 _SATURATES, _GIVES_INT_MIN = ("armv", "thumb"), ("x86_64", "i686")
 _WITH_CONSTANT: dict[Operation, Callable[[int, int], int]] = {
     Op.AND: operator.and_, Op.SHL: lambda number, count: number << count % 64, Intrinsic.SMIN: min, Intrinsic.SMAX: max,
+    Intrinsic.UMIN: partial(min, key=lambda number: number % 2**64),
 }  # fmt: skip
 _MOVES_LANES = (Op.SHUFFLEVECTOR, Op.EXTRACTELEMENT, Op.INSERTELEMENT)
 _COST_OF_UNSIGNED = 8  # instructions, as LLVM converts twice

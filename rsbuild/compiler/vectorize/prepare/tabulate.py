@@ -28,7 +28,7 @@ from rsbuild.compiler.ir.values import Argument, Constant, Int, Symbol, Value
 from rsbuild.compiler.vectorize.memory import CellMemory, constant_offset, sources
 from rsbuild.compiler.vectorize.prepare.gates import Gates, drop_idle_branches
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, find_pixels
-from rsbuild.compiler.vectorize.prepare.ranges import Ranges
+from rsbuild.compiler.vectorize.prepare.ranges import Ranges, extreme, note_range
 from rsbuild.compiler.vectorize.prepare.tables import BEST_WIDTH, shuffles_any_byte_table, small_table
 from rsbuild.model.target import Target
 
@@ -86,7 +86,10 @@ def tabulate(module: Module, function: Function, target: Target) -> None:
         if (text := function_text(curve)) not in curves:
             curve.name = f"{function.name}.curve.{len(module.functions)}"
             curves[text] = module.add(curve)
-        return builder.cast(Op.ZEXT, builder.call(curves[text], arguments), old.type)
+        call = builder.call(curves[text], arguments)
+        return (
+            note_range(call, slices.ranges.of(old)) if call.type is old.type else builder.cast(Op.ZEXT, call, old.type)
+        )
 
     if chosen:
         rewrite(module, function, rule)
@@ -131,6 +134,8 @@ def _cost(instruction: Instruction) -> int:
     """In instructions for each register of 32-bit lanes."""
     is_address = instruction.op is Op.GETELEMENTPTR or (instruction.op.is_cast and instruction.type is I64)
     if is_address or instruction.op in (Op.BITCAST, Op.FREEZE) or not is_pure(instruction):
+        return 0
+    if extreme(instruction) and instruction.op is Op.SELECT:  # which makes one instruction with its comparison
         return 0
     each = _SLOW if instruction.operation in (Op.FDIV, Intrinsic.SQRT) else 1
     return each * (2 if instruction.type is DOUBLE else 1)
