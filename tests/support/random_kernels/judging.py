@@ -79,10 +79,11 @@ class Trial:
             return found or {indices[0]: f"does not build along with the next {len(indices) - 1}: {error}"}
         report = next(script.library.parent.glob("*.vectorization.txt")).read_text()
         self.tally["vectorised"] += report.count("cells at a time")
-        verdicts = _in_children(partial(self._judge, ScriptRunner(script), self._model), indices)
+        tested = ScriptRunner(script, self._model.program)
+        verdicts = _in_children(partial(self._judge, tested, self._model), indices)
         if doubtful := tuple(index for index in indices if verdicts[index].may_be_rounding):
-            scalar = ScriptRunner(self._load(doubtful, target, vectorize=False))
-            verdicts |= _in_children(partial(self._judge, ScriptRunner(script), scalar), doubtful)
+            scalar = ScriptRunner(self._load(doubtful, target, vectorize=False), self._model.program)
+            verdicts |= _in_children(partial(self._judge, tested, scalar), doubtful)
             self.tally["judged by a scalar build"] += len(doubtful)
         for verdict in verdicts.values():
             self.tally += verdict.tally

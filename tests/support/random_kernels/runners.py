@@ -1,5 +1,7 @@
 """Carries out a launch, on a built script or on the model. The outcome is everything that it has left behind."""
 
+from contextlib import contextmanager, nullcontext
+
 import numpy as np
 
 from rsbuild import Allocation
@@ -15,6 +17,16 @@ uint plane_height;
 Totals totals;
 #define CELL(type, from) ((type *)rsGetElementAt(launched_##from, x, z * plane_height + y))
 #define EACH(name, axis) for (uint name = along[axis].begin; name < along[axis].end; name++)
+"""
+# On a busy machine the caller would finish a launch before any other thread got a core. A timer makes it sleep often,
+# in the middle of whatever it is doing.
+_STUTTER = """
+enum { SIGALRM = 14, MICROSECONDS_AWAKE = 40 };
+void *signal(int, void (*)(int));
+int usleep(uint), ualarm(uint, uint);
+static void doze(int number) { usleep(1); ualarm(MICROSECONDS_AWAKE, 0); }
+void start_stuttering(void) { signal(SIGALRM, doze); ualarm(MICROSECONDS_AWAKE, 0); }
+void stop_stuttering(void) { signal(SIGALRM, (void (*)(int))1 /* SIG_IGN */); }
 """
 
 
@@ -32,7 +44,7 @@ def model_text(kernels, width):
 
 class ModelRunner:
     def __init__(self, kernels, width, path):
-        self.program = Program(model_text(kernels, width), path)
+        self.program = Program(model_text(kernels, width) + _STUTTER, path)
         self.met, self.met_subnormal = set(), False  # in the last launch
 
     def run(self, name, launch):
@@ -57,7 +69,9 @@ class ModelRunner:
 class ScriptRunner:
     """Sets only the variables that have changed, as an app does."""
 
-    def __init__(self, script):
+    def __init__(self, script, program):
+        """`program` is the model's."""
+        self.program = program
         self.script, self.held, self.threads = script, {}, None
 
     def run(self, name, launch):
@@ -75,13 +89,22 @@ class ScriptRunner:
             self.threads = launch.kind.threads
         inputs = [Allocation(source, dimensions) for source in launch.inputs]
         ranges = dict(zip("xyz", reversed(launch.ranges), strict=False))
-        if launch.kernel.style == "reduction":
-            script.reduce(name, *inputs, out=totals.view("u1"), **ranges)
-        else:
-            script.foreach(name, *inputs, out=Allocation(launch.out, dimensions), **ranges)
+        with self._stuttering() if self.threads > 1 else nullcontext():
+            if launch.kernel.style == "reduction":
+                script.reduce(name, *inputs, out=totals.view("u1"), **ranges)
+            else:
+                script.foreach(name, *inputs, out=Allocation(launch.out, dimensions), **ranges)
         variables = {key: np.array(script.vars[key], "i4") for key in launch.changing}
         self.held |= variables
         return launch.contents() | variables | {"totals": totals}
+
+    @contextmanager
+    def _stuttering(self):
+        self.program.call("start_stuttering")
+        try:
+            yield
+        finally:
+            self.program.call("stop_stuttering")
 
 
 def difference(want, got):
