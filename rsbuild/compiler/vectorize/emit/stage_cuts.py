@@ -107,9 +107,11 @@ class ChunkLoop:
                 waiting[step] = []
                 needed += [step] if step in self._used_outside else ()
                 variable = _local(step)
-                if _is_arithmetic(step) or (variable and variable not in self._written):
+                if _only_computes(step) or (variable and variable not in self._written):
                     continue
-                if variable in last_use:
+                if variable and step.op is Op.LOAD and last_use.get(variable) not in waiting:
+                    release([step])  # at once, so that the variable is free
+                elif variable in last_use:
                     waiting[step].append(last_use[variable])
                 if variable is None and not self._has_effect(step):
                     reads.append(step)
@@ -123,7 +125,7 @@ class ChunkLoop:
         return {b: [*steps, b.terminator] if b in self._spine else steps for b, steps in contents.items()}
 
     def _has_effect(self, step: Instruction) -> bool:
-        if step.op is Op.CALL and not _is_arithmetic(step):
+        if step.op is Op.CALL and not _only_computes(step):
             callee = self._module.functions.get(step.callee)
             return not (callee and callee.attributes.touches_no_memory)
         return step.op is Op.FENCE or (step.op.is_access and step.op is not Op.LOAD and not _local(step))
@@ -195,7 +197,7 @@ def _copy_masks_to_users(blocks: list[Block]) -> None:
             block.instructions.append(step)
 
 
-def _is_arithmetic(step: Instruction) -> bool:
+def _only_computes(step: Instruction) -> bool:
     """One of the processor's own intrinsics touches memory only if it is given an address."""
     is_native = step.callee.startswith("llvm.x86.") and not any(value.type.is_pointer for value in step.arguments)
     return is_pure(step) or step.intrinsic in REDUCTIONS or is_native

@@ -65,7 +65,7 @@ def _waits(plan: Plan) -> bool:
         own = cycles(step) if is_on_spine else 0
         ready[step] = own + max((ready.get(operand, 0) for operand in step.operands), default=0)
         work += step.type.lanes if own else 0
-        has_branches |= not is_on_spine
+        has_branches |= plan.shapes.is_masked(structure.block_of[step])
     shortest = _SHORTEST_BESIDE_BRANCHES if has_branches else _SHORTEST_CHAIN
     return max(ready.values(), default=0) >= max(shortest, _CYCLES_FOR_EACH_STEP * work)
 
