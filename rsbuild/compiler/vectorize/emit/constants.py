@@ -27,7 +27,7 @@ from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.module import Global, Module
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import inserting, rewrite
-from rsbuild.compiler.ir.types import FLOAT, I32, PTR, Type
+from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I32, PTR, Type
 from rsbuild.compiler.ir.values import Aggregate, Value, i32, number_of
 
 _WORD_SIZE, _LANES = 4, 4  # the bytes in a lane, and the lanes in a register
@@ -48,7 +48,7 @@ def pool_constants(module: Module, function: Function, before_loop: Block) -> No
     def rule(builder: Builder, old: Instruction) -> None:
         if builder.block in looping and old.type.is_vector and old.type.count % _LANES == 0:
             for position, operand in enumerate(old.operands):
-                if isinstance(operand, Aggregate) and operand.type.element in (FLOAT, I32):
+                if isinstance(operand, Aggregate) and operand.type.element in (FLOAT, I32, DOUBLE):
                     old.operands[position] = _pooled(pool, builder, old, position) or operand
         builder.block.instructions.append(old)
 
@@ -60,14 +60,19 @@ def _pooled(pool: _Pool, builder: Builder, user: Instruction, position: int) -> 
     type, number, operation = user.operands[position].type, number_of(user.operands[position]), user.operation
     if not number or math.isnan(number):
         return None
+    is_addend = operation is Intrinsic.FMA and position == _ADDEND
+    if type.element is DOUBLE:  # which has no bank of factors, and is seldom short enough for an instruction
+        words = struct.unpack("<2I", struct.pack("<d", number))
+        is_used = operation in _MULTIPLICATIONS or operation in _OTHER_USERS
+        return pool.load(builder, words, type) if is_addend else pool.kept(builder, words, type) if is_used else None
     word = int.from_bytes(struct.pack(">f", number)) if type.is_float else int(number) % 2**I32.bits
-    if operation is Intrinsic.FMA and position == _ADDEND:
-        return pool.load(builder, word, type)
+    if is_addend:
+        return pool.load(builder, (word,), type)
     if operation in _MULTIPLICATIONS:
         is_shift = operation is not Intrinsic.FMA and abs(math.frexp(number)[0]) == 0.5  # or part of a conversion
         may_widen = operation is Op.MUL and abs(number) < 2**16  # a multiplication of shorts
         return None if is_shift or may_widen else pool.factor(builder, word, type)
-    return pool.kept(builder, word, type) if operation in _OTHER_USERS and not _is_immediate(word) else None
+    return pool.kept(builder, (word,), type) if operation in _OTHER_USERS and not _is_immediate(word) else None
 
 
 def _is_immediate(word: int) -> bool:
@@ -87,20 +92,21 @@ class _Pool:
         self._words: list[int] = []
         self._early = Builder(module, function, Block())  # for what is loaded before the loop
         self._table = Instruction(Op.LOAD, PTR, flags=("volatile",))  # its address, which LLVM cannot follow
-        self._kept: dict[int, Value] = {}
+        self._kept: dict[tuple[int, ...], Value] = {}
         self._factors: dict[int, tuple[Value, int]] = {}  # the register and the lane of each
         self._last_bank = 0  # where in the table the newest register of factors starts
 
-    def load(self, builder: Builder, word: int, type: Type) -> Value:
+    def load(self, builder: Builder, words: tuple[int, ...], type: Type) -> Value:
         address = builder.offset(self._table, _WORD_SIZE * len(self._words))
-        self._words += [word] * type.count
+        self._words += words * (type.count * type.element.bits // I32.bits // len(words))
         return builder.load(type, address, _REGISTER_SIZE)
 
-    def kept(self, builder: Builder, word: int, type: Type) -> Value:
-        if word not in self._kept:
-            self._kept[word] = self.load(self._early, word, types.vector(I32, _LANES))
-        register = builder.cast(Op.BITCAST, self._kept[word], types.vector(type.element, _LANES))
-        return builder.shuffle(register, [lane % _LANES for lane in range(type.count)])
+    def kept(self, builder: Builder, words: tuple[int, ...], type: Type) -> Value:
+        if words not in self._kept:
+            self._kept[words] = self.load(self._early, words, types.vector(I32, _LANES))
+        lanes = _LANES // len(words)
+        register = builder.cast(Op.BITCAST, self._kept[words], types.vector(type.element, lanes))
+        return builder.shuffle(register, [lane % lanes for lane in range(type.count)])
 
     def factor(self, builder: Builder, word: int, type: Type) -> Value:
         if word not in self._factors:
@@ -110,7 +116,7 @@ class _Pool:
                 self._words[self._last_bank + lane] = word
             else:
                 self._last_bank = len(self._words)
-                bank = self.load(self._early, word, types.vector(FLOAT, _LANES))
+                bank = self.load(self._early, (word,), types.vector(FLOAT, _LANES))
             self._factors[word] = bank, lane
         bank, lane = self._factors[word]
         return builder.shuffle(builder.cast(Op.BITCAST, bank, types.vector(type.element, _LANES)), [lane] * type.count)
