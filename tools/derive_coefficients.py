@@ -23,7 +23,7 @@ def odd(function):
 
 # name: what is approximated, g, the interval of z, and the terms of Q for each use
 TABLES = {
-    "EXP2_NEAREST": ("2 ** z", np.exp2, (-0.5, 0.5), {"full": 6}),
+    "EXP2_NEAREST": ("2 ** z", np.exp2, (-0.5, 0.5), {"full": 6, "relaxed": 5}),
     "EXP2_FLOOR": ("2 ** z", np.exp2, (0, 1), {"relaxed": 5, "native": 3}),
     "EXPM1": ("expm1(z) / z", lambda z: np.expm1(z) / z, (-HALF_LN2, HALF_LN2), {"full": 5, "relaxed": 5, "native": 3}),
     "ATANH": (

@@ -36,6 +36,7 @@ from rsbuild.compiler.passes.sloppy.arithmetic import define_arithmetic
 from rsbuild.compiler.passes.sloppy.arrays import freeze_stray_reads, hide_padding, pad_arrays, thaw_updates
 from rsbuild.compiler.passes.sloppy.promises import drop_promises
 from rsbuild.compiler.passes.sloppy.unset import zero_unset_values
+from rsbuild.compiler.passes.split_estimates import split_estimates
 from rsbuild.compiler.passes.split_extremes import split_extremes
 from rsbuild.compiler.passes.split_shifts import split_long_shifts
 from rsbuild.compiler.passes.tag_memory import tag_memory
@@ -244,6 +245,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     run(free_integer_vectors, module)
     run(use_rounded_products, module, target)
     run(pack_high_products, module, target)
+    run(split_estimates, module)
     run(split_extremes, module, target)
     run(split_long_shifts, module, target)
     run(add_unwind_tables, module)  # for the functions that widening made

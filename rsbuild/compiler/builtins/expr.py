@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import enum
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -223,3 +223,14 @@ def choose(condition: Expr, compute: Callable[[], Chosen], otherwise: Chosen, li
     with builder.when(condition.value, likely):
         result, inside = compute(), builder.block
     return result.wrap(builder.phi((result.value, inside), (otherwise.value, before)))
+
+
+def mended(rare: Expr, mend: Callable[[], Sequence[Operand]], *usual: Expr) -> list[Expr]:
+    """The usual values, but those of `mend` in the lanes that are `rare`. It runs only if there is such a lane."""
+    builder = rare.body.builder
+    any_rare, before = rare.any(), builder.block
+    with builder.when(any_rare.value, likely=False):
+        results = [where(rare, new, old) for new, old in zip(mend(), usual, strict=True)]
+        inside = builder.block
+    pairs = zip(results, usual, strict=True)
+    return [old.wrap(builder.phi((new.value, inside), (old.value, before))) for new, old in pairs]

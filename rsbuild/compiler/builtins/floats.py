@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
+from functools import reduce
 from typing import NamedTuple
 
 from rsbuild.compiler.builtins.expr import Expr, Operand, Precision, where
@@ -25,6 +26,7 @@ class Format(NamedTuple):
         return 2.0**self.fraction_bits
 
 
+_SHORT_POLYNOMIAL = 4  # terms
 _FORMATS = {16: Format(10, 15), 32: Format(23, 127), 64: Format(52, 1023)}
 
 
@@ -43,6 +45,16 @@ def is_native(x: Expr) -> bool:
 
 def is_nan(x: Expr) -> Expr:
     return x.differs(x)
+
+
+def is_outside(x: Expr, least: float) -> Expr:
+    """Whether x is below a power of two, infinite or NaN, by one comparison of integers.
+
+    Positive floats are in the order of their bits.
+    With 1 more in the exponent, infinity and NaN wrap round to the bottom.
+    """
+    form = format_of(x)
+    return x.bits + (1 << form.fraction_bits) < (round(math.log2(least)) + form.bias + 1) << form.fraction_bits
 
 
 def sqrt(x: Expr) -> Expr:
@@ -69,7 +81,15 @@ def loose_mad(a: Expr, b: Operand, c: Operand) -> Expr:
 
 
 def polynomial(x: Expr, coefficients: Sequence[float]) -> Expr:
-    """By Horner's rule. The constant term comes first."""
+    """By Horner's rule. The constant term comes first.
+
+    Below full precision, fused multiply-adds take a long one two terms at a time. That halves both the wait for the
+    result and the constants that have to be copied, as such an instruction overwrites its addend.
+    """
+    if x.body.target.fma and not is_full(x) and len(coefficients) > _SHORT_POLYNOMIAL:
+        pairs = [polynomial(x, coefficients[n : n + 2]) for n in range(0, len(coefficients), 2)]
+        square = x * x
+        return reduce(lambda higher, pair: mad(higher, square, pair), reversed(pairs))
     *lower, highest = coefficients
     result = x.like(highest)
     for coefficient in reversed(lower):
@@ -94,9 +114,12 @@ class Rounded(NamedTuple):
     low_bits: Expr
 
 
-def round_small(x: Expr, factor: float = 1) -> Rounded:
-    """Rounds x * factor to nearest even, by adding a number so large that the sum has no fraction."""
-    shifter = 1.5 * format_of(x).whole
+def round_small(x: Expr, factor: Operand = 1, bias: int = 0) -> Rounded:
+    """Rounds x * factor to nearest even, by adding a number so large that the sum has no fraction.
+
+    The low bits also gain `bias`, which must be even.
+    """
+    shifter = 1.5 * format_of(x).whole + bias
     shifted = x + shifter if factor == 1 else mad(x, factor, shifter)
     return Rounded(shifted - shifter, shifted.bits)
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from functools import wraps
 
-from rsbuild.compiler.builtins.expr import Expr, choose, vector, where
+from rsbuild.compiler.builtins.expr import Expr, mended, vector
 from rsbuild.compiler.builtins.memory import Address, temporary
 from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.code import Function
@@ -31,7 +31,7 @@ def call_with_int(name: str, *arguments: Expr) -> tuple[Expr, Expr]:
 
 def unless(rare: Expr, usual: Expr, name: str, *arguments: Expr) -> Expr:
     """`usual`, but libm's answer in the lanes that are `rare`."""
-    return choose(rare.any(), lambda: where(rare, call(name, *arguments), usual), usual, likely=False)
+    return mended(rare, lambda: [call(name, *arguments)], usual)[0]
 
 
 def for_doubles(name: str) -> Callable[[Callable[..., Expr]], Callable[..., Expr]]:

@@ -57,6 +57,7 @@ class Intrinsic(Keyword):
     ROUNDEVEN = "roundeven"
     CANONICALIZE = "canonicalize"
     ARITHMETIC_FENCE = "arithmetic.fence"
+    ROOT_ESTIMATE = "aarch64.neon.frsqrte"  # of 1 / sqrt(x), to 8 bits
 
     REDUCE_ADD = "vector.reduce.add"
     REDUCE_MUL = "vector.reduce.mul"
@@ -88,7 +89,7 @@ ELEMENTWISE = frozenset({
     Intrinsic.FPTOUI_SAT, Intrinsic.IS_FPCLASS, Intrinsic.FABS, Intrinsic.COPYSIGN, Intrinsic.SQRT, Intrinsic.FMA,
     Intrinsic.FMULADD, Intrinsic.MINNUM, Intrinsic.MAXNUM, Intrinsic.MINIMUM, Intrinsic.MAXIMUM, Intrinsic.MINIMUMNUM,
     Intrinsic.MAXIMUMNUM, Intrinsic.FLOOR, Intrinsic.CEIL, Intrinsic.TRUNC, Intrinsic.RINT, Intrinsic.NEARBYINT,
-    Intrinsic.ROUND, Intrinsic.ROUNDEVEN, Intrinsic.CANONICALIZE, Intrinsic.ARITHMETIC_FENCE,
+    Intrinsic.ROUND, Intrinsic.ROUNDEVEN, Intrinsic.CANONICALIZE, Intrinsic.ARITHMETIC_FENCE, Intrinsic.ROOT_ESTIMATE,
 })  # fmt: skip
 # The operation with which each of these joins the lanes of a vector of integers.
 REDUCTIONS: dict[Operation, Operation] = {

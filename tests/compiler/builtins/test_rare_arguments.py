@@ -5,6 +5,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tests.compiler.builtins import precision
+from tests.compiler.vectorize.test_instructions import disassemble
 from tests.support.scripts import load
 
 SOURCE = """
@@ -52,3 +53,32 @@ def test_the_direction_of_zero_infinity_and_nan(script):
     vectors = np.float32([(0, 0, 0, 0), (-np.inf, 5, 0, 0), (np.inf, np.nan, 1, 0)])
     script.foreach("direction", vectors, out=(directions := np.ones_like(vectors)))
     assert_array_equal(directions, [(0, 0, 0, 0), (-1, 0, 0, 0), [np.nan] * 4])
+
+
+def test_relaxed_rsqrt_needs_no_divider_on_arm64(tmp_path):
+    """The estimate comes from a table by the top bits, and is at its worst where those change."""
+    source = """
+        float RS_KERNEL one(float v) { return rsqrt(v); }
+        float3 RS_KERNEL three(float3 v) { return rsqrt(v); }
+    """
+    script = load(tmp_path, source, "arm64", relaxed=True)
+    assert not any(line.startswith(("fdiv", "fsqrt")) for line in disassemble(script.library))
+    steps = np.arange(0x3F800000, 0x40800000, 1 << 15, dtype=np.int32)
+    numbers = (steps[:, None] + np.arange(-4, 4, dtype=np.int32)).ravel().view(np.float32)
+    got = script.foreach("one", numbers)
+    assert precision.distance(got, numbers.astype(float) ** -0.5).max() <= 1.5
+    assert_array_equal(script.foreach("three", numbers.reshape(-1, 4))[:, :3], got.reshape(-1, 4)[:, :3])
+    special = np.float32([1, 4, 0.25, 0, -0.0, np.inf, -1, np.nan] * 5)
+    assert_array_equal(script.foreach("one", special), [1, 0.5, 2, np.inf, -np.inf, 0, np.nan, np.nan] * 5)
+
+
+@pytest.mark.parametrize(("target", "relaxed"), [("host", False), ("host", True), ("arm64", True)])
+def test_a_lane_is_not_changed_by_its_rare_neighbours(tmp_path, target, relaxed):
+    cases = [case for case in precision.CASES if case.label in ("pow", "log", "log1p")]
+    script = load(tmp_path, precision.source(cases), target, relaxed=relaxed)
+    usual = np.random.default_rng(400001).uniform(0.1, 9, (2, 128)).astype(np.float32)
+    mixed = usual.copy()
+    mixed[0, ::4] = np.resize([0, -3, np.inf, np.nan, 1e-40, -1], 32)
+    for case in cases:
+        alone, among = (script.foreach(f"try_{case.label}", *each[: len(case.parameters)]) for each in (usual, mixed))
+        assert_array_equal(alone.reshape(-1, 4)[:, 1:], among.reshape(-1, 4)[:, 1:])

@@ -118,6 +118,7 @@ ABS(char) ABS(short) ABS(int)
 #define LIBM_BINARY(name) double c_##name(double, double) __asm__(#name); BINARY(name, c_##name(a, b))
 LIBM_UNARY(fabs) LIBM_UNARY(floor) LIBM_UNARY(ceil) LIBM_UNARY(round) LIBM_UNARY(rint) LIBM_UNARY(trunc)
 LIBM_UNARY(sqrt) LIBM_UNARY(exp) LIBM_UNARY(exp2) LIBM_UNARY(log) LIBM_UNARY(log2)
+LIBM_UNARY(atan) UNARY(rsqrt, 1 / sqrt(a))
 LIBM_UNARY(sin) LIBM_UNARY(cos) LIBM_UNARY(sinh)
 LIBM_BINARY(pow) LIBM_BINARY(atan2) LIBM_BINARY(fmod) LIBM_BINARY(copysign)
 

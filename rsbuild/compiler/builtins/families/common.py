@@ -7,8 +7,13 @@ import math
 from rsbuild.compiler.builtins import libm
 from rsbuild.compiler.builtins.catalog import builtin
 from rsbuild.compiler.builtins.expr import Body, Expr, Operand, where
-from rsbuild.compiler.builtins.floats import copysign, is_nan, loose_mad, sqrt
+from rsbuild.compiler.builtins.floats import copysign, is_full, is_nan, loose_mad, mad, polynomial, sqrt
+from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.values import FALSE
+from rsbuild.model.target import Target
+
+# (1 / sqrt(1 - e) - 1) / e is 1/2 + 3/8 e + 5/16 e**2 and so on. The first term stands in for the third too.
+_ROOT_SERIES = (0.500008, 0.375)
 
 
 @builtin("min", "T T|t")
@@ -111,9 +116,20 @@ def square_root(x: Expr) -> Expr:
     return sqrt(x)
 
 
+def _has_root_estimate(target: Target) -> bool:
+    """Other processors have one too, but its bits differ between makers, or there is no fused way to refine it."""
+    return target.triple.startswith("aarch64") and target.vector_bits > 0 and target.fma
+
+
 @builtin("rsqrt", "F", rough=True)
 def rsqrt(x: Expr) -> Expr:
-    return 1 / sqrt(x)
+    """Below full precision, arm64 refines its estimate, which takes less time than a root and a division."""
+    if is_full(x) or not _has_root_estimate(x.body.target):
+        return 1 / sqrt(x)
+    estimate = x.apply(Intrinsic.ROOT_ESTIMATE.text)
+    # The root is estimate / sqrt(1 - error). For 0 and infinity the estimate is right, and the error is NaN.
+    error = minimum(mad(x * estimate, -estimate, 1), 1)
+    return mad(estimate * error, polynomial(error, _ROOT_SERIES), estimate)
 
 
 @builtin("native_recip half_recip", "F")

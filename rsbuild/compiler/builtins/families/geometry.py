@@ -7,8 +7,8 @@ import math
 from rsbuild.compiler.builtins import libm
 from rsbuild.compiler.builtins.catalog import builtin
 from rsbuild.compiler.builtins.expr import FLOATS, Expr, choose, vector, where
-from rsbuild.compiler.builtins.families.common import sign
-from rsbuild.compiler.builtins.floats import copysign, format_of, is_native, loose_mad, sqrt
+from rsbuild.compiler.builtins.families.common import rsqrt, sign
+from rsbuild.compiler.builtins.floats import copysign, format_of, is_native, is_outside, loose_mad, sqrt
 
 
 @builtin("dot", "F F")
@@ -29,9 +29,9 @@ for _type in (f"{name}{lanes}" for name in FLOATS for lanes in (3, 4)):
 
 
 def _out_of_range(squares: Expr) -> Expr:
-    """Whether a sum of squares has overflowed, or may have lost digits to underflow."""
+    """Whether a sum of squares has overflowed or is NaN, or may have lost digits to underflow."""
     form = format_of(squares)
-    return (squares < form.tiny * form.whole) | squares.equals(math.inf)
+    return is_outside(squares, form.tiny * form.whole)
 
 
 def _rescue_factor(squares: Expr) -> Expr:
@@ -93,9 +93,9 @@ def fast_normalize(x: Expr) -> Expr:
     """A vector of length zero stays as it is."""
     if x.lanes == 1:
         return sign(x)
-    size = fast_length(x)
-    divisor = where(size.equals(0), 1, size)
-    return x * (1 / divisor) if is_native(x) else x / divisor
+    squares = dot(x, x)
+    squares = where(squares.equals(0), 1, squares)
+    return x * rsqrt(squares) if is_native(x) else x / sqrt(squares)
 
 
 @builtin("hypot", "F F", rough=True)

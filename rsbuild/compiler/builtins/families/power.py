@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 import math
+from operator import mul
 
 from rsbuild.compiler.builtins import libm
 from rsbuild.compiler.builtins.catalog import builtin
 from rsbuild.compiler.builtins.coefficients import EXP2_NEAREST
-from rsbuild.compiler.builtins.expr import Expr, Precision, where
+from rsbuild.compiler.builtins.expr import Expr, Precision, mended, where
+from rsbuild.compiler.builtins.families.common import clamp
 from rsbuild.compiler.builtins.families.exponential import (
+    any_near_one,
     exp2,
-    flushing_power,
+    is_unusual,
     is_zero,
     log_near_one,
+    log_parts,
     near_one,
-    with_log_limits,
 )
 from rsbuild.compiler.builtins.families.parts import ldexp, significand_and_exponent
 from rsbuild.compiler.builtins.families.rounding import rint
@@ -22,7 +25,9 @@ from rsbuild.compiler.builtins.floats import (
     at_least,
     at_most,
     copysign,
+    format_of,
     is_full,
+    is_nan,
     is_native,
     mad,
     normalized,
@@ -31,38 +36,83 @@ from rsbuild.compiler.builtins.floats import (
     round_small,
 )
 
-_INFINITY = 0x7F800000  # as a float's bits
-_FLOAT_REACH = 32  # a binary logarithm up to this size is accurate enough, as a float, for a relaxed power
+_FLOAT_REACH = 32  # a binary logarithm below this size is accurate enough, as a float, for a relaxed power
+_HUGE = 2.0**100  # as an exponent, this does all that infinity does
 
 
-def _wide_power(x: Expr, y: Expr) -> Expr:
-    """x ** y for a double y, and NaN for a negative x. Working in doubles keeps a representable result exact."""
-    if x.width == 64:
-        return where(x < 0, math.nan, libm.call("pow", abs(x), y))
-    exponent, excess = near_one(x)
-    logarithm = with_log_limits(x, exponent).to("double") + log_near_one(excess.to("double"), 2, "double")
+def _power_of_parts(exponent: Expr, excess: Expr, y: Expr) -> Expr:
+    """For a double y, and the parts that `near_one` gives. Working in doubles keeps a representable result exact."""
+    logarithm = exponent.to("double") + mul(*log_near_one(excess.to("double"), 2, "double"))
     product = at_most(at_least(logarithm * y, -200), 200)
     count = round_small(product)
     return (polynomial(product - count.value, (1, *EXP2_NEAREST["full"])) * power_of_two(count.low_bits)).to("float")
 
 
+def _wide_power(x: Expr, y: Expr) -> Expr:
+    """x ** y for a double y and an x that is not negative."""
+    if x.width == 64:
+        return libm.call("pow", x, y)
+    exponent, excess = log_parts(x)
+    return _power_of_parts(exponent, excess, y)
+
+
+def _log2(x: Expr, use: str) -> Expr:
+    exponent, excess = near_one(x)
+    return mad(*log_near_one(excess, 2, use), exponent)
+
+
 def _native_power(x: Expr, y: Expr) -> Expr:
-    exponent, excess = near_one(x)
-    at_zero = y * -(2.0**100) * 2.0**100  # as good as y times minus infinity, yet 0 ** 0 is 1
-    return exp2(where(is_zero(x), at_zero, y * (exponent + log_near_one(excess, 2, Precision.NATIVE))))
+    at_zero = y * -_HUGE * _HUGE  # as good as y times minus infinity, yet 0 ** 0 is 1
+    return exp2(where(is_zero(x), at_zero, y * _log2(x, Precision.NATIVE)))
 
 
-def _relaxed_power(x: Expr, y: Expr) -> tuple[Expr, Expr]:
-    """x ** y in floats, and the lanes for which that will not do."""
-    exponent, excess = near_one(x)
-    product = y * (where(is_zero(x), -math.inf, exponent) + log_near_one(excess, 2, Precision.FULL))
-    usual = ((abs(product) <= _FLOAT_REACH) | (product < -127)) & (x.unsigned < _INFINITY)
-    return flushing_power(2, at_least(product, -127)), ~usual
+def _is_whole(y: Expr) -> Expr:
+    return rint(y).equals(y)
+
+
+def _is_odd(y: Expr) -> Expr:
+    return _is_whole(y) & (rint(y * 0.5) * 2).differs(y)
+
+
+def _sign_if(odd: Expr, x: Expr) -> Expr:
+    """The sign bit of `x` where the power is odd."""
+    return x.bits & where(odd, x.bits.like(x.sign_bit), 0)
 
 
 def _signed_if(odd: Expr, size: Expr, x: Expr) -> Expr:
-    """`size` with the sign of `x` where the power is odd."""
-    return (size.bits | (x.bits & where(odd, x.bits.like(x.sign_bit), 0))).floating
+    return (size.bits | _sign_if(odd, x)).floating
+
+
+def _full_power(x: Expr, y: Expr) -> Expr:
+    """Once y is finite, a logarithm of 0 gives 1. So every special case is a matter of choosing the logarithm."""
+
+    def carefully() -> tuple[Expr, ...]:
+        base = where(_is_whole(y) | x.equals(-math.inf), abs(x), x)
+        exponent, excess = any_near_one(base)
+        exponent = where(y.equals(0) | base.equals(1), 0, where(is_nan(y), y, exponent))
+        return exponent, excess, _sign_if(_is_odd(y), x)
+
+    exponent, excess, sign = mended(is_unusual(x) | is_nan(y), carefully, *near_one(x), x.bits.like(0))
+    size = _power_of_parts(exponent, excess, clamp(y, -_HUGE, _HUGE).to("double"))
+    return where(y.equals(2), x * x, (size.bits | sign).floating)
+
+
+def _relaxed_power(x: Expr, y: Expr) -> Expr:
+    """In floats. A result of zero, a sign and a square are put right in one rare branch, and all else by libm."""
+    logarithm = _log2(abs(x), Precision.FULL)
+    count = round_small(logarithm, y)
+    series = polynomial(mad(logarithm, y, -count.value), (1, *EXP2_NEAREST["relaxed"]))
+    size = (series.bits + (count.low_bits << format_of(x).fraction_bits)).floating
+    is_moderate, is_square = abs(count.value) < _FLOAT_REACH, y.equals(2)
+
+    def carefully() -> list[Expr]:
+        is_normal = ~is_unusual(abs(x))
+        vanishes = (is_zero(abs(x)) & (y > 0)) | (is_normal & (count.value < -127))
+        is_known = (vanishes | (is_normal & is_moderate)) & (_is_whole(y) | ~(x < 0))
+        known = where(is_square, x * x, _signed_if(_is_odd(y), where(vanishes, 0, size), x))
+        return [libm.unless(~(is_known | is_square), known, "pow", x, y)]
+
+    return mended(is_unusual(x) | ~is_moderate | is_square, carefully, size)[0]
 
 
 @builtin("pow", "F F")
@@ -70,16 +120,7 @@ def _signed_if(odd: Expr, size: Expr, x: Expr) -> Expr:
 @libm.for_doubles("pow")
 def power(x: Expr, y: Expr) -> Expr:
     """Tests of `y` cost nothing in a loop when it is the same for every cell, and a constant 2 leaves x * x."""
-    if is_native(x):
-        return _native_power(x, y)
-    whole, square = rint(y).equals(y), y.equals(2)
-    odd = whole & (rint(y * 0.5) * 2).differs(y)
-    if is_full(x):
-        base = where(whole | x.equals(-math.inf), abs(x), x)
-        size = where(y.equals(0) | base.equals(1), 1, _wide_power(base, y.to("double")))
-        return where(square, x * x, _signed_if(odd, size, x))
-    size, rare = _relaxed_power((x.bits & where(whole, x.bits.like(0x7FFFFFFF), -1)).floating, y)
-    return libm.unless(rare & ~square, where(square, x * x, _signed_if(odd, size, x)), "pow", x, y)
+    return _native_power(x, y) if is_native(x) else _full_power(x, y) if is_full(x) else _relaxed_power(x, y)
 
 
 @builtin("pown", "F intN")

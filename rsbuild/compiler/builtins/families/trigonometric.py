@@ -11,6 +11,7 @@ from rsbuild.compiler.builtins import libm
 from rsbuild.compiler.builtins.catalog import builtin
 from rsbuild.compiler.builtins.coefficients import ASIN, ATAN, COS, SIN
 from rsbuild.compiler.builtins.expr import Expr, where
+from rsbuild.compiler.builtins.families.common import minimum
 from rsbuild.compiler.builtins.families.rounding import rint
 from rsbuild.compiler.builtins.floats import (
     copysign,
@@ -154,18 +155,17 @@ def acos(x: Expr) -> Expr:
     return where(steep, mad(angle, 2, where(x < 0, x.like(math.pi), 0)), math.pi / 2 - angle)
 
 
-def _arctangent(steep: Expr, ratio: Expr) -> Expr:
-    """Of a ratio from 0 to 1, or of its reciprocal where `steep`."""
-    angle = _odd_series(ratio, ratio * ratio, ATAN)
-    return where(steep, math.pi / 2 - angle, angle)
+def _arctangent(ratio: Expr) -> Expr:
+    """Of a ratio from 0 to 1."""
+    return _odd_series(ratio, ratio * ratio, ATAN)
 
 
 @builtin("atan", "F", rough=True)
 @libm.for_doubles("atan")
 def atan(x: Expr) -> Expr:
     size = abs(x)
-    steep = size > 1
-    return copysign(_arctangent(steep, where(steep, 1 / size, size)), x)
+    ratio = minimum(1 / size, size)
+    return copysign(where(size > 1, x.like(math.pi / 2), 0) - _arctangent(ratio), x)  # which drops the sign
 
 
 @builtin("atan2", "F F", rough=True)
@@ -175,8 +175,8 @@ def atan2(y: Expr, x: Expr) -> Expr:
     steep = rise > run
     ratio = where(steep, run, rise) / where(steep, rise, run)
     ratio = where(rise.equals(run), where(run.equals(0), run, 1), ratio)  # two zeros, or two infinities
-    angle = _arctangent(steep, ratio)
-    return copysign(where(x.bits < 0, math.pi - angle, angle), y)
+    angle = _arctangent(ratio)
+    return copysign(where(x.bits < 0, x.like(math.pi), 0) - where(steep, math.pi / 2 - angle, angle), y)
 
 
 @builtin("asinpi", "F", rough=True)

@@ -116,12 +116,13 @@ class Curves:
                 builder, old, operands, type
             )
 
-        def wanted(call: Instruction) -> Value:
+        def wanted(value: Instruction) -> Value:
             """The lanes whose result is used. A call of libm usually stands in for a formula in rare cases."""
-            user, *others = users[call]
-            if others or user.op is not Op.SELECT:
+            user, *others = users[value]
+            if others or user.op is not Op.SELECT or user.condition is value:
                 return vector(TRUE)
-            return builder.op(Op.XOR, vector(user.condition), user.if_true is not call)
+            is_chosen = builder.op(Op.XOR, vector(user.condition), user.if_true is not value)
+            return builder.op(Op.AND, builder.unary(Op.FREEZE, is_chosen), wanted(user))
 
         *steps, ending = curve.instructions()
         for step in steps:

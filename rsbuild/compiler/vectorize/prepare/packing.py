@@ -10,6 +10,7 @@ estimate only costs speed.
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Container, Iterable, Mapping, Sequence
 
 from rsbuild.compiler.ir.code import Function, Instruction
@@ -17,13 +18,14 @@ from rsbuild.compiler.ir.conversions import SATURATING
 from rsbuild.compiler.ir.graph import Flow
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.types import Type
+from rsbuild.compiler.ir.types import I1, I8, Type
 from rsbuild.compiler.ir.values import Argument, Constant, Int, Value, number_of
 
 Users = Mapping[Value, Sequence[Instruction]]
 
 _LANE_BITS = 32
 _PACKABLE_COUNTS = (2, 4)  # channels; three would straddle registers
+_LONG_CURVE = 22  # instructions, as of an `exp` between unpacking a colour and packing it
 _UNFORESEEABLE = (Op.LOAD, Op.XOR, Op.FPTOSI)  # what is computed from these has no shape to spoil
 
 # Estimates of the instructions for each register of lanes. First, what splitting costs for each channel:
@@ -47,6 +49,8 @@ def choose_packed(cell: Function, narrow: Container[Instruction]) -> set[Value]:
             continue
         per_cell = [instruction for instruction in web if instruction in varying]  # the rest is done once a row
         wasteful = any(map(_discards_a_channel, per_cell))
+        if _has_long_curve(per_cell, varying):
+            continue
         if sum(rounds[i] * _saving(i, varying, wasteful, i in narrow) for i in per_cell) > 0:
             packed.update(web)
     return packed
@@ -126,11 +130,21 @@ def _can_pack(instruction: Instruction) -> bool:
     op, types = instruction.op, _vector_types(instruction)
     if any(type.count not in _PACKABLE_COUNTS or type.is_pointer for type in types):
         return False
-    if op in (Op.EXTRACTELEMENT, Op.INSERTELEMENT):
-        return isinstance(instruction.lane_index, Int)
+    if op in (Op.EXTRACTELEMENT, Op.INSERTELEMENT):  # booleans are taken apart by a builtin's test for rare arguments
+        return isinstance(instruction.lane_index, Int) and instruction.type is not I1
     if op is Op.BITCAST:
         return all(type.element.bits > 1 for type in types)
     return op in (Op.LOAD, Op.STORE, Op.PHI) or is_pure(instruction)
+
+
+def _has_long_curve(web: Sequence[Instruction], varying: set[Value]) -> bool:
+    """Whether so much is computed from one load of bytes that, once they are split, tables will do it."""
+    origins: dict[Value, Value | None] = {}
+    for instruction in web:
+        found = {origins.get(operand) for operand in instruction.operands if operand in varying}
+        is_bytes = instruction.op is Op.LOAD and instruction.type.scalar is I8
+        origins[instruction] = instruction if is_bytes else found.pop() if len(found) == 1 else None
+    return any(count >= _LONG_CURVE for load, count in Counter(origins.values()).items() if load)
 
 
 def _discards_a_channel(instruction: Instruction) -> bool:
