@@ -3,9 +3,9 @@
     python -m benchmarks.opencl [--rounds N] [NAME...]
 
 It needs pyopencl and pocl. pocl's time is that of its own profiling events, which leave out queueing and copies.
-rsbuild's is that of the library's `rsbuild_launch`, which leaves out Python's checks of the arguments. Where the
-process's CPU time is less, as on a busy machine, that counts for either side. To race other kernels, give `main` a list
-of your own.
+rsbuild's is that of the library's `rsbuild_launch`, less the least time that Python takes to call it with no instance,
+which it refuses at once. Where the process's CPU time is less, as on a busy machine, that counts for either side.
+To race other kernels, give `main` a list of your own.
 """
 
 from __future__ import annotations
@@ -26,6 +26,7 @@ import rsbuild
 
 FIXTURES = Path(__file__).parents[1] / "tests" / "fixtures" / "opencl"
 TOLERANCE = 1e-5  # of a buffer's largest number: the two compilers fuse and approximate differently
+EMPTY_CALLS = 5
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,7 @@ class Case:
     defines: Sequence[str] = ()
     include: Sequence[Path] = ()
     label: str = ""  # if the kernel's name does not tell it from the other cases
+    refill: bool = False  # the buffers before each run, for a kernel that would otherwise find its work done
 
     @property
     def name(self) -> str:
@@ -78,10 +80,15 @@ class Ours:
         machine = self.script._machine
         call = machine.call
 
-        def timed_call(function: int, words: Sequence[int]) -> int:
+        def clocked(function: int, words: Sequence[int]) -> tuple[float, int]:
             start = time.perf_counter()
             status = call(function, words)
-            self.seconds = time.perf_counter() - start
+            return time.perf_counter() - start, status
+
+        def timed_call(function: int, words: Sequence[int]) -> int:
+            overhead, _ = min(clocked(function, [0, *words[1:]]) for _ in range(EMPTY_CALLS))
+            seconds, status = clocked(function, words)
+            self.seconds = seconds - overhead
             return status
 
         machine.call = timed_call  # type: ignore[method-assign,assignment]
@@ -111,19 +118,25 @@ class Pocl:
         return float(event.profile.end - event.profile.start) / 1e9
 
 
+def refill(case: Case, arguments: Sequence[Any]) -> None:
+    for argument, original in zip(arguments, case.arguments, strict=True):
+        if isinstance(argument, np.ndarray):
+            argument[...] = original
+
+
 def results(side: Ours | Pocl, arguments: Sequence[Any]) -> list[Any]:
     """The buffers after one run from the case's own data."""
-    buffers = [pair for pair in zip(arguments, side.case.arguments, strict=True) if isinstance(pair[0], np.ndarray)]
-    for buffer, original in buffers:
-        buffer[...] = original
+    refill(side.case, arguments)
     side.run()
-    return [buffer.copy() for buffer, _ in buffers]
+    return [argument.copy() for argument in arguments if isinstance(argument, np.ndarray)]
 
 
-def timed(side: Ours | Pocl) -> float:
+def timed(side: Ours | Pocl, arguments: Sequence[Any]) -> float:
     """The better of two runs, since the first finds the other side's data in the caches."""
     times = []
     for _ in range(2):
+        if side.case.refill:
+            refill(side.case, arguments)
         start = time.process_time()
         times += [side.run(), time.process_time() - start]
     return min(times)
@@ -154,9 +167,9 @@ def main(cases: Sequence[Case]) -> int:
         arguments = [aligned_copy(a) if isinstance(a, np.ndarray) else a for a in case.arguments]
         ours, pocl = Ours(case, arguments), Pocl(case, arguments, cl, queue)
         same = all(map(agree, results(ours, arguments), results(pocl, arguments)))
-        times = [(timed(ours), timed(pocl)) for _ in range(options.rounds)]
+        times = [(timed(ours, arguments), timed(pocl, arguments)) for _ in range(options.rounds)]
         mine, theirs = map(min, zip(*times, strict=True))
-        print(f"{case.name:26}{mine * 1e3:12.3f}{theirs * 1e3:10.3f}{mine / theirs:8.2f}{'' if same else '  DIFFERS'}")
+        print(f"{case.name:26}{mine * 1e3:12.4f}{theirs * 1e3:10.4f}{mine / theirs:8.2f}{'' if same else '  DIFFERS'}")
         ratios.append(mine / theirs)
         all_agree &= same
     print(f"\ngeometric mean {statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f}")

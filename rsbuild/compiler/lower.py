@@ -71,6 +71,7 @@ from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.accumulators import loosen_fields
 from rsbuild.compiler.vectorize.prepare.amounts import mask_amounts
 from rsbuild.compiler.vectorize.prepare.branches import select_for_branches
+from rsbuild.compiler.vectorize.prepare.busy_items import leave_busy_items
 from rsbuild.compiler.vectorize.prepare.byte_functions import simplify_byte_functions
 from rsbuild.compiler.vectorize.prepare.call_outs import cut_call_outs
 from rsbuild.compiler.vectorize.prepare.cell_copies import guess_copy_lengths
@@ -84,6 +85,7 @@ from rsbuild.compiler.vectorize.prepare.histograms import separate_histograms
 from rsbuild.compiler.vectorize.prepare.idle_limits import drop_idle_limits
 from rsbuild.compiler.vectorize.prepare.invariants import share_invariants
 from rsbuild.compiler.vectorize.prepare.late_clamps import clamp_pixels_late
+from rsbuild.compiler.vectorize.prepare.late_stores import store_after_loops
 from rsbuild.compiler.vectorize.prepare.late_unpacking import unpack_after_choosing
 from rsbuild.compiler.vectorize.prepare.long_cells import bound_arrays, take_input_for_x
 from rsbuild.compiler.vectorize.prepare.long_conversions import shorten_conversions
@@ -113,7 +115,15 @@ from rsbuild.compiler.vectorize.prepare.unseen_signs import take_absolute_values
 from rsbuild.compiler.vectorize.prepare.weights import group_weights
 from rsbuild.compiler.vectorize.prepare.whole_floats import sum_in_integers
 from rsbuild.compiler.vectorize.prepare.word_casts import restore_word_casts
-from rsbuild.compiler.vectorize.report import RowVerdict, left_scalar, obstructed, remarks, widened, with_inner_loops
+from rsbuild.compiler.vectorize.report import (
+    RowVerdict,
+    left_scalar,
+    obstructed,
+    remarks,
+    widened,
+    with_idle_items,
+    with_inner_loops,
+)
 from rsbuild.compiler.vectorize.tile_rows import allow_tiles
 from rsbuild.compiler.workgroup.address_spaces import erase_address_spaces, local_variables
 from rsbuild.compiler.workgroup.axes import runs_better_along_y
@@ -132,6 +142,7 @@ from rsbuild.compiler.workgroup.printing import pack_printf_arguments
 from rsbuild.compiler.workgroup.regions import form_regions
 from rsbuild.compiler.workgroup.scratch import Scratch, place_local_variables, place_private_arrays
 from rsbuild.compiler.workgroup.screen import screen
+from rsbuild.compiler.workgroup.twins import merge_twins
 from rsbuild.model.options import Options
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.target import Target
@@ -182,6 +193,7 @@ def _expand_groups(run: Trace, module: Module, info: ScriptInfo) -> None:
         run(pack_printf_arguments, item)
         run(recognise_global_ids, item)
         run(answer_queries, item)
+        run(merge_twins, item)
         run(place_local_variables, item, scratch, variables)
         run(bound_offsets, item)
         run(isolate_barriers, item.function)
@@ -267,6 +279,9 @@ def _try_widening(run: Trace, module: Module, row: Row, target: Target) -> RowVe
         verdict = _widen(run, module, row, target)
     except Obstacle as obstacle:
         verdict = with_inner_loops(obstructed(row.name, obstacle, module), _widen_inner_loops(run, module, row, target))
+        if row.order is Order.INDEPENDENT and run(leave_busy_items, module, row.cell):
+            with suppress(Obstacle):
+                verdict = with_idle_items(verdict, _widen(run, module, row, target).width)
     release_row(module, row)
     return verdict
 
@@ -432,6 +447,8 @@ def _prepare(
         memory = CellMemory(module, function, target)
     is_merged = MERGED_GROUPS in row.cell.attributes
     width, mask_type = run(choose_width, function, memory, target, has_totals=bool(totals), is_merged=is_merged)
+    if is_work_item and run(store_after_loops, function, memory):  # whose checks should not bear on the width
+        memory = CellMemory(module, function, target)
     lane_steps = run(spread_locals, function, memory, width)  # before the structure is read, as it adds instructions
     structure = Structure(module, function)
     return CellFacts(

@@ -106,6 +106,8 @@ class Unit:
         _set_option("misched-regpressure", int(top_down or not overlapping))
         usual = "bidirectional" if self._machine.triple.startswith("aarch64") else "bottomup"  # LLVM's own choice
         _set_option("misched-prera-direction", "topdown" if top_down else usual)
+        # A short loop that straddles two cache lines takes a fifth longer. Android's x86 code is kept small instead.
+        _set_option("x86-experimental-pref-innermost-loop-alignment", 6 if self._has_avx else 4)  # a power of two
         return bytes(self._machine.emit_object(self._module))
 
 

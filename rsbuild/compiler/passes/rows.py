@@ -105,6 +105,11 @@ def add_row(module: Module, name: str, parameters: Sequence[Argument], order: Or
     return Row(name, cell, loop, order)
 
 
+def is_part_of_row(function: Function) -> bool:
+    """Whether `add_row` made it."""
+    return _ROW in function.attributes
+
+
 def find_rows(module: Module) -> Iterator[Row]:
     marked = [function for function in module.definitions() if _ROW in function.attributes]
     loops = {function.attributes.value(_ROW): function for function in marked if _ORDER not in function.attributes}

@@ -51,10 +51,10 @@ def find_counted_loops(function: Function) -> list[CountedLoop]:
     """Those within the function's outermost loop, which is over the cells. Inner ones come first."""
     flow = Flow(function)
     loops = [loop for loop in reversed(flow.loops) if loop.parent] if flow.reducible else []
-    return [counted for loop in loops if (counted := _as_counted(flow, loop))]
+    return [counted for loop in loops if (counted := as_counted(flow, loop))]
 
 
-def _as_counted(flow: Flow, loop: Loop) -> CountedLoop | None:
+def as_counted(flow: Flow, loop: Loop) -> CountedLoop | None:
     entries = [block for block in flow.predecessors[loop.header] if block not in loop.blocks]
     counter = find_counter(loop)
     if len(entries) != 1 or len(entries[0].successors) != 1 or not counter:

@@ -76,6 +76,10 @@ def with_inner_loops(verdict: RowVerdict, widths: Sequence[int]) -> RowVerdict:
     return replace(verdict, remarks=(*verdict.remarks, *loops))
 
 
+def with_idle_items(verdict: RowVerdict, width: int) -> RowVerdict:
+    return replace(verdict, remarks=(*verdict.remarks, f"but idle work-items are skipped {width} at a time"))
+
+
 def remarks(plan: Plan) -> list[str]:
     """What costs a widened kernel most. Paths that are rarely taken do not count."""
     structure = plan.structure

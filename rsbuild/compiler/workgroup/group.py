@@ -1,4 +1,4 @@
-"""Writes a row for each region, and the function that runs the groups from `first` up to `end` along x:
+"""Writes the function that runs the groups from `first` up to `end` along x:
 
     NAME.line(launch, arguments, scratch, first, end, group_y, group_z)
 
@@ -14,21 +14,20 @@ the kernel `A; barrier(); B`, the function comes to this, in which each row is a
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from itertools import chain
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function, Instruction
-from rsbuild.compiler.ir.graph import reverse_postorder
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I8, I32, I64, PTR, VOID
-from rsbuild.compiler.ir.values import Argument, Int, Value, i32, undef
-from rsbuild.compiler.passes.rows import GROUP_FUNCTION, MERGED_GROUPS, Order, Purpose, add_row
+from rsbuild.compiler.ir.values import Argument, Int, Value, i32
+from rsbuild.compiler.passes.rows import GROUP_FUNCTION
 from rsbuild.compiler.workgroup.entry import WORD, add_entry, read_launch
 from rsbuild.compiler.workgroup.item import AXES, Fact, Given, Item, X, Y, Z
+from rsbuild.compiler.workgroup.region_rows import RegionRow
 from rsbuild.compiler.workgroup.regions import DONE, Regions
 from rsbuild.compiler.workgroup.scratch import ALIGNMENT, Scratch
 from rsbuild.model.abi import SCRATCH_MARGIN
@@ -38,73 +37,20 @@ _ABSURD_SIZE = 1 << 40  # sizes are cut to this, so that their sum cannot wrap
 # Tiles are mostly 16 wide. Where a region is so short that its loop is half the work, that width gets its own copy.
 _USUAL_TILE = 16
 _SHORT_REGION = 80
-# A row this narrow spends more on entering and leaving its vector loop than a region of up to this size spends in it.
-_NARROW_GROUP = 8
-_LIGHT_REGION = 160
+_NARROW_GROUP = 8  # a row of fewer work-items spends more on entering and leaving its vector loop than in it
 
 
 def add_group_function(item: Item, scratch: Scratch, regions: Regions) -> None:
     item.function.linkage, item.function.attributes = "internal", Attributes("alwaysinline", "nounwind")
-    rows = [_RegionRow(item, regions, n) for n in range(len(regions.following))]
-    add_entry(item, _Group(item, scratch, regions, rows).run())
-
-
-class _RegionRow:
-    """The row that runs one region.
-
-    Its cell takes only those of the item's parameters that the region uses, and each vector as its separate channels,
-    as widening wants scalars.
-    """
-
-    def __init__(self, item: Item, regions: Regions, number: int) -> None:
-        blocks = reverse_postorder(item.function.blocks[0].successors[number], lambda block: block.successors)
-        self.size = sum(len(block.instructions) for block in blocks)
-        used = _used_by(blocks, item.function.blocks[0])
-        x, region = Given(Fact.LOCAL_ID, X), Given(Fact.REGION)  # the row supplies these two itself
-        self._passed = [a for a in item.function.arguments if a in used and item.parameters.get(a) not in (x, region)]
-        lanes = {a: [Purpose.of(a).parameter(a.type.scalar, a.name) for _ in range(a.type.lanes)] for a in self._passed}
-        name = item.kernel.name if len(regions.following) == 1 else f"{item.kernel.name}.region{number}"
-        self._row = row = add_row(item.module, name, [*chain(*lanes.values())], Order.INDEPENDENT)
-        # `inline_calls` puts it back, once the cell holds its region.
-        row.cell.attributes = row.cell.attributes.without("alwaysinline")
-        builder = Builder(item.module, row.cell)
-        values = {a: builder.pack(parts) if a.type.is_vector else parts[0] for a, parts in lanes.items()}
-        supplied = {x: row.cell.arguments[0], region: i32(number)}
-        values |= {a: supplied[given] for a, given in item.parameters.items() if given in supplied}
-        builder.call(item.function, [values.get(a) or undef(a.type) for a in item.function.arguments])
-        builder.ret()
-
-    def mark_merged(self) -> None:
-        self._row.cell.attributes = self._row.cell.attributes.with_text(MERGED_GROUPS, "true")
-
-    def call(self, builder: Builder, width: Value, value_of: Callable[[Argument], Value], *, plainly: bool) -> None:
-        """Runs `width` work-items, by the row or else `plainly`, in a loop that will not be widened.
-
-        `value_of` gives the value for a parameter of the item function.
-        """
-        values = map(value_of, self._passed)
-        lanes = [builder.extract(v, n) if v.type.is_vector else v for v in values for n in range(v.type.lanes)]
-        if plainly:
-            with builder.loop(i32(0), width) as x:
-                builder.call(self._row.cell, [x, *lanes])
-        else:
-            builder.call(self._row.loop, [i32(0), width, *lanes])
-
-
-def _used_by(blocks: list[Block], preamble: Block) -> set[Value]:
-    """The operands of one region, and theirs in the preamble."""
-    used = {operand for block in blocks for instruction in block.instructions for operand in instruction.operands}
-    for instruction in reversed(preamble.instructions):
-        if instruction in used:
-            used.update(instruction.operands)
-    return used
+    add_entry(item, _Group(item, scratch, regions).run())
 
 
 class _Group:
     """Builds `NAME.line`."""
 
-    def __init__(self, item: Item, scratch: Scratch, regions: Regions, rows: list[_RegionRow]) -> None:
-        self._item, self._scratch, self._regions, self._rows = item, scratch, regions, rows
+    def __init__(self, item: Item, scratch: Scratch, regions: Regions) -> None:
+        self._item, self._scratch, self._regions = item, scratch, regions
+        self._rows = [RegionRow(item, regions, number) for number in range(len(regions.following))]
         pointers = [Argument(PTR, name) for name in ("launch", "arguments", "scratch")]
         numbers = [Argument(I32, name) for name in ("first", "end", "group_y", "group_z")]
         self._launch, self._arguments, memory = pointers
@@ -174,17 +120,16 @@ class _Group:
             elif parameter.space or argument.type is not PTR:  # a struct is passed by its address
                 value = builder.load(argument.type, value, 1)
             self._others[argument] = value
-        return builder.op(Op.ADD, end, SCRATCH_MARGIN)
+        return builder.op(Op.ADD, end, SCRATCH_MARGIN) if self._needs_scratch() else Int(I64, 0)
+
+    def _needs_scratch(self) -> bool:
+        has_arrays = self._scratch.fixed_size > SCRATCH_MARGIN or self._scratch.private_size > 0
+        return has_arrays or any(parameter.space == "local" for parameter in self._item.kernel.parameters)
 
     def _can_merge_groups(self) -> bool:
         """Where nothing tells neighbouring groups apart, one long row serves them all."""
-        item = self._item
-        has_memory = self._scratch.fixed_size > SCRATCH_MARGIN or self._scratch.private_size
-        return (
-            len(self._rows) == 1
-            and not (has_memory or any(parameter.space == "local" for parameter in item.kernel.parameters))
-            and item.queries.isdisjoint({Given(Fact.LOCAL_ID, X), Given(Fact.GROUP_ID, X)})
-        )
+        knows_its_group = not self._item.queries.isdisjoint({Given(Fact.LOCAL_ID, X), Given(Fact.GROUP_ID, X)})
+        return len(self._rows) == 1 and not (knows_its_group or self._needs_scratch())
 
     def _locate(self, group_x: Value) -> None:
         """Moves on to a group, and works out the global id of its first work-item."""
@@ -202,15 +147,19 @@ class _Group:
         row = self._rows[number]
         # Along x alone, groups are seldom narrow.
         has_rows = any(given.axis in (Y, Z) and given.fact is Fact.LOCAL_ID for given in self._item.parameters.values())
-        if not has_rows or row.size > _LIGHT_REGION or self._can_merge_groups():
+        may_be_narrow = not isinstance(width, Int) or width.value < _NARROW_GROUP
+        if not (has_rows and may_be_narrow and (row.is_light or row.is_mostly_maths)) or self._can_merge_groups():
             self._run_wide(row, width)
             return
         with builder.when(builder.compare(Predicate.ULT, width, _NARROW_GROUP)):
-            self._run_rows(row, width, plainly=True)
+            if row.is_mostly_maths:
+                self._run_planes(RegionRow(self._item, self._regions, number, flat=True), width)
+            else:
+                self._run_rows(row, width, plainly=True)
         with builder.when(builder.compare(Predicate.UGE, width, _NARROW_GROUP)):
             self._run_wide(row, width)
 
-    def _run_wide(self, row: _RegionRow, width: Value) -> None:
+    def _run_wide(self, row: RegionRow, width: Value) -> None:
         builder, is_tiled = self._builder, Given(Fact.LOCAL_ID, Y) in self._item.queries
         if isinstance(width, Int) or not is_tiled or row.size > _SHORT_REGION:
             self._run_rows(row, width)
@@ -220,12 +169,19 @@ class _Group:
         with builder.when(builder.compare(Predicate.NE, width, _USUAL_TILE)):
             self._run_rows(row, width)
 
-    def _run_rows(self, row: _RegionRow, width: Value, *, plainly: bool = False) -> None:
+    def _run_rows(self, row: RegionRow, width: Value, *, plainly: bool = False) -> None:
         builder = self._builder
         with self._along(Z) as z, self._along(Y) as y:
             line = builder.op(Op.ADD, builder.op(Op.MUL, z, self._fact(Fact.LOCAL_SIZE, Y)), y)
             self._facts[Given(Fact.ROW)] = builder.op(Op.MUL, line, self._fact(Fact.LOCAL_SIZE, X))
             row.call(builder, width, self._value_of, plainly=plainly)
+
+    def _run_planes(self, flat: RegionRow, width: Value) -> None:
+        builder = self._builder
+        area = builder.op(Op.MUL, width, self._fact(Fact.LOCAL_SIZE, Y))
+        with self._along(Z) as z:
+            self._facts[Given(Fact.ROW)] = builder.op(Op.MUL, z, area)
+            flat.call_flat(builder, width, area, self._value_of)
 
     @contextmanager
     def _along(self, axis: int) -> Iterator[Value]:

@@ -21,10 +21,12 @@ from rsbuild.compiler.vectorize.analysis.bets import Offsets
 from rsbuild.compiler.vectorize.analysis.shapes import Shapes, Stage, stride_of
 from rsbuild.compiler.vectorize.memory import Access, Index, constant_offset, index_of
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
+from rsbuild.model.target import Target
 
 # A load reads all that lies between its lanes only if each lane's share of that is under both of these limits.
 _SPARSEST = 8  # times the bytes that the lane wants
 _MOST_REGISTERS, _REGISTER_BYTES = 2, 16  # or twice the bytes that it wants, if those are more than a register
+_MASKED_LANE_BITS = (32, 64)
 _LONGEST_TABLE = 1 << 12  # bytes; a looser bound than this would too often take in a neighbouring buffer
 
 
@@ -115,6 +117,13 @@ def is_dense(access: Access, shape: Offsets | None) -> bool:
 def is_contiguous(access: Access, shape: Offsets | None) -> bool:
     """Whether the lanes, in some order, fill a stretch of memory with no gap and no overlap."""
     return shape is not None and all(high - low == access.size for low, high in pairwise(sorted(shape)))
+
+
+def can_mask(target: Target, access: Access, shape: Offsets | None) -> bool:
+    """Whether the target has an instruction that makes the access for just the active lanes."""
+    type = access.instruction.accessed_type
+    is_word = (type.is_int or type.is_float) and not type.is_vector and type.bits in _MASKED_LANE_BITS
+    return is_word and stride_of(shape) == access.size and "+avx2" in target.features
 
 
 def find_streams(shapes: Shapes) -> dict[Access, Stream]:

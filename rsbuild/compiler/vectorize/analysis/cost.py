@@ -20,7 +20,7 @@ from rsbuild.compiler.ir.numbering import can_trap, is_pure
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import DOUBLE, HALF, I32, Type
 from rsbuild.compiler.ir.values import Value
-from rsbuild.compiler.vectorize.analysis.addresses import is_contiguous, is_dense
+from rsbuild.compiler.vectorize.analysis.addresses import can_mask, is_contiguous, is_dense
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.progressions import pattern_of
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
@@ -58,6 +58,7 @@ _TRANSPOSED_LOAD = 5  # of lanes that each walk along their own row
 _STORE = 1.5  # which may need its channels interleaved, or a mask tested
 _MOST_FIELDS = 8  # of one size in a cell, beyond which interleaving them costs as much as storing lane by lane
 _PRIVATE_STORE = 3  # a load, a blend and a store
+_PART_STORE = 6  # of a chunk that ends early, which may hold up the next row's loads
 _EDGE = 2  # working out and testing the mask for one way out of a block
 _CAST = 0.5  # at least
 _DIVISION_PENALTY = 2  # a factor on the scalar cost, as vector units divide integers by a roundabout way
@@ -90,6 +91,13 @@ def estimate_gain(plan: Plan, target: Target) -> float:
                 scalar += rounds * chance * (_CALL if was_atomic else _scalar_cost(instruction)) * shapes.width
                 wide += rounds * wide_chance * pricing.cost(instruction)
     return scalar / wide
+
+
+def scalar_work(plan: Plan) -> float:
+    """The cost of one cell, if it takes every branch."""
+    structure = plan.structure
+    blocks = (block for block in structure.order if block not in structure.cold)
+    return sum(structure.flow.frequency(block) * sum(map(_scalar_cost, block.instructions)) for block in blocks)
 
 
 def _in_scattering_loops(plan: Plan) -> set[Block]:
@@ -197,6 +205,8 @@ class _VectorPricing:
             return self._registers(access.instruction) * _TRANSPOSED_LOAD
         if not is_dense(access, shape):
             return self._gather(access)
+        if self._is_cut_short(access):
+            return self._width * _MASKED_SCATTER
         return self._registers(access.instruction) * (1 if is_contiguous(access, shape) else _SHUFFLED_LOAD)
 
     def _gather(self, access: Access) -> float:
@@ -214,10 +224,19 @@ class _VectorPricing:
         if all(map(self._shapes.is_uniform, instruction.operands)):  # one store serves all lanes
             return _scalar_cost(instruction)
         is_in_small_cell = stream and stream.cells and abs(stream.stride or 0) <= _MOST_FIELDS * access.size
-        if is_contiguous(access, self._shapes.of(access.address)) or is_in_small_cell:
-            return self._registers(instruction) * (_PRIVATE_STORE if access.within(Storage.PRIVATE) else _STORE)
+        is_whole = is_contiguous(access, self._shapes.of(access.address)) or is_in_small_cell
+        if is_whole and access.within(Storage.PRIVATE):
+            return self._registers(instruction) * _PRIVATE_STORE
+        if is_whole and not self._is_cut_short(access):
+            return self._registers(instruction) * (_PART_STORE if self._plan.facts.fewest_cells else _STORE)
         is_masked = self._shapes.is_masked(self._plan.structure.block_of[instruction])
         return self._width * _MASKED_SCATTER if is_masked else self._by_lane(instruction)
+
+    def _is_cut_short(self, access: Access) -> bool:
+        """Whether the chunk may reach past the row's end, and must then make this access lane by lane."""
+        if not self._plan.facts.fewest_cells or access.within(Storage.PRIVATE, Storage.SCRATCH):
+            return False
+        return not can_mask(self._target, access, self._shapes.of(access.address))
 
     def _arithmetic(self, instruction: Instruction) -> float:
         alone, channels = _scalar_cost(instruction), instruction.type.lanes

@@ -35,6 +35,7 @@ class CellFacts:
     headrooms: Sequence[Headroom]  # the sums that it has been rewritten to rely on being small
     speculative: bool = True  # whether the row may bet that a chunk is clear of the picture's edges
     has_standby: bool = True  # whether another vector row can be built for the chunks that this one loses
+    fewest_cells: int = 0  # if not 0, a chunk may reach past the row's end under a mask, when it has this many cells
 
     @property
     def takes_risks(self) -> bool:

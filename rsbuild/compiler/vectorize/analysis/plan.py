@@ -67,6 +67,7 @@ class Plan:
     checks: dict[Apart, None] = field(default_factory=dict)  # an ordered set
     columns: list[Column] = field(default_factory=list)  # whose pitches must be checked
     histograms: list[Histogram] = field(default_factory=list)
+    sifts: bool = False  # the lanes that fail the cell's one `expect` go to the scalar row, and there is no replay
 
     @property
     def facts(self) -> CellFacts:

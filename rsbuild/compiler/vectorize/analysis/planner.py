@@ -100,6 +100,7 @@ class _Planner:
                 "it may call out of the script after it has written to memory",
                 advice="make the call before the first write",
             )
+        plan.sifts = not self._is_checked and self._only_tests()
         if plan.writing is Writing.IN_STEP and self._is_checked:
             plan.columns = self._find_columns()
         group_of: dict[Access, Group] = {access: plan.streams.get(access, access) for access in self._memory.shared}
@@ -120,6 +121,13 @@ class _Planner:
                 groups.remove(writer)  # so that each pair is looked at once
                 overlaps.keep_apart(writer, groups)
         return plan
+
+    def _only_tests(self) -> bool:
+        """Whether the cell has no effect, and ends with its one `expect`. No guard can then fail after that."""
+        if self._memory.writes or self._plan.facts.totals or self._structure.loops:
+            return False
+        work = [instruction for instruction in self._structure.instructions() if not instruction.op.is_terminator]
+        return bool(work) and [instruction for instruction in work if instruction.op is Op.EXPECT] == work[-1:]
 
     def _find_columns(self) -> list[Column]:
         """Looks at each buffer that a loop writes to at places that change from round to round."""

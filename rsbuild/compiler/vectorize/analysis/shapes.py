@@ -104,7 +104,7 @@ class Shapes:
 
     def is_masked(self, block: Block) -> bool:
         """Whether the block may run with only some of the lanes active."""
-        return self._paths.is_masked(block)
+        return bool(self.facts.fewest_cells) or self._paths.is_masked(block)
 
     def bets(self, instruction: Instruction) -> tuple[Bet, ...]:
         """What must be checked for the instruction to have its shape, given that its operands have theirs."""

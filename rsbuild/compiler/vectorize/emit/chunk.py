@@ -25,7 +25,7 @@ from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.arithmetic import widen_arithmetic
 from rsbuild.compiler.vectorize.emit.bet_checks import BetChecks
 from rsbuild.compiler.vectorize.emit.bounds import Bounds
-from rsbuild.compiler.vectorize.emit.by_lane import run_by_lane
+from rsbuild.compiler.vectorize.emit.by_lane import each_active_lane, run_by_lane
 from rsbuild.compiler.vectorize.emit.control_flow import ControlFlow
 from rsbuild.compiler.vectorize.emit.counting import BinCounter
 from rsbuild.compiler.vectorize.emit.curves import Curves
@@ -75,7 +75,7 @@ class Chunk:
         self._lines.fit()
         blocks[after_row:] = blocks[count:] + blocks[after_row:count]  # so that each value still precedes its uses
 
-    def emit_body(self, tables: dict[Histogram, Value]) -> None:
+    def emit_body(self, tables: dict[Histogram, Value], mask: Mask) -> None:
         """`tables` has the private table in which each histogram is counted."""
         for counter in self._counters.values():
             counter.begin()
@@ -85,7 +85,7 @@ class Chunk:
             window.forget()
         self._clear_locals()
 
-        self._flow.emit()
+        self._flow.emit(mask)
 
         self._serial.finish()
         self._deferred.finish()
@@ -149,7 +149,13 @@ class Chunk:
 
     def _require_no_call_out(self, expect: Instruction, mask: Mask) -> None:
         lanes, plan, stays = self._lanes, self._plan, expect.condition
-        if self._shapes.is_uniform(stays):
+        if plan.sifts:
+            leaves = lanes.body.unary(Op.FREEZE, lanes.body.op(Op.XOR, lanes.vector(stays), 1))
+            with each_active_lane(lanes, lanes.both(mask, leaves)) as lane:
+                x, *shared = map(lanes.scalar, plan.facts.function.arguments)
+                cell = lanes.body.op(Op.ADD, x, lane)
+                lanes.body.call(self._guards.fallback, [cell, lanes.body.op(Op.ADD, cell, 1), *shared])
+        elif self._shapes.is_uniform(stays):
             can_wait = not plan.structure.is_unconditional(expect) and expect not in plan.committed
             self._guards.require(lanes.scalar(stays), Stage.BODY if can_wait else self._shapes.stage(stays))
         else:

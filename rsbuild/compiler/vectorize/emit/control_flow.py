@@ -62,8 +62,9 @@ class ControlFlow:
         self._reached: set[Block] = set()  # the targets of the edges emitted so far
         self._unmasked: list[_UnmaskedRegion] = []  # those around the present block
 
-    def emit(self) -> None:
-        self._region(self._structure.order[0], None)
+    def emit(self, mask: Mask) -> None:
+        """`mask` has the lanes that are cells of the row, of which lane 0 is one."""
+        self._region(self._structure.order[0], mask)
 
     def value_of(self, phi: Instruction) -> Value:
         return self._phis[phi].get()

@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from functools import partial, reduce
 
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Block, Instruction
+from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.numbering import split_constant
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.values import (
@@ -32,9 +32,9 @@ SAFE_OFFSET = 2**31 - 1 - LARGEST_X  # this much can be added to any x without a
 
 
 class Guards:
-    def __init__(self, lanes: Lanes, x: Value) -> None:
-        """`x` is that of the chunk's lane 0."""
-        self._lanes, self.x = lanes, x
+    def __init__(self, lanes: Lanes, x: Value, fallback: Function) -> None:
+        """`x` is that of the chunk's lane 0, and `fallback` the row that takes the cells which fail."""
+        self._lanes, self.x, self.fallback = lanes, x, fallback
         self.failed = Block("failed")  # where a chunk goes to be replayed
         self.can_fail = False  # whether anything leads there
         self.can_fail_late = False  # after some of the body's work

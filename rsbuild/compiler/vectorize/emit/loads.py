@@ -25,7 +25,7 @@ from rsbuild.compiler.ir.types import DOUBLE, Type
 from rsbuild.compiler.ir.values import (
     Value,
 )
-from rsbuild.compiler.vectorize.analysis.addresses import extent_of, is_dense
+from rsbuild.compiler.vectorize.analysis.addresses import can_mask, extent_of, is_dense
 from rsbuild.compiler.vectorize.analysis.bets import Offsets
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.emit.by_lane import run_by_lane
@@ -39,7 +39,7 @@ from rsbuild.compiler.vectorize.emit.lane_addresses import (
 )
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.lookups import look_up
-from rsbuild.compiler.vectorize.emit.masked_access import can_mask, masked_load
+from rsbuild.compiler.vectorize.emit.masked_access import masked_load
 from rsbuild.compiler.vectorize.emit.read_ahead import ReadAhead
 from rsbuild.compiler.vectorize.emit.spans import Spans
 from rsbuild.compiler.vectorize.emit.vectors import (
@@ -85,7 +85,7 @@ class Loads:
             return self._gathers.load(access, mask)
         if mask is None:
             return read_all_lanes(self._lanes, plan, access, shape, access.instruction.type)
-        if can_mask(self._lanes, access, shape):
+        if can_mask(self._lanes.target, access, shape):
             return masked_load(self._lanes, access, mask)
         return self._read_if_safe(access, shape, mask)
 

@@ -8,19 +8,8 @@ from __future__ import annotations
 
 from rsbuild.compiler.ir.types import PTR, VOID
 from rsbuild.compiler.ir.values import Value, zero
-from rsbuild.compiler.vectorize.analysis.bets import Offsets
-from rsbuild.compiler.vectorize.analysis.shapes import stride_of
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.memory import Access
-
-_FEATURE = "+avx2"
-_LANE_BITS = (32, 64)
-
-
-def can_mask(lanes: Lanes, access: Access, shape: Offsets) -> bool:
-    type = access.instruction.accessed_type
-    is_word = (type.is_int or type.is_float) and not type.is_vector and type.bits in _LANE_BITS
-    return is_word and stride_of(shape) == access.size and _FEATURE in lanes.target.features
 
 
 def masked_load(lanes: Lanes, access: Access, mask: Value) -> Value:

@@ -39,7 +39,7 @@ from rsbuild.compiler.vectorize.emit.bounds import Bounds
 from rsbuild.compiler.vectorize.emit.chunk import Chunk
 from rsbuild.compiler.vectorize.emit.constants import pool_constants
 from rsbuild.compiler.vectorize.emit.guards import LARGEST_X, Guards
-from rsbuild.compiler.vectorize.emit.lanes import Lanes
+from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.overlap_checks import OverlapChecks
 from rsbuild.compiler.vectorize.emit.planes import access_as_bytes
 from rsbuild.compiler.vectorize.emit.short_factors import hide_short_factors
@@ -91,7 +91,8 @@ class RowBuilder:
 
         builder.enter(attempt)
         self._until.set(self._stop)
-        last = builder.op(Op.SUB, self._stop, self._plan.width)  # the last x at which a chunk can start
+        fewest = self._plan.facts.fewest_cells or self._plan.width
+        last = builder.op(Op.SUB, self._stop, fewest)  # the last x at which a chunk can start
         builder.branch(self._is_worth_starting(last), self._lanes.row.block, fall_back)
         x, latch = self._run_chunks(last, shortest_replay, fall_back, is_long=is_long)
 
@@ -150,7 +151,7 @@ class RowBuilder:
         x = lanes.builders[Stage.CHUNK].load(I32, self._position.slot)
         lanes.scalars.update(zip(plan.facts.function.arguments, [x, *self._shared], strict=True))
 
-        guards, spans = Guards(lanes, x), Spans(lanes, plan, self._start, self._stop)
+        guards, spans = Guards(lanes, x, self._fallback), Spans(lanes, plan, self._start, self._stop)
         tail = Tail(lanes, builder, self._position, last) if is_long and can_repeat_cells(plan, self._target) else None
         bounds = Bounds(lanes, plan, guards, self._stop) if is_long else None
         chunk = Chunk(lanes, plan, guards, spans, OverlapChecks(lanes, plan, guards, spans, tail), bounds)
@@ -160,7 +161,7 @@ class RowBuilder:
             guards.require(headroom.test(lanes.row, self._shared[-1], cells), Stage.ROW)
         running = RunningTotals(lanes, plan.facts.totals)
         tables = {histogram: histogram.open(lanes.row) for histogram in plan.histograms}
-        chunk.emit_body(tables)
+        chunk.emit_body(tables, self._cells_of_row())
         guards.end_row_stage(tail.start if tail else top_of_chunk, fall_back)
         if tail:
             builder.enter(tail.start)
@@ -193,6 +194,15 @@ class RowBuilder:
         builder.jump(fall_back)
         assert isinstance(x, Instruction)
         return x, latch
+
+    def _cells_of_row(self) -> Mask:
+        """The lanes that lie before the row's end. The others are inactive, as if the cell began with this test."""
+        lanes, facts = self._lanes, self._plan.facts
+        if not facts.fewest_cells:
+            return None
+        left = lanes.body.op(Op.SUB, self._stop, lanes.scalar(facts.x))
+        numbers = lanes.body.pack([i32(lane) for lane in range(lanes.width)])
+        return lanes.body.compare(Predicate.SLT, numbers, lanes.repeat(left, lanes.body))
 
     def _choose_replay(self, x: Value) -> None:
         """Sends the fallback as far as the next multiple of a step, which doubles with each failure in a row.

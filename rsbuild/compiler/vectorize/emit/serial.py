@@ -61,6 +61,10 @@ class SerialInstructions:
         readers = {operand: reader(self._lanes, operand) for operand in old.operands if operand not in self._serial}
         self._postponed.append(_Postponed(old, self._structure.block_of[old], readers))
 
+    def _is_for_every_lane(self, postponed: _Postponed) -> bool:
+        is_masked = self._lanes.shapes.is_masked(postponed.block)
+        return self._structure.is_unconditional(postponed.instruction) and not is_masked
+
     def finish(self) -> None:
         if not self._postponed:
             return
@@ -71,7 +75,7 @@ class SerialInstructions:
             old: lanes.variable(old.type) for old, _, _ in self._postponed if old.type is not VOID
         }
         anywhere = reduce(partial(body.op, Op.OR), masks.values())
-        everyone = all(self._structure.is_unconditional(old) for old, _, _ in self._postponed)
+        everyone = all(map(self._is_for_every_lane, self._postponed))
         unrolled = len(self._postponed) * lanes.width <= _LONGEST_UNROLLED
         for lane in lanes_in_turn(lanes, None if everyone else anywhere, unrolled=unrolled):
             for block, group in groupby(self._postponed, key=lambda postponed: postponed.block):

@@ -23,14 +23,14 @@ from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import (
     Value,
 )
-from rsbuild.compiler.vectorize.analysis.addresses import is_contiguous
+from rsbuild.compiler.vectorize.analysis.addresses import can_mask, is_contiguous
 from rsbuild.compiler.vectorize.analysis.bets import Offsets
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.emit.by_lane import each_active_lane, reader, spill
 from rsbuild.compiler.vectorize.emit.lane_addresses import LaneAddresses, alignment_of, is_own, is_within_margin
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.loads import read_all_lanes
-from rsbuild.compiler.vectorize.emit.masked_access import can_mask, masked_store
+from rsbuild.compiler.vectorize.emit.masked_access import masked_store
 from rsbuild.compiler.vectorize.memory import Access
 from rsbuild.model.target import Target
 
@@ -61,16 +61,16 @@ class Stores:
             self._write_all_lanes(access, vector)
         elif shape is None or not is_contiguous(access, shape):
             self.write_by_lane(access, vector, mask)
-        elif is_within_margin(access, shape):
+        elif is_within_margin(access, shape) and not self._would_wait(access, shape):
             with body.when(lanes.any(mask), likely=True):
                 old = read_all_lanes(lanes, self._plan, access, shape, self._type_of_a_lane(vector))
-                self._write_all_lanes(access, lanes.blend(mask, vector, old))
+                self._write_all_lanes(access, lanes.blend(mask, vector, self._disguised(access, old, shape)))
         else:
             everyone = lanes.all(mask)
             with body.when(everyone, likely=True):
                 self._write_all_lanes(access, vector)
             with body.when(body.op(Op.XOR, everyone, 1), likely=False):
-                if can_mask(lanes, access, shape):
+                if can_mask(lanes.target, access, shape):
                     masked_store(lanes, access, vector, mask)
                 else:
                     self.write_by_lane(access, vector, mask)
@@ -95,6 +95,14 @@ class Stores:
             return
         for lane, address in enumerate(self._addresses.of(access, None)):
             self._body.store(self._value_of_lane(vector, lane), address, align=1)
+
+    def _would_wait(self, access: Access, shape: Offsets) -> bool:
+        """To blend, a chunk that ends early loads what the row before has just stored. A masked store need not."""
+        return bool(self._plan.facts.fewest_cells) and can_mask(self._lanes.target, access, shape)
+
+    def _disguised(self, access: Access, old: Value, shape: Offsets) -> Value:
+        """Keeps LLVM from turning a blend into a masked store, which is slower, and makes the next load of it wait."""
+        return self._lanes.fenced(old) if can_mask(self._lanes.target, access, shape) else old
 
     def _type_of_a_lane(self, vector: Value) -> Type:
         return types.lanes_of(vector.type.element, vector.type.count // self._lanes.width)

@@ -34,10 +34,17 @@ def cut_call_outs(module: Module, cell: Function) -> dict[str, list[Instruction]
         reasons.setdefault(_reason(module, instruction), []).append(instruction)
     if not reasons:
         return {}
-    clear = _clear_blocks(flow, set(last_of_block))
-    if flow.order[0] not in clear:  # every cell calls out
+    if not cut_paths(module, cell, flow, set(last_of_block)):
         reason, culprits = next(iter(reasons.items()))
         raise Obstacle(f"it {reason}", *culprits, advice=_advice(module, culprits[0]))
+    return reasons
+
+
+def cut_paths(module: Module, cell: Function, flow: Flow, calling: set[Block]) -> bool:
+    """Cuts the paths through these blocks, unless that is all paths. Returns whether it did."""
+    clear = _clear_blocks(flow, calling)
+    if flow.order[0] not in clear:
+        return False
     for block in flow.order:
         if block not in clear:
             block.instructions = [Instruction(Op.UNREACHABLE, VOID)]
@@ -45,7 +52,7 @@ def cut_call_outs(module: Module, cell: Function) -> dict[str, list[Instruction]
             branch = block.terminator
             with inserting(module, cell, block, before=branch) as builder:
                 builder.emit(Instruction(Op.EXPECT, VOID, [_stays_clear(builder, branch, clear)]))
-    return reasons
+    return True
 
 
 def _clear_blocks(flow: Flow, calling: set[Block]) -> set[Block]:
