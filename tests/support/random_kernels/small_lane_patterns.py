@@ -81,3 +81,26 @@ def escape_with_count(writer):
     loop = f"for (int i = {writer.small()}; i < knob + 9; i++) {{ {step} }}"
     shown = writer.pick(("", f"z *= 0; b += 1 / {size} < 0;", f"z *= 0; b += {size} < 1;"))
     return f"{{ {type} z = (a & 15) - 7; c = {writer.pick(('0', 'b'))}; {loop} {shown} }}"
+
+
+@pattern
+def on_a_grid(writer):
+    """Much work on a coarse coordinate, with uniform values that are only computed after it."""
+    level = writer.pick(
+        ("x >> (knob & 7)", "x >> 5", "((int)x - 99) / (knob * knob + 30)", "to_int(floor((x - 50.5f) * 0.03f))")
+    )
+    rounds = " ".join(
+        f"h = (h ^ h >> {writer.random.randint(3, 17)}) * {writer.random.getrandbits(31)} + (y ^ i) * {n};"
+        for n in range(7)
+    )
+    real = writer.pick(("", "f = tame((h & 1023) * 0.37f + scale);", "c += h > 999999999 ? h >> 9 : i;"))
+    work = f"{{ uint h = {level}; b += h; {rounds} {real} a += h >> 20; }}"
+    return writer.pick((f"for (int i = 0; i < knob + 3; i++) {work}", f"{{ int i = knob; if (a & 3) {work} }}"))
+
+
+@pattern
+def extremes_and_products_of_bytes(writer):
+    first, second = (writer.pick(("min", "max")) for _ in range(2))
+    extreme = f"c = {first}((int)t.x, {second}((int)t.y, (int){writer.pick(('t.z', writer.byte()))})) * 3 + t.w;"
+    product = "p = convert_uchar4(convert_ushort4(t) * convert_ushort4(p | (uchar)240) / (ushort)255);"
+    return f"{{ uchar4 t = rsGetElementAt_uchar4(pixels, x, y); {writer.pick((extreme, product))} }}"

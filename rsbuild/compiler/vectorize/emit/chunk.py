@@ -35,6 +35,7 @@ from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.lines import Lines
 from rsbuild.compiler.vectorize.emit.loads import Loads
 from rsbuild.compiler.vectorize.emit.overlap_checks import OverlapChecks
+from rsbuild.compiler.vectorize.emit.plateaus import emit_plateau, find_plateaus
 from rsbuild.compiler.vectorize.emit.repeats import RepeatTable
 from rsbuild.compiler.vectorize.emit.scalars import emit_scalar
 from rsbuild.compiler.vectorize.emit.serial import SerialInstructions
@@ -59,6 +60,7 @@ class Chunk:
         self._deferred = DeferredStores(lanes, plan, self._stores)
         self._windows = find_windows(lanes, plan)
         self._repeats = {part: RepeatTable(lanes, part) for part in dict.fromkeys(plan.repeats.values())}
+        self._plateaus = find_plateaus(plan, with_floats=not target.full_precision_features)
         self._serial = SerialInstructions(lanes, plan)
         self._counters = {histogram.instruction: BinCounter(lanes, guards, histogram) for histogram in plan.histograms}
 
@@ -128,6 +130,8 @@ class Chunk:
     def _emit_varying(self, old: Instruction, mask: Mask) -> Value | None:
         if part := self._plan.repeats.get(old):
             return self._repeats[part].result(old)
+        if plateau := self._plateaus.get(old):
+            return emit_plateau(self._lanes, plateau, partial(self._widen, mask=mask)) if old is plateau.level else None
         access = self._plan.memory.accesses.get(old)
         if access and old.op is Op.LOAD:
             return self._loads.load(access, mask)

@@ -32,14 +32,18 @@ from rsbuild.compiler.vectorize.emit.planes import take_from_plane
 from rsbuild.compiler.vectorize.emit.vectors import concatenate, is_power_of_two, pieces
 from rsbuild.compiler.vectorize.native import BLOCK_BITS, native_of
 from rsbuild.compiler.vectorize.prepare.packing import splat_source
-from rsbuild.compiler.vectorize.prepare.pixels import applied
+from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, applied
 from rsbuild.compiler.vectorize.prepare.ranges import Extreme, extreme
-from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal
+from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal, short_over_255
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs, retyped
 
 _HALF_REGISTER_BITS = 64  # what an instruction that doubles the size of each lane takes
 _QUIETENING = (Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV, Intrinsic.FMA, Intrinsic.SQRT)
 _SIGNED = (Op.SDIV, Op.SREM)
+_OF_BYTES = {
+    Intrinsic.SMIN: Intrinsic.UMIN, Intrinsic.UMIN: Intrinsic.UMIN,
+    Intrinsic.SMAX: Intrinsic.UMAX, Intrinsic.UMAX: Intrinsic.UMAX,
+}  # fmt: skip
 _ANY = -1  # as an index of a shuffle
 
 
@@ -66,6 +70,19 @@ def _doubled(builder: Builder, vector: Value, wider: Type, signed: bool) -> Valu
         half = builder.shuffle(vector, [n if n < count else _ANY for n in range(start, start + step)])
         registers.append(builder.resize(half, wider, signed))
     return builder.shuffle(concatenate(builder, registers), range(count))
+
+
+def extreme_of_bytes(lanes: Lanes, extreme: Instruction) -> Value | None:
+    """Takes the least or greatest of two channels before they are extended, which keeps their order."""
+    if extreme.type is not I16 or extreme.intrinsic not in _OF_BYTES:
+        return None
+    left, right = (_byte_behind(lanes.vector(operand)) for operand in extreme.arguments)
+    return left and right and lanes.body.resize(lanes.body.apply(_OF_BYTES[extreme.intrinsic], left, right), I16)
+
+
+def _byte_behind(value: Value) -> Value | None:
+    is_extended = isinstance(value, Instruction) and value.op is Op.ZEXT and value.source.type.scalar is I8
+    return value.source if isinstance(value, Instruction) and is_extended else None
 
 
 def ordered_extreme(lanes: Lanes, select: Instruction) -> Value | None:
@@ -120,6 +137,8 @@ def divide_by_multiplying(lanes: Lanes, division: Instruction) -> Value | None:
     """
     native, scalar = native_of(lanes.target), division.type.scalar
     found = applied(division, division.op) if division.op.is_division and scalar in (I16, I32) else None
+    if found and division.op is Op.UDIV and scalar is I16 and found[1] == BYTE_MAX and _is_product_of_bytes(found[0]):
+        return short_over_255(lanes.body, lanes.vector(found[0]), lanes.fenced)
     known = found and lanes.ranges.of(found[0])
     if not found or not known or not native or not native.neon or (known.low < 0 and division.op not in _SIGNED):
         return None
@@ -136,6 +155,10 @@ def divide_by_multiplying(lanes: Lanes, division: Instruction) -> Value | None:
         quotient = body.op(Op.ADD, quotient, body.op(Op.LSHR, dividend, scalar.bits - 1))
     is_remainder = division.op in (Op.SREM, Op.UREM)
     return body.op(Op.SUB, dividend, body.op(Op.MUL, quotient, divisor)) if is_remainder else quotient
+
+
+def _is_product_of_bytes(value: Value) -> bool:
+    return isinstance(value, Instruction) and value.op is Op.MUL and all(map(_byte_behind, value.operands))
 
 
 def _doubling_reciprocal(divisor: int, greatest: int, bits: int) -> tuple[int, int] | None:
@@ -183,6 +206,7 @@ IDIOMS = {  # by the names that target files use
     "stepwise-extension": extend_stepwise,
     "ordered-extreme": ordered_extreme,
     "lane-factor": multiply_by_lane,
+    "byte-extremes": extreme_of_bytes,
     "floor-conversion": convert_rounding_down,
     "narrow-division": divide_by_multiplying,
 }

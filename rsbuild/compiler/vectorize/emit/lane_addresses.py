@@ -10,7 +10,6 @@ address of an active lane. There is one, as `Skipping` never lets such a load ru
 from __future__ import annotations
 
 from collections.abc import Iterable
-from itertools import pairwise
 from math import gcd
 
 from rsbuild.compiler.ir.code import Instruction
@@ -31,6 +30,7 @@ from rsbuild.model.abi import SCRATCH_MARGIN
 from rsbuild.model.target import Target
 
 LARGEST_ALIGNMENT = 4  # that the vector code assumes of a script's address
+_SHARING_A_BASE = 4  # evenly spaced lanes, whose loads add their own offsets to one address
 
 
 def is_own(plan: Plan, access: Access) -> bool:
@@ -56,6 +56,7 @@ class LaneAddresses:
     def __init__(self, lanes: Lanes, plan: Plan, target: Target) -> None:
         self._lanes, self._plan, self._shapes, self._memory = lanes, plan, plan.shapes, plan.memory
         # Where a load into a lane cannot add an index, adding in the vector is cheaper, if addresses fit its lanes.
+        self._has_many_registers = target.bits == 64 and not target.memory_operands
         self._add_in_vector = target.bits == 32 and not target.memory_operands
 
     def of(self, access: Access, mask: Mask) -> Iterable[Value]:
@@ -91,8 +92,9 @@ class LaneAddresses:
     def _evenly_spaced(self, access: Access, pattern: Offsets) -> list[Value]:
         body, (first, distance) = self._lanes.body, self.first_and_distance(access)
         addresses = [first]
-        for before, after in pairwise(pattern):
-            addresses.append(body.offset(addresses[-1], body.op(Op.MUL, distance, after - before)))
+        for lane in range(1, len(pattern)):
+            origin = (lane - 1) // _SHARING_A_BASE * _SHARING_A_BASE if self._has_many_registers else lane - 1
+            addresses.append(body.offset(addresses[origin], body.op(Op.MUL, distance, pattern[lane] - pattern[origin])))
         return addresses
 
     def _first_and_step(self, value: Value) -> tuple[Value, Value]:

@@ -28,7 +28,7 @@ from rsbuild.compiler.ir.values import FALSE, Aggregate, Constant, Int, Value, n
 from rsbuild.compiler.vectorize.prepare.packing import cell_data, webs
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, BitField, field_of, find_pixels
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
-from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal
+from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal, short_over_255
 from rsbuild.model.target import Target
 
 _SIGNED, _UNSIGNED = (-(2**15), 2**15 - 1), (0, 2**16 - 1)
@@ -247,8 +247,7 @@ class _Narrower:
         if operation is Op.ICMP:
             return builder.compare(self._predicate(old), *operands)
         if operation is Op.UDIV and self._multiplies_slowly and self._is_long_blend(old):
-            rounded_up = builder.op(Op.ADD, builder.op(Op.ADD, operands[0], builder.op(Op.LSHR, operands[0], 8)), 1)
-            return builder.op(Op.LSHR, rounded_up, 8)
+            return short_over_255(builder, operands[0])
         type = old.type.with_scalar(I16)
         if operation is Intrinsic.ABS:
             return builder.intrinsic(operation, type, [operands[0], FALSE])
@@ -259,7 +258,7 @@ class _Narrower:
         return builder.emit(Instruction(operation, type, operands, indices=old.indices))
 
     def _is_long_blend(self, division: Instruction) -> bool:
-        """Whether this is n / 255 for an n that may pass 2**15. That is (n + n / 256 + 1) / 256, if the sum fits."""
+        """Whether this is n / 255 for an n that may pass 2**15, but suits `short_over_255`."""
         is_long = not self._ranges.fits(division.left, *_SIGNED)
         return _constant_right(division) == BYTE_MAX and is_long and self._ranges.fits(division.left, 0, _LONGEST_BLEND)
 

@@ -8,7 +8,12 @@ The factor is 2**shift / d rounded up, which adds n * excess / (d * 2**shift) to
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import NamedTuple
+
+from rsbuild.compiler.ir.builder import Builder
+from rsbuild.compiler.ir.opcodes import Op
+from rsbuild.compiler.ir.values import Value
 
 _SHORT, _INT = 16, 32  # bits
 
@@ -34,3 +39,10 @@ def reciprocal(divisor: int, greatest: int, bits: int) -> Reciprocal | None:
         if bits == _SHORT and shift >= bits:
             return Reciprocal(factor, shift, _INT)
     return None
+
+
+def short_over_255(builder: Builder, n: Value, hide: Callable[[Value], Value] = lambda value: value) -> Value:
+    """n / 255 is (n + n / 256 + 1) / 256, as long as that fits in 16 bits. `hide` keeps LLVM from regrouping it."""
+    n = hide(n)
+    nearly = hide(builder.op(Op.ADD, n, builder.op(Op.LSHR, n, 8)))
+    return builder.op(Op.LSHR, builder.op(Op.ADD, nearly, 1), 8)
