@@ -7,7 +7,6 @@ from pathlib import Path
 
 from rsbuild.check.android.abis import HOST
 from rsbuild.check.android.platform import JAVA_RUNTIME, RUNTIME
-from rsbuild.check.baseline import read_baseline
 from rsbuild.check.files import read_built_library, read_file
 from rsbuild.check.reports.words import describe
 from rsbuild.check.result import Finding
@@ -37,6 +36,8 @@ def check_library(path: Path, expected_exports: Iterable[str], abi: str, *, info
 
 def check_baseline(baseline: Path, libraries: Sequence[Path], known: Container[str] | None = None) -> None:
     """`known` names the libraries of every script that there is, if the caller can tell. Others must not be listed."""
+    from rsbuild.check.baseline import read_baseline  # most builds have none
+
     recorded = read_baseline(baseline)
     subjects = list(map(read_built_library, libraries))
     findings = [Finding(s.place, s.abi_name, fault) for s in subjects for fault in recorded.compare(s)]
@@ -48,6 +49,8 @@ def check_baseline(baseline: Path, libraries: Sequence[Path], known: Container[s
 
 
 def update_baseline(baseline: Path, libraries: Sequence[Path], known: Container[str] | None = None) -> None:
+    from rsbuild.check.baseline import read_baseline
+
     recorded = read_baseline(baseline, missing_ok=True)
     subjects = list(map(read_built_library, libraries))
     recorded.record(subjects)

@@ -1,7 +1,7 @@
 """Reads a library the way the loader does: through its segments, trusting no offset or size.
 
-pyelftools decodes the headers and build attributes. Its `ELFFile` is not used, because it gives up on
-section tables that Android accepts. Symbols and relocations, which come by the hundred thousand, are unpacked in bulk.
+pyelftools decodes the ELF header and the build attributes, and names the numbers. Its `ELFFile` is not used, because it
+gives up on section tables that Android accepts. Tables are unpacked in bulk, which is many times as fast.
 """
 
 from __future__ import annotations
@@ -32,6 +32,12 @@ MAX_SCRIPT_INFO_BYTES = 4 << 20
 
 _VER_FLG_BASE = 1  # marks the version definition that only names the file
 _TAGS = {number: name for name, number in enums.ENUM_D_TAG_COMMON.items()}
+_SEGMENT_TYPES = {number: name for name, number in enums.ENUM_P_TYPE_BASE.items()}
+_SECTION_TYPES = {number: name for name, number in enums.ENUM_SH_TYPE_BASE.items()}
+_ARM_SECTION_TYPES = {number: name for name, number in enums.ENUM_SH_TYPE_ARM.items()}
+# By word size, the fields of `Segment` and `Section`. With 32 bits, `p_flags` comes after `p_memsz`.
+_SEGMENT = {32: struct.Struct("<III4xIIII"), 64: struct.Struct("<IIQQ8xQQQ")}
+_SECTION = {32: struct.Struct("<4xI8xIII12x"), 64: struct.Struct("<4xI16xQQI20x")}
 
 
 class Malformed(Exception):
@@ -53,10 +59,10 @@ def read_with_relocations(content: bytes) -> tuple[Library, list[Relocation]]:
 
 
 @cache
-def _structs(bits: int, machine: Any = None) -> ELFStructs:
+def _structs(bits: int) -> ELFStructs:
     structs = ELFStructs(little_endian=True, elfclass=bits)
     structs.create_basic_structs()
-    structs.create_advanced_structs("ET_DYN", machine, "ELFOSABI_SYSV")
+    structs.create_advanced_structs("ET_DYN", None, "ELFOSABI_SYSV")
     return structs
 
 
@@ -67,7 +73,6 @@ class _Reader:
         header = self._header()
         self.wide = header.bits == 64
         self.word, self.word_code = (8, "Q") if self.wide else (4, "I")
-        self.structs = _structs(header.bits, header.e_machine)
         self.result = Library(size, header, self._segments(header))
         self.strings, self.last_nul, self.name_bytes = b"", -1, 0
 
@@ -141,9 +146,8 @@ class _Reader:
             if self.name_bytes > MAX_TABLE_BYTES:
                 raise Malformed("dynamic-table", f"its names take more than the limit of {MAX_TABLE_BYTES} bytes")
 
-    def _records(self, layout: Any, offset: int, count: int, what: str, rule: str) -> list[Any]:
-        table = io.BytesIO(self._bytes(offset, count * layout.sizeof(), what, rule))
-        return [layout.parse_stream(table) for _ in range(count)]
+    def _records(self, layout: struct.Struct, offset: int, count: int, what: str, rule: str) -> Iterator[Any]:
+        return layout.iter_unpack(self._bytes(offset, count * layout.size, what, rule))
 
     def _header(self) -> Header:
         ident = self._bytes(0, min(self.size, 6), "ELF header", "elf-header")
@@ -154,17 +158,23 @@ class _Reader:
         if ident[5] != 1:
             raise Malformed("elf-header", "is not little-endian")
         bits = 32 * ident[4]
-        [record] = self._records(_structs(bits).Elf_Ehdr, 0, 1, "ELF header", "elf-header")
+        layout = _structs(bits).Elf_Ehdr
+        record = layout.parse(self._bytes(0, layout.sizeof(), "ELF header", "elf-header"))
         return Header(bits, *(record[field.name] for field in dataclasses.fields(Header)[1:]))
 
     def _segments(self, header: Header) -> list[Segment]:
-        layout = self.structs.Elf_Phdr
-        if not 0 < header.e_phnum * layout.sizeof() <= 65536:
+        layout = _SEGMENT[header.bits]
+        if not 0 < header.e_phnum * layout.size <= 65536:
             raise Malformed("segments", f"has {header.e_phnum} program headers")
         if not header.e_phoff or header.e_phoff % (header.bits // 8):
             raise Malformed("segments", f"its program headers are at the invalid offset {header.e_phoff}")
         records = self._records(layout, header.e_phoff, header.e_phnum, "program header table", "segments")
-        segments = [Segment(*(record[name] for name in Segment._fields)) for record in records]
+        segments = []
+        for p_type, *fields in records:
+            if header.bits == 32:
+                *places, p_flags, p_align = fields
+                fields = [p_flags, *places, p_align]
+            segments.append(Segment(_SEGMENT_TYPES.get(p_type, p_type), *fields))
         ends = [segment.file_end for segment in segments if segment.p_type == "PT_LOAD"]
         if not ends:
             raise Malformed("segments", "has no loadable segment")
@@ -176,10 +186,11 @@ class _Reader:
         if not header.e_shoff or header.e_shoff % (header.bits // 8):
             return []
         try:
-            records = self._records(self.structs.Elf_Shdr, header.e_shoff, header.e_shnum, "section table", "")
+            records = self._records(_SECTION[header.bits], header.e_shoff, header.e_shnum, "section table", "")
         except Malformed:
             return []
-        return [Section(*(record[name] for name in Section._fields)) for record in records]
+        types = _ARM_SECTION_TYPES if header.e_machine == "EM_ARM" else _SECTION_TYPES
+        return [Section(types.get(sh_type, sh_type), *fields) for sh_type, *fields in records]
 
     def _dynamic_tags(self) -> Iterator[tuple[str | int, int]]:
         segments = self.result.segments_of("PT_DYNAMIC")
@@ -323,7 +334,7 @@ class _Reader:
             if data[:1] == b"A" and data[5:11] == b"aeabi\0":
                 stream = io.BytesIO(data[11 : 1 + int.from_bytes(data[1:5], "little")])
                 while True:  # until the stream's end raises
-                    attribute = ARMAttribute(self.structs, stream)
+                    attribute = ARMAttribute(_structs(self.result.header.bits), stream)
                     if isinstance(attribute.value, int):
                         found[attribute.tag] = attribute.value
         return found
