@@ -23,7 +23,7 @@ _HELPERS = ("half", "arithmetic")
 
 
 def build(scratch: Path, target: Target, flavor: Flavor) -> bytes:
-    """One archive, so that each link has one file to depend on."""
+    """One archive, so that each link has one file to depend on. It is compressed, as each is also sent that file."""
     for name in _HELPERS:
         zig.compile_c(_SOURCES / f"{name}.c", scratch / f"{name}.o", target)
     if flavor.has_glue:
@@ -37,7 +37,7 @@ def build(scratch: Path, target: Target, flavor: Flavor) -> bytes:
         _write_stubs(scratch, target, flavor)
     objects = (*_HELPERS, "runtime") if flavor.embeds_runtime else _HELPERS
     names = [*(f"{name}.o" for name in objects), *flavor.needed_libraries(target)]
-    return archives.pack({name: (scratch / name).read_bytes() for name in names})
+    return archives.pack({name: (scratch / name).read_bytes() for name in names}, compress=True)
 
 
 @cache

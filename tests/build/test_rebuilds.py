@@ -183,7 +183,12 @@ def test_scons_does_not_visit_what_is_up_to_date(project):
     project.add("b").build("target=x86")
     visited = project.add("a", factor=3).build("target=x86", "--debug=prepare").out
     assert "librs.a.so" in visited and "librs.b.so" not in visited
-    assert "librs.b.so" in project.build("target=x86", "--tree=prune").out
+    walked = project.build("target=x86", "--tree=prune")
+    assert "librs.b.so" in walked.out and walked.steps == set()
+
+    explained = project.build("target=x86", "vectorize=no", "--debug=explain").out
+    assert "rebuilding `build/steps/x86/b.o' because `options' changed" in explained
+    assert project.build("target=x86", "vectorize=no", "build/steps/bc32/internalize/b.ll").steps == set()
 
 
 def test_a_new_folder_does_not_read_the_tools_again(tmp_path, monkeypatch):
