@@ -109,7 +109,7 @@ static bool rows_touch(const struct launch *launch) {
     return launch->strides[MAX_INPUTS] == width * origin->output_sizes[0] && (origin->inputs[0] || origin->outputs[0]);
 }
 
-static size_t length_of(const struct context *context, size_t stride, size_t cell_size) {
+static size_t span_of(const struct context *context, size_t stride, size_t cell_size) {
     return ((size_t)context->size.y * MAX(context->size.z, 1) - 1) * stride + context->size.x * cell_size;
 }
 
@@ -117,11 +117,11 @@ static size_t length_of(const struct context *context, size_t stride, size_t cel
 static uint32_t tile_width(const struct launch *launch) {
     const struct context *origin = &launch->context;
     uintptr_t out = (uintptr_t)origin->outputs[0];
-    size_t stride = launch->strides[MAX_INPUTS], length = out ? length_of(origin, stride, origin->output_sizes[0]) : 0;
+    size_t stride = launch->strides[MAX_INPUTS], length = out ? span_of(origin, stride, origin->output_sizes[0]) : 0;
     for (uint32_t i = 0; i < origin->input_count; i++) {
         uintptr_t in = (uintptr_t)origin->inputs[i];
         bool is_same = in == out && launch->strides[i] == stride && origin->input_sizes[i] == origin->output_sizes[0];
-        bool meets = in < out + length && out < in + length_of(origin, launch->strides[i], origin->input_sizes[i]);
+        bool meets = in < out + length && out < in + span_of(origin, launch->strides[i], origin->input_sizes[i]);
         if (meets && !is_same) return 0;
     }
     uint32_t (*ask)(const void *, uint32_t, uint32_t, uint32_t) = (void *)launch->kernel->expand;
