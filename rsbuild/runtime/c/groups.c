@@ -78,8 +78,8 @@ static void launch_groups(uint32_t slot, const rsbuild_ndrange *range, void *con
     free(scratch);
 }
 
-rsbuild_status rsbuild_launch(struct instance *instance, uint32_t slot, const rsbuild_ndrange *range,
-                              void *const *arguments) {
+C_API rsbuild_status rsbuild_launch(struct instance *instance, uint32_t slot, const rsbuild_ndrange *range,
+                                    void *const *arguments) {
     rsbuild_status status = enter(instance);
     if (status) return status;
     launch_groups(slot, range, arguments);

@@ -147,7 +147,7 @@ static struct instance *new_instance(const struct script *script) {
     return instance;
 }
 
-rsbuild_status rsbuild_create(const struct script *script, struct instance **result) {
+C_API rsbuild_status rsbuild_create(const struct script *script, struct instance **result) {
     if (!result) return RSBUILD_ERROR_NULL;
     *result = NULL;
     if (!lock()) return RSBUILD_ERROR_BUSY;
@@ -167,7 +167,7 @@ rsbuild_status rsbuild_create(const struct script *script, struct instance **res
     return status;
 }
 
-rsbuild_status rsbuild_destroy(struct instance *instance) {
+C_API rsbuild_status rsbuild_destroy(struct instance *instance) {
     if (!instance) return RSBUILD_OK;
     rsbuild_status status = enter(instance);
     if (!status) {
@@ -177,14 +177,14 @@ rsbuild_status rsbuild_destroy(struct instance *instance) {
     return status;
 }
 
-rsbuild_status rsbuild_use_threads(struct instance *instance, uint32_t count) {
+C_API rsbuild_status rsbuild_use_threads(struct instance *instance, uint32_t count) {
     rsbuild_status status = enter(instance);
     if (status) return status;
     instance->threads = count;
     return leave();
 }
 
-rsbuild_status rsbuild_on_message(struct instance *instance, rsbuild_message_handler *handler, void *user) {
+C_API rsbuild_status rsbuild_on_message(struct instance *instance, rsbuild_message_handler *handler, void *user) {
     rsbuild_status status = enter(instance);
     if (status) return status;
     instance->on_message = handler;
@@ -192,6 +192,6 @@ rsbuild_status rsbuild_on_message(struct instance *instance, rsbuild_message_han
     return leave();
 }
 
-const char *rsbuild_last_error(struct instance *instance) {
+C_API const char *rsbuild_last_error(struct instance *instance) {
     return instance ? LOAD(instance->problem) : "there is no instance";
 }

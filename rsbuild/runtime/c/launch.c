@@ -184,8 +184,8 @@ static void for_each(struct instance *instance, struct request request, bool fro
     if (aligned) free(aligned);
 }
 
-rsbuild_status rsbuild_for_each(struct instance *instance, uint32_t slot, const rsbuild_buffer *const *buffers,
-                                const void *user_data, size_t user_data_size, const rsbuild_range *range) {
+C_API rsbuild_status rsbuild_for_each(struct instance *instance, uint32_t slot, const rsbuild_buffer *const *buffers,
+                                      const void *user_data, size_t user_data_size, const rsbuild_range *range) {
     rsbuild_status status = enter(instance);
     if (status) return status;
     for_each(instance, (struct request){slot, buffers, user_data, user_data_size, range}, false);
@@ -235,8 +235,8 @@ static void reduce(uint32_t slot, const rsbuild_buffer *const *buffers, void *re
     free(launch.accumulators);
 }
 
-rsbuild_status rsbuild_reduce(struct instance *instance, uint32_t slot, const rsbuild_buffer *const *buffers,
-                              void *result, size_t size, const rsbuild_range *range) {
+C_API rsbuild_status rsbuild_reduce(struct instance *instance, uint32_t slot, const rsbuild_buffer *const *buffers,
+                                    void *result, size_t size, const rsbuild_range *range) {
     rsbuild_status status = enter(instance);
     if (status) return status;
     reduce(slot, buffers, result, size, range);

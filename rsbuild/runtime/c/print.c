@@ -98,7 +98,7 @@ static void write_printout(const struct printout *out) {
 }
 
 /* Returns 0, or -1 if the format does not fit the arguments or there is no memory for the text. */
-int rsbuild_print(const char *format, const uint64_t *words) {
+C_API int rsbuild_print(const char *format, const uint64_t *words) {
     char usual[1024] = "";
     struct printout out = {usual, sizeof usual, 0};
     if (!compose_printout(&out, format, words)) return -1;

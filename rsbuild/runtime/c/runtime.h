@@ -7,6 +7,11 @@
 #define EXPORT(result, mangled, ...) result mangled(__VA_ARGS__)
 #define ALIAS(mangled, original) extern __typeof__(original) mangled __attribute__((alias(#original)));
 
+/* Marks an entry point that only standalone libraries have. */
+#ifndef C_API
+#define C_API
+#endif
+
 /* For a helper with many callers. Copies of it would gain them nothing, and every app would compile and ship those. */
 #define ONE_COPY static __attribute__((noinline))
 

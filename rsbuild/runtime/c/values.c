@@ -50,7 +50,7 @@ static void bind_pointer(uint32_t slot, const rsbuild_buffer *buffer) {
     if (!library.current->status) bind_allocation(slot, allocation);
 }
 
-rsbuild_status rsbuild_set(struct instance *instance, uint32_t slot, const void *source, size_t size) {
+C_API rsbuild_status rsbuild_set(struct instance *instance, uint32_t slot, const void *source, size_t size) {
     rsbuild_status status = enter(instance);
     if (status) return status;
     if (check_slot(slot, instance->script->variable_count)) return leave();
@@ -63,7 +63,7 @@ rsbuild_status rsbuild_set(struct instance *instance, uint32_t slot, const void 
 }
 
 /* An allocation or a bound pointer reads as a rsbuild_buffer, which is all zeros if there is none. */
-rsbuild_status rsbuild_get(struct instance *instance, uint32_t slot, void *result, size_t size) {
+C_API rsbuild_status rsbuild_get(struct instance *instance, uint32_t slot, void *result, size_t size) {
     rsbuild_status status = enter(instance);
     if (status) return status;
     if (check_slot(slot, instance->script->variable_count)) return leave();
@@ -89,7 +89,7 @@ struct argument {
     size_t size;
 };
 
-rsbuild_status rsbuild_invoke(struct instance *instance, uint32_t slot, const struct argument *arguments) {
+C_API rsbuild_status rsbuild_invoke(struct instance *instance, uint32_t slot, const struct argument *arguments) {
     rsbuild_status status = enter(instance);
     if (status) return status;
     if (check_slot(slot, instance->script->invokable_count)) return leave();

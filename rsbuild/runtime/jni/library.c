@@ -1,5 +1,6 @@
 /* librsbuild.so: the runtime that every standalone library has, serving all the scripts of a process, and its JNI. */
 
+#define C_API static __attribute__((unused)) /* so no time goes into compiling what the linker would drop */
 #include "../c/runtime.c"
 
 #include "jni.h"
