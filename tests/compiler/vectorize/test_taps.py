@@ -118,3 +118,16 @@ def test_a_fourth_channel_never_reaches_a_sum_of_three(script):
     script.vars.update(reals=reals, w=np.arange(1, 10), rounds=HEIGHT)
     sums = 1 + reals[0] + 2 * reals[1] + 3 * reals[2]
     np.testing.assert_array_equal(run(script, "three", "f4", 4)[1], np.c_[sums[:, 2::-1], np.full(WIDTH, 7)])
+
+
+@pytest.mark.parametrize("target", ["x86_64", "arm64"])
+def test_a_run_of_the_same_column_ends_where_the_row_that_is_read_changes(target, tmp_path):
+    """The row is the same for all cells of a chunk, so it is no key."""
+    taps = [f"convert_float4(rsGetElementAt_uchar4(picture, i + {n}, x >> 7))" for n in range(8)]
+    body = f"int i = x * 0.3f; return ({' + '.join(taps)}) * (float)x;"
+    script = load(tmp_path, f"rs_allocation picture; float4 RS_KERNEL k(uint x) {{ {body} }}", target)
+    script.vars["picture"] = picture = np.random.default_rng(3).integers(0, 256, (3, 128, 4), "u1")
+    x = np.arange(384)
+    columns = (x.astype("f4") * np.float32(0.3)).astype(int)
+    sums = sum(picture[x >> 7, columns + n].astype(int) for n in range(8))
+    np.testing.assert_array_equal(script.foreach("k", out=np.zeros((384, 4), "f4")), sums * x[:, None])

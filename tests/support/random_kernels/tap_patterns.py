@@ -57,7 +57,7 @@ def sum_of_three_channels(writer):
 def resampled(writer):
     """The factors are round, so that fusing changes no coordinate."""
     factor = writer.pick(("0.5f", "0.25f", "1.5f", "(knob * 0.125f)", "(knob * 0.75f)"))
-    row = writer.pick(("(int)y", "(int)y", "(int)(x * 0.03125f)"))
+    row = writer.pick(("(int)y", "(int)y", "(int)(x * 0.03125f)", "(int)(x >> 7)", "(x < 144)"))
     code = f"float at = x * {factor} - 0.75f, t = at - floor(at); int i = (int)floor(at), j = {row}; float4 sum = 0;"
     for down in range(writer.pick((1, 2, 2, 4))):
         places = (f"clamp(i + {step}, 0, width - 1), min(j + {down}, height - 1)" for step in range(-1, 3))

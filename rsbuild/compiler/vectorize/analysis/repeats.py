@@ -59,7 +59,8 @@ def _find_part(block: Block, loads: Iterable[Instruction], shapes: Shapes) -> Re
     decided = set[Value](keys)
 
     def is_known(value: Value) -> bool:
-        return value in decided or (shapes.is_uniform(value) and shapes.stage(value) < Stage.BODY)
+        """A run goes on from one chunk to the next, so it is not enough that a chunk's lanes agree."""
+        return value in decided or (shapes.is_uniform(value) and shapes.stage(value) is Stage.ROW)
 
     for i in code:
         if not shapes.of(i) and (is_pure(i) or i in readable) and all(map(is_known, inputs(i))):
