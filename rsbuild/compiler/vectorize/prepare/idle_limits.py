@@ -62,7 +62,8 @@ def _unchanged(instruction: Instruction, ranges: Ranges) -> Value | None:
             return None
         gap = limit.low - value.high if found.kind == "min" else value.low - limit.high
         # A tie could be between the two zeros.
-        may_tie = limit.low > 0 or limit.high < 0 or all(map(_is_never_minus_zero, (found.value, found.limit)))
+        are_plus = value.low >= 0 and all(map(_is_never_minus_zero, (found.value, found.limit)))
+        may_tie = limit.low > 0 or limit.high < 0 or are_plus
         return found.value if gap > 0 or (gap == 0 and may_tie) else None
     if instruction.op is Op.ASHR:
         return _before_sign_extension(instruction, ranges)
