@@ -32,6 +32,7 @@ from rsbuild.compiler.passes.relax_alignment import relax_alignment
 from rsbuild.compiler.passes.retarget import retarget
 from rsbuild.compiler.passes.rows import MERGED_GROUPS, Order, Row, find_rows
 from rsbuild.compiler.passes.select_features import free_integer_vectors, select_features, select_tuning
+from rsbuild.compiler.passes.signed_zeros import keep_signed_zeros
 from rsbuild.compiler.passes.sloppy.arithmetic import define_arithmetic
 from rsbuild.compiler.passes.sloppy.arrays import freeze_stray_reads, hide_padding, pad_arrays, thaw_updates
 from rsbuild.compiler.passes.sloppy.promises import drop_promises
@@ -259,6 +260,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     run(pack_high_products, module, target)
     run(split_estimates, module)
     run(split_extremes, module, target)
+    run(keep_signed_zeros, module, target)
     run(split_long_shifts, module, target)
     run(add_unwind_tables, module)  # for the functions that widening made
     run(align_stacks, module, target)

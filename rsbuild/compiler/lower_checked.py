@@ -15,6 +15,7 @@ from rsbuild.compiler.passes.debug_lines import add_debug_lines
 from rsbuild.compiler.passes.relax_alignment import relax_alignment
 from rsbuild.compiler.passes.retarget import retarget
 from rsbuild.compiler.passes.select_features import select_features
+from rsbuild.compiler.passes.signed_zeros import keep_signed_zeros
 from rsbuild.compiler.passes.split_estimates import split_estimates
 from rsbuild.compiler.passes.split_shifts import split_long_shifts
 from rsbuild.compiler.passes.trace import Trace
@@ -41,6 +42,7 @@ def lower_checked(module: Module, info: ScriptInfo, target: Target) -> bytes:
     run(add_debug_lines, module)
     run(add_unwind_tables, module)
     run(split_estimates, module)
+    run(keep_signed_zeros, module, target)
     run(split_long_shifts, module, target)
     return run(_generate_code, module, target)
 

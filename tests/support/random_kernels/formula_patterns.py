@@ -55,3 +55,12 @@ def formula_of_channels(writer):
     length, names = writer.pick((1, 1, 2, 3)), writer.pick(("xyz", "xyzw"))
     steps = f"{_chain(writer, 'p.@', length)} p.@ = {_as_byte(writer)};"
     return " ".join(f"{{ {steps.replace('@', name)} }}" for name in names)
+
+
+@pattern
+def tie_of_zeros(writer):
+    """The sign of the zero that is chosen shows."""
+    value = writer.pick(("(p.x & 3) * scale", "-(float)(a & 1)", "((p.y & 3) - 1) * -0.5f", "(float)-(p.x & 1) * 0.0f"))
+    limit = writer.pick(("0.0f", "0.0f", "-0.0f", "(float)(b & 1)", "(float)nothing", "(b & 1) * -2.0f"))
+    test = writer.pick(("r %s s", "s %s r", "!(r %s s)")) % writer.pick(("<", ">", "<=", ">="))
+    return f"float r = {value}, s = {limit}; f = {test} ? {writer.pick(('r : s', 's : r'))};"
