@@ -79,6 +79,7 @@ from rsbuild.compiler.vectorize.prepare.cell_copies import guess_copy_lengths
 from rsbuild.compiler.vectorize.prepare.choose_pixels import join_before_choosing
 from rsbuild.compiler.vectorize.prepare.clamps import clamp_as_integers, unnest_clamps
 from rsbuild.compiler.vectorize.prepare.counts import count_in_words
+from rsbuild.compiler.vectorize.prepare.dealing import deal_channels
 from rsbuild.compiler.vectorize.prepare.early_casts import cast_before_joining
 from rsbuild.compiler.vectorize.prepare.exit_blocks import separate_exits
 from rsbuild.compiler.vectorize.prepare.fields import join_fields
@@ -115,6 +116,7 @@ from rsbuild.compiler.vectorize.prepare.unroll import unroll_walks
 from rsbuild.compiler.vectorize.prepare.unseen_signs import take_absolute_values
 from rsbuild.compiler.vectorize.prepare.weights import group_weights
 from rsbuild.compiler.vectorize.prepare.whole_floats import sum_in_integers
+from rsbuild.compiler.vectorize.prepare.whole_pixels import complete_pixels
 from rsbuild.compiler.vectorize.prepare.word_casts import restore_word_casts
 from rsbuild.compiler.vectorize.report import (
     RowVerdict,
@@ -382,6 +384,7 @@ def _cheapen(run: Trace, module: Module, function: Function, target: Target, *, 
     run(shorten_conversions, module, function, target)
     run(unnest_clamps, module, function)
     run(drop_idle_limits, function)
+    run(complete_pixels, function)
     run(drop_reloads, module, function, target)
     run(unpack_after_choosing, module, function)
     run(simplify_byte_functions, module, function)
@@ -396,6 +399,7 @@ def _cheapen(run: Trace, module: Module, function: Function, target: Target, *, 
         run(drop_idle_limits, function)
         if has_long_rows:
             run(clamp_pixels_late, module, function)
+    run(deal_channels, module, function, target)
     run(take_absolute_values, module, function)
     run(separate_exits, function)
     run(sum_in_shorts, module, function)

@@ -124,6 +124,8 @@ class Op(Keyword):
     COUNT_BIN = "count_bin", Trait.PRIVATE
     # `expect condition` hands the chunk to the scalar loop unless the condition holds in every active lane.
     EXPECT = "expect", Trait.PRIVATE
+    # `deal hand, row` makes three bytes from the four of a hand. Its indices have their three places, for each row.
+    DEAL = "deal", Trait.PURE | Trait.PRIVATE
 
 
 class Relation(enum.Flag):

@@ -65,6 +65,7 @@ class Native:
     neon: Neon | None = None
     # Multiplications that add neighbouring products, by the same two sizes. They came with the byte shuffle.
     pair_products: Mapping[tuple[int, int], str] = field(default_factory=dict)
+    block_shuffles: Mapping[int, str] = field(default_factory=dict)  # of each block's own bytes, by the register's bits
 
     def widest(self, target: Target) -> int:
         """The bits of the widest register that the target can pack."""
@@ -97,6 +98,7 @@ _FAMILIES = (
             256: "x86.avx2.pmul.hr.sw",
             512: "x86.avx512.pmul.hr.sw.512",
         },
+        block_shuffles={128: "x86.ssse3.pshuf.b.128", 256: "x86.avx2.pshuf.b", 512: "x86.avx512.pshuf.b.512"},
         saturates_products=False,
         packs_two_registers=True,
         truncates_slowly=True,
@@ -115,6 +117,7 @@ _FAMILIES = (
         packs={(128, 32): "aarch64.neon.sqxtn", (128, 16): "aarch64.neon.sqxtun"},
         neon=Neon("aarch64.neon.vcvtfp2fxu", "aarch64.neon.sqshlu", "aarch64.neon.sqdmulh", "aarch64.neon.fcvtms"),
         rounded_products={128: "aarch64.neon.sqrdmulh.v8i16"},
+        block_shuffles={128: "aarch64.neon.tbl1.v16i8"},
     ),
     Native(
         triples=("armv", "thumb"),

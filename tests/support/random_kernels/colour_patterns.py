@@ -18,7 +18,7 @@ OWN_PIXEL = "rsGetElementAt_uchar4(pixels, x, y)"
 
 def _with_pixel(writer, statements):
     """The statements make the pixel `q` from the pixel `s`."""
-    use = "p = q; a ^= (int)(q.x | q.y << 8 | q.z << 16 | (uint)q.w << 24);"
+    use = writer.pick(("p = q;", "")) + " a ^= (int)(q.x | q.y << 8 | q.z << 16 | (uint)q.w << 24);"
     if writer.output == "uchar4" and writer.chance(0.7):
         use = {"kernel": "return q;", "pointers": "*out = q; return;"}.get(writer.style, use)
     return f"{{ uchar4 s = {OWN_PIXEL}, q; {statements} {use} }}"
@@ -43,7 +43,7 @@ def straight_lines(writer):
         return _with_pixel(writer, f"q = convert_uchar4(clamp({_line(writer, 'convert_float4(s)')}, 0.0f, 255.0f));")
     shared = _to_byte(writer, _line(writer, "(float)s.%s"))
     channels = [writer.pick((shared, shared, _to_byte(writer, _line(writer, "(float)s.%s")))) % c for c in "xyz"]
-    alpha = writer.pick(("255", "s.w", "s.w", "(uchar)knob", "s.x", shared % "w"))
+    alpha = writer.pick(("255", "0", "s.w", "s.w", "(uchar)knob", "s.x", shared % "w"))
     return _with_pixel(writer, f"q = (uchar4){{{', '.join(channels)}, {alpha}}};")
 
 
@@ -97,17 +97,20 @@ def grey_pixel(writer):
 @pattern
 def sectors(writer):
     """A hue's sector says which of a few levels goes to each channel."""
-    real, whole = writer.pick(("float", "double")), writer.pick(("int", "int64_t"))
-    hue = writer.pick(("s.x / 40.0f", "(s.x - 99) * scale", "s.x / (s.y - 7.0f)", "(s.x - 128) * 1e17f"))
-    levels = ("(float)(1 - part)", "(float)(part * s.y)", "(float)s.z", "(float)(s.w * 0.7f)")
-    choices = ("{ " + " ".join(f"{c} = {writer.pick(levels)};" for c in ("r", "g", "k")) + " }" for _ in range(9))
-    cases = " ".join(
-        f"case {n}: {next(choices)} break;" for n in range(writer.pick((-1, 0, 0)), writer.pick((3, 5, 6)))
-    )
-    tested = writer.pick(("i", "i", "i % 6", "i / 3"))
+    real, whole = writer.pick(("float", "float", "double")), writer.pick(("int", "int", "int64_t"))
+    hue = writer.pick(("s.x / 40.0f", "(s.x - 99) * scale", "s.x / (s.y - 7.0f)", "(s.x - 128) * 1e17f", "knob"))
+    levels = ("t", "u", "w", writer.pick(("e", "e", "0.0f", "scale")))
+
+    def choice():
+        return " ".join(f"{c} = {level};" for c, level in zip("rgk", writer.random.sample(levels, 3), strict=True))
+
+    cases = " ".join(f"case {n}: {choice()} break;" for n in range(writer.pick((-1, 0, 0, 1)), writer.pick((5, 6, 13))))
+    grey = f"if ({writer.pick(('s.y < 30', 'u <= 0.0f', 'knob < 0', '0'))}) r = g = k = {writer.pick('www1')};"
+    form = _to_byte(writer, "(%s * 1.5f)")
     return _with_pixel(
         writer,
-        f"{real} h = {hue}; {whole} i = to_{whole}(h); {real} part = h - i; float r, g, k;"
-        f" switch ({tested}) {{ {cases} default: {next(choices)} }} if (s.y < {writer.pick((0, 30))}) r = g = k = s.z;"
-        f" q = (uchar4){{{', '.join(f'(uchar)clamp({c} * 1.5f, 0.0f, 255.0f)' for c in 'rgk')}, s.w}};",
+        f"{real} h = {hue}; {whole} i = to_{whole}(h); {real} part = h - i;"
+        " float r, g, k, t = 99 * (1 - part), u = part * s.y, w = s.z, e = s.w * 0.7f;"
+        f" switch ({writer.pick(('i', 'i % 6', 'i % 7', 'i & 7'))}) {{ {cases} default: {choice()} }} {grey}"
+        f" q = (uchar4){{{', '.join(form % c for c in 'rgk')}, {writer.pick(('s.w', '0', '255'))}}};",
     )

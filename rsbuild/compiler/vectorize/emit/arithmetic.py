@@ -20,6 +20,7 @@ from rsbuild.compiler.ir.values import (
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.emit.channels import extract_channel, insert_channel, shuffle_channels
 from rsbuild.compiler.vectorize.emit.conversions import convert_and_test
+from rsbuild.compiler.vectorize.emit.dealing import deal
 from rsbuild.compiler.vectorize.emit.division import divide
 from rsbuild.compiler.vectorize.emit.idioms import IDIOMS
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
@@ -59,6 +60,8 @@ def widen_arithmetic(lanes: Lanes, plan: Plan, target: Target, old: Instruction,
     operands = [lanes.vector(operand) for operand in inputs(old)]
     if old.op in _SHIFTS_BY_COUNT and (count := splat_source(old.right)) and lanes.shapes.is_uniform(count):
         operands[1] = body.splat(lanes.scalar(count), type.count)  # so that LLVM sees one count for all lanes
+    if old.op is Op.DEAL:
+        return deal(body, target, old, *operands)
     if old.intrinsic in SATURATING:
         better = convert_and_test(lanes, old, operands[0]) or saturate(body, target, old, operands[0], plan.users)
         return better or retyped(body, old, operands, type)

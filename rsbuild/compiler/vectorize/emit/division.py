@@ -34,6 +34,7 @@ from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal
 from rsbuild.model.target import Target
 
 _SMALL_DIVIDEND, _DOUBLING_LIMIT = 1 << 21, 1 << 30
+_USUAL_DIVIDEND = 1 << 12
 _SIGNED, _REMAINDERS = (Op.SDIV, Op.SREM), (Op.SREM, Op.UREM)
 
 
@@ -44,6 +45,8 @@ def divide(lanes: Lanes, target: Target, old: Instruction, mask: Mask) -> Value:
         quotient = next(filter(None, (way(lanes, target, old) for way in ways)), None)
     else:
         quotient = _small_by_constant(lanes, old)
+        if quotient is None and target.memory_operands and _is_usually_small(old):  # ARM has a high half
+            return _usual_remainder(lanes, target, old, mask)
     if quotient is None:
         return _by_llvm(lanes, target, old, mask)
     if old.op in _REMAINDERS:
@@ -60,6 +63,28 @@ def _by_llvm(lanes: Lanes, target: Target, old: Instruction, mask: Mask) -> Valu
     count = min(dividend.type.count, max(target.vector_bits // dividend.type.element.bits, old.type.lanes))
     in_a_piece = body.pack([divisor.lane(n) for n in range(count)])
     return concatenate(body, [body.op(old.op, piece, in_a_piece) for piece in pieces(body, dividend, count)])
+
+
+def _is_usually_small(old: Instruction) -> bool:
+    """As in `(int)(hue / 60) % 6`, which only wraps a number that has gone a little way round a circle."""
+    is_converted = isinstance(old.left, Instruction) and old.left.intrinsic is Intrinsic.FPTOSI_SAT
+    divisor = int(number_of(old.right) or 0)
+    is_plain = old.op is Op.SREM and old.type is I32 and not is_power_of_two(divisor)
+    return is_converted and is_plain and 0 < divisor < _USUAL_DIVIDEND // 8
+
+
+def _usual_remainder(lanes: Lanes, target: Target, old: Instruction, mask: Mask) -> Value:
+    body, divisor = lanes.body, int(number_of(old.right) or 0)
+    dividend, found = body.unary(Op.FREEZE, lanes.vector(old.left)), reciprocal(divisor, _USUAL_DIVIDEND - 1, I32.bits)
+    assert found
+
+    def multiplied() -> Value:
+        quotient = body.op(Op.LSHR, body.op(Op.MUL, dividend, found.factor), found.shift)
+        return body.op(Op.SUB, dividend, body.op(Op.MUL, quotient, divisor))
+
+    bits = reduce(partial(body.op, Op.OR), pieces(body, dividend, min(lanes.width, target.vector_bits // I32.bits)))
+    are_small = lanes.all(body.compare(Predicate.EQ, body.op(Op.AND, bits, -_USUAL_DIVIDEND), 0))
+    return first_that_holds(lanes, old.type, [(are_small, multiplied)], partial(_by_llvm, lanes, target, old, mask))
 
 
 def _small_by_constant(lanes: Lanes, old: Instruction) -> Value | None:

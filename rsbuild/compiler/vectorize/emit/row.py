@@ -38,6 +38,7 @@ from rsbuild.compiler.vectorize.analysis.width import WAITS
 from rsbuild.compiler.vectorize.emit.bounds import Bounds
 from rsbuild.compiler.vectorize.emit.chunk import Chunk
 from rsbuild.compiler.vectorize.emit.constants import pool_constants
+from rsbuild.compiler.vectorize.emit.dealing import deal_scalars
 from rsbuild.compiler.vectorize.emit.guards import LARGEST_X, Guards
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.overlap_checks import OverlapChecks
@@ -109,6 +110,7 @@ class RowBuilder:
         if "structured-access" in self._target.idioms:
             access_as_bytes(self._function)
         remove_unused(self._function)
+        deal_scalars(self._plan.facts.module, self._function, self._target)
         split_masks(self._plan.facts.module, self._function, self._target)
         if "short-factors" in self._target.idioms:
             hide_short_factors(self._function, self._lanes.row.block)

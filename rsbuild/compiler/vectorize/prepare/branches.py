@@ -22,10 +22,12 @@ from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import Numbering, can_trap, is_pure
 from rsbuild.compiler.ir.opcodes import Op, Predicate
-from rsbuild.compiler.ir.values import Symbol, Value
+from rsbuild.compiler.ir.values import Symbol, Value, number_of
 from rsbuild.compiler.vectorize.branching import WORTH_SKIPPING, rare_successors
 from rsbuild.compiler.vectorize.memory import constant_offset
 from rsbuild.compiler.vectorize.prepare.packing import cell_data
+
+_SHARE_SELDOM_SKIPPED = 0.4  # of the cell's work: the longest arm that is not worth a branch if it nearly always runs
 
 
 def select_for_branches(module: Module, function: Function) -> None:
@@ -46,6 +48,15 @@ def select_for_branches(module: Module, function: Function) -> None:
 
 def _compares_floats(value: Value) -> bool:
     return isinstance(value, Instruction) and value.op is Op.FCMP
+
+
+def _is_seldom_skipped(way: Block, branch: Instruction) -> bool:
+    """Whether it is all but the case in which a float is 0, as the saturation of a grey is."""
+    test = branch.condition
+    if not isinstance(test, Instruction) or test.op is not Op.FCMP or number_of(test.right) != 0:
+        return False
+    taken = test.predicate if way is branch.blocks[0] else test.predicate.negated
+    return taken.text.endswith(("gt", "ne"))
 
 
 class _Merger:
@@ -99,7 +110,8 @@ class _Merger:
     def _is_arm(self, way: Block, block: Block) -> bool:
         work = way.instructions[:-1]
         is_passage = self._sources[way] == {block} and len(way.successors) == 1 and self._is_in_same_round(way, block)
-        is_short = sum(i in self._data or i.type.is_float for i in work) < WORTH_SKIPPING
+        limit = _SHARE_SELDOM_SKIPPED * len(self._data) if _is_seldom_skipped(way, block.terminator) else 0
+        is_short = sum(i in self._data or i.type.is_float for i in work) < max(WORTH_SKIPPING, limit)
         return is_passage and is_short and all(map(self._can_run_anywhere, work))
 
     def _can_run_anywhere(self, instruction: Instruction) -> bool:

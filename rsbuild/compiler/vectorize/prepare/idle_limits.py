@@ -32,7 +32,7 @@ def drop_idle_limits(function: Function) -> None:
             cast.op, cast.operands = Op.FPTOSI, cast.arguments
         if cast.op is Op.FPTOSI:
             cast.operands = [_before_truncation(cast.source, ranges)]
-    limits = function.find(Op.CALL, Op.SELECT, Op.AND)
+    limits = function.find(Op.CALL, Op.SELECT, Op.AND, Op.ASHR)
     function.substitute({i: operand for i in limits if (operand := _unchanged(i, ranges))})
     remove_unused(function)
 

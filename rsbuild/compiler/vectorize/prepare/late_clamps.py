@@ -102,7 +102,8 @@ def _is_plain(value: Value) -> bool:
 
 
 def _clamped_late(builder: Builder, pixel: Pixel, ways: Sequence[_Way | None]) -> Value:
-    channels, least, greatest = list(pixel.channels), list[Value]([i32(0)] * CHANNELS), [i32(BYTE_MAX)] * CHANNELS
+    channels = list(pixel.channels)
+    least, greatest = (list[Value]([i32(limit)] * CHANNELS) for limit in (0, BYTE_MAX))
     for position, way in enumerate(ways):
         if way:
             ends = [way.run(builder, limit) for limit in way.limits]

@@ -8,6 +8,7 @@ Nothing here changes any code. All targets are little-endian.
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import NamedTuple
 
 from rsbuild.compiler.ir.code import Function, Instruction
@@ -19,6 +20,7 @@ from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 
 CHANNELS = 4
 BYTE_MAX = 255
+_ALPHA_SHIFT = 24
 _RESIZINGS = (Op.TRUNC, Op.ZEXT, Op.SEXT)
 
 
@@ -70,22 +72,22 @@ def byte_of(value: Value) -> tuple[Value, int]:
     return value, position
 
 
-def pixel_of(value: Instruction, ranges: Ranges) -> Pixel | None:
+def pixel_of(value: Instruction, ranges: Ranges, joining: Container[Op] = (Op.OR,)) -> Pixel | None:
     """Nothing unless the value is an `or` of four terms, each of which supplies one byte of its own."""
-    if value.op is not Op.OR or value.type is not I32:
+    if value.op not in joining or value.type is not I32:
         return None
-    if not any(isinstance(term, Instruction) and term.op is Op.OR for term in value.operands):
+    if not any(isinstance(term, Instruction) and term.op in joining for term in value.operands):
         return None  # two terms are too few
     channels: dict[int, Value] = {}
     terms: list[Value] = [value]
     joints = []
     while terms:
         term = terms.pop()
-        if isinstance(term, Instruction) and term.op is Op.OR and not ranges.fits(term, 0, BYTE_MAX):
+        if isinstance(term, Instruction) and term.op in joining and not ranges.fits(term, 0, BYTE_MAX):
             joints.append(term)
             terms += term.operands
             continue
-        channel, shift = _unshifted(term, ranges)
+        channel, shift = (term, _ALPHA_SHIFT) if term == i32(0) else _unshifted(term, ranges)
         position, stray_bits = divmod(shift, I8.bits)
         is_free_byte = not stray_bits and 0 <= position < CHANNELS and position not in channels
         if not is_free_byte or not ranges.fits(channel, 0, BYTE_MAX):

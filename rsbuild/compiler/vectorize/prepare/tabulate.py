@@ -188,7 +188,7 @@ class _Slices:
         elif self._can_run_anywhere(value):
             operands = [v for v in value.operands if not isinstance(v, Constant) and v not in self.steady]
             found = set(map(self._source, operands))
-            if not found and is_pure(value) and self._is_scalar(value):
+            if not found and is_pure(value) and (self._is_scalar(value) or value.op is Op.EXTRACTELEMENT):
                 self.steady.add(value)
             elif len(found) == 1 and (byte := found.pop()) and self._is_scalar(value):
                 self.byte_of[value] = byte
