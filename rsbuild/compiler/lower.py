@@ -71,6 +71,7 @@ from rsbuild.compiler.vectorize.native import BLOCK_BITS
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.accumulators import loosen_fields
 from rsbuild.compiler.vectorize.prepare.amounts import mask_amounts
+from rsbuild.compiler.vectorize.prepare.both_sides import hoist_from_both_sides
 from rsbuild.compiler.vectorize.prepare.branches import select_for_branches
 from rsbuild.compiler.vectorize.prepare.busy_items import leave_busy_items
 from rsbuild.compiler.vectorize.prepare.byte_functions import simplify_byte_functions
@@ -382,6 +383,7 @@ def _cheapen(run: Trace, module: Module, function: Function, target: Target, *, 
     """Makes a plain copy's arithmetic as cheap as the ranges of its values allow."""
     run(promote, module, function)
     run(shorten_conversions, module, function, target)
+    run(hoist_from_both_sides, function)
     run(unnest_clamps, module, function)
     run(drop_idle_limits, function)
     run(complete_pixels, function)

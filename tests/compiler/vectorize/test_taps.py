@@ -1,7 +1,9 @@
-"""Stencils with weights that only the run knows, resampling, and sums of three channels, against NumPy."""
+"""Stencils with weights that only the run knows, resampling, sums of three channels and counting, against NumPy."""
 
+import capstone
 import numpy as np
 import pytest
+from elftools.elf.elffile import ELFFile
 
 from rsbuild import Allocation
 from tests.support.scripts import load
@@ -131,3 +133,54 @@ def test_a_run_of_the_same_column_ends_where_the_row_that_is_read_changes(target
     columns = (x.astype("f4") * np.float32(0.3)).astype(int)
     sums = sum(picture[x >> 7, columns + n].astype(int) for n in range(8))
     np.testing.assert_array_equal(script.foreach("k", out=np.zeros((384, 4), "f4")), sums * x[:, None])
+
+
+COUNTING = """
+rs_allocation bins;
+float4 palette[8];
+void RS_KERNEL count(uchar4 in, uint x, uint y) {
+    int grey = (77 * in.r + 150 * in.g + 29 * in.b) >> 8;
+    rsSetElementAt_int(bins, rsGetElementAt_int(bins, grey, y) + 1, grey, y);
+}
+float4 RS_KERNEL paint(int in) { return palette[in & 7] * palette[in >> 3 & 7]; }
+"""
+
+
+@pytest.fixture(scope="module")
+def counting(tmp_path_factory):
+    return load(tmp_path_factory.mktemp("counting"), COUNTING, "x86_64", threads=1)
+
+
+def counted(pixels, bins):
+    for y, x in np.ndindex(pixels.shape[:2]):
+        bins[y, pixels[y, x, :3].astype(int) @ [77, 150, 29] >> 8] += 1
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_counting_in_strips_sees_each_earlier_update(counting, in_place):
+    def buffers():
+        bins = np.random.default_rng(1).integers(0, 2**24, (2, 300), "i4")
+        return (bins if in_place else bins.copy()).view("u1").reshape(2, 300, 4), bins
+
+    (pixels, found), (expected_pixels, wanted) = buffers(), buffers()
+    counted(expected_pixels, wanted)
+    counting.vars["bins"] = found
+    counting.foreach("count", pixels)
+    np.testing.assert_array_equal(found, wanted)
+
+
+def test_places_are_found_for_a_strip_before_it_counts(counting):
+    counting.vars["bins"] = np.zeros((1, 256), "i4")
+    with counting.counting(trace=True) as count:
+        counting.foreach("count", np.zeros((1, 64, 4), "u1"))
+    with counting.library.open("rb") as file:
+        text = ELFFile(file).get_section_by_name(".text")
+        code = capstone.Cs(capstone.CS_ARCH_X86, capstone.CS_MODE_64).disasm(text.data(), text["sh_addr"])
+        names = {i.address: i.mnemonic for i in code if i.mnemonic != "inc" or "[" in i.op_str}
+    steps = [names[at] for at in count.trace if names.get(at) in ("pmaddubsw", "inc")]
+    first = steps.index("pmaddubsw")
+    assert steps[first : first + 80] == ["pmaddubsw"] * 16 + ["inc"] * 64
+
+
+def test_lookups_of_colours_get_a_wider_chunk(counting):
+    assert "paint: 16 cells" in counting.library.with_name("script.vectorization.txt").read_text()

@@ -87,3 +87,24 @@ def flag_or_whole_amount(writer):
         ("(a & 8 ? 1.0f : 0.0f)", "(float)(a & 255)", "(b > a ? -3.0f : 2.0f)", "(a & 1 ? 0.5f : 1.0f)")
     )
     return writer.pick((f"if ({writer.data_test()}) t->last = 5;", f"t->last += {amount};"))
+
+
+@pattern
+def counted_in_memory(writer):
+    writer.writes = True
+    place = f"{writer.pick(('p.y', '(p.x * 3 + p.z) >> 2', 'a & 63'))}, y"
+    return f"rsSetElementAt_int(extra, rsGetElementAt_int(extra, {place}) + {writer.pick(('1', 'b'))}, {place});"
+
+
+@pattern
+def same_start_on_both_sides(writer):
+    shared = "int s = table[a & 63] + bound[x]; s = s * s ^ s >> 3; s = s * 7 + (s >> 9 & b); s ^= s << 5;"
+    write = writer.pick(("", "bound[x] = b;")) * writer.writes
+    return f"if ({writer.data_test()}) {{ {shared} c += s / 3; b = s; }} else {{ {write} {shared} a -= s % 1000; }}"
+
+
+@pattern
+def heavy_stencil(writer):
+    taps = [f"rsGetElementAt_uchar(bytes, {place})" for place in _neighbours(writer, 9)]
+    corner, side, middle = (writer.pick((56, 64, 65, 114, 257, 258)) for _ in range(3))
+    return f"a = ({' + '.join(taps[:4])}) * {corner} + ({' + '.join(taps[4:8])}) * {side} + {taps[8]} * {middle};"

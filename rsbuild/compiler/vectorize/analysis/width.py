@@ -72,6 +72,13 @@ def choose_width(
         registers = target.vector_registers // 2
     else:
         registers = _REGISTERS_FOR_PIXELS
+    if (
+        target.memory_operands
+        and target.bits == 64
+        and not in_loops
+        and _waits_for_lookups(data, registers, usual_bits)
+    ):
+        registers *= 2
     has_words = usual_bits >= _WORD or any(i.type.is_float for i in data)
     fills_two_registers = 2 * target.vector_bits <= _WIDEST_FOR_WORDS * _WORD
     widest = _WIDEST_FOR_WORDS if has_words and fills_two_registers and not waits else _WIDEST
@@ -210,6 +217,12 @@ def _has_one_sum(in_loops: set[Instruction], data: list[Instruction]) -> bool:
 def _iterates(work: list[Instruction]) -> bool:
     """Whether a cell's loops only compute floats from floats, so that each round has to wait for the last."""
     return any(i.type.is_float for i in work) and not any(i.op is Op.LOAD for i in work)
+
+
+def _waits_for_lookups(data: list[Instruction], registers: int, usual_bits: int) -> bool:
+    """Whether a chunk has too few cells to keep the processor busy on the way to a table and back."""
+    is_narrow = registers == 1 or (usual_bits > _LARGEST_NUMBER and len(data) <= _TINY)
+    return is_narrow and _has_lookups(data)
 
 
 def _has_lookups(data: list[Instruction]) -> bool:

@@ -166,6 +166,9 @@ class _Products:
             is_product = isinstance(value, Instruction) and value.op is Op.MUL and weight == 1
             ints = value.operands if isinstance(value, Instruction) and is_product else [value, Int(I32, weight)]
             left, right = map(_short_in, ints)
+            if not left and (scaled := self._scaled_short(value)):
+                left, weight = scaled[0], weight * scaled[1]
+                right = _short_in(Int(I32, weight)) if abs(weight) <= _SHORT_MAX else None
             if left and right and not isinstance(left, Int) and (is_product or abs(weight) > 1):
                 factors[value] = left, right
         sums, found = [], list(factors)
@@ -174,6 +177,14 @@ class _Products:
             sums.append(self._multiply(*(self._side_by_side(a, b) for a, b in sides)))
             del terms[first], terms[second]
         return sums
+
+    def _scaled_short(self, value: Value) -> tuple[Value, int] | None:
+        """Reads an unsigned short as a small one times a constant, if that product cannot wrap."""
+        if not isinstance(value, Instruction) or value.op is not Op.ZEXT or value.source.type is not I16:
+            return None
+        short, factor = applied(value.source, Op.MUL) or (value.source, 1)
+        is_small = factor > 0 and self._lanes.ranges.fits(short, 0, min(_SHORT_MAX, (2 * _SHORT_MAX + 1) // factor))
+        return (short, factor) if is_small else None
 
     def _side_by_side(self, a: Value, b: Value) -> Value:
         if isinstance(a, Int) and isinstance(b, Int):

@@ -134,9 +134,7 @@ class ChunkLoop:
 
     def cuts(self, width: int, *, may_read_early: bool) -> list[Instruction]:
         """The first instruction of each stage but the first. A stage is as long as it may be, or ends more cheaply."""
-        steps = [(block, step) for block, instructions in self.contents.items() for step in instructions]
-        last_use = {used: at for at, (_, step) in enumerate(steps) for used in (*step.operands, _local(step))}
-        last_use |= dict.fromkeys(self._used_outside, len(steps))
+        steps, last_use = self._steps()
         allowed, starts = self._allowed(steps, last_use, may_read_early=may_read_early), [0]
         while len(starts) <= _MOST_CUTS:
             start, longest, merits = starts[-1], 0, dict[int, float]()
@@ -154,6 +152,18 @@ class ChunkLoop:
                 break
             starts.append(max(merits, key=merits.__getitem__))
         return [steps[at][1] for at in starts[1:]]
+
+    def last_cut(self) -> list[Instruction]:
+        """For serial updates, which take their places from a local variable. The cut comes before that is filled."""
+        steps, last_use = self._steps()
+        allowed = self._allowed(steps, last_use, may_read_early=True)
+        return [step for (_, step), may in zip(steps[1:], allowed[1:], strict=False) if may][-1:]
+
+    def _steps(self) -> tuple[list[_Step], dict[Value | None, int]]:
+        """The loop's instructions in order, and where among them each value or local variable is last used."""
+        steps = [(block, step) for block, instructions in self.contents.items() for step in instructions]
+        last_use = {used: at for at, (_, step) in enumerate(steps) for used in (*step.operands, _local(step))}
+        return steps, last_use | dict.fromkeys(self._used_outside, len(steps))
 
     def _allowed(self, steps: list[_Step], last_use: Mapping[Value | None, int], *, may_read_early: bool) -> list[bool]:
         """Whether a cut may come before each instruction."""

@@ -41,10 +41,11 @@ _CYCLES_FOR_EACH_STEP = 1.15  # a chain that is shorter than this is hidden by t
 
 def run_in_stages(plan: Plan, function: Function, x: Instruction, latch: Block, last: Value) -> bool:
     """`x` loads the position of the chunk, and `last` is the greatest that it may be. Returns whether it cut."""
-    if plan.facts.lane_steps or plan.writing is not Writing.DEFERRED or not _waits(plan):
+    counts = _counts_in_memory(plan)
+    if plan.facts.lane_steps or not (counts or (plan.writing is Writing.DEFERRED and _waits(plan))):
         return False
     loop = ChunkLoop(plan.facts.module, function, x, latch)
-    cuts = loop.cuts(plan.width, may_read_early=_has_independent_cells(plan))
+    cuts = loop.last_cut() if counts else loop.cuts(plan.width, may_read_early=_has_independent_cells(plan))
     if cuts:
         loop.reorder()
         _Stages(plan, function, x, last).make(loop, cuts)
@@ -68,6 +69,23 @@ def _waits(plan: Plan) -> bool:
         has_branches |= plan.shapes.is_masked(structure.block_of[step])
     shortest = _SHORTEST_BESIDE_BRANCHES if has_branches else _SHORTEST_CHAIN
     return max(ready.values(), default=0) >= max(shortest, _CYCLES_FOR_EACH_STEP * work)
+
+
+def _counts_in_memory(plan: Plan) -> bool:
+    """Whether every cell does as `bins[f(in[x])]++` does, and nothing else is written.
+
+    A processor guesses wrongly which of those updates meet, unless it has their places well ahead. The rest of a chunk
+    may run before the updates of earlier ones, as it checks what it reads against the whole of the bins' object.
+    """
+    if plan.writing is not Writing.IN_TURN or not plan.memory.target.memory_operands or not plan.memory.writes:
+        return False
+    updates = [access for access in plan.memory.shared if access.instruction in plan.serial]
+    bins = plan.whole(updates[0])
+    is_simple = len(updates) == 2 and updates[0].address is updates[1].address and not updates[0].writes
+    if not is_simple or not bins or plan.shapes.of(updates[0].address) or updates[0].address in plan.serial:
+        return False
+    is_checked = all(bins in (check.first, check.second) for check in plan.checks)
+    return is_checked and all(map(plan.structure.is_unconditional, plan.serial))
 
 
 def _has_independent_cells(plan: Plan) -> bool:

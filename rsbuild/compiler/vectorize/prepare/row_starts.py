@@ -12,7 +12,7 @@ negative, and one beyond -2**30. But `y * stride` is the offset of one of the al
 from __future__ import annotations
 
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.numbering import Numbering, remove_unused
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import rewrite
@@ -23,13 +23,13 @@ from rsbuild.compiler.vectorize.prepare.packing import cell_data
 
 
 def share_row_starts(cell: Function, memory: CellMemory) -> bool:
-    """Returns whether the cell changed. It leaves alone the loads under a condition, whose idle lanes read cell 0."""
-    reads = (memory.accesses[i] for i in cell.blocks[0].instructions if i.op is Op.LOAD)
-    terms = {read.instruction: found for read in reads if (found := _row_and_column(read, memory))}
+    """Returns whether the cell changed. An access under a condition stays as it is, as its idle lanes read cell 0."""
+    accesses = (memory.accesses[i] for block in _first_blocks(cell) for i in block.instructions if i.op.is_access)
+    terms = {access.instruction: found for access in accesses if (found := _row_and_column(access, memory))}
     irregular = cell_data(cell) if terms else set()
-    terms = {load: (row, column) for load, (row, column) in terms.items() if column in irregular}
+    terms = {step: (row, column) for step, (row, column) in terms.items() if column in irregular}
     invariants = find_invariants(cell, memory) if terms else set()
-    terms = {load: (row, column) for load, (row, column) in terms.items() if row in invariants}
+    terms = {step: (row, column) for step, (row, column) in terms.items() if row in invariants}
 
     def rule(builder: Builder, old: Instruction) -> None:
         if old in terms:
@@ -46,11 +46,19 @@ def share_row_starts(cell: Function, memory: CellMemory) -> bool:
     return bool(terms)
 
 
-def _row_and_column(read: Access, memory: CellMemory) -> tuple[Value, Value] | None:
-    address = read.address
-    if not read.within(Storage.ALLOCATION) or not isinstance(address, Instruction):
+def _first_blocks(cell: Function) -> list[Block]:
+    """Those before the first choice."""
+    blocks = [cell.blocks[0]]
+    while len(blocks[-1].successors) == 1 and blocks[-1].successors[0] not in blocks:
+        blocks += blocks[-1].successors
+    return blocks
+
+
+def _row_and_column(access: Access, memory: CellMemory) -> tuple[Value, Value] | None:
+    address = access.address
+    if not access.within(Storage.ALLOCATION) or not isinstance(address, Instruction):
         return None
-    index = address.right if address.op is Op.GETELEMENTPTR and address.base is read.origin else None
+    index = address.right if address.op is Op.GETELEMENTPTR and address.base is access.origin else None
     total = index.source if isinstance(index, Instruction) and index.op is Op.SEXT else None
     if not isinstance(total, Instruction) or total.op is not Op.ADD:
         return None
