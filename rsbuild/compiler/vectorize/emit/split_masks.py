@@ -33,6 +33,7 @@ from rsbuild.compiler.ir.values import (
     Int,
     Value,
     number_of,
+    splat,
     zero,
 )
 from rsbuild.compiler.vectorize.emit.vectors import addressable, concatenate, is_mask, is_power_of_two, pieces
@@ -47,7 +48,8 @@ _WORD_BITS = 64  # that can be moved to an ordinary register at once
 
 
 def split_masks(module: Module, function: Function, target: Target) -> None:
-    rewrite(module, function, _Splitter(function, target).rewrite, kind=Numbering)
+    splitter = _Splitter(function, target)
+    rewrite(module, function, splitter.rewrite, Numbering, only=splitter.lane_types)
     remove_unused(function)
 
 
@@ -78,18 +80,15 @@ class _Splitter:
 
     def __init__(self, function: Function, target: Target) -> None:
         self._target = target
-        self._lane_types: dict[Instruction, Type] = {}  # for each instruction that makes or uses a mask
+        self.lane_types: dict[Instruction, Type] = {}  # for each instruction that makes or uses a mask
         for web in webs(function.instructions(), lambda value: is_mask(value.type)):
-            self._lane_types |= dict.fromkeys(web, _lane_type_of(web))
+            self.lane_types |= dict.fromkeys(web, _lane_type_of(web))
         self._pieces: dict[Value, list[Value]] = {}  # of each old mask
         self._compared_in: dict[Value, Block] = {}  # of the pieces that LLVM can trace to their comparisons
 
     def rewrite(self, builder: Builder, old: Instruction) -> Value | None:
         """Returns what replaces a result that is no mask. The users of a mask find its pieces by themselves."""
-        if old not in self._lane_types:
-            builder.block.instructions.append(old)  # as it is, even if the builder knows its value
-            return None
-        self._builder, lane_type = builder, self._narrower_lanes(old) or self._lane_types[old]
+        self._builder, lane_type = builder, self._narrower_lanes(old) or self.lane_types[old]
         if old.op in _ELEMENTWISE:
             columns = [self._cut(v, lane_type) if v.type.is_vector else repeat(v) for v in old.operands]
             results = [self._piece(old, operands, lane_type) for operands in zip(*columns, strict=False)]
@@ -122,6 +121,8 @@ class _Splitter:
             whole = concatenate(builder, self._pieces.get(value, [value]))
             whole = builder.resize(whole, lane_type, signed=True) if is_mask(value.type) else whole
             return list(pieces(builder, whole, lanes))
+        if isinstance(value, Aggregate) and value.is_splat and not is_mask(value.type):
+            return [splat(value.lane(0), lanes)] * (count // lanes)
         elements = [value.lane(n) for n in range(count)]
         if is_mask(value.type):
             elements = [Int(lane_type, -1 if number_of(element) else 0) for element in elements]

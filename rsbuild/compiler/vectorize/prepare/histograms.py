@@ -82,6 +82,8 @@ def _add_copies(builder: Builder, first: Value) -> Value:
 
 def separate_histograms(cell: Function, memory: CellMemory) -> list[Histogram]:
     """Puts a `count_bin` in the place of each atomic addition to an array of ints whose result is unused."""
+    if not cell.find(Op.ATOMICRMW):
+        return []
     users = cell.users()
     unread = (access for access in memory.writes if not users[access.instruction])
     histograms = {access.instruction: found for access in unread if (found := _as_histogram(access))}

@@ -122,12 +122,13 @@ class Ranges:
         return self._of(value, _DEPTH)
 
     def _of(self, value: Value, depth: int) -> Range | None:
-        if value not in self._known:
-            self._known[value] = anything = _any_of(value.type)  # what a loop's way back to this value sees
+        known = self._known
+        if value not in known:
+            known[value] = anything = _any_of(value.type)  # what a loop's way back to this value sees
             found = self._find(value, depth)
-            if found and (not anything or found.within(anything.low, anything.high)):
-                self._known[value] = found
-        return self._known[value]
+            if found and (not anything or (anything.low <= found.low and found.high <= anything.high)):
+                known[value] = found
+        return known[value]
 
     def fits(self, value: Value, low: float, high: float) -> bool:
         known = self.of(value)
@@ -194,6 +195,8 @@ class Ranges:
 
     def _of_blend(self, total: Instruction, depth: int) -> Range | None:
         """`a * t + b * (c - t)` lies between the least and the greatest of a * c and b * c, if t is from 0 to c."""
+        if not _factors(total.left) or not _factors(total.right):
+            return None
         for weighted, rest in (total.operands, total.operands[::-1]):
             for (a, weight), (b, other) in itertools.product(_factors(weighted), _factors(rest)):
                 whole = _complement_in(other, weight)

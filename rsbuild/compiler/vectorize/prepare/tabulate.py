@@ -77,9 +77,7 @@ def tabulate(module: Module, function: Function, target: Target) -> None:
     curves: dict[str, Function] = {}
 
     def rule(builder: Builder, old: Instruction) -> Value | None:
-        builder.block.instructions.append(old)
-        if old not in chosen:
-            return None
+        builder.emit(old)
         curve, arguments = _outline(
             module, slices, slices.steps(old), slices.byte_of[old], I8 if is_shuffled(old) else old.type
         )
@@ -92,7 +90,7 @@ def tabulate(module: Module, function: Function, target: Target) -> None:
         )
 
     if chosen:
-        rewrite(module, function, rule)
+        rewrite(module, function, rule, only=chosen)
         for block in function.blocks:  # a phi's call has landed among the phis
             block.instructions.sort(key=lambda instruction: instruction.op is not Op.PHI)
         _hoist(function, slices.steady)
@@ -152,7 +150,7 @@ def _remove_leftovers(function: Function, slices: _Slices) -> None:
     size = 0
     while size != (size := function.size):
         users = function.users()
-        unused_calls = {i for i in function.instructions() if slices.is_maths_call(i) and not users[i]}
+        unused_calls = {i for i in function.find(Op.CALL) if slices.is_maths_call(i) and not users[i]}
         function.remove(unused_calls.__contains__)
         remove_unused(function)
         drop_idle_branches(function)
