@@ -103,6 +103,7 @@ from rsbuild.compiler.vectorize.prepare.records import expect_no_records
 from rsbuild.compiler.vectorize.prepare.reductions import separate_totals
 from rsbuild.compiler.vectorize.prepare.reloads import drop_reloads
 from rsbuild.compiler.vectorize.prepare.reserved import CannotReserve
+from rsbuild.compiler.vectorize.prepare.round_limits import split_round_limits
 from rsbuild.compiler.vectorize.prepare.row_starts import share_row_starts
 from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
@@ -403,6 +404,7 @@ def _cheapen(run: Trace, module: Module, function: Function, target: Target, *, 
             run(clamp_pixels_late, module, function)
     run(deal_channels, module, function, target)
     run(take_absolute_values, module, function)
+    run(split_round_limits, function)
     run(separate_exits, function)
     run(sum_in_shorts, module, function)
     run(limit_thresholds, module, function)

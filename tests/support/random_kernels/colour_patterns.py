@@ -114,3 +114,15 @@ def sectors(writer):
         f" switch ({writer.pick(('i', 'i % 6', 'i % 7', 'i & 7'))}) {{ {cases} default: {choice()} }} {grey}"
         f" q = (uchar4){{{', '.join(form % c for c in 'rgk')}, {writer.pick(('s.w', '0', '255'))}}};",
     )
+
+
+@pattern
+def escape_with_limit(writer):
+    """The two tests are joined without a branch, and what follows asks which of them ended the loop."""
+    limit, join = writer.pick(("knob + 3", "7", "(int)y % 5")), writer.pick(("&", "&&"))
+    tests = writer.random.sample(("(w < 99.0f)", f"(n < {limit})"), 2)
+    return (
+        f"float u = f * 0.01f, w = u * u; int n = 0;"
+        f" while ({f' {join} '.join(tests)}) {{ u = w + scale; w = u * u; n++; }}"
+        f" a += n >= {limit} ? -1 : n; {writer.pick(('', 'f = tame(u);', 'b += w < 99.0f;'))}"
+    )

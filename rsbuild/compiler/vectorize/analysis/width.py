@@ -17,7 +17,7 @@ from rsbuild.compiler.ir.graph import Flow
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.types import I8, I16, Type
+from rsbuild.compiler.ir.types import FLOAT, I8, I16, Type
 from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.analysis.cost import is_slow
 from rsbuild.compiler.vectorize.branching import rare_blocks
@@ -35,6 +35,7 @@ _NARROWEST = 4  # cells; the patterns that bets.py knows repeat within this many
 _WIDEST_FOR_WORDS = 16
 _WIDEST = 32  # the emitter keeps one bit for each lane in a word
 _TINY, _SHORT, _LONG = 50, 100, 150  # instructions that work on data
+_NEARLY_A_COPY = 6
 _LIVE_VALUES = 4  # the registers must hold at least this many values at once
 _REGISTERS_FOR_PIXELS = 8
 _REGISTERS_FOR_SUMS, _SHORT_ROUND = 4, 4  # for a loop with at most this many instructions that work on data
@@ -135,9 +136,12 @@ def _registers(data: list[Instruction], in_loops: set[Instruction], has_totals: 
     if len(data) <= _TINY and loads_bytes and not has_lookups:
         return _WORD // _BYTE  # so that the bytes fill one register
     if target.memory_operands and in_loops and _iterates(list(in_loops)):
-        wanted = _REGISTERS_WHILE_WAITING
+        carried = sum(i.op is Op.PHI and i.type is FLOAT for i in in_loops)
+        wanted = _REGISTERS_WHILE_WAITING if carried * _REGISTERS_WHILE_WAITING < target.vector_registers else 2
     elif looping:
         wanted = 2
+    elif len(data) <= _NEARLY_A_COPY and target.memory_operands and not has_lookups:
+        wanted = 4  # or the loop's own instructions would count
     elif sum(i.type.is_float for i in data) < _FLOAT_SHARE * len(data):
         wanted = 2 if len(data) <= _SHORT else 1
     else:

@@ -28,8 +28,7 @@ from rsbuild.compiler.vectorize.emit.by_lane import element_address, input_picke
 from rsbuild.compiler.vectorize.emit.in_bytes import in_bytes
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.emit.lookups import pick_bytes, read_pages
-from rsbuild.compiler.vectorize.emit.shared_tables import Bytes, unless_stored
-from rsbuild.compiler.vectorize.emit.vectors import addressable
+from rsbuild.compiler.vectorize.emit.shared_tables import Bytes, key_of, unless_stored
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX
 from rsbuild.compiler.vectorize.prepare.saturate import saturate
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs, retyped
@@ -37,7 +36,7 @@ from rsbuild.compiler.vectorize.prepare.tables import shuffles_any_byte_table
 from rsbuild.compiler.vectorize.prepare.tabulate import curve_called, is_same_in_all_rows, variables_read
 
 _ENTRIES = BYTE_MAX + 1
-_AT_ONCE = 8  # entries
+_AT_ONCE, _AT_ONCE_IF_STORED = 8, 4  # entries; a table that is seldom made is not worth much code
 
 
 class Curves:
@@ -75,38 +74,34 @@ class Curves:
         read = [Bytes(variable, self._plan.memory.global_size(variable)) for variable in variables_read(curve)]
         when_needed: AbstractContextManager[dict[Value, Value] | None]
         if is_shared:
-            when_needed = unless_stored(row, Bytes(table, size * _ENTRIES), [*map(self._in_memory, settings), *read])
+            settings = [row.unary(Op.FREEZE, setting) for setting in settings]
+            when_needed = unless_stored(row, Bytes(table, size * _ENTRIES), [*key_of(row, settings), *read])
         else:
             when_needed = row.when(TRUE if read else _is_stale(row, settings))
-        with when_needed as copies, row.loop(i32(0), _ENTRIES // _AT_ONCE) as step:
-            first = row.op(Op.MUL, step, _AT_ONCE)
-            counting = Aggregate(types.vector(I32, _AT_ONCE), [i32(n) for n in range(_AT_ONCE)])
-            bytes = row.resize(row.op(Op.ADD, row.splat(first, _AT_ONCE), counting), curve.arguments[0].type)
-            entries = self._run(row, curve, [bytes, *(row.splat(value, _AT_ONCE) for value in settings)], copies or {})
+        count = _AT_ONCE_IF_STORED if is_shared else _AT_ONCE
+        with when_needed as copies, row.loop(i32(0), _ENTRIES // count) as step:
+            first = row.op(Op.MUL, step, count)
+            counting = Aggregate(types.vector(I32, count), [i32(n) for n in range(count)])
+            bytes = row.resize(row.op(Op.ADD, row.splat(first, count), counting), curve.arguments[0].type)
+            entries = self._run(row, curve, [bytes, *(row.splat(value, count) for value in settings)], copies or {})
             row.store(entries, row.offset(table, row.op(Op.MUL, first, size)), align=1)
         return table
-
-    def _in_memory(self, setting: Value) -> Bytes:
-        row = self._lanes.row
-        bits = row.unary(Op.FREEZE, row.cast(Op.BITCAST, setting, types.integer(setting.type.bits)))
-        stored = row.cast(Op.ZEXT, bits, addressable(bits.type))
-        row.store(stored, slot := row.local(stored.type))
-        return Bytes(slot, self._lanes.layout.stored_size(stored.type))
 
     def _run(self, builder: Numbering, curve: Function, arguments: list[Value], copies: dict[Value, Value]) -> Value:
         """`copies` are read in the place of global arrays."""
         vectors, users = dict[Value, Value](zip(curve.arguments, arguments, strict=True)), curve.users()
-        vectors |= {array: builder.splat(copies[array], _AT_ONCE) for array in variables_read(curve) if array in copies}
+        count = arguments[0].type.count
+        vectors |= {array: builder.splat(copies[array], count) for array in variables_read(curve) if array in copies}
 
         def vector(value: Value) -> Value:
             if value not in vectors:
-                vectors[value] = widen(value) if isinstance(value, Instruction) else builder.splat(value, _AT_ONCE)
+                vectors[value] = widen(value) if isinstance(value, Instruction) else builder.splat(value, count)
             return vectors[value]
 
         def widen(old: Instruction) -> Value:
-            operands, type = [*map(vector, inputs(old))], types.vector(old.type, _AT_ONCE)
+            operands, type = [*map(vector, inputs(old))], types.vector(old.type, count)
             if old.op is Op.LOAD:
-                addresses = (builder.extract(operands[0], lane) for lane in range(_AT_ONCE))
+                addresses = (builder.extract(operands[0], lane) for lane in range(count))
                 return builder.pack([builder.load(old.type, address, align=1) for address in addresses])
             if not is_pure(old):
                 return _call_by_lane(builder, old, operands, wanted(old))
@@ -147,10 +142,11 @@ def _is_stale(row: Builder, settings: list[Value]) -> Value:
 
 def _call_by_lane(builder: Numbering, call: Instruction, operands: list[Value], wanted: Value) -> Value:
     """Makes the call for every lane, if any wants it."""
-    results = builder.local(type := types.vector(call.type, _AT_ONCE))
+    count = wanted.type.count
+    results = builder.local(type := types.vector(call.type, count))
     builder.store(zero(type), results)
     is_wanted = builder.intrinsic(Intrinsic.REDUCE_OR, I1, [builder.unary(Op.FREEZE, wanted)], [wanted.type])
-    with builder.when(is_wanted, likely=False), builder.loop(i32(0), _AT_ONCE) as lane:
+    with builder.when(is_wanted, likely=False), builder.loop(i32(0), count) as lane:
         result = builder.emit(call.copy([*(builder.extract(each, lane) for each in operands), call.operands[-1]]))
         builder.store(builder.insert(builder.load(type, results), result, lane), results)
     return builder.load(type, results)

@@ -12,7 +12,6 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
-from itertools import accumulate
 
 from rsbuild.compiler.builtins.expr import Body, Expr, Precision
 from rsbuild.compiler.ir import types
@@ -27,7 +26,7 @@ from rsbuild.compiler.vectorize.emit.gathers import first_that_holds
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.emit.line_fitting import TERM_SIZE, Formula, line_fitter
 from rsbuild.compiler.vectorize.emit.packs import interleave
-from rsbuild.compiler.vectorize.emit.shared_tables import Bytes, unless_stored
+from rsbuild.compiler.vectorize.emit.shared_tables import Bytes, key_of, unless_stored
 from rsbuild.compiler.vectorize.emit.vectors import concatenate, pieces
 from rsbuild.compiler.vectorize.native import BLOCK_BITS, native_of
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, CHANNELS
@@ -78,11 +77,8 @@ class Lines:
         """Whether the formulas fit, and a register of each of their terms."""
         lanes, row = self._lanes, self._lanes.row
         settings = [row.unary(Op.FREEZE, lanes.scalar(value)) for value in line.settings]
-        *starts, size = accumulate((lanes.layout.stored_size(value.type) for value in settings), initial=0)
-        key, found = (Bytes(row.local(types.array(I8, count), TERM_SIZE), count) for count in (size, _VERDICT + 1))
-        for setting, start in zip(settings, starts, strict=True):
-            row.store(setting, row.offset(key.address, start), align=1)
-        with unless_stored(row, found, [key] if settings else []):
+        found = Bytes(row.local(types.array(I8, _VERDICT + 1), TERM_SIZE), _VERDICT + 1)
+        with unless_stored(row, found, key_of(row, settings)):
             row.call(_fitting_function(lanes, line), [found.address, *settings])
         count, channels = self._register_bits(line.source) // I16.bits, lanes.layout.stored_size(line.source.type)
         addresses = (row.offset(found.address, position * TERM_SIZE) for position in range(_TERMS))

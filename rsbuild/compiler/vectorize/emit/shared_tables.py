@@ -20,20 +20,33 @@ from typing import NamedTuple
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Instruction
-from rsbuild.compiler.ir.intrinsics import Intrinsic
+from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Global
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I1, I8, I32, VOID
 from rsbuild.compiler.ir.values import Value, i32, zero
+from rsbuild.compiler.vectorize.emit.vectors import addressable
 
 _VERSION_SIZE = 4
 _ALIGNMENT = 16  # of the table, which follows the version
-_COMPARED_AT_ONCE = 32  # bytes
+_COMPARED_AT_ONCE, _LONGEST_INTEGER = 32, 8  # bytes
 
 
 class Bytes(NamedTuple):
     address: Value
     size: int
+
+
+def key_of(builder: Builder, settings: Sequence[Value]) -> list[Bytes]:
+    """Puts numbers side by side in memory, so that they are compared and copied as one part. They must be frozen."""
+    if not settings:
+        return []
+    whole = [builder.cast(Op.ZEXT, value, addressable(value.type)) for value in settings]
+    *starts, size = accumulate((Layout(builder.module).stored_size(value.type) for value in whole), initial=0)
+    key = Bytes(builder.local(types.array(I8, size), _ALIGNMENT), size)
+    for value, start in zip(whole, starts, strict=True):
+        builder.store(value, builder.offset(key.address, start), align=1)
+    return [key]
 
 
 @contextmanager
@@ -87,12 +100,20 @@ def _fence(builder: Builder, ordering: str) -> None:
 def _are_equal(builder: Builder, ours: Bytes, theirs: Value) -> Value:
     """Compares piece by piece. The last piece may overlap the one before."""
     length = min(1 << (ours.size.bit_length() - 1), _COMPARED_AT_ONCE)
-    piece = types.vector(I8, length) if length > _VERSION_SIZE else types.integer(I8.bits * length)
-    differences = builder.local(piece)
-    builder.store(zero(piece), differences)
-    with builder.loop(i32(0), ceil(ours.size / length)) as step:
-        at = builder.apply(Intrinsic.UMIN, builder.op(Op.MUL, step, length), i32(ours.size - length))
+    piece = types.vector(I8, length) if length > _LONGEST_INTEGER else types.integer(I8.bits * length)
+
+    def difference(at: Value | int) -> Value:
         left, right = (builder.load(piece, builder.offset(start, at), align=1) for start in (ours.address, theirs))
-        builder.store(builder.op(Op.OR, builder.load(piece, differences), builder.op(Op.XOR, left, right)), differences)
-    bits = builder.cast(Op.BITCAST, builder.load(piece, differences), types.integer(I8.bits * length))
+        return builder.op(Op.XOR, left, right)
+
+    differences = difference(ours.size - length)
+    if length < ours.size <= 2 * length:
+        differences = builder.op(Op.OR, differences, difference(0))
+    elif length < ours.size:
+        builder.store(differences, slot := builder.local(piece))
+        with builder.loop(i32(0), ceil(ours.size / length) - 1) as step:
+            more = difference(builder.op(Op.MUL, step, length))
+            builder.store(builder.op(Op.OR, builder.load(piece, slot), more), slot)
+        differences = builder.load(piece, slot)
+    bits = builder.cast(Op.BITCAST, differences, types.integer(I8.bits * length))
     return builder.compare(Predicate.EQ, builder.unary(Op.FREEZE, bits), 0)
