@@ -23,6 +23,7 @@ SWITCHES = Path(__file__).with_name("switches.toml")
 TEST_FILES = (
     "test_accumulators.py",
     "test_tiled_rows.py",
+    "test_capped_sums.py",
     "test_taps.py",
     "test_optimisations.py",
     "test_instructions.py",

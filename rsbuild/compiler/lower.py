@@ -76,6 +76,7 @@ from rsbuild.compiler.vectorize.prepare.branches import select_for_branches
 from rsbuild.compiler.vectorize.prepare.busy_items import leave_busy_items
 from rsbuild.compiler.vectorize.prepare.byte_functions import simplify_byte_functions
 from rsbuild.compiler.vectorize.prepare.call_outs import cut_call_outs
+from rsbuild.compiler.vectorize.prepare.capped_sums import fuse_capped_sums
 from rsbuild.compiler.vectorize.prepare.cell_copies import guess_copy_lengths
 from rsbuild.compiler.vectorize.prepare.choose_pixels import join_before_choosing
 from rsbuild.compiler.vectorize.prepare.clamps import clamp_as_integers, unnest_clamps
@@ -108,6 +109,7 @@ from rsbuild.compiler.vectorize.prepare.row_starts import share_row_starts
 from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
 from rsbuild.compiler.vectorize.prepare.selects import simplify_selects
+from rsbuild.compiler.vectorize.prepare.short_loops import write_out_short_loops
 from rsbuild.compiler.vectorize.prepare.short_sums import sum_in_shorts
 from rsbuild.compiler.vectorize.prepare.small_weights import bet_on_small_weights, has_weighted_taps
 from rsbuild.compiler.vectorize.prepare.tabulate import tabulate
@@ -433,6 +435,7 @@ def _prepare(
         run(bet_on_small_weights, function, CellMemory(module, function, target))
     if target.vector_bits == BLOCK_BITS:  # wider rows are better served by `emit/read_ahead.py`
         run(unroll_walks, module, function)
+    run(write_out_short_loops, module, function)
     memory = CellMemory(module, function, target)
     if run(share_invariants, function, memory):
         memory = CellMemory(module, function, target)
@@ -442,6 +445,8 @@ def _prepare(
         memory = CellMemory(module, function, target)
     is_work_item = row.order is Order.INDEPENDENT  # whose rows are too short for a private histogram
     if not is_work_item and run(expect_no_records, function, memory):
+        memory = CellMemory(module, function, target)
+    if not is_work_item and run(fuse_capped_sums, function, memory):
         memory = CellMemory(module, function, target)
     headrooms = run(loosen_fields, function, memory) if row.order is Order.REDUCTION else None
     if headrooms is not None:

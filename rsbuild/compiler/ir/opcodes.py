@@ -235,3 +235,5 @@ class Update(Keyword):
     FSUB = "fsub"
     FMIN = "fmin"
     FMAX = "fmax"
+    # Adds only if the value is below `indices[0]`. It exists only inside the vectoriser, and never reaches LLVM.
+    CAPPED_ADD = "capped_add"

@@ -54,6 +54,8 @@ class Storage(enum.Enum):
     __hash__ = object.__hash__  # Enum's own is written in Python
 
 
+PEEK = "unordered"  # the ordering of a load that need not see the writes of its chunk; see `prepare/capped_sums.py`
+
 _ARGUMENTS = {Role.CELLS: Storage.CELLS, Role.ACCUMULATOR: Storage.ACCUMULATOR, Role.SCRATCH: Storage.SCRATCH}
 _BUFFERS = {Storage.CELLS, Storage.ALLOCATION, Storage.SCRATCH, Storage.LOOSE}
 _ACCESSES = [op for op in Op if op.is_access]
@@ -206,13 +208,13 @@ class CellMemory:
     def is_unchanging(self, load: Instruction) -> bool:
         """Whether nothing that the row does can change what a load reads."""
         access = self.accesses[load]
-        if not access.within(Storage.FIXED, Storage.GLOBAL):
+        if not access.within(Storage.FIXED, Storage.GLOBAL) or load.ordering == PEEK:
             return False
         return not any(self.may_overlap(access, write) for write in self.writes)
 
     def _access(self, instruction: Instruction) -> Access:
-        address, is_header = instruction.address, self.is_header(instruction)
-        places = {origin: Storage.FIXED if is_header else self._storage(origin) for origin in origins(address)}
+        address, is_exempt = instruction.address, self.is_header(instruction) or instruction.ordering == PEEK
+        places = {origin: Storage.FIXED if is_exempt else self._storage(origin) for origin in origins(address)}
         if Storage.PRIVATE in places.values() and len(set(places.values())) > 1:
             raise Obstacle(
                 "one of its pointers is sometimes to a local variable and sometimes not",

@@ -19,7 +19,7 @@ from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.lines import cite
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import is_pure
-from rsbuild.compiler.ir.opcodes import Op
+from rsbuild.compiler.ir.opcodes import Op, Update
 from rsbuild.compiler.vectorize.analysis.addresses import is_dense
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.naming import function_name, variables_of
@@ -101,7 +101,7 @@ def _worded(cost: _Cost, causes: Sequence[Instruction]) -> str:
 def _cost_of(instruction: Instruction, plan: Plan) -> _Cost | None:
     """Nothing unless the instruction is done lane by lane."""
     shapes = plan.shapes
-    if shapes.of(instruction):  # it is done once for all the lanes
+    if shapes.of(instruction) or instruction.update is Update.CAPPED_ADD:  # it is done once for all the lanes
         return None
     if access := plan.memory.accesses.get(instruction):
         address_shape = shapes.of(access.address)

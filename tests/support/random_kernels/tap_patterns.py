@@ -108,3 +108,12 @@ def heavy_stencil(writer):
     taps = [f"rsGetElementAt_uchar(bytes, {place})" for place in _neighbours(writer, 9)]
     corner, side, middle = (writer.pick((56, 64, 65, 114, 257, 258)) for _ in range(3))
     return f"a = ({' + '.join(taps[:4])}) * {corner} + ({' + '.join(taps[4:8])}) * {side} + {taps[8]} * {middle};"
+
+
+@pattern
+def capped_sums(writer):
+    writer.writes, cap = True, writer.pick((3000, 40000, 2000000000))
+    amount = writer.pick(("p.y", "(a + i & 255)", "(b & 15) * (p.x & 15)", "(a & 7) - 1"))
+    sums = writer.pick(("counts", "counts", "table", "bound"))
+    step = f"if ({sums}[i] < {cap}) rsAtomicAdd(&{sums}[i], {amount});"
+    return f"for (int i = 0; i < {writer.pick((1, 3, 4))}; i++) {step}"

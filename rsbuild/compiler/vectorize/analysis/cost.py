@@ -17,7 +17,7 @@ from __future__ import annotations
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import can_trap, is_pure
-from rsbuild.compiler.ir.opcodes import Op
+from rsbuild.compiler.ir.opcodes import Op, Update
 from rsbuild.compiler.ir.types import DOUBLE, HALF, I32, Type
 from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.analysis.addresses import can_mask, is_contiguous, is_dense
@@ -169,6 +169,8 @@ class _VectorPricing:
             return _scalar_cost(instruction) + _BET * len(self._shapes.bets(instruction))
         if instruction in self._plan.repeats:
             return self._width * _NEW_KEYS
+        if instruction.update is Update.CAPPED_ADD:  # one serves the chunk
+            return _CALL + _EDGE * self._registers(instruction)
         if instruction.op is Op.COUNT_BIN:
             return _COUNT * self._width
         if curve_called(self._memory.module, instruction):  # it is looked up

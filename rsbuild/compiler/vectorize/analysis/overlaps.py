@@ -27,6 +27,7 @@ from itertools import combinations, product
 from typing import TypeAlias
 
 from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.opcodes import Update
 from rsbuild.compiler.vectorize.analysis.addresses import Stream, spread
 from rsbuild.compiler.vectorize.analysis.columns import Column
 from rsbuild.compiler.vectorize.analysis.plan import Apart, Footprint, Plan, Writing
@@ -87,6 +88,8 @@ class OverlapPlanner:
     def _may_conflict(self, a: Access, b: Access) -> bool:
         """Whether the order of two accesses may both matter and change. Two serial ones keep the scalar row's order."""
         both_serial = a.instruction in self._plan.serial and b.instruction in self._plan.serial
+        is_capped = [access.instruction.update is Update.CAPPED_ADD for access in (a, b)]  # which take no turns
+        both_serial &= is_capped[0] == is_capped[1]
         return (a.writes or b.writes) and not both_serial and self._memory.may_overlap(a, b)
 
     def _check(self, writer: Group, other: Group) -> Apart:

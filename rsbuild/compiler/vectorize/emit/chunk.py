@@ -16,7 +16,7 @@ from functools import partial
 
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.numbering import is_pure
-from rsbuild.compiler.ir.opcodes import Op
+from rsbuild.compiler.ir.opcodes import Op, Update
 from rsbuild.compiler.ir.values import (
     Value,
 )
@@ -26,6 +26,7 @@ from rsbuild.compiler.vectorize.emit.arithmetic import widen_arithmetic
 from rsbuild.compiler.vectorize.emit.bet_checks import BetChecks
 from rsbuild.compiler.vectorize.emit.bounds import Bounds
 from rsbuild.compiler.vectorize.emit.by_lane import each_active_lane, run_by_lane
+from rsbuild.compiler.vectorize.emit.capped_adds import CappedAdds
 from rsbuild.compiler.vectorize.emit.control_flow import ControlFlow
 from rsbuild.compiler.vectorize.emit.counting import BinCounter
 from rsbuild.compiler.vectorize.emit.curves import Curves
@@ -61,6 +62,7 @@ class Chunk:
         self._windows = find_windows(lanes, plan)
         self._repeats = {part: RepeatTable(lanes, part) for part in dict.fromkeys(plan.repeats.values())}
         self._plateaus = find_plateaus(plan, with_floats=not target.full_precision_features)
+        self._capped = CappedAdds(lanes, plan)
         self._serial = SerialInstructions(lanes, plan)
         self._counters = {histogram.instruction: BinCounter(lanes, guards, histogram) for histogram in plan.histograms}
 
@@ -82,6 +84,7 @@ class Chunk:
         for counter in self._counters.values():
             counter.begin()
         self._serial.begin()
+        self._capped.begin()
         self._loads.begin()
         for window in self._windows.values():
             window.forget()
@@ -90,6 +93,7 @@ class Chunk:
         self._flow.emit(mask)
 
         self._serial.finish()
+        self._capped.finish()
         self._deferred.finish()
         for histogram, table in tables.items():
             self._counters[histogram.instruction].finish(table)
@@ -112,7 +116,9 @@ class Chunk:
     def _emit_instruction(self, old: Instruction, mask: Mask) -> None:
         lanes = self._lanes
         lanes.body.stand_for(old)
-        if old in self._plan.serial:
+        if old.update is Update.CAPPED_ADD:
+            self._capped.note(old, mask)
+        elif old in self._plan.serial:
             self._serial.postpone(old)
         elif old.op is Op.EXPECT:
             self._require_no_call_out(old, mask)
