@@ -17,6 +17,7 @@ from tests.support.random_kernels.sloppy_patterns import SloppyPatterns
 
 APP_SHARE = 0.2  # of the kernels, which have only the statements of `AppPatterns`
 LONE_SHARE = 0.3  # of the kernels, which have only one or two registered patterns
+UNSTEADY_SHARE = 0.2  # of the kernels, in which the usual variables are not the same for all cells
 CELLS = ("uchar", "uchar4", "uchar4", "int", "ushort", "float", "float4", "short2", "uchar3", "float3")
 RARE_CELLS = ("half", "double", "int64_t", "uchar2", "int2", "float2", "double2", "short4", "Small", "Large")
 
@@ -304,6 +305,10 @@ class _Writer(AppPatterns, ChoicePatterns, Endings, PixelPatterns, SloppyPattern
         if self.is_lone:
             self.writes &= self.chance(0.3)
             statements = [self.registered_statement() for _ in range(self.pick((1, 1, 2)))]
+        if self.chance(UNSTEADY_SHARE):
+            statements = self.one_of(
+                lambda: self.with_moving_settings(statements), lambda: [self.unsettle(), *statements]
+            )
         coordinates = self.pick([("x", "y")] * 7 + [(), (), ("x", "y", "z")])
         mixes = not self.shows_one_variable and self.chance(0.6)
         body = [
@@ -328,6 +333,23 @@ class _Writer(AppPatterns, ChoicePatterns, Endings, PixelPatterns, SloppyPattern
         allows_threads = not self.writes and "(output," not in text
         facts = (coordinates, allows_threads, self.can_be_split, self.is_approximate)
         return Kernel(seed, self.style, self.inputs, output, text, *facts)
+
+    def with_moving_settings(self, statements):
+        """Hides variables behind local ones that change from row to row, from chunk to chunk or from cell to cell."""
+        test = self.pick(("y & 1", "x < 144", "x >> 7 & 1", "x / (knob + 70) & 1", "a & 1", "bound[0] & 1"))
+        names = {"knob": "int", "scale": "float", "gain": "float"}
+        moved = " ".join(f"{type} moved_{name} = {test} ? {name} : 2;" for name, type in names.items())
+        hiding = " ".join(f"{type} {name} = moved_{name};" for name, type in names.items())
+        return [f"{moved} {{ {hiding}", *statements, "}"]
+
+    def unsettle(self):
+        """A few cells change a variable in the middle of a row. Only the scalar loop takes a volatile access."""
+        self.writes = True
+        change = self.pick(
+            ("knob = 4 - knob;", "scale = -scale;", "gain = gain > 1 ? 0.5f : 1e30f;", "table[a & 63]++;")
+        )
+        test = self.pick(("x == 130", "x % 97 == 33", "(a & 127) == 5"))
+        return f"if ({test}) {{ int unsettled = {self.pick(('*(volatile int *)&nothing', '0'))}; {change} }}"
 
     def first_vectors(self):
         name, type = next(iter(self.inputs.items()))

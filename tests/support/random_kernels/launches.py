@@ -13,7 +13,8 @@ EDGES = (0, 0, -1, -1, 1, 31, 32, 33, 64, 255, 65536, 2**30, 2**31 - 1, 2**31 - 
 REAL_EDGES = (0.0, -1.0, np.nan, np.inf, -np.inf, 2.0**31, -(2.0**31), 2.0**31 - 128, 2.0**32, 2.0**63, 1e30, -3e9)
 GRIDS = {"pixels": "uchar4", "bytes": "uchar", "reals": "float4", "extra": "int", "bound": "int"}
 POINTERS = ("bound", "counts")
-_CHANGING = ("table", "counter", "peak", "edge")  # the script's own variables that a kernel may write
+_SETTINGS = ("knob", "scale", "gain")
+_CHANGING = ("table", "counter", "peak", "edge", *_SETTINGS)  # the script's own variables that a kernel may write
 NARROW = 40  # the least value of the variable `width`
 _BINS = 320
 _LEAD = 40  # cells, by which a buffer may be ahead of one that it overlaps
@@ -215,7 +216,9 @@ class Launch:
 
     @property
     def changing(self):
-        return [name for name in _CHANGING if name in self.variables]
+        """Only those that the kernel seems to write, as to read one back takes time."""
+        written = (name for name in _CHANGING if name not in _SETTINGS or "unsettled" in self.kernel.words)
+        return {name: self.variables[name] for name in written if name in self.variables}
 
     def reset(self):
         for name, buffer in self.buffers.items():

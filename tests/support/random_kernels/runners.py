@@ -62,7 +62,7 @@ class ModelRunner:
         program.set("plane_height", np.uint32((1, *launch.shape)[-2]))
         program.set("totals", np.zeros(_TOTALS, "i4"))
         self.met, self.met_subnormal = program.call(f"visit_{name}")
-        variables = {key: program.variable(key, "i4", launch.variables[key].shape).copy() for key in launch.changing}
+        variables = {key: program.variable(key, old.dtype, old.shape).copy() for key, old in launch.changing.items()}
         return launch.contents() | variables | {"totals": program.variable("totals", "i4", _TOTALS).copy()}
 
 
@@ -78,7 +78,7 @@ class ScriptRunner:
         script, dimensions, totals = self.script, len(launch.shape), np.zeros(_TOTALS, "i4")
         launch.reset()
         for key, value in launch.variables.items():
-            if not np.array_equal(self.held.get(key), value):
+            if key not in self.held or self.held[key].tobytes() != value.tobytes():
                 script.vars[key] = self.held[key] = value
         for key, array in launch.arrays.items():
             if self.held.get(key) is not array:
@@ -94,7 +94,7 @@ class ScriptRunner:
                 script.reduce(name, *inputs, out=totals.view("u1"), **ranges)
             else:
                 script.foreach(name, *inputs, out=Allocation(launch.out, dimensions), **ranges)
-        variables = {key: np.array(script.vars[key], "i4") for key in launch.changing}
+        variables = {key: np.array(script.vars[key], old.dtype) for key, old in launch.changing.items()}
         self.held |= variables
         return launch.contents() | variables | {"totals": totals}
 
