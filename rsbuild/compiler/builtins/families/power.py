@@ -98,21 +98,16 @@ def _full_power(x: Expr, y: Expr) -> Expr:
 
 
 def _relaxed_power(x: Expr, y: Expr) -> Expr:
-    """In floats. A result of zero, a sign and a square are put right in one rare branch, and all else by libm."""
-    logarithm = _log2(abs(x), Precision.FULL)
+    """In floats. A base of 0, as in black pixels, stays inline, and so does a negative one with a whole exponent."""
+    base = (x.bits & where(_is_whole(y), x.bits.like(x.sign_bit - 1), -1)).floating
+    logarithm = _log2(base, Precision.FULL)
     count = round_small(logarithm, y)
     series = polynomial(mad(logarithm, y, -count.value), (1, *EXP2_NEAREST["relaxed"]))
     size = (series.bits + (count.low_bits << format_of(x).fraction_bits)).floating
-    is_moderate, is_square = abs(count.value) < _FLOAT_REACH, y.equals(2)
-
-    def carefully() -> list[Expr]:
-        is_normal = ~is_unusual(abs(x))
-        vanishes = (is_zero(abs(x)) & (y > 0)) | (is_normal & (count.value < -127))
-        is_known = (vanishes | (is_normal & is_moderate)) & (_is_whole(y) | ~(x < 0))
-        known = where(is_square, x * x, _signed_if(_is_odd(y), where(vanishes, 0, size), x))
-        return [libm.unless(~(is_known | is_square), known, "pow", x, y)]
-
-    return mended(is_unusual(x) | ~is_moderate | is_square, carefully, size)[0]
+    vanishes, is_square = x.equals(where(y > 0, y.like(0), math.nan)), y.equals(2)
+    is_inexact = is_unusual(base) | ~(abs(count.value) < _FLOAT_REACH)
+    usual = where(is_square, x * x, _signed_if(_is_odd(y), where(vanishes, 0, size), x))
+    return libm.unless(is_inexact & ~vanishes & ~is_square, usual, "pow", x, y)
 
 
 @builtin("pow", "F F")
