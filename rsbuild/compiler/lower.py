@@ -45,6 +45,7 @@ from rsbuild.compiler.passes.tidy_source import tidy_source
 from rsbuild.compiler.passes.trace import Trace
 from rsbuild.compiler.passes.unlock_atomics import unlock_atomics
 from rsbuild.compiler.passes.unwind_tables import add_unwind_tables
+from rsbuild.compiler.vectorize.analysis.chains import plan_stages
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.structure import Structure
@@ -464,6 +465,7 @@ def _prepare(
     width, mask_type = run(choose_width, function, memory, target, has_totals=bool(totals), is_merged=is_merged)
     if is_work_item and run(store_after_loops, function, memory):  # whose checks should not bear on the width
         memory = CellMemory(module, function, target)
+    width = run(plan_stages, function, memory, width)
     lane_steps = run(spread_locals, function, memory, width)  # before the structure is read, as it adds instructions
     structure = Structure(module, function)
     return CellFacts(

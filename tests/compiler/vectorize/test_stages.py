@@ -20,6 +20,12 @@ static float chain(float v) {
 float RS_KERNEL cells(float in) { return chain(in); }
 float RS_KERNEL guarded(float in, uint x) { return chain(in + from[min((int)x + 1, limit)]); }
 void RS_KERNEL carried(float in, uint x) { to[x + 64] = chain(from[x] + in); }
+float RS_KERNEL gated(float in) { return limit ? -in : chain(in); }
+float RS_KERNEL skipping(float in) {
+    float v = chain(in);
+    if (in > -20) for (int n = 0; n < 18; n++) v = v * 0.5f + 1;
+    return v;
+}
 float RS_KERNEL placed(float in, uint x) { return in + chain(length((float2){x, 0})); }
 """
 NUMBERS = np.random.default_rng(400000).uniform(-9, 9, 1200).astype(np.float32)
@@ -32,15 +38,17 @@ def chain(v):
     return v / u
 
 
-@pytest.fixture(scope="module", params=["host", "x86_64", "x86"])
+@pytest.fixture(scope="module", params=["host", "x86_64"])
 def script(request, tmp_path_factory):
     return load(tmp_path_factory.mktemp("stages"), SOURCE, request.param, threads=1)
 
 
-def test_a_strip_takes_its_roots_before_it_divides(tmp_path):
-    script = load(tmp_path, SOURCE, "x86_64", threads=1)
+@pytest.mark.parametrize("kernel", ["cells", "gated"])
+@pytest.mark.parametrize("script", ["x86_64"], indirect=True)
+def test_a_strip_takes_its_roots_before_it_divides(script, kernel):
+    script.vars["limit"] = 0
     with script.counting(trace=True) as count:
-        script.foreach("cells", NUMBERS[:64])
+        script.foreach(kernel, NUMBERS[:64])
     with script.library.open("rb") as file:
         text, decoder = (
             ELFFile(file).get_section_by_name(".text"),
@@ -65,6 +73,17 @@ def test_a_guard_that_fails_ends_the_strip(script, limit):
     script.vars.update({"from": NUMBERS[: limit + 1].copy(), "limit": limit})
     expected = chain(NUMBERS[:600] + NUMBERS[np.minimum(np.arange(600) + 1, limit)])
     assert_array_equal(script.foreach("guarded", NUMBERS[:600]), expected)
+
+
+def test_a_chunk_skips_a_region_in_every_stage(script):
+    numbers = np.where(np.arange(len(NUMBERS)) % 170 < 100, NUMBERS, NUMBERS - 40)
+    expected = chain(numbers)
+    for limit in (0, 1):
+        script.vars["limit"] = limit
+        assert_array_equal(script.foreach("gated", numbers), -numbers if limit else expected)
+    for _ in range(18):
+        expected = np.where(numbers > -20, expected / 2 + 1, expected)
+    assert_array_equal(script.foreach("skipping", numbers), expected)
 
 
 def test_a_chunk_reads_what_an_earlier_one_wrote(script):

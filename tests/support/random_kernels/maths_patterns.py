@@ -16,7 +16,9 @@ def long_chain(writer):
     choice = writer.random.choice
     start = choice(["f", "(a & 63) * 0.25f", "p.x * 0.03125f", "(b & 7) - f"])
     steps = " ".join(choice(_STEPS) for _ in range(writer.random.randint(8, 20)))
-    return f"{{ float t = clamp({start}, -8.0f, 8.0f), kept = t; {steps} f = t; v.y = kept; c += (int)(t * 64.0f); }}"
+    gate = choice(["", "", "if (a & 64) ", "if (t > 7.0f) ", "if (t < 7.0f) "])
+    chain = f"float t = clamp({start}, -8.0f, 8.0f), kept = t; {gate}{{ {steps} }}"
+    return f"{{ {chain} f = t; v.y = kept; c += (int)(t * 64.0f); }}"
 
 
 @pattern

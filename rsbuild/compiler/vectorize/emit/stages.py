@@ -10,7 +10,8 @@ it sees several chunks, and works on them together. Each loop also has few enoug
 
 Every value is computed as before, so only the order of memory accesses could change a result, and `stage_cuts.py` keeps
 the cuts clear of that. If a guard fails in the middle of a strip, the strip ends there. The chunk then comes first in
-the next strip, where it fails again, and is replayed with all before it done.
+the next strip, where it fails again, and is replayed with all before it done. A region that chunks may skip can be cut
+too: each later stage skips its part of the region for the same chunks.
 """
 
 from __future__ import annotations
@@ -26,49 +27,29 @@ from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import inserting
-from rsbuild.compiler.ir.types import I32
+from rsbuild.compiler.ir.types import I8, I32, PTR, Type
 from rsbuild.compiler.ir.values import Value, zero
 from rsbuild.compiler.vectorize.analysis.addresses import Stream
+from rsbuild.compiler.vectorize.analysis.chains import IN_STAGES
 from rsbuild.compiler.vectorize.analysis.plan import Plan, Whole, Writing
-from rsbuild.compiler.vectorize.emit.stage_cuts import ChunkLoop, cycles
+from rsbuild.compiler.vectorize.emit.chunk_loop import ChunkLoop, Gate, local_of
+from rsbuild.compiler.vectorize.emit.stage_cuts import Cut, find_cuts, last_cut
 from rsbuild.compiler.vectorize.emit.vectors import BYTE_BITS
 
 _CHUNKS_IN_STRIP = 16
-_SHORTEST_CHAIN = 45  # cycles; the processor sees past a shorter one
-_SHORTEST_BESIDE_BRANCHES = 130  # whose regions no longer overlap with the chain, once that is cut off
-_CYCLES_FOR_EACH_STEP = 1.15  # a chain that is shorter than this is hidden by the rest of the cell's work
 
 
 def run_in_stages(plan: Plan, function: Function, x: Instruction, latch: Block, last: Value) -> bool:
     """`x` loads the position of the chunk, and `last` is the greatest that it may be. Returns whether it cut."""
-    counts = _counts_in_memory(plan)
-    if plan.facts.lane_steps or not (counts or (plan.writing is Writing.DEFERRED and _waits(plan))):
+    counts, is_chain = _counts_in_memory(plan), IN_STAGES in plan.facts.function.attributes
+    if plan.facts.lane_steps or not (counts or (is_chain and plan.writing is Writing.DEFERRED)):
         return False
     loop = ChunkLoop(plan.facts.module, function, x, latch)
-    cuts = loop.last_cut() if counts else loop.cuts(plan.width, may_read_early=_has_independent_cells(plan))
+    cuts = last_cut(loop) if counts else find_cuts(loop, plan.width, may_read_early=_has_independent_cells(plan))
     if cuts:
         loop.reorder()
         _Stages(plan, function, x, last).make(loop, cuts)
     return bool(cuts)
-
-
-def _waits(plan: Plan) -> bool:
-    """Whether the instructions that every cell runs are mostly one long chain."""
-    structure = plan.structure
-    if not plan.memory.target.memory_operands:  # ARM's little cores never look ahead
-        return False
-    ready: dict[Value, int] = {}
-    work, has_branches = 0, False
-    for step in structure.instructions():
-        if plan.shapes.of(step) or structure.block_of[step] in structure.cold:
-            continue
-        is_on_spine = structure.is_unconditional(step) and not structure.in_loop(step)
-        own = cycles(step) if is_on_spine else 0
-        ready[step] = own + max((ready.get(operand, 0) for operand in step.operands), default=0)
-        work += step.type.lanes if own else 0
-        has_branches |= plan.shapes.is_masked(structure.block_of[step])
-    shortest = _SHORTEST_BESIDE_BRANCHES if has_branches else _SHORTEST_CHAIN
-    return max(ready.values(), default=0) >= max(shortest, _CYCLES_FOR_EACH_STEP * work)
 
 
 def _counts_in_memory(plan: Plan) -> bool:
@@ -108,33 +89,55 @@ class _Stages:
         self._module, self._width, self._position = plan.facts.module, plan.width, x.address
         self._layout, self._alignment = plan.facts.layout, plan.memory.target.vector_bits // BYTE_BITS
 
-    def make(self, loop: ChunkLoop, cuts: list[Instruction]) -> None:
-        header, turn = loop.blocks[0], Block("turn")  # from the first stage to the second
-        first, farthest = self._begin_strips(header)
+    def make(self, loop: ChunkLoop, cuts: list[Cut]) -> None:
+        turn, index = Block("turn"), self._layout.index  # from the first stage to the second
+        first, farthest = self._begin_strips(loop.blocks[0])
         self._end_strips_at_guards(loop, first, turn)
-        stages = self._split(loop, cuts)
+        (header,), *stages = self._split(loop, {loop.blocks[0].instructions[1], *(cut.before for cut in cuts)})
+        next_strip = stages[-1][-1].instructions.pop()
+        for blocks in stages:  # each gets a last block of its own, to which a gate can skip
+            builder = self._insert(Block("next"), after=blocks[-1])
+            Builder(self._module, self._function, blocks[-1]).jump(builder.block)
+            blocks.append(builder.block)
 
-        builder = Builder(self._module, self._function, stages[0][-1])
-        index = self._layout.index
+        # Each stage starts with a block that works out its place, and does nothing else.
+        stages[0].insert(0, header)
+        builder = Builder(self._module, self._function, header)
         places = [_Place(self._x, builder.resize(builder.op(Op.SUB, self._x, first), index))]
+        builder.jump(stages[0][1])
+
+        builder.block = stages[0][-1]
         builder.store(following := builder.op(Op.ADD, self._x, self._width), self._position)
         builder.branch(builder.compare(Predicate.ULE, following, farthest), header, turn, likely=True)
         builder = self._insert(turn, after=builder.block)
         count = builder.resize(builder.op(Op.SUB, builder.load(I32, self._position), first), index)
-        next_strip = stages[-1][-1].instructions.pop()
-        for top, bottom in ((blocks[0], blocks[-1]) for blocks in stages[1:]):
-            builder.jump(top)
-            top.instructions.insert(
-                0, done := Instruction(Op.PHI, index, [zero(index)], blocks=[builder.block, bottom])
-            )
-            with inserting(self._module, self._function, top, top.instructions[1]) as above:
-                places.append(_Place(above.op(Op.ADD, first, above.resize(done, I32)), done))
+        for cut, blocks in zip(cuts, stages[1:], strict=True):
+            before, bottom = builder.block, blocks[-1]
+            builder.jump(top := Block("stage"))
+            builder = self._insert(top, after=before)
+            done = builder.phi((zero(index), before))
+            places.append(_Place(builder.op(Op.ADD, first, builder.resize(done, I32)), done))
+            self._pass_gates(builder, cut.gates, blocks)
             builder.block = bottom
             done.operands.append(following := builder.op(Op.ADD, done, self._width, "nuw", "nsw"))
+            done.blocks.append(bottom)
             builder.branch(builder.compare(Predicate.NE, following, count), top, after := Block(), likely=True)
             builder = self._insert(after, after=bottom)
         builder.emit(next_strip)
+        for cut, blocks in zip(cuts, stages, strict=False):
+            for gate in cut.gates:
+                if any(block.terminator is gate.branch for block in blocks):
+                    gate.branch.blocks[1] = blocks[-1]
         self._hand_on(stages, places)
+
+    def _pass_gates(self, builder: Builder, gates: tuple[Gate, ...], blocks: list[Block]) -> None:
+        """Leads from the top of a stage to its first block, or past as much of a skipped region as the stage has."""
+        tests = [Block() for _ in gates]
+        builder.jump([*tests, blocks[0]][0])
+        blocks[:0] = [builder.block, *tests]
+        for gate, test, passed in zip(gates, tests, blocks[2:], strict=False):
+            builder = self._insert(test, after=builder.block)
+            builder.branch(gate.branch.condition, passed, gate.join if gate.join in blocks else blocks[-1])
 
     def _insert(self, block: Block, after: Block) -> Builder:
         self._function.blocks.insert(self._function.blocks.index(after) + 1, block)
@@ -159,14 +162,14 @@ class _Stages:
             for block, _ in loop.guards:
                 _redirect(block, failed, builder.block)
 
-    def _split(self, loop: ChunkLoop, cuts: list[Instruction]) -> list[list[Block]]:
+    def _split(self, loop: ChunkLoop, cuts: set[Instruction]) -> list[list[Block]]:
         """The blocks of each stage. The last of each is left without a terminator, except in the last stage."""
         stages: list[list[Block]] = [[]]
         for block in loop.blocks:
             stages[-1].append(block)
             steps, successors = block.instructions, block.successors
             for start, stop in pairwise([at for at, step in enumerate(steps) if step in cuts] + [len(steps)]):
-                part = self._insert(Block("stage"), after=stages[-1][-1]).block
+                part = self._insert(Block(), after=stages[-1][-1]).block
                 block.instructions, part.instructions = block.instructions[:start], steps[start:stop]
                 stages.append([part])
             for phi in (phi for successor in successors for phi in successor.phis):
@@ -174,44 +177,66 @@ class _Stages:
         return stages
 
     def _hand_on(self, stages: list[list[Block]], places: list[_Place]) -> None:
-        """A value that a later stage uses is kept in an array, which has a place for each chunk of a strip.
-
-        A stage reads a chunk's places before it writes them, so it may take an array that it is the last to read.
-        """
+        """A value or variable that a later stage uses is kept in an array, with a place for each chunk of a strip."""
         steps = [(n, block, step) for n, blocks in enumerate(stages) for block in blocks for step in block.instructions]
-        home: dict[Value, int] = {step: n for n, _, step in steps}
-        last_reader = {v: n for n, _, step in steps for v in step.operands if home.get(v, n) < n and v is not self._x}
-        arrays: dict[Value, Value] = {}
-        tenants: dict[Value, Value] = {}  # the latest value in each array
+        homes: dict[Value, tuple[int, Block]] = {}  # where each is computed, or first set
+        for n, block, step in steps:
+            variable = local_of(step) if step.op is Op.STORE else None
+            homes.setdefault(variable or step, (n, block))
+        del homes[self._x], homes[self._position]
+        last_user = {v: n for n, _, step in steps for v in step.operands if v in homes and homes[v][0] < n}
+        arrays = self._share_arrays({value: range(homes[value][0], n + 1) for value, n in last_user.items()})
 
         def address(builder: Builder, value: Value, stage: int) -> Value:
-            size, cells = self._layout.size(value.type), places[stage].done
+            """The array is indexed by cells, so that one counter serves vectors of every size."""
+            size, index = self._layout.size(_type_kept(value)), places[stage].done
             if size % self._width:
-                return builder.offset(arrays[value], builder.op(Op.MUL, builder.op(Op.UDIV, cells, self._width), size))
-            return builder.offset(arrays[value], builder.op(Op.MUL, cells, size // self._width))
+                size, index = size * self._width, builder.op(Op.UDIV, index, self._width)
+            unit = types.array(I8, size // self._width)
+            return builder.emit(Instruction(Op.GETELEMENTPTR, PTR, [arrays[value], index], element=unit))
 
         @cache
         def fetch(value: Value, block: Block, stage: int) -> Value:
+            """Of a variable, only the address."""
             with inserting(self._module, self._function, block, block.instructions[len(block.phis)]) as builder:
-                return builder.load(value.type, address(builder, value, stage), self._alignment_of(value))
+                place = address(builder, value, stage)
+                return place if _is_variable(value) else builder.load(value.type, place, self._alignment_of(value))
 
-        for value in sorted(last_reader, key=home.__getitem__):
-            stage, bottom = home[value], stages[home[value]][-1]
-            with inserting(self._module, self._function, bottom, bottom.terminator) as builder:
-                free = (array for array, old in tenants.items() if old.type is value.type and last_reader[old] <= stage)
-                type = types.array(value.type, _CHUNKS_IN_STRIP)
-                array = arrays[value] = next(free, None) or builder.local(type, self._alignment)
-                tenants[array] = value
-                builder.store(value, address(builder, value, stage), self._alignment_of(value))
         for stage, block, step in steps:
             for at, value in enumerate(step.operands):
                 if value is self._x:
                     step.operands[at] = places[stage].x
-                elif home.get(value, stage) < stage:
+                elif value in arrays and (_is_variable(value) or homes[value][0] < stage):
                     step.operands[at] = fetch(value, step.blocks[at] if step.op is Op.PHI else block, stage)
+                    step.align = self._alignment_of(value) if _is_variable(value) else step.align
+        for value in arrays:
+            stage, block = homes[value]
+            if not _is_variable(value):
+                with inserting(self._module, self._function, block, block.terminator) as builder:
+                    builder.store(value, address(builder, value, stage), self._alignment_of(value))
+
+    def _share_arrays(self, lives: dict[Value, range]) -> dict[Value, Value]:
+        """Values that no stage uses together may have the same array."""
+        arrays: dict[Value, Value] = {}
+        tenants: dict[Value, Value] = {}  # the latest value in each array
+        for value, life in sorted(lives.items(), key=lambda item: item[1].start):
+            type = _type_kept(value)
+            free = (a for a, old in tenants.items() if _type_kept(old) is type and lives[old].stop <= life.start)
+            builder = Builder(self._module, self._function, self._function.blocks[0])
+            arrays[value] = next(free, None) or builder.local(types.array(type, _CHUNKS_IN_STRIP), self._alignment)
+            tenants[arrays[value]] = value
+        return arrays
 
     def _alignment_of(self, value: Value) -> int:
-        return gcd(self._layout.size(value.type), self._alignment)
+        return gcd(self._layout.size(_type_kept(value)), self._alignment)
+
+
+def _is_variable(value: Value) -> bool:
+    return isinstance(value, Instruction) and value.op is Op.ALLOCA
+
+
+def _type_kept(value: Value) -> Type:
+    return value.element if isinstance(value, Instruction) and _is_variable(value) else value.type
 
 
 def _redirect(block: Block, old: Block, new: Block) -> None:
