@@ -132,8 +132,8 @@ def _registers(data: list[Instruction], in_loops: set[Instruction], has_totals: 
     and values that stay alive round a loop cannot afford to be spilled.
     """
     looping, has_lookups = has_totals or bool(in_loops), _has_lookups(data)
-    loads_bytes = any(i.op is Op.LOAD and i.type is I8 for i in data)
-    if len(data) <= _TINY and loads_bytes and not has_lookups:
+    has_bytes = any(i.op in (Op.LOAD, Op.TRUNC) and i.type is I8 for i in data)
+    if len(data) <= _TINY and has_bytes and not has_lookups:
         return _WORD // _BYTE  # so that the bytes fill one register
     if target.memory_operands and in_loops and _iterates(list(in_loops)):
         carried = sum(i.op is Op.PHI and i.type is FLOAT for i in in_loops)

@@ -19,8 +19,10 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I1, I32
 from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.emit.chunk_loop import ChunkLoop, Gate, Step, local_at, local_of
+from rsbuild.model.target import Target
 
-_SHORTEST, _LONGEST = 12, 44  # cycles, of the longest chain in a stage
+_SHORTEST, _LONGEST = 12, 32  # cycles, of the longest chain in a stage
+_MORE_FOR_A_REGISTER = 3  # cycles that it may be longer, for each register of a value
 _CYCLES_FOR_A_WORD = 6  # by which a stage is cut short, if each cell then hands on one word less
 _MOST_KEPT = 6  # words for each cell, that one stage hands on
 _MOST_CUTS = 32  # which bounds the stack that the stages take
@@ -31,11 +33,12 @@ class Cut(NamedTuple):
     gates: tuple[Gate, ...]  # that it lies behind
 
 
-def find_cuts(loop: ChunkLoop, width: int, *, may_read_early: bool) -> list[Cut]:
+def find_cuts(loop: ChunkLoop, width: int, target: Target, *, may_read_early: bool) -> list[Cut]:
     """A stage is as long as it may be, or ends earlier where it has less to hand on."""
     steps = loop.steps()
     last_use = _last_uses(loop, steps)
     allowed, starts = _allowed(loop, steps, last_use, may_read_early=may_read_early), [0]
+    enough = _LONGEST + _MORE_FOR_A_REGISTER * width * I32.bits // target.vector_bits
     while len(starts) <= _MOST_CUTS:
         longest, merits, counted = 0, dict[int, float](), set[Value]()
         kept, freed = 0.0, defaultdict[int, float](float)  # words for each cell, of what this stage would hand on
@@ -43,7 +46,7 @@ def find_cuts(loop: ChunkLoop, width: int, *, may_read_early: bool) -> list[Cut]
             if longest >= _SHORTEST and allowed[at] and kept <= _MOST_KEPT:
                 merits[at] = longest - _CYCLES_FOR_A_WORD * kept
             longest = max(longest, ready)
-            if longest > _LONGEST and merits:
+            if longest > enough and merits:
                 break
             step = steps[at][1]
             made, type = (local_of(step), step.accessed_type) if step.op is Op.STORE else (step, step.type)

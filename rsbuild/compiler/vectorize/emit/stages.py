@@ -45,7 +45,10 @@ def run_in_stages(plan: Plan, function: Function, x: Instruction, latch: Block, 
     if plan.facts.lane_steps or not (counts or (is_chain and plan.writing is Writing.DEFERRED)):
         return False
     loop = ChunkLoop(plan.facts.module, function, x, latch)
-    cuts = last_cut(loop) if counts else find_cuts(loop, plan.width, may_read_early=_has_independent_cells(plan))
+    if counts:
+        cuts = last_cut(loop)
+    else:
+        cuts = find_cuts(loop, plan.width, plan.memory.target, may_read_early=_has_independent_cells(plan))
     if cuts:
         loop.reorder()
         _Stages(plan, function, x, last).make(loop, cuts)
