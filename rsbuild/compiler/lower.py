@@ -98,6 +98,7 @@ from rsbuild.compiler.vectorize.prepare.modes import enter_mode, find_flags
 from rsbuild.compiler.vectorize.prepare.narrow import narrow
 from rsbuild.compiler.vectorize.prepare.payloads import sort_tags
 from rsbuild.compiler.vectorize.prepare.pointer_choices import split_pointer_choices
+from rsbuild.compiler.vectorize.prepare.polynomials import bound_polynomials
 from rsbuild.compiler.vectorize.prepare.private import spread_locals
 from rsbuild.compiler.vectorize.prepare.promote import promote
 from rsbuild.compiler.vectorize.prepare.quotients import choose_before_dividing, divide_by_fusing
@@ -410,6 +411,7 @@ def _cheapen(run: Trace, module: Module, function: Function, target: Target, *, 
     run(split_round_limits, function)
     run(separate_exits, function)
     run(sum_in_shorts, module, function)
+    run(bound_polynomials, module, function)
     run(limit_thresholds, module, function)
     run(narrow, module, function, target)  # late, as the passes above read arithmetic in 32 bits
     run(sort_tags, module, function)

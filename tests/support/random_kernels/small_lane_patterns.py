@@ -104,3 +104,17 @@ def extremes_and_products_of_bytes(writer):
     extreme = f"c = {first}((int)t.x, {second}((int)t.y, (int){writer.pick(('t.z', writer.byte()))})) * 3 + t.w;"
     product = "p = convert_uchar4(convert_ushort4(t) * convert_ushort4(p | (uchar)240) / (ushort)255);"
     return f"{{ uchar4 t = rsGetElementAt_uchar4(pixels, x, y); {writer.pick((extreme, product))} }}"
+
+
+@pattern
+def eased_blend(writer):
+    """Some of these curves stay within a byte, and some just leave it."""
+    curve = writer.pick(("t * t * (768 - 2 * t) >> 16", "t * t * (772 - 2 * t) >> 16", "(t * t - 90 * t) >> 8"))
+    blend = f"({writer.byte()} * (256 - e) + {writer.byte()} * e) >> 8"
+    return f"{{ int t = {writer.byte()} & 255, e = {curve}; c = {blend}; }}"
+
+
+@pattern
+def gathered_colours(writer):
+    first, second = (f"convert_float4(rsGetElementAt_uchar4(pixels, (uint)(a * {n}) % W, y))" for n in (3, 7))
+    return f"{writer.pick(('', 'if (a & 3) '))}v = {first} * 0.25f + {second};"

@@ -16,6 +16,8 @@ from rsbuild.compiler.ir.values import (
     Aggregate,
     Int,
     Value,
+    number_of,
+    undef,
     zero,
 )
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
@@ -46,13 +48,30 @@ def spread_bytes(lanes: Lanes, octets: Value) -> Value | None:
     body, native, count = lanes.body, native_of(lanes.target), CHANNELS * _GROUP
     if not native or native.shuffle.lanes != count or octets.type.count % count:
         return None
-    groups = []
-    for register in pieces(body, octets, count):
-        for first in range(0, count, _GROUP):  # an index outside the register gives 0
-            indices = [Int(I8, -1 if n % CHANNELS else first + n // CHANNELS) for n in range(count)]
-            spread = native.shuffle.pick(body, [register], Aggregate(register.type, indices))
-            groups.append(body.cast(Op.BITCAST, spread, types.vector(I32, _GROUP)))
+    ints, groups = types.vector(I32, _GROUP), []
+    if pixels := _loaded_one_by_one(octets):  # each is spread from its own register, and never joined to the others
+        alone = (body.insert(undef(ints.with_scalar(pixel.type)), pixel, 0) for pixel in pixels)
+        places = [(body.cast(Op.BITCAST, register, types.vector(I8, count)), 0) for register in alone]
+    else:
+        places = [(register, first) for register in pieces(body, octets, count) for first in range(0, count, _GROUP)]
+    for register, first in places:  # an index outside the register gives 0
+        indices = [Int(I8, -1 if n % CHANNELS else first + n // CHANNELS) for n in range(count)]
+        groups.append(
+            body.cast(Op.BITCAST, native.shuffle.pick(body, [register], Aggregate(register.type, indices)), ints)
+        )
     return concatenate(body, groups)
+
+
+def _loaded_one_by_one(octets: Value) -> list[Value]:
+    """The words of which a gather has put a vector together; nothing if it came about in another way."""
+    words = octets.source if isinstance(octets, Instruction) and octets.op is Op.BITCAST else octets
+    count, pixels = words.type.count, list[Value]()
+    while isinstance(words, Instruction) and words.op is Op.INSERTELEMENT and words.inserted.type.bits == I32.bits:
+        if number_of(words.lane_index) != count - 1 - len(pixels):
+            break
+        pixels.insert(0, words.inserted)
+        words = words.source
+    return pixels if len(pixels) == count else []
 
 
 def convert_channel(lanes: Lanes, cast: Instruction) -> Value | None:

@@ -57,6 +57,8 @@ def _same(number: float) -> float:
 
 _FUNCTIONS: dict[Operation, Callable[..., Any]] = {
     Op.ADD: operator.add, Op.SUB: operator.sub, Op.MUL: operator.mul, Op.AND: operator.and_, Op.XOR: operator.xor,
+    Op.SHL: lambda number, count: number << count % I32.bits, Op.ASHR: lambda number, count: number >> count % I32.bits,
+    Op.LSHR: lambda number, count: number % 2**I32.bits >> count % I32.bits,
     Op.FADD: operator.add, Op.FSUB: operator.sub, Op.FMUL: operator.mul, Op.FDIV: operator.truediv,
     Op.FNEG: operator.neg, Intrinsic.FABS: abs, Intrinsic.FMA: _fused,
     Intrinsic.SMIN: min, Intrinsic.SMAX: max, Intrinsic.UMIN: partial(min, key=lambda number: number % 2**I32.bits),

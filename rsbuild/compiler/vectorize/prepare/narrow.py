@@ -49,6 +49,7 @@ _RESIZING = 0.75
 _WIDENING_PRODUCT = 0.25  # which extends its operands as it multiplies
 _WIDE_BLEND = 1  # on x86, whose blends then take their mask from across the register
 _LEAST_SAVING = 0.5
+_SORTING = 20  # blends; so many are a sort, which `payloads.py` will narrow too
 
 _LONG = 150  # instructions; a longer kernel gets only one register for each word, unless most of it is narrow
 
@@ -78,7 +79,7 @@ def find_narrow(function: Function, ranges: Ranges, wide_blend: float = 0) -> di
         entries = {source for i in web for source in _entries(i, web) if source[0] in data}
         exits = sum(_cost_of_leaving(i, [u for u in users[i] if u not in web and u not in joints]) for i in web)
         blends = [u for i in web if i.op is Op.ICMP for u in users[i] if u.op is Op.SELECT and u not in web]
-        exits += wide_blend * len(blends)
+        exits += wide_blend * len(blends) if len(blends) < _SORTING else 0
         if sum(_saving(i, data) for i in web) - exits - _RESIZING * len(entries) >= _LEAST_SAVING:
             chosen |= web
     if len(data) > _LONG and 2 * len(chosen) < len(data):
