@@ -143,6 +143,13 @@ void RS_KERNEL count(uchar4 in, uint x, uint y) {
     rsSetElementAt_int(bins, rsGetElementAt_int(bins, grey, y) + 1, grey, y);
 }
 float4 RS_KERNEL paint(int in) { return palette[in & 7] * palette[in >> 3 & 7]; }
+float4 first;
+float4 second;
+float4 RS_KERNEL scratch(float4 in) {
+    first.x = in.x; first.y = in.y; first.z = in.z; first.w = in.w;
+    second.x = sin(first.x); second.y = sin(first.y); second.z = exp(first.z); second.w = exp(first.w * second.x);
+    return (float4){second.x + second.y, second.z, second.w, log(second.y + second.z)};
+}
 """
 
 
@@ -184,3 +191,7 @@ def test_places_are_found_for_a_strip_before_it_counts(counting):
 
 def test_lookups_of_colours_get_a_wider_chunk(counting):
     assert "paint: 16 cells" in counting.library.with_name("script.vectorization.txt").read_text()
+
+
+def test_much_scratch_gets_a_narrower_chunk(counting):
+    assert "scratch: 4 cells" in counting.library.with_name("script.vectorization.txt").read_text()

@@ -98,6 +98,8 @@ def choose_width(
         width *= 2
     if has_totals and not target.memory_operands:
         width = _width_for_totals(cell, memory.layout, width, target)
+    elif has_totals and len(data) > _LONG and not in_loops and _is_full_of_totals(cell, memory.layout, width, target):
+        width = max(width // 2, _NARROWEST)
     if cell.find(Op.COUNT_BIN):  # which is done lane by lane, so that more lanes only crowd the registers
         width = min(width, _WIDEST_FOR_WORDS)
     return width, types.integer(min(usual_bits, _WORD))
@@ -160,9 +162,17 @@ def _is_shuffled_lookup(instruction: Instruction, memory: CellMemory, target: Ta
 
 def _width_for_totals(cell: Function, layout: Layout, width: int, target: Target) -> int:
     """Totals stay alive all through the row, so they may have no more than half the registers."""
-    bits = sum(layout.bits(i.element) for i in cell.blocks[0].instructions if i.op is Op.ALLOCA)
-    is_crowded = 2 * width * bits > target.vector_registers * target.vector_bits
+    is_crowded = 2 * width * _bits_of_locals(cell, layout) > target.vector_registers * target.vector_bits
     return width // 2 if is_crowded and width > target.vector_bits // I16.bits else width
+
+
+def _is_full_of_totals(cell: Function, layout: Layout, width: int, target: Target) -> bool:
+    """Where spills are cheap, totals only count against the width once they alone would overflow the registers."""
+    return width * _bits_of_locals(cell, layout) > target.vector_registers * target.vector_bits
+
+
+def _bits_of_locals(cell: Function, layout: Layout) -> int:
+    return sum(layout.bits(i.element) for i in cell.blocks[0].instructions if i.op is Op.ALLOCA)
 
 
 def _has_spare_registers(data: list[Instruction], layout: Layout, width: int, target: Target) -> bool:
