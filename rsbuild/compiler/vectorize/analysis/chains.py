@@ -6,6 +6,7 @@ then has half the code. All of this is a matter of speed, and the limits are rul
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from rsbuild.compiler.ir.code import Block, Function, Instruction
@@ -63,11 +64,11 @@ def cycles(step: Instruction) -> int:
 
 
 def _is_one_chain(work: Mapping[Block, Sequence[Instruction]], flow: Flow, shortest: int) -> bool:
-    ready: dict[Value, int] = {}
+    ready = defaultdict[Value, int](int)
     count = 0
     for block, steps in work.items():
         for step in steps:
             own = 0 if block in flow.loop_of or step.type.is_pointer else cycles(step)
-            ready[step] = own + max((ready.get(operand, 0) for operand in step.operands), default=0)
+            ready[step] = own + max([0, *map(ready.__getitem__, step.operands)])
             count += step.type.lanes if own else 0
     return max(ready.values(), default=0) >= max(shortest, _CYCLES_FOR_EACH_STEP * count)

@@ -9,7 +9,7 @@ Any width gives the same results, so all of this is a matter of speed, and the l
 
 from __future__ import annotations
 
-from collections import Counter
+from collections import Counter, defaultdict
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Function, Instruction
@@ -200,9 +200,9 @@ def _mostly_waits(data: list[Instruction]) -> bool:
 
 def _longest_chain(data: list[Instruction]) -> int:
     """In cycles."""
-    ready: dict[Value, int] = {}  # the cycle at which each result is known
+    ready = defaultdict[Value, int](int)  # the cycle at which each result is known
     for instruction in data:
-        start = max((ready.get(operand, 0) for operand in instruction.operands), default=0)
+        start = max([0, *map(ready.__getitem__, instruction.operands)])
         ready[instruction] = start + cycles_of(instruction)
     return max(ready.values(), default=0)
 

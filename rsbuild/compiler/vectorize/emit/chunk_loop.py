@@ -66,7 +66,7 @@ class ChunkLoop:
         ready: dict[Value | None, int] = defaultdict(int)
         for block, step in steps:
             if block not in self._rare:
-                start, variable = max((ready[operand] for operand in step.operands), default=0), local_of(step)
+                start, variable = max([0, *map(ready.__getitem__, step.operands)]), local_of(step)
                 ready[step] = start if variable else start + cycles(step)
                 if variable and step.op is Op.STORE:
                     ready[variable] = start
