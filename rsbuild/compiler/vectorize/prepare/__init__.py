@@ -1,4 +1,4 @@
-"""Rewrites a cell into the plain form that the analyses read. `lower.py` runs the passes in this order:
+"""Rewrites a cell into the plain form that the analyses read. `widen.py` runs the passes in this order:
 
     long_cells   fixes the size of arrays, and later takes an input that numbers the columns for x
     call_outs    cuts off the paths that only the scalar row can take
