@@ -21,6 +21,7 @@ IDIOMS = (
     "table-lookup",
     "constant-pool",
     "sliding-window",
+    "biased-bytes",
     "byte-extremes",
     "floor-conversion",
     "structured-access",

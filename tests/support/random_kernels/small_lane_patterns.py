@@ -118,3 +118,11 @@ def eased_blend(writer):
 def gathered_colours(writer):
     first, second = (f"convert_float4(rsGetElementAt_uchar4(pixels, (uint)(a * {n}) % W, y))" for n in (3, 7))
     return f"{writer.pick(('', 'if (a & 3) '))}v = {first} * 0.25f + {second};"
+
+
+@pattern
+def centred_bytes(writer):
+    byte = f"rsGetElementAt_uchar(bytes, {writer.pick(('x', 'x / 2'))}, y)"
+    offset = writer.pick((-128, -128, 16, -255, 16383, -16383))
+    real = writer.pick((f"{byte} + {offset}.0f", f"(float)({byte} + {offset})", f"{byte} + {offset}.5f"))
+    return f"f = {real}; {writer.signed()}"

@@ -23,6 +23,7 @@ from rsbuild.compiler.ir.values import (
     number_of,
 )
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
+from rsbuild.compiler.vectorize.emit.biased_bytes import convert_with_offset
 from rsbuild.compiler.vectorize.emit.halves import cut_from_halves
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.emit.packs import pack_pixel
@@ -207,6 +208,7 @@ IDIOMS = {  # by the names that target files use
     "ordered-extreme": ordered_extreme,
     "lane-factor": multiply_by_lane,
     "byte-extremes": extreme_of_bytes,
+    "biased-bytes": convert_with_offset,
     "floor-conversion": convert_rounding_down,
     "narrow-division": divide_by_multiplying,
 }
