@@ -126,3 +126,11 @@ def escape_with_limit(writer):
         f" while ({f' {join} '.join(tests)}) {{ u = w + scale; w = u * u; n++; }}"
         f" a += n >= {limit} ? -1 : n; {writer.pick(('', 'f = tame(u);', 'b += w < 99.0f;'))}"
     )
+
+
+@pattern
+def brightness_histogram(writer):
+    writer.writes = True
+    level = f"(int)(s.x * 0.3f + s.y * {writer.pick(('0.7f', '0.9f'))})"  # the second goes past the row's own table
+    count = writer.pick((f"rsAtomicInc(&counts[{level}]);", f"rsAtomicAdd(&counts[{level}], 3);"))
+    return f"uchar4 s = {OWN_PIXEL}; {writer.pick(('', 'if (s.w > 40)', 'if (x > 3 && knob > 0)'))} {count}"

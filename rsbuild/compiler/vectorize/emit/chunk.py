@@ -14,6 +14,7 @@ from __future__ import annotations
 
 from functools import partial
 
+from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op, Update
@@ -97,6 +98,12 @@ class Chunk:
         self._deferred.finish()
         for histogram, table in tables.items():
             self._counters[histogram.instruction].finish(table)
+
+    def close_histograms(self, builder: Builder, tables: dict[Histogram, Value]) -> None:
+        """Emits what comes after the loop."""
+        for histogram, table in tables.items():
+            self._counters[histogram.instruction].count_the_rest(builder, table)
+            histogram.close(builder, table, self._lanes.scalar(histogram.pointer))
 
     def _clear_locals(self) -> None:
         lanes = self._lanes

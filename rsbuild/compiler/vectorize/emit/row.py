@@ -191,8 +191,7 @@ class RowBuilder:
 
         builder.enter(finish)
         running.deposit(builder)
-        for histogram, table in tables.items():
-            histogram.close(builder, table, lanes.scalar(histogram.pointer))
+        chunk.close_histograms(builder, tables)
         builder.jump(fall_back)
         assert isinstance(x, Instruction)
         return x, latch
