@@ -55,6 +55,16 @@ def test_the_direction_of_zero_infinity_and_nan(script):
     assert_array_equal(directions, [(0, 0, 0, 0), (-1, 0, 0, 0), [np.nan] * 4])
 
 
+def test_a_relaxed_power_of_zero_or_beyond_the_smallest_float_stays_inline(tmp_path):
+    script = load(tmp_path, "float RS_KERNEL k(float a, float b) { return pow(a, b); }", "arm64", relaxed=True)
+    counts = []
+    for x, y, expected in [(0.5, 3, 0.125), (-0.5, 3, -0.125), (0, 2.2, 0), (0.25, 200, 0)]:
+        with script.counting() as count:
+            assert_array_equal(script.foreach("k", np.full(64, x, np.float32), np.full(64, y, np.float32)), expected)
+        counts.append(count.instructions)
+    assert len(set(counts)) == 1
+
+
 def test_relaxed_rsqrt_needs_no_divider_on_arm64(tmp_path):
     """The estimate comes from a table by the top bits, and is at its worst where those change."""
     source = """

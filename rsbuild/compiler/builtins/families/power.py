@@ -37,6 +37,7 @@ from rsbuild.compiler.builtins.floats import (
 )
 
 _FLOAT_REACH = 32  # a binary logarithm below this size is accurate enough, as a float, for a relaxed power
+_INFINITY = 0x7F800000  # as a float's bits
 _HUGE = 2.0**100  # as an exponent, this does all that infinity does
 
 
@@ -98,16 +99,16 @@ def _full_power(x: Expr, y: Expr) -> Expr:
 
 
 def _relaxed_power(x: Expr, y: Expr) -> Expr:
-    """In floats. A base of 0, as in black pixels, stays inline, and so does a negative one with a whole exponent."""
+    """In floats. A result of 0, which pictures often give, stays inline, as does a negative base to a whole power."""
     base = (x.bits & where(_is_whole(y), x.bits.like(x.sign_bit - 1), -1)).floating
-    logarithm = _log2(base, Precision.FULL)
+    logarithm = where(is_zero(base), -math.inf, _log2(base, Precision.FULL))
     count = round_small(logarithm, y)
     series = polynomial(mad(logarithm, y, -count.value), (1, *EXP2_NEAREST["relaxed"]))
     size = (series.bits + (count.low_bits << format_of(x).fraction_bits)).floating
-    vanishes, is_square = x.equals(where(y > 0, y.like(0), math.nan)), y.equals(2)
-    is_inexact = is_unusual(base) | ~(abs(count.value) < _FLOAT_REACH)
+    vanishes, is_square = count.value < -format_of(x).bias, y.equals(2)
+    is_exact = ((abs(count.value) < _FLOAT_REACH) | vanishes) & (base.unsigned < _INFINITY)
     usual = where(is_square, x * x, _signed_if(_is_odd(y), where(vanishes, 0, size), x))
-    return libm.unless(is_inexact & ~vanishes & ~is_square, usual, "pow", x, y)
+    return libm.unless(~(is_exact | is_square), usual, "pow", x, y)
 
 
 @builtin("pow", "F F")
