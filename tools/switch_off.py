@@ -22,6 +22,7 @@ ROOT = Path(__file__).parents[1]
 SWITCHES = Path(__file__).with_name("switches.toml")
 TEST_FILES = (
     "test_accumulators.py",
+    "test_costs.py",
     "test_tiled_rows.py",
     "test_capped_sums.py",
     "test_taps.py",

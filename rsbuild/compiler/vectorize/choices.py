@@ -38,7 +38,6 @@ from rsbuild.model.target import Target
 
 _LEAST_GAIN = 1.3  # the estimate is rough, and a wide row also costs code and guards
 _LEAST_SIMPLE_GAIN = 1.1  # with no masks and no turns, it has little to guess
-_LEAST_BULKY_GAIN, _MANY_SERIAL = 2, 12  # each instruction that is run lane by lane has its operands spilled
 _LEAST_GAIN_ACROSS_LOOPS = 2.5  # to be preferred to vectors along a loop, which may prove too short for them
 _LEAST_MASKED_GAIN = 1  # a masked row only has to beat the scalar one
 _LEAST_MODE_GAIN = 1.1  # over the row that serves both settings of a flag
@@ -100,8 +99,6 @@ def choose_plan(facts: CellFacts, order: Order, target: Target) -> Plan:
 def _least_gain(plan: Plan, order: Order) -> float:
     if any(_runs_better_alone(loop, plan) for loop in plan.structure.loops.values()):
         return _LEAST_GAIN_ACROSS_LOOPS
-    if len(plan.serial) > _MANY_SERIAL:
-        return _LEAST_BULKY_GAIN
     is_simple = not plan.serial and not any(map(plan.shapes.is_masked, plan.structure.order))
     return _LEAST_SIMPLE_GAIN if is_simple and order is not Order.INDEPENDENT else _LEAST_GAIN
 

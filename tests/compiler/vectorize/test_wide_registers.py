@@ -34,3 +34,17 @@ def test_all_512_bits_are_used(name, listings):
 
 def test_aligned_stacks(listings):
     assert count("^and rsp, 0xf+c0$", listings["median3"])
+
+
+def test_blends_in_scratch_memory(tmp_path):
+    """A masked store would be slower, and the next region's load of it would have to wait."""
+    project = Project(tmp_path)
+    project.write("wide.toml", 'format = 1\nextends = "x86_64"\nfeatures = "+avx2"\nvector_bits = 256\n')
+    project.write(
+        "odd.cl",
+        "kernel void k(local int *s) { int l = get_local_id(0); if (s[l + 1024] & 1) s[l] = l; }",
+    )
+    project.build("src=odd.cl", "target=wide.toml")
+    listing = disassemble(next(project.folder.rglob("libodd.so.debug")).with_suffix(""))
+    assert count("^vblendvps ymm", listing)
+    assert not count("^vp?maskmov", listing)

@@ -19,26 +19,24 @@ from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import can_trap, is_pure
 from rsbuild.compiler.ir.opcodes import Op, Update
 from rsbuild.compiler.ir.types import DOUBLE, HALF, I32, Type
-from rsbuild.compiler.ir.values import Value
+from rsbuild.compiler.ir.values import Int
 from rsbuild.compiler.vectorize.analysis.addresses import can_mask, is_contiguous, is_dense
-from rsbuild.compiler.vectorize.analysis.plan import Plan
+from rsbuild.compiler.vectorize.analysis.chances import Chances
+from rsbuild.compiler.vectorize.analysis.plan import Plan, Writing
 from rsbuild.compiler.vectorize.analysis.progressions import pattern_of
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
-from rsbuild.compiler.vectorize.memory import Access, Storage
+from rsbuild.compiler.vectorize.memory import Access, Storage, constant_factor, constant_offset
 from rsbuild.compiler.vectorize.native import moves_words
 from rsbuild.compiler.vectorize.prepare.tables import small_table
 from rsbuild.compiler.vectorize.prepare.tabulate import curve_called
 from rsbuild.model.target import Target
 
-# How often a block runs.
-_CHANCE_OF_BRANCH = 0.7  # that a cell gets past one condition
-_MASKED_EXPONENT = 0.25  # a masked block runs if any lane wants it, so its chance is taken to this power, nearer 1
-_SLOWEST_LANE = 1.25  # the rounds of a loop that the last lane to leave it makes, over those of the average lane
-
 # The cost of a scalar instruction.
 _LOOP_OVERHEAD = 1.0  # of either row, which also keeps the ratio of an empty kernel defined
 _FOLDED = 0.3  # a cast or an address, which is often part of the instruction that uses it
 _BYTE_HANDLING = 0.6  # a shift or mask of a word, which is often just a byte's way in or out
+_WRONG_GUESSES = 2  # the share in them of a branch that data decides
+_CONVERSION = 2  # between an integer and a float, which also moves it to another kind of register
 _SLOW = 4  # a square root, a division of floats, or a division of integers by a constant
 _DIVISION = 8  # of integers, by a variable
 _CALL = 20  # or an atomic operation
@@ -47,13 +45,14 @@ _CALL = 20  # or an atomic operation
 _LANE_MOVES = 2  # taking the operands out of vectors and putting the result into one
 _GATHER_PENALTY = 1.3  # a factor on that for loads, whose addresses must be worked out too
 _SPACED_LOAD = 2  # a step to the next address, and a load into its lane; or an index, and a whole short vector
-_SERIAL_ADDRESS = 1.25  # fetching the address of a serial access
+_SERIAL_ADDRESS = 1.25  # fetching the address of a serial or scattered access
 _MASKED_SCATTER = 7  # a round of the loop over the active lanes
 _NEW_KEYS = 0.6  # the share of the lanes that do not repeat their neighbours' work
 _COUNT = 4  # adding to a bin of the row's own table
 
 # Its cost for each register.
 _SHUFFLED_LOAD = 3  # of lanes that are close together but not adjacent
+_SORTED_LOAD = 3  # picking one of the neighbours that each lane has loaded together
 _TRANSPOSED_LOAD = 5  # of lanes that each walk along their own row
 _STORE = 1.5  # which may need its channels interleaved, or a mask tested
 _MOST_FIELDS = 8  # of one size in a cell, beyond which interleaving them costs as much as storing lane by lane
@@ -65,32 +64,40 @@ _DIVISION_PENALTY = 2  # a factor on the scalar cost, as vector units divide int
 
 _BET = 2  # a comparison and a branch, once for the chunk
 
+_CONVERSIONS = (Op.SITOFP, Op.UITOFP, Op.FPTOSI, Op.FPTOUI, Intrinsic.FPTOSI_SAT)
+_INDEX_SCALES = (2, 4, 8)
 _ATOMICS = (Op.ATOMICRMW, Op.CMPXCHG, Op.COUNT_BIN)
 _FOLDED_OPS = (Op.GETELEMENTPTR, Op.BITCAST, Op.FREEZE, Op.SEXT, Op.ZEXT, Op.TRUNC)
 
 
 def estimate_gain(plan: Plan, target: Target) -> float:
     """The scalar row's cost for one chunk's cells, divided by the vector code's."""
-    shapes, structure, pricing = plan.shapes, plan.structure, _VectorPricing(plan, target)
+    shapes, structure, chances = plan.shapes, plan.structure, Chances(plan)
+    pricing = _VectorPricing(plan, target, chances.ragged)
     scalar = wide = _LOOP_OVERHEAD
-    scattered = _chosen_by_data(plan)
-    scattering = _in_scattering_loops(plan)
     atomic_slots = {total.slot for total in plan.facts.totals if total.atomic}
     for block in structure.order:
         if block in structure.cold:
             continue
-        rounds = structure.flow.frequency(block)
-        chance = _CHANCE_OF_BRANCH ** structure.depth[block]
-        wide_chance = chance**_MASKED_EXPONENT if shapes.is_masked(block) and block in scattered else chance
-        if block in scattering:
-            wide_chance *= _SLOWEST_LANE
-            wide += rounds * wide_chance * pricing.blends(block)
+        for_cell, for_chunk = 0.0, pricing.blends(block) if block in chances.scattering else 0
         for instruction in block.instructions:
-            if shapes.stage(instruction) > Stage.ROW and instruction.op is not Op.PHI:
+            if shapes.stage(instruction) > Stage.ROW and not _is_free(instruction, plan):
                 was_atomic = instruction.op is Op.STORE and instruction.address in atomic_slots
-                scalar += rounds * chance * (_CALL if was_atomic else _scalar_cost(instruction)) * shapes.width
-                wide += rounds * wide_chance * pricing.cost(instruction)
+                for_cell += _CALL if was_atomic else _scalar_cost(instruction)
+                for_chunk += pricing.cost(instruction)
+        for_cell += _WRONG_GUESSES if chances.is_erratic(block.terminator) else 0
+        scalar += chances.scalar(block) * for_cell * shapes.width
+        wide += chances.wide(block) * for_chunk
     return scalar / wide
+
+
+def _is_free(instruction: Instruction, plan: Plan) -> bool:
+    """A phi is no instruction, and an access adds a constant, or scales its index by the element's size, by itself."""
+    if instruction.op is Op.GETELEMENTPTR:
+        return isinstance(instruction.right, Int)
+    if constant_factor(instruction) in _INDEX_SCALES:
+        return all(user.op is Op.GETELEMENTPTR for user in plan.users[instruction])
+    return instruction.op is Op.PHI
 
 
 def scalar_work(plan: Plan) -> float:
@@ -98,34 +105,6 @@ def scalar_work(plan: Plan) -> float:
     structure = plan.structure
     blocks = (block for block in structure.order if block not in structure.cold)
     return sum(structure.flow.frequency(block) * sum(map(_scalar_cost, block.instructions)) for block in blocks)
-
-
-def _in_scattering_loops(plan: Plan) -> set[Block]:
-    """The blocks of loops that lanes leave at different times, and that write.
-
-    A loop of mere arithmetic is not charged for its idle lanes, as its scalar form mostly waits for results.
-    """
-    writing = {plan.structure.block_of[write.instruction] for write in plan.memory.writes}
-    loops = (loop for loop in plan.shapes.divergent_loops if not writing.isdisjoint(loop.blocks))
-    return {block for loop in loops for block in loop.blocks}
-
-
-def _chosen_by_data(plan: Plan) -> set[Block]:
-    """The blocks that lie under a test of what cells hold. A test of where they are seldom divides a chunk."""
-    shapes, structure = plan.shapes, plan.structure
-    from_data: set[Value] = set()
-    found: set[Block] = set()
-    has_parted = False  # whether any branch so far has tested data
-    for block in structure.order:
-        parent = structure.head(structure.parent[block]) if block in structure.parent else block
-        if parent in found or block in structure.flow.loop_of or (has_parted and block not in structure.follows):
-            found.add(block)
-        for instruction in block.instructions:
-            brings_data = instruction.op is Op.LOAD or (instruction.op is Op.PHI and has_parted)
-            if not shapes.of(instruction) and (brings_data or not from_data.isdisjoint(instruction.operands)):
-                from_data.add(instruction)
-        has_parted |= block.terminator in from_data
-    return found
 
 
 def is_slow(instruction: Instruction) -> bool:
@@ -138,16 +117,24 @@ def _is_call(instruction: Instruction) -> bool:
     return instruction.op is Op.FREM or (instruction.op is Op.CALL and not is_pure(instruction))
 
 
+def _clears_a_part(instruction: Instruction) -> bool:
+    """Whether it stores 0 to a member or an element, as a rule together with its neighbours."""
+    is_zero = instruction.op is Op.STORE and instruction.stored_value == Int(I32, 0)
+    return is_zero and constant_offset(instruction.address)[1] > 0
+
+
 def _scalar_cost(instruction: Instruction) -> float:
     op = instruction.op
     if op in _ATOMICS or _is_call(instruction):
         return _CALL
-    if op in _FOLDED_OPS:
+    if op in _FOLDED_OPS or _clears_a_part(instruction):
         return _FOLDED
     if op in (Op.AND, Op.OR, Op.SHL, Op.LSHR) and instruction.type is I32:
         return _BYTE_HANDLING
     if can_trap(instruction):
         return _DIVISION
+    if instruction.operation in _CONVERSIONS:
+        return _CONVERSION
     return _SLOW if is_slow(instruction) or op.is_division else 1
 
 
@@ -159,8 +146,8 @@ def _number_types(instruction: Instruction) -> list[Type]:
 class _VectorPricing:
     """Prices instructions as the emitter would write them for one chunk."""
 
-    def __init__(self, plan: Plan, target: Target) -> None:
-        self._plan, self._shapes, self._target = plan, plan.shapes, target
+    def __init__(self, plan: Plan, target: Target, ragged: set[Block]) -> None:
+        self._plan, self._shapes, self._target, self._ragged = plan, plan.shapes, target, ragged
         self._width, self._memory, self._layout = plan.width, plan.memory, plan.facts.layout
 
     def cost(self, instruction: Instruction) -> float:
@@ -176,7 +163,7 @@ class _VectorPricing:
         if curve_called(self._memory.module, instruction):  # it is looked up
             return self._width * (1 + _LANE_MOVES)
         if instruction in self._plan.serial:
-            return self._width * (_scalar_cost(instruction) + (_SERIAL_ADDRESS if access else 0))
+            return self._width * self._in_turn(instruction)
         if access:
             return self._write(access) if access.writes else self._load(access)
         if instruction.op.is_terminator or instruction.op is Op.EXPECT:
@@ -199,6 +186,15 @@ class _VectorPricing:
     def _by_lane(self, instruction: Instruction) -> float:
         return self._width * (_scalar_cost(instruction) + _LANE_MOVES)
 
+    def _in_turn(self, instruction: Instruction) -> float:
+        """For each lane. It fetches the vector code's numbers from the stack, which arithmetic can often fold in."""
+        numbers = (v for v in instruction.operands if v not in self._plan.serial and not v.type.is_pointer)
+        fetches = sum(not self._shapes.is_uniform(number) for number in numbers)
+        if not instruction.op.is_access:
+            return _scalar_cost(instruction) + _FOLDED * fetches
+        address = 0 if self._shapes.is_uniform(instruction.address) else _SERIAL_ADDRESS
+        return _scalar_cost(instruction) + fetches + address
+
     def _load(self, access: Access) -> float:
         shape = self._shapes.of(access.address)
         if shape is None and (table := small_table(access.instruction, self._memory, self._target, self._width)):
@@ -214,10 +210,13 @@ class _VectorPricing:
     def _gather(self, access: Access) -> float:
         neighbours = self._plan.neighbours.get(access)
         share = 1 / len(neighbours.starts) if neighbours else 1
+        if neighbours and neighbours.span.bit_count() > 1:  # it takes two loads
+            share *= 2
+        sorting = self._registers(access.instruction) * _SORTED_LOAD if neighbours else 0
         if access.instruction.type.is_vector or pattern_of(access.address, self._shapes):
-            return self._width * _SPACED_LOAD * share
+            return self._width * _SPACED_LOAD * share + sorting
         penalty = 1 if moves_words(self._target) else _GATHER_PENALTY
-        return self._by_lane(access.instruction) * penalty * share
+        return self._by_lane(access.instruction) * penalty * share + sorting
 
     def _write(self, access: Access) -> float:
         instruction, stream = access.instruction, self._plan.streams.get(access)
@@ -232,11 +231,18 @@ class _VectorPricing:
         if is_whole and not self._is_cut_short(access):
             return self._registers(instruction) * (_PART_STORE if self._plan.facts.fewest_cells else _STORE)
         is_masked = self._shapes.is_masked(self._plan.structure.block_of[instruction])
-        return self._width * _MASKED_SCATTER if is_masked else self._by_lane(instruction)
+        return self._width * (_MASKED_SCATTER if is_masked else self._scattered_store(instruction))
+
+    def _scattered_store(self, store: Instruction) -> float:
+        """For each lane. Only what differs between lanes has to be taken out of a vector."""
+        value = 0 if self._shapes.is_uniform(store.stored_value) else _LANE_MOVES
+        return 1 + value + (0 if self._shapes.of(store.address) else _SERIAL_ADDRESS)
 
     def _is_cut_short(self, access: Access) -> bool:
-        """Whether the chunk may reach past the row's end, and must then make this access lane by lane."""
-        if not self._plan.facts.fewest_cells or access.within(Storage.PRIVATE, Storage.SCRATCH):
+        """Whether an access whose lanes lie together is made lane by lane all the same, as some are mostly idle."""
+        is_in_step = access.writes and self._plan.writing is Writing.IN_STEP
+        is_ragged = is_in_step and self._plan.structure.block_of[access.instruction] in self._ragged
+        if not (is_ragged or self._plan.facts.fewest_cells) or access.within(Storage.PRIVATE, Storage.SCRATCH):
             return False
         return not can_mask(self._target, access, self._shapes.of(access.address))
 
@@ -246,7 +252,7 @@ class _VectorPricing:
             return self._width * alone * channels
         if not self._has_vector_form(instruction):
             return self._by_lane(instruction) * channels
-        each = max(alone, _CAST if instruction.op.is_cast else 1)
+        each = 1 if instruction.operation in _CONVERSIONS else max(alone, _CAST if instruction.op.is_cast else 1)
         return self._registers(instruction) * each * (_DIVISION_PENALTY if can_trap(instruction) else 1)
 
     def _has_vector_form(self, instruction: Instruction) -> bool:

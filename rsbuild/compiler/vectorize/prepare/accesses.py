@@ -16,14 +16,16 @@ from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.pointers import origins
+from rsbuild.compiler.ir.pointers import is_local, origins
 from rsbuild.compiler.ir.types import I1, I8, I32, Type
-from rsbuild.compiler.ir.values import Int, Value, number_of
+from rsbuild.compiler.ir.values import Int, Value, number_of, zero
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.channels import Channels
 
 CLEARED = "cleared"  # a flag of a local variable that starts as zeros
 _LARGEST_SPLIT_COPY = 256  # bytes; a longer one would swell the code
+_LARGEST_CLEARING = 1024  # bytes, that are cleared in blocks
+_BLOCK = types.vector(I32, 4)
 _WORD = 4  # bytes in the usual lane
 _EACH_BYTE = 0x01010101  # a byte times this fills a word
 _SCALAR_SIZES = (1, 2, 4, 8)  # the bytes that a machine loads as one integer
@@ -101,8 +103,10 @@ class Accesses:
     def _split_copy(self, old: Instruction) -> bool:
         builder = self._builder
         destination, source, size, volatile = map(self._channels.whole, old.arguments)
-        if not isinstance(size, Int) or size.unsigned > _LARGEST_SPLIT_COPY or number_of(volatile):
+        if not isinstance(size, Int) or number_of(volatile):
             return False
+        if size.unsigned > _LARGEST_SPLIT_COPY:
+            return number_of(source) == 0 and self._clear_in_blocks(destination, size.unsigned)
         piece = next(piece for piece in (_WORD, 2, 1) if size.value % piece == 0)
         type = types.integer(8 * piece)
         offsets = [Int(self._layout.index, at) for at in range(0, size.value, piece)]
@@ -112,4 +116,13 @@ class Accesses:
             values = [builder.op(Op.MUL, builder.resize(source, type), _EACH_BYTE)] * len(offsets)
         for value, offset in zip(values, offsets, strict=True):
             builder.store(value, builder.offset(destination, offset), 1)
+        return True
+
+    def _clear_in_blocks(self, destination: Value, size: int) -> bool:
+        """As for the unset members of a large result. The last block may overlap the one before, which is harmless."""
+        if size > _LARGEST_CLEARING or any(map(is_local, origins(destination))):
+            return False
+        block = self._layout.stored_size(_BLOCK)
+        for offset in (*range(0, size - block, block), size - block):
+            self._builder.store(zero(_BLOCK), self._builder.offset(destination, Int(self._layout.index, offset)), 1)
         return True

@@ -38,12 +38,25 @@ def select_for_branches(module: Module, function: Function) -> None:
     from_x: list[Value] = reverse_postorder(function.arguments[0], users.__getitem__)
     # A comparison of integers that follow from x may be a test of the picture's edge, which a bet removes altogether.
     data = {value for value in from_x if value in data or _compares_floats(value)}
+    moving = set(from_x)
     merger = _Merger(module, function, flow, data)
     for block in reversed(flow.order):  # inner branches first, so that each becomes a part of one arm
-        if block.successors[1:] and block.terminator.condition in data and not rare_successors(module, block):
+        if not block.successors[1:] or rare_successors(module, block):
+            continue
+        if block.terminator.condition in data or (block not in flow.loop_of and _picks_for_row(block, moving)):
             merger.merge(block)
     function.blocks = [block for block in function.blocks if block not in merger.gone]
     function.substitute(merger.chosen)
+
+
+def _picks_for_row(block: Block, moving: set[Value]) -> bool:
+    """Whether a branch only chooses numbers that are the same for every cell. A select can do that before the loop."""
+    if block.terminator in moving:
+        return False
+    first = block.successors[0]
+    join = first if first.phis or not first.successors else first.successors[0]
+    arms = (way for way in block.successors if way is not join)
+    return bool(join.phis) and moving.isdisjoint([*join.phis, *(i for arm in arms for i in arm.instructions)])
 
 
 def _compares_floats(value: Value) -> bool:
