@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from contextlib import suppress
 
 from rsbuild.compiler.ir.code import Block, Function
@@ -58,6 +59,7 @@ from rsbuild.compiler.vectorize.prepare.long_conversions import shorten_conversi
 from rsbuild.compiler.vectorize.prepare.modes import enter_mode, find_flags
 from rsbuild.compiler.vectorize.prepare.narrow import narrow
 from rsbuild.compiler.vectorize.prepare.payloads import sort_tags
+from rsbuild.compiler.vectorize.prepare.plain_alpha import bet_on_plain_alpha, mixes_alpha
 from rsbuild.compiler.vectorize.prepare.pointer_choices import split_pointer_choices
 from rsbuild.compiler.vectorize.prepare.polynomials import bound_polynomials
 from rsbuild.compiler.vectorize.prepare.private import spread_locals
@@ -151,7 +153,7 @@ def _widen(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:
     plan, *otherwise = _plan_modes(run, module, row, target)
     run(allow_tiles, module, row, [plan, *otherwise])
     fallback = run(add_mode_row, row, otherwise[0], target) if otherwise else run(add_masked_row, row, plan, target)
-    quicker = None if otherwise else _plan_small_weights(run, module, row, plan, target)
+    quicker = None if otherwise else _plan_bet_on_globals(run, module, row, plan, target)
     general = run(add_general_row, row, fallback, plan, target) if quicker else None
     wide = run(add_wide_row, row, general or fallback, quicker or plan, target)
     for function in filter(None, (fallback, general, wide)):
@@ -188,11 +190,12 @@ def _plan(run: Trace, module: Module, row: Row, target: Target, mode: tuple[int,
         return run(choose_plan, _prepare(run, module, row, target, mode, reserving=False), row.order, target)
 
 
-def _plan_small_weights(run: Trace, module: Module, row: Row, general: Plan, target: Target) -> Plan | None:
-    if run(has_weighted_taps, general.facts.function, general.memory):
-        with suppress(Obstacle, CannotReserve):
-            facts = _prepare(run, module, row, target, None, reserving=True, small_weights=True)
-            return run(choose_plan, facts, row.order, target)
+def _plan_bet_on_globals(run: Trace, module: Module, row: Row, general: Plan, target: Target) -> Plan | None:
+    for applies, bet in ((has_weighted_taps, bet_on_small_weights), (mixes_alpha, bet_on_plain_alpha)):
+        if run(applies, general.facts.function, general.memory):
+            with suppress(Obstacle, CannotReserve):
+                facts = _prepare(run, module, row, target, None, reserving=True, bet=bet)
+                return run(choose_plan, facts, row.order, target)
     return None
 
 
@@ -248,7 +251,7 @@ def _prepare(
     wanted: tuple[int, bool] | None,
     *,
     reserving: bool,
-    small_weights: bool = False,
+    bet: Callable[[Function, CellMemory], None] | None = None,
 ) -> CellFacts:
     """Rewrites a copy of the cell. `memory` is read afresh after each pass that changes its accesses."""
     function = _plain_copy(run, module, row)
@@ -257,8 +260,8 @@ def _prepare(
         position, setting = wanted  # each copy of a cell has the same flags, in the same order
         mode = run(enter_mode, function, find_flags(function, CellMemory(module, function, target))[position], setting)
     _cheapen(run, module, function, target, has_long_rows=row.order is not Order.INDEPENDENT)
-    if small_weights:
-        run(bet_on_small_weights, function, CellMemory(module, function, target))
+    if bet:
+        run(bet, function, CellMemory(module, function, target))
     if target.vector_bits == BLOCK_BITS:  # wider rows are better served by `emit/read_ahead.py`
         run(unroll_walks, module, function)
     run(write_out_short_loops, module, function)

@@ -1,6 +1,6 @@
 """The patterns in random kernels that turn one pixel into another, in floats that depend on the script's settings."""
 
-from tests.support.random_kernels.registry import pattern
+from tests.support.random_kernels.registry import declare, pattern
 
 GAINS = (
     "scale",
@@ -134,3 +134,16 @@ def brightness_histogram(writer):
     level = f"(int)(s.x * 0.3f + s.y * {writer.pick(('0.7f', '0.9f'))})"  # the second goes past the row's own table
     count = writer.pick((f"rsAtomicInc(&counts[{level}]);", f"rsAtomicAdd(&counts[{level}], 3);"))
     return f"uchar4 s = {OWN_PIXEL}; {writer.pick(('', 'if (s.w > 40)', 'if (x > 3 && knob > 0)'))} {count}"
+
+
+declare("float mixing[16] = {0.9f, 0.3f, -0.2f, 0, 0.1f, 0.7f, 0, -0.0f, 0, 0.2f, 1.1f, 0, 0, 0, 0, 0.8f};")
+
+
+@pattern
+def colour_matrix(writer):
+    """Its last weights may be ones that mix alpha with the colours."""
+    weights = [f"mixing[{n}]" for n in range(16)]
+    weights[writer.pick((3, 12, 14, 15))] = writer.pick(("mixing[3]", "mixing[6]", "mixing[0]", "scale"))
+    sums = (" + ".join(f"s.{c} * {weights[4 * k + n]}" for k, c in enumerate("xyzw")) for n in range(4))
+    form = _to_byte(writer, writer.pick(("(%s)", "((%s) * 0.5f + 3.0f)", "(%s + scale)")))
+    return _with_pixel(writer, f"q = (uchar4){{{', '.join(form % each for each in sums)}}};")
