@@ -9,7 +9,7 @@ import os
 import stat
 import tempfile
 from collections.abc import Callable, Mapping
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
@@ -18,6 +18,7 @@ from rsbuild.frontend.bitcode.container import open_payloads, suffix_of
 from rsbuild.frontend.kinds import SOURCE_SUFFIXES
 from rsbuild.model import limits
 from rsbuild.toolchain import pool
+from rsbuild.toolchain.scratch import lasting_folder
 
 if TYPE_CHECKING:
     from rsbuild.model.script import ScriptInfo
@@ -115,12 +116,6 @@ class Inputs:
         self._saved.add(path)
         path.write_bytes(content)
         return path
-
-
-@cache
-def lasting_folder(name: str) -> Path:
-    """A folder that lasts as long as the worker. To make and remove one for each step takes longer than some steps."""
-    return Path(tempfile.mkdtemp(prefix=f"{name}-"))
 
 
 def call_in_worker(

@@ -6,15 +6,14 @@ It holds the compiler's helpers, a stub of each of the system's libraries, and r
 from __future__ import annotations
 
 from collections.abc import Iterable
-from functools import cache
 from pathlib import Path
 
 from rsbuild.build import archives
 from rsbuild.build.fingerprint import sha1
-from rsbuild.build.inputs import lasting_folder
 from rsbuild.model.flavor import Flavor
 from rsbuild.model.target import Target
 from rsbuild.toolchain import linker, zig
+from rsbuild.toolchain.scratch import lasting_folder
 from rsbuild.toolchain.target_files import bundled_targets
 
 OLDEST_API = 21
@@ -40,10 +39,12 @@ def build(scratch: Path, target: Target, flavor: Flavor) -> bytes:
     return archives.pack({name: (scratch / name).read_bytes() for name in names}, compress=True)
 
 
-@cache
 def unpacked(archive: bytes) -> Path:
     """In a worker, the folder with the archive's files. Its links share that."""
-    return unpack(archive, lasting_folder(sha1(archive)))
+    whole = lasting_folder(sha1(archive)) / "whole"
+    if not whole.exists():
+        unpack(archive, whole.with_name("partial")).rename(whole)
+    return whole
 
 
 def unpack(archive: bytes, folder: Path) -> Path:

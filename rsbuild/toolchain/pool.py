@@ -6,17 +6,16 @@ import atexit
 import contextlib
 import os
 import pickle
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple, TypeVar, TypeVarTuple, cast
 
 from rsbuild.errors import Error, InputError, InternalError
+from rsbuild.toolchain import scratch
 
 Result = TypeVar("Result")
 Arguments = TypeVarTuple("Arguments")
@@ -24,7 +23,6 @@ Arguments = TypeVarTuple("Arguments")
 _SECONDS = 600  # of CPU time, so that a busy machine builds all that an idle one does
 _MEGABYTES = 4096
 _CALLS_PER_WORKER = 2000  # LLVM keeps a little memory from each compilation
-_IDLE_SECONDS = 3600  # long before the system might clear old temporary files, such as a worker's
 _FROM_OUTSIDE = {getattr(signal, name, None) for name in ("SIGTERM", "SIGKILL", "SIGHUP")}
 _CONTROL_C_EXIT = 0xC000013A  # the status of a process that Ctrl-C ended on Windows
 _idle: list[_Worker] = []
@@ -93,23 +91,22 @@ def _take_worker() -> _Worker:
             worker = _idle.pop()
         except IndexError:
             return _Worker()
-        if worker.process.poll() is None and time.time() - worker.last_used < _IDLE_SECONDS:
+        if worker.process.poll() is None:
             return worker
         worker.stop()
 
 
 class _Worker:
     def __init__(self, *modules: str) -> None:
-        self.calls, self.last_used = 0, time.time()
+        self.calls = 0
         self.megabytes = _limit("RSBUILD_STEP_MEGABYTES", _MEGABYTES)
         self.log = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - lives as long as the process
-        # For all its temporary files, so that a crash leaves none.
-        self.scratch = Path(tempfile.mkdtemp(prefix="rsbuild-")).absolute()
+        self.prefix = scratch.new_prefix()
         search_path = os.pathsep.join(
             [*(str(Path(entry).absolute()) for entry in sys.path), str(Path(__file__).parents[2])]
         )
         self.process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "rsbuild.toolchain.worker", str(self.megabytes), self.scratch, *modules],
+            [sys.executable, "-P", "-m", "rsbuild.toolchain.worker", str(self.megabytes), self.prefix, *modules],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self.log,
@@ -120,7 +117,7 @@ class _Worker:
         assert self.process.stdin and self.process.stdout
         if not self.calls:
             pickle.load(self.process.stdout)  # it says that it is ready
-        self.calls, self.last_used = self.calls + 1, time.time()
+        self.calls += 1
         if self.log.tell():  # the worker shares this position
             self.log.seek(0)
             self.log.truncate()
@@ -156,7 +153,7 @@ class _Worker:
         self.process.kill()
         with contextlib.suppress(OSError), self.log, self.process:  # closes the pipes, and waits
             pass
-        shutil.rmtree(self.scratch, ignore_errors=True)
+        scratch.remove_folder(self.prefix)
 
 
 def _cause(status: int) -> str:

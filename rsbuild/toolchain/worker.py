@@ -10,23 +10,22 @@ import importlib
 import os
 import pickle
 import queue
-import shutil
 import signal
 import sys
-import tempfile
 import threading
 import traceback
 from pathlib import Path
 from typing import BinaryIO
 
 from rsbuild.errors import Error, InputError, InternalError
+from rsbuild.toolchain import scratch
 
 _LONGEST_TIMER = 10**6  # seconds
+_PATIENCE = 0.25  # seconds without a job, after which a worker counts as idle
 
 
-def serve(megabytes: int, scratch: str, modules: list[str]) -> None:
-    """Temporary files go in `scratch`, which ends with the worker. `modules` are imported before the first job."""
-    tempfile.tempdir = scratch
+def serve(megabytes: int, prefix: Path, modules: list[str]) -> None:
+    """`prefix` is for its folder of temporary files. `modules` are imported before the first job."""
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C stops LLVM too, at once
     if sys.platform == "linux":
         import resource
@@ -39,7 +38,7 @@ def serve(megabytes: int, scratch: str, modules: list[str]) -> None:
     # On Windows a DLL that is being loaded looks at standard input, and would wait for a read of it to end.
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     jobs: queue.SimpleQueue[bytes] = queue.SimpleQueue()
-    threading.Thread(target=_listen, args=(requests, jobs, scratch), daemon=True).start()
+    threading.Thread(target=_listen, args=(requests, jobs, prefix), daemon=True).start()
     gc.set_threshold(200_000)  # a job builds one large graph and keeps it to the end
     if sys.version_info < (3, 12):
         # Members are plain attributes, but while this fallback exists, looking up one such as `Op.CALL` is slow enough
@@ -52,21 +51,33 @@ def serve(megabytes: int, scratch: str, modules: list[str]) -> None:
     pickle.dump("ready", answers)
     answers.flush()
     root = Path(sys.executable).anchor
-    while True:
-        outcome = _outcome(jobs.get())
-        # An idle worker must not run out of time, nor hold a folder that its caller wants to delete on Windows.
-        faulthandler.cancel_dump_traceback_later()
-        os.chdir(root)
-        pickle.dump(outcome, answers)
-        answers.flush()
+    try:
+        while True:
+            outcome = _outcome(_next_job(jobs, prefix), prefix)
+            # An idle worker must not run out of time, nor hold a folder that its caller wants to delete on Windows.
+            faulthandler.cancel_dump_traceback_later()
+            os.chdir(root)
+            pickle.dump(outcome, answers)
+            answers.flush()
+    finally:  # an answer may find that the parent has gone before the listener does
+        scratch.remove_folder(prefix)
 
 
-def _listen(requests: BinaryIO, jobs: queue.SimpleQueue[bytes], scratch: str) -> None:
+def _next_job(jobs: queue.SimpleQueue[bytes], prefix: Path) -> bytes:
+    """An idle worker keeps no files: if it is killed with its parent, nobody is left to delete them."""
+    try:
+        return jobs.get(timeout=_PATIENCE)
+    except queue.Empty:
+        scratch.remove_folder(prefix)
+        return jobs.get()
+
+
+def _listen(requests: BinaryIO, jobs: queue.SimpleQueue[bytes], prefix: Path) -> None:
     """Standard input closes when the parent ends, however it ends; then so do we, even in mid-job."""
     with contextlib.suppress(EOFError, pickle.UnpicklingError):
         while True:
             jobs.put(pickle.load(requests))
-    shutil.rmtree(scratch, ignore_errors=True)
+    scratch.remove_folder(prefix)
     os._exit(0)
 
 
@@ -79,11 +90,12 @@ def _end_after(seconds: int) -> None:
         signal.setitimer(signal.ITIMER_PROF, seconds)
 
 
-def _outcome(job: bytes) -> object:
+def _outcome(job: bytes, prefix: Path) -> object:
     folder, step, seconds, function, arguments = pickle.loads(job)
     _end_after(min(seconds, _LONGEST_TIMER))
     try:
         os.chdir(folder)
+        scratch.use_folder(prefix)
         return function(*arguments)
     except Error as error:
         return error
@@ -103,4 +115,4 @@ def _outcome(job: bytes) -> object:
 
 
 if __name__ == "__main__":
-    serve(int(sys.argv[1]), sys.argv[2], sys.argv[3:])
+    serve(int(sys.argv[1]), Path(sys.argv[2]), sys.argv[3:])
