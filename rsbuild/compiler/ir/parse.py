@@ -14,7 +14,7 @@ from rsbuild.compiler.ir.hints import without_hints
 from rsbuild.compiler.ir.memo import remembered
 from rsbuild.compiler.ir.module import Global, Module
 from rsbuild.compiler.ir.parse_body import BodyReader, local_name
-from rsbuild.compiler.ir.tokens import END
+from rsbuild.compiler.ir.tokens import END, unsupported
 from rsbuild.compiler.ir.types import Type
 from rsbuild.compiler.ir.values import Argument, Constant, unquote, unspell
 
@@ -111,7 +111,7 @@ def _read_entity(module: Module, text: str) -> None:
         line.skip("=", "type")
         module.structs[types.named(first)] = line.type()
     elif first.startswith("@") and "alias" not in line.tokens and "ifunc" not in line.tokens:
-        variable = _read_global(unspell(first[1:]), line)
+        variable = _read_global(_symbol_name(first[1:]), line)
         module.globals[variable.name] = variable
     else:
         module.other.append(text)
@@ -122,6 +122,13 @@ def _read_group(text: str) -> tuple[str, ...]:
     line = ConstantTokens(text)
     line.skip("{")
     return tuple(line.separated(line.word, "}"))
+
+
+def _symbol_name(spelling: str) -> str:
+    """A symbol without a name goes by its number, so no other may."""
+    if re.fullmatch(r'"[0-9]+"', spelling):
+        raise unsupported(f"a symbol named {spelling}")
+    return unspell(spelling)
 
 
 def _read_global(name: str, line: ConstantTokens) -> Global:
@@ -152,7 +159,7 @@ def _read_function(module: Module, line: str, body: str) -> Function:
     assert found, line
     before, name, after = found.groups()
     header = _read_header(f"{before}@{after}")
-    function = Function(unspell(name), header.result, [], header.linkage)
+    function = Function(_symbol_name(name), header.result, [], header.linkage)
     function.qualifiers, function.variadic = list(header.qualifiers), header.variadic
     function.attributes = Attributes(*[each for word in header.attributes for each in module.spelt_out(word)])
     function.metadata = dict(header.metadata)

@@ -45,9 +45,9 @@ class _Form(NamedTuple):
 
 
 def local_name(token: str) -> str:
-    """The name in `%name`; nothing for a number."""
-    name = token.removeprefix("%")
-    return "" if name.isdigit() else unspell(name)
+    """The name in `%name`; nothing for a number, even one in quotes, which would be printed without them."""
+    name = unspell(token.removeprefix("%"))
+    return "" if name.isdigit() else name
 
 
 @remembered
@@ -71,7 +71,7 @@ class BodyReader:
         self._stand_ins: dict[Value, str] = {}  # for values that are used before their line
         self._gaps: list[tuple[Instruction, int, str]] = []  # where each such value belongs, and its name
         # An entry block without a label takes the number after those of the unnamed arguments.
-        self._entry = str(sum(not a.name for a in arguments))
+        self._entry = str(sum(a.ref[1:].isdigit() for a in arguments))
 
     def read(self, body: str) -> list[Block]:
         unlabelled, *parts = _LABEL.split(_INSIDE_SWITCH.sub(" ", body) if "[\n" in body else body)

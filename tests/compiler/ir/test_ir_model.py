@@ -14,6 +14,7 @@ from rsbuild.compiler.ir.module import Global, Module
 from rsbuild.compiler.ir.parse import parse
 from rsbuild.compiler.ir.text import to_text
 from rsbuild.compiler.ir.values import constant, number_of, string
+from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.read import read_script
 from tests.support.places import FIXTURES
 
@@ -42,6 +43,46 @@ def test_every_instruction_survives_parsing_and_printing(path):
     module = parse(text)
     assert all(function.blocks for function in module.definitions())
     assert instructions(through_llvm(to_text(module))) == instructions(through_llvm(text))
+
+
+ODD_NAMES = r"""
+%0 = type { i32, i32 }
+%pair = type { i32, i32 }
+@"q\22%1 !2 #3" = global i32 5
+define i32 @"de\0Afine (x"(i32 %"1", i32 %0, i32 %"a\22: b") {
+  %pair = alloca %pair
+  %struct.x = getelementptr %0, ptr %pair, i32 0, i32 1
+  store i32 %"1", ptr %struct.x
+  %"0" = load i32, ptr @"q\22%1 !2 #3"
+  %-1 = sub i32 %"0", %0
+  switch i32 %-1, label %"x:[\0A" [ i32 1, label %"2" ]
+"2":
+  br label %"x:[\0A"
+"x:[\0A":
+  %" tail call " = phi i32 [ %"1", %"2" ], [ %"a\22: b", %1 ]
+  %"\FF" = mul i32 %-1, %" tail call "
+  ret i32 %"\FF"
+}
+"""
+
+
+def test_odd_names_do_not_change_what_a_function_means():
+    def without_names(text):
+        module = llvm.parse_assembly(text, llvm.create_context())
+        [function] = module.functions
+        for value in [*function.arguments, *function.blocks, *(i for b in function.blocks for i in b.instructions)]:
+            value.name = ""
+        return str(function)
+
+    module = parse(through_llvm(ODD_NAMES))
+    assert [function.size for function in module.definitions()] == [10]
+    assert without_names(to_text(module)) == without_names(ODD_NAMES)
+
+
+@pytest.mark.parametrize("line", ['@"7" = global i32 0', 'declare void @"7"()'])
+def test_a_symbol_that_could_be_taken_for_an_unnamed_one_is_refused(line):
+    with pytest.raises(InputError, match='a symbol named "7"'):
+        parse(through_llvm(line))
 
 
 scalars = st.sampled_from([types.I8, types.I16, types.I32, types.I64, types.HALF, types.FLOAT, types.DOUBLE])
