@@ -14,7 +14,7 @@ from rsbuild.build.inputs import Inputs, call_in_worker
 from rsbuild.model.configuration import manifest_path
 from rsbuild.model.flavor import FLAVORS
 from rsbuild.scons.files import BuildFile, Library
-from rsbuild.scons.jobs import Job, declare
+from rsbuild.scons.jobs import Job, declare, make_wait
 from rsbuild.scons.settings import Settings
 
 UPDATE_ALIAS = "update-baseline"
@@ -68,7 +68,7 @@ def guard(libraries: Sequence[Library], *, gate: BuildFile | None = None, follow
         library.followers += [follower] if follower else []
         pairs.update(itertools.product(library.followers, library.gates))
     for waiting, awaited in pairs:
-        waiting.wait_for(awaited)
+        make_wait(waiting, awaited)
 
 
 def _apply(files: Inputs, path: Path, count: int, known: set[str] | None, update: bool) -> None:

@@ -22,15 +22,22 @@ from rsbuild.frontend.bitcode.container import script_name
 from rsbuild.frontend.includes import find_headers
 from rsbuild.model.manifest import dump_versioned, read_versioned
 from rsbuild.scons.files import BuildFile, Library, Lineage, file_of
-from rsbuild.scons.jobs import Job, declare, tell_once
+from rsbuild.scons.jobs import Job, declare, job_of, make_wait, tell_once
 from rsbuild.scons.reading import first_sha1, forget, read_unchanged
 from rsbuild.scons.settings import Settings
 from rsbuild.wording import placed_warning
 
 
-def revision_of(script: BuildFile) -> str:
-    """A hash that changes with the script. For source it covers the headers and options too."""
-    return script.compiled.job.key() if script.compiled and script.compiled.job else script.sha1()
+def compiled_from(script: Lineage) -> BuildFile | None:
+    """The source step's file; nothing for bitcode. Builds with other options each have their own."""
+    [read_by_info] = job_of(script.record).sources
+    return read_by_info if read_by_info.origin else None
+
+
+def revision_of(script: Lineage, version: BuildFile) -> str:
+    """A hash that changes with one of the script's `versions`. For source it covers the headers and options too."""
+    compiled = compiled_from(script)
+    return job_of(compiled).key() if compiled else version.sha1()
 
 
 class TaskJob(Job):
@@ -119,7 +126,7 @@ class SconsDriver(Driver[BuildFile]):
         if source and source in inputs.values():
             self._settings.folder.declare_script(subject.script, self._top / subject.source)
         if source and (compiled := targets.get("compiled")):
-            source.compiled, compiled.origin = compiled, (subject, source)
+            compiled.origin = subject, source
         record = inputs.get("record") or targets.get("record")
         lineage = Lineage(subject, source, record) if source and record else None
         for output in step.outputs:
@@ -179,8 +186,7 @@ class SconsDriver(Driver[BuildFile]):
                 size = f"{subject.bits}-bit"
                 message = f"this is {size} code, and {config.target.name} is not a {size} target"
                 raise InputError(message, "give every step the same RS_TARGET", str(sources[0]))
-            main = next((file for file in sources if file is not lineage.record), lineage.record)
-            given = {step.inputs[0]: main, "record": lineage.record}
+            given = {step.inputs[0]: _main_input(sources, lineage.record), "record": lineage.record}
         if step.admit and not named:
             step.admit(subject)
         inputs = {role: given.get(role) or self.file(role, subject, source) for role in step.inputs}
@@ -189,12 +195,13 @@ class SconsDriver(Driver[BuildFile]):
 
     def _note_origin(self, library: BuildFile, subject: Subject) -> None:
         file = library.sibling(ORIGINS)
-        if not file.job:
+        if not file.is_output:
             declare(self._settings, _Origins(file))
             self._settings.env.Clean(file.node, self._settings.env.fs.File(str(self.tools.memo)))
-        assert isinstance(file.job, _Origins)
-        file.job.entries[library.name] = origin(self._top / subject.source, subject, self.tools.memo)
-        library.wait_for(file)
+        job = job_of(file)
+        assert isinstance(job, _Origins)
+        job.entries[library.name] = origin(self._top / subject.source, subject, self.tools.memo)
+        make_wait(library, file)
 
 
 class _Origins(Job):
@@ -213,6 +220,12 @@ class _Origins(Job):
         with contextlib.suppress(InputError, KeyError):
             earlier = read_versioned(self.first_target.path)["libraries"]
         return {"origins": dump_versioned({"libraries": earlier | self.entries})}
+
+
+def _main_input(sources: Sequence[BuildFile], record: BuildFile) -> BuildFile:
+    """What RsInfo returned may be there only to describe a file from elsewhere. If it is alone, its module is meant."""
+    info = job_of(record).targets
+    return next((file for file in sources if file not in info.values()), info["module"])
 
 
 def _lineage_of(sources: Sequence[BuildFile]) -> Lineage:

@@ -10,7 +10,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from SCons.Node.FS import Dir, File, get_default_fs
 
@@ -19,15 +19,13 @@ from rsbuild.build.inputs import Input
 from rsbuild.model.configuration import Configuration
 from rsbuild.scons.reading import first_sha1, read_unchanged
 
-if TYPE_CHECKING:
-    from rsbuild.scons.jobs import Job
-
 
 class BuildFile:
     """There is one for each path: `file_of` and `file_in` find it."""
 
-    # Of a file that rsbuild writes:
-    job: Job | None = None
+    is_output: bool = False  # one of rsbuild's jobs writes it
+
+    # Of an output:
     script: str = ""  # empty if it serves every script
     lineage: Lineage | None = None
     library: Library | None = None  # if it is one, and has passed the check
@@ -41,7 +39,6 @@ class BuildFile:
     versions: dict[int, BuildFile] | None = None  # the script's file for each word size
     bitcode: tuple[Path, ...] = ()  # what was found of the script besides its source
     has_class: bool = False  # the app has its ScriptC_ class already
-    compiled: BuildFile | None = None  # what the source step makes of it
 
     def __init__(self, absolute: str, from_top: str) -> None:
         self.absolute, self._from_top = absolute, from_top
@@ -61,7 +58,7 @@ class BuildFile:
     @property
     def is_generated(self) -> bool:
         """By rsbuild or by another builder."""
-        return bool(self.job or self.node.has_builder())
+        return self.is_output or bool(self.node.has_builder())
 
     @property
     def path(self) -> Path:
@@ -72,18 +69,13 @@ class BuildFile:
         return self._path
 
     def sha1(self) -> str:
-        return first_sha1(self.absolute if self.job else self.path)
+        return first_sha1(self.absolute if self.is_output else self.path)
 
     def read(self) -> Input:
         return read_unchanged(self.path)
 
     def sibling(self, name: str) -> BuildFile:
         return _file(self.absolute.removesuffix(self.name) + name, self._from_top.removesuffix(self.name) + name)
-
-    def wait_for(self, *others: BuildFile) -> None:
-        """The file is built only after those have been, though it is not made from them."""
-        assert self.job
-        self.job.wait_for(others)
 
 
 @dataclass(frozen=True)

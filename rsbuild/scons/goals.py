@@ -7,6 +7,7 @@ every file, walk to it, and read and rewrite its record.
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 
 from SCons.Environment import Environment
 from SCons.Node.Python import Value
@@ -14,7 +15,7 @@ from SCons.Script import COMMAND_LINE_TARGETS, GetOption
 
 from rsbuild.errors import Error
 from rsbuild.scons.files import BuildFile
-from rsbuild.scons.jobs import Job, take_news
+from rsbuild.scons.jobs import Job, job_of, take_news
 from rsbuild.scons.nodes import tell_scons
 
 # With these, the walk itself does something that the user asked for.
@@ -26,37 +27,36 @@ def set_goals(env: Environment, goals: Mapping[str, Sequence[BuildFile]]) -> Non
     needs_every_job = any(map(GetOption, _OPTIONS_THAT_WALK)) or not goals.keys() >= set(COMMAND_LINE_TARGETS)
     if needs_every_job:
         tell_scons(take_news())
-    is_done: dict[Job, bool] = {}
     for name, files in goals.items():  # SCons' time is quadratic in its default targets, so it is given aliases
         if not needs_every_job:
-            jobs = _open_jobs(files, is_done)
+            jobs = _open_jobs(files)
             tell_scons(jobs)
             files = [job.first_target for job in jobs]
         env.Default(env.Alias(name, [file.node for file in files] or Value("nothing to do")))
 
 
-def _open_jobs(goals: Iterable[BuildFile], is_done: dict[Job, bool]) -> list[Job]:
+def _open_jobs(goals: Iterable[BuildFile]) -> list[Job]:
     """Each comes after all that it needs. So SCons finds it ready at the first visit, and scans it only once."""
     found: dict[Job, None] = {}
 
-    def visit(file: BuildFile) -> bool:
-        """Says whether the file is up to date."""
-        job = file.job
-        if not job or is_done.get(job):
-            return True
-        if job not in found:
-            needs = [visit(needed) for needed in (*job.awaited, *job.sources)]
-            if not is_done.setdefault(job, job not in is_done and all(needs) and _is_current(job)):
+    def visit(jobs: Iterable[Job]) -> None:
+        for job in jobs:
+            if job not in found and not _is_done(job):
+                visit(_needs(job))
                 found[job] = None
-        return is_done[job]
 
-    for file in goals:
-        visit(file)
+    visit(map(job_of, goals))
     return list(found)
 
 
-def _is_current(job: Job) -> bool:
+def _needs(job: Job) -> list[Job]:
+    return [job_of(file) for file in (*job.awaited, *job.sources) if file.is_output]
+
+
+@cache
+def _is_done(job: Job) -> bool:
+    """Whether it is up to date, and so is all that it needs."""
     try:
-        return not job.always_runs and job.is_current()
+        return not job.always_runs and all(map(_is_done, _needs(job))) and job.is_current()
     except (Error, OSError):  # the walk will meet it too, and report it
         return False

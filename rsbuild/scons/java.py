@@ -15,10 +15,10 @@ from rsbuild.build.tasks import Task
 from rsbuild.errors import InputError
 from rsbuild.model.flavor import JAVA
 from rsbuild.scons.baseline import guard
-from rsbuild.scons.builders import SconsDriver
+from rsbuild.scons.builders import SconsDriver, compiled_from
 from rsbuild.scons.files import BuildFile, Library, Lineage
 from rsbuild.scons.jnilibs import plan_by_abi
-from rsbuild.scons.jobs import Job, declare
+from rsbuild.scons.jobs import Job, declare, make_wait
 from rsbuild.scons.reading import first_sha1
 from rsbuild.scons.settings import Settings
 
@@ -68,7 +68,7 @@ def declare_aar(settings: Settings, libraries: Sequence[Library], named: BuildFi
     task = Task(GRAPH.writer("aar"), subject, driver.tools, problems=problems)
     packed = {f"library {entry}": library.file for entry, library in plan.items()}
     aar = driver.perform(task, {"jar": jar, **packed}, None, named)["aar"]
-    aar.wait_for(*(proof for library in libraries for proof in library.proofs()))
+    make_wait(aar, *(proof for library in libraries for proof in library.proofs()))
     guard(libraries, follower=aar)
     return [aar]
 
@@ -89,9 +89,9 @@ def _source_archives(settings: Settings, libraries: Sequence[Library]) -> list[B
     }
     for lineage in scripts.values():
         subject, source = lineage.subject, lineage.source
-        if subject.config.flavor is JAVA and source.compiled and not source.has_class:
+        if subject.config.flavor is JAVA and (compiled := compiled_from(lineage)) and not source.has_class:
             task = Task(GRAPH.writer("classes"), replace(subject, bits=64), driver.tools)
-            found.append(driver.perform(task, {"compiled": source.compiled}, source)["classes"])
+            found.append(driver.perform(task, {"compiled": compiled}, source)["classes"])
     return found
 
 

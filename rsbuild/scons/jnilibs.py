@@ -19,7 +19,7 @@ from rsbuild.model.manifest import dump_versioned
 from rsbuild.scons.baseline import guard
 from rsbuild.scons.builders import revision_of
 from rsbuild.scons.files import BuildFile, Library, Lineage, file_in
-from rsbuild.scons.jobs import Job, declare, tell_once
+from rsbuild.scons.jobs import Job, declare, make_wait, tell_once
 from rsbuild.scons.ledger import Ledger
 from rsbuild.scons.migration import listing_name
 from rsbuild.scons.settings import Settings
@@ -34,8 +34,8 @@ def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[Librar
     generated = list(dict.fromkeys(script.source for script in scripts if script.source.is_generated))
 
     def dependencies() -> Table:
-        files = dict.fromkeys(file for script in scripts for file in script.versions().values())
-        revisions = [revision_of(file) for file in files if not file.is_generated]
+        files = {file: script for script in scripts for file in script.versions().values()}
+        revisions = [revision_of(script, file) for file, script in files.items() if not file.is_generated]
         return {"jniLibs": sha1(json.dumps([*plan, *problems, *revisions]))} | own_code()
 
     def prepare() -> Contents:
@@ -53,7 +53,7 @@ def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[Librar
         copy.revision = partial(_revision, ledger, library)
         job = Job("copy", {"copy": copy}, [library.file], partial(_copy, library), partial(_revision_table, own))
         copies += declare(settings, job)
-        copy.wait_for(*library.proofs(), listing)
+        make_wait(copy, *library.proofs(), listing)
     guard(libraries, follower=listing)
     settings.folder.settle()
     settings.folder.adopt_jni_libs(folder, listing)
@@ -90,12 +90,13 @@ def _copy(library: Library) -> Contents:
 
 def _revision_table(scripts: Sequence[Lineage]) -> Table:
     """A copy's entry in the ledger must name the present source, even if the library came out the same."""
-    return {script.source.name: revision_of(script.source) for script in scripts if not script.source.is_generated}
+    on_disk = (script for script in scripts if not script.source.is_generated)
+    return {script.source.name: revision_of(script, script.source) for script in on_disk}
 
 
 def _revision(ledger: Ledger, library: Library) -> dict[str, Any]:
     scripts = {
-        script.subject.script: [ledger.relative(script.source.path.absolute()), revision_of(script.source)]
+        script.subject.script: [ledger.relative(script.source.path.absolute()), revision_of(script, script.source)]
         for script in library.scripts
     }
     return {"scripts": scripts, "bits": library.configuration.target.bits, "code": own_code()}
@@ -109,7 +110,7 @@ def _is_current(ledger: Ledger, revision: dict[str, Any] | None, scripts: Sequen
     for script in scripts:
         source, _ = revision["scripts"].get(script.subject.script, ("", ""))
         file = script.versions().get(revision["bits"])
-        now[script.subject.script] = revision_of(file) if file else file_sha1(ledger.absolute(source))
+        now[script.subject.script] = revision_of(script, file) if file else file_sha1(ledger.absolute(source))
     return now == {name: digest for name, (_, digest) in revision["scripts"].items()}
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import sys
 import threading
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from SCons.Environment import Environment
 
@@ -55,10 +55,6 @@ class Job:
         keys = set(map(self.folder.key_of, self.targets.values()))
         return "" not in keys and keys == {self.key()}
 
-    def wait_for(self, files: Iterable[BuildFile]) -> None:
-        self.awaited += files
-        _news[self] = None
-
     def generated_inputs(self) -> list[BuildFile]:
         """The files that it reads besides its sources, and that another builder must write first."""
         return []
@@ -73,25 +69,37 @@ class Job:
         tell_once(f"{self.name}: warning: {warning}")
 
 
+_writers: dict[BuildFile, Job] = {}
 _news: dict[Job, None] = {}  # in order
+
+
+def job_of(output: BuildFile) -> Job:
+    return _writers[output]
 
 
 def declare(settings: Settings, job: Job) -> list[BuildFile]:
     """Adds the job to the build, and returns its targets. Declaring the same job again changes nothing."""
     targets = list(job.targets.values())
-    if earlier := targets[0].job:
-        if not earlier.does_the_same_as(job):
+    if targets[0].is_output:
+        if not job_of(targets[0]).does_the_same_as(job):
             raise InputError("two different builds would write this file", "give each its own RS_OUT", str(targets[0]))
         return targets
     job.env, job.folder = settings.env, settings.folder
     job.folder.declare(targets)
     for file in targets:
-        file.job = job
+        file.is_output, _writers[file] = True, job
     for source in job.sources:
-        if source.job:
-            source.job.products += targets
+        if source.is_output:
+            job_of(source).products += targets
     _news[job] = None
     return targets
+
+
+def make_wait(output: BuildFile, *others: BuildFile) -> None:
+    """The output is built only after the others have been, though it is not made from them."""
+    job = job_of(output)
+    job.awaited += others
+    _news[job] = None
 
 
 def take_news() -> list[Job]:

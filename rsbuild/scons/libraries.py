@@ -21,6 +21,7 @@ from rsbuild.model.configuration import Configuration
 from rsbuild.runtime import intrinsics
 from rsbuild.scons.builders import SconsDriver
 from rsbuild.scons.files import BuildFile, Library, file_of
+from rsbuild.scons.jobs import make_wait
 from rsbuild.scons.settings import Settings
 from rsbuild.scons.structs import guard_structs
 from rsbuild.wording import from_here
@@ -104,7 +105,7 @@ def _require_companions(driver: SconsDriver, script: _Script, libraries: list[Li
     if len(sizes) > 1:
         awaited += comparison()
     for library in libraries:
-        library.file.wait_for(*awaited)
+        make_wait(library.file, *awaited)
         library.comparisons.append(comparison)  # what ships it always needs the proof, as it may hold the other size
 
 

@@ -27,7 +27,7 @@ from rsbuild.build.tasks import warnings_in
 from rsbuild.errors import Error, from_system
 from rsbuild.scons.cache import SharedResults
 from rsbuild.scons.files import BuildFile
-from rsbuild.scons.jobs import Job, tell_once
+from rsbuild.scons.jobs import Job, job_of, tell_once
 from rsbuild.scons.reading import changed_during_build, forget_files
 from rsbuild.toolchain.pool import Interrupted
 
@@ -123,9 +123,9 @@ def _share(job: Job, shared: SharedResults, key: str, contents: Contents) -> Non
 def _discard(files: list[BuildFile]) -> None:
     """What an earlier build made from this script must not pass for what this one could not."""
     for file in set(files):
-        assert file.job
-        file.job.folder.ledger.remove(Path(file.absolute))
-        _discard(file.job.products)
+        job = job_of(file)
+        job.folder.ledger.remove(Path(file.absolute))
+        _discard(job.products)
 
 
 def _differs_from_ledger(dependency: Value, target: File, earlier: object, repo_node: object = None) -> bool:

@@ -10,12 +10,13 @@ from pathlib import Path
 import SCons.Script
 from SCons.Environment import Environment
 
-from rsbuild.errors import Error, InputError, from_system
+from rsbuild.errors import Error, InputError
 from rsbuild.model.flavor import JAVA
 from rsbuild.scons import records
 from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
 from rsbuild.scons.cache import LocklessCacheDir
 from rsbuild.scons.command_line import absolute, check_request, configure, help_text, read_variables
+from rsbuild.scons.faults import as_errors
 from rsbuild.scons.files import BuildFile, Library, file_of
 from rsbuild.scons.goals import set_goals
 from rsbuild.scons.java import declare_aar, declare_java
@@ -37,9 +38,10 @@ def build() -> None:
         return
     SCons.Script.SetOption("num_jobs", min(os.cpu_count() or 1, _MOST_JOBS))  # -j overrides it
     try:
-        _declare(read_variables())
-    except (Error, OSError) as error:
-        print(from_system(error) if isinstance(error, OSError) else error, file=sys.stderr)
+        with as_errors():
+            _declare(read_variables())
+    except Error as error:
+        print(error, file=sys.stderr)
         sys.exit(2)
     gc.freeze()  # or Python would search them all once more as it exits
 

@@ -13,10 +13,11 @@ from SCons.Node.FS import File
 
 from rsbuild.build.graph import Step
 from rsbuild.build.steps import GRAPH
-from rsbuild.errors import Error, InputError, from_system
+from rsbuild.errors import Error, InputError
 from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
 from rsbuild.scons.builders import SconsDriver
 from rsbuild.scons.cache import LocklessCacheDir
+from rsbuild.scons.faults import as_errors
 from rsbuild.scons.files import BuildFile, Library, file_of
 from rsbuild.scons.java import declare_aar, declare_java
 from rsbuild.scons.jnilibs import declare_jni_libs
@@ -52,17 +53,22 @@ def _method(declaration: Declaration) -> Callable[..., NodeList]:
         if source is None:
             target, source = None, target
         try:
-            settings, sources = Settings(env.Override(overrides)), env.arg2nodes(source, env.fs.Entry)
-            if not sources and not (declaration is _library and settings.intrinsics and settings.env["RS_INTRINSICS"]):
-                raise InputError("there are no sources")
-            files = declaration(settings, target, sources)
-            tell_scons(take_news())
-            settings.folder.settle()
-            return NodeList([file.node for file in files])
-        except (Error, OSError) as error:
-            raise UserError(str(from_system(error) if isinstance(error, OSError) else error)) from None
+            with as_errors():
+                settings = Settings(env.Override(overrides))
+                return _declare(declaration, settings, target, env.arg2nodes(source, env.fs.Entry))
+        except Error as error:
+            raise UserError(str(error)) from None
 
     return method
+
+
+def _declare(declaration: Declaration, settings: Settings, target: Any, sources: list[Node]) -> NodeList:
+    if not sources and not (declaration is _library and settings.intrinsics and settings.env["RS_INTRINSICS"]):
+        raise InputError("there are no sources")
+    files = declaration(settings, target, sources)
+    tell_scons(take_news())
+    settings.folder.settle()
+    return NodeList([file.node for file in files])
 
 
 def _single_step(step: Step) -> Declaration:

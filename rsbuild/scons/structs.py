@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -14,7 +15,7 @@ from rsbuild.errors import InputError
 from rsbuild.frontend.includes import find_headers
 from rsbuild.frontend.kinds import is_source, source_bytes
 from rsbuild.scons.files import Library, Lineage
-from rsbuild.scons.jobs import Job, declare
+from rsbuild.scons.jobs import Job, declare, make_wait
 from rsbuild.scons.settings import Settings
 
 if TYPE_CHECKING:
@@ -38,11 +39,12 @@ def guard_structs(settings: Settings, libraries: Sequence[Library]) -> None:
     for group in sorted({tuple(scripts) for scripts in definers.values() if len(scripts) > 1}):
         lineages = [by_script[script][0].scripts[0] for script in group]
         records = [lineage.record for lineage in lineages]
-        stamp = settings.file("steps", "structs", f"{sha1(' '.join(map(str, records)))[:12]}.passed")
-        declare(settings, Job("structs", {"stamp": stamp}, records, lambda lineages=lineages: _compare(lineages)))  # type: ignore[misc]
+        names = " ".join(settings.folder.ledger.relative(record.absolute) for record in records)
+        stamp = settings.file("steps", "structs", f"{sha1(names)[:12]}.passed")
+        declare(settings, Job("structs", {"stamp": stamp}, records, partial(_compare, lineages)))
         for script in group:
             for library in by_script[script]:
-                library.file.wait_for(stamp)
+                make_wait(library.file, stamp)
 
 
 def _compare(lineages: list[Lineage]) -> Contents:

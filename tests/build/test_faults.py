@@ -1,6 +1,9 @@
 """Bad input, dying processes and full disks each give one error, and leave nothing that a later build trusts."""
 
+import contextlib
 import os
+import pickle
+import shutil
 import signal
 import sys
 import tempfile
@@ -10,6 +13,7 @@ from pathlib import Path
 
 import pytest
 
+from rsbuild.build import archives, sysroot
 from rsbuild.errors import Error, InputError, InternalError
 from rsbuild.files import write_whole
 from rsbuild.toolchain import pool
@@ -141,6 +145,21 @@ def test_mistyped_arguments(tmp_path, argument, message):
     assert message in Project(tmp_path).add("a").build(argument, ok=False).err
 
 
+@pytest.mark.parametrize(
+    ("obstacle", "place", "found"),
+    [
+        ("build/x86/librs.a.so/mine", "build/x86/librs.a.so", "folder"),
+        ("build/jniLibs", "build/jniLibs", "file"),
+        ("build/x86", "build/x86", "file"),
+    ],
+)
+def test_a_folder_in_the_place_of_a_file_and_the_reverse(tmp_path, obstacle, place, found):
+    project = Project(tmp_path).add("a")
+    mine = project.write(obstacle, "mine")
+    error = project.build("target=x86", "jniLibs", ok=False).err
+    assert error.startswith(f"{Path(place)}: error: this is a {found}, where") and mine.read_text() == "mine"
+
+
 def test_a_warning_shows_once(tmp_path):
     project = Project(tmp_path).add("a")
     for path in project.src.rglob("*.ll"):
@@ -160,6 +179,13 @@ def group_members(group):
     return members
 
 
+def kill_workers(group):
+    for pid in group_members(group):
+        with contextlib.suppress(OSError):
+            if b"rsbuild.toolchain.worker" in Path(f"/proc/{pid}/cmdline").read_bytes():
+                os.kill(pid, signal.SIGKILL)
+
+
 @pytest.fixture(scope="module")
 def undisturbed(tmp_path_factory):
     project = Project(tmp_path_factory.mktemp("undisturbed")).add("a").add("b").add("c")
@@ -173,12 +199,15 @@ def test_signals_leave_no_process_and_no_trusted_output(tmp_path, undisturbed, v
     project = Project(tmp_path).add("a").add("b").add("c")
     with project.start("rsbuild", "build", "-j1", "src=src", "target=x86", start_new_session=True) as build:
         assert any(line.startswith("Info") for line in build.stdout)
-        while not (workers := [pid for pid in group_members(build.pid) if pid != build.pid]):
+        while len(group_members(build.pid)) < 2:
             time.sleep(0.001)
         if victim == "everyone":
             os.killpg(build.pid, signal.SIGINT)
-        else:
-            os.kill(build.pid if victim == "scons" else workers[0], signal.SIGKILL)
+        elif victim == "scons":
+            build.kill()
+        while victim == "worker" and build.poll() is None:  # one that dies between two steps is just replaced
+            kill_workers(build.pid)
+            time.sleep(0.01)
         errors = build.communicate()[1]
     assert build.returncode and "Traceback" not in errors
     if victim == "everyone":
@@ -207,18 +236,46 @@ def test_writes_that_fail_leave_no_partial_file(tmp_path, undisturbed):
     assert project.files(folder=project.out / "x86", pattern="lib*") == undisturbed
 
 
-def test_a_worker_leaves_no_temporary_files_however_it_ends(fresh_pool, monkeypatch):
-    crashed = Path(pool.run("compile", "a.bc", tempfile.mkdtemp))
+def crash_with_a_temporary_file(note):
+    note.write_text(tempfile.mkdtemp())
+    os.abort()
+
+
+def test_a_worker_that_crashes_leaves_no_temporary_files(fresh_pool, tmp_path):
     with pytest.raises(InternalError):
-        pool.run("compile", "a.bc", os.abort)
-    assert not crashed.parent.exists()
+        pool.run("compile", "a.bc", crash_with_a_temporary_file, tmp_path / "note")
+    assert not Path((tmp_path / "note").read_text()).parent.exists()
 
-    left_idle = Path(pool.run("compile", "a.bc", tempfile.mkdtemp))
-    monkeypatch.setattr(pool, "_IDLE_SECONDS", 0)
-    orphaned = Path(pool.run("compile", "a.bc", tempfile.mkdtemp))
-    assert not left_idle.parent.exists()
 
+@pytest.mark.parametrize("pipe", ["stdin", "stdout"])
+def test_a_worker_whose_parent_is_killed_leaves_no_temporary_files(fresh_pool, pipe):
+    folder = Path(pool.run("compile", "a.bc", tempfile.mkdtemp)).parent
     [worker] = pool._idle
-    worker.process.stdin.close()  # as when its parent is killed
+    pickle.dump(pickle.dumps((os.curdir, "compile", 60, time.sleep, (0.1,))), worker.process.stdin)
+    worker.process.stdin.flush()
+    getattr(worker.process, pipe).close()  # it may notice either first
     worker.process.wait()
-    assert not orphaned.parent.exists()
+    assert not folder.exists()
+
+
+def test_an_idle_worker_keeps_no_temporary_files_and_can_go_on(fresh_pool):
+    archive = archives.pack({"libc.so": b"stub"})
+    folder = pool.run("link", "a.bc", sysroot.unpacked, archive)
+    [worker] = pool._idle
+    deadline = time.monotonic() + 10
+    while list(worker.prefix.parent.glob(f"{worker.prefix.name}*")):
+        assert time.monotonic() < deadline
+        time.sleep(0.01)
+    assert not folder.exists()
+    assert pool.run("link", "a.bc", read_from_sysroot, archive) == b"stub" and pool._idle == [worker]
+
+
+def read_from_sysroot(archive):
+    return (sysroot.unpacked(archive) / "libc.so").read_bytes()
+
+
+def test_a_worker_outlives_the_clearing_of_temporary_files(fresh_pool):
+    archive = archives.pack({"libc.so": b"stub"})
+    pool.run("link", "a.bc", read_from_sysroot, archive)
+    shutil.rmtree(pool.run("link", "a.bc", tempfile.gettempdir), ignore_errors=True)
+    assert pool.run("link", "a.bc", read_from_sysroot, archive) == b"stub"

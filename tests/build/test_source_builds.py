@@ -148,6 +148,28 @@ def test_one_struct_name_must_have_one_definition(project):
     assert not project.files("*.so")
 
 
+def test_scripts_that_share_a_struct_are_up_to_date_after_one_build_in_a_variant_folder(project):
+    for name in "ab":
+        project.write(f"src/{name}.rs", script(before="typedef struct Point { int x; } Point;\nPoint p;"))
+    project.write("SConstruct", 'SConscript("src/SConscript", variant_dir="build", duplicate=False)')
+    project.write("src/SConscript", ENVIRONMENT + 'Default(env.RsLibrary(Glob("*.rs"), RS_TARGET="x86"))')
+    assert "Structs" in project.scons().out
+    project.scons("-q")
+
+
+def test_two_builds_of_one_source_each_get_their_own_java(project):
+    project.write("src/a.rs", script(before="int NAME;"))
+    calls = """
+envs = [env.Clone(RS_TARGET="x86", RS_FLAVOR="java", RS_OUT=name, RS_DEFINES={"NAME": name}) for name in ("one", "two")]
+libraries = [each.RsLibrary("src") for each in envs]
+Default([each.RsJava(own) for each, own in zip(envs, libraries)])
+"""
+    project.write("SConstruct", ENVIRONMENT + calls)
+    project.scons()
+    for name in ("one", "two"):
+        assert f"set_{name}(" in (project.folder / name / "java/demo/ScriptC_a.java").read_text()
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
