@@ -1,6 +1,8 @@
 """Every pass between a script's module and object code, in order: the steps `expand`, `internalize` and `compile`.
 
 Two stretches have lists of their own: `workgroup/expand.py` for OpenCL's work-groups, and `vectorize/widen.py`.
+They are most of the compiler, so they are imported only by a build that needs them.
+
 Each pass goes through `run`, which shows its result and its time if RSBUILD_DUMP is set.
 """
 
@@ -28,7 +30,7 @@ from rsbuild.compiler.passes.inline_random import inline_random
 from rsbuild.compiler.passes.internalize import hide_unexported
 from rsbuild.compiler.passes.relax_alignment import relax_alignment
 from rsbuild.compiler.passes.retarget import retarget
-from rsbuild.compiler.passes.rows import find_rows
+from rsbuild.compiler.passes.rows import WAITS, find_rows, keep_rows
 from rsbuild.compiler.passes.select_features import free_integer_vectors, select_features, select_tuning
 from rsbuild.compiler.passes.signed_zeros import keep_signed_zeros
 from rsbuild.compiler.passes.sloppy.arithmetic import define_arithmetic
@@ -43,19 +45,11 @@ from rsbuild.compiler.passes.tidy_source import tidy_source
 from rsbuild.compiler.passes.trace import Trace
 from rsbuild.compiler.passes.unlock_atomics import unlock_atomics
 from rsbuild.compiler.passes.unwind_tables import add_unwind_tables
-from rsbuild.compiler.vectorize.analysis.width import WAITS
-from rsbuild.compiler.vectorize.choices import (
-    keep_rows,
-)
 from rsbuild.compiler.vectorize.emit.high_products import pack_high_products
 from rsbuild.compiler.vectorize.emit.rounded_products import use_rounded_products
 from rsbuild.compiler.vectorize.emit.short_division import divide_short_vectors
 from rsbuild.compiler.vectorize.prepare.saturate import saturate_short_vectors
-from rsbuild.compiler.vectorize.report import (
-    left_scalar,
-)
-from rsbuild.compiler.vectorize.widen import widen_rows
-from rsbuild.compiler.workgroup.expand import expand_groups
+from rsbuild.compiler.vectorize.verdict import left_scalar
 from rsbuild.model.options import Options
 from rsbuild.model.script import ScriptInfo
 from rsbuild.model.target import Target
@@ -84,6 +78,8 @@ def expand(module: Module, info: ScriptInfo) -> None:
     if info.from_source:
         run(tidy_source, module, info)
     if info.group_kernels:
+        from rsbuild.compiler.workgroup.expand import expand_groups
+
         expand_groups(run, module, info)
     run(expand_kernels, module, info)
 
@@ -120,6 +116,8 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     rows = list(find_rows(module))  # unless they are kept, the optimiser dissolves them
     run.subject = module = run(_optimize, module, target, unroll, for_widening=widening)
     if widening:
+        from rsbuild.compiler.vectorize.widen import widen_rows
+
         verdicts = widen_rows(run, module, target)
     else:
         why = "`vectorize=no` asks for that" if target.vector_bits else f"{target.name} has no vector unit"

@@ -124,7 +124,8 @@ class SconsDriver(Driver[BuildFile]):
             targets = {role: self._settings.file(path) for role, path in task.paths.items()}
         declare(self._settings, TaskJob(task, inputs, targets, source))
         if source and source in inputs.values():
-            self._settings.folder.declare_script(subject.script, self._top / subject.source)
+            vectorize = subject.config.options.vectorize
+            self._settings.folder.declare_script(subject.script, self._top / subject.source, vectorize=vectorize)
         if source and (compiled := targets.get("compiled")):
             compiled.origin = subject, source
         record = inputs.get("record") or targets.get("record")

@@ -42,13 +42,13 @@ class OutputFolder:
         self.is_writable = not self._dry_run and (not self._cleaning or self.ledger.steps.is_dir())
         self._is_open = self._expects_work = False
 
-    def declare_script(self, name: str, source: Path) -> None:
+    def declare_script(self, name: str, source: Path, *, vectorize: bool) -> None:
         self._sources.setdefault(name, set()).add(source)
         self._unnoted.add(name)
         if not self._expects_work and self._is_newer_than_ledger(source):
             self._expects_work = True
             reader = "rsbuild.frontend.pairing" if is_source(source) else "rsbuild.frontend.bitcode.read"
-            pool.warm_up(reader, *_ALWAYS_NEEDED)
+            pool.warm_up(reader, *_ALWAYS_NEEDED, *(["rsbuild.compiler.vectorize.widen"] if vectorize else []))
 
     def _is_newer_than_ledger(self, source: Path) -> bool:
         """Only a hint: timestamps decide nothing else."""

@@ -31,6 +31,8 @@ MAIN_ROW = "rsbuild-main-row"
 GROUP_FUNCTION = "rsbuild-group"
 # Marks the cell of a row that spans many work-groups, and so is long whatever their size.
 MERGED_GROUPS = "rsbuild-merged-groups"
+# Marks a cell, and its row, whose time goes on one long chain of floats.
+WAITS = "rsbuild-waits"
 _ROW = "rsbuild-row"  # pairs a cell function with its loop: both hold the row's name, with odd characters escaped
 _ORDER = "rsbuild-cell"  # marks a cell function, and holds its `Order`
 _ROLE, _CELL_SIZE = "rsbuild-role", "rsbuild-cell-size"
@@ -117,3 +119,21 @@ def find_rows(module: Module) -> Iterator[Row]:
         if _ORDER in cell.attributes:
             key, order = cell.attributes.value(_ROW), Order(cell.attributes.value(_ORDER))
             yield Row(unquote(key, errors="surrogateescape"), cell, loops[key], order)
+
+
+def keep_rows(module: Module) -> bool:
+    """Has LLVM optimise each cell by itself as well as inside its row, and assume nothing about the row.
+
+    Returns whether there are any rows.
+    """
+    rows = list(find_rows(module))
+    for row in rows:
+        row.cell.linkage = ""  # exported, so it survives being inlined
+        row.loop.linkage = "weak"  # it could be replaced, so it is neither inlined nor fitted to its callers
+    return bool(rows)
+
+
+def release_row(module: Module, row: Row) -> None:
+    """Undoes `keep_rows`, once the row is widened or known to stay scalar."""
+    row.loop.linkage = "internal"
+    del module.functions[row.cell.name]

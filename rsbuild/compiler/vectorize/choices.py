@@ -17,10 +17,9 @@ from math import ceil
 
 from rsbuild.compiler.ir.code import Function
 from rsbuild.compiler.ir.graph import Loop
-from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import FLOAT, HALF, VOID
-from rsbuild.compiler.passes.rows import MAIN_ROW, Order, Row, find_rows
+from rsbuild.compiler.passes.rows import MAIN_ROW, Order, Row
 from rsbuild.compiler.passes.select_features import SCALAR_FLOATS
 from rsbuild.compiler.vectorize.analysis.bets import Risk
 from rsbuild.compiler.vectorize.analysis.cost import estimate_gain, scalar_work
@@ -48,24 +47,6 @@ _LARGEST_MASKED_CELL = 1000  # that is worth a third copy
 _FEWEST_LANES = 4
 _MASKED = ".masked"  # ends the name of a masked row
 _ONLY_MOVE_BITS = (Op.LOAD, Op.STORE, Op.PHI, Op.SELECT, Op.BITCAST)  # these never flush a float
-
-
-def keep_rows(module: Module) -> bool:
-    """Has LLVM optimise each cell by itself as well as inside its row, and assume nothing about the row.
-
-    Returns whether there are any rows.
-    """
-    rows = list(find_rows(module))
-    for row in rows:
-        row.cell.linkage = ""  # exported, so it survives being inlined
-        row.loop.linkage = "weak"  # it could be replaced, so it is neither inlined nor fitted to its callers
-    return bool(rows)
-
-
-def release_row(module: Module, row: Row) -> None:
-    """Undoes `keep_rows`, once the row is widened or known to stay scalar."""
-    row.loop.linkage = "internal"
-    del module.functions[row.cell.name]
 
 
 def require_modest_size(cell: Function) -> None:

@@ -12,7 +12,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple
 
 from rsbuild.compiler.ir.code import Instruction
@@ -25,18 +25,7 @@ from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.naming import function_name, variables_of
 from rsbuild.compiler.vectorize.obstacle import Obstacle
 from rsbuild.compiler.vectorize.prepare.tabulate import curve_called
-
-
-@dataclass(frozen=True)
-class RowVerdict:
-    kernel: str
-    width: int  # cells at a time
-    remarks: tuple[str, ...]  # for a scalar kernel, the first is the reason
-
-    def __str__(self) -> str:
-        details = self.remarks if self.width > 1 else self.remarks[1:]
-        verdict = f"{self.width} cells at a time" if self.width > 1 else f"scalar, because {self.remarks[0]}"
-        return f"{self.kernel}: {verdict}\n" + "".join(f"  {detail}\n" for detail in details)
+from rsbuild.compiler.vectorize.verdict import RowVerdict
 
 
 class _Cost(NamedTuple):
@@ -56,10 +45,6 @@ _DIVERGENT_LOOP = _Cost("loop runs until its slowest lane is done", "loops run u
 def widened(kernel: str, plan: Plan, call_outs: Mapping[str, Sequence[Instruction]]) -> RowVerdict:
     replays = (f"scalar where it {does}{cite(plan.facts.module, calls)}" for does, calls in call_outs.items())
     return RowVerdict(kernel, plan.width, (*remarks(plan), *replays))
-
-
-def left_scalar(kernel: str, reason: str) -> RowVerdict:
-    return RowVerdict(kernel, 1, (reason,))
 
 
 def obstructed(kernel: str, obstacle: Obstacle, module: Module) -> RowVerdict:

@@ -9,7 +9,7 @@ from rsbuild.compiler.ir.code import Block, Function
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.passes.debug_lines import adopt_lines, locate_new_calls
 from rsbuild.compiler.passes.inline_rows import inline_rows
-from rsbuild.compiler.passes.rows import MERGED_GROUPS, Order, Row, find_rows
+from rsbuild.compiler.passes.rows import MERGED_GROUPS, Order, Row, find_rows, release_row
 from rsbuild.compiler.passes.trace import Trace
 from rsbuild.compiler.vectorize.analysis.chains import plan_stages
 from rsbuild.compiler.vectorize.analysis.facts import CellFacts
@@ -23,7 +23,6 @@ from rsbuild.compiler.vectorize.choices import (
     add_wide_row,
     beats,
     choose_plan,
-    release_row,
     require_exact_floats,
     require_modest_size,
 )
@@ -86,15 +85,9 @@ from rsbuild.compiler.vectorize.prepare.weights import group_weights
 from rsbuild.compiler.vectorize.prepare.whole_floats import sum_in_integers
 from rsbuild.compiler.vectorize.prepare.whole_pixels import complete_pixels
 from rsbuild.compiler.vectorize.prepare.word_casts import restore_word_casts
-from rsbuild.compiler.vectorize.report import (
-    RowVerdict,
-    obstructed,
-    remarks,
-    widened,
-    with_idle_items,
-    with_inner_loops,
-)
+from rsbuild.compiler.vectorize.report import obstructed, remarks, widened, with_idle_items, with_inner_loops
 from rsbuild.compiler.vectorize.tile_rows import allow_tiles
+from rsbuild.compiler.vectorize.verdict import RowVerdict
 from rsbuild.model.target import Target
 
 _MOST_INNER_LOOPS = 8  # of a scalar kernel, that are tried as rows

@@ -19,6 +19,7 @@ from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import FLOAT, I8, I16, Type
 from rsbuild.compiler.ir.values import Value
+from rsbuild.compiler.passes.rows import WAITS
 from rsbuild.compiler.vectorize.analysis.cost import is_slow
 from rsbuild.compiler.vectorize.branching import rare_blocks
 from rsbuild.compiler.vectorize.memory import CellMemory, sources
@@ -27,8 +28,6 @@ from rsbuild.compiler.vectorize.prepare.packing import dependents
 from rsbuild.compiler.vectorize.prepare.tables import BEST_WIDTH, shuffles_any_byte_table, small_table
 from rsbuild.compiler.vectorize.prepare.tabulate import curve_called
 from rsbuild.model.target import Target
-
-WAITS = "rsbuild-waits"  # marks a cell, and its row, whose time goes on one long chain of floats
 
 _BYTE, _WORD, _LARGEST_NUMBER = 8, 32, 64  # bits
 _NARROWEST = 4  # cells; the patterns that bets.py knows repeat within this many

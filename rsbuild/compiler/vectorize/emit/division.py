@@ -22,11 +22,12 @@ from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import can_trap
 from rsbuild.compiler.ir.opcodes import Op, Predicate
-from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I16, I32, I64, Type
+from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I16, I32, I64
 from rsbuild.compiler.ir.values import FALSE, Constant, Int, Value, constant, i32, number_of
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
 from rsbuild.compiler.vectorize.emit.gathers import first_that_holds
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
+from rsbuild.compiler.vectorize.emit.short_division import real_quotient
 from rsbuild.compiler.vectorize.emit.vectors import concatenate, is_power_of_two, pieces
 from rsbuild.compiler.vectorize.native import native_of
 from rsbuild.compiler.vectorize.prepare.ranges import EXACT_IN_FLOAT
@@ -250,10 +251,3 @@ def _through_reals(lanes: Lanes, target: Target, old: Instruction) -> Value | No
     if target.vector_doubles:
         return body.resize(real_quotient(body, a, b, DOUBLE, signed), old.type.scalar)
     return None
-
-
-def real_quotient(builder: Builder, a: Value, b: Value, real: Type, signed: bool) -> Value:
-    """An inactive lane may divide by 0. That does not trap, and its result is frozen to some number."""
-    p, q = (builder.cast(Op.SITOFP if signed else Op.UITOFP, value, a.type.with_scalar(real)) for value in (a, b))
-    quotient = builder.cast(Op.FPTOSI if signed else Op.FPTOUI, builder.op(Op.FDIV, p, q), a.type)
-    return builder.unary(Op.FREEZE, quotient)

@@ -30,11 +30,10 @@ from rsbuild.compiler.ir.values import (
     Value,
     i32,
 )
-from rsbuild.compiler.passes.rows import MAIN_ROW
+from rsbuild.compiler.passes.rows import MAIN_ROW, WAITS
 from rsbuild.compiler.vectorize.analysis.bets import Risk
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
-from rsbuild.compiler.vectorize.analysis.width import WAITS
 from rsbuild.compiler.vectorize.emit.bounds import Bounds
 from rsbuild.compiler.vectorize.emit.chunk import Chunk
 from rsbuild.compiler.vectorize.emit.constants import pool_constants

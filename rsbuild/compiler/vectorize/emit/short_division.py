@@ -11,9 +11,8 @@ from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import rewrite
-from rsbuild.compiler.ir.types import DOUBLE, I32
+from rsbuild.compiler.ir.types import DOUBLE, I32, Type
 from rsbuild.compiler.ir.values import Constant, Value
-from rsbuild.compiler.vectorize.emit.division import real_quotient
 from rsbuild.model.target import Target
 
 
@@ -28,3 +27,10 @@ def divide_short_vectors(module: Module, target: Target) -> None:
 
 def _is_slow(division: Instruction) -> bool:
     return division.type.is_vector and division.type.scalar is I32 and not isinstance(division.right, Constant)
+
+
+def real_quotient(builder: Builder, a: Value, b: Value, real: Type, signed: bool) -> Value:
+    """An inactive lane may divide by 0. That does not trap, and its result is frozen to some number."""
+    p, q = (builder.cast(Op.SITOFP if signed else Op.UITOFP, value, a.type.with_scalar(real)) for value in (a, b))
+    quotient = builder.cast(Op.FPTOSI if signed else Op.FPTOUI, builder.op(Op.FDIV, p, q), a.type)
+    return builder.unary(Op.FREEZE, quotient)
