@@ -27,7 +27,7 @@ class Repeats:
         self._known: dict[tuple[object, ...], list[_Known]] = {}
 
     def remember(self, name: str, grids: Sequence[Grid]) -> None:
-        """`grids` are a kernel's inputs and then its output."""
+        """`grids` are a launch's inputs, and then its output if it has one."""
         if any(grid.memory is not grid.allocation for grid in grids):
             return
         if key := _key(name, [grid.array for grid in grids]):
@@ -36,16 +36,16 @@ class Repeats:
             bits, word = self._machine.bits, self._machine.word
             self._known[key] = [_Known(grid.alignment, BUFFER.pack(bits, **grid.layout())[word:]) for grid in grids]
 
-    def place(self, name: str, arrays: Sequence[Any]) -> int:
+    def place(self, name: str, inputs: Sequence[Any], out: Array | None = None) -> int:
         """The address of the launch's buffers, or 0 if these arrays need the full checks."""
+        arrays = inputs if out is None else (*inputs, out)
         known = self._known.get(_key(name, arrays))
-        if not known or not arrays[-1].flags.writeable:
+        if not known or (out is not None and not out.flags.writeable):
             return 0
-        out: Array = arrays[-1]
-        start = address_of(out)
+        start, size = (0, 0) if out is None else (address_of(out), out.nbytes)
         for array, (alignment, _) in zip(arrays, known, strict=True):
             address = start if array is out else address_of(array)
-            overlaps = array is not out and address < start + out.nbytes and start < address + array.nbytes
+            overlaps = array is not out and address < start + size and start < address + array.nbytes
             if overlaps or address % alignment:
                 return 0
         machine = self._machine

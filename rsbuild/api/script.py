@@ -124,11 +124,13 @@ class Script(FixedAttributes):
         with self._instance.turn(f"kernel {name}"):
             slot, kernel = self._kernels.find(name)
             is_plain = x is None and y is None and z is None and user_data is None
-            if is_plain and isinstance(out, np.ndarray) and (buffers := self._repeats.place(name, (*inputs, out))):
+            array = out if isinstance(out, np.ndarray) else None
+            may_repeat = is_plain and (array is not None if kernel.output else out is None)
+            if may_repeat and (buffers := self._repeats.place(name, inputs, array)):
                 self._signatures.check_inputs(kernel, cast("Sequence[Array]", inputs))  # this can depend on the numbers
                 self._check(name, name)
                 self._instance.call("for_each", slot, buffers, 0, 0, 0)
-                return out
+                return array
             grids = self._input_grids(kernel, inputs)
             if kernel.output:
                 out = new_output(name, kernel.output, grids) if out is None else out
@@ -146,10 +148,10 @@ class Script(FixedAttributes):
             self._instance.call(
                 "for_each", slot, self._buffers(grids), place, len(data), place_spans(self._machine, grids, x, y, z)
             )
-            if not kernel.output:
-                return None
             if is_plain:
                 self._repeats.remember(name, grids)
+            if not kernel.output:
+                return None
             if result.memory is not result.array:
                 result.array[...] = result.memory
             return result.array
@@ -158,19 +160,24 @@ class Script(FixedAttributes):
         self, name: str, *inputs: Cells, out: Array | None = None, x: Span = None, y: Span = None, z: Span = None
     ) -> Any:
         """Returns the result, in `out` if that is given: a contiguous array of its size and type, or of bytes."""
-        with self._instance.turn(f"reduction {name}"):
+        with self._instance.turn(label := f"reduction {name}"):
             slot, reduction = self._reductions.find(name)
-            grids, size = self._input_grids(reduction, inputs), result_size(reduction)
+            is_plain, size = x is None and y is None and z is None, result_size(reduction)
+            known = self._repeats.place(label, inputs) if is_plain else 0
+            grids = [] if known else input_grids(name, reduction.inputs, inputs)
+            arrays = cast("Sequence[Array]", inputs) if known else [grid.array for grid in grids]
+            self._signatures.check_inputs(reduction, arrays)
             if out is not None:
                 self._check_result_array(reduction, out)
             result = self._machine.place(bytes(size))
             self._check(name, reduction.accumulator)
-            self._instance.call(
-                "reduce", slot, self._buffers(grids), result, size, place_spans(self._machine, grids, x, y, z)
-            )
+            spans = place_spans(self._machine, grids, x, y, z)
+            self._instance.call("reduce", slot, known or self._buffers(grids), result, size, spans)
+            if is_plain and not known:
+                self._repeats.remember(label, grids)
             data = self._machine.read(result, size)
         if out is None:
-            type = self._signatures.result(reduction, [grid.array for grid in grids])
+            type = self._signatures.result(reduction, arrays)
             return unpack(type if type.size else bytes_type(size), data)
         out.reshape(-1).view(np.uint8)[:] = np.frombuffer(data, np.uint8, out.nbytes)
         return out

@@ -200,3 +200,24 @@ def test_a_repeated_launch_is_checked_like_the_first(cells):
     ):
         with pytest.raises(rsbuild.ArgumentError, match=message):
             cells.foreach("halve", given, out=result)
+
+
+def test_repeats_without_an_output_see_each_new_input(tmp_path):
+    source = """
+    int total;
+    void RS_KERNEL tally(ushort v, ushort w) { total += v * w; }
+    #pragma rs reduce(sum) accumulator(add) combiner(merge)
+    static void add(int *t, ushort v) { *t += v; }
+    static void merge(int *t, const int *u) { *t += *u; }
+    """
+    script, ones = rsbuild.load(write_script(tmp_path / "sums.rs", source), "host", threads=1), np.ones(4, np.int16)
+    (misaligned := np.zeros(9, np.uint8)[1:].view(np.int16))[:] = 5
+    for given in (np.int16([1, 2, 3, 4]), np.int16([9, 9, 9, 9]), misaligned):
+        script.vars["total"] = 0
+        assert script.foreach("tally", given, ones) is None
+        assert script.reduce("sum", given) == script.vars["total"] == given.sum()
+    assert script.reduce("sum", ones, x=(0, 3)) == 3
+    with pytest.raises(rsbuild.ArgumentError, match="int16"):
+        script.reduce("sum", -ones)
+    with pytest.raises(rsbuild.ArgumentError):
+        script.foreach("tally", ones, out=ones.copy())
