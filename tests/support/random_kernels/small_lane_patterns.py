@@ -126,3 +126,15 @@ def centred_bytes(writer):
     offset = writer.pick((-128, -128, 16, -255, 16383, -16383))
     real = writer.pick((f"{byte} + {offset}.0f", f"(float)({byte} + {offset})", f"{byte} + {offset}.5f"))
     return f"f = {real}; {writer.signed()}"
+
+
+@pattern
+def stencil_of_greys(writer):
+    mix = writer.pick(("t.x * 0.25f + t.y * 0.5f + t.z * 0.125f", "2 * t.x + 5 * t.y + t.z", "t.x * t.y - t.w"))
+    also = writer.pick(("", "", "v.x += t.y * 0.5f;", "b += t.z;"))
+    taps = (
+        f"{{ uchar4 t = rsGetElementAt_uchar4(pixels, clamp((int)x + {n}, 0, width - 1), y); {also} "
+        f"{writer.pick(('c = max(c, (int)({})) - 9;', 'f = tame(f * 0.5f + ({}));')).format(mix)} }}"
+        for n in writer.random.sample(range(-2, 3), writer.random.randint(3, 5))
+    )
+    return " ".join(taps)

@@ -1,4 +1,4 @@
-"""Converts each pixel of a stencil's row once, and not once for each tap that reads it.
+"""Converts each pixel of a stencil's row, or mixes its channels, once and not once for each tap that reads it.
 
     a = (float)p[x - 2 ... x + 1]           a = (float)p[x - 2 ... x + 1]
     b = (float)p[x - 1 ... x + 2]     ->    c = (float)p[x + 2 ... x + 5]
@@ -18,6 +18,7 @@ from collections.abc import Hashable
 from typing import NamedTuple
 
 from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.graph import reverse_postorder
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
@@ -31,12 +32,13 @@ from rsbuild.compiler.vectorize.native import BLOCK_BITS
 _FEWEST_TAPS = 3
 _CONVERSIONS = (Op.SITOFP, Op.UITOFP)
 _STEPS = (*_CONVERSIONS, Op.FMUL, Op.AND, Op.LSHR, Op.ZEXT, Op.SEXT, Op.TRUNC)
+_MIXING = (Op.ADD, Op.SUB, Op.MUL, Op.SHL, Op.FADD, Op.FSUB, Op.FDIV, Op.BITCAST, Intrinsic.FMA)
 
 
 class _Tap(NamedTuple):
     load: Instruction
-    steps: tuple[Hashable, ...]  # what is done to the cell, with the constants
-    is_converted: bool = False
+    recipe: int  # a number for what is done to the cell, with the constants
+    is_costly: bool = False  # after a conversion, or a mix of channels
 
 
 def share_taps(lanes: Lanes, plan: Plan, function: Function) -> None:
@@ -61,30 +63,47 @@ def share_taps(lanes: Lanes, plan: Plan, function: Function) -> None:
 
 def _rows(lanes: Lanes, plan: Plan) -> list[dict[int, Instruction]]:
     """The vectors of the taps that belong together, by their distances in cells."""
-    taps = _taps(plan)
+    taps = _taps(plan, mixing=True)
+    if _mostly_leak(taps, plan):
+        taps = _taps(plan, mixing=False)
     rows: defaultdict[Hashable, dict[int, Instruction]] = defaultdict(dict)
     for value, tap in taps.items():
         vector, size = lanes.vectors.get(value), plan.memory.accesses[tap.load].size
-        if tap.is_converted and isinstance(vector, Instruction) and not any(user in taps for user in plan.users[value]):
+        if tap.is_costly and isinstance(vector, Instruction) and not any(user in taps for user in plan.users[value]):
             base, offset = constant_offset(lanes.scalar(tap.load.address))
-            rows[base, offset % size, tap.steps][offset // size] = vector
+            rows[base, offset % size, tap.recipe][offset // size] = vector
     return [row for row in rows.values() if len(row) >= _FEWEST_TAPS and max(row) - min(row) <= lanes.width]
 
 
-def _taps(plan: Plan) -> dict[Value, _Tap]:
-    """The values that come from one load of neighbouring cells, and constants. A tap's own weight is no part of it."""
+def _taps(plan: Plan, *, mixing: bool) -> dict[Value, _Tap]:
+    """The values that come from one load of neighbouring cells, and constants. A tap's own weight is no part of it.
+
+    With `mixing`, they include what is made of several channels of one cell, such as its brightness.
+    """
     taps: dict[Value, _Tap] = {}
+    recipes: dict[Hashable, int] = {}
     for i in plan.structure.instructions():
         if i.op is Op.LOAD and stride_of(plan.shapes.of(i.address)) == plan.memory.accesses[i].size and not i.flags:
-            taps[i] = _Tap(i, (i.type,))
-        elif i.op in _STEPS and i.source in taps and all(isinstance(other, Constant) for other in i.operands[1:]):
-            load, steps, is_converted = taps[i.source]
-            taps[i] = _Tap(load, (*steps, i.op, i.type, *i.operands[1:]), is_converted or i.op in _CONVERSIONS)
-    loads_by_steps = defaultdict(set)
+            taps[i] = _Tap(i, recipes.setdefault(i.type, len(recipes)))
+        elif (i.op in _STEPS or (mixing and i.operation in _MIXING)) and not taps.keys().isdisjoint(i.operands):
+            parts = [taps.get(operand) for operand in i.operands if not isinstance(operand, Constant)]
+            known = [part for part in parts if part and parts[0] and part.load is parts[0].load]
+            if len(known) == len(parts) and (mixing or len(parts) == 1):
+                recipe = (i.op, i.type, *(taps[v].recipe if v in taps else v for v in i.operands))
+                is_costly = len(known) > 1 or i.op in _CONVERSIONS or known[0].is_costly
+                taps[i] = _Tap(known[0].load, recipes.setdefault(recipe, len(recipes)), is_costly)
+    loads_by_recipe = defaultdict(set)
     for tap in taps.values():
-        loads_by_steps[tap.steps].add(tap.load)
-    most = max((len(loads_by_steps[tap.steps]) for tap in taps.values() if tap.is_converted), default=0)
-    return {value: tap for value, tap in taps.items() if 2 * len(loads_by_steps[tap.steps]) > most}
+        loads_by_recipe[tap.recipe].add(tap.load)
+    most = max((len(loads_by_recipe[tap.recipe]) for tap in taps.values() if tap.is_costly), default=0)
+    return {value: tap for value, tap in taps.items() if 2 * len(loads_by_recipe[tap.recipe]) > most}
+
+
+def _mostly_leak(taps: dict[Value, _Tap], plan: Plan) -> bool:
+    """Whether most cells' converted channels are wanted for more than their mix. It is then better to share those."""
+    costly = {value: tap.load for value, tap in taps.items() if tap.is_costly}
+    leaking = {load for value, load in costly.items() if len({user in taps for user in plan.users[value]}) > 1}
+    return 2 * len(leaking) > len(set(costly.values()))
 
 
 def _move_up(block: Block, row: dict[int, Instruction]) -> bool:
@@ -114,9 +133,10 @@ def _is_movable(instruction: Instruction) -> bool:
 
 
 def _loads_behind(vector: Instruction) -> set[Instruction]:
-    if vector.op is Op.LOAD:
-        return {vector}
-    return {load for operand in vector.operands if isinstance(operand, Instruction) for load in _loads_behind(operand)}
+    def before(step: Instruction) -> list[Instruction]:
+        return [] if step.op is Op.LOAD else [v for v in step.operands if isinstance(v, Instruction)]
+
+    return {step for step in reverse_postorder(vector, before) if step.op is Op.LOAD}
 
 
 def _shuffles(width: int, row: dict[int, Instruction]) -> dict[Value, Instruction]:
