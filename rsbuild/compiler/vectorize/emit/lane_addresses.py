@@ -30,6 +30,7 @@ from rsbuild.model.abi import SCRATCH_MARGIN
 from rsbuild.model.target import Target
 
 LARGEST_ALIGNMENT = 4  # that the vector code assumes of a script's address
+_LARGEST_LANE = 8  # bytes
 _SHARING_A_BASE = 4  # evenly spaced lanes, whose loads add their own offsets to one address
 
 
@@ -92,8 +93,9 @@ class LaneAddresses:
     def _evenly_spaced(self, access: Access, pattern: Offsets) -> list[Value]:
         body, (first, distance) = self._lanes.body, self.first_and_distance(access)
         addresses = [first]
+        shares_bases = self._has_many_registers and access.size > _LARGEST_LANE  # a load into a lane adds no offset
         for lane in range(1, len(pattern)):
-            origin = (lane - 1) // _SHARING_A_BASE * _SHARING_A_BASE if self._has_many_registers else lane - 1
+            origin = (lane - 1) // _SHARING_A_BASE * _SHARING_A_BASE if shares_bases else lane - 1
             addresses.append(body.offset(addresses[origin], body.op(Op.MUL, distance, pattern[lane] - pattern[origin])))
         return addresses
 
