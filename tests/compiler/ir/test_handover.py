@@ -77,6 +77,13 @@ def test_a_module_is_handed_over_once_and_only_for_its_own_text():
     assert take_over(text).functions
 
 
+def test_a_value_whose_name_was_taken_is_handed_over_without_one():
+    module = parse("define i32 @f(i32 %a) {\n  %b = add i32 %a, 1\n  ret i32 %b\n}\n")
+    module.functions["f"].find(Op.ADD)[0].name = "a"
+    hand_over(module, text := to_text(module))
+    assert contents(take_over(text)) == contents(parse(text))
+
+
 def test_llvm_gets_the_same_function_whether_or_not_it_was_parsed():
     def through_llvm(text):
         with Unit(text) as unit:
