@@ -39,6 +39,7 @@ class _State:
     found: Contents | None = None  # in the cache; empty if it is not there
     has_named_cause: bool = False  # SCons has seen a dependency change
     is_current: bool | None = None
+    was_pretended: bool = False  # a dry run has said that it would run
 
 
 _jobs: dict[File, Job] = {}  # by each of their targets
@@ -79,11 +80,17 @@ def _builder(name: str) -> Any:
 
 def _announce(target: list[File], source: list[File], env: Environment, executor: object = None) -> str:
     job = _jobs[target[0]]
-    if _look_up(job, SharedResults(env)) and not GetOption("cache_show"):
+    _states[job].was_pretended = bool(GetOption("no_exec"))
+    if not _follows_pretence(target[0]) and _look_up(job, SharedResults(env)) and not GetOption("cache_show"):
         return "\n".join(f"Retrieved `{node}' from cache" for node in target)
     if custom := env.get(job.message_variable):
         return str(env.subst_target_source(custom, 0, target, source))
     return f"{job.name.title():<11} {target[0]}"
+
+
+def _follows_pretence(target: File) -> bool:
+    """Whether a dry run has left one of its sources unbuilt, so that the key of its job is not known."""
+    return any(_states[_jobs[source]].was_pretended for source in target.sources if source in _jobs)
 
 
 def _look_up(job: Job, shared: SharedResults) -> Contents:
@@ -137,7 +144,7 @@ def _differs_from_ledger(dependency: Value, target: File, earlier: object, repo_
     if state.is_current is None:
         if any(source.has_builder() and source.get_state() < SCons.Node.up_to_date for source in target.sources):
             return True  # --implicit-cache asks before the sources are built
-        state.is_current = job.is_current()
+        state.is_current = not _follows_pretence(target) and job.is_current()
         if state.is_current and job.is_shared and GetOption("cache_force"):
             with contextlib.suppress(Error):  # one of its files has just changed
                 contents = {role: file.read().content for role, file in job.targets.items()}

@@ -236,6 +236,12 @@ def test_dry_runs_write_nothing_and_cleaning_removes_everything(project):
     assert project.files().keys() - {"steps/.lock"} == {".sconsign.dblite"}
 
 
+def test_a_dry_run_names_every_step_that_follows_from_an_edit(project):
+    project.add("b").build("target=x86", "cache=shared")
+    foretold = project.add("a", factor=3).build("target=x86", "cache=shared", "-n").steps
+    assert foretold == project.build("target=x86", "cache=shared").steps >= steps("compile link", "x86")
+
+
 def test_baseline(project):
     build = lambda *more, **keywords: project.build("target=x86", "baseline=exports.txt", *more, **keywords)  # noqa: E731
     assert "exports.txt" in build(ok=False).err
