@@ -29,6 +29,8 @@ TEST_FILES = (
     "test_optimisations.py",
     "test_instructions.py",
     "test_wide_registers.py",
+    "test_rare_arguments.py",
+    "test_stages.py",
 )
 
 
