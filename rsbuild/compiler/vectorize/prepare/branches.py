@@ -39,6 +39,8 @@ def select_for_branches(module: Module, function: Function) -> None:
     # A comparison of integers that follow from x may be a test of the picture's edge, which a bet removes altogether.
     data = {value for value in from_x if value in data or _compares_floats(value)}
     moving = set(from_x)
+    for phi in _results_of_ragged_loops(flow, moving):
+        moving.update(() if phi in moving else reverse_postorder(phi, users.__getitem__))
     merger = _Merger(module, function, flow, data)
     for block in reversed(flow.order):  # inner branches first, so that each becomes a part of one arm
         if not block.successors[1:] or rare_successors(module, block):
@@ -47,6 +49,12 @@ def select_for_branches(module: Module, function: Function) -> None:
             merger.merge(block)
     function.blocks = [block for block in function.blocks if block not in merger.gone]
     function.substitute(merger.chosen)
+
+
+def _results_of_ragged_loops(flow: Flow, moving: set[Value]) -> list[Value]:
+    """Even a count of rounds differs between cells, if they leave its loop at different times."""
+    ragged = [loop for loop in flow.loops if any(source.terminator in moving for source, _ in loop.exits())]
+    return [phi for loop in ragged for _, target in loop.exits() for phi in target.phis]
 
 
 def _picks_for_row(block: Block, moving: set[Value]) -> bool:
