@@ -13,7 +13,7 @@ from rsbuild.build.graph import Contents
 from rsbuild.build.inputs import Inputs, call_in_worker
 from rsbuild.model.configuration import manifest_path
 from rsbuild.model.flavor import FLAVORS
-from rsbuild.scons.files import BuildFile, Library
+from rsbuild.scons.files import BuildFile, CheckedLibrary
 from rsbuild.scons.jobs import Job, declare, make_wait
 from rsbuild.scons.settings import Settings
 
@@ -23,7 +23,7 @@ _known: defaultdict[BuildFile, set[str]] = defaultdict(set)  # the libraries of 
 
 
 def declare_baseline(
-    settings: Settings, baseline: BuildFile, libraries: Sequence[Library], *, update: bool, complete: bool = True
+    settings: Settings, baseline: BuildFile, libraries: Sequence[CheckedLibrary], *, update: bool, complete: bool = True
 ) -> list[BuildFile]:
     """The baseline is the user's file and no target, so `scons -c` keeps it. What is built is a stamp.
 
@@ -60,7 +60,9 @@ def declare_baseline(
     return [stamp]
 
 
-def guard(libraries: Sequence[Library], *, gate: BuildFile | None = None, follower: BuildFile | None = None) -> None:
+def guard(
+    libraries: Sequence[CheckedLibrary], *, gate: BuildFile | None = None, follower: BuildFile | None = None
+) -> None:
     """Makes whatever ships these libraries wait for their baselines. Either may be declared first."""
     pairs: set[tuple[BuildFile, BuildFile]] = set()
     for library in libraries:

@@ -21,7 +21,7 @@ from rsbuild.errors import InputError
 from rsbuild.frontend.bitcode.container import script_name
 from rsbuild.frontend.includes import find_headers
 from rsbuild.model.manifest import dump_versioned, read_versioned
-from rsbuild.scons.files import BuildFile, Library, Lineage, file_of
+from rsbuild.scons.files import BuildFile, CheckedLibrary, Lineage, file_of
 from rsbuild.scons.jobs import Job, declare, job_of, make_wait, tell_once
 from rsbuild.scons.reading import first_sha1, forget, read_unchanged
 from rsbuild.scons.settings import Settings
@@ -137,16 +137,18 @@ class SconsDriver(Driver[BuildFile]):
                 file.script = subject.script
             if output.is_library and not file.library:
                 records = (record for role, record in inputs.items() if role.startswith("record"))
-                file.library = Library(file, subject.config, [record.lineage for record in records if record.lineage])
+                file.library = CheckedLibrary(
+                    file, subject.config, [record.lineage for record in records if record.lineage]
+                )
                 self._note_origin(file, subject)
         return targets
 
-    def library(self, role: str, subject: Subject, source: BuildFile | None) -> Library:
+    def library(self, role: str, subject: Subject, source: BuildFile | None) -> CheckedLibrary:
         library = self.file(role, subject, source).library
         assert library
         return library
 
-    def bundle(self, name: str, members: Sequence[tuple[Subject, BuildFile]]) -> Library:
+    def bundle(self, name: str, members: Sequence[tuple[Subject, BuildFile]]) -> CheckedLibrary:
         """One library of these scripts, which are for one target."""
         subjects = tuple(replace(member, source=self._top / member.source) for member, _ in members)
         subject = Subject.of_no_script(subjects[0].config, name, subjects)

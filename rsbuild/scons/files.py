@@ -28,7 +28,7 @@ class BuildFile:
     # Of an output:
     script: str = ""  # empty if it serves every script
     lineage: Lineage | None = None
-    library: Library | None = None  # if it is one, and has passed the check
+    library: CheckedLibrary | None = None  # if it is one, and has passed the check
     among_users_files: bool = False  # users keep files of their own in its folder
     is_named_by_user: bool = False  # so whatever is there may be replaced
     outlives_failure: bool = False  # it stays even if its job fails
@@ -93,7 +93,7 @@ class Lineage:
 
 
 @dataclass(eq=False)
-class Library:
+class CheckedLibrary:
     """A checked library, which may be shipped."""
 
     file: BuildFile

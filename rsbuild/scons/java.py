@@ -16,7 +16,7 @@ from rsbuild.errors import InputError
 from rsbuild.model.flavor import JAVA
 from rsbuild.scons.baseline import guard
 from rsbuild.scons.builders import SconsDriver, compiled_from
-from rsbuild.scons.files import BuildFile, Library, Lineage
+from rsbuild.scons.files import BuildFile, CheckedLibrary, Lineage
 from rsbuild.scons.jnilibs import plan_by_abi
 from rsbuild.scons.jobs import Job, declare, make_wait
 from rsbuild.scons.reading import first_sha1
@@ -49,7 +49,7 @@ class _Unpacking(Job):
         return {"listing": json.dumps({name: sha1(content) for name, content in files.items()}).encode()}
 
 
-def declare_java(settings: Settings, libraries: Sequence[Library]) -> list[BuildFile]:
+def declare_java(settings: Settings, libraries: Sequence[CheckedLibrary]) -> list[BuildFile]:
     """OUT/java and OUT/desktop, for the scripts of these libraries."""
     [listing] = declare(settings, _Unpacking(settings, _source_archives(settings, libraries)))
     settings.folder.settle()
@@ -59,7 +59,9 @@ def declare_java(settings: Settings, libraries: Sequence[Library]) -> list[Build
     return [listing]
 
 
-def declare_aar(settings: Settings, libraries: Sequence[Library], named: BuildFile | None = None) -> list[BuildFile]:
+def declare_aar(
+    settings: Settings, libraries: Sequence[CheckedLibrary], named: BuildFile | None = None
+) -> list[BuildFile]:
     """The jar has a step of its own, so that an edit to a kernel's body does not run javac."""
     driver, subject = SconsDriver(settings), _common_subject(libraries)
     sources = {f"sources {number}": file for number, file in enumerate(_source_archives(settings, libraries))}
@@ -73,14 +75,14 @@ def declare_aar(settings: Settings, libraries: Sequence[Library], named: BuildFi
     return [aar]
 
 
-def _common_subject(libraries: Sequence[Library]) -> Subject:
+def _common_subject(libraries: Sequence[CheckedLibrary]) -> Subject:
     for library in libraries:
         if (config := library.configuration).flavor is JAVA:
             return Subject.of_no_script(config)
     raise InputError("only flavor=java has Java sources and an AAR", "add flavor=java")
 
 
-def _source_archives(settings: Settings, libraries: Sequence[Library]) -> list[BuildFile]:
+def _source_archives(settings: Settings, libraries: Sequence[CheckedLibrary]) -> list[BuildFile]:
     """The API's, and those of each script that has source and whose class the app does not have already."""
     driver = SconsDriver(settings)
     found = [driver.file("java api", _common_subject(libraries), None)]

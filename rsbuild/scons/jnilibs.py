@@ -18,14 +18,14 @@ from rsbuild.model.configuration import is_installable
 from rsbuild.model.manifest import dump_versioned
 from rsbuild.scons.baseline import guard
 from rsbuild.scons.builders import revision_of
-from rsbuild.scons.files import BuildFile, Library, Lineage, file_in
+from rsbuild.scons.files import BuildFile, CheckedLibrary, Lineage, file_in
 from rsbuild.scons.jobs import Job, declare, make_wait, tell_once
 from rsbuild.scons.ledger import Ledger
 from rsbuild.scons.migration import listing_name
 from rsbuild.scons.settings import Settings
 
 
-def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[Library]) -> list[BuildFile]:
+def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[CheckedLibrary]) -> list[BuildFile]:
     """First a job removes the copies that are outdated, so that a build that stops halfway leaves no mixture."""
     env, ledger = settings.env, settings.folder.ledger
     plan, problems = plan_by_abi(libraries)
@@ -64,9 +64,9 @@ def declare_jni_libs(settings: Settings, folder: Dir, libraries: Sequence[Librar
     return [listing, *copies]
 
 
-def plan_by_abi(libraries: Sequence[Library]) -> tuple[dict[str, Library], list[str]]:
+def plan_by_abi(libraries: Sequence[CheckedLibrary]) -> tuple[dict[str, CheckedLibrary], list[str]]:
     """The library for each ABI/NAME, and what stands against filling a folder with them."""
-    plan: dict[str, Library] = {}
+    plan: dict[str, CheckedLibrary] = {}
     problems = []
     for library in libraries:
         target = library.configuration.target
@@ -79,7 +79,7 @@ def plan_by_abi(libraries: Sequence[Library]) -> tuple[dict[str, Library], list[
     return plan, problems
 
 
-def _copy(library: Library) -> Contents:
+def _copy(library: CheckedLibrary) -> Contents:
     if not is_installable(library.name):
         tell_once(
             f"{library.name}: warning: Android's installer will not extract a library with this name\n"
@@ -94,7 +94,7 @@ def _revision_table(scripts: Sequence[Lineage]) -> Table:
     return {script.source.name: revision_of(script, script.source) for script in on_disk}
 
 
-def _revision(ledger: Ledger, library: Library) -> dict[str, Any]:
+def _revision(ledger: Ledger, library: CheckedLibrary) -> dict[str, Any]:
     scripts = {
         script.subject.script: [ledger.relative(script.source.path.absolute()), revision_of(script, script.source)]
         for script in library.scripts
@@ -124,7 +124,7 @@ def _copies(ledger: Ledger, folder: Dir) -> dict[str, dict[Path, dict[str, Any] 
     return found
 
 
-def _remove_outdated(settings: Settings, folder: Dir, plan: dict[str, Library]) -> None:
+def _remove_outdated(settings: Settings, folder: Dir, plan: dict[str, CheckedLibrary]) -> None:
     """An ABI that this build leaves out goes as a whole: an app that has it must have all of its libraries."""
     ledger = settings.folder.ledger
     scripts: dict[str, list[Lineage]] = {library.name: library.scripts for library in plan.values()}

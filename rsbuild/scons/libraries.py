@@ -20,7 +20,7 @@ from rsbuild.frontend.kinds import SourceContext, is_source
 from rsbuild.model.configuration import Configuration
 from rsbuild.runtime import intrinsics
 from rsbuild.scons.builders import SconsDriver
-from rsbuild.scons.files import BuildFile, Library, file_of
+from rsbuild.scons.files import BuildFile, CheckedLibrary, file_of
 from rsbuild.scons.jobs import make_wait
 from rsbuild.scons.settings import Settings
 from rsbuild.scons.structs import guard_structs
@@ -44,7 +44,7 @@ class _Script:
         return Subject(self.name, source.path, bits, config, self.yields_prefix, self.context), source
 
 
-def declare_libraries(settings: Settings, sources: Sequence[Node]) -> list[Library]:
+def declare_libraries(settings: Settings, sources: Sequence[Node]) -> list[CheckedLibrary]:
     """Returns the checked libraries. Asking for one builds its manifest and its header too."""
     driver, libraries = SconsDriver(settings), []
     found = _scripts(settings, sources)
@@ -93,7 +93,7 @@ def _described(settings: Settings, name: str, files: dict[int, BuildFile], yield
     return _Script(name, files, configurations, yields_prefix, context)
 
 
-def _require_companions(driver: SconsDriver, script: _Script, libraries: list[Library]) -> None:
+def _require_companions(driver: SconsDriver, script: _Script, libraries: list[CheckedLibrary]) -> None:
     """Makes the libraries wait for the script's header, and for the proof that its word sizes agree."""
     sizes = {config.target.bits for config in script.configurations}
     # One header serves every target. 32-bit bitcode tells more about vector types.

@@ -17,7 +17,7 @@ from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
 from rsbuild.scons.cache import LocklessCacheDir
 from rsbuild.scons.command_line import absolute, check_request, configure, help_text, read_variables
 from rsbuild.scons.faults import as_errors
-from rsbuild.scons.files import BuildFile, Library, file_of
+from rsbuild.scons.files import BuildFile, CheckedLibrary, file_of
 from rsbuild.scons.goals import set_goals
 from rsbuild.scons.java import declare_aar, declare_java
 from rsbuild.scons.jnilibs import declare_jni_libs
@@ -85,7 +85,7 @@ def _src(settings: Settings, variables: dict[str, str]) -> Path | None:
     return EXAMPLES
 
 
-def _gates(settings: Settings, libraries: list[Library], baseline: str, *, complete: bool) -> list[BuildFile]:
+def _gates(settings: Settings, libraries: list[CheckedLibrary], baseline: str, *, complete: bool) -> list[BuildFile]:
     """The check of the libraries against `baseline=`, if that is given."""
     update = UPDATE_ALIAS in SCons.Script.COMMAND_LINE_TARGETS
     if baseline:
@@ -96,7 +96,7 @@ def _gates(settings: Settings, libraries: list[Library], baseline: str, *, compl
     return []
 
 
-def _goals(settings: Settings, libraries: list[Library], gates: list[BuildFile]) -> dict[str, list[BuildFile]]:
+def _goals(settings: Settings, libraries: list[CheckedLibrary], gates: list[BuildFile]) -> dict[str, list[BuildFile]]:
     """By alias. All are defaults, so that `scons -c` cleans them, and a plain build therefore gets only the first."""
     requested, cleaning = SCons.Script.COMMAND_LINE_TARGETS, settings.env.GetOption("clean")
     is_java = settings.configurations[0].flavor is JAVA

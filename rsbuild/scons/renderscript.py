@@ -18,7 +18,7 @@ from rsbuild.scons.baseline import UPDATE_ALIAS, declare_baseline
 from rsbuild.scons.builders import SconsDriver
 from rsbuild.scons.cache import LocklessCacheDir
 from rsbuild.scons.faults import as_errors
-from rsbuild.scons.files import BuildFile, Library, file_of
+from rsbuild.scons.files import BuildFile, CheckedLibrary, file_of
 from rsbuild.scons.java import declare_aar, declare_java
 from rsbuild.scons.jnilibs import declare_jni_libs
 from rsbuild.scons.jobs import take_news
@@ -108,7 +108,7 @@ def _baseline(settings: Settings, target: Any, libraries: list[Node]) -> list[Bu
     return declare_baseline(settings, file_of(settings.env.File(target)), _checked(libraries), update=update)
 
 
-def _checked(libraries: list[Node]) -> list[Library]:
+def _checked(libraries: list[Node]) -> list[CheckedLibrary]:
     if found := [library for node in libraries if isinstance(node, File) and (library := file_of(node).library)]:
         return found
     raise InputError("this is not a library that RsLibrary or RsCheck returned", place=str(libraries[0]))

@@ -14,7 +14,7 @@ from rsbuild.build.graph import Contents
 from rsbuild.errors import InputError
 from rsbuild.frontend.includes import find_headers
 from rsbuild.frontend.kinds import is_source, source_bytes
-from rsbuild.scons.files import Library, Lineage
+from rsbuild.scons.files import CheckedLibrary, Lineage
 from rsbuild.scons.jobs import Job, declare, make_wait
 from rsbuild.scons.settings import Settings
 
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 _STRUCT_NAME = re.compile(rb"\bstruct\s+(?:__attribute__\s*\(\(.*?\)\)\s*)?(\w+)\s*\{|\}\s*(\w+)\s*;")
 
 
-def guard_structs(settings: Settings, libraries: Sequence[Library]) -> None:
+def guard_structs(settings: Settings, libraries: Sequence[CheckedLibrary]) -> None:
     """Only scripts whose text defines the same name wait for each other, so under -k one error stops few others."""
-    by_script: defaultdict[str, list[Library]] = defaultdict(list)
+    by_script: defaultdict[str, list[CheckedLibrary]] = defaultdict(list)
     for library in libraries:
         for lineage in library.scripts:
             subject = lineage.subject

@@ -17,41 +17,41 @@ from rsbuild.model.limits import MIB
 from rsbuild.toolchain import pool, zig
 
 
-class Bounds(NamedTuple):
+class Allowance(NamedTuple):
     activity: str
     seconds: int  # of CPU time, unless RSBUILD_STEP_SECONDS says otherwise
     output_bytes: int
     advice: str
 
 
-PREPROCESSING = Bounds("preprocessing", 5, 8 * MIB, "look for a macro or an #include that multiplies itself")
-COMPILING = Bounds("compiling", 120, 1024 * MIB, "split the script, or move large tables into allocations")
+PREPROCESSING = Allowance("preprocessing", 5, 8 * MIB, "look for a macro or an #include that multiplies itself")
+COMPILING = Allowance("compiling", 120, 1024 * MIB, "split the script, or move large tables into allocations")
 _MESSAGE_BYTES = MIB
 
 
-def run_clang(arguments: Sequence[str | Path], source: bytes, bounds: Bounds) -> zig.Outcome:
+def run_clang(arguments: Sequence[str | Path], source: bytes, allowance: Allowance) -> zig.Outcome:
     """As `zig.run`, with `source` as standard input. clang has its worker's limit on memory too."""
-    command, seconds = [str(zig.executable()), "clang", *map(str, arguments)], pool.step_seconds(bounds.seconds)
+    command, seconds = [str(zig.executable()), "clang", *map(str, arguments)], pool.step_seconds(allowance.seconds)
     with tempfile.TemporaryFile() as given, tempfile.TemporaryFile() as log:
         given.write(source)
         given.seek(0)
         with zig.start(command, stdin=given, stderr=log) as process, _timed(process, seconds) as ran_out:
             assert process.stdout
-            output = process.stdout.read(bounds.output_bytes + 1)
-            if len(output) > bounds.output_bytes:
+            output = process.stdout.read(allowance.output_bytes + 1)
+            if len(output) > allowance.output_bytes:
                 process.kill()
             process.wait()
         log.seek(0)
         messages = log.read(_MESSAGE_BYTES).decode(errors="replace")
-    if len(output) > bounds.output_bytes:
-        fate = f"gives more than the limit of {bounds.output_bytes // MIB} MiB"
+    if len(output) > allowance.output_bytes:
+        fate = f"gives more than the limit of {allowance.output_bytes // MIB} MiB"
     elif ran_out.is_set() or -process.returncode == getattr(signal, "SIGXCPU", None):
         fate = f"did not finish in {seconds} s of CPU time"
     elif process.returncode and any(sign in messages for sign in ("out of memory", "bad_alloc", "Allocation failed")):
         fate = "needs more memory than RSBUILD_STEP_MEGABYTES allows"
     else:
         return zig.Outcome(command, process.returncode, output, messages)
-    raise InputError(f"{bounds.activity} this script {fate}", bounds.advice)
+    raise InputError(f"{allowance.activity} this script {fate}", allowance.advice)
 
 
 @contextlib.contextmanager
