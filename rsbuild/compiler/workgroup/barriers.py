@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from itertools import pairwise
+from itertools import pairwise, takewhile
 
 from rsbuild.compiler.ir.attributes import Attributes
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.graph import Flow, reverse_postorder
 from rsbuild.compiler.ir.module import Module
+from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import VOID
@@ -47,6 +49,28 @@ def mark_barriers(module: Module) -> None:
 
     for function in module.definitions():
         rewrite(module, function, rule)
+
+
+def drop_last_barriers(function: Function) -> None:
+    """Removes those after which a work-item does nothing that could show whether it waited.
+
+    A kernel that is then left with one region may have its groups merged.
+    """
+
+    def is_idle(instruction: Instruction) -> bool:
+        op = instruction.op
+        return op.is_terminator or op.is_debug or op is Op.PHI or is_pure(instruction) or is_barrier(instruction)
+
+    if not find_barriers(function):
+        return
+    flow = Flow(function)
+    working = [block for block in flow.order if not all(map(is_idle, block.instructions))]
+    start = Block()  # from which to walk back from all of those at once
+    ahead_of_work = set(reverse_postorder(start, lambda b: working if b is start else flow.predecessors[b]))
+    for block in find_barriers(function):
+        if ahead_of_work.isdisjoint(block.successors):
+            last = set(takewhile(is_idle, reversed(block.instructions)))
+            block.instructions = [i for i in block.instructions if not (is_barrier(i) and i in last)]
 
 
 def isolate_barriers(function: Function) -> None:

@@ -6,7 +6,7 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.passes.trace import Trace
 from rsbuild.compiler.workgroup.address_spaces import erase_address_spaces, local_variables
 from rsbuild.compiler.workgroup.axes import runs_better_along_y
-from rsbuild.compiler.workgroup.barriers import isolate_barriers, mark_barriers
+from rsbuild.compiler.workgroup.barriers import drop_last_barriers, isolate_barriers, mark_barriers
 from rsbuild.compiler.workgroup.copies import define_group_copies
 from rsbuild.compiler.workgroup.crossing import find_crossings
 from rsbuild.compiler.workgroup.divergence import Divergence
@@ -44,6 +44,7 @@ def expand_groups(run: Trace, module: Module, info: ScriptInfo) -> None:
         run(merge_twins, item)
         run(place_local_variables, item, scratch, variables)
         run(bound_offsets, item)
+        run(drop_last_barriers, item.function)
         run(isolate_barriers, item.function)
         run(share_counters, item)
         divergence = run(Divergence, item)  # while private arrays can still be told from other memory

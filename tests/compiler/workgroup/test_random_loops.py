@@ -1,6 +1,6 @@
 """Random kernels whose work-items loop over numbers of their own, in groups of odd shapes, against plain Python.
 
-They reach sums that are stored late, loops that run as rows, idle items, chunks that end early and flat groups.
+They reach sums that are stored late, loops that run as rows, idle items, searches and narrow groups.
 """
 
 import itertools
@@ -17,7 +17,8 @@ SHAPES = [(1, 1), (3, 5), (4, 4), (7, 1), (2, 9), (5, 3), (19, 2), (40, 1)]
 HEAD = """kernel void {name}(global int *a, global int *b, global int *marks, local int *s, int n, int step) {{
     int x = get_local_id(0), y = get_local_id(1), size = get_local_size(0) * get_local_size(1);
     int place = y * get_local_size(0) + x, id = get_global_id(1) * get_global_size(0) + get_global_id(0);
-    int own = id * {pitch}, v = id;
+    int own = id * {pitch}, v = id, count = get_global_size(0) * get_global_size(1);
+    long found;
 """
 
 
@@ -27,7 +28,7 @@ class Program:
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.pitch = self.random.choice([str(OWN), f"(n < 0 ? 1 : {OWN})"])
-        kinds = [self.sum, self.sum, self.fill, self.marked, self.maths, self.broadcast]
+        kinds = [self.sum, self.sum, self.fill, self.marked, self.maths, self.broadcast, self.search]
         self.lines = kinds[seed % len(kinds)]()
         if self.random.random() < 0.5:
             self.lines += self.random.choice(kinds)()
@@ -69,6 +70,15 @@ class Program:
         lines += self.loop("0", "n % 9", "v = (v * 5 + s[k % size] * 3 + k) % 251") * self.random.randrange(2)
         return lines + self.both(f"{self.cell(5)} = v + 3 * x + 7 * y") + self.barrier()
 
+    def search(self):
+        """One work-item of each group tells the others what it has found, by a store to a place that all share."""
+        test = f"marks[k] >= {self.cell(8)}"
+        c = f"for (int k = 0; k < count; k++) if ({test}) {{ found = k; break; }}"
+        lines = [*self.both("found = 0"), (c, f"found = next((k for k in range(count) if {test}), 0)")]
+        tell, teller = "s[0] = marks[found] + found", "place == n % size"
+        lines += [(f"if ({teller}) {tell};", f"if {teller}: {tell}"), *self.barrier()]
+        return lines + self.both(f"{self.cell(9)} = s[0] + marks[found]") + self.barrier()
+
     def broadcast(self):
         first = f"s[y] = {self.cell(6)}"
         lines = [(f"if (x == 0) {first};", f"if x == 0: {first}"), *self.barrier()]
@@ -79,7 +89,7 @@ class Program:
 
     def run(self, a, b, marks, n, step, size, group):
         names = {"floor": math.floor, "sqrt": math.sqrt, "fmax": max, "fabs": abs, "FLOAT": float, "INT": int}
-        names["marks"] = marks
+        names |= {"marks": marks.tolist(), "count": len(marks)}
         body = "".join(f"    {python}\n" for _, python in self.lines)
         exec(f"def item(a, b, s, n, step, x, y, size, place, id, own, v):\n{body}    yield", names)
         (width, height), count = group, math.prod(group)

@@ -224,6 +224,8 @@ class _VectorPricing:
             return self._by_lane(instruction)
         if all(map(self._shapes.is_uniform, instruction.operands)):  # one store serves all lanes
             return _scalar_cost(instruction)
+        if self._shapes.is_uniform(access.address):  # the last active lane's does
+            return self._registers(instruction) + _MASKED_SCATTER
         is_in_small_cell = stream and stream.cells and abs(stream.stride or 0) <= _MOST_FIELDS * access.size
         is_whole = is_contiguous(access, self._shapes.of(access.address)) or is_in_small_cell
         if is_whole and access.within(Storage.PRIVATE):

@@ -16,8 +16,9 @@ from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.graph import Flow
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.layout import Layout
+from rsbuild.compiler.ir.numbering import split_constant
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.types import FLOAT, I8, I16, Type
+from rsbuild.compiler.ir.types import FLOAT, I8, I16, I64, Type
 from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.passes.rows import WAITS
 from rsbuild.compiler.vectorize.analysis.cost import is_slow
@@ -119,11 +120,20 @@ def _usual_bits(data: list[Instruction], layout: Layout) -> int:
     """The size of value that accounts for the most bits computed, rounded up to a power of two."""
     bits_computed: Counter[int] = Counter()
     for instruction in data:
-        if instruction.op not in (Op.LOAD, Op.INSERTELEMENT):  # these only move data
+        only_moves = instruction.op in (Op.LOAD, Op.INSERTELEMENT)
+        if not only_moves and not _is_long_counter(instruction):
             bits = layout.bits(instruction.type)
             bits_computed[bits] += bits
     usual = max(bits_computed, key=bits_computed.__getitem__, default=_WORD)
     return max(1 << (usual - 1).bit_length(), _BYTE)
+
+
+def _is_long_counter(instruction: Instruction) -> bool:
+    """Whether it is a loop's counter, or its next value, that LLVM has widened. Only lane 0 is computed, as a rule."""
+    phi = split_constant(instruction)[0] if instruction.type is I64 else None
+    if not isinstance(phi, Instruction) or phi.op is not Op.PHI:
+        return False
+    return any(step is not phi and split_constant(step)[0] is phi for step in phi.operands)
 
 
 def _registers(data: list[Instruction], in_loops: set[Instruction], has_totals: bool, target: Target) -> int:

@@ -16,10 +16,13 @@ from rsbuild.compiler.ir.code import Block, Instruction
 from rsbuild.compiler.ir.graph import Loop
 from rsbuild.compiler.ir.numbering import split_constant
 from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.types import I32
+from rsbuild.compiler.ir.types import I32, I64
 from rsbuild.compiler.ir.values import Value, zero
 from rsbuild.compiler.vectorize.analysis.plan import Plan
+from rsbuild.compiler.vectorize.analysis.walks import likely_advance
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
+
+_WORD = 4  # bytes
 
 
 class _Count(NamedTuple):
@@ -44,7 +47,7 @@ class LoopExits:
         ]
         parting = (target for source, target in exits if not plan.shapes.branches_uniformly(source))
         self.remainder: Block | None = next(parting, None) if own == self.targets else None  # whose lanes follow
-        self.counts = {phi: count for target in own for phi in target.phis if (count := _count_of(phi, loop))}
+        self.counts = {phi: count for target in own for phi in target.phis if (count := _count_of(phi, loop, plan))}
         if self.counts:
             self._rounds = lanes.variable(lanes.wide(I32))
             self._rounds.set(zero(self._rounds.type))
@@ -57,14 +60,23 @@ class LoopExits:
     def value_of(self, phi: Instruction) -> Value:
         """Of one of the `counts`, after the loop."""
         body, (start, step, offset) = self._lanes.body, self.counts[phi]
-        travelled = body.op(Op.ADD, body.op(Op.MUL, self._rounds.get(), step), offset - step)
+        rounds = body.resize(self._rounds.get(), phi.type)
+        travelled = body.op(Op.ADD, body.op(Op.MUL, rounds, step), offset - step)
         return body.op(Op.ADD, travelled, self._lanes.vector(start))
 
 
-def _count_of(phi: Instruction, loop: Loop) -> _Count | None:
+def _searches_array(loop: Loop, plan: Plan) -> bool:
+    """Whether each round reads further on. The rounds then fit in 32 bits, as no buffer has so many words."""
+    reads = filter(None, map(plan.memory.accesses.get, loop.header.instructions))
+    return any(abs(likely_advance(read.address, loop, plan.shapes) or 0) >= _WORD for read in reads)
+
+
+def _count_of(phi: Instruction, loop: Loop, plan: Plan) -> _Count | None:
     """Nothing unless a phi at an exit takes a counter of the loop, plus one constant, by every edge."""
     (counter, offset), *others = set(map(split_constant, phi.operands))
-    if others or phi.type is not I32 or not isinstance(counter, Instruction) or counter not in loop.header.phis:
+    if others or not isinstance(counter, Instruction) or counter not in loop.header.phis:
+        return None
+    if phi.type is not I32 and not (phi.type is I64 and _searches_array(loop, plan)):
         return None
     ends = loop.start_and_next(counter)
     if not ends:

@@ -18,9 +18,11 @@ Everywhere else it writes just the active lanes' bytes. `deferred_stores` comes 
 from __future__ import annotations
 
 from rsbuild.compiler.ir import types
-from rsbuild.compiler.ir.opcodes import Op
-from rsbuild.compiler.ir.types import Type
+from rsbuild.compiler.ir.intrinsics import Intrinsic
+from rsbuild.compiler.ir.opcodes import Op, Predicate
+from rsbuild.compiler.ir.types import I32, Type
 from rsbuild.compiler.ir.values import (
+    FALSE,
     Value,
 )
 from rsbuild.compiler.vectorize.analysis.addresses import can_mask, is_contiguous
@@ -47,6 +49,8 @@ class Stores:
         if self._shapes.is_uniform(value) and self._shapes.is_uniform(access.address):
             # Some lane is active, or the region would have been skipped, and each would do just this.
             body.store(lanes.scalar(value), lanes.scalar(access.address), store.align)
+        elif self._shapes.is_uniform(access.address):
+            self._write_last_lane(access, mask)
         elif is_own(self._plan, access) and is_contiguous(access, shape):
             address = lanes.scalar(access.address)
             old = body.load(lanes.wide(value.type), address, align=1)
@@ -87,6 +91,15 @@ class Stores:
         by_address = sorted(range(len(shape)), key=lambda lane: shape[lane])
         indices = [lane * channels + channel for lane in by_address for channel in range(channels)]
         self._body.store(self._body.shuffle(vector, indices), self._body.offset(address, min(shape)), align)
+
+    def _write_last_lane(self, access: Access, mask: Mask) -> None:
+        """All lanes store to one place, lowest first, so only the highest active one would leave a trace."""
+        lanes, body, store = self._lanes, self._body, access.instruction
+        value = reader(lanes, store.stored_value)
+        bits = lanes.bits(lanes.active(mask))
+        with body.when(body.compare(Predicate.NE, bits, 0)):
+            last = body.op(Op.XOR, body.intrinsic(Intrinsic.CTLZ, I32, [bits, FALSE]), I32.bits - 1)
+            body.store(value(last), lanes.scalar(access.address), store.align)
 
     def _write_all_lanes(self, access: Access, vector: Value) -> None:
         shape = self._shapes.of(access.address)
