@@ -3,7 +3,7 @@
 typedef void handle_visitor(char *place, size_t kind);
 
 static void *retain(void *object);
-ONE_COPY void release(void *object);
+static void release(void *object);
 
 static void *held_at(const char *place) {
     void *object;

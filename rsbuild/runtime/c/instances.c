@@ -53,14 +53,14 @@ static void begin_call(struct instance *instance) {
 }
 
 /* Every call from the application lies between enter(), if that succeeds, and leave(). */
-ONE_COPY rsbuild_status enter(struct instance *instance) {
+static rsbuild_status enter(struct instance *instance) {
     if (!instance) return RSBUILD_ERROR_NULL;
     if (!lock()) return refuse_callback(instance);
     begin_call(instance);
     return RSBUILD_OK;
 }
 
-ONE_COPY rsbuild_status leave(void) {
+static rsbuild_status leave(void) {
     rsbuild_status status = library.current->status;
     unlock();
     return status;

@@ -87,7 +87,7 @@ static rsbuild_status plan(struct launch *launch, const struct kernel *kernel, c
 
 /* Returns the kernel's answer, such as MAY_JOIN. */
 static int visit_row(const struct launch *launch, struct context *context, uint32_t x, uint32_t end,
-                      void *accumulator) {
+                     void *accumulator) {
     const struct context *origin = &launch->context;
     size_t row = (size_t)context->current.z * origin->size.y + context->current.y;
     for (uint32_t i = 0; i < origin->input_count; i++)

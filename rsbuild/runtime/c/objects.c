@@ -77,7 +77,7 @@ static void release_at_once(void *pointer) {
     dispose(object);
 }
 
-ONE_COPY void release(void *object) {
+static void release(void *object) {
     if (object && !(library.java && library.java->take_reference(object))) release_at_once(object);
 }
 
@@ -88,7 +88,7 @@ static void replace(handle *place, void *object) {
     release(old);
 }
 
-ONE_COPY struct element *new_element(uint32_t type, uint32_t kind, uint32_t lanes) {
+static struct element *new_element(uint32_t type, uint32_t kind, uint32_t lanes) {
     static const uint8_t sizes[] = ELEMENT_SIZES;
     uint32_t size = type < sizeof sizes ? sizes[type] : type >= FIRST_OBJECT_TYPE ? sizeof(handle) : 0;
     if (!size || lanes < 1 || lanes > 4)

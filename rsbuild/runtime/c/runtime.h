@@ -12,7 +12,7 @@
 #define C_API
 #endif
 
-/* For a helper with many callers. Copies of it would gain them nothing, and every app would compile and ship those. */
+/* For a helper with many callers. Copies of it would gain them little, and every app would compile and ship those. */
 #define ONE_COPY static __attribute__((noinline))
 
 #define LOAD(place) __atomic_load_n(&(place), __ATOMIC_RELAXED)
@@ -142,7 +142,7 @@ static struct {
 } library RUNTIME_STATE;
 
 /* Records why the call in progress fails, unless it has a reason already. */
-ONE_COPY bool fail_first(rsbuild_status status, const char *problem) {
+static bool fail_first(rsbuild_status status, const char *problem) {
     bool is_first = SWAP_IF(library.current->status, RSBUILD_OK, status);
     if (is_first) STORE(library.current->problem, problem);
     return is_first;
@@ -159,7 +159,7 @@ static void count_bytes(ptrdiff_t change) { __atomic_add_fetch(&library.live_byt
 static rsbuild_status out_of_memory(void) { return fail(RSBUILD_ERROR_MEMORY, "out of memory"); }
 
 /* Zeroed, and aligned for any type of a script's. */
-ONE_COPY void *aligned_block(size_t size) {
+static void *aligned_block(size_t size) {
     void *block;
     return posix_memalign(&block, CACHE_LINE, MAX(size, 1)) ? NULL : memset(block, 0, size);
 }
