@@ -8,8 +8,8 @@ one simple instruction, such as an addition. With eight lanes of 32 bits, in reg
     w = v + 1               8           2
     t = table[w]            8           31.2        eight loads, each with its lane's way out of and into a vector
 
-So a kernel that is mostly lookups stays scalar. The estimate only chooses between plans that are all safe, and a bad
-one costs nothing but speed. Its numbers are rules of thumb, and the same for every target.
+So a kernel that is mostly lookups stays scalar. `chances.py` weighs the blocks. The estimate only chooses between plans
+that are all safe, and a bad one costs nothing but speed. Its numbers are rules of thumb, the same for every target.
 """
 
 from __future__ import annotations

@@ -2,6 +2,7 @@
 
     p[x] = v;               ->    one vector store
     p[i] = v;               ->    one store for each lane, lowest first, so the last cell to write a place wins
+    *p = v;                 ->    one store, of the last active lane's value
     if (c) p[x] = v;        ->    if (all(c)) one vector store, else one store for each active lane
 
 An inactive lane must leave its bytes alone. The quick way would be to load the old bytes, blend and store them all, but
