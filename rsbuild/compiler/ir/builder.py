@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial, reduce
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import POISON_LANE, Block, Function, Instruction
@@ -55,6 +56,10 @@ class Builder:
         if isinstance(operation, Op):
             return self.op(operation, left, right)
         return self.intrinsic(operation, left.type, [left, right])
+
+    def combine(self, operation: Operation, values: Iterable[Value]) -> Value:
+        """Joins one or more values with that arithmetic, from left to right."""
+        return reduce(partial(self.apply, operation), values)
 
     def select(self, condition: Value, yes: Value, no: Value | float) -> Value:
         return self.emit(Instruction(Op.SELECT, yes.type, [condition, yes, _like(yes, no)]))
@@ -178,6 +183,10 @@ class Builder:
             weights = f"{_LIKELY}, {_UNLIKELY}" if likely else f"{_UNLIKELY}, {_LIKELY}"
             branch.metadata = {"!prof": self.module.add_metadata(f'!{{!"branch_weights", {weights}}}')}
         self.emit(branch)
+
+    def expect(self, condition: Value) -> None:
+        """In a cell that is being widened: a chunk in which this is false for some lane is left to the fallback row."""
+        self.emit(Instruction(Op.EXPECT, VOID, [condition]))
 
     def ret(self, value: Value | None = None) -> None:
         self.emit(Instruction(Op.RET, VOID, [] if value is None else [value]))

@@ -167,6 +167,11 @@ class Instruction(Value):
     # Memory
 
     @property
+    def is_plain_load(self) -> bool:
+        """Whether this is a load that is neither volatile nor atomic."""
+        return self.op is Op.LOAD and not self.flags
+
+    @property
     def address(self) -> Value:
         """Of a load, store, atomicrmw or cmpxchg."""
         assert self.op.is_access, self.op
@@ -201,6 +206,9 @@ class Instruction(Value):
         return self.operands[1:]
 
 
+Users = Mapping[Value, Sequence[Instruction]]  # the instructions that use each value, from `Function.users`
+
+
 class Block:
     __slots__ = ("instructions", "name", "ref")
 
@@ -222,6 +230,15 @@ class Block:
     @property
     def phis(self) -> list[Instruction]:
         return [i for i in self.instructions if i.op is _PHI]
+
+    def redirect(self, old: Block, new: Block) -> None:
+        """Makes the terminator lead to `new` wherever it led to `old`. Their phis are left as they are."""
+        self.terminator.blocks = [new if way is old else way for way in self.successors]
+
+    def replace_source(self, old: Block, new: Block) -> None:
+        """Makes the phis take from `new` what they took from `old`."""
+        for phi in self.phis:
+            phi.blocks = [new if source is old else source for source in phi.blocks]
 
 
 class Unread(NamedTuple):
@@ -283,6 +300,10 @@ class Function:
             return []
         wanted = set(ops)
         return [instruction for block in self.blocks for instruction in block.instructions if instruction.op in wanted]
+
+    def block_of(self, instruction: Instruction) -> Block:
+        """This searches the whole function."""
+        return next(block for block in self.blocks if instruction in block.instructions)
 
     def named_things(self) -> list[Argument | Block | Instruction]:
         """All that has a name or a number in the text, in order."""

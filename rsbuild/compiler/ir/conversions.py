@@ -10,6 +10,7 @@ from rsbuild.compiler.ir.values import Value
 
 # Each saturating intrinsic, and the instruction that does the same for an operand that is in range.
 SATURATING: dict[Operation, Op] = {Intrinsic.FPTOSI_SAT: Op.FPTOSI, Intrinsic.FPTOUI_SAT: Op.FPTOUI}
+TO_INTEGER = (*SATURATING, *SATURATING.values())
 
 
 def to_integer(builder: Builder, value: Value, scalar: Type, signed: bool) -> Value:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.graph import Loop
+from rsbuild.compiler.ir.numbering import split_constant
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I32
 from rsbuild.compiler.ir.values import Int, Value
@@ -38,6 +39,11 @@ def find_counter(loop: Loop) -> Counter | None:
         if tested in (phi, step) and _adds_one(step, phi):
             return Counter(phi, test.right, goes_on, tested is step)
     return None
+
+
+def steps_by_constant(phi: Instruction) -> bool:
+    """Whether one of a phi's values is itself plus a constant. It need not end its loop."""
+    return any(step is not phi and split_constant(step)[0] is phi for step in phi.operands)
 
 
 def _adds_one(step: Value, phi: Instruction) -> bool:

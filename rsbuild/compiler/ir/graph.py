@@ -14,6 +14,16 @@ N = TypeVar("N", bound=Hashable)
 _ROUNDS = 8  # that a loop is taken to make
 
 
+def reachable(starts: Iterable[N], following: Callable[[N], Iterable[N]]) -> set[N]:
+    """These nodes of any graph, and all that they lead to."""
+    found, pending = set[N](), list(starts)
+    for node in pending:  # which grows
+        if node not in found:
+            found.add(node)
+            pending += following(node)
+    return found
+
+
 def reverse_postorder(entry: N, successors: Callable[[N], Iterable[N]]) -> list[N]:
     order, seen, stack = [], {entry}, [(entry, iter(successors(entry)))]
     while stack:
@@ -120,11 +130,7 @@ class Flow(Dominators[Block]):
         return int(_ROUNDS ** len(self.loops_around(block)))
 
     def _add_loop(self, header: Block, latches: list[Block]) -> None:
-        members, pending = {header}, list(latches)
-        while pending:
-            if (block := pending.pop()) not in members:
-                members.add(block)
-                pending += self.predecessors[block]
+        members = reachable([header, *latches], lambda block: () if block is header else self.predecessors[block])
         blocks = dict.fromkeys(sorted(members, key=self.position.__getitem__))
         self.loops.append(loop := Loop(header, latches, blocks, self.loop_of.get(header)))
         self.loop_of.update(dict.fromkeys(blocks, loop))

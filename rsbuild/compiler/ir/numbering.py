@@ -143,5 +143,4 @@ def remove_unused(function: Function, kept: Iterable[Value] = ()) -> None:
 
 
 def _is_removable(instruction: Instruction) -> bool:
-    op = instruction.op
-    return op in (Op.PHI, Op.ALLOCA) or (op is Op.LOAD and not instruction.flags) or is_pure(instruction)
+    return instruction.op in (Op.PHI, Op.ALLOCA) or instruction.is_plain_load or is_pure(instruction)

@@ -68,8 +68,7 @@ def branching(
     at, rest = block.instructions.index(old), Block()
     block.instructions, rest.instructions = block.instructions[:at], block.instructions[at + 1 :]
     for successor in rest.successors:
-        for phi in successor.phis:
-            phi.blocks = [rest if source is block else source for source in phi.blocks]
+        successor.replace_source(block, rest)
     builder, result = Builder(module, function, block), Instruction(Op.PHI, old.type)
 
     def arrive(value: Value) -> None:

@@ -42,7 +42,7 @@ def _fits(function: Function, call: Instruction) -> bool:
 
 
 def _try_each(module: Module, function: Function, call: Instruction, candidates: Sequence[Function]) -> None:
-    block = next(block for block in function.blocks if call in block.instructions)
+    block = function.block_of(call)
     *arguments, pointer = call.operands
     with branching(module, function, block, call) as (builder, arrive):
         for candidate in candidates:

@@ -4,7 +4,9 @@
     expand -> row -> cell                   expand -> row (wide) -> scalar row, with the cell inlined
 
 The wide row takes the name of the scalar one, so that callers need no change, and hands it the cells that it cannot do
-itself: the tail of a row, and any chunk that fails a guard. A masked row may stand between the two.
+itself: the tail of a row, and any chunk that fails a guard. One or two other vector rows may stand between them:
+a masked row, the row for a flag's other mode, or the general row behind a bet on globals.
+
 Every plan that is offered is safe, so the choice among them, and the choice to stay scalar, only bear on speed.
 """
 
@@ -50,7 +52,7 @@ _ONLY_MOVE_BITS = (Op.LOAD, Op.STORE, Op.PHI, Op.SELECT, Op.BITCAST)  # these ne
 
 
 def require_modest_size(cell: Function) -> None:
-    if sum(len(block.instructions) for block in cell.blocks) > _LARGEST_CELL:
+    if cell.size > _LARGEST_CELL:
         raise Obstacle(f"it is more than {_LARGEST_CELL} instructions long")
 
 

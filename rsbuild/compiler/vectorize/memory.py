@@ -23,6 +23,7 @@ from functools import cached_property
 
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.escapes import escaped
+from rsbuild.compiler.ir.graph import reachable
 from rsbuild.compiler.ir.intrinsics import BULK_MEMORY
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
@@ -111,15 +112,11 @@ class Index:
 
 def sources(values: Iterable[Value]) -> set[Value]:
     """The values and all that they are computed from, as far back as the loads."""
-    pending = list(values)
-    found = set(pending)
-    while pending:
-        value = pending.pop()
-        if isinstance(value, Instruction) and value.op is not Op.LOAD:
-            fresh = [operand for operand in value.operands if operand not in found]
-            found.update(fresh)
-            pending += fresh
-    return found
+    return reachable(values, _computed_from)
+
+
+def _computed_from(value: Value) -> list[Value]:
+    return value.operands if isinstance(value, Instruction) and value.op is not Op.LOAD else []
 
 
 def shift_factor(amount: Int) -> int:

@@ -13,10 +13,10 @@ place of the row's, and is given the width of a tile, or 0 if the test fails. An
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial, reduce
 
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.graph import reachable
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op, Predicate
@@ -72,16 +72,14 @@ def _reads_down_column(read: Access, plan: Plan) -> bool:
 
 def _is_added(y: Value, address: Value, memory: CellMemory) -> bool:
     """Whether y reaches an address with no factor but a constant or the size of a cell."""
-    pending, seen = [address], {address}
-    while pending:
-        step = pending.pop()
-        if isinstance(step, Instruction) and step.op is not Op.LOAD:
-            sizes = (isinstance(v, Int) or memory.header_field(v) == memory.allocation.cell_size for v in step.operands)
-            is_scaled = step.op is Op.MUL and not any(sizes)
-            fresh = [] if is_scaled else [operand for operand in step.operands if operand not in seen]
-            seen.update(fresh)
-            pending += fresh
-    return y in seen
+
+    def unscaled_operands(step: Value) -> list[Value]:
+        if not isinstance(step, Instruction) or step.op is Op.LOAD:
+            return []
+        sizes = (isinstance(v, Int) or memory.header_field(v) == memory.allocation.cell_size for v in step.operands)
+        return [] if step.op is Op.MUL and not any(sizes) else step.operands
+
+    return y in reachable([address], unscaled_operands)
 
 
 def _y_of(plan: Plan) -> Value | None:
@@ -165,4 +163,4 @@ def _add_answers(
         first = builder.load(index, builder.offset(launch, LaunchLayout(index.bits).out_pointers), align=1)
         target, is_roomy = Span(first, builder.resize(length, index)), builder.compare(Predicate.NE, length, 0)
     tests = [are_disjoint(builder, target, span_of(header_of(handle))) for handle in read]
-    builder.ret(builder.select(reduce(partial(builder.op, Op.AND), tests, is_roomy), i32(width), 0))
+    builder.ret(builder.select(builder.combine(Op.AND, [is_roomy, *tests]), i32(width), 0))

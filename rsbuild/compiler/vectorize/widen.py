@@ -134,6 +134,7 @@ def _widen_inner_loops(run: Trace, module: Module, outer: Row, target: Target) -
 
 
 def _widen(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:
+    """Builds up to three rows. Each leaves what it cannot do to the one before, and the first to the scalar row."""
     run.subject = row.cell
     require_modest_size(row.cell)
     run(bound_arrays, module, row.cell)
@@ -184,6 +185,7 @@ def _plan(run: Trace, module: Module, row: Row, target: Target, mode: tuple[int,
 
 
 def _plan_bet_on_globals(run: Trace, module: Module, row: Row, general: Plan, target: Target) -> Plan | None:
+    """A quicker plan for the usual values of the globals. The general one then serves all other values."""
     for applies, bet in ((has_weighted_taps, bet_on_small_weights), (mixes_alpha, bet_on_plain_alpha)):
         if run(applies, general.facts.function, general.memory):
             with suppress(Obstacle, CannotReserve):
@@ -259,17 +261,11 @@ def _prepare(
         run(unroll_walks, module, function)
     run(write_out_short_loops, module, function)
     memory = CellMemory(module, function, target)
-    if run(share_invariants, function, memory):
-        memory = CellMemory(module, function, target)
-    if run(share_row_starts, function, memory):
-        memory = CellMemory(module, function, target)
-    if run(join_fields, function, memory):
-        memory = CellMemory(module, function, target)
     is_work_item = row.order is Order.INDEPENDENT  # whose rows are too short for a private histogram
-    if not is_work_item and run(expect_no_records, function, memory):
-        memory = CellMemory(module, function, target)
-    if not is_work_item and run(fuse_capped_sums, function, memory):
-        memory = CellMemory(module, function, target)
+    for_long_rows = () if is_work_item else (expect_no_records, fuse_capped_sums)
+    for simplify_accesses in (share_invariants, share_row_starts, join_fields, *for_long_rows):
+        if run(simplify_accesses, function, memory):
+            memory = CellMemory(module, function, target)
     headrooms = run(loosen_fields, function, memory) if row.order is Order.REDUCTION else None
     if headrooms is not None:
         memory = CellMemory(module, function, target)

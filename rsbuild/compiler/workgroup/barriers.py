@@ -86,7 +86,7 @@ def isolate_barriers(function: Function) -> None:
                 pieces += [alone, after]
         for piece, following in pairwise(pieces):
             piece.instructions.append(Instruction(Op.BR, VOID, blocks=[following]))
-        for phi in (phi for successor in pieces[-1].successors for phi in successor.phis):
-            phi.blocks = [pieces[-1] if source is block else source for source in phi.blocks]
+        for successor in pieces[-1].successors:
+            successor.replace_source(block, pieces[-1])
         position = function.blocks.index(block)
         function.blocks[position : position + 1] = pieces

@@ -42,7 +42,7 @@ def _divide(builder: Builder, division: Instruction) -> Value:
 def _shift(builder: Builder, shift: Instruction) -> Value:
     """The count is taken modulo the width. The front end has promoted a scalar, and a vector's lanes never are."""
     count, width = shift.right, shift.type.scalar.bits
-    known = number_of(count) if isinstance(count, Constant) else None
+    known = number_of(count)
     if known is None or not 0 <= known < width:
         shift.right = builder.op(Op.UREM, count, width)
     return builder.emit(shift)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from functools import reduce
 
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import POISON_LANE, Block, Function, Instruction
+from rsbuild.compiler.ir.code import POISON_LANE, Block, Function, Instruction, Users
 from rsbuild.compiler.ir.graph import Flow, reverse_postorder
 from rsbuild.compiler.ir.layout import Layout
 from rsbuild.compiler.ir.module import Module
@@ -70,7 +70,7 @@ def _first_need(
     return next((instruction for instruction in block.instructions if instruction in wanted), block.terminator)
 
 
-def _is_initialised(module: Module, slot: Instruction, users: Mapping[Value, Sequence[Instruction]]) -> bool:
+def _is_initialised(module: Module, slot: Instruction, users: Users) -> bool:
     """LLVM reads such a variable straight from its constant, provided that nothing else writes to it."""
     size = Layout(module).size(slot.element)
     copies = (user.arguments for user in users[slot] if is_initialisation(module, user))
@@ -98,7 +98,7 @@ def _initialised(value: Value) -> Value:
     return zero(value.type) if isinstance(value, Constant) and value.is_undefined else value
 
 
-def _shows_unset_lanes(shuffle: Instruction, users: Mapping[Value, Sequence[Instruction]]) -> bool:
+def _shows_unset_lanes(shuffle: Instruction, users: Users) -> bool:
     """True for `uchar4 out; out.rgb = in.bgr;`, but not for the padding of a `float3`, which later shuffles drop."""
     count = shuffle.type.count
     for holder in reverse_postorder(shuffle, lambda value: (user for user in users[value] if user.op is Op.PHI)):

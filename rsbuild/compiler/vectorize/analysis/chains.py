@@ -6,19 +6,17 @@ then has half the code. All of this is a matter of speed, and the limits are rul
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.graph import Flow
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I32
-from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.analysis.cost import is_slow
-from rsbuild.compiler.vectorize.analysis.width import cycles_of
+from rsbuild.compiler.vectorize.analysis.width import cycles_of, longest_chain
 from rsbuild.compiler.vectorize.branching import rare_blocks
+from rsbuild.compiler.vectorize.dataflow import varying_values
 from rsbuild.compiler.vectorize.memory import CellMemory, Storage
-from rsbuild.compiler.vectorize.prepare.packing import dependents
 
 IN_STAGES = "rsbuild-in-stages"  # the attribute that marks one
 
@@ -36,7 +34,7 @@ def plan_stages(cell: Function, memory: CellMemory, width: int) -> int:
     # ARM's little cores never look ahead, and its big ones are short of instructions to start, not of time.
     if not memory.target.memory_operands or not cell.find(Op.FMUL, Op.FDIV):
         return width
-    flow, varying = Flow(cell), dependents(cell, cell.arguments[0])
+    flow, varying = Flow(cell), varying_values(cell)
     rare = rare_blocks(memory.module, flow)
     work = {block: [i for i in block.instructions if i in varying] for block in flow.order if block not in rare}
     masked: set[Block] = set()  # what only some cells run is hard to cut, as each of its results must be blended
@@ -57,18 +55,17 @@ def plan_stages(cell: Function, memory: CellMemory, width: int) -> int:
 
 
 def cycles(step: Instruction) -> int:
-    """A comparison, for one, is usually part of the minimum or the mask that uses it."""
+    """Before its result can be used. A comparison takes none, being part of the minimum or the mask that uses it."""
     if step.op in (Op.MUL, Op.UREM, Op.SREM, Op.UDIV, Op.SDIV):
         return _INTEGER_PRODUCT
     return 0 if step.op in _TAKES_NO_TIME else cycles_of(step)
 
 
 def _is_one_chain(work: Mapping[Block, Sequence[Instruction]], flow: Flow, shortest: int) -> bool:
-    ready = defaultdict[Value, int](int)
-    count = 0
-    for block, steps in work.items():
-        for step in steps:
-            own = 0 if block in flow.loop_of or step.type.is_pointer else cycles(step)
-            ready[step] = own + max([0, *map(ready.__getitem__, step.operands)])
-            count += step.type.lanes if own else 0
-    return max(ready.values(), default=0) >= max(shortest, _CYCLES_FOR_EACH_STEP * count)
+    own = {
+        step: 0 if block in flow.loop_of or step.type.is_pointer else cycles(step)
+        for block, steps in work.items()
+        for step in steps
+    }
+    count = sum(step.type.lanes for step in own if own[step])
+    return longest_chain(own) >= max(shortest, _CYCLES_FOR_EACH_STEP * count)

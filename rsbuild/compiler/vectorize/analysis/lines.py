@@ -17,8 +17,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I8, I32
 from rsbuild.compiler.ir.values import Constant, Value
 from rsbuild.compiler.vectorize.analysis.plan import Plan
-from rsbuild.compiler.vectorize.analysis.shapes import Stage
-from rsbuild.compiler.vectorize.prepare.packing import splat_source
+from rsbuild.compiler.vectorize.dataflow import splat_source
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, CHANNELS, byte_of, pixel_of
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs
@@ -99,7 +98,7 @@ class _Finder:
         """A vector that is made in any other way may have channels of poison."""
         shapes, is_load = self._shapes, isinstance(value, Instruction) and value.op is Op.LOAD
         is_whole = not value.type.is_vector or isinstance(value, Constant) or is_load or bool(splat_source(value))
-        return shapes.is_uniform(value) and shapes.stage(value) is Stage.ROW and is_whole
+        return shapes.is_setting(value) and is_whole
 
     def _chain(self, value: Value, position: int | None) -> _Chain | None:
         """Walks back to the byte at a position in a word, or to a load of bytes if there is no position."""

@@ -15,18 +15,17 @@ from dataclasses import dataclass
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Block, Instruction
-from rsbuild.compiler.ir.conversions import SATURATING
+from rsbuild.compiler.ir.conversions import TO_INTEGER
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import FLOAT, I32
 from rsbuild.compiler.ir.values import Value
-from rsbuild.compiler.vectorize.analysis.shapes import Shapes, Stage
+from rsbuild.compiler.vectorize.analysis.shapes import Shapes
 from rsbuild.compiler.vectorize.memory import Access, sources
 from rsbuild.compiler.vectorize.native import BLOCK_BITS
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs
 
 COLOUR = types.vector(FLOAT, 4)
-_TO_INTEGERS = (Op.FPTOSI, Op.FPTOUI, *SATURATING)
 _FEWEST_LOADS = 8
 _LEAST_WORK = 3  # instructions on whole pixels, for each result
 _MOST_RESULTS = 256  # in all the lanes of a chunk
@@ -55,12 +54,12 @@ def _find_part(block: Block, loads: Iterable[Instruction], shapes: Shapes) -> Re
     if shapes.is_masked(block) or block in shapes.structure.flow.loop_of or any(i.op is Op.EXPECT for i in code):
         return None
     addressing = sources(i.address for i in code if i in readable)
-    keys = [i for i in code if i.operation in _TO_INTEGERS and i.type is I32 and i in addressing and not shapes.of(i)]
+    keys = [i for i in code if i.operation in TO_INTEGER and i.type is I32 and i in addressing and not shapes.of(i)]
     decided = set[Value](keys)
 
     def is_known(value: Value) -> bool:
         """A run goes on from one chunk to the next, so it is not enough that a chunk's lanes agree."""
-        return value in decided or (shapes.is_uniform(value) and shapes.stage(value) is Stage.ROW)
+        return value in decided or shapes.is_setting(value)
 
     for i in code:
         if not shapes.of(i) and (is_pure(i) or i in readable) and all(map(is_known, inputs(i))):

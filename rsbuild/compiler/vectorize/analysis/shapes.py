@@ -99,6 +99,10 @@ class Shapes:
     def stage(self, value: Value) -> Stage:
         return self._stages.get(value, Stage.ROW)
 
+    def is_setting(self, value: Value) -> bool:
+        """Whether a value is the same for all the cells of a row, and is known before its loop."""
+        return self.is_uniform(value) and self.stage(value) is Stage.ROW
+
     def branches_uniformly(self, block: Block) -> bool:
         return all(map(self.is_uniform, block.terminator.operands))
 

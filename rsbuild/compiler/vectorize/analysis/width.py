@@ -10,9 +10,11 @@ Any width gives the same results, so all of this is a matter of speed, and the l
 from __future__ import annotations
 
 from collections import Counter, defaultdict
+from collections.abc import Mapping
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.counters import steps_by_constant
 from rsbuild.compiler.ir.graph import Flow
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.layout import Layout
@@ -23,9 +25,9 @@ from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.passes.rows import WAITS
 from rsbuild.compiler.vectorize.analysis.cost import is_slow
 from rsbuild.compiler.vectorize.branching import rare_blocks
+from rsbuild.compiler.vectorize.dataflow import varying_values
 from rsbuild.compiler.vectorize.memory import CellMemory, sources
 from rsbuild.compiler.vectorize.native import BLOCK_BITS
-from rsbuild.compiler.vectorize.prepare.packing import dependents
 from rsbuild.compiler.vectorize.prepare.tables import BEST_WIDTH, shuffles_any_byte_table, small_table
 from rsbuild.compiler.vectorize.prepare.tabulate import curve_called
 from rsbuild.model.target import Target
@@ -62,7 +64,7 @@ def choose_width(
     usual_bits = _usual_bits(data, memory.layout)
     in_loops = {instruction for block in flow.loop_of for instruction in block.instructions} - rare
     waits = target.memory_operands and usual_bits >= _WORD and not (in_loops or has_totals) and _mostly_waits(data)
-    if waits and (target.vector_bits > BLOCK_BITS or _longest_chain(data) > _LONG_CHAIN):  # or else spills cost more
+    if waits and (target.vector_bits > BLOCK_BITS or _latency(data) > _LONG_CHAIN):  # or else spills cost more
         cell.attributes = cell.attributes.with_text(WAITS, "true")
     if usual_bits == _LARGEST_NUMBER and any(i.type is _PIXEL_OF_SHORTS for i in data):
         registers = _REGISTERS_FOR_PIXELS // 2
@@ -73,12 +75,8 @@ def choose_width(
         registers = target.vector_registers // 2
     else:
         registers = _REGISTERS_FOR_PIXELS
-    if (
-        target.memory_operands
-        and target.bits == 64
-        and not in_loops
-        and _waits_for_lookups(data, registers, usual_bits)
-    ):
+    can_spill_cheaply = target.memory_operands and target.bits == I64.bits
+    if can_spill_cheaply and not in_loops and _waits_for_lookups(data, registers, usual_bits):
         registers *= 2
     has_words = usual_bits >= _WORD or any(i.type.is_float for i in data)
     fills_two_registers = 2 * target.vector_bits <= _WIDEST_FOR_WORDS * _WORD
@@ -107,7 +105,7 @@ def choose_width(
 
 def _data_instructions(cell: Function) -> list[Instruction]:
     """The instructions that work on what cells hold, as opposed to where they are. Booleans do not count."""
-    users, from_x = cell.users(), dependents(cell, cell.arguments[0])
+    users, from_x = cell.users(), varying_values(cell)
     addressing: set[Value] = set()
     for instruction in reversed([*cell.instructions()]):
         only_feeds_addresses = bool(users[instruction]) and addressing.issuperset(users[instruction])
@@ -131,9 +129,7 @@ def _usual_bits(data: list[Instruction], layout: Layout) -> int:
 def _is_long_counter(instruction: Instruction) -> bool:
     """Whether it is a loop's counter, or its next value, that LLVM has widened. Only lane 0 is computed, as a rule."""
     phi = split_constant(instruction)[0] if instruction.type is I64 else None
-    if not isinstance(phi, Instruction) or phi.op is not Op.PHI:
-        return False
-    return any(step is not phi and split_constant(step)[0] is phi for step in phi.operands)
+    return isinstance(phi, Instruction) and phi.op is Op.PHI and steps_by_constant(phi)
 
 
 def _registers(data: list[Instruction], in_loops: set[Instruction], has_totals: bool, target: Target) -> int:
@@ -147,8 +143,7 @@ def _registers(data: list[Instruction], in_loops: set[Instruction], has_totals: 
     if len(data) <= _TINY and has_bytes and not has_lookups:
         return _WORD // _BYTE  # so that the bytes fill one register
     if target.memory_operands and in_loops and _iterates(list(in_loops)):
-        carried = sum(i.op is Op.PHI and i.type is FLOAT for i in in_loops)
-        wanted = _REGISTERS_WHILE_WAITING if carried * _REGISTERS_WHILE_WAITING < target.vector_registers else 2
+        wanted = 2 if _carries_many_floats(in_loops, target) else _REGISTERS_WHILE_WAITING
     elif looping:
         wanted = 2
     elif len(data) <= _NEARLY_A_COPY and target.memory_operands and not has_lookups:
@@ -204,16 +199,19 @@ def _most_bits_alive(data: list[Instruction], layout: Layout) -> int:
 def _mostly_waits(data: list[Instruction]) -> bool:
     """Whether two registers for each value would leave the processor idle, behind one long chain of floats."""
     is_of_floats = 2 * sum(i.type.is_float for i in data) >= len(data)
-    return is_of_floats and _longest_chain(data) > max(2 * len(data) / _STARTED_IN_A_CYCLE, _HIDDEN_CYCLES)
+    return is_of_floats and _latency(data) > max(2 * len(data) / _STARTED_IN_A_CYCLE, _HIDDEN_CYCLES)
 
 
-def _longest_chain(data: list[Instruction]) -> int:
-    """In cycles."""
-    ready = defaultdict[Value, int](int)  # the cycle at which each result is known
-    for instruction in data:
-        start = max([0, *map(ready.__getitem__, instruction.operands)])
-        ready[instruction] = start + cycles_of(instruction)
+def longest_chain(cycles: Mapping[Instruction, int]) -> int:
+    """The cycles before all results are known, given those of each instruction, in order."""
+    ready = defaultdict[Value, int](int)
+    for instruction, own in cycles.items():
+        ready[instruction] = own + max([0, *map(ready.__getitem__, instruction.operands)])
     return max(ready.values(), default=0)
+
+
+def _latency(data: list[Instruction]) -> int:
+    return longest_chain({instruction: cycles_of(instruction) for instruction in data})
 
 
 def cycles_of(instruction: Instruction) -> int:
@@ -240,6 +238,12 @@ def _has_one_sum(in_loops: set[Instruction], data: list[Instruction]) -> bool:
 def _iterates(work: list[Instruction]) -> bool:
     """Whether a cell's loops only compute floats from floats, so that each round has to wait for the last."""
     return any(i.type.is_float for i in work) and not any(i.op is Op.LOAD for i in work)
+
+
+def _carries_many_floats(in_loops: set[Instruction], target: Target) -> bool:
+    """Whether what the loops carry from round to round would fill all the registers, at several for each value."""
+    carried = sum(i.op is Op.PHI and i.type is FLOAT for i in in_loops)
+    return carried * _REGISTERS_WHILE_WAITING >= target.vector_registers
 
 
 def _waits_for_lookups(data: list[Instruction], registers: int, usual_bits: int) -> bool:

@@ -18,13 +18,13 @@ from rsbuild.compiler.ir.values import (
     Value,
 )
 from rsbuild.compiler.vectorize.analysis.plan import Plan
+from rsbuild.compiler.vectorize.dataflow import splat_source
 from rsbuild.compiler.vectorize.emit.channels import extract_channel, insert_channel, shuffle_channels
 from rsbuild.compiler.vectorize.emit.conversions import convert_and_test
 from rsbuild.compiler.vectorize.emit.dealing import deal
 from rsbuild.compiler.vectorize.emit.division import divide
 from rsbuild.compiler.vectorize.emit.idioms import IDIOMS
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
-from rsbuild.compiler.vectorize.prepare.packing import splat_source
 from rsbuild.compiler.vectorize.prepare.saturate import saturate
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs, retyped
 from rsbuild.model.target import Target

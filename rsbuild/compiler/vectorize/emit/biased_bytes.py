@@ -12,12 +12,13 @@ from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import FLOAT, I8, I16, I32
-from rsbuild.compiler.ir.values import Constant, Value, constant, number_of
+from rsbuild.compiler.ir.values import Value, constant, number_of
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.emit.vectors import concatenate, pieces
 from rsbuild.compiler.vectorize.native import BLOCK_BITS
 
 _BIAS, _TOP_OF_BIAS = 2**23, 0x4B00
+_OFFSET_LIMIT = 2**14  # in size, so that adding a byte cannot wrap a short
 
 
 def convert_with_offset(lanes: Lanes, old: Instruction) -> Value | None:
@@ -39,8 +40,8 @@ def _byte_and_offset(real: Instruction) -> tuple[Value, int] | None:
     total = real if is_converted_first else real.source if real.op is Op.SITOFP else None
     if not isinstance(total, Instruction) or total.op not in (Op.FADD, Op.ADD) or total.type not in (FLOAT, I16, I32):
         return None
-    offset = number_of(total.right) if isinstance(total.right, Constant) else None
-    if not offset or not abs(offset) < 2**14 or offset != int(offset):
+    offset = number_of(total.right)
+    if not offset or not abs(offset) < _OFFSET_LIMIT or offset != int(offset):
         return None
     byte = total.left
     if is_converted_first:

@@ -21,16 +21,17 @@ from typing import NamedTuple
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.conversions import SATURATING
+from rsbuild.compiler.ir.graph import reachable
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import DOUBLE, FLOAT
 from rsbuild.compiler.ir.values import Constant, Value, constant, number_of, zero
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
+from rsbuild.compiler.vectorize.dataflow import splat_source
 from rsbuild.compiler.vectorize.emit.guards import Guards
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.memory import sources
-from rsbuild.compiler.vectorize.prepare.packing import splat_source
 from rsbuild.compiler.vectorize.prepare.ranges import Extreme, extreme
 from rsbuild.compiler.vectorize.prepare.saturate import by_processor, cost_of_mending
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs
@@ -86,14 +87,9 @@ class Bounds:
     def _is_always_wanted(self, instruction: Instruction) -> bool:
         """Not so under `if (count > 0)`, nor where that has become a select."""
         users, is_uniform = self._lanes.users, self._plan.shapes.is_uniform
-        pending, seen = [instruction], {instruction}
-        while pending:
-            fresh = set(users[pending.pop()]) - seen
-            if any(user.op is Op.SELECT and is_uniform(user.condition) for user in fresh):
-                return False
-            seen |= fresh
-            pending += fresh
-        return self._plan.structure.is_unconditional(instruction)
+        later = reachable(users[instruction], users.__getitem__)
+        is_chosen = any(user.op is Op.SELECT and is_uniform(user.condition) for user in later)
+        return not is_chosen and self._plan.structure.is_unconditional(instruction)
 
     def _of(self, value: Value, depth: int) -> _Bound | None:
         if value not in self._known:
@@ -111,7 +107,7 @@ class Bounds:
             fixed = _Bound(constant(scalar, size), size, known.low >= 0)
         if isinstance(value, Constant) or (fixed and fixed.usual < _USUAL_X):
             return fixed
-        if shapes.is_uniform(value) and shapes.stage(value) is Stage.ROW:
+        if shapes.is_setting(value):
             return self._of_setting(value)
         return (self._of_result(value, depth) if isinstance(value, Instruction) else None) or fixed
 
@@ -171,8 +167,7 @@ class Bounds:
         if known and known.low > _SMALLEST_DIVISOR:
             least = known.low / _ROUNDED_UP
             return dividend._replace(size=row.op(Op.FDIV, dividend.size, least), usual=dividend.usual / least)
-        is_setting = shapes.is_uniform(value.right) and shapes.stage(value.right) is Stage.ROW
-        if not is_setting or (value.type.is_vector and not splat_source(value.right)):
+        if not shapes.is_setting(value.right) or (value.type.is_vector and not splat_source(value.right)):
             return None
         itself = self._of_setting(value.right)
         return itself and _Bound(row.op(Op.FDIV, dividend.size, itself.size), dividend.usual, divides=True)
@@ -183,7 +178,7 @@ class Bounds:
         value, other = self._of(found.value, depth), self._of(limit, depth)
         if not value or not other:
             return None
-        if shapes.is_uniform(limit) and shapes.stage(limit) is Stage.ROW and not limit.type.is_vector:
+        if shapes.is_setting(limit) and not limit.type.is_vector:
             frozen = row.unary(Op.FREEZE, self._lanes.scalar(limit))
             is_idle = row.compare(Predicate.OGE if found.kind == "min" else Predicate.OLE, frozen, 0)
             other = other._replace(size=row.select(is_idle, zero(limit.type), other.size))

@@ -20,8 +20,8 @@ from rsbuild.compiler.ir.values import (
     Int,
     Value,
 )
+from rsbuild.compiler.vectorize.dataflow import splat_source
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
-from rsbuild.compiler.vectorize.prepare.packing import splat_source
 
 _ANY = -1  # as an index of a shuffle
 

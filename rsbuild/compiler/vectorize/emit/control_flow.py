@@ -183,7 +183,7 @@ class ControlFlow:
             self._phis[phi].set(exits.value_of(phi))
         if exits.remainder in self._arrivals:
             others = [self._arrivals[target].get() for target in exits.targets if target is not exits.remainder]
-            rest = reduce(partial(self._body.op, Op.XOR), others, self._lanes.active(entered))
+            rest = self._body.combine(Op.XOR, [self._lanes.active(entered), *others])
             self._arrivals[exits.remainder].set(rest)
 
     # Edges

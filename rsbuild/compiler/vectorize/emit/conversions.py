@@ -10,8 +10,6 @@ later instruction has to wait for it.
 
 from __future__ import annotations
 
-from functools import partial, reduce
-
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.opcodes import Op, Predicate
@@ -33,7 +31,7 @@ def convert_and_test(lanes: Lanes, old: Instruction, floats: Value) -> Value | N
         return None
     result = lanes.variable(floats.type.with_scalar(I32))
     result.set(whole := by_processor(body, Op.FPTOSI, floats))
-    least = reduce(partial(body.apply, Intrinsic.SMIN), pieces(body, whole, in_a_register))
+    least = body.combine(Intrinsic.SMIN, pieces(body, whole, in_a_register))
     first_right = INT_MIN + 1 if old.intrinsic is Intrinsic.FPTOSI_SAT else 0
     with body.when(lanes.any(body.compare(Predicate.SLT, least, first_right)), likely=False):
         mended = saturate(body, target, old, floats, lanes.users)

@@ -11,7 +11,6 @@ bits. Every lane's index is cut to a byte, so any lane may look up.
 from __future__ import annotations
 
 from contextlib import AbstractContextManager
-from functools import partial, reduce
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
@@ -137,7 +136,7 @@ def _is_stale(row: Builder, settings: list[Value]) -> Value:
         last = row.local(bits.type)
         stale.append(row.compare(Predicate.NE, row.unary(Op.FREEZE, row.load(bits.type, last)), bits))
         row.store(bits, last)
-    return reduce(partial(row.op, Op.OR), stale)
+    return row.combine(Op.OR, stale)
 
 
 def _call_by_lane(builder: Numbering, call: Instruction, operands: list[Value], wanted: Value) -> Value:

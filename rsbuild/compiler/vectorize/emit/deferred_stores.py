@@ -20,7 +20,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
 from math import gcd
 
 from rsbuild.compiler.ir import types
@@ -107,7 +106,7 @@ class DeferredStores:
         if not doubtful:
             self._write_cells(stream, fields)
             return
-        complete = self._lanes.all(reduce(partial(body.op, Op.AND), doubtful))
+        complete = self._lanes.all(body.combine(Op.AND, doubtful))
         with body.when(complete, likely=True):
             self._write_cells(stream, fields)
         with body.when(body.op(Op.XOR, complete, 1), likely=False):

@@ -14,7 +14,7 @@ Inactive lanes take part, so none of these forms may trap.
 
 from __future__ import annotations
 
-from functools import partial, reduce
+from functools import partial
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
@@ -83,7 +83,7 @@ def _usual_remainder(lanes: Lanes, target: Target, old: Instruction, mask: Mask)
         quotient = body.op(Op.LSHR, body.op(Op.MUL, dividend, found.factor), found.shift)
         return body.op(Op.SUB, dividend, body.op(Op.MUL, quotient, divisor))
 
-    bits = reduce(partial(body.op, Op.OR), pieces(body, dividend, min(lanes.width, target.vector_bits // I32.bits)))
+    bits = body.combine(Op.OR, pieces(body, dividend, min(lanes.width, target.vector_bits // I32.bits)))
     are_small = lanes.all(body.compare(Predicate.EQ, body.op(Op.AND, bits, -_USUAL_DIVIDEND), 0))
     return first_that_holds(lanes, old.type, [(are_small, multiplied)], partial(_by_llvm, lanes, target, old, mask))
 
@@ -133,7 +133,7 @@ def _by_doubled_high_half(lanes: Lanes, target: Target, old: Instruction) -> Val
     dividends = list(pieces(body, body.unary(Op.FREEZE, lanes.vector(old.left)), count))
     least = 1 - _DOUBLING_LIMIT // 2 if signed and not lanes.ranges.fits(old.left, 0, 2**I32.bits) else 0
     if not lanes.ranges.fits(old.left, least, _DOUBLING_LIMIT - 1):
-        seen = reduce(partial(body.op, Op.OR), (body.op(Op.SUB, dividend, least) for dividend in dividends))
+        seen = body.combine(Op.OR, (body.op(Op.SUB, dividend, least) for dividend in dividends))
         suits = body.op(Op.AND, suits, lanes.all(body.compare(Predicate.ULT, seen, _DOUBLING_LIMIT)))
 
     def quotient(dividend: Value) -> Value:
@@ -174,7 +174,7 @@ def _by_uniform_divisor(lanes: Lanes, target: Target, old: Instruction) -> Value
     if is_small:
         return multiplied()
     count = min(dividend.type.count, target.vector_bits // I32.bits)
-    bits = reduce(partial(body.op, Op.OR), pieces(body, body.op(Op.SUB, dividend, least), count))
+    bits = body.combine(Op.OR, pieces(body, body.op(Op.SUB, dividend, least), count))
     are_small = lanes.all(body.compare(Predicate.EQ, body.op(Op.AND, bits, least - _SMALL_DIVIDEND), 0))
     otherwise = _by_row_divisor if stage is Stage.ROW else _through_reals  # so that no chunk prepares for it in vain
     return first_that_holds(lanes, old.type, [(are_small, multiplied)], partial(otherwise, lanes, target, old))

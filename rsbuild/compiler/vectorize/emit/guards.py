@@ -12,7 +12,6 @@ plan asks for nothing in the body after one.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial, reduce
 
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function, Instruction
@@ -67,7 +66,7 @@ class Guards:
     def end_row_stage(self, passed: Block, failed: Block) -> None:
         row = self._lanes.row
         if conditions := self._early[Stage.ROW]:
-            row.branch(reduce(partial(row.op, Op.AND), conditions), passed, failed, likely=True)
+            row.branch(row.combine(Op.AND, conditions), passed, failed, likely=True)
         else:
             row.jump(passed)
 

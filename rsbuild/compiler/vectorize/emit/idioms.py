@@ -23,6 +23,7 @@ from rsbuild.compiler.ir.values import (
     number_of,
 )
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
+from rsbuild.compiler.vectorize.dataflow import splat_source
 from rsbuild.compiler.vectorize.emit.biased_bytes import convert_with_offset
 from rsbuild.compiler.vectorize.emit.halves import cut_from_halves
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
@@ -32,7 +33,6 @@ from rsbuild.compiler.vectorize.emit.pixel_idioms import convert_channel, shuffl
 from rsbuild.compiler.vectorize.emit.planes import take_from_plane
 from rsbuild.compiler.vectorize.emit.vectors import concatenate, is_power_of_two, pieces
 from rsbuild.compiler.vectorize.native import BLOCK_BITS, native_of
-from rsbuild.compiler.vectorize.prepare.packing import splat_source
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, applied
 from rsbuild.compiler.vectorize.prepare.ranges import Extreme, extreme
 from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal, short_over_255

@@ -12,7 +12,6 @@ so an inactive lane may hold any index.
 
 from __future__ import annotations
 
-from functools import partial, reduce
 from math import ceil
 from typing import TypeAlias
 
@@ -58,7 +57,7 @@ def pick_bytes(lanes: Lanes, pages: Pages, offsets: Value) -> Value:
     for first in range(0, count, shuffle.lanes):
         wanted = body.shuffle(offsets, [min(first + lane, count - 1) for lane in range(shuffle.lanes)])
         picks = (shuffle.pick(body, page, body.op(Op.SUB, wanted, start)) for start, page in pages.items())
-        results.append(reduce(partial(body.op, Op.OR), picks))
+        results.append(body.combine(Op.OR, picks))
     return body.shuffle(concatenate(body, results), range(count))
 
 

@@ -12,7 +12,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import partial, reduce
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Instruction
@@ -48,7 +47,7 @@ def add_products_in_pairs(lanes: Lanes, old: Instruction) -> Value | None:
     if not parts:
         return None
     body = lanes.body
-    total = body.resize(reduce(partial(body.op, Op.ADD), parts), old.type)
+    total = body.resize(body.combine(Op.ADD, parts), old.type)
     for value, weight in terms.items():
         term = body.op(Op.MUL, lanes.vector(value), abs(weight))
         total = body.op(Op.SUB if weight < 0 else Op.ADD, total, term)

@@ -67,7 +67,7 @@ def access_as_bytes(function: Function) -> None:
 def _load_behind(vector: Value) -> Instruction | None:
     """A variable on the stack does not count, as it ends up in registers."""
     load = _uncast(vector)
-    if not isinstance(load, Instruction) or load.op is not Op.LOAD or load.flags:
+    if not isinstance(load, Instruction) or not load.is_plain_load:
         return None
     return None if isinstance(load.address, Instruction) and load.address.op is Op.ALLOCA else load
 

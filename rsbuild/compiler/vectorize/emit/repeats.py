@@ -11,8 +11,6 @@ run, as that may have written anywhere.
 
 from __future__ import annotations
 
-from functools import partial, reduce
-
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.opcodes import Op, Predicate
@@ -48,7 +46,7 @@ class RepeatTable:
         newest, is_empty = lanes.variable(lanes.index_type), lanes.variable(I32)
         lanes.row.store(Int(lanes.index_type, 0), newest.slot)
         lanes.row.store(i32(1), is_empty.slot)
-        is_new = reduce(partial(body.op, Op.OR), map(self._differs_from_left, part.keys))
+        is_new = body.combine(Op.OR, map(self._differs_from_left, part.keys))
         bits = body.op(Op.OR, lanes.bits(is_new), is_empty.get())
         is_empty.set(i32(0))
         offset, readers = newest.get(), {key: spill(lanes, lanes.vector(key), I32) for key in part.keys}

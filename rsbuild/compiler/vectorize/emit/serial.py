@@ -13,7 +13,6 @@ runs at most once for a lane.
 
 from __future__ import annotations
 
-from functools import partial, reduce
 from itertools import groupby
 from typing import NamedTuple
 
@@ -74,7 +73,7 @@ class SerialInstructions:
         results: dict[Value, StackVariable] = {
             old: lanes.variable(old.type) for old, _, _ in self._postponed if old.type is not VOID
         }
-        anywhere = reduce(partial(body.op, Op.OR), masks.values())
+        anywhere = body.combine(Op.OR, masks.values())
         everyone = all(map(self._is_for_every_lane, self._postponed))
         unrolled = len(self._postponed) * lanes.width <= _LONGEST_UNROLLED
         for lane in lanes_in_turn(lanes, None if everyone else anywhere, unrolled=unrolled):

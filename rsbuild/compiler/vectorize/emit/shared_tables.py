@@ -12,7 +12,6 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import partial, reduce
 from itertools import accumulate
 from math import ceil
 from typing import NamedTuple
@@ -71,7 +70,7 @@ def unless_stored(builder: Builder, table: Bytes, key: Sequence[Bytes]) -> Itera
     matches += [builder.compare(Predicate.EQ, _read_version(builder, version), settled)]
     matches += [builder.compare(Predicate.EQ, before, settled), builder.compare(Predicate.NE, before, 0)]
 
-    with builder.when(builder.op(Op.XOR, reduce(partial(builder.op, Op.AND), matches), 1), likely=False):
+    with builder.when(builder.op(Op.XOR, builder.combine(Op.AND, matches), 1), likely=False):
         copies = [Bytes(builder.local(types.array(I8, part.size), _ALIGNMENT), part.size) for part in key]
         for copy, part in zip(copies, key, strict=True):
             builder.copy_bytes(copy.address, part.address, part.size)

@@ -36,8 +36,8 @@ from rsbuild.compiler.ir.values import (
     splat,
     zero,
 )
+from rsbuild.compiler.vectorize.dataflow import webs
 from rsbuild.compiler.vectorize.emit.vectors import addressable, concatenate, is_mask, is_power_of_two, pieces
-from rsbuild.compiler.vectorize.prepare.packing import webs
 from rsbuild.model.target import Target
 
 _LOGIC = (Op.AND, Op.OR, Op.XOR, Op.FREEZE)

@@ -26,6 +26,7 @@ _MORE_FOR_A_REGISTER = 3  # cycles that it may be longer, for each register of a
 _CYCLES_FOR_A_WORD = 6  # by which a stage is cut short, if each cell then hands on one word less
 _MOST_KEPT = 6  # words for each cell, that one stage hands on
 _MOST_CUTS = 32  # which bounds the stack that the stages take
+_FIRST_PLACE = 2  # among the steps, so that the first stage does more than load x
 
 
 class Cut(NamedTuple):
@@ -66,9 +67,11 @@ def last_cut(loop: ChunkLoop) -> list[Cut]:
     """For serial updates, which take their places from a local variable. The cut comes before that is filled."""
     steps = loop.steps()
     allowed = _allowed(loop, steps, _last_uses(loop, steps), may_read_early=True)
-    return [Cut(step, loop.gates[block]) for (block, step), may in zip(steps[2:], allowed[2:], strict=False) if may][
-        -1:
-    ]
+    places = [at for at in range(_FIRST_PLACE, len(steps)) if allowed[at]]
+    if not places:
+        return []
+    block, step = steps[places[-1]]
+    return [Cut(step, loop.gates[block])]
 
 
 def _last_uses(loop: ChunkLoop, steps: list[Step]) -> dict[Value | None, int]:

@@ -150,7 +150,7 @@ class _Stages:
         """Returns the x of a strip's first chunk, and the greatest that one of its chunks may have."""
         blocks, strip = self._function.blocks, Block("strip")
         for block in blocks:
-            _redirect(block, header, strip)
+            block.redirect(header, strip)
         builder = self._insert(strip, after=blocks[blocks.index(header) - 1])
         first = builder.load(I32, self._position)
         limit = builder.op(Op.ADD, first, (_CHUNKS_IN_STRIP - 1) * self._width)
@@ -163,7 +163,7 @@ class _Stages:
             builder = self._insert(Block("stopped"), after=loop.blocks[-1])
             builder.branch(builder.compare(Predicate.EQ, self._x, first), failed, turn)
             for block, _ in loop.guards:
-                _redirect(block, failed, builder.block)
+                block.redirect(failed, builder.block)
 
     def _split(self, loop: ChunkLoop, cuts: set[Instruction]) -> list[list[Block]]:
         """The blocks of each stage. The last of each is left without a terminator, except in the last stage."""
@@ -175,8 +175,8 @@ class _Stages:
                 part = self._insert(Block(), after=stages[-1][-1]).block
                 block.instructions, part.instructions = block.instructions[:start], steps[start:stop]
                 stages.append([part])
-            for phi in (phi for successor in successors for phi in successor.phis):
-                phi.blocks = [stages[-1][-1] if source is block else source for source in phi.blocks]
+            for successor in successors:
+                successor.replace_source(block, stages[-1][-1])
         return stages
 
     def _hand_on(self, stages: list[list[Block]], places: list[_Place]) -> None:
@@ -240,7 +240,3 @@ def _is_variable(value: Value) -> bool:
 
 def _type_kept(value: Value) -> Type:
     return value.element if isinstance(value, Instruction) and _is_variable(value) else value.type
-
-
-def _redirect(block: Block, old: Block, new: Block) -> None:
-    block.terminator.blocks = [new if way is old else way for way in block.successors]

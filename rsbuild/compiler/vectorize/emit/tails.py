@@ -14,8 +14,6 @@ done are never repeated, since it may have changed anything.
 
 from __future__ import annotations
 
-from functools import partial, reduce
-
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block
 from rsbuild.compiler.ir.intrinsics import Intrinsic
@@ -81,7 +79,7 @@ class Tail:
         gains = builder.compare(Predicate.SGE, builder.op(Op.ADD, x, self._lanes.width - _FEWEST_CELLS), done)
         conditions = [is_wanted, gains, builder.compare(Predicate.SGE, x, self._first), *self._is_apart]
         again, otherwise = Block(), Block()
-        builder.branch(reduce(partial(builder.op, Op.AND), conditions), again, otherwise, likely=False)
+        builder.branch(builder.combine(Op.AND, conditions), again, otherwise, likely=False)
         builder.enter(again)
         self._position.set(x)
         builder.store(Int(self._lanes.index_type, 0), self._excuse)

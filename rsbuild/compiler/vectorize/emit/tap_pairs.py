@@ -13,10 +13,11 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I8, I16
 from rsbuild.compiler.ir.values import Constant, Value
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
+from rsbuild.compiler.vectorize.dataflow import splat_source
 from rsbuild.compiler.vectorize.emit.lanes import Lanes
 from rsbuild.compiler.vectorize.emit.vectors import concatenate, pieces
 from rsbuild.compiler.vectorize.native import BLOCK_BITS, native_of
-from rsbuild.compiler.vectorize.prepare.packing import splat_source
+from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX
 from rsbuild.compiler.vectorize.prepare.small_weights import HEAVIEST
 
 
@@ -31,7 +32,7 @@ def weigh_two_taps(lanes: Lanes, old: Instruction) -> Value | None:
         return None
     body, row, count = lanes.body, lanes.row, bits // I16.bits
     low, high = (lanes.scalar(weight) for _, weight in (first, second))
-    pair = row.op(Op.OR, row.op(Op.AND, low, 0xFF), row.op(Op.SHL, high, I8.bits))
+    pair = row.op(Op.OR, row.op(Op.AND, low, BYTE_MAX), row.op(Op.SHL, high, I8.bits))
     weights = row.cast(Op.BITCAST, row.splat(pair, count), types.vector(I8, 2 * count))
     a, b = (lanes.vector(tap) for tap, _ in (first, second))
     octets = body.shuffle(a, [n + side for n in range(a.type.count) for side in (0, a.type.count)], b)

@@ -129,7 +129,7 @@ def _move_up(block: Block, row: dict[int, Instruction]) -> bool:
 def _is_movable(instruction: Instruction) -> bool:
     if instruction.intrinsic is Intrinsic.OTHER:  # such as a processor's own shuffle
         return not any(argument.type.is_pointer for argument in instruction.arguments)
-    return is_pure(instruction) or (instruction.op is Op.LOAD and not instruction.flags)
+    return is_pure(instruction) or instruction.is_plain_load
 
 
 def _loads_behind(vector: Instruction) -> set[Instruction]:

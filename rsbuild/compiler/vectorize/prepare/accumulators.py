@@ -24,8 +24,8 @@ from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import rewrite
-from rsbuild.compiler.ir.types import FLOAT, I32, I64, VOID
-from rsbuild.compiler.ir.values import Constant, Int, Value, number_of
+from rsbuild.compiler.ir.types import FLOAT, I32, I64
+from rsbuild.compiler.ir.values import Int, Value, number_of
 from rsbuild.compiler.vectorize.memory import Access, CellMemory, Storage, constant_offset
 from rsbuild.compiler.vectorize.prepare.ranges import EXACT_IN_FLOAT, Ranges
 from rsbuild.compiler.vectorize.prepare.records import choices_of
@@ -47,7 +47,7 @@ class Headroom(NamedTuple):
 
 
 def loosen_fields(cell: Function, memory: CellMemory) -> list[Headroom] | None:
-    """Nothing if the cell stays as it is."""
+    """Returns what the row must check for the sums that it has rewritten, or None if the cell stays as it is."""
     flags: dict[Instruction, Instruction] = {}  # the load for each store
     sums: dict[Instruction, tuple[Value, Value]] = {}  # the total and the amount, by the conversion of their sum
     headrooms = []
@@ -63,7 +63,7 @@ def loosen_fields(cell: Function, memory: CellMemory) -> list[Headroom] | None:
 
     def rule(builder: Builder, old: Instruction) -> Value | None:
         if old in flags:
-            builder.emit(Instruction(Op.EXPECT, VOID, [builder.compare(Predicate.EQ, old.stored_value, flags[old])]))
+            builder.expect(builder.compare(Predicate.EQ, old.stored_value, flags[old]))
             return None
         total, amount = sums[old]
         return builder.op(Op.ADD, total, builder.cast(Op.FPTOSI, amount, I32))
@@ -114,7 +114,7 @@ def _largest_whole(amount: Value) -> float:
     """A bound on the size of a float that is always a whole number; infinity for any other."""
     sizes = []
     for choice in choices_of(amount):
-        number = number_of(choice) if isinstance(choice, Constant) else None
+        number = number_of(choice)
         is_whole = isinstance(choice, Instruction) and choice.op in (Op.SITOFP, Op.UITOFP)
         known = Ranges().of(choice) if is_whole or (number is not None and float(number).is_integer()) else None
         sizes.append(math.floor(max(-known.low, known.high)) if known else math.inf)

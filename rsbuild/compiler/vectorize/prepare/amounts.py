@@ -26,8 +26,8 @@ from rsbuild.compiler.ir.numbering import Numbering, remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.values import Argument, Constant, Symbol, Value, constant, number_of, zero
+from rsbuild.compiler.vectorize.dataflow import cell_data
 from rsbuild.compiler.vectorize.memory import CellMemory
-from rsbuild.compiler.vectorize.prepare.packing import cell_data
 from rsbuild.compiler.vectorize.prepare.total import Total
 
 _UNCHANGED_BY_ZERO = (Op.ADD, Op.SUB, Op.OR, Op.XOR)  # as their right operand

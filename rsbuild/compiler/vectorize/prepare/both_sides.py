@@ -51,9 +51,9 @@ def _find_twins(first: Block, second: Block) -> dict[Value, Value]:
 
 def _movable(block: Block) -> Iterator[Instruction]:
     """Arithmetic, and the loads that come before any effect."""
-    is_first = True
+    is_before_effects = True
     for i in block.instructions:
         is_arithmetic = is_pure(i) and not can_trap(i)
-        is_first &= is_pure(i) or (i.op is Op.LOAD and not i.flags)
-        if is_arithmetic or (is_first and i.op is Op.LOAD):
+        is_before_effects &= is_pure(i) or i.is_plain_load
+        if is_arithmetic or (is_before_effects and i.op is Op.LOAD):
             yield i

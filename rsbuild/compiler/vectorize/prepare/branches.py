@@ -13,7 +13,6 @@ cannot fail and has no effect, and a select ignores whatever the arm that it doe
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial, reduce
 
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function, Instruction
@@ -24,8 +23,8 @@ from rsbuild.compiler.ir.numbering import Numbering, can_trap, is_pure
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.values import Symbol, Value, number_of
 from rsbuild.compiler.vectorize.branching import WORTH_SKIPPING, rare_successors
+from rsbuild.compiler.vectorize.dataflow import cell_data
 from rsbuild.compiler.vectorize.memory import constant_offset
-from rsbuild.compiler.vectorize.prepare.packing import cell_data
 
 _SHARE_SELDOM_SKIPPED = 0.4  # of the cell's work: the longest arm that is not worth a branch if it nearly always runs
 
@@ -150,8 +149,7 @@ class _Merger:
         self.gone.add(join)
         for successor in block.successors:
             self._sources[successor] = self._sources[successor] - {join} | {block}
-            for phi in successor.phis:
-                phi.blocks = [block if source is join else source for source in phi.blocks]
+            successor.replace_source(join, block)
 
 
 def _choose(builder: Builder, branch: Instruction, values: Sequence[Value]) -> Value:
@@ -164,5 +162,5 @@ def _choose(builder: Builder, branch: Instruction, values: Sequence[Value]) -> V
         if value != default:
             pairs = zip(cases, others, strict=True)
             hits = (builder.compare(Predicate.EQ, tested, case) for case, given in pairs if given == value)
-            result = builder.select(reduce(partial(builder.op, Op.OR), hits), value, result)
+            result = builder.select(builder.combine(Op.OR, hits), value, result)
     return result

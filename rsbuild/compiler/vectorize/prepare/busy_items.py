@@ -26,7 +26,7 @@ def leave_busy_items(module: Module, cell: Function) -> bool:
         onward = [successor for successor in block.successors if not _only_returns(successor)]
         if len(onward) != 1:
             break
-        if block.successors[1:] and _tests_a_mark(cell, block.terminator):
+        if len(block.successors) > 1 and _tests_a_mark(cell, block.terminator):
             cut_paths(module, cell, flow, set(onward))
             return True
         (block,) = onward
@@ -34,8 +34,7 @@ def leave_busy_items(module: Module, cell: Function) -> bool:
 
 
 def _only_reads(instruction: Instruction) -> bool:
-    is_plain_load = instruction.op is Op.LOAD and not instruction.flags
-    return is_plain_load or is_pure(instruction) or instruction.op.is_debug
+    return instruction.is_plain_load or is_pure(instruction) or instruction.op.is_debug
 
 
 def _only_returns(block: Block) -> bool:

@@ -91,7 +91,7 @@ def _as_line(builder: Builder, functions: _ByteFunctions, cast: Instruction) -> 
 
 def _as_product(builder: Builder, functions: _ByteFunctions, division: Instruction) -> Value | None:
     """A quotient that one or two multiplications give. The first is by a small odd number, and is usually exact."""
-    divisor = number_of(division.right) if isinstance(division.right, Constant) else None
+    divisor = number_of(division.right)
     if not divisor or division.type.scalar is not FLOAT or not functions.byte_of(division):
         return None
     dividends, wanted = functions.columns[division.left], array("f", functions.columns[division]).tobytes()

@@ -51,7 +51,7 @@ def cut_paths(module: Module, cell: Function, flow: Flow, calling: set[Block]) -
         elif not clear.issuperset(block.successors):
             branch = block.terminator
             with inserting(module, cell, block, before=branch) as builder:
-                builder.emit(Instruction(Op.EXPECT, VOID, [_stays_clear(builder, branch, clear)]))
+                builder.expect(_stays_clear(builder, branch, clear))
     return True
 
 

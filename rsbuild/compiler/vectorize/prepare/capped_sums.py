@@ -16,16 +16,16 @@ Each must be to a sum of its own, and the plan checks that nothing else touches 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.code import Block, Function, Instruction, Users
 from rsbuild.compiler.ir.graph import Flow
 from rsbuild.compiler.ir.numbering import is_pure, remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate, Update
 from rsbuild.compiler.ir.rewrite import inserting
-from rsbuild.compiler.ir.types import I32, VOID
+from rsbuild.compiler.ir.types import I32
 from rsbuild.compiler.ir.values import Int, Value
 from rsbuild.compiler.vectorize.memory import PEEK, CellMemory, constant_offset
 from rsbuild.compiler.vectorize.prepare.invariants import find_invariants
@@ -41,7 +41,7 @@ class _Site(NamedTuple):
     side: Block  # which only the test leads to
     addition: Instruction
     cap: int
-    largest: int  # amount
+    largest: int  # that the amount can be
 
 
 def fuse_capped_sums(cell: Function, memory: CellMemory) -> bool:
@@ -62,7 +62,7 @@ def fuse_capped_sums(cell: Function, memory: CellMemory) -> bool:
         addition.update, addition.indices = Update.CAPPED_ADD, (cap,)
         with inserting(memory.module, cell, side, before=side.instructions[0]) as builder:
             has_room = builder.compare(Predicate.SLT, peek, cap - _MOST_LANES * largest)
-            builder.emit(Instruction(Op.EXPECT, VOID, [has_room]))
+            builder.expect(has_room)
     return True
 
 
@@ -70,7 +70,7 @@ def _load_after_joins(cell: Function, memory: CellMemory) -> None:
     """LLVM moves the read of the next sum up to the end of each side. This puts it back where they meet."""
 
     def is_last(load: Value, block: Block) -> bool:
-        if not isinstance(load, Instruction) or load.op is not Op.LOAD or load.flags or load not in block.instructions:
+        if not isinstance(load, Instruction) or not load.is_plain_load or load not in block.instructions:
             return False
         return all(map(is_pure, block.instructions[block.instructions.index(load) + 1 : -1]))
 
@@ -86,7 +86,7 @@ def _load_after_joins(cell: Function, memory: CellMemory) -> None:
     remove_unused(cell)
 
 
-def _site(block: Block, users: Mapping[Value, Sequence[Instruction]], ranges: Ranges) -> _Site | None:
+def _site(block: Block, users: Users, ranges: Ranges) -> _Site | None:
     """If the block ends with such a test, and the side that it guards does nothing but make the addition."""
     test = block.terminator.operands[0] if block.terminator.operands else None
     if not isinstance(test, Instruction) or test.predicate is not Predicate.SLT or len(users[test]) != 1:
@@ -98,7 +98,7 @@ def _site(block: Block, users: Mapping[Value, Sequence[Instruction]], ranges: Ra
         after = side.successors[0] if side.successors else after
     if not isinstance(cap, Int) or not 0 <= cap.value <= _LARGEST_CAP or side.successors != [after] or after.phis:
         return None
-    effects = [i for i in side.instructions[:-1] if not is_pure(i) and (i.op is not Op.LOAD or i.flags)]
+    effects = [i for i in side.instructions[:-1] if not is_pure(i) and not i.is_plain_load]
     if len(effects) != 1 or (addition := effects[0]).update is not Update.ADD or addition.type is not I32:
         return None
     amount = ranges.of(addition.stored_value)

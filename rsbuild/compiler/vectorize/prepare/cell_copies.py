@@ -19,7 +19,6 @@ from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.pointers import origins
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.tags import Tags
-from rsbuild.compiler.ir.types import VOID
 from rsbuild.compiler.ir.values import Int, Value
 from rsbuild.compiler.passes.rows import Purpose
 
@@ -37,7 +36,7 @@ def guess_copy_lengths(module: Module, cell: Function) -> None:
         if is_untyped(old):
             _, source, length, _ = old.arguments
             guess = old.operands[2] = Int(length.type, _likely_length(source, Layout(module)))
-            builder.emit(Instruction(Op.EXPECT, VOID, [builder.compare(Predicate.EQ, length, guess)]))
+            builder.expect(builder.compare(Predicate.EQ, length, guess))
         return builder.emit(old)
 
     if any(map(is_untyped, cell.instructions())):

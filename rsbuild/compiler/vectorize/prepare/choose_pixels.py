@@ -12,7 +12,6 @@ or clamps that a saturating narrow does for free.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial, reduce
 
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function, Instruction
@@ -84,7 +83,7 @@ def _join(builder: Builder, channels: Sequence[Value]) -> Value:
     if len(words) == 1 and word.type is I32 and not moved:
         kept = sum(BYTE_MAX << shift for shift, channel in shifts.items() if not isinstance(channel, Int))
         return builder.op(Op.OR, builder.op(Op.AND, word, kept), fixed)
-    return reduce(partial(builder.op, Op.OR), (_shifted(builder, channel, shift) for shift, channel in shifts.items()))
+    return builder.combine(Op.OR, (_shifted(builder, channel, shift) for shift, channel in shifts.items()))
 
 
 def _shifted(builder: Builder, channel: Value, shift: int) -> Value:

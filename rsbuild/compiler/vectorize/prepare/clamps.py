@@ -12,11 +12,11 @@ beyond the limit then does too. That leaves NaN, which is simply tried. `evaluat
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.code import Function, Instruction, Users
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import Numbering, remove_unused
@@ -29,7 +29,7 @@ from rsbuild.compiler.vectorize.prepare.evaluate import Column, evaluate
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, applied, find_pixels
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 
-Users: TypeAlias = Mapping[Value, Sequence[Instruction]]
+Users: TypeAlias = Users
 
 _LEAST_CHANNELS = 2  # of a pixel, that must be clamped for its narrowing to pay
 _ORDERINGS = ("lt", "le", "gt", "ge")  # how the predicates of a clamp end
@@ -78,7 +78,7 @@ def _tested(select: Instruction) -> Instruction | None:
     test = select.condition
     if not isinstance(test, Instruction) or test.op is not Op.FCMP or not test.predicate.text.endswith(_ORDERINGS):
         return None
-    limit = number_of(test.right) if isinstance(test.right, Constant) else None
+    limit = number_of(test.right)
     return test if limit is not None and math.isfinite(limit) and test.right in select.choices else None
 
 

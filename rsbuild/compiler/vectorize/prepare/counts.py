@@ -8,10 +8,10 @@ A row has fewer than 2**31 cells, so lanes cannot overflow, even together, if ea
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 
-from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.code import Function, Instruction, Users
 from rsbuild.compiler.ir.graph import Flow, reverse_postorder
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I1, I32, I64
@@ -32,7 +32,7 @@ def _is_flag(value: Value) -> bool:
     return isinstance(value, Instruction) and value.op is Op.ZEXT and value.source.type is I1
 
 
-def _narrowed(total: Total, users: Mapping[Value, Sequence[Instruction]]) -> Total:
+def _narrowed(total: Total, users: Users) -> Total:
     def onwards(value: Instruction) -> list[Instruction]:
         return [user for user in users[value] if user.op is not Op.STORE]
 

@@ -11,12 +11,10 @@ choice. `deal` has a row for each case, which says from where in the *hand* each
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from functools import partial, reduce
 from typing import NamedTuple, TypeAlias
 
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.code import Function, Instruction, Users
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import can_trap, is_pure, remove_unused
@@ -25,7 +23,7 @@ from rsbuild.compiler.ir.rewrite import inserting
 from rsbuild.compiler.ir.types import I8, I16, I32
 from rsbuild.compiler.ir.values import Constant, Int, Value, i32
 from rsbuild.compiler.vectorize.native import BLOCK_BITS, native_of
-from rsbuild.compiler.vectorize.prepare.pixels import CHANNELS, Pixel, find_pixels
+from rsbuild.compiler.vectorize.prepare.pixels import CHANNELS, Pixel, find_pixels, join_channels
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs
 from rsbuild.model.target import Target
@@ -38,14 +36,25 @@ _FEWEST_SELECTS = 7  # that must go for it to pay
 _Colour: TypeAlias = tuple[Value, ...]  # red, green and blue
 
 
+class _Grey(NamedTuple):
+    """If the test has this outcome, all three channels are this level, whatever the key."""
+
+    test: Value
+    outcome: bool
+    level: Value
+
+
 class _Switch(NamedTuple):
     key: Value
     rows: list[_Colour]  # for each key from 0, and last for all other keys
-    grey: tuple[Value, bool, Value] | None  # if a test has this outcome, all three channels are this level instead
+    grey: _Grey | None
 
     @property
     def levels(self) -> list[Value]:
-        return list(dict.fromkeys([*(level for row in self.rows for level in row), *(self.grey or ())[2:]]))
+        levels = [level for row in self.rows for level in row]
+        if self.grey:
+            levels.append(self.grey.level)
+        return list(dict.fromkeys(levels))
 
 
 def deal_channels(module: Module, function: Function, target: Target) -> None:
@@ -80,14 +89,14 @@ def _read_switch(colour: _Colour) -> _Switch | None:
         yes, no = zip(*(select.choices for select in selects), strict=True)
         for outcome, same, other in ((True, yes, no), (False, no, yes)):
             if len(set(same)) == 1:
-                grey, colour = (selects[0].condition, outcome, same[0]), other
+                grey, colour = _Grey(selects[0].condition, outcome, same[0]), other
     tests = (v.condition for v in colour if isinstance(v, Instruction) and v.op is Op.SELECT)
     key = next((cases[0][0] for test in tests if (cases := _cases(test))), None)
     if key is None:
         return None
     seen = set[Value]()
     rows = [tuple(_chosen(value, key, case, seen) for value in colour) for case in range(_MOST_CASES + 1)]
-    while rows[-2:-1] == rows[-1:]:
+    while len(rows) > 1 and rows[-2] == rows[-1]:  # the default serves that key too
         rows.pop()
     switch = _Switch(key, rows, grey)
     return switch if len(seen) >= _FEWEST_SELECTS and len(switch.levels) <= CHANNELS else None
@@ -105,7 +114,7 @@ def _chosen(value: Value, key: Value, case: int, seen: set[Value]) -> Value:
 
 
 class _Dealer:
-    def __init__(self, module: Module, function: Function, pixel: Pixel, users: Mapping[Value, Sequence[Instruction]]):
+    def __init__(self, module: Module, function: Function, pixel: Pixel, users: Users):
         self._module, self._function, self._pixel, self._users = module, function, pixel, users
         self._steps: list[Instruction] = []  # that make a byte of red
         self._colour: _Colour = tuple(pixel.channels[:COLOURS])  # before those steps
@@ -119,7 +128,7 @@ class _Dealer:
             assert isinstance(red, Instruction)
             self._steps.insert(0, red)
             self._colour = earlier
-        block = next(block for block in self._function.blocks if pixel.joints[0] in block.instructions)
+        block = self._function.block_of(pixel.joints[0])
         if switch := _read_switch(self._colour):
             with inserting(self._module, self._function, block, pixel.joints[0]) as builder:
                 return self._deal(builder, switch, pixel.channels[-1])
@@ -152,11 +161,10 @@ class _Dealer:
         joined = Instruction(Op.PHI, I32, blocks=list(paths))
         for source, colour in paths.items():
             with inserting(self._module, self._function, source, source.terminator) as builder:
-                switch = switches.get(source)
-                grey = None if switch else self._byte(builder, colour[0])
-                joined.operands.append(
-                    self._deal(builder, switch, i32(0)) if switch else _join(builder, [grey or i32(0)] * COLOURS)
-                )
+                if switch := switches.get(source):
+                    joined.operands.append(self._deal(builder, switch, i32(0)))
+                else:
+                    joined.operands.append(join_channels(builder, [self._byte(builder, colour[0])] * COLOURS))
         meeting.instructions.insert(0, joined)
         return joined
 
@@ -165,9 +173,10 @@ class _Dealer:
         row = builder.apply(Intrinsic.UMIN, builder.resize(switch.key, I32), i32(len(rows) - 1))
         if switch.grey:
             test, outcome, level = switch.grey
-            row = builder.select(test, *((i32(len(rows)), row) if outcome else (row, i32(len(rows)))))
+            grey_row = i32(len(rows))
+            row = builder.select(test, grey_row, row) if outcome else builder.select(test, row, grey_row)
             rows = [*rows, (level,) * COLOURS]
-        hand = _join(builder, [self._byte(builder, level) for level in levels])
+        hand = join_channels(builder, [self._byte(builder, level) for level in levels])
         places = tuple(levels.index(level) for each in rows for level in each)
         return _with_alpha(builder, builder.emit(Instruction(Op.DEAL, I32, [hand, row], indices=places)), alpha)
 
@@ -175,12 +184,6 @@ class _Dealer:
         for step in self._steps:
             level = builder.emit(step.copy([level, *step.operands[1:]]))
         return level
-
-
-def _join(builder: Builder, channels: Sequence[Value]) -> Value:
-    padded = [*channels, *[i32(0)] * (CHANNELS - len(channels))]
-    shifted = (builder.op(Op.SHL, channel, n * I8.bits) for n, channel in enumerate(padded[1:], 1))
-    return reduce(partial(builder.op, Op.OR), shifted, channels[0])
 
 
 def _with_alpha(builder: Builder, colours: Value, alpha: Value) -> Value:

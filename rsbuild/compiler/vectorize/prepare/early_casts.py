@@ -10,9 +10,9 @@ Each path computes what it did before, but the lanes then choose between whole p
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
-from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.code import Block, Function, Instruction, Users
 from rsbuild.compiler.ir.graph import Flow
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import is_pure, remove_unused
@@ -20,7 +20,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import inserting
 from rsbuild.compiler.ir.types import I8
 from rsbuild.compiler.ir.values import Constant, Value
-from rsbuild.compiler.vectorize.prepare.packing import dependents
+from rsbuild.compiler.vectorize.dataflow import varying_values
 
 _LONGEST = 12  # instructions from a colour to its bytes
 
@@ -29,7 +29,7 @@ def cast_before_joining(module: Module, cell: Function) -> None:
     joins = [(b, phi) for b in cell.blocks for phi in b.phis if phi.type.is_vector and phi.type.is_float]
     if not joins:
         return
-    flow, varying = Flow(cell), dependents(cell, cell.arguments[0])
+    flow, varying = Flow(cell), varying_values(cell)
     for block, phi in joins:
         is_plain = not any(part in flow.loop_of for part in (block, *phi.blocks)) and len(set(phi.blocks)) > 1
         if is_plain and sum(value in varying for value in phi.operands) <= 1:
@@ -38,7 +38,7 @@ def cast_before_joining(module: Module, cell: Function) -> None:
                 _move_up(module, cell, block, phi, steps)
 
 
-def _way_to_bytes(phi: Instruction, block: Block, users: Mapping[Value, Sequence[Instruction]]) -> list[Instruction]:
+def _way_to_bytes(phi: Instruction, block: Block, users: Users) -> list[Instruction]:
     """The instructions that make bytes of the phi and constants alone, if nothing else needs what they compute."""
     steps: list[Instruction] = []
     known: set[Value] = {phi}

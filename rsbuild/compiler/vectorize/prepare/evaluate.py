@@ -20,7 +20,7 @@ from rsbuild.compiler.ir.code import Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I32, Type
-from rsbuild.compiler.ir.values import Constant, Value, number_of
+from rsbuild.compiler.ir.values import Value, number_of
 
 Column: TypeAlias = Sequence[float]
 
@@ -93,7 +93,7 @@ def _has_known_types(instruction: Instruction) -> bool:
 
 
 def _repeated(value: Value, length: int) -> Column:
-    number = number_of(value) if isinstance(value, Constant) else None
+    number = number_of(value)
     return [] if number is None or 0 < abs(number) < LEAST_NORMAL else [number] * length
 
 

@@ -11,6 +11,7 @@
 from __future__ import annotations
 
 from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.counters import steps_by_constant
 from rsbuild.compiler.ir.graph import Flow, Loop
 from rsbuild.compiler.ir.numbering import split_constant
 from rsbuild.compiler.ir.opcodes import Op
@@ -18,7 +19,7 @@ from rsbuild.compiler.ir.types import I32, VOID
 
 
 def separate_exits(function: Function) -> None:
-    if not any(_counts(phi) for phi in function.find(Op.PHI)):
+    if not any(_is_int_counter(phi) for phi in function.find(Op.PHI)):
         return
     flow = Flow(function)
     for loop in flow.loops:
@@ -32,13 +33,12 @@ def separate_exits(function: Function) -> None:
 
 def _mixes_counter(phi: Instruction, loop: Loop) -> bool:
     ways = set(map(split_constant, phi.operands))
-    counters = set(filter(_counts, loop.header.phis))
+    counters = set(filter(_is_int_counter, loop.header.phis))
     return len(ways) > 1 and any(value in counters for value, _ in ways)
 
 
-def _counts(phi: Instruction) -> bool:
-    """Whether one of a phi's values is itself plus a constant."""
-    return phi.type is I32 and any(split_constant(value)[0] is phi for value in phi.operands)
+def _is_int_counter(phi: Instruction) -> bool:
+    return phi.type is I32 and steps_by_constant(phi)
 
 
 def _split_edge(function: Function, source: Block, target: Block) -> None:
@@ -50,5 +50,5 @@ def _split_edge(function: Function, source: Block, target: Block) -> None:
             phi.operands[position] = own = Instruction(Op.PHI, phi.type, [value], blocks=[source])
             between.instructions.append(own)
     between.instructions.append(Instruction(Op.BR, VOID, blocks=[target]))
-    source.terminator.blocks = [between if block is target else block for block in source.successors]
+    source.redirect(target, between)
     function.blocks.insert(function.blocks.index(target), between)

@@ -10,7 +10,6 @@ nothing else in the row touches the bins, which the plan checks. Other threads w
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import partial, reduce
 
 from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.builder import Builder
@@ -76,7 +75,7 @@ def _add_copies(builder: Builder, first: Value) -> Value:
     """Returns the sums of all the copies of some bins, and leaves those in the first copy."""
     type = types.vector(I32, _BINS_AT_ONCE)
     copies = (builder.load(type, builder.offset(first, n * COPY_SIZE), _VECTOR_ALIGNMENT) for n in range(COPIES))
-    builder.store(sums := reduce(partial(builder.op, Op.ADD), copies), first, _VECTOR_ALIGNMENT)
+    builder.store(sums := builder.combine(Op.ADD, copies), first, _VECTOR_ALIGNMENT)
     return sums
 
 

@@ -15,7 +15,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Container, Sequence
-from functools import partial, reduce
 from typing import NamedTuple
 
 from rsbuild.compiler.ir import types
@@ -26,11 +25,11 @@ from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import Numbering, remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import rewrite
-from rsbuild.compiler.ir.types import FLOAT, I8, I32, VOID
-from rsbuild.compiler.ir.values import Constant, Value, i32, number_of
+from rsbuild.compiler.ir.types import FLOAT, I8, I32
+from rsbuild.compiler.ir.values import Value, i32, number_of
+from rsbuild.compiler.vectorize.dataflow import varying_values
 from rsbuild.compiler.vectorize.memory import sources
-from rsbuild.compiler.vectorize.prepare.packing import dependents
-from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, CHANNELS, Pixel, find_pixels, unclamped
+from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, CHANNELS, Pixel, find_pixels, join_channels, unclamped
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges, extreme
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs
 
@@ -59,7 +58,7 @@ def clamp_pixels_late(module: Module, function: Function) -> None:
     conversions = [call for call in function.find(Op.CALL) if call.intrinsic is Intrinsic.FPTOSI_SAT]
     if len(conversions) < _LEAST_CHANNELS or not any(map(extreme, function.find(Op.SELECT, Op.CALL))):
         return
-    varying, users = dependents(function, function.arguments[0]), function.users()
+    varying, users = varying_values(function), function.users()
     ways = {cast: way for cast in conversions if (way := _way_to(cast, varying)) and len(users[way.clamp]) == 1}
     pixels = find_pixels(function, Ranges(function)) if len(ways) >= _LEAST_CHANNELS else []
     chosen: dict[Value, tuple[Pixel, list[_Way | None]]] = {}
@@ -87,15 +86,15 @@ def _way_to(cast: Instruction, varying: Container[Value]) -> _Way | None:
     low, high = (inner.limit, outer.limit) if inner.kind == "max" else (outer.limit, inner.limit)
     if not isinstance(value, Instruction) or not -math.inf < _number(low) < _number(high) < math.inf:
         return None
-    return _Way(inner.value, [inner.limit, outer.limit], value, steps) if _is_plain(inner.value) else None
+    return _Way(inner.value, [inner.limit, outer.limit], value, steps) if _is_likely_bounded(inner.value) else None
 
 
 def _number(value: Value) -> float:
-    number = number_of(value) if isinstance(value, Constant) else None
+    number = number_of(value)
     return math.nan if number is None else number
 
 
-def _is_plain(value: Value) -> bool:
+def _is_likely_bounded(value: Value) -> bool:
     """Whether the row is likely to know its size. Otherwise to mend it would cost more than the clamps."""
     floats = (step for step in sources([value]) if isinstance(step, Instruction) and step.type is FLOAT)
     return not any(step.op in (Op.PHI, Op.FDIV, Op.BITCAST) for step in floats)
@@ -109,15 +108,14 @@ def _clamped_late(builder: Builder, pixel: Pixel, ways: Sequence[_Way | None]) -
             ends = [way.run(builder, limit) for limit in way.limits]
             for end in ends:  # infinity or NaN times zero is NaN
                 is_finite = builder.compare(Predicate.OEQ, builder.op(Op.FMUL, end, 0), 0)
-                builder.emit(Instruction(Op.EXPECT, VOID, [is_finite]))
+                builder.expect(is_finite)
             first, second = (_to_byte(builder, end) for end in ends)
             least[position] = builder.apply(Intrinsic.SMIN, first, second)
             greatest[position] = builder.apply(Intrinsic.SMAX, first, second)
             number = builder.select(builder.compare(Predicate.UNO, way.source, 0), way.limits[0], way.source)
             channels[position] = _to_byte(builder, way.run(builder, number))
-    octets, lows, highs = (
-        builder.cast(Op.BITCAST, _join(builder, c), _FOUR_BYTES) for c in (channels, least, greatest)
-    )
+    words = (join_channels(builder, each) for each in (channels, least, greatest))
+    octets, lows, highs = (builder.cast(Op.BITCAST, word, _FOUR_BYTES) for word in words)
     clamped = builder.apply(Intrinsic.UMIN, builder.apply(Intrinsic.UMAX, octets, lows), highs)
     return builder.cast(Op.BITCAST, clamped, I32)
 
@@ -125,7 +123,3 @@ def _clamped_late(builder: Builder, pixel: Pixel, ways: Sequence[_Way | None]) -
 def _to_byte(builder: Builder, real: Value) -> Value:
     whole = builder.intrinsic(Intrinsic.FPTOSI_SAT, I32, [real], [I32, FLOAT])
     return builder.apply(Intrinsic.SMIN, builder.apply(Intrinsic.SMAX, whole, i32(0)), i32(BYTE_MAX))
-
-
-def _join(builder: Builder, channels: Sequence[Value]) -> Value:
-    return reduce(partial(builder.op, Op.OR), (builder.op(Op.SHL, c, n * I8.bits) for n, c in enumerate(channels)))

@@ -54,7 +54,7 @@ def _as_sum(cell: Function, memory: CellMemory, flow: Flow, block: Block) -> _Su
         return None
     before, *other_entries = (source for source in flow.predecessors[block] if source is not block)
     (after,) = (successor for successor in block.successors if successor is not block)
-    if other_entries or before.successors[1:] or flow.predecessors[after][1:]:
+    if other_entries or len(before.successors) > 1 or len(flow.predecessors[after]) > 1:
         return None
     reads = (memory.accesses[i] for i in block.instructions if i.op is Op.LOAD)
     loads = [load for load in reads if memory.may_overlap(load, memory.accesses[store])]

@@ -23,7 +23,7 @@ from rsbuild.compiler.ir.numbering import remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.pointers import is_local, origins
 from rsbuild.compiler.ir.rewrite import inserting
-from rsbuild.compiler.ir.types import I8, I32, VOID
+from rsbuild.compiler.ir.types import I8, I32
 from rsbuild.compiler.passes.rows import Purpose, Role
 from rsbuild.compiler.vectorize.memory import sources
 
@@ -48,7 +48,7 @@ def bound_arrays(module: Module, cell: Function) -> None:
     for block, slot in arrays:
         (count,), size = slot.operands, max(Layout(module).size(slot.element), 1)
         with inserting(module, cell, block, before=slot) as builder:
-            builder.emit(Instruction(Op.EXPECT, VOID, [builder.compare(Predicate.ULE, count, room // size)]))
+            builder.expect(builder.compare(Predicate.ULE, count, room // size))
         block.instructions.remove(slot)
         slot.operands, slot.element = [], types.array(I8, room)
         cell.blocks[0].instructions.insert(0, slot)
@@ -67,6 +67,6 @@ def take_input_for_x(module: Module, cell: Function) -> None:
             cell.substitute({load: x})
             following = entry.instructions[entry.instructions.index(load) + 1]
             with inserting(module, cell, entry, before=following) as builder:
-                builder.emit(Instruction(Op.EXPECT, VOID, [builder.compare(Predicate.EQ, load, x)]))
+                builder.expect(builder.compare(Predicate.EQ, load, x))
             remove_unused(cell)
             return

@@ -25,7 +25,7 @@ from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import inserting, rewrite
 from rsbuild.compiler.ir.types import I1, I8, I16, I32, I64
 from rsbuild.compiler.ir.values import FALSE, Aggregate, Constant, Int, Value, number_of
-from rsbuild.compiler.vectorize.prepare.packing import cell_data, webs
+from rsbuild.compiler.vectorize.dataflow import cell_data, webs
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, BitField, field_of, find_pixels
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 from rsbuild.compiler.vectorize.prepare.reciprocals import reciprocal, short_over_255

@@ -11,22 +11,19 @@ estimate only costs speed.
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Container, Iterable, Mapping, Sequence
+from collections.abc import Container, Sequence
 
 from rsbuild.compiler.ir.code import Function, Instruction
-from rsbuild.compiler.ir.conversions import SATURATING
 from rsbuild.compiler.ir.graph import Flow
 from rsbuild.compiler.ir.numbering import is_pure
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I1, I8, Type
-from rsbuild.compiler.ir.values import Argument, Constant, Int, Value, number_of
-
-Users = Mapping[Value, Sequence[Instruction]]
+from rsbuild.compiler.ir.values import Constant, Int, Value
+from rsbuild.compiler.vectorize.dataflow import splat_source, varying_values, webs
 
 _LANE_BITS = 32
 _PACKABLE_COUNTS = (2, 4)  # channels; three would straddle registers
 _LONG_CURVE = 22  # instructions, as of an `exp` between unpacking a colour and packing it
-_UNFORESEEABLE = (Op.LOAD, Op.XOR, Op.FPTOSI)  # what is computed from these has no shape to spoil
 
 # Estimates of the instructions for each register of lanes. First, what splitting costs for each channel:
 _INTERLEAVING = 2  # shuffles to part it from the others on loading, or to join them on storing
@@ -41,7 +38,7 @@ _WASTED_WORK = 1  # an operation on a channel that is later thrown away
 
 def choose_packed(cell: Function, narrow: Container[Instruction]) -> set[Value]:
     """The instructions whose vectors stay packed. `narrow` has those that can be done in 16 bits."""
-    varying, flow = dependents(cell, cell.arguments[0]), Flow(cell)
+    varying, flow = varying_values(cell), Flow(cell)
     rounds = {i: flow.frequency(block) for block in cell.blocks for i in block.instructions}
     packed: set[Value] = set()
     for web in webs(cell.instructions(), lambda value: value.type.is_vector):
@@ -54,71 +51,6 @@ def choose_packed(cell: Function, narrow: Container[Instruction]) -> set[Value]:
         if sum(rounds[i] * _saving(i, varying, wasteful, i in narrow) for i in per_cell) > 0:
             packed.update(web)
     return packed
-
-
-def webs(instructions: Iterable[Instruction], member: Callable[[Value], bool]) -> list[list[Instruction]]:
-    """Groups the instructions that make or use `member` values, joining those that share one (by union-find)."""
-    parents: dict[Value, Value] = {}
-
-    def root(value: Value) -> Value:
-        while (parent := parents.setdefault(value, value)) is not value:
-            parents[value] = parents[parent]  # shortens the path for the next search
-            value = parents[value]
-        return value
-
-    everything = list(instructions)
-    values = {operand for instruction in everything for operand in instruction.operands}.union(everything)
-    members = {value for value in values if isinstance(value, Instruction) and member(value)}
-    touching = [i for i in everything if i in members or not members.isdisjoint(i.operands)]
-    for instruction in touching:
-        for operand in instruction.operands:
-            if operand in members:
-                parents[root(operand)] = root(instruction)
-    groups: dict[Value, list[Instruction]] = {}
-    for instruction in touching:
-        groups.setdefault(root(instruction), []).append(instruction)
-    return list(groups.values())
-
-
-def dependents(function: Function, x: Argument) -> set[Value]:
-    """The values computed from x or from local arrays: a first estimate of those that differ between cells."""
-    return _dependents(function, x, function.users())
-
-
-def _dependents(function: Function, x: Argument, users: Users) -> set[Value]:
-    found = _reached([x, *function.find(Op.ALLOCA)], users)
-    if any(block.terminator in found for block in function.blocks if block.successors):
-        # Cells part ways, so any join may choose differently for each.
-        headers = {loop.header for loop in Flow(function).loops}
-        found |= _reached([phi for block in function.blocks if block not in headers for phi in block.phis], users)
-    return found
-
-
-def cell_data(function: Function) -> set[Value]:
-    """The values that differ between cells in no regular way."""
-    users = function.users()
-    varying = _dependents(function, function.arguments[0], users)
-    conversions = [call for call in function.find(Op.CALL) if call.intrinsic in SATURATING]
-    return _reached(varying.intersection([*function.find(*_UNFORESEEABLE), *conversions]), users)
-
-
-def _reached(starts: Iterable[Value], users: Users) -> set[Value]:
-    """These values, and all that is computed from them."""
-    found, pending = set[Value](), list(starts)
-    for value in pending:  # which grows
-        if value not in found:
-            found.add(value)
-            pending += users[value]
-    return found
-
-
-def splat_source(value: Value) -> Value | None:
-    """The scalar that a vector repeats. LLVM inserts it in channel 0, and shuffles that into all the others."""
-    if isinstance(value, Instruction) and value.op is Op.SHUFFLEVECTOR and set(value.indices) <= {0, -1}:
-        first = value.left
-        if isinstance(first, Instruction) and first.op is Op.INSERTELEMENT and number_of(first.lane_index) == 0:
-            return first.inserted
-    return None
 
 
 def _vector_types(instruction: Instruction) -> list[Type]:

@@ -16,13 +16,14 @@ from math import ceil
 
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.graph import reachable
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import I16, I32
 from rsbuild.compiler.ir.values import Int, Value
-from rsbuild.compiler.vectorize.prepare.packing import webs
+from rsbuild.compiler.vectorize.dataflow import webs
 
 _FEWEST_SELECTS = 8
 _MOST_TAGS = 2**I16.bits
@@ -58,12 +59,8 @@ def _moved(move: Instruction) -> list[Value]:
 
 def _origins(result: Instruction, web: set[Instruction]) -> set[Value]:
     """The payloads that can reach a result."""
-    seen, pending = set[Value](), [result]
-    while pending:
-        fresh = [value for value in _moved(pending.pop()) if value not in seen]
-        seen.update(fresh)
-        pending += [value for value in fresh if isinstance(value, Instruction) and value in web]
-    return seen - web
+    reached = reachable(_moved(result), lambda v: _moved(v) if isinstance(v, Instruction) and v in web else ())
+    return reached - web
 
 
 def _replace(

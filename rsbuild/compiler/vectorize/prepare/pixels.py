@@ -3,19 +3,20 @@
     pixel >> 8 & 255                        the field of 8 bits that starts at bit 8
     r | g << 8 | b << 16 | 0xff000000       the channels r, g, b and 255
 
-Nothing here changes any code. All targets are little-endian.
+All targets are little-endian.
 """
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
+from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
 from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I8, I32
-from rsbuild.compiler.ir.values import Constant, Int, Value, i32, number_of
+from rsbuild.compiler.ir.values import Int, Value, i32, number_of
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 
 CHANNELS = 4
@@ -41,7 +42,7 @@ def applied(value: Value, operation: Operation) -> tuple[Value, int] | None:
     """If a value is `operation(operand, constant)`, with one constant for all its channels, returns those two."""
     if not isinstance(value, Instruction) or value.operation is not operation:
         return None
-    number = number_of(value.right) if isinstance(value.right, Constant) else None
+    number = number_of(value.right)
     return None if number is None else (value.left, int(number))
 
 
@@ -99,6 +100,13 @@ def pixel_of(value: Instruction, ranges: Ranges, joining: Container[Op] = (Op.OR
 
 def find_pixels(function: Function, ranges: Ranges) -> list[Pixel]:
     return [pixel for instruction in function.find(Op.OR) if (pixel := pixel_of(instruction, ranges))]
+
+
+def join_channels(builder: Builder, channels: Sequence[Value]) -> Value:
+    """Writes a pixel in the form that `pixel_of` reads. Channels that are missing at the end are 0."""
+    padded = [*channels, *[i32(0)] * (CHANNELS - len(channels))]
+    terms = (builder.op(Op.SHL, channel, n * I8.bits) if n else channel for n, channel in enumerate(padded))
+    return builder.combine(Op.OR, terms)
 
 
 def _unshifted(term: Value, ranges: Ranges) -> tuple[Value, int]:

@@ -11,24 +11,22 @@ of a sum that is zero too. The steps from there to a byte cannot tell.
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Iterator
+from typing import NamedTuple
 
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.code import Function, Instruction, Users
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import rewrite
-from rsbuild.compiler.ir.types import FLOAT, VOID
+from rsbuild.compiler.ir.types import FLOAT
 from rsbuild.compiler.ir.values import Constant, Value, constant
 from rsbuild.compiler.vectorize.memory import CellMemory
 from rsbuild.compiler.vectorize.prepare.invariants import reads_global
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, CHANNELS, byte_of, find_pixels
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs
-
-_Users: TypeAlias = Mapping[Value, Sequence[Instruction]]
 
 _ALPHA = CHANNELS - 1
 _FEWEST_PRODUCTS = _ALPHA * CHANNELS
@@ -58,7 +56,7 @@ def bet_on_plain_alpha(cell: Function, memory: CellMemory) -> None:
     weights = _find_mixing_terms(cell, memory)
 
     def rule(builder: Builder, product: Instruction) -> Value:
-        builder.emit(Instruction(Op.EXPECT, VOID, [builder.compare(Predicate.OEQ, weights[product], 0)]))
+        builder.expect(builder.compare(Predicate.OEQ, weights[product], 0))
         return constant(FLOAT, -0.0) if product.op is Op.FMUL else product.arguments[-1]
 
     rewrite(memory.module, cell, rule, only=weights)
@@ -78,7 +76,7 @@ def _find_mixing_terms(cell: Function, memory: CellMemory) -> dict[Value, Value]
     return found
 
 
-def _before_byte(value: Value, users: _Users) -> Value:
+def _before_byte(value: Value, users: Users) -> Value:
     """Goes back through the steps that have only constants besides."""
     while isinstance(value, Instruction) and value.operation in _TO_BYTE:
         source, *others = inputs(value)
@@ -88,7 +86,7 @@ def _before_byte(value: Value, users: _Users) -> Value:
     return value
 
 
-def _terms(total: Value, users: _Users, memory: CellMemory, ranges: Ranges) -> Iterator[_Term]:
+def _terms(total: Value, users: Users, memory: CellMemory, ranges: Ranges) -> Iterator[_Term]:
     """Those of a sum that weigh a channel with a global, and that serve nothing else."""
     pending = [total]
     while pending:

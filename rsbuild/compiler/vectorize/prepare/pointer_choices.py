@@ -21,7 +21,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.pointers import is_local, origins
 from rsbuild.compiler.ir.rewrite import branching
 from rsbuild.compiler.ir.values import Value
-from rsbuild.compiler.vectorize.prepare.packing import dependents
+from rsbuild.compiler.vectorize.dataflow import varying_values
 
 _MOST_SPLITS = 32  # in one cell, as each adds blocks
 
@@ -38,7 +38,7 @@ def _split_one(module: Module, cell: Function) -> bool:
     loads = [(b, i) for b in cell.blocks for i in b.instructions if i.op is Op.LOAD and _chooses(i.address)]
     if not loads:
         return False
-    flow, varying = Flow(cell), dependents(cell, cell.arguments[0])
+    flow, varying = Flow(cell), varying_values(cell)
     for block, load in loads:
         choice, steps = _take_apart(load.address)
         if not isinstance(choice, Instruction) or choice not in varying:
@@ -105,9 +105,8 @@ def _split_phi(module: Module, cell: Function, block: Block, load: Instruction) 
             source.instructions.pop()
         else:  # the load needs a block that only this edge leads to
             builder.enter(edge := Block())
-            source.terminator.blocks = [edge if target is block else target for target in source.successors]
-            for phi in block.phis:
-                phi.blocks = [edge if earlier is source else earlier for earlier in phi.blocks]
+            source.redirect(block, edge)
+            block.replace_source(source, edge)
         values.operands.append(_load_from(builder, load, pointer))
         values.blocks.append(builder.block)
         builder.jump(block)

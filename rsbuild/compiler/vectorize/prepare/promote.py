@@ -21,7 +21,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import I32
 from rsbuild.compiler.ir.values import Constant, Int, Value, i32
-from rsbuild.compiler.vectorize.prepare.packing import webs
+from rsbuild.compiler.vectorize.dataflow import webs
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs, retyped
 
 _READS_SIGN = (Op.SDIV, Op.SREM, Op.ASHR, Intrinsic.SMIN, Intrinsic.SMAX, Op.SEXT, Op.SITOFP)

@@ -16,10 +16,10 @@ underflows, which holds for a whole dividend and a moderate divisor.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.code import Block, Function, Instruction, Users
 from rsbuild.compiler.ir.graph import Flow
 from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation
 from rsbuild.compiler.ir.module import Module
@@ -28,7 +28,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import inserting, rewrite
 from rsbuild.compiler.ir.types import FLOAT
 from rsbuild.compiler.ir.values import Constant, Value, constant, number_of
-from rsbuild.compiler.vectorize.prepare.packing import cell_data
+from rsbuild.compiler.vectorize.dataflow import cell_data
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs
 from rsbuild.model.target import Target
 
@@ -57,7 +57,7 @@ def choose_before_dividing(module: Module, function: Function) -> None:
     remove_unused(function)
 
 
-def _steps(value: Value, users: Mapping[Value, Sequence[Instruction]]) -> list[Instruction]:
+def _steps(value: Value, users: Users) -> list[Instruction]:
     """The instructions that lead back from a value to a division, and serve nothing else. Empty if there are none."""
     steps: list[Instruction] = []
     while isinstance(value, Instruction) and value.operation in _NEUTRAL and len(steps) <= _MOST_STEPS:
@@ -70,7 +70,7 @@ def _steps(value: Value, users: Mapping[Value, Sequence[Instruction]]) -> list[I
     return []
 
 
-def _divisions(values: Sequence[Value], users: Mapping[Value, Sequence[Instruction]]) -> int:
+def _divisions(values: Sequence[Value], users: Users) -> int:
     """How many lead back to a division; none if another might be a signalling NaN, which any step would change."""
     others = [value for value in values if not _steps(value, users)]
     return len(values) - len(others) if all(map(_is_quiet, others)) else 0
@@ -81,7 +81,7 @@ def _is_quiet(value: Value) -> bool:
         return all(map(_is_quiet, value.choices))
     if isinstance(value, Instruction):
         return value.operation in (*_NEUTRAL, Op.FSUB)
-    number = number_of(value) if isinstance(value, Constant) else None
+    number = number_of(value)
     return number is not None and (number == 0 or 1 / _MODERATE < abs(number) < _MODERATE)
 
 
@@ -90,7 +90,7 @@ def _join(
     block: Block,
     sources: list[Block],
     values: list[Value],
-    users: Mapping[Value, Sequence[Instruction]],
+    users: Users,
 ) -> Value:
     """Emits what a phi of the values would give. It moves the last step of the longest way past the join."""
 

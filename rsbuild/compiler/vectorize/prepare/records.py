@@ -17,11 +17,11 @@ from dataclasses import dataclass
 from itertools import permutations
 
 from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.graph import reachable
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate, Relation
 from rsbuild.compiler.ir.rewrite import inserting
-from rsbuild.compiler.ir.types import VOID
 from rsbuild.compiler.ir.values import Value
 from rsbuild.compiler.vectorize.memory import Access, CellMemory, Storage, constant_offset, sources
 from rsbuild.compiler.vectorize.prepare.modes import fix_flag
@@ -90,7 +90,7 @@ def expect_no_records(cell: Function, memory: CellMemory) -> bool:
         block, test = record.block, record.test
         first = min([test, *record.extremes()], key=block.instructions.index)
         with inserting(memory.module, cell, block, before=first) as builder:
-            builder.emit(Instruction(Op.EXPECT, VOID, [builder.compare(record.breaking.negated, *test.operands)]))
+            builder.expect(builder.compare(record.breaking.negated, *test.operands))
         cell.substitute(dict.fromkeys(record.extremes(), record.old))
         fix_flag(cell, test, not record.breaks)
         stores, changed = stores.intersection(cell.instructions()), True
@@ -130,12 +130,7 @@ def _drop_idle_stores(cell: Function, memory: CellMemory) -> None:
 
 def choices_of(value: Value) -> set[Value]:
     """The values of which phis and selects make this one."""
-    seen, pending = {value}, [value]
-    while pending:
-        if _is_choice(step := pending.pop()):
-            assert isinstance(step, Instruction)
-            pending += set(step.choices) - seen
-            seen.update(step.choices)
+    seen = reachable([value], lambda step: step.choices if isinstance(step, Instruction) and _is_choice(step) else ())
     return {each for each in seen if not _is_choice(each)}
 
 

@@ -15,11 +15,11 @@ pointer, such as `sums[2]`, the plan checks that at run time.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Function, Instruction
-from rsbuild.compiler.ir.graph import Flow
+from rsbuild.compiler.ir.code import Function, Instruction, Users
+from rsbuild.compiler.ir.graph import Flow, reachable
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import rewrite
@@ -93,7 +93,7 @@ def _fields(origin: Value, accesses: Sequence[Access]) -> dict[int, list[Access]
     return {offset: field for offset, field in fields.items() if any(access.writes for access in field)}
 
 
-def _kind(field: Sequence[Access], users: Mapping[Value, Sequence[Instruction]], flow: Flow) -> Kind | None:
+def _kind(field: Sequence[Access], users: Users, flow: Flow) -> Kind | None:
     """The one operation by which the field changes, if no cell makes any other use of the value that it finds."""
     instructions = {access.instruction for access in field}
     type, *other_types = dict.fromkeys(access.instruction.accessed_type for access in field)
@@ -110,21 +110,17 @@ def _kind(field: Sequence[Access], users: Mapping[Value, Sequence[Instruction]],
     return kinds.pop() if len(kinds) == 1 else None
 
 
-def _kinds_between(accesses: set[Instruction], users: Mapping[Value, Sequence[Instruction]]) -> set[Kind | None]:
+def _kinds_between(accesses: set[Instruction], users: Users) -> set[Kind | None]:
     """What happens on the way from a field's loads to its stores. None stands for anything that is not allowed."""
-    pending = [access for access in accesses if access.op is Op.LOAD]
-    chain: set[Value] = set(pending)  # all that is computed from the running value
-    while pending:
-        fresh = [user for user in users[pending.pop()] if user not in chain and user.op is not Op.STORE]
-        chain.update(fresh)
-        pending += fresh
+    loads: list[Value] = [access for access in accesses if access.op is Op.LOAD]
+    chain = reachable(loads, lambda link: (user for user in users[link] if user.op is not Op.STORE))
     stores = {user for link in chain for user in users[link] if user.op is Op.STORE}
     if stores != {access for access in accesses if access.op is Op.STORE}:
         return {None}  # the value is stored elsewhere too, or the field is overwritten
     return {_step(link, chain, users) for link in chain if isinstance(link, Instruction)} - {_PASSES_ON}
 
 
-def _step(link: Instruction, chain: set[Value], users: Mapping[Value, Sequence[Instruction]]) -> Kind | None:
+def _step(link: Instruction, chain: set[Value], users: Users) -> Kind | None:
     """What one instruction does to the running value; nothing if it is not allowed."""
     operation, is_running = link.operation, [operand in chain for operand in link.operands]
     if operation is Op.LOAD or (operation is Op.PHI and all(is_running)):

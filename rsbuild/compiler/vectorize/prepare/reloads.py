@@ -12,10 +12,9 @@ That leaves cells that overlap in part. The overlap check sends those to the sca
 from __future__ import annotations
 
 import itertools
-from collections.abc import Mapping, Sequence
 
 from rsbuild.compiler.ir import types
-from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.code import Function, Instruction, Users
 from rsbuild.compiler.ir.graph import Flow
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import remove_unused
@@ -81,7 +80,7 @@ def _is_whole_pixel(access: Instruction, function: Function) -> bool:
     return is_own and Purpose.of(address.base) == Purpose(Role.CELLS, CHANNELS)
 
 
-def _wanted_bits(value: Value, users: Mapping[Value, Sequence[Instruction]], depth: int) -> int:
+def _wanted_bits(value: Value, users: Users, depth: int) -> int:
     wanted = 0
     for user in users[value]:
         masked, shifted = applied(user, Op.AND), applied(user, Op.LSHR)

@@ -16,17 +16,19 @@ from rsbuild.compiler.ir.graph import Flow, Loop
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I1, VOID
 from rsbuild.compiler.ir.values import FALSE, TRUE, Value
-from rsbuild.compiler.vectorize.prepare.packing import dependents
+from rsbuild.compiler.vectorize.dataflow import varying_values
 
 
 def split_round_limits(function: Function) -> None:
     joined = [branch for branch in function.find(Op.BR) if branch.operands and _parts(branch.condition)]
     if not joined or not (loops := Flow(function).loops):
         return
-    varying = dependents(function, function.arguments[0])
+    varying = varying_values(function)
     for loop in loops:
-        (source, target), *other_exits = loop.exits() or [(loop.header, loop.header)]
-        if other_exits or source.terminator not in joined or source.successors != [loop.header, target]:
+        if len(exits := loop.exits()) != 1:
+            continue
+        ((source, target),) = exits
+        if source.terminator not in joined or source.successors != [loop.header, target]:
             continue
         parts = _parts(source.terminator.condition)
         for limit, finding in (parts, parts[::-1]):
@@ -46,8 +48,7 @@ def _split(function: Function, loop: Loop, source: Block, limit: Value, finding:
     (header, target), second, spent, found = source.successors, Block(), Block(), Block()
     source.instructions[-1] = Instruction(Op.BR, VOID, [limit], blocks=[second, spent])
     second.instructions.append(Instruction(Op.BR, VOID, [finding], blocks=[header, found]))
-    for phi in loop.header.phis:
-        phi.blocks = [second if block is source else block for block in phi.blocks]
+    loop.header.replace_source(source, second)
     for phi in target.phis:
         position = phi.blocks.index(source)
         value, _ = phi.operands.pop(position), phi.blocks.pop(position)

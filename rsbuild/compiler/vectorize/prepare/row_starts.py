@@ -17,9 +17,9 @@ from rsbuild.compiler.ir.numbering import Numbering, remove_unused
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.values import Value
+from rsbuild.compiler.vectorize.dataflow import cell_data
 from rsbuild.compiler.vectorize.memory import Access, CellMemory, Storage
 from rsbuild.compiler.vectorize.prepare.invariants import find_invariants
-from rsbuild.compiler.vectorize.prepare.packing import cell_data
 
 
 def share_row_starts(cell: Function, memory: CellMemory) -> bool:

@@ -14,12 +14,12 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from functools import partial
 from typing import NamedTuple
 
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Instruction
+from rsbuild.compiler.ir.code import Instruction, Users
 from rsbuild.compiler.ir.conversions import SATURATING
 from rsbuild.compiler.ir.intrinsics import Intrinsic, Operation, intrinsic_named
 from rsbuild.compiler.ir.module import Module
@@ -30,7 +30,7 @@ from rsbuild.compiler.ir.values import Constant, Int, Value, constant, number_of
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 from rsbuild.model.target import Target
 
-Users = Mapping[Value, Sequence[Instruction]]
+Users = Users
 
 INT_MIN, _INT_MAX = -(2**31), 2**31 - 1
 _LARGEST_FLOAT_INT = 2**31 - 128  # the largest float that an int holds

@@ -19,8 +19,8 @@ from rsbuild.compiler.ir.numbering import is_pure, remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Reading
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.values import Int, Value
+from rsbuild.compiler.vectorize.dataflow import cell_data
 from rsbuild.compiler.vectorize.prepare.evaluate import evaluate
-from rsbuild.compiler.vectorize.prepare.packing import cell_data
 
 _EXTREMES = {
     (Reading.SIGNED, True): Intrinsic.SMIN, (Reading.SIGNED, False): Intrinsic.SMAX,

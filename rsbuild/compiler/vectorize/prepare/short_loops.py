@@ -84,5 +84,5 @@ def _write_out(module: Module, cell: Function, loop: Loop, rounds: int) -> None:
     cell.blocks[at:at] = [copy for blocks in copies for copy in blocks.values()]
     cell.blocks = [block for block in cell.blocks if block not in loop.blocks]
     for block in cell.blocks:
-        block.terminator.blocks = [starts[0] if way is loop.header else way for way in block.successors]
+        block.redirect(loop.header, starts[0])
     remove_unused(cell)

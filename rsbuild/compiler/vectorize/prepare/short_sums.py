@@ -12,18 +12,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.code import Block, Function, Instruction, Users
 from rsbuild.compiler.ir.graph import Flow, Loop
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import inserting
 from rsbuild.compiler.ir.types import I8, I16, I32
 from rsbuild.compiler.ir.values import Value, i32, zero
-from rsbuild.compiler.vectorize.prepare.packing import cell_data
+from rsbuild.compiler.vectorize.dataflow import cell_data
 from rsbuild.compiler.vectorize.prepare.pixels import field_of
 
 _ROUNDS = 256
@@ -62,7 +61,7 @@ def _is_byte(value: Instruction) -> bool:
     return field.bits == I8.bits if field else value.op is Op.ZEXT and value.source.type.scalar is I8
 
 
-def _as_sum(phi: Instruction, loop: Loop, users: Mapping[Value, Sequence[Instruction]]) -> _Sum | None:
+def _as_sum(phi: Instruction, loop: Loop, users: Users) -> _Sum | None:
     found, ends = _byte_added(phi), loop.start_and_next(phi)
     if phi.type.scalar is not I32 or not found or not ends or [ends[1]] != users[phi] or ends[1] is not found[0]:
         return None
@@ -93,7 +92,7 @@ def _split(module: Module, function: Function, loop: Loop, sums: list[_Sum]) -> 
         part = carried(zero(phi.type.with_scalar(I16)))
         total = phi.operands[back] = joined(phi, flushing.op(Op.ADD, phi, flushing.resize(part, I32)))
         kept = joined(part, zero(part.type))
-        block = next(block for block in function.blocks if addition in block.instructions)
+        block = function.block_of(addition)
         with inserting(module, function, block, addition) as builder:
             short = builder.resize(byte.source if byte.op is Op.ZEXT else byte, I16)
             part.operands[back] = builder.op(Op.ADD, kept, short)
@@ -112,14 +111,13 @@ def _cut_after_phis(function: Function, header: Block) -> tuple[Block, Block]:
     function.blocks[position:position] = flush, rest = Block("flush"), Block()
     header.instructions, rest.instructions = header.instructions[:count], header.instructions[count:]
     for successor in rest.successors:
-        for phi in successor.phis:
-            phi.blocks = [rest if source is header else source for source in phi.blocks]
+        successor.replace_source(header, rest)
     return flush, rest
 
 
 def _add_up(module: Module, function: Function, result: Instruction, total: Value, part: Value) -> None:
     """Puts the sum of the two in the place of a phi after the loop."""
-    block = next(block for block in function.blocks if result in block.instructions)
+    block = function.block_of(result)
     phis = [Instruction(Op.PHI, value.type, [value], blocks=result.blocks) for value in (total, part)]
     block.instructions.remove(result)
     block.instructions[:0] = phis

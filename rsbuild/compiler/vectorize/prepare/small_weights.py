@@ -26,11 +26,11 @@ from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import Numbering, remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import inserting, rewrite
-from rsbuild.compiler.ir.types import FLOAT, I8, I16, I32, VOID, Type
+from rsbuild.compiler.ir.types import FLOAT, I8, I16, I32, Type
 from rsbuild.compiler.ir.values import FALSE, Value, constant, i32, number_of
+from rsbuild.compiler.vectorize.dataflow import splat_source
 from rsbuild.compiler.vectorize.memory import CellMemory, constant_offset
 from rsbuild.compiler.vectorize.prepare.invariants import reads_global
-from rsbuild.compiler.vectorize.prepare.packing import splat_source
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, CHANNELS, byte_of, unclamped
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 
@@ -83,8 +83,8 @@ def _find_stencils(cell: Function, memory: CellMemory) -> dict[Value, _Stencil]:
     stencils: dict[Value, _Stencil] = {}
     for total, (weights, taps) in sums.items():
         if len(taps) >= _FEWEST_TAPS and not any(user in sums for user in users[total]):
-            order = sorted(range(len(taps)), key=[position[tap] for tap in taps].__getitem__)
-            stencils[total] = _Stencil(tuple(weights[n] for n in order), tuple(taps[n] for n in order))
+            terms = sorted(zip(weights, taps, strict=True), key=lambda term: position[term[1]])
+            stencils[total] = _Stencil(tuple(weight for weight, _ in terms), tuple(tap for _, tap in terms))
     return stencils
 
 
@@ -124,7 +124,8 @@ def _tap_in(value: Value, ranges: Ranges) -> Value | None:
 def _expect_small(builder: Builder, loads: Sequence[Instruction]) -> _Weights:
     """Works on all the weights as one vector. A float that is out of range converts to some int, and fails the test."""
     given = [builder.emit(load.copy([builder.offset(*constant_offset(load.address))])) for load in loads]
-    padding = [constant(given[0].type, 0)] * ((1 << (len(given) - 1).bit_length()) - len(given))
+    lanes = 1 << (len(given) - 1).bit_length()  # a power of two, so that it can be halved down to one
+    padding = [constant(given[0].type, 0)] * (lanes - len(given))
     whole = builder.pack([*given, *padding])
     like = partial(constant, whole.type.with_scalar(I32))
     places: Value = i32(0)
@@ -134,25 +135,25 @@ def _expect_small(builder: Builder, loads: Sequence[Instruction]) -> _Weights:
         units = builder.unary(Op.FREEZE, builder.cast(Op.FPTOSI, scaled, inexact.type))
         differs = builder.compare(Predicate.UNE, builder.cast(Op.SITOFP, units, scaled.type), scaled)
         inexact = builder.resize(differs, I32, signed=True)
-        bits_in_use = builder.op(Op.OR, _fold(builder, Op.OR, units), 2**_MOST_PLACES)
+        bits_in_use = builder.op(Op.OR, _across_lanes(builder, Op.OR, units), 2**_MOST_PLACES)
         spare = builder.intrinsic(Intrinsic.CTTZ, I32, [bits_in_use, FALSE])
         whole = builder.op(Op.ASHR, units, builder.splat(spare, units.type.count))
         places = builder.op(Op.SUB, i32(_MOST_PLACES), spare)
     small = builder.apply(Intrinsic.SMIN, builder.apply(Intrinsic.SMAX, whole, like(-HEAVIEST)), like(HEAVIEST))
     faults = builder.op(Op.OR, inexact, builder.op(Op.XOR, small, whole))
-    added = _fold(builder, Op.ADD, builder.apply(Intrinsic.SMAX, small, like(0)))
-    taken = builder.op(Op.SUB, added, _fold(builder, Op.ADD, small))
+    added = _across_lanes(builder, Op.ADD, builder.apply(Intrinsic.SMAX, small, like(0)))
+    taken = builder.op(Op.SUB, added, _across_lanes(builder, Op.ADD, small))
     conditions = [
-        builder.compare(Predicate.EQ, _fold(builder, Op.OR, faults), 0),
+        builder.compare(Predicate.EQ, _across_lanes(builder, Op.OR, faults), 0),
         builder.compare(Predicate.ULE, builder.op(Op.ADD, added, taken), _HEAVIEST_SUM),
         builder.compare(Predicate.NE, added, 0),
     ]
-    builder.emit(Instruction(Op.EXPECT, VOID, [reduce(partial(builder.op, Op.AND), conditions)]))
+    builder.expect(builder.combine(Op.AND, conditions))
     numerators = [builder.resize(builder.extract(small, n), I16) for n in range(len(given))]
     return _Weights(numerators, builder.resize(places, I16), builder.resize(builder.op(Op.MUL, taken, BYTE_MAX), I16))
 
 
-def _fold(builder: Builder, op: Op, vector: Value) -> Value:
+def _across_lanes(builder: Builder, op: Op, vector: Value) -> Value:
     """Joins all lanes, half with half. Unlike LLVM's own reductions, these steps can move out of the loop."""
     while (half := vector.type.count // 2) > 0:
         vector = builder.op(op, builder.shuffle(vector, range(half)), builder.shuffle(vector, range(half, 2 * half)))

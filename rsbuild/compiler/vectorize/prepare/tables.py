@@ -46,7 +46,7 @@ def shuffles_any_byte_table(target: Target) -> bool:
 def small_table(load: Instruction, memory: CellMemory, target: Target, width: int) -> SmallTable | None:
     native, access = native_of(target), memory.accesses[load]
     address, start = constant_offset(access.address)
-    if not native or "table-lookup" not in target.idioms or load.op is not Op.LOAD or load.flags:
+    if not native or "table-lookup" not in target.idioms or not load.is_plain_load:
         return None
     if not native.shuffle.is_in(target):
         return None

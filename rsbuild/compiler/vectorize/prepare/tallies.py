@@ -15,7 +15,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from rsbuild.compiler.ir.code import Block, Function, Instruction
+from rsbuild.compiler.ir.code import Block, Function, Instruction, Users
 from rsbuild.compiler.ir.graph import Flow
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.module import Module
@@ -66,9 +66,7 @@ def shrink_totals(module: Module, function: Function, totals: Sequence[Total]) -
     return results
 
 
-def _update_of(
-    total: Total, users: Mapping[Value, Sequence[Instruction]], blocks: Mapping[Instruction, Block]
-) -> _Update | None:
+def _update_of(total: Total, users: Users, blocks: Mapping[Instruction, Block]) -> _Update | None:
     accesses = users[total.slot]
     is_plain = total.type is I32 and not total.stored_type and total.kind in (Op.ADD, *_SIGNED, *_UNSIGNED)
     if not is_plain or [access.op for access in accesses] != [Op.LOAD, Op.STORE] or accesses[1] not in blocks:

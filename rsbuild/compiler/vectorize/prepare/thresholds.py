@@ -18,8 +18,8 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import I32
 from rsbuild.compiler.ir.values import Constant, Symbol, Value, i32
+from rsbuild.compiler.vectorize.dataflow import cell_data
 from rsbuild.compiler.vectorize.memory import constant_offset
-from rsbuild.compiler.vectorize.prepare.packing import cell_data
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges
 
 _GREATEST = 2**15 - 2  # in size, of a value that leaves room for a short beyond it

@@ -20,7 +20,7 @@ from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import FLOAT, Type
 from rsbuild.compiler.ir.values import Aggregate, Constant, Int, Value
-from rsbuild.compiler.vectorize.prepare.packing import webs
+from rsbuild.compiler.vectorize.dataflow import webs
 
 _FEW, _FULL = 3, 4
 _TRIPLE, _CELL = types.vector(FLOAT, _FEW), types.vector(FLOAT, _FULL)

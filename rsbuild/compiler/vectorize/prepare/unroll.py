@@ -101,7 +101,7 @@ def _unroll(module: Module, cell: Function, loop: Loop, counter: Counter) -> Non
         distance = builder.op(Op.SUB, counter.end, builder.resize(count, counter.end.type))
         return builder.op(Op.AND, goes_on(builder, count), builder.compare(Predicate.UGE, distance, _ROUNDS))
 
-    before.terminator.blocks = [choice if way is old else way for way in before.successors]
+    before.redirect(old, choice)
     builder = at(choice)
     builder.branch(has_enough(builder, starts[counter.phi]), entry, resuming)
     at(entry).jump(unrolled)
@@ -130,7 +130,7 @@ def _unroll(module: Module, cell: Function, loop: Loop, counter: Counter) -> Non
         phi.blocks.append(leaving)
     builder.branch(goes_on(builder, reached[counter.phi]), resuming, after)
     at(left).jump(after)
-    old.terminator.blocks = [left if way is after else way for way in old.successors]
+    old.redirect(after, left)
 
     builder = at(resuming)
     for phi in phis:

@@ -11,18 +11,17 @@ for both. So the sign is unseen if all that the value flows into is of those kin
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Function, Instruction
-from rsbuild.compiler.ir.conversions import SATURATING
+from rsbuild.compiler.ir.code import Function, Instruction, Users
+from rsbuild.compiler.ir.conversions import TO_INTEGER
+from rsbuild.compiler.ir.graph import reachable
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.values import Value, number_of
 
-_BLIND = (Op.FCMP, Op.FPTOSI, Op.FPTOUI, *SATURATING)
+_BLIND = (Op.FCMP, *TO_INTEGER)  # these give the same for floats that are alike
 _KEEP_ALIKE = (
     Op.FADD, Op.FSUB, Op.FMUL, Op.FNEG, Op.FPEXT, Op.FPTRUNC, Op.PHI, Op.SELECT, Op.FREEZE, Op.INSERTELEMENT,
     Op.EXTRACTELEMENT, Op.SHUFFLEVECTOR, Intrinsic.FMA, Intrinsic.FABS, Intrinsic.SQRT, Intrinsic.FLOOR,
@@ -44,18 +43,15 @@ def take_absolute_values(module: Module, function: Function) -> None:
     rewrite(module, function, rule, only=[select for select in found if is_sign_unseen(select, users)])
 
 
-def is_sign_unseen(value: Value, users: Mapping[Value, Sequence[Instruction]]) -> bool:
+def is_sign_unseen(value: Value, users: Users) -> bool:
     """Whether the cell does the same if this value is replaced by one that is alike."""
-    seen, pending = {value}, [value]
-    while pending:
-        for user in users[source := pending.pop()]:
-            is_dividend = user.op is Op.FDIV and user.right is not source
-            if user.operation in _KEEP_ALIKE or is_dividend:
-                pending += [] if user in seen else [user]
-                seen.add(user)
-            elif user.operation not in _BLIND:
-                return False
-    return True
+    alike = reachable([value], lambda source: (user for user in users[source] if _keeps_alike(user, source)))
+    return all(_keeps_alike(user, source) or user.operation in _BLIND for source in alike for user in users[source])
+
+
+def _keeps_alike(user: Instruction, source: Value) -> bool:
+    is_dividend = user.op is Op.FDIV and user.right is not source
+    return is_dividend or user.operation in _KEEP_ALIKE
 
 
 def _is_absolute_value(select: Instruction) -> bool:

@@ -9,17 +9,17 @@ Integer arithmetic wraps round, so any order gives the same bits.
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from rsbuild.compiler.ir.builder import Builder
-from rsbuild.compiler.ir.code import Function, Instruction
+from rsbuild.compiler.ir.code import Function, Instruction, Users
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import Numbering, remove_unused
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import I32
 from rsbuild.compiler.ir.values import Constant, Value, constant
-from rsbuild.compiler.vectorize.prepare.packing import cell_data
+from rsbuild.compiler.vectorize.dataflow import cell_data
 from rsbuild.compiler.vectorize.prepare.pixels import applied
 
 _LEAST_SAVING = 2  # multiplications
@@ -50,9 +50,7 @@ def group_weights(module: Module, function: Function) -> None:
         remove_unused(function)
 
 
-def _groups(
-    root: Instruction, inner: set[Instruction], users: Mapping[Value, Sequence[Instruction]]
-) -> dict[int, list[tuple[Value, int]]]:
+def _groups(root: Instruction, inner: set[Instruction], users: Users) -> dict[int, list[tuple[Value, int]]]:
     """The terms of a sum, each with a sign, by the size of their weights."""
     groups, pending = defaultdict(list), list[tuple[Value, int]]([(root, 1)])
     while pending:

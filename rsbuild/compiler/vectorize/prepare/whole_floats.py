@@ -25,8 +25,8 @@ from rsbuild.compiler.ir.numbering import Numbering, remove_unused
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.types import FLOAT, I32
-from rsbuild.compiler.ir.values import Constant, Value, constant, number_of
-from rsbuild.compiler.vectorize.prepare.packing import webs
+from rsbuild.compiler.ir.values import Value, constant, number_of
+from rsbuild.compiler.vectorize.dataflow import webs
 from rsbuild.compiler.vectorize.prepare.ranges import EXACT_IN_FLOAT, Ranges
 
 _CONVERSIONS = (Op.SITOFP, Op.UITOFP)
@@ -99,7 +99,7 @@ def _converted(cast: Instruction, ranges: Ranges) -> _Whole | None:
 def _of_operand(value: Value, wholes: dict[Instruction, _Whole]) -> _Whole | None:
     if isinstance(value, Instruction):
         return wholes.get(value)
-    number = number_of(value) if isinstance(value, Constant) else None
+    number = number_of(value)
     if number is None or not math.isfinite(number):
         return None
     units, unit = number.as_integer_ratio()

@@ -32,7 +32,7 @@ def complete_pixels(function: Function) -> None:
         for joint in pixel.joints if pixel else ():
             joint.op = Op.OR if joint.op is Op.ADD else joint.op
         if pixel and pixel.joints[0] is completed:
-            block = next(block for block in function.blocks if end in block.instructions)
+            block = function.block_of(end)
             block.instructions.insert(block.instructions.index(end) + 1, completed)
             for user in users[end]:
                 user.operands = [completed if operand is end else operand for operand in user.operands]
