@@ -30,7 +30,7 @@ from rsbuild.compiler.passes.inline_random import inline_random
 from rsbuild.compiler.passes.internalize import hide_unexported
 from rsbuild.compiler.passes.relax_alignment import relax_alignment
 from rsbuild.compiler.passes.retarget import retarget
-from rsbuild.compiler.passes.rows import WAITS, find_rows, keep_rows
+from rsbuild.compiler.passes.rows import WAITS, Row, find_rows, keep_rows
 from rsbuild.compiler.passes.select_features import free_integer_vectors, select_features, select_tuning
 from rsbuild.compiler.passes.signed_zeros import keep_signed_zeros
 from rsbuild.compiler.passes.sloppy.arithmetic import define_arithmetic
@@ -114,7 +114,7 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     run(inline_early, module)
     run(add_unwind_tables, module)
     rows = list(find_rows(module))  # unless they are kept, the optimiser dissolves them
-    run.subject = module = run(_optimize, module, target, unroll, for_widening=widening)
+    run.subject = module = run(_optimize, module, target, unroll, rows if widening else [])
     if widening:
         from rsbuild.compiler.vectorize.widen import widen_rows
 
@@ -141,10 +141,14 @@ def lower(module: Module, info: ScriptInfo, target: Target, options: Options, co
     return Lowered(run(_generate_code, module, target), "".join(map(str, verdicts)))
 
 
-def _optimize(module: Module, target: Target, unroll: int, *, for_widening: bool) -> Module:
-    """LLVM's standard pipeline."""
+def _optimize(module: Module, target: Target, unroll: int, kept: list[Row]) -> Module:
+    """LLVM's standard pipeline. A row that is kept then gets a copy of its finished cell, and needs much less work."""
     with llvm.Unit.generated(to_text(module), target) as unit:
-        unit.optimize(_NORMALIZE_LOOPS if for_widening else (), level=2, unroll=unroll)
+        unit.optimize(level=2, unroll=unroll)
+        if kept:
+            unit.inline(row.cell.name for row in kept)
+            unit.simplify(row.loop.name for row in kept)
+            unit.optimize(_NORMALIZE_LOOPS)
         return parse(unit.text())
 
 

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, Self
 
@@ -85,16 +86,32 @@ class Unit:
         `unroll` is the size up to which a loop with a known number of rounds is unrolled.
         """
         _set_option("unroll-threshold", unroll)
+        with (
+            self._pass_builder(level) as builder,
+            builder.getModulePassManager() if level else binding.create_new_module_pass_manager() as manager,
+        ):
+            for name in passes:
+                getattr(manager, f"add_{name}_pass")()
+            manager.run(self._module, builder)
+
+    def inline(self, names: Iterable[str]) -> None:
+        """Copies these functions into all their callers."""
+        for name in names:
+            self._module.get_function(name).add_function_attribute("alwaysinline")
+        self.optimize(["always_inliner"])
+
+    def simplify(self, names: Iterable[str]) -> None:
+        """Runs LLVM's light pipeline on these functions. It moves out of a loop what does not change there."""
+        for name in names:
+            with self._pass_builder(level=1) as builder, builder.getFunctionPassManager() as manager:
+                manager.run(self._module.get_function(name), builder)
+
+    @contextmanager
+    def _pass_builder(self, level: int) -> Iterator[Any]:
         with binding.create_pipeline_tuning_options(speed_level=level) as tuning:
             tuning.loop_vectorization = tuning.slp_vectorization = tuning.loop_interleaving = False
-            builder = binding.create_pass_builder(self._machine or _machine(*_ANY_MACHINE), tuning)
-            with (
-                builder,
-                builder.getModulePassManager() if level else binding.create_new_module_pass_manager() as manager,
-            ):
-                for name in passes:
-                    getattr(manager, f"add_{name}_pass")()
-                manager.run(self._module, builder)
+            with binding.create_pass_builder(self._machine or _machine(*_ANY_MACHINE), tuning) as builder:
+                yield builder
 
     def object_code(self, *, overlapping: bool = False) -> bytes:
         """With `overlapping`, the order of x86's instructions favours overlapping long chains over saving registers.

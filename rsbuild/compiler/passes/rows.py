@@ -122,14 +122,14 @@ def find_rows(module: Module) -> Iterator[Row]:
 
 
 def keep_rows(module: Module) -> bool:
-    """Has LLVM optimise each cell by itself as well as inside its row, and assume nothing about the row.
+    """Has LLVM optimise each cell by itself, and assume nothing about it or its row. Returns whether there are any.
 
-    Returns whether there are any rows.
+    A weak function could be replaced, so it is kept, and is neither inlined nor fitted to its callers.
     """
     rows = list(find_rows(module))
     for row in rows:
-        row.cell.linkage = ""  # exported, so it survives being inlined
-        row.loop.linkage = "weak"  # it could be replaced, so it is neither inlined nor fitted to its callers
+        row.cell.linkage = row.loop.linkage = "weak"
+        row.cell.attributes = row.cell.attributes.without("alwaysinline")
     return bool(rows)
 
 
