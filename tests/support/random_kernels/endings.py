@@ -42,6 +42,9 @@ class Endings:
         """Every bit of what they have changed then shows, and it is stored as an app would store it."""
         if "return" in " ".join(statements):  # so the output's type is settled
             return self.finish()
+        if self.writes and self.chance(0.5):
+            self.style = "effects"
+            return "return;"
         changed = re.findall(r"\b([abcfvp])(?:\.\w+)? *[-+*/^|&]?=(?!=)", " ".join(statements))
         self.output, value = _RESULTS[self.pick(changed[-3:] or "a")]
         return f"return {value};"

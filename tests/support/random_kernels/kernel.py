@@ -59,7 +59,7 @@ def script_header(width):
 @dataclass(frozen=True)
 class Kernel:
     seed: int
-    style: str  # "kernel", "pointers" or "reduction"
+    style: str  # "kernel", "pointers", "reduction", or "effects" for a kernel with no output
     inputs: dict[str, str]  # their types, by name
     output: str
     body: str
@@ -90,4 +90,4 @@ class Kernel:
         if self.style == "reduction":
             pragma = f"#pragma rs reduce({name}) accumulator({name}_add) combiner({name}_combine)"
             return f"\n{pragma}\nstatic {self.function(f'{name}_add')}{_COMBINER % name}"
-        return self.function(f"RS_KERNEL {name}" if self.style == "kernel" else name)
+        return self.function(f"RS_KERNEL {name}" if self.style in ("kernel", "effects") else name)

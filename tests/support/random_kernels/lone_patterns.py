@@ -5,6 +5,9 @@ from tests.support.random_kernels.registry import declare, pattern
 declare("""
 typedef short short8 __attribute__((ext_vector_type(8)));
 typedef int int8 __attribute__((ext_vector_type(8)));
+typedef uchar uchar16 __attribute__((ext_vector_type(16)));
+typedef ushort ushort16 __attribute__((ext_vector_type(16)));
+typedef uint uint16 __attribute__((ext_vector_type(16)));
 """)
 
 
@@ -151,3 +154,31 @@ def masked_column(writer):
 def small_table(writer):
     table, last = writer.pick((("steps", 15), ("taps", 3), ("((uchar *)table)", 63), ("((short *)table)", 7)))
     return f"a *= {table}[{writer.pick(('a', 'p.y', 'a >> 4'))} & {last}];"
+
+
+@pattern
+def whole_part(writer):
+    """A conversion to 64 bits that is only compared, and converted back."""
+    real = f"f * {writer.pick(('scale', 'gain', '1e17f'))}"
+    test = f"{writer.pick(('whole', 'whole', '(uint64_t)whole'))} {writer.pick(('==', '<', '>'))} {writer.small()}"
+    return f"float r = {real}; int64_t whole = to_int64_t(r); f = {test} ? 7.0f : tame(r - whole);"
+
+
+@pattern
+def long_capped_sums(writer):
+    """Its rounds are too long for LLVM to write out."""
+    writer.writes = True
+    mixing = " ".join(f"n = n * (table[{k}] | 1) + (n >> knob * knob);" for k in range(9))
+    step = f"int n = a + i; {mixing} rsAtomicAdd(&counts[i], n & 255);"
+    return f"for (int i = 0; i < 7; i++) if (counts[i] < {writer.pick((40000, 2000000000))}) {{ {step} }}"
+
+
+@pattern
+def high_products(writer):
+    """On vectors that the script declares. With the larger factor, a product no longer fits a byte."""
+    octets = ", ".join(writer.pick(("p.x", "p.y", "p.z", "a", "b", "255")) for _ in range(16))
+    wide = "__builtin_convertvector(shorts * shorts.sfedcba9876543210 + (ushort)128, uint16)"
+    scaled = f"__builtin_convertvector({wide} * {writer.pick((256, 255, 257, 300))} >> 16, uchar16)"
+    total = " + ".join(f"r.s{lane:x} * {lane + 1}" for lane in range(16))
+    shorts = f"__builtin_convertvector(((uchar16){{{octets}}}), ushort16)"
+    return f"ushort16 shorts = {shorts}; uchar16 r = {scaled}; c = {total};"

@@ -36,7 +36,7 @@ def model_text(kernels, width):
     for name, kernel in kernels.items():
         cells = [f"CELL({type}, {number})" for number, type in enumerate(kernel.inputs.values())]
         values, out = [f"*{cell}" for cell in cells], f"CELL({kernel.output}, out)"
-        arguments = {"kernel": values, "pointers": [*cells, out], "reduction": ["&totals", *values]}[kernel.style]
+        arguments = {"pointers": [*cells, out], "reduction": ["&totals", *values]}.get(kernel.style, values)
         call = f"*{out} = " * (kernel.style == "kernel") + f"{name}({', '.join([*arguments, *kernel.coordinates])});"
         parts += [kernel.function(name), f"void visit_{name}(void) {{ EACH(z, 0) EACH(y, 1) EACH(x, 2) {call} }}\n"]
     return "".join(parts)
@@ -92,6 +92,8 @@ class ScriptRunner:
         with self._stuttering() if self.threads > 1 else nullcontext():
             if launch.kernel.style == "reduction":
                 script.reduce(name, *inputs, out=totals.view("u1"), **ranges)
+            elif launch.kernel.style == "effects":
+                script.foreach(name, *inputs, **ranges)
             else:
                 script.foreach(name, *inputs, out=Allocation(launch.out, dimensions), **ranges)
         variables = {key: np.array(script.vars[key], old.dtype) for key, old in launch.changing.items()}
