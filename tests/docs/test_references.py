@@ -33,6 +33,16 @@ def test_the_source_files_that_are_named_exist(page):
     assert [path for path in named if not (ROOT / path).exists()] == []
 
 
+@pytest.mark.parametrize(
+    ("folder", "heading"),
+    [("", "Widening"), ("prepare", "Preparing a cell"), ("analysis", "Analysing it"), ("emit", "Emitting")],
+)
+def test_the_architecture_names_every_file_of_the_vectoriser(folder, heading):
+    section = read("docs/architecture.md").partition(f"# {heading}")[2].partition("\n#")[0]
+    files = (ROOT / "rsbuild" / "compiler" / "vectorize" / folder).glob("[a-z]*.py")
+    assert [path.name for path in files if f"`{path.name}`" not in section] == []
+
+
 def test_the_readme_lists_every_page():
     assert [page for page in PAGES if page != "README.md" and f"]({page})" not in read("README.md")] == []
 
