@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import rsbuild
-from rsbuild import Allocation
+from rsbuild import Allocation, Sampler
 from rsbuild.toolchain.target_files import find_target
 from tests.support.commands import Session
 from tests.support.places import KERNELS
@@ -20,7 +20,16 @@ from tests.support.scripts import load_opencl, write_script
 EXPECTED = tomllib.loads(Path(__file__).with_name("optimisations.toml").read_text())
 SLACK = 1.03  # for a change in LLVM's choice of registers
 CELLS = 4096
-TYPES = {"int": ["i4"], "uint": ["u4"], "float": ["f4"], "int4": ["i4", 4], "float4": ["f4", 4], "uchar4": ["u1", 4]}
+TYPES = {
+    "uchar": ["u1"],
+    "int": ["i4"],
+    "uint": ["u4"],
+    "float": ["f4"],
+    "double": ["f8"],
+    "int4": ["i4", 4],
+    "float4": ["f4", 4],
+    "uchar4": ["u1", 4],
+}
 VARIABLES = """
 rs_allocation picture;
 int *numbers;
@@ -56,6 +65,12 @@ def renderscript_count(case, folder):
     script = rsbuild.load(path, target, vectorize=case.get("vectorize", True))
     picture = Allocation(np.ones((3, CELLS), np.int32), 2)
     script.vars.update(picture=picture, numbers=np.ones(4 * CELLS, np.int32), width=CELLS)
+    if "width" in case:  # which may save time and no instructions
+        report = script.library.with_name("k.vectorization.txt").read_text()
+        assert report.startswith(f"k: {case['width']} cells"), report
+    if case.get("sampled"):
+        script.vars["sampler"] = Sampler("linear", "linear", "clamp", "clamp")
+        script.invoke("make_texture")
     result, parameter = case.get("types") or re.search(r"(\w+) RS_KERNEL k\((\w+) in", case["source"]).groups()
     rows = case.get("rows")  # into which the cells are cut
     cells = row(parameter, rows)

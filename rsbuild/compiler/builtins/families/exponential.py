@@ -41,13 +41,18 @@ def _series(rest: Expr, base: float, of_exp2: tuple[float, ...]) -> Expr:
 def _flushing_power(base: float, x: Expr) -> Expr:
     """base ** x, or zero for a subnormal, where the result lies between 2 ** -127 and 2 ** 129."""
     count = floor_small(scaled := x if base == 2 else x * math.log2(base))
-    if is_native(x) and not x.body.target.fma:
+    if _reuses_product(x):
         rest, base = scaled - count, 2
     else:
         rest = subtract_multiple(x, count, [math.log(2, base)] if is_native(x) else _log_of_two(base))
     form = format_of(x)
     scale = ((count + (form.whole + form.bias)).bits << form.fraction_bits).floating
     return _series(rest, base, EXP2_FLOOR[x.body.precision]) * scale
+
+
+def _reuses_product(x: Expr) -> bool:
+    """Whether the rest is taken from the rounded product. That saves a multiplication, unless it would be fused."""
+    return is_native(x) and not x.body.target.fma
 
 
 def _power(base: float, x: Expr) -> Expr:

@@ -38,6 +38,7 @@ _WIDEST_FOR_WORDS = 16
 _WIDEST = 32  # the emitter keeps one bit for each lane in a word
 _TINY, _SHORT, _LONG = 50, 100, 150  # instructions that work on data
 _NEARLY_A_COPY = 6
+_BRING_BYTES = (Op.LOAD, Op.TRUNC)  # those that a kernel reads, and those that it writes
 _LIVE_VALUES = 4  # the registers must hold at least this many values at once
 _REGISTERS_FOR_PIXELS = 8
 _REGISTERS_FOR_SUMS, _SHORT_ROUND = 4, 4  # for a loop with at most this many instructions that work on data
@@ -139,7 +140,7 @@ def _registers(data: list[Instruction], in_loops: set[Instruction], has_totals: 
     and values that stay alive round a loop cannot afford to be spilled.
     """
     looping, has_lookups = has_totals or bool(in_loops), _has_lookups(data)
-    has_bytes = any(i.op in (Op.LOAD, Op.TRUNC) and i.type is I8 for i in data)
+    has_bytes = any(i.op in _BRING_BYTES and i.type is I8 for i in data)
     if len(data) <= _TINY and has_bytes and not has_lookups:
         return _WORD // _BYTE  # so that the bytes fill one register
     if target.memory_operands and in_loops and _iterates(list(in_loops)):

@@ -30,6 +30,7 @@ from rsbuild.compiler.ir.rewrite import inserting, rewrite
 from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I32, PTR, Type
 from rsbuild.compiler.ir.values import Aggregate, Value, i32, number_of
 
+_POOLED_TYPES = (FLOAT, I32, DOUBLE)
 _WORD_SIZE, _LANES = 4, 4  # the bytes in a lane, and the lanes in a register
 _REGISTER_SIZE = _WORD_SIZE * _LANES
 _ADDEND = 2  # among the arguments of a fused multiply-add
@@ -48,7 +49,7 @@ def pool_constants(module: Module, function: Function, before_loop: Block) -> No
     def rule(builder: Builder, old: Instruction) -> None:
         if builder.block in looping and old.type.is_vector and old.type.count % _LANES == 0:
             for position, operand in enumerate(old.operands):
-                if isinstance(operand, Aggregate) and operand.type.element in (FLOAT, I32, DOUBLE):
+                if isinstance(operand, Aggregate) and operand.type.element in _POOLED_TYPES:
                     old.operands[position] = _pooled(pool, builder, old, position) or operand
         builder.block.instructions.append(old)
 
