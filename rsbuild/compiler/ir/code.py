@@ -76,6 +76,10 @@ class Instruction(Value):
         twin.function_attributes, twin.argument_attributes = self.function_attributes, self.argument_attributes
         return twin
 
+    def copy_with(self, replacements: Mapping[Value, Value]) -> Instruction:
+        """A copy in which the operands that are among the keys are replaced."""
+        return self.copy([replacements.get(operand, operand) for operand in self.operands])
+
     # Calls
 
     @property

@@ -111,7 +111,7 @@ def _all_do_alike(way: list[Block], x: Value, decided: set[Instruction]) -> bool
 def _items_to_run(builder: Builder, limit: _Limit, width: Value, shared: list[Value]) -> Value:
     values: dict[Value, Value] = dict(zip(limit.cell.arguments[1:], shared, strict=True))
     for instruction in limit.recipe:  # the optimiser drops those that no bound needs
-        copy = instruction.copy([values.get(operand, operand) for operand in instruction.operands])
+        copy = instruction.copy_with(values)
         copy.metadata = {}
         values[instruction] = builder.emit(copy)
     count: Value = i32(0)

@@ -98,6 +98,7 @@ class ChunkLoop:
         return can_skip and is_plain and start not in self._rare
 
     def _order(self, blocks: Sequence[Block], spine: set[Block]) -> None:
+        """Holds each instruction of the spine back until an effect, a branch or a side road needs it."""
         waiting: dict[Instruction, list[Instruction]] = {}  # with what each must follow, besides its operands
         last_use: dict[Value | None, Instruction] = {}  # of each local variable, and under None the last write
         reads: list[Instruction] = []  # of shared memory, since that write
@@ -120,17 +121,20 @@ class ChunkLoop:
             if block not in spine:
                 needed += [operand for step in block.instructions for operand in step.operands]
                 needed += [last_use[v] for v in map(local_of, block.instructions) if v and v in last_use]
-                needed += reads if any(map(self.has_effect, block.instructions)) else ()
+                if any(map(self.has_effect, block.instructions)):
+                    needed += reads
                 continue
             release([*needed, *(operand for phi in block.phis for operand in phi.operands)])
             current = self._contents[block] = [i for i in block.instructions if i.op is Op.PHI or i is self.x]
             needed = list(block.terminator.operands)
             for step in block.instructions[len(current) : -1]:
                 variable, waiting[step] = local_of(step), []
-                needed += [step] if step in self.used_outside or variable in self._lasting else ()
+                if step in self.used_outside or variable in self._lasting:
+                    needed.append(step)
                 if _only_computes(step) or (variable and variable not in self.written):
                     continue
-                waiting[step] += [last_use[variable]] if variable in last_use else ()
+                if variable in last_use:
+                    waiting[step].append(last_use[variable])
                 if variable:
                     last_use[variable] = step
                 elif self.has_effect(step):

@@ -1,7 +1,7 @@
 """Emits the `deal` of `prepare/dealing.py` as two byte shuffles.
 
     entry = table[row]                              a byte, with two bits for each channel's place in the hand
-    pattern = entry * 0x1041 & 0x030303             those three places, each in a byte of its own
+    pattern = entry * _SPREAD & _PLACES             those three places, each in a byte of its own
     pixel = the bytes of the hand that the pattern names
 
 Entries are stored as their difference from the first, by `xor`. So a lane's upper bytes, which are 0, look up 0 too.
@@ -25,7 +25,9 @@ from rsbuild.model.target import Target
 
 _PIXELS_IN_BLOCK, _BYTES_IN_BLOCK = BLOCK_BITS // I32.bits, BLOCK_BITS // I8.bits
 _PLACE_BITS = 2
-_SPREAD, _PLACES, _EACH_COLOUR = 0x1041, 0x030303, 0x010101
+_SPREAD = 1 | 1 << 6 | 1 << 12  # a factor that moves the second place up to bit 8, and the third to bit 16
+_PLACES = 0x030303  # the mask that then keeps just those three
+_EACH_COLOUR = 0x010101  # a factor that repeats a byte for red, green and blue
 _NO_ALPHA = 0x80000000  # a place from which every target's shuffle takes 0
 
 

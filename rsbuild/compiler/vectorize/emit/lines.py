@@ -64,9 +64,9 @@ class Lines:
     def _has_pair_products(self) -> bool:
         """NEON has none, but there the floats are about as quick."""
         native = native_of(target := self._lanes.target)
-        return bool(
-            native and native.pair_products and native.shuffle.is_in(target) and "pair-products" in target.idioms
-        )
+        if not native or "pair-products" not in target.idioms:
+            return False
+        return bool(native.pair_products) and native.shuffle.is_in(target)
 
     def _register_bits(self, value: Value) -> int:
         lanes, native = self._lanes, native_of(self._lanes.target)
@@ -114,7 +114,7 @@ def _fitting_function(lanes: Lanes, line: Line) -> Function:
         cell = builder.resize(builder.op(Op.MUL, byte, _EVERY_BYTE), types.integer(lanes.layout.bits(type)))
         copies[line.source] = builder.cast(Op.BITCAST, cell, type)
         for step in line.steps:
-            copy = step.copy([copies.get(operand, operand) for operand in step.operands])
+            copy = step.copy_with(copies)
             copy.metadata = {}
             copies[step] = builder.emit(copy)
         builder.store(copies[line.steps[-1]], builder.offset(table, builder.op(Op.MUL, byte, CHANNELS)))

@@ -16,7 +16,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from rsbuild.compiler.ir.code import Block, Instruction
-from rsbuild.compiler.ir.conversions import SATURATING
+from rsbuild.compiler.ir.conversions import TO_INTEGER
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.numbering import can_trap, is_pure
 from rsbuild.compiler.ir.opcodes import Op, Predicate
@@ -29,7 +29,7 @@ from rsbuild.compiler.vectorize.memory import shift_factor
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs
 
 _SHIFTS, _DIVISIONS = (Op.LSHR, Op.ASHR), (Op.UDIV, Op.SDIV)
-_ROUNDINGS = (Op.FPTOSI, Op.FPTOUI, *SATURATING, Intrinsic.FLOOR)
+_ROUNDINGS = (*TO_INTEGER, Intrinsic.FLOOR)
 _KEEP_SMOOTH = (Op.SITOFP, Op.UITOFP, Op.FADD, Op.FSUB, Op.FMUL, Op.FDIV, Intrinsic.FMA)
 _DEPTH = 6  # steps from x to a float that is rounded
 _LEAST_SAVING = 16  # instructions, after two for each result

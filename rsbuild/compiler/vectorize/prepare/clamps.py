@@ -51,7 +51,7 @@ class _Step(NamedTuple):
     def emit(self, builder: Builder, value: Value) -> Value:
         copies = {self.input: value}
         for old in self.instructions:
-            copies[old] = builder.emit(old.copy([copies.get(operand, operand) for operand in old.operands]))
+            copies[old] = builder.emit(old.copy_with(copies))
         return copies[self.instructions[-1]]
 
 

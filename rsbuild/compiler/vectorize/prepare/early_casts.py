@@ -59,7 +59,7 @@ def _move_up(module: Module, cell: Function, block: Block, phi: Instruction, ste
         copies: dict[Value, Value] = {phi: colour}
         with inserting(module, cell, source, before=source.terminator) as builder:
             for step in steps:
-                copies[step] = builder.emit(step.copy([copies.get(operand, operand) for operand in step.operands]))
+                copies[step] = builder.emit(step.copy_with(copies))
         pixels.setdefault(source, copies[steps[-1]])
     chosen = Instruction(Op.PHI, steps[-1].type, [pixels[source] for source in phi.blocks], blocks=phi.blocks)
     block.instructions.insert(0, chosen)

@@ -49,7 +49,7 @@ class _Way(NamedTuple):
     def run(self, builder: Builder, value: Value) -> Value:
         copies: dict[Value, Value] = {self.clamp: value}
         for step in self.steps:
-            copies[step] = builder.emit(step.copy([copies.get(operand, operand) for operand in step.operands]))
+            copies[step] = builder.emit(step.copy_with(copies))
         return copies[self.steps[-1]]
 
 

@@ -94,7 +94,8 @@ def pixel_of(value: Instruction, ranges: Ranges, joining: Container[Op] = (Op.OR
         if not is_free_byte or not ranges.fits(channel, 0, BYTE_MAX):
             return None
         channels[position] = channel
-        joints += [term] if isinstance(term, Instruction) and shift else []
+        if isinstance(term, Instruction) and shift:
+            joints.append(term)
     return Pixel([channels[n] for n in range(CHANNELS)], joints) if len(channels) == CHANNELS else None
 
 

@@ -30,7 +30,8 @@ def bound_polynomials(module: Module, function: Function) -> None:
             if step.type is I32 and step is not byte and (column := evaluate(step, columns)):
                 columns[step] = column
                 is_byte = step.op in (Op.LSHR, Op.ASHR) and min(column) >= 0 and max(column) <= BYTE_MAX
-                found += [step] if is_byte and not ranges.fits(step, 0, BYTE_MAX) else []
+                if is_byte and not ranges.fits(step, 0, BYTE_MAX):
+                    found.append(step)
 
     def rule(builder: Builder, old: Instruction) -> Value:
         return builder.op(Op.AND, builder.emit(old.copy(old.operands)), BYTE_MAX)

@@ -76,7 +76,7 @@ def _write_out(module: Module, cell: Function, loop: Loop, rounds: int) -> None:
                 if old is latch.terminator:
                     builder.jump(following)
                 elif old not in carried:
-                    new = old.copy([values.get(operand, operand) for operand in old.operands])
+                    new = old.copy_with(values)
                     new.blocks = [blocks[each] for each in old.blocks]
                     values[old] = builder.emit(new)
         values = {phi: values.get(value, value) for phi, (_, value) in carried.items()}

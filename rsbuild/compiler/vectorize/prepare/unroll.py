@@ -112,7 +112,7 @@ def _unroll(module: Module, cell: Function, loop: Loop, counter: Counter) -> Non
     for _ in range(_ROUNDS):
         copies: dict[Value, Value] = {phi: following[phi] for phi in phis}
         for step in old.instructions[len(phis) : -1]:
-            copies[step] = builder.emit(step.copy([copies.get(operand, operand) for operand in step.operands]))
+            copies[step] = builder.emit(step.copy_with(copies))
         following = {phi: copies.get(steps[phi], steps[phi]) for phi in phis}
     for phi in phis:
         carried[phi].operands.append(following[phi])
