@@ -42,12 +42,15 @@ class Chances:
     def wide(self, block: Block) -> float:
         """For each chunk. A loop of mere arithmetic is not charged for idle lanes, as its scalar form mostly waits."""
         chance = self._chance(block)
-        if self._shapes.is_masked(block) and block in self._chosen_by_data:
+        if self._is_masked_by_data(block):
             chance **= _MASKED_EXPONENT
         return self._structure.flow.frequency(block) * chance * (_SLOWEST_LANE if block in self.scattering else 1)
 
     def _chance(self, block: Block) -> float:
         return _CHANCE_OF_BRANCH ** self._structure.depth[block]
+
+    def _is_masked_by_data(self, block: Block) -> bool:
+        return self._shapes.is_masked(block) and block in self._chosen_by_data
 
     def _scatters(self, loop: Loop) -> bool:
         accesses = (a for a in self._plan.memory.shared if self._structure.block_of[a.instruction] in loop.blocks)
