@@ -57,3 +57,17 @@ def test_any_gain_and_lift(target, tmp_path):
         np.testing.assert_array_equal(script.foreach("levels", pixels), levels)
         np.testing.assert_array_equal(script.foreach("grey", greys), grey)
         np.testing.assert_array_equal(script.foreach("mixed", pixels), mixed.clip(-(2**31), 2**31 - 1).astype(np.int32))
+
+
+def test_a_gain_that_is_looked_up_by_row_is_not_fitted_in_each(tmp_path):
+    source = """
+    float gains[64];
+    uchar RS_KERNEL shade(uchar in, uint y) { return clamp(in * gains[y & 63] + 3, 0.f, 255.f); }
+    """
+    script, random = load(tmp_path, source, "x86_64"), np.random.default_rng(3)
+    greys, gains = random.integers(0, 256, (8, 512), "u1"), np.float32(random.uniform(0.5, 1.5, 64))
+    script.vars["gains"] = gains
+    with script.counting() as count:
+        shaded = script.foreach("shade", greys)
+    np.testing.assert_array_equal(shaded, to_byte(greys * gains[:8, None] + 3))
+    assert count.instructions / greys.size < 4  # 37 with a search for a formula in each row

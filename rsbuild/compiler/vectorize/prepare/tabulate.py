@@ -16,7 +16,7 @@ from collections.abc import Container, Iterable
 
 from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Function, Instruction
-from rsbuild.compiler.ir.graph import reverse_postorder
+from rsbuild.compiler.ir.graph import reachable, reverse_postorder
 from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.numbering import is_pure, remove_unused
@@ -25,7 +25,7 @@ from rsbuild.compiler.ir.rewrite import rewrite
 from rsbuild.compiler.ir.text import function_text
 from rsbuild.compiler.ir.types import DOUBLE, FLOAT, I8, I32, I64, Type
 from rsbuild.compiler.ir.values import Argument, Constant, Int, Symbol, Value
-from rsbuild.compiler.vectorize.memory import CellMemory, constant_offset, sources
+from rsbuild.compiler.vectorize.memory import CellMemory, constant_offset
 from rsbuild.compiler.vectorize.prepare.gates import Gates, drop_idle_branches
 from rsbuild.compiler.vectorize.prepare.pixels import BYTE_MAX, find_pixels
 from rsbuild.compiler.vectorize.prepare.ranges import Ranges, extreme, note_range
@@ -103,8 +103,12 @@ def curve_called(module: Module, instruction: Instruction) -> Function | None:
 
 
 def is_same_in_all_rows(settings: Iterable[Value]) -> bool:
-    """Whether values that are steady within a row come from globals alone, and not from y."""
-    return not any(isinstance(value, Argument) for value in sources(settings))
+    """Whether values that are steady within a row come from globals, user data or the context, and not from y.
+
+    That includes the places from which they are loaded, as in `gains[y]`.
+    """
+    origins = reachable(settings, lambda value: value.operands if isinstance(value, Instruction) else [])
+    return not any(isinstance(value, Argument) and not value.type.is_pointer for value in origins)
 
 
 def variables_read(curve: Function) -> list[Symbol]:
