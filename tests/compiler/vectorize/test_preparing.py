@@ -7,6 +7,7 @@ from rsbuild.compiler.ir.text import function_text
 from rsbuild.compiler.vectorize.prepare.idle_limits import drop_idle_limits
 from rsbuild.compiler.vectorize.prepare.promote import promote
 from rsbuild.compiler.vectorize.prepare.scalarize import scalarize
+from rsbuild.compiler.vectorize.prepare.short_sums import sum_in_shorts
 
 
 def promoted(module, cell):
@@ -55,3 +56,32 @@ def test_result(case):
     module = parse(f"define void @cell(i32 %x, ptr %p) {{\nentry:\n{body}}}\n")
     lines = function_text(transform(module, module.functions["cell"])).splitlines()
     assert [line.strip() for line in lines if line.startswith(" ")] == [*after, "ret void"]
+
+
+def test_sums_in_shorts_whose_phis_list_their_blocks_in_different_orders():
+    module = parse("""define void @cell(i32 %x, ptr %p) {
+entry:
+  %own = getelementptr i8, ptr %p, i32 %x
+  br label %loop
+loop:
+  %first = phi i32 [ 5, %entry ], [ %more, %loop ]
+  %second = phi i32 [ %further, %loop ], [ 7, %entry ]
+  %byte = load i8, ptr %own
+  %wide = zext i8 %byte to i32
+  %more = add i32 %first, %wide
+  %further = add i32 %second, %wide
+  %again = icmp ne i8 %byte, 0
+  br i1 %again, label %loop, label %end
+end:
+  %a = phi i32 [ %more, %loop ]
+  %b = phi i32 [ %further, %loop ]
+  %product = mul i32 %a, %b
+  store i32 %product, ptr %p
+  ret void
+}
+""")
+    cell = module.functions["cell"]
+    sum_in_shorts(module, cell)
+    entry, loop, *_ = cell.blocks
+    starts = [value.ref for phi in loop.phis for value, source in phi.incoming if source is entry]
+    assert sorted(starts) == ["0", "0", "0", "5", "7"]  # the two parts, the count of rounds and the two sums

@@ -90,7 +90,8 @@ def _split(module: Module, function: Function, loop: Loop, sums: list[_Sum]) -> 
         rounds.operands[back] = builder.op(Op.ADD, rounds, 1)
     for phi, addition, byte, results in sums:
         part = carried(zero(phi.type.with_scalar(I16)))
-        total = phi.operands[back] = joined(phi, flushing.op(Op.ADD, phi, flushing.resize(part, I32)))
+        total = joined(phi, flushing.op(Op.ADD, phi, flushing.resize(part, I32)))
+        phi.operands[phi.blocks.index(latch)] = total
         kept = joined(part, zero(part.type))
         block = function.block_of(addition)
         with inserting(module, function, block, addition) as builder:
