@@ -7,7 +7,8 @@ A whole row of such a rotation pushes those lines out of the cache before the ne
 Tiles change the order of cells in different rows, which nothing can show if each cell writes only a place of its own
 that no other reads. The code shows the first half, and a test of the buffers shows the second. After a row,
 `NAME.expand` answers `MAY_TILE`. The runtime then calls it for no cells, with the whole output and its length in the
-place of the row's, and is given the width of a tile, or 0 if the test fails. Android's runtimes ignore the answers.
+place of the row's, and is given the width of a tile. That is 0 if the test fails, or if with the present settings no
+column is read. Android's runtimes ignore the answers.
 """
 
 from __future__ import annotations
@@ -18,13 +19,14 @@ from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.code import Block, Function, Instruction
 from rsbuild.compiler.ir.graph import reachable
 from rsbuild.compiler.ir.module import Module
-from rsbuild.compiler.ir.numbering import is_pure
+from rsbuild.compiler.ir.numbering import is_pure, remove_unused
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I32, PTR
 from rsbuild.compiler.ir.values import Int, Value, i32
 from rsbuild.compiler.passes.rows import Order, Purpose, Role, Row
 from rsbuild.compiler.vectorize.analysis.plan import Plan
 from rsbuild.compiler.vectorize.analysis.shapes import Stage
+from rsbuild.compiler.vectorize.column_reads import reads_down_columns
 from rsbuild.compiler.vectorize.emit.scalars import or_blank
 from rsbuild.compiler.vectorize.emit.spans import Span, are_disjoint, span_of_allocation
 from rsbuild.compiler.vectorize.memory import Access, CellMemory, Storage, constant_offset, sources, terms_of
@@ -54,7 +56,7 @@ def allow_tiles(module: Module, row: Row, plans: Sequence[Plan]) -> None:
     if len(written) == 1:
         size = max(access.size for access in handles if access.writes)
         width = min(max(_TILE_BYTES // max(sizes), _NARROWEST_TILE), _WIDEST_TILE)
-        _add_answers(memory, expand, written.pop(), size, list(read), width)
+        _add_answers(memory, expand, row.cell, written.pop(), size, list(read), width)
 
 
 def _reads_down_column(read: Access, plan: Plan) -> bool:
@@ -134,7 +136,13 @@ def _is_at_own_place(write: Access, plan: Plan) -> bool:
 
 
 def _add_answers(
-    memory: CellMemory, expand: Function, written: _Handle | None, size: int, read: Sequence[_Handle], width: int
+    memory: CellMemory,
+    expand: Function,
+    cell: Function,
+    written: _Handle | None,
+    size: int,
+    read: Sequence[_Handle],
+    width: int,
 ) -> None:
     """`written` is the allocation that cells write `size` bytes of, or nothing for the output."""
     for ret in expand.find(Op.RET):
@@ -163,4 +171,6 @@ def _add_answers(
         first = builder.load(index, builder.offset(launch, LaunchLayout(index.bits).out_pointers), align=1)
         target, is_roomy = Span(first, builder.resize(length, index)), builder.compare(Predicate.NE, length, 0)
     tests = [are_disjoint(builder, target, span_of(header_of(handle))) for handle in read]
-    builder.ret(builder.select(builder.combine(Op.AND, [is_roomy, *tests]), i32(width), 0))
+    pays = reads_down_columns(builder, cell, memory)
+    builder.ret(builder.select(builder.combine(Op.AND, [is_roomy, *tests, pays]), i32(width), 0))
+    remove_unused(expand)

@@ -78,3 +78,35 @@ def test_tiled_rows_are_cut_into_pieces(script):
             script.foreach("turn", square(2), y=(0, rows))
         counts[rows] = count.instructions
     assert counts[ROWS] - counts[4] > 1.1 * (ROWS - 4) * (counts[4] - counts[3])
+
+
+CHOICES = """
+rs_allocation from;
+int turn;
+int RS_KERNEL by_switch(uint x, uint y) {
+    switch (turn) {
+    case 0: return rsGetElementAt_int(from, x, y);
+    case 1: return rsGetElementAt_int(from, y, x);
+    default: return rsGetElementAt_int(from, rsAllocationGetDimX(from) - 1 - x, y);
+    }
+}
+int RS_KERNEL by_place(uint x, uint y) { return rsGetElementAt_int(from, turn ? y : x, turn ? x : y); }
+int RS_KERNEL by_step(uint x, uint y) { return rsGetElementAt_int(from, y + x * (1 - turn), x * turn); }
+"""
+
+
+def test_only_the_settings_that_turn_the_picture_are_tiled(tmp_path):
+    """The range keeps `by_step` inside the picture."""
+    script, source = load(tmp_path, CHOICES, "arm64", threads=1), square(1)
+
+    def instructions(kernel, rows):
+        with script.counting() as count:
+            script.foreach(kernel, out=np.zeros_like(source), x=(0, 193), y=(0, rows))
+        return count.instructions
+
+    for kernel, turn in [(kernel, turn) for kernel in ("by_switch", "by_place", "by_step") for turn in (0, 1)]:
+        script.vars.update({"from": source, "turn": turn})
+        instructions(kernel, 1)
+        three, four, many = (instructions(kernel, rows) for rows in (3, 4, 11))
+        is_cut = many - four > 1.5 * (11 - 4) * (four - three)
+        assert is_cut == bool(turn), kernel
