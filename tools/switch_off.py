@@ -31,6 +31,7 @@ TEST_FILES = (
     "test_wide_registers.py",
     "test_rare_arguments.py",
     "test_stages.py",
+    "test_settings.py",
 )
 
 

@@ -71,3 +71,29 @@ def test_a_gain_that_is_looked_up_by_row_is_not_fitted_in_each(tmp_path):
         shaded = script.foreach("shade", greys)
     np.testing.assert_array_equal(shaded, to_byte(greys * gains[:8, None] + 3))
     assert count.instructions / greys.size < 4  # 37 with a search for a formula in each row
+
+
+LIMITS = """
+float gain, most, least;
+int RS_KERNEL limit(uchar4 in) {
+    float v = in.r * gain - in.g;
+    if (v > most) v = most;
+    if (v <= least) v = least;
+    return v;
+}
+"""
+
+
+def test_a_limit_that_is_switched_off_by_a_huge_value_keeps_the_vectors(tmp_path):
+    script = load(tmp_path, LIMITS, "x86_64")
+    pixels, counts = np.random.default_rng(4).integers(0, 256, (1024, 4), "u1"), {}
+    for most, least in [(99, -99), (3e38, -np.inf), *((a, b) for a in WILD[[1, 7, 9, 10]] for b in WILD[[2, 8, 10]])]:
+        reals = pixels[:, 0] * np.float32(0.7) - pixels[:, 1]
+        reals = np.where(reals > most, np.float32(most), reals)
+        reals = np.nan_to_num(np.where(reals <= least, np.float32(least), reals)).astype(float)
+        script.vars.update(gain=0.7, most=most, least=least)
+        with script.counting() as count:
+            found = script.foreach("limit", pixels)
+        np.testing.assert_array_equal(found, reals.clip(-(2**31), 2**31 - 1).astype(np.int32))
+        counts[most, least] = count.instructions
+    assert counts[3e38, -np.inf] < 1.2 * counts[99, -99]

@@ -35,6 +35,7 @@ from rsbuild.compiler.vectorize.memory import sources
 from rsbuild.compiler.vectorize.prepare.ranges import Extreme, extreme
 from rsbuild.compiler.vectorize.prepare.saturate import by_processor, cost_of_mending
 from rsbuild.compiler.vectorize.prepare.scalarize import inputs
+from rsbuild.compiler.vectorize.prepare.unseen_signs import ABOVE, BELOW
 
 _BEYOND_INTS = 2.0**31
 _USUAL_X = 4096
@@ -127,7 +128,7 @@ class Bounds:
         row, operation, scalar = self._row, value.operation, value.type.scalar
         if operation in (Op.SITOFP, Op.UITOFP) and value.source is self._plan.facts.x:
             return _Bound(row.cast(Op.UITOFP, self._stop, scalar), _USUAL_X, True)
-        if found := extreme(value):
+        if found := self._as_limit(value) or extreme(value):
             return self._of_extreme(found, depth)
         operands = [v for v in inputs(value) if v.type.is_float]
         if operation in _CHOICES:
@@ -171,6 +172,17 @@ class Bounds:
             return None
         itself = self._of_setting(value.right)
         return itself and _Bound(row.op(Op.FDIV, dividend.size, itself.size), dividend.usual, divides=True)
+
+    def _as_limit(self, choice: Instruction) -> Extreme | None:
+        """Reads `if (v > setting) v = setting` and its like. They differ on NaN, but that fails the check anyway."""
+        test = choice.condition if choice.op is Op.SELECT else None
+        if not isinstance(test, Instruction) or test.op is not Op.FCMP or set(test.operands) != set(choice.choices):
+            return None
+        limit, value = sorted(test.operands, key=self._plan.shapes.is_setting, reverse=True)
+        if not self._plan.shapes.is_setting(limit) or test.predicate not in (*BELOW, *ABOVE):
+            return None
+        takes_less = (test.predicate in BELOW) == (choice.if_true is test.left)
+        return Extreme("min" if takes_less else "max", value, limit)
 
     def _of_extreme(self, found: Extreme, depth: int) -> _Bound | None:
         """A limit that never bites may be infinite, so one that is a setting only counts on the side where it does."""

@@ -26,8 +26,8 @@ _KEEP_ALIKE = (
     Op.FADD, Op.FSUB, Op.FMUL, Op.FNEG, Op.FPEXT, Op.FPTRUNC, Op.PHI, Op.SELECT, Op.FREEZE, Op.INSERTELEMENT,
     Op.EXTRACTELEMENT, Op.SHUFFLEVECTOR, Intrinsic.FMA, Intrinsic.FABS, Intrinsic.SQRT, Intrinsic.FLOOR,
 )  # fmt: skip
-_BELOW = (Predicate.OLT, Predicate.OLE, Predicate.ULT, Predicate.ULE)
-_ABOVE = (Predicate.OGT, Predicate.OGE, Predicate.UGT, Predicate.UGE)
+BELOW = (Predicate.OLT, Predicate.OLE, Predicate.ULT, Predicate.ULE)
+ABOVE = (Predicate.OGT, Predicate.OGE, Predicate.UGT, Predicate.UGE)
 
 
 def take_absolute_values(module: Module, function: Function) -> None:
@@ -58,8 +58,8 @@ def _is_absolute_value(select: Instruction) -> bool:
     test = select.condition
     if not isinstance(test, Instruction) or test.op is not Op.FCMP or number_of(test.right) != 0:
         return False
-    if test.predicate not in (*_BELOW, *_ABOVE):
+    if test.predicate not in (*BELOW, *ABOVE):
         return False
-    negated, kept = select.choices if test.predicate in _BELOW else select.choices[::-1]
+    negated, kept = select.choices if test.predicate in BELOW else select.choices[::-1]
     is_negation = isinstance(negated, Instruction) and negated.op is Op.FNEG and negated.source is kept
     return is_negation and kept is test.left
