@@ -30,6 +30,7 @@ TEST_FILES = (
     "test_instructions.py",
     "test_wide_registers.py",
     "test_rare_arguments.py",
+    "test_worst_cases.py",
     "test_stages.py",
     "test_settings.py",
 )

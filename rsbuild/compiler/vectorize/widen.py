@@ -86,6 +86,7 @@ from rsbuild.compiler.vectorize.prepare.whole_floats import sum_in_integers
 from rsbuild.compiler.vectorize.prepare.whole_pixels import complete_pixels
 from rsbuild.compiler.vectorize.prepare.word_casts import restore_word_casts
 from rsbuild.compiler.vectorize.report import obstructed, remarks, widened, with_idle_items, with_inner_loops
+from rsbuild.compiler.vectorize.short_rows import divert_short_rows
 from rsbuild.compiler.vectorize.tile_rows import allow_tiles
 from rsbuild.compiler.vectorize.verdict import RowVerdict
 from rsbuild.model.target import Target
@@ -152,6 +153,7 @@ def _widen(run: Trace, module: Module, row: Row, target: Target) -> RowVerdict:
     wide = run(add_wide_row, row, general or fallback, quicker or plan, target)
     for function in filter(None, (fallback, general, wide)):
         adopt_lines(module, function)
+    run(divert_short_rows, module, row, wide, min(each.width for each in (plan, quicker or plan, *otherwise)))
     return widened(row.name, plan, call_outs)
 
 

@@ -27,12 +27,16 @@ STAY_SCALAR = {
     "ragged_stores": """void KERNEL(int in, uint x) {
         for (int k = 0; k < (in & 7); k++) rsSetElementAt_int(picture, in * k, x, k);
     }""",
+    "picked_members": """float KERNEL(Particle in) {
+        return in.mass * (in.speed[0] * in.speed[0] + in.speed[1] * in.speed[1] + in.speed[2] * in.speed[2]);
+    }""",
     "wide_structs": """Particle KERNEL(Particle in) {
         for (int k = 0; k < 3; k++) in.place[k] += (in.speed[k] += in.force[k] / in.mass * tick) * tick;
         return in;
     }""",
 }
 GAIN = {
+    "work_on_members": "float KERNEL(Particle in) { return exp(in.age * tick) * in.mass / in.life; }",
     "erratic_branches": "int KERNEL(int in) { return in & 4096 ? table[in & 4095] + table[in >> 3 & 4095] : in; }",
     "padded_results": """Sprite KERNEL(float in) {
         Sprite made;

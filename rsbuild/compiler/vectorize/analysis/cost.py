@@ -45,6 +45,7 @@ _CALL = 20  # or an atomic operation
 _LANE_MOVES = 2  # taking the operands out of vectors and putting the result into one
 _GATHER_PENALTY = 1.3  # a factor on that for loads, whose addresses must be worked out too
 _SPACED_LOAD = 2  # a step to the next address, and a load into its lane; or an index, and a whole short vector
+_PICKED_MEMBER = 2  # more for a number in a large cell, which scalar code loads as part of its arithmetic
 _SERIAL_ADDRESS = 1.25  # fetching the address of a serial or scattered access
 _MASKED_SCATTER = 7  # a round of the loop over the active lanes
 _NEW_KEYS = 0.6  # the share of the lanes that do not repeat their neighbours' work
@@ -214,7 +215,9 @@ class _VectorPricing:
             share *= 2
         sorting = self._registers(access.instruction) * _SORTED_LOAD if neighbours else 0
         if access.instruction.type.is_vector or pattern_of(access.address, self._shapes):
-            return self._width * _SPACED_LOAD * share + sorting
+            stream = self._plan.streams.get(access)
+            is_member = stream and stream.cells and not access.instruction.type.is_vector
+            return self._width * (_SPACED_LOAD + (_PICKED_MEMBER if is_member else 0)) * share + sorting
         penalty = 1 if moves_words(self._target) else _GATHER_PENALTY
         return self._by_lane(access.instruction) * penalty * share + sorting
 

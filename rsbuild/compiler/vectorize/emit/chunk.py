@@ -55,7 +55,7 @@ class Chunk:
         target, self._bounds = lanes.target, bounds
         self._lanes, self._plan, self._shapes, self._target = lanes, plan, plan.shapes, target
         self._guards, self._overlaps, self._bets = guards, overlaps, BetChecks(lanes, plan, guards)
-        self._flow = ControlFlow(lanes, plan, self._emit_block)
+        self._flow = ControlFlow(lanes, plan, self._emit_block, guards if bounds else None)
         self._curves, self._lines = Curves(lanes, plan), Lines(lanes, plan)
         self._loads = Loads(lanes, plan, spans, target)
         self._stores = Stores(lanes, plan, target)

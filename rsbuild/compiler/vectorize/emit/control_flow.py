@@ -35,10 +35,12 @@ from rsbuild.compiler.ir.values import (
     zero,
 )
 from rsbuild.compiler.vectorize.analysis.plan import Plan
+from rsbuild.compiler.vectorize.emit.guards import Guards
 from rsbuild.compiler.vectorize.emit.lanes import Lanes, Mask
 from rsbuild.compiler.vectorize.emit.loop_exits import LoopExits
 from rsbuild.compiler.vectorize.emit.skipping import Skipping
 from rsbuild.compiler.vectorize.emit.stack_variable import StackVariable
+from rsbuild.compiler.vectorize.emit.stragglers import StragglerWatch, may_straggle
 
 
 class _UnmaskedRegion(NamedTuple):
@@ -49,11 +51,13 @@ class _UnmaskedRegion(NamedTuple):
 
 
 class ControlFlow:
-    def __init__(self, lanes: Lanes, plan: Plan, emit_block: Callable[[Block, Mask], None]) -> None:
-        """`emit_block` emits a block's instructions, less its terminator."""
+    def __init__(
+        self, lanes: Lanes, plan: Plan, emit_block: Callable[[Block, Mask], None], guards: Guards | None
+    ) -> None:
+        """`emit_block` emits a block's instructions, less its terminator. `guards` lets a loop give up."""
         self._lanes, self._body, self._emit_block = lanes, lanes.body, emit_block
         self._shapes, self._structure, self._skipping = plan.shapes, plan.structure, Skipping(plan)
-        self._plan = plan
+        self._plan, self._guards = plan, guards
         self._arrivals: dict[Block, StackVariable] = {}
         self._goes_on: dict[Block, StackVariable] = {}  # by a loop's header: whether it may have another round
         self._again: dict[Block, StackVariable] = {}  # by a divergent loop's header: the lanes that want one
@@ -156,6 +160,8 @@ class ControlFlow:
             again = self._again[loop.header] = lanes.variable(lanes.wide(I1))
             again.set(lanes.active(mask))
             self._settled_later.update(filter(None, (exits.remainder, *exits.counts)))
+        guards = self._guards if exits and may_straggle(self._plan, loop) else None
+        watch = StragglerWatch(lanes, guards) if guards else None
         top, after = Block("loop"), Block()
         body.jump(top)
         body.enter(top)
@@ -173,7 +179,10 @@ class ControlFlow:
                 if exits:
                     body.branch(goes_on.get(), test := Block(), after)
                     body.enter(test)
-            body.branch(lanes.any(again.get()) if exits else goes_on.get(), top, after)
+            if watch:
+                watch.end_round(again.get(), top, after)
+            else:
+                body.branch(lanes.any(again.get()) if exits else goes_on.get(), top, after)
         body.enter(after)
         if exits:
             self._settle(exits, mask)

@@ -35,6 +35,7 @@ class Guards:
         """`x` is that of the chunk's lane 0, and `fallback` the row that takes the cells which fail."""
         self._lanes, self.x, self.fallback = lanes, x, fallback
         self.failed = Block("failed")  # where a chunk goes to be replayed
+        self.given_up: Block | None = None  # where one goes that is to be replayed whole
         self.can_fail = False  # whether anything leads there
         self.can_fail_late = False  # after some of the body's work
         self._early: dict[Stage, list[Value]] = {Stage.ROW: [], Stage.CHUNK: []}
@@ -62,6 +63,13 @@ class Guards:
         lanes, body = self._lanes, self._lanes.body
         offenders = lanes.both(mask, body.unary(Op.FREEZE, condition))
         self.require(body.op(Op.XOR, lanes.any(offenders), 1), Stage.BODY)
+
+    def give_up_chunk(self, condition: Value) -> None:
+        """If a flag is true, leaves all the chunk's cells to the fallback, since one a cell later would fail too."""
+        body, passed = self._lanes.body, Block()
+        self.given_up = self.given_up or Block("given_up")
+        body.branch(condition, self.given_up, passed, likely=False)
+        body.enter(passed)
 
     def end_row_stage(self, passed: Block, failed: Block) -> None:
         row = self._lanes.row

@@ -188,6 +188,13 @@ class RowBuilder:
             self._choose_replay(self._position.get())
             builder.jump(finish)
 
+        if guards.given_up:
+            builder.enter(guards.given_up)
+            if tail:
+                tail.after_failure(x, is_cheap=False)
+            self._until.set(builder.intrinsic(Intrinsic.UMIN, I32, [builder.op(Op.ADD, x, plan.width), self._stop]))
+            builder.jump(finish)
+
         builder.enter(finish)
         running.deposit(builder)
         chunk.close_histograms(builder, tables)
