@@ -1,5 +1,7 @@
 """Code for AVX-512 builds on any machine, and uses all of each register. These tests do not run it."""
 
+import re
+
 import pytest
 
 from tests.compiler.vectorize.test_instructions import count, disassemble
@@ -48,3 +50,23 @@ def test_blends_in_scratch_memory(tmp_path):
     listing = disassemble(next(project.folder.rglob("libodd.so.debug")).with_suffix(""))
     assert count("^vblendvps ymm", listing)
     assert not count("^vp?maskmov", listing)
+
+
+def test_transposing_spills_no_pointers(tmp_path):
+    project = Project(tmp_path)
+    project.write("wide.toml", 'format = 1\nextends = "x86_64"\nfeatures = "+avx2,+fma"\nvector_bits = 256\n')
+    project.write(
+        "rows.cl",
+        """kernel void k(global float *a, global float *c, float scale, int n, int m) {
+            int j = get_global_id(0), i = get_global_id(1);
+            if (i < m && j < m)
+                for (int k = 0; k < n; k++) c[i * m + j] += scale * a[i * n + k] * a[j * n + k];
+        }""",
+    )
+    project.build("src=rows.cl", "target=wide.toml")
+    listing = disassemble(next(project.folder.rglob("librows.so.debug")).with_suffix(""))
+    # A tile is transposed in a loop of its own, which LLVM aligns by putting `nop` before it.
+    stretches = re.split(r"^(?:j|nop).*$", "\n".join(listing), flags=re.MULTILINE)
+    loops = [stretch for stretch in stretches if "vunpckhps ymm" in stretch]
+    assert loops
+    assert not count(r"^(mov|add|cmp) .*word ptr \[rsp", "".join(loops).splitlines())

@@ -1,6 +1,7 @@
 """Kernels whose work-items are rearranged, merged or skipped, or read ahead, give the answers of plain loops."""
 
 import itertools
+import operator
 
 import numpy as np
 import pytest
@@ -53,6 +54,15 @@ kernel void first_few(global int *out, int below, int only) {
     if (l < below) out[get_global_id(0)] += 1;
     if (l == only) out[get_global_id(0)] += 2;
 }
+
+// Each comparison is alone in its kernel, so that no other one makes the chunk fall back.
+#define SIDE(NAME, T, OP) kernel void NAME##_##T(global int *out, T start, T bound) { \\
+    T i = get_global_id(0); \\
+    if (start + i OP bound) out[i] = 1; \\
+}
+#define SIDES(T) SIDE(lt, T, <) SIDE(le, T, <=) SIDE(gt, T, >) SIDE(ge, T, >=)
+SIDES(int)
+SIDES(uint)
 
 kernel void where_odd(global const int *flags, global const float *in, global float *out) {
     int i = get_global_id(0);
@@ -121,6 +131,16 @@ def test_only_idle_items_are_skipped(script):
         out = np.zeros(80, np.int32)
         script.launch("first_few", 80, 40, out, below, only)
         np.testing.assert_array_equal(out, (ids < below) + 2 * (ids == only))
+
+
+@pytest.mark.parametrize(("type", "dtype"), [("int", np.int32), ("uint", np.uint32)])
+@pytest.mark.parametrize("order", ["lt", "le", "gt", "ge"])
+def test_a_bound_at_either_end_of_a_chunk(script, order, type, dtype):
+    for start, place in itertools.product([0, 2**31 - 40, 2**32 - 40], [-1, 0, 1, 30, 31, 32, 33, 40, 63, 64]):
+        out, values = np.zeros(64, np.int32), (start + np.arange(64)).astype(dtype)
+        bound = np.int64(start + place).astype(dtype)
+        script.launch(f"{order}_{type}", 64, 64, out, values[0], bound)
+        np.testing.assert_array_equal(out, getattr(operator, order)(values, bound))
 
 
 def test_inactive_lanes_keep_their_bytes(script):

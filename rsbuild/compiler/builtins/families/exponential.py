@@ -120,8 +120,23 @@ def is_unusual(x: Expr) -> Expr:
 
 
 def log_parts(x: Expr) -> list[Expr]:
-    """Those of `any_near_one`, at little more than the cost of `near_one`."""
-    return mended(is_unusual(x), lambda: any_near_one(x), *near_one(x))
+    """Those of `any_near_one`, at little more than the cost of `near_one`.
+
+    Some data is full of zeros or negative numbers, so those are mended without the work that subnormals need.
+    Their excess stays as it is: it is always finite, and so cannot show beside an exponent that is not.
+    """
+    exponent, excess = near_one(x)
+
+    def mend() -> list[Expr]:
+        limit = where(x < 0, math.nan, where(is_zero(x), -math.inf, x))
+        return _mend_subnormals(x, limit, excess) if is_full(x) else [limit, excess]
+
+    return mended(is_unusual(x), mend, exponent, excess)
+
+
+def _mend_subnormals(x: Expr, exponent: Expr, excess: Expr) -> list[Expr]:
+    is_subnormal = (x.bits > 0) & (x.bits < 1 << format_of(x).fraction_bits)
+    return mended(is_subnormal, lambda: near_one(*normalized(x)), exponent, excess)
 
 
 def log_near_one(excess: Expr, base: float, use: str) -> tuple[Expr, Expr]:

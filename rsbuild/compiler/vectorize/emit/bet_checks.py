@@ -90,20 +90,20 @@ class BetChecks:
         left, right = comparison.operands
         predicate = comparison.predicate
         moving, fixed = (right, left) if self._shapes.is_uniform(left) else (left, right)
-        lowest, highest = self._ends(builder, moving)
-        bound = self._lanes.scalar(fixed)
+        values = *self._ends(builder, moving), self._lanes.scalar(fixed)
+        lowest, highest, bound = (as_integer(self._lanes, builder, value) for value in values)
         if predicate.is_equality:
             # No lane is equal if the bound lies outside the ends. These distances are right even after a wrap.
-            lowest, highest, bound = (as_integer(self._lanes, builder, v) for v in (lowest, highest, bound))
             return [
                 builder.compare(Predicate.UGT, builder.op(Op.SUB, bound, lowest), builder.op(Op.SUB, highest, lowest))
             ]
-        at_lowest, at_highest = (
-            builder.compare(predicate, end, bound) if moving is left else builder.compare(predicate, bound, end)
-            for end in (lowest, highest)
-        )
-        in_order = self._no_wrap(builder, moving, predicate.is_signed)
-        return [builder.compare(Predicate.EQ, at_lowest, at_highest), *in_order]
+        shape = self._shapes.of(moving)
+        assert shape
+        order = predicate if moving is left else predicate.swapped
+        if in_order := self._no_wrap(builder, moving, predicate.is_signed):
+            return [_is_on_one_side(builder, order, lowest, highest, bound, max(shape) - min(shape)), *in_order]
+        # The side that moves is x, or near it. To compare both ends with the bound then takes fewer instructions.
+        return [builder.compare(Predicate.EQ, *(builder.compare(order, end, bound) for end in (lowest, highest)))]
 
     def _ends(self, builder: Builder, value: Value) -> tuple[Value, Value]:
         """The values of the lanes with the least and the greatest offset."""
@@ -112,6 +112,19 @@ class BetChecks:
         if value.type.is_pointer:
             return builder.offset(first, min(shape)), builder.offset(first, max(shape))
         return builder.op(Op.ADD, first, min(shape)), builder.op(Op.ADD, first, max(shape))
+
+
+def _is_on_one_side(
+    builder: Builder, order: Predicate, lowest: Value, highest: Value, bound: Value, span: int
+) -> Value:
+    """Whether `lane ORDER bound` has one answer for all lanes, which rise by `span` in all and do not wrap.
+
+    For `<` and `>=`, they disagree just if `lowest < bound <= highest`, and for the others if `lowest <= bound <
+    highest`. Either range holds `span` numbers, so one unsigned comparison of a distance tests both of its ends.
+    """
+    changes_at_bound = order.unsigned in (Predicate.ULT, Predicate.UGE)
+    distance = builder.op(Op.SUB, highest, bound) if changes_at_bound else builder.op(Op.SUB, bound, lowest)
+    return builder.compare(Predicate.UGE, distance, span)
 
 
 def _subjects(bet: Bet) -> list[Value]:

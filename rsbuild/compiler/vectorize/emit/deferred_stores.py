@@ -26,6 +26,8 @@ from rsbuild.compiler.ir import types
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.types import I1, Type
 from rsbuild.compiler.ir.values import (
+    FALSE,
+    TRUE,
     Value,
     constant,
     undef,
@@ -50,6 +52,8 @@ class _Field:
     offset: int  # from the stream's root
     value: StackVariable
     written: StackVariable  # the mask of the lanes that have stored to it
+    reached: StackVariable  # whether a store without a mask has been made to it
+    has_masked_store: bool = False
     has_store: bool = False  # among those emitted so far
     always_written: bool = False  # by every lane, so that the mask is not needed
 
@@ -67,10 +71,11 @@ class DeferredStores:
         fields = self._fields.setdefault(self._plan.streams[access], {})
         if offset not in fields:
             value = lanes.variable(lanes.wide(access.instruction.stored_value.type))
-            written = lanes.variable(lanes.wide(I1))
+            written, reached = lanes.variable(lanes.wide(I1)), lanes.variable(I1)
             value.set(undef(value.type))
             written.set(zero(written.type))
-            fields[offset] = _Field(access, offset, value, written)
+            reached.set(FALSE)
+            fields[offset] = _Field(access, offset, value, written, reached)
 
     def takes(self, access: Access) -> bool:
         return self._plan.streams.get(access) in self._fields
@@ -84,7 +89,9 @@ class DeferredStores:
         field.value.set(lanes.blend(mask, value, field.value.get()) if may_have_value else value)
         if mask is None:
             field.written.set(constant(field.written.type, 1))
+            field.reached.set(TRUE)
         else:
+            field.has_masked_store = True
             field.written.set(self._body.op(Op.OR, field.written.get(), mask))
         field.has_store = True
         field.always_written |= mask is None and structure.is_unconditional(store)
@@ -98,7 +105,14 @@ class DeferredStores:
                 self._write_cells_if_complete(stream, fields, masks)
             else:
                 for field, mask in zip(fields, masks, strict=True):
-                    self._stores.write(field.access, field.value.get(), mask)
+                    self._write_field(field, mask)
+
+    def _write_field(self, field: _Field, mask: Mask) -> None:
+        if mask is not None and _is_all_or_none(field):
+            with self._body.when(field.reached.get()):
+                self._stores.write(field.access, field.value.get(), None)
+        else:
+            self._stores.write(field.access, field.value.get(), mask)
 
     def _write_cells_if_complete(self, stream: Stream, fields: Sequence[_Field], masks: Sequence[Mask]) -> None:
         body = self._body
@@ -157,6 +171,11 @@ class DeferredStores:
         if type.is_pointer:
             return body.cast(Op.INTTOPTR, body.cast(Op.BITCAST, vector, type.with_scalar(index_type)), type)
         return body.cast(Op.BITCAST, vector, type)
+
+
+def _is_all_or_none(field: _Field) -> bool:
+    """Whether all lanes go alike on the way to each of its stores, so that one flag says all that a mask would."""
+    return not field.has_masked_store
 
 
 def _cell_size(stream: Stream) -> int:

@@ -14,6 +14,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 
 from rsbuild.compiler.ir import types
+from rsbuild.compiler.ir.builder import Builder
 from rsbuild.compiler.ir.opcodes import Op, Predicate
 from rsbuild.compiler.ir.types import I32
 from rsbuild.compiler.ir.values import Int, Value, i32
@@ -25,6 +26,13 @@ _TILE = 16  # bytes of each lane that are transposed at once, as shuffles are ch
 # Bytes of each lane that are read ahead. Rows that are a power of two apart evict one another from the cache, so a
 # lane should use up a cache line while it has it.
 _REACH = 128
+# Few rounds fill the queue, but most of the time goes there. Told that it is rare, LLVM would spill its pointers first.
+_FILL_HINT: bool | None = None
+
+
+def _opaque(builder: Builder, address: Value) -> Value:
+    """The same address. If LLVM saw that the rows are evenly spaced, it would work each out again for every tile."""
+    return builder.unary(Op.FREEZE, address)
 
 
 class ReadAhead:
@@ -47,7 +55,7 @@ class ReadAhead:
     def next(self, addresses: Callable[[], Iterable[Value]]) -> Value:
         """The vector for this round. `addresses` emits each lane's address in this round."""
         body = self._body
-        with body.when(body.compare(Predicate.EQ, self._front.get(), 0), likely=False):
+        with body.when(body.compare(Predicate.EQ, self._front.get(), 0), likely=_FILL_HINT):
             self._fill([*addresses()])
         front = self._front.get()
         self._front.set(body.op(Op.ADD, front, self._vector_size))
@@ -93,7 +101,7 @@ class ReadAhead:
         body, side, count = self._body, self._side, self._register_size // self._size
         piece = types.vector(self._type, side)
         for first in range(0, len(addresses), count):
-            rows = addresses[first : first + count]
+            rows = [_opaque(body, address) for address in addresses[first : first + count]]
             with body.loop(i32(0), tiles) as tile:
                 along = body.resize(body.op(Op.MUL, tile, _TILE), self._lanes.index_type)
                 pieces = [body.load(piece, body.offset(row, along), align=1) for row in rows]
