@@ -100,6 +100,11 @@ def keyword(text: str, /) -> Type:
     return Type(text.partition("(")[0], text)
 
 
+def padded(type: Type) -> Type:
+    """A vector of three lanes has room for four. Any other type stays as it is."""
+    return vector(type.element, 4) if type.is_vector and type.count == 3 else type
+
+
 def lanes_of(element: Type, count: int) -> Type:
     """A vector, or the element itself for a count of one."""
     return element if count == 1 else vector(element, count)

@@ -173,15 +173,10 @@ def _alignment(size: int) -> int:
     return gcd(size, _WORD) if size else 1
 
 
-def _padded(type: Type) -> Type:
-    """A cell of three lanes has room for four, and is moved whole."""
-    return types.vector(type.element, 4) if type.lanes == 3 else type
-
-
 def _fetch(builder: Builder, parameter: Argument, cell: _Cells) -> Value:
     """The argument for one input cell. One passed by reference is copied, as the callee may write to it."""
     if parameter.type is not PTR:
-        value = builder.load(_padded(parameter.type), cell.first, _alignment(cell.size))
+        value = builder.load(types.padded(parameter.type), cell.first, _alignment(cell.size))
         return builder.shuffle(value, range(parameter.type.count)) if value.type.is_vector else value
     if cell.size:
         copy = builder.local(types.array(I8, cell.size), _LOCAL_ALIGNMENT)

@@ -1,8 +1,8 @@
 """Spares LLVM from optimising the same code twice.
 
 LLVM optimises a function, inlines it into its only caller, and optimises it again there. Marked `alwaysinline`, it is
-inlined before the first of those rounds. That nearly halves the optimiser's time on a script that stays scalar, where
-each row has `NAME.expand` as its only caller.
+inlined before the first of those rounds. That saves a quarter of the optimiser's time on a script that stays scalar,
+where each row has `NAME.expand` as its only caller.
 """
 
 from __future__ import annotations

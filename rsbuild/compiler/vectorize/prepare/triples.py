@@ -18,7 +18,7 @@ from rsbuild.compiler.ir.intrinsics import Intrinsic
 from rsbuild.compiler.ir.module import Module
 from rsbuild.compiler.ir.opcodes import Op
 from rsbuild.compiler.ir.rewrite import rewrite
-from rsbuild.compiler.ir.types import FLOAT, Type
+from rsbuild.compiler.ir.types import FLOAT
 from rsbuild.compiler.ir.values import Aggregate, Constant, Int, Value
 from rsbuild.compiler.vectorize.dataflow import webs
 
@@ -40,9 +40,9 @@ def pad_triples(module: Module, cell: Function) -> None:
 
     def full(value: Value) -> Value:
         if _is_triple(value) and value.ref in _BLANKS:
-            return Constant(_padded(value.type), value.ref)
+            return Constant(types.padded(value.type), value.ref)
         if isinstance(value, Constant) and _is_triple(value):  # a splat stays one
-            return Aggregate(_padded(value.type), [value.lane(min(n, _FEW - 1)) for n in range(_FULL)])
+            return Aggregate(types.padded(value.type), [value.lane(min(n, _FEW - 1)) for n in range(_FULL)])
         return padded.get(value, value)
 
     def rule(builder: Builder, old: Instruction) -> Value | None:
@@ -63,10 +63,6 @@ def _is_triple(value: Value) -> bool:
     return value.type.is_vector and value.type.count == _FEW
 
 
-def _padded(type: Type) -> Type:
-    return types.vector(type.element, _FULL) if type.is_vector and type.count == _FEW else type
-
-
 def _can_pad(instruction: Instruction) -> bool:
     triples = [value for value in (instruction, *instruction.operands) if _is_triple(value)]
     if not all(isinstance(value, Instruction | Aggregate) or value.ref in _BLANKS for value in triples):
@@ -78,7 +74,7 @@ def _can_pad(instruction: Instruction) -> bool:
 
 def _with_fourth(builder: Builder, old: Instruction, operands: list[Value]) -> Value:
     """A phi's operand that comes later is still the old one, which `rewrite` replaces in the end."""
-    type = _padded(old.type)
+    type = types.padded(old.type)
     if old.intrinsic:
         return builder.intrinsic(old.intrinsic, type, operands[:-1])
     new = old.copy(operands, type)
@@ -87,7 +83,7 @@ def _with_fourth(builder: Builder, old: Instruction, operands: list[Value]) -> V
         gap = _FULL - _FEW if _is_triple(old.left) else 0  # by which the second operand's channels move up
         indices = [index + gap * (index >= _FEW) for index in old.indices]
         if _is_triple(old):
-            indices.append(_FEW if indices == [0, 1, 2] and _padded(old.left.type).count >= _FULL else indices[-1])
+            indices.append(_FEW if indices == [0, 1, 2] and types.padded(old.left.type).count >= _FULL else indices[-1])
         new.indices = tuple(indices)
         is_idle = all(index in (n, POISON_LANE) for n, index in enumerate(indices))
         if is_idle and operands[0].type is type:
